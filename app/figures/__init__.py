@@ -1,0 +1,1 @@
+"""Matplotlib figures, one module per subject. Each function returns a `Figure`."""

@@ -1,0 +1,1 @@
+"""Tables and logs in, models and speed limits out."""

@@ -1,0 +1,5 @@
+"""The error raised for bad input."""
+
+
+class InputError(ValueError):
+    """Data, a model or an option that cannot be used. The message names the cause and the way out."""
