@@ -40,11 +40,11 @@ def predict(w: float, b: float, speed: float) -> float:
 
 def mse(w: float, b: float, data: Pairs) -> float:
     """Return the mean squared error: square each miss, then take the average."""
-    total = 0.0
+    average = 0.0
     for speed, distance in _numbers(data):
         miss = predict(w, b, speed) - distance
-        total += miss * miss
-    return total / len(data)
+        average += miss * miss / len(data)
+    return average
 
 
 def gradients(w: float, b: float, data: Pairs) -> tuple[float, float]:

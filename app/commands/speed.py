@@ -1,0 +1,42 @@
+"""`brakelab speed`."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from brakelab.app.options import Json, Risk
+from brakelab.app.terminal import print_json, print_table, say
+
+
+def speed(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model from `brakelab fit`.")],
+    distances: Annotated[list[float], Argument(metavar="DISTANCE...", help="Free distances ahead, in m.")],
+    policy: Annotated[
+        str, Option(metavar="safe|line", help="safe keeps the risk; line is the lesson's rule.")
+    ] = "safe",
+    risk: Risk = 0.01,
+    margin: Annotated[
+        float | None, Option(metavar="M", help="Room to keep spare, in m. Default: 0 for safe, 0.2 for line.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Give the fastest safe speed for each free distance."""
+    from brakelab.learning import Model, safe_speeds
+
+    advice = safe_speeds(Model.load(model), distances, policy=policy, risk=risk, margin=margin)
+    if json:
+        print_json(asdict(advice))
+        return
+    rounded_down = (math.floor(speed * 1000 + 1e-9) / 1000 for speed in advice.speeds)
+    rows = zip(distances, rounded_down, advice.limited_by, strict=True)
+    print_table(
+        ("Free distance (m)", "Speed (m/s)", "Limited by"),
+        ((f"{distance:g}", f"{speed:.3f}", reason) for distance, speed, reason in rows),
+        text_columns=3,
+    )
+    say()
+    for sentence in advice.assumptions:
+        say(sentence)

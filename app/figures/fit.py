@@ -1,0 +1,72 @@
+"""Figures of a fit: the stops with what was learned, and the descent that learned it."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, panels
+from brakelab.learning import Model, Stops
+from brakelab.learning.tables import Floats
+
+MAX_POINTS = 4000  # more only blot each other out
+SPEED_LABEL = "Speed (m/s)"
+
+
+def fit_figure(stops: Stops, model: Model) -> Figure:
+    """Draw the stops with the line, the curve and the bound, and beside them what each fit misses."""
+    figure, (main,) = panels(size=(11, 5.2))
+    grid = figure.add_gridspec(2, 2, width_ratios=(3, 2))
+    main.set_subplotspec(grid[:, 0])
+    shown = np.random.default_rng(0).choice(len(stops), min(len(stops), MAX_POINTS), replace=False)
+    speed, distance = stops.speed[shown], stops.distance[shown]
+    speed, distance = speed[np.isfinite(distance)], distance[np.isfinite(distance)]
+    _draw_stops(main, stops, model, speed, distance)
+    side = None
+    for row, (name, shape, colour) in enumerate((("line", model.line, ORANGE), ("curve", model.curve, BLUE))):
+        side = figure.add_subplot(grid[row, 1], sharex=main, sharey=side)
+        side.grid(alpha=0.25)
+        side.spines[["top", "right"]].set_visible(False)
+        _dots(side, speed, distance - shape(speed), colour)
+        side.axhline(0, color="black", linewidth=0.8)
+        side.set_title(f"Residuals of the {name}: RMS {shape.mse**0.5:.3g} m", fontsize="medium")
+        side.set(ylabel="Stop − fit (m)", xlabel=SPEED_LABEL if row else "")
+    return figure
+
+
+def descent_figure(model: Model) -> Figure:
+    """Draw the error against the step of gradient descent."""
+    figure, (axes,) = panels()
+    for name, shape, colour, style in (("Line", model.line, ORANGE, "--"), ("Curve", model.curve, BLUE, "-")):
+        steps, errors = np.transpose(shape.history)
+        axes.plot(
+            steps, errors, style, color=colour, label=f"{name}: {shape.mse:.3g} m² at step {shape.steps:,}"
+        )
+    if model.line.history[0][1] > 0:
+        axes.set_yscale("log")
+    axes.set(title="Gradient descent", xlabel="Step", ylabel="Mean squared error (m²)")
+    axes.legend(loc="upper right")
+    return figure
+
+
+def _draw_stops(axes: Axes, stops: Stops, model: Model, speed: Floats, distance: Floats) -> None:
+    sample = f" ({len(speed):,} shown)" if len(speed) < model.n else ""
+    _dots(axes, speed, distance, GREY, f"{model.n:,} stops{sample}")
+    if len(endless := stops.speed[~stops.stopped]):
+        top = np.full(min(len(endless), MAX_POINTS), 0.99)
+        label = f"{len(endless):,} never ended"
+        axes.plot(endless[: len(top)], top, "^", color=RED, label=label, transform=axes.get_xaxis_transform())
+    along = np.linspace(stops.speed.min(), stops.speed.max(), 100)
+    axes.plot(along, model.line(along), "--", color=ORANGE, linewidth=2, label="Line")
+    axes.plot(along, model.curve(along), color=BLUE, linewidth=2, label="Curve")
+    low, high = axes.get_ylim()
+    limits = model.limits()
+    label = f"Bound at {limits.risk:.0%} risk{'' if limits.proven else ' (not proven)'}"
+    axes.plot(limits.speeds, limits.distances, "-.", color=GREEN, linewidth=2, label=label)
+    axes.set_ylim(low, min(axes.get_ylim()[1], 2 * high - low))  # a loose bound must not squash the stops
+    axes.set(title=f"The {model.suits} suits these stops", xlabel=SPEED_LABEL, ylabel="Stopping distance (m)")
+    axes.legend(loc="upper left", bbox_to_anchor=(0, 0.96))
+
+
+def _dots(axes: Axes, x: Floats, y: Floats, colour: str, label: str | None = None) -> None:
+    size, alpha = (5, 0.9) if len(x) < 200 else (2.5, 0.4)
+    axes.plot(x, y, "o", color=colour, markersize=size, markeredgewidth=0, alpha=alpha, label=label)

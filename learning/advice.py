@@ -1,0 +1,66 @@
+"""How fast may the robot go, with this much room ahead?"""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from brakelab.learning.errors import InputError
+from brakelab.learning.lesson import SPEEDS
+from brakelab.learning.model import LINE_MARGIN, Model
+
+
+@dataclass(frozen=True)
+class Advice:
+    """A speed in m/s for each distance, what limits it, and what the answer rests on."""
+
+    speeds: list[float]
+    limited_by: list[str]
+    proven: bool
+    assumptions: list[str]
+
+
+def safe_speeds(
+    model: Model,
+    distances: Iterable[float],
+    *,
+    policy: str = "safe",
+    risk: float = 0.01,
+    margin: float | None = None,
+) -> Advice:
+    """Return the fastest safe speed for each free distance in m.
+
+    The policy `safe` keeps the `risk`; `line` is the lesson's rule. The `margin` is room to keep spare,
+    by default 0 for `safe` and 0.2 m for `line`.
+    """
+    if policy not in ("safe", "line"):
+        raise InputError(f"--policy is '{policy}'. Choose safe or line.")
+    if margin is None:
+        margin = LINE_MARGIN if policy == "line" else 0.0
+    _check_length("--margin", margin)
+    free = [_check_length("A distance", distance) for distance in distances]
+    if policy == "line":
+        return _line_advice(model, free, margin)
+    limits = model.limits(risk)
+    speeds = [limits.speed(distance - margin) for distance in free]
+    fastest = limits.speed(math.inf)
+    ceiling = "fastest measured speed" if fastest == limits.speeds[-1] else "stops that never ended"
+    reasons = {0.0: "slowest measured speed", fastest: ceiling}
+    return Advice(speeds, [reasons.get(s, "distance") for s in speeds], limits.proven, limits.assumptions)
+
+
+def _line_advice(model: Model, free: list[float], margin: float) -> Advice:
+    speeds = [model.line_speed(distance, margin) for distance in free]
+    assumptions = [f"Not proven: every stop is taken to be within {margin:g} m of the line. No risk is kept."]
+    if max(speeds, default=0) > model.speed_range[1]:
+        assumptions.append(
+            f"The line is extended beyond the fastest measured stop, at {model.speed_range[1]:.3g} m/s."
+        )
+    return Advice(
+        speeds, ["top of the grid" if s == SPEEDS[-1] else "distance" for s in speeds], False, assumptions
+    )
+
+
+def _check_length(name: str, value: float) -> float:
+    if not 0 <= value < math.inf:
+        raise InputError(f"{name} is {value:g}. Give a finite length in m, of 0 or more.")
+    return float(value)

@@ -1,0 +1,38 @@
+"""Numbers as people write them: with a decimal point or comma, and with grouped thousands."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be 1.234 or 1234
+FRACTION = re.compile(r"[-+−]?(?:\d*|\d{1,3}(?:[., '\xa0\u202f]\d{3})+)([.,])\d+(?:[eE][-+]?\d+)?")
+
+
+def decimal_mark(cells: Iterable[str]) -> str | None:
+    """Return the decimal mark that most of the cells show beyond doubt, or None if none does."""
+    marks = [
+        found[1]
+        for cell in map(str.strip, cells)
+        if (found := FRACTION.fullmatch(cell))
+        and cell.count(found[1]) == 1
+        and not EITHER_WAY.fullmatch(cell)
+    ]
+    return max(".,", key=marks.count) if marks else None
+
+
+def plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray:
+    """Rewrite each cell as a plain number, or as null if it is none. With no `mark`, 1,234 is none."""
+    from pyarrow import compute
+
+    point = re.escape(mark or ".")
+    group = r"[ '\x{a0}\x{202f}" + {".": ",", ",": ".", None: ""}[mark] + "]"
+    whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
+    text = compute.replace_substring(text, "−", "-")
+    valid = compute.match_substring_regex(text, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$")
+    plain = compute.replace_substring(compute.replace_substring_regex(text, group, ""), ",", ".")
+    return compute.if_else(valid, plain, None)

@@ -1,0 +1,71 @@
+"""What a column's name says: which quantity it holds, and in which unit."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from brakelab.learning.errors import InputError
+
+MPH, KPH, FOOT = 0.44704, 1 / 3.6, 0.3048
+SPEED_UNITS = {
+    **{"m/s": 1.0, "km/h": KPH, "mph": MPH, "cm/s": 0.01, "mm/s": 0.001, "ft/s": FOOT},
+    **dict.fromkeys(("mps", "ms", "m/sec", "m s-1", "ms-1", "m per s", "metres per second"), 1.0),
+    **dict.fromkeys(("kph", "kmh", "kmph", "km/hr"), KPH),
+    **{"meters per second": 1.0, "mi/h": MPH, "fps": FOOT},
+}
+DISTANCE_UNITS = {
+    **{"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": FOOT, "in": 0.0254, "km": 1000.0},
+    **{"feet": FOOT, "inches": 0.0254, "metres": 1.0, "meters": 1.0},
+}
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Something to look for in a table.
+
+    `name` is its exact column name, and gives the options `--NAME-column` and `--NAME-unit`.
+    `usual` are other names for it. `units` maps each unit to its size in SI, with the SI unit first.
+    """
+
+    name: str
+    usual: tuple[str, ...]
+    units: Mapping[str, float]
+
+    def matches(self, header: str) -> bool:
+        """Tell whether a header ends in one of the names, unit aside, as "Braking distance (ft)" does."""
+        stem = self.split(header)[0]
+        return any(f" {stem}".endswith(f" {words(name)}") for name in (self.name, *self.usual))
+
+    def split(self, header: str) -> tuple[str, str | None]:
+        """Return the words of a header, and the unit that it states in brackets or as a suffix, if any."""
+        brackets = re.findall(r"[(\[](.*?)[)\]]", header)
+        stem = words(re.sub(r"[(\[].*?[)\]]", " ", header))
+        for text in brackets:
+            if unit := self._known(text):
+                return stem, unit
+        for unit in sorted(self.units, key=len, reverse=True):
+            if stem.endswith(f" {words(unit)}"):
+                return stem.removesuffix(f" {words(unit)}").removesuffix(" in"), unit
+        return stem, brackets[-1] if brackets else None
+
+    def size(self, unit: str) -> float:
+        """Return the size of a unit in SI."""
+        known = self._known(unit)
+        if known is None:
+            raise InputError(
+                f"'{unit}' is not a known unit of {self.name}. "
+                f"Give --{self.name}-unit with one of: {', '.join(list(self.units)[:6])}."
+            )
+        return self.units[known]
+
+    def _known(self, text: str) -> str | None:
+        return next((unit for unit in self.units if words(text) in (words(unit), f"in {words(unit)}")), None)
+
+
+def words(text: str) -> str:
+    """Return lower-case words with single spaces, so that "Stop_Time" and "stopTime" are the same."""
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", text).lower()))
+
+
+SPEED = Quantity("speed", ("velocity", "vel", "v", "v0", "spd"), SPEED_UNITS)
+DISTANCE = Quantity("distance", ("dist", "d", "stoppingdistance", "brakingdistance"), DISTANCE_UNITS)

@@ -1,0 +1,116 @@
+"""Find the table in a sheet or a text file: its separator, its header and its first row."""
+
+import csv
+import io
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice, zip_longest
+
+from brakelab.learning.columns import DISTANCE_UNITS, SPEED_UNITS
+
+SEPARATORS = "\t;|, "  # where two fit equally, the earlier wins: a comma may be a decimal mark
+HEAD_ROWS = 200  # the header is looked for among these
+NUMBER = re.compile(r"[-+−]?(\d[\d.,'\xa0\u202f]*\d|[.,]?\d+|\d\.)([eE][-+]?\d+)?")
+UNITS = {*SPEED_UNITS, *DISTANCE_UNITS, "s", "-", ""}
+
+Row = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Column names (none for a table without a header), and the number of rows above the data."""
+
+    names: list[str]
+    skip: int
+
+
+def split(text: str, separator: str) -> Iterator[list[str]]:
+    """Split text into rows of cells. A space as separator stands for any run of white space."""
+    lines = io.StringIO(text, newline=None)
+    if separator == " ":
+        spaced = (line.replace("\t", " ").strip() for line in lines)
+        return csv.reader(spaced, delimiter=" ", skipinitialspace=True)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+
+def find_separator(head: str) -> str:
+    """Return the separator under which the start of a file looks most like a header above numbers."""
+
+    def merit(separator: str) -> tuple[bool, bool, float]:
+        rows = list(islice(split(head, separator), HEAD_ROWS))
+        layout = find_layout(rows)
+        body = rows[layout.skip :]
+        cells = sum(bool(cell) for row in body for cell in row)
+        numbers = [_count_numbers(row) for row in body]
+        return max(numbers, default=0) > 1, bool(layout.names), sum(numbers) / max(cells, 1)
+
+    return max(SEPARATORS, key=merit)
+
+
+def find_layout(rows: Sequence[Row]) -> Layout:
+    """Find the header: the last row of words before the numbers. A row of units under it joins it."""
+    counts = [_count_numbers(row) for row in rows]
+    enough = min(2, max(counts, default=0))
+    layout = None
+    for index, row in enumerate(rows):
+        cells = [cell.strip() for cell in row]
+        if counts[index] and counts[index] >= enough and layout:
+            break
+        if layout and any(cells) and all(cell.strip("()[]").lower() in UNITS for cell in cells):
+            pairs = zip_longest(layout.names, (cell.strip("()[]-") for cell in cells), fillvalue="")
+            layout = Layout([f"{name} ({unit})" if unit else name for name, unit in pairs], index + 1)
+        elif not counts[index] and sum(map(bool, cells)) > 1 and not (layout and _is_remark(row, layout)):
+            layout = Layout(cells, index + 1)
+    return layout or Layout([], next((index for index, count in enumerate(counts) if count >= enough), 0))
+
+
+def find_text_layout(head: str, rows: Sequence[Row], separator: str) -> Layout:
+    """Find the header of a text file, whose cells may not line up with the data below it."""
+    found = find_layout(rows)
+    body = [index for index in range(found.skip, len(rows)) if _count_numbers(rows[index])]
+    if not (found.names and body):
+        return found
+    lines = io.StringIO(head, newline=None).readlines()
+    names, first = found.names, rows[body[0]]
+    if separator == " " and len(names) > len(first):
+        names = _join_spaced_names(lines[found.skip - 1], names, len(first))
+    # R leaves its row names without a header. Only its quotes tell them from a stray decimal comma.
+    one_more = all(len(rows[index]) == len(names) + 1 and rows[index][-1] for index in body[:5])
+    labels = lines[body[0]].startswith('"') or (separator != "," and _are_labels([rows[i][0] for i in body]))
+    return Layout(["", *names] if one_more and labels else names, found.skip)
+
+
+def holds_table(rows: Sequence[Row]) -> bool:
+    """Tell whether a sheet has columns of numbers, and not just notes."""
+    return sum(_count_numbers(row) > 1 for row in rows) > 1
+
+
+def is_comment(row: Row) -> bool:
+    """Tell whether a row starts with a # that begins neither a label (#3) nor a sheet's error (#N/A)."""
+    return bool(row) and re.match(r"#(?![0-9]|[A-Z/0]+[!?]|N/A)", row[0]) is not None
+
+
+def _is_remark(row: Row, header: Layout) -> bool:
+    return is_comment(row) and not is_comment(header.names) and len(row) != len(header.names)
+
+
+def _count_numbers(row: Row) -> int:
+    return 0 if is_comment(row) else sum(NUMBER.fullmatch(cell.strip()) is not None for cell in row)
+
+
+def _join_spaced_names(line: str, names: list[str], width: int) -> list[str]:
+    """Put back together the names that splitting at white space tore apart, as in "speed (m/s)"."""
+    joined: list[str] = []
+    for name in names[1:] if names[0] == "#" else names:
+        if joined and (name.startswith(("(", "[")) or name.lower() in UNITS):
+            joined[-1] += f" {name}"
+        else:
+            joined.append(name)
+    aligned = re.split(r"\s{2,}|\t", line.strip())
+    return aligned if len(joined) > width == len(aligned) else joined
+
+
+def _are_labels(cells: list[str]) -> bool:
+    counted = [str(number) for number in range(len(cells) + 1)]
+    return cells in (counted[1:], counted[:-1]) or not any(NUMBER.fullmatch(cell) for cell in cells)

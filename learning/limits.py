@@ -1,0 +1,52 @@
+"""Speed limits: the bound at one risk, to look up in both directions."""
+
+import math
+from bisect import bisect_left, bisect_right
+from dataclasses import dataclass
+from functools import cached_property
+
+from brakelab.learning.tables import Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """At each of the ascending `speeds` (m/s), at most a share `risk` of stops exceed `distances` (m).
+
+    The distances never fall, and may be inf. `assumptions` are sentences that say what the claim rests on.
+    """
+
+    risk: float
+    proven: bool
+    assumptions: list[str]
+    speeds: Floats
+    distances: Floats
+
+    def distance(self, speed: float) -> float:
+        """Return the room in m that a speed needs. It is inf above the measured speeds."""
+        speeds, distances = self._lists
+        if not speed <= speeds[-1]:
+            return math.inf
+        index = bisect_left(speeds, speed)
+        if index == 0 or speed == speeds[index] or distances[index] == math.inf:
+            return distances[index]
+        return _between(speed, speeds, distances, index)
+
+    def speed(self, free_distance: float) -> float:
+        """Return the fastest safe speed in m/s with this much room in m, or 0 if no measured speed is safe."""
+        speeds, distances = self._lists
+        if not free_distance >= distances[0] or distances[0] == math.inf:
+            return 0.0
+        index = bisect_right(distances, min(free_distance, 1e300))
+        if index == len(speeds) or distances[index] == math.inf:
+            return speeds[index - 1]
+        return _between(free_distance, distances, speeds, index)
+
+    @cached_property
+    def _lists(self) -> tuple[list[float], list[float]]:
+        return self.speeds.tolist(), self.distances.tolist()  # one look-up is quicker in lists than in arrays
+
+
+def _between(x: float, xs: list[float], ys: list[float], index: int) -> float:
+    """Interpolate below `index`. Stopping distances bend upward, so a chord errs long."""
+    share = (x - xs[index - 1]) / (xs[index] - xs[index - 1])
+    return min(ys[index - 1] + share * (ys[index] - ys[index - 1]), ys[index])

@@ -1,0 +1,146 @@
+"""What is learned from stops: a line, a curve, and the makings of a bound at any risk."""
+
+import json
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
+from brakelab.learning.errors import InputError
+from brakelab.learning.estimate import Estimate
+from brakelab.learning.files import PathLike, write_text
+from brakelab.learning.lesson import max_safe_speed
+from brakelab.learning.limits import Limits
+from brakelab.learning.safety import limits_at
+from brakelab.learning.sketch import Sketch
+from brakelab.learning.stops import Evidence, Stops, count_of
+from brakelab.learning.versions import check_version
+
+MODEL_FORMAT = 1
+MAX_MODEL_BYTES = 10**7
+LINE_MARGIN = 0.2  # m
+GRID_POINTS = 64
+NOTABLE_BEND = 0.02  # of the span of distances
+
+
+@dataclass(frozen=True)
+class Model:
+    """A model of `n` finished stops, in SI units. It holds for speeds in `speed_range`."""
+
+    __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
+
+    n: int
+    line: Line
+    curve: Curve
+    suits: Literal["line", "curve"]
+    speed_range: tuple[float, float]
+    evidence: Evidence
+    estimate: Estimate
+    sketch: Sketch
+
+    def limits(self, risk: float = 0.01) -> Limits:
+        """Return the speed limits that keep this chance of a crash at every distance."""
+        return limits_at(risk, self.sketch, self.estimate, self.evidence)
+
+    def line_speed(self, free_distance: float, margin: float = LINE_MARGIN) -> float:
+        """Return the speed in m/s that the lesson's rule picks with this much room in m."""
+        return max_safe_speed(self.line.w, self.line.b, free_distance, margin)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `brakelab fit --json` prints."""
+        line, curve = ({k: v for k, v in vars(f).items() if k != "history"} for f in (self.line, self.curve))
+        return {
+            "n": self.n,
+            "line": line,
+            "curve": curve,
+            "suits": self.suits,
+            "speed_range": list(self.speed_range),
+            "never_stopped": sum(each.endless for each in self.sketch.bins),
+            "evidence": asdict(self.evidence),
+        }
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the model as JSON, one part to a line."""
+        parts = {"format_version": MODEL_FORMAT, **asdict(self)}
+        lines = ",\n".join(f'  "{key}": {json.dumps(part, allow_nan=False)}' for key, part in parts.items())
+        write_text(path, f"{{\n{lines}\n}}\n", force=force)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Model":
+        """Read a saved model. A damaged one, or one of a newer format, is refused."""
+        from pydantic import TypeAdapter, ValidationError
+
+        problem = f"'{path}' is not a brakelab model"
+        way_out = "Make one with: brakelab fit DATA -o model.json"
+        if not Path(path).is_file() or Path(path).stat().st_size > MAX_MODEL_BYTES:
+            raise InputError(f"{problem}: no such file of under {MAX_MODEL_BYTES:,} bytes. {way_out}")
+        try:
+            content = json.loads(Path(path).read_bytes())
+            version = content["format_version"]
+        except (ValueError, TypeError, KeyError, RecursionError):
+            raise InputError(f"{problem}: it is not JSON with a format_version. {way_out}") from None
+        check_version(version, MODEL_FORMAT, f"The model '{path}'")
+        try:
+            return TypeAdapter(cls).validate_python(content)
+        except ValidationError as error:
+            first = error.errors()[0]
+            raise InputError(
+                f"{problem}: {'.'.join(map(str, first['loc']))}: {first['msg']}. {way_out}"
+            ) from None
+
+
+def fit(
+    data: Stops | Iterable[Sequence[float]] | ArrayLike, *, lr: float | None = None, steps: int | None = None
+) -> Model:
+    """Learn a model from `Stops` or from (speed, distance) pairs.
+
+    With `lr` or `steps`, the line comes from the lesson's plain descent, finished or not. The curve and the
+    bound never depend on them.
+    """
+    stops = data if isinstance(data, Stops) else Stops.from_pairs(data)
+    speed, distance = stops.speed[stops.stopped], stops.distance[stops.stopped]
+    _check_speeds(speed, len(stops))
+    best, curve = descend_line(speed, distance), descend_curve(speed, distance)
+    line = best if lr is None and steps is None else descend_plainly(speed, distance, lr, steps)
+
+    evidence = stops.evidence
+    low = max(float(stops.speed.min()), evidence.speed_low)
+    high = min(float(stops.speed.max()), evidence.speed_high)
+    slowest = max(low, float(stops.speed[stops.speed > 0].min()))
+    if slowest > high:
+        raise InputError(
+            f"These stops lie outside the {evidence.speed_low:g} to {evidence.speed_high:g} m/s of the real "
+            "stops behind them. Measure within that --speed-range."
+        )
+    order = np.argsort(stops.speed)
+    by_speed, upper = stops.speed[order], stops.distance_upper[order]
+    ended = np.isfinite(upper)
+    grid = np.unique(np.geomspace(slowest, high, GRID_POINTS).clip(slowest, high))
+    estimate = Estimate.of(by_speed[ended], upper[ended], grid, evidence.count)
+    suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
+    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, Sketch.of(by_speed, upper))
+
+
+def _check_speeds(speed: np.ndarray[Any, Any], total: int) -> None:
+    if not len(speed):
+        raise InputError(
+            f"None of the {count_of(total, 'stop')} ended, so no speed is safe and there is no line to fit. "
+            "Check the brake and the slope."
+        )
+    if np.ptp(speed) <= 1e-9 * speed.max() + 1e-30:
+        raise InputError(
+            f"Every finished stop has the same speed, {speed[0]:g} m/s, and a single speed gives no line. "
+            "Measure at two or more different speeds."
+        )
+
+
+def _better_shape(line: Line, curve: Curve, n: int, speed_span: float) -> Literal["line", "curve"]:
+    """Prefer the curve if its bend is beyond chance (by the Bayesian information criterion) and notable."""
+    beyond_chance = n > 3 and line.mse > curve.mse * math.pow(n, 1 / (n - 3))
+    bend = abs(curve.w2) * speed_span**2 / 4
+    return "curve" if beyond_chance and bend > NOTABLE_BEND * abs(line.w) * speed_span else "line"

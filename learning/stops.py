@@ -1,0 +1,177 @@
+"""Measured stops, and what they are evidence of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brakelab.learning.columns import DISTANCE, SPEED
+from brakelab.learning.errors import InputError
+from brakelab.learning.files import PathLike
+from brakelab.learning.reader import read_table
+from brakelab.learning.tables import Floats, Mask, Table, table_of
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MAX_VALUE = 1e12  # m/s or m: far beyond any robot, so that data in other units can be fitted too
+TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The stops that a claim rests on: their `count`, and the range of their speeds in m/s.
+
+    For stops simulated in a `calibrated` world, these describe the real stops behind that world.
+    `wheels_only` is true if any was measured by the wheels alone, which hide a skid.
+    """
+
+    count: int
+    speed_low: float
+    speed_high: float
+    calibrated: bool = False
+    wheels_only: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Stops:
+    """Stops in SI units. `distance` is inf for one that never ended, and `distance_upper` its longer reading.
+
+    `notes` are sentences for the user on how the stops were read.
+    """
+
+    speed: Floats
+    distance: Floats
+    distance_upper: Floats
+    evidence: Evidence
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.speed)
+
+    @property
+    def stopped(self) -> Mask:
+        """Which stops ended."""
+        return np.isfinite(self.distance)
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> Stops:
+        """Take the stops from a table in memory, such as the simulator's."""
+        return _from_columns(table_of(table), None, None, None, None)
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[Sequence[float]] | ArrayLike) -> Stops:
+        """Take (speed, distance) pairs. A distance of inf is a stop that never ended."""
+        try:
+            data = np.asarray(pairs if hasattr(pairs, "__len__") else list(pairs), dtype=float)  # type: ignore[arg-type]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The data are not (speed, distance) pairs of numbers: {error}") from None
+        if data.ndim != 2 or data.shape[1] != 2 or not len(data):
+            raise InputError(f"The data have the shape {data.shape}. Give (speed, distance) pairs.")
+        speed, distance = np.ascontiguousarray(data.T)
+        valid = (speed >= 0) & (speed <= MAX_VALUE) & ((abs(distance) <= MAX_VALUE) | (distance == np.inf))
+        if not valid.all():
+            index = int(valid.argmin())
+            raise InputError(
+                f"Pair {index + 1} is ({speed[index]}, {distance[index]}). "
+                f"Give numbers up to {MAX_VALUE:g}, and no negative speed."
+            )
+        return cls(speed, distance, distance, Evidence(len(speed), float(speed.min()), float(speed.max())))
+
+
+def read_stops(
+    path: PathLike,
+    *,
+    speed_column: str | None = None,
+    distance_column: str | None = None,
+    speed_unit: str | None = None,
+    distance_unit: str | None = None,
+) -> Stops:
+    """Read stops from a CSV, TSV, Parquet or xlsx file. Columns and units not given come from its header."""
+    return _from_columns(read_table(path), speed_column, distance_column, speed_unit, distance_unit)
+
+
+def _from_columns(
+    table: Table,
+    speed_column: str | None,
+    distance_column: str | None,
+    speed_unit: str | None,
+    distance_unit: str | None,
+) -> Stops:
+    speeds = table.measure(SPEED, speed_column, speed_unit)
+    endless = _is_one_of(table, "stopped", FALSE, TRUE)
+    distances = table.measure(DISTANCE, distance_column, distance_unit, skip=endless)
+    if speeds.name == distances.name:
+        raise InputError(f"Column '{speeds.name}' cannot be both speed and distance. Choose two columns.")
+    speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
+    upper = distance
+    if (name := table.named("distance_upper")) and distances.name == table.named("distance"):
+        upper = np.fmax(distance, table.numbers(name, skip=endless) * distances.scale)
+    kept = ~np.isnan(distance)
+    table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
+    table.refuse(speed < 0, speeds.name, "is negative. Give each speed without its sign")
+    largest_distance = np.where(kept & ~endless, np.fmax(abs(distance), upper), 0)
+    table.refuse(speed > MAX_VALUE, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
+    table.refuse(largest_distance > MAX_VALUE, distances.name, f"is over the limit of {MAX_VALUE:g} m")
+    if not kept.any():
+        raise InputError(f"{table.source} has no distance in column '{distances.name}'. Measure some stops.")
+
+    notes = [f"Speed is {speeds.description}. Distance is {distances.description}."]
+    if lost := np.count_nonzero(~kept & ~np.isnan(speed)):
+        notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
+    if endless.any():
+        notes.append(
+            f"{count_of(np.count_nonzero(endless), 'stop')} never ended: left out of the line and the curve, "
+            "and infinitely long for the bound."
+        )
+    if upper is not distance:
+        notes.append("The bound uses the longer reading of each stop, in column 'distance_upper'.")
+    return Stops(speed[kept], distance[kept], upper[kept], _evidence(table, speed[kept]), tuple(notes))
+
+
+def count_of(count: int | np.integer, noun: str) -> str:
+    """Return "1 stop" or "3,000 stops"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _evidence(table: Table, speed: Floats) -> Evidence:
+    wheels = (
+        _is_one_of(table, "source", ("wheels",)).any() or _is_one_of(table, "real_source", ("wheels",)).any()
+    )
+    if not table.named("real_stops"):
+        return Evidence(len(speed), float(speed.min()), float(speed.max()), wheels_only=bool(wheels))
+    count, low, high = (
+        _inherited(table, name) for name in ("real_stops", "real_speed_low", "real_speed_high")
+    )
+    # Datasets that were joined are as good as the weakest of them.
+    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, bool(wheels))
+
+
+def _inherited(table: Table, name: str) -> Floats:
+    column = table.named(name)
+    values = np.empty(0) if column is None else table.numbers(column)
+    if column is None or np.isnan(values).all():
+        raise InputError(
+            f"{table.source} comes from a calibrated world, but lacks '{name}'. Measure it again."
+        )
+    table.refuse((values < 0) | (values > MAX_VALUE), column, f"is not between 0 and {MAX_VALUE:g}")
+    return values[~np.isnan(values)]
+
+
+def _is_one_of(table: Table, name: str, wanted: Sequence[str], others: Sequence[str] | None = None) -> Mask:
+    """Mark the rows whose word in an optional column is `wanted`. If given, only `others` may stand there too."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    column = table.named(name)
+    if column is None:
+        return np.zeros(len(table), dtype=bool)
+    text = compute.ascii_lower(table.text(column))
+    if others is not None:
+        known = np.array(compute.is_in(text, pa.array(["", *wanted, *others])))
+        table.refuse(~known, column, f"is neither {others[0]} nor {wanted[0]}")
+    return np.array(compute.is_in(text, pa.array(wanted)))

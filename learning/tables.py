@@ -1,0 +1,157 @@
+"""A table from any file: its columns found by name, and read as numbers."""
+
+from __future__ import annotations
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brakelab.learning.cells import EITHER_WAY, decimal_mark, plain_numbers
+from brakelab.learning.columns import Quantity, words
+from brakelab.learning.errors import InputError
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+SAMPLE_ROWS = 200  # the decimal mark is read from these
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column in SI units, with NaN for a blank cell, and a phrase that says how it was read."""
+
+    name: str
+    values: Floats
+    scale: float
+    description: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns. `source` names the file, and `rows` holds the number that each row has there."""
+
+    cells: pa.Table
+    source: str
+    rows: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns, as written."""
+        return list(self.cells.column_names)
+
+    def named(self, name: str) -> str | None:
+        """Return the column with this very name, in any letter case, or None."""
+        found = [other for other in self.names if other.strip().lower() == name.strip().lower()]
+        if found.count(name) == 1:
+            return name
+        if len(found) > 1:
+            raise InputError(f"{self.source} has {len(found)} columns called '{name}'. Rename all but one.")
+        return found[0] if found else None
+
+    def find(self, quantity: Quantity, chosen: str | None = None) -> str:
+        """Return the column of a quantity: the `chosen` name or number, else the exact name, else a usual one."""
+        option = f"--{quantity.name}-column"
+        if exact := self.named(chosen or quantity.name):
+            return exact
+        if chosen in [str(index + 1) for index in range(len(self.names))]:
+            return self.names[int(chosen) - 1]
+        if chosen:
+            found = [name for name in self.names if quantity.split(name)[0] == words(chosen)]
+        else:
+            found = [name for name in self.names if quantity.matches(name)]
+        if len(found) > 1:
+            raise InputError(
+                f"In {self.source}, the {quantity.name} could be {' or '.join(map(repr, found))}. "
+                f"Choose one with {option}."
+            )
+        if not found:
+            wanted = f"column '{chosen}'" if chosen else f"column of {quantity.name}"
+            raise InputError(
+                f"{self.source} has no {wanted}. Its columns are {', '.join(map(repr, self.names[:40]))}. "
+                f"Choose one with {option}, by name or number."
+            )
+        return found[0]
+
+    def measure(
+        self, quantity: Quantity, chosen: str | None = None, unit: str | None = None, skip: Mask | None = None
+    ) -> Column:
+        """Find a quantity's column and convert it to SI, from `unit` or else from the header's unit."""
+        name = self.find(quantity, chosen)
+        stated = unit or quantity.split(name)[1]
+        si = next(iter(quantity.units))
+        scale = quantity.size(stated or si)
+        how = f"in {stated}" if stated else f"taken to be in {si}"
+        return Column(name, self.numbers(name, skip) * scale, scale, f"column '{name}', {how}")
+
+    def numbers(self, name: str, skip: Mask | None = None) -> Floats:
+        """Return a column as floats, with NaN for blank cells and rows to `skip`. Other text is an error."""
+        import pyarrow as pa
+        from pyarrow import compute
+
+        column = self._column(name)
+        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            values = np.array(column.cast(pa.float64(), safe=False))
+            blank = np.isnan(values)
+        else:
+            text = self.text(name)
+            blank = np.array(compute.equal(text, ""))
+            values = self._parse(compute.if_else(pa.array(blank), None, text))
+        if skip is not None:
+            values, blank = np.where(skip, np.nan, values), blank | skip
+        unread = ~blank & ~np.isfinite(values)
+        if unread.any() and EITHER_WAY.fullmatch(self.text(name)[int(unread.argmax())].as_py()):
+            self.refuse(unread, name, "could have a decimal mark or grouped thousands. Write 1.5 or 1500")
+        self.refuse(unread, name, "is not a number. Correct it, or leave the cell blank")
+        return values
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        """Return a column as text without the white space around it. A blank cell is ""."""
+        import pyarrow as pa
+        from pyarrow import compute
+
+        column = self._column(name)
+        try:
+            return compute.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+        except pa.ArrowException:
+            raise InputError(f"{self.source}: column '{name}' holds {column.type}, not numbers.") from None
+
+    def refuse(self, wrong: Mask, name: str, problem: str) -> None:
+        """Raise an error that names the first `wrong` row, if there is one, and quotes its cell."""
+        if wrong.any():
+            index = int(wrong.argmax())
+            cell = self.text(name)[index].as_py()
+            raise InputError(
+                f"{self.source}, row {self.rows[index]}, column '{name}': {cell[:60]!r} {problem}."
+            )
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        self.named(name)  # refuses a name that stands twice
+        return self.cells[name]
+
+    def _parse(self, text: pa.ChunkedArray) -> Floats:
+        import pyarrow as pa
+
+        mark = decimal_mark(text.drop_null()[:SAMPLE_ROWS].to_pylist()) or decimal_mark(
+            cell
+            for other in self.cells[:SAMPLE_ROWS].columns
+            for cell in other.to_pylist()
+            if type(cell) is str
+        )
+        if mark != ",":
+            with suppress(pa.ArrowInvalid):  # nearly every file has plain numbers, which need no rewriting
+                return np.array(text.cast(pa.float64()))
+        return np.array(plain_numbers(text, mark).cast(pa.float64()))
+
+
+def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> Table:
+    """Wrap a table whose rows are numbered without gaps."""
+    return Table(cells, source, np.arange(len(cells), dtype=np.int64) + first_row)
