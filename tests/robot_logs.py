@@ -1,0 +1,54 @@
+"""Logs of stops whose distance is known in closed form."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brakelab.learning.logs import Log, Signal
+
+
+@dataclass
+class Run:
+    """Steady speed until `brake_at`, then a delay, then steady braking. Locked wheels read zero."""
+
+    speed: float = 1.5
+    braking: float = 2.0
+    latency: float = 0.1
+    brake_at: float = 2.013
+    locked: bool = False
+
+    @property
+    def distance(self):
+        return self.speed * self.latency + self.speed**2 / (2 * self.braking)
+
+    @property
+    def stop_time(self):
+        return self.latency + self.speed / self.braking
+
+    def times(self, rate=50, after=2.0):
+        return np.arange(0, self.brake_at + self.stop_time + after, 1 / rate)
+
+    def command(self, time):
+        return np.where(time < self.brake_at, self.speed, 0.0)
+
+    def wheels(self, time):
+        slowing = time - self.brake_at - self.latency
+        if self.locked:
+            return np.where(slowing < 0, self.speed, 0.0)
+        return np.clip(self.speed - self.braking * slowing, 0, self.speed)
+
+    def position(self, time):
+        bites = self.brake_at + self.latency
+        slowing = np.clip(time - bites, 0, self.speed / self.braking)
+        return self.speed * (np.minimum(time, bites) + slowing) - self.braking * slowing**2 / 2
+
+    def pose(self, time):
+        return np.outer(self.position(time), [-0.6, 0.8]) + np.array([3.0, -7.0])
+
+
+def log_of(time, command, wheels=None, pose=None, independent=True):
+    def signal(name, values):
+        return None if values is None else Signal.from_readings(name, time, values)
+
+    signals = signal("command", command), signal("wheels", wheels), signal("pose", pose)
+    return Log("log", *signals, independent=independent and pose is not None)
