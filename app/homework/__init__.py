@@ -1,0 +1,1 @@
+"""The homework: five functions to write, and the marker that names the likely mistake."""

@@ -1,0 +1,26 @@
+"""The homework file: the exercises, followed by the marker and its answer key."""
+
+import inspect
+from pprint import pformat
+
+from brakelab.app.homework import exercises, marking
+from brakelab.app.homework.answer_key import answer_key
+from brakelab.learning.lesson import STOP_DATA
+
+DATA_IMPORT = "from brakelab.learning.lesson import STOP_DATA  # noqa: F401"
+DIVIDER = f"# {'=' * 20} Your work ends here. The rest of this file marks it. {'=' * 20}"
+SELF_CHECK = """if __name__ == "__main__":
+    marks = list(mark_all(globals(), ANSWER_KEY))
+    print(report_marks(marks))
+    sys.exit(0 if all(mark.passed for mark in marks) else 1)
+"""
+
+
+def homework_text() -> str:
+    """Return a Python file of five blank functions that marks itself when run, with nothing installed."""
+    data = (
+        f"# The robot's stops: (speed in m/s, distance in m)\nSTOP_DATA = {pformat(STOP_DATA, compact=True)}"
+    )
+    key = pformat(answer_key(), width=110, compact=True, sort_dicts=False)
+    blanks = inspect.getsource(exercises).replace(DATA_IMPORT, data)
+    return "\n\n".join([blanks, DIVIDER, inspect.getsource(marking), f"ANSWER_KEY = {key}", SELF_CHECK])
