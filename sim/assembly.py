@@ -1,0 +1,112 @@
+"""Builds a body in a PyBullet client, curing the stock settings that make stops too short."""
+
+from typing import NamedTuple
+
+from brakelab.sim.body import Body
+from brakelab.sim.bullet import pybullet
+
+Vector = tuple[float, float, float]
+LEVEL = (0.0, 0.0, 0.0, 1.0)
+WEIGHTLESS = 1e-9  # kg; PyBullet takes a mass of exactly 0 to mean "fixed"
+SLIDER_RADIUS = 0.01
+# Collision groups: wheels meet the floor, and the hull meets the wall.
+FLOOR, WHEELS, WALL, HULL = 1, 2, 4, 8
+
+
+class Assembly(NamedTuple):
+    """The ids of a built robot and of its links."""
+
+    robot: int
+    wheels: list[list[int]]  # by axle
+    pivots: list[int]
+    payload: int | None
+
+
+class _Link(NamedTuple):
+    parent: int  # -1 is the chassis
+    position: Vector
+    mass: float
+    inertia: Vector
+    axis: Vector | None = None  # None makes a fixed joint
+    radius: float = 0.0
+    grip: float = 0.0
+
+
+def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
+    """Create the robot with its chassis at the origin."""
+    mass, centre_x, centre_z = body.chassis
+    # Roll and yaw take no part in a straight stop. This much inertia lets the solver converge quickest.
+    sideways = body.mass * max(axle.track for axle in body.axles) ** 2 / 8 or body.pitch_inertia
+    links: list[_Link] = []
+    wheels, pivots = [], []
+    for number, axle in enumerate(body.axles):
+        parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
+        if axle.track and any(earlier.track for earlier in body.axles[:number]):
+            # Four rigid feet can share their load in many ways. A pivoting axle leaves one: left equals right.
+            links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (sideways, WEIGHTLESS, WEIGHTLESS), (1, 0, 0)))
+            parent, x, z = len(links) - 1, 0, 0
+            pivots.append(parent)
+        wheels.append([len(links) + index for index in range(len(axle.sides))])
+        inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
+        # Contact friction is the product of both bodies' values, so tyres have 1.
+        links += [
+            _Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0) for y in axle.sides
+        ]
+    for x in body.sliders:
+        position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
+        links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
+    if with_payload:
+        links.append(_Link(-1, (-centre_x, 0, body.com_height - centre_z), WEIGHTLESS, (0, 0, 0)))
+
+    hull = pybullet.createCollisionShape(
+        pybullet.GEOM_BOX,
+        halfExtents=((body.front - body.rear) / 2, body.width / 2, body.height / 2),
+        collisionFramePosition=((body.front + body.rear) / 2 - centre_x, 0, body.height / 2 - centre_z),
+        physicsClientId=client,
+    )
+    robot = _create(mass, hull, links, client)
+    chassis_inertia = (sideways, body.pitch_inertia, 2 * sideways + body.pitch_inertia)
+    pybullet.changeDynamics(
+        robot, -1, mass=mass, localInertiaDiagonal=chassis_inertia, physicsClientId=client
+    )
+    # A call that sets one of these applies all its arguments to the base, so it stands alone.
+    pybullet.changeDynamics(
+        robot, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12, physicsClientId=client
+    )
+    pybullet.setCollisionFilterGroupMask(robot, -1, HULL, WALL, client)
+    return Assembly(robot, wheels, pivots, len(links) - 1 if with_payload else None)
+
+
+def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:
+    # A sphere touches the floor at one exact point, where a cylinder would be a polygon.
+    shapes = [
+        pybullet.createCollisionShape(pybullet.GEOM_SPHERE, link.radius, physicsClientId=client)
+        if link.radius
+        else -1
+        for link in links
+    ]
+    robot: int = pybullet.createMultiBody(
+        mass,
+        hull,
+        linkMasses=[link.mass for link in links],
+        linkCollisionShapeIndices=shapes,
+        linkVisualShapeIndices=[-1] * len(links),
+        linkPositions=[link.position for link in links],
+        linkOrientations=[LEVEL] * len(links),
+        linkInertialFramePositions=[(0, 0, 0)] * len(links),
+        linkInertialFrameOrientations=[LEVEL] * len(links),
+        linkParentIndices=[link.parent + 1 for link in links],
+        linkJointTypes=[pybullet.JOINT_REVOLUTE if link.axis else pybullet.JOINT_FIXED for link in links],
+        linkJointAxis=[link.axis or (0, 0, 1) for link in links],
+        physicsClientId=client,
+    )
+    for index, link in enumerate(links):
+        pybullet.changeDynamics(
+            robot, index, link.mass, link.grip, localInertiaDiagonal=link.inertia, physicsClientId=client
+        )
+        pybullet.setCollisionFilterGroupMask(robot, index, WHEELS, FLOOR if link.radius else 0, client)
+        if link.axis:  # every joint starts with a motor that holds it
+            pybullet.setJointMotorControl2(
+                robot, index, pybullet.VELOCITY_CONTROL, force=0, physicsClientId=client
+            )
+    return robot

@@ -1,0 +1,79 @@
+"""The robot as straight-line braking sees it: a rigid chassis on mirrored axles.
+
+x points at the wall and z up from the floor, with x = 0 under the centre of mass. Units are SI.
+"""
+
+from dataclasses import dataclass
+
+from brakelab.worlds.schema import Robot
+
+
+@dataclass(frozen=True)
+class Axle:
+    """A mirrored pair of wheels or, with no track, one on the centre line. Mass and inertia are per wheel."""
+
+    x: float
+    radius: float
+    track: float
+    mass: float
+    inertia: float
+    braked: bool = True
+
+    @property
+    def sides(self) -> tuple[float, ...]:
+        """Where each wheel sits across the robot."""
+        return (self.track / 2, -self.track / 2) if self.track else (0.0,)
+
+    @property
+    def spin_mass(self) -> float:
+        """The mass that rolling these wheels adds to the robot's, in kg."""
+        return len(self.sides) * self.inertia / self.radius**2
+
+
+@dataclass(frozen=True)
+class Body:
+    """All that the engine needs to build a robot. `mass` and `com_height` include the wheels."""
+
+    mass: float
+    max_acceleration: float
+    com_height: float
+    pitch_inertia: float  # of the chassis alone, about its own centre
+    axles: tuple[Axle, ...]
+    front: float  # the box around the whole robot, whose front face is the bumper
+    rear: float
+    width: float
+    height: float
+    sliders: tuple[float, ...] = ()  # x of each caster that has no wheel joint; it glides without friction
+
+    @property
+    def chassis(self) -> tuple[float, float, float]:
+        """The mass, x and height of what is left without the wheels."""
+        wheels = [axle for axle in self.axles for _ in axle.sides]
+        mass = self.mass - sum(wheel.mass for wheel in wheels)
+        x = -sum(wheel.mass * wheel.x for wheel in wheels) / mass
+        return (
+            mass,
+            x,
+            (self.mass * self.com_height - sum(wheel.mass * wheel.radius for wheel in wheels)) / mass,
+        )
+
+
+def four_wheeled(robot: Robot) -> Body:
+    """Return the built-in body: a uniform box on four solid discs."""
+    reach = robot.wheelbase / 2 + robot.wheel_radius
+    height = 2 * max(robot.com_height, robot.wheel_radius)
+    disc = robot.wheel_mass * robot.wheel_radius**2 / 2
+    return Body(
+        mass=robot.mass,
+        max_acceleration=robot.max_acceleration,
+        com_height=robot.com_height,
+        pitch_inertia=(robot.mass - 4 * robot.wheel_mass) * (4 * reach**2 + height**2) / 12,
+        axles=tuple(
+            Axle(side * robot.wheelbase / 2, robot.wheel_radius, robot.track, robot.wheel_mass, disc)
+            for side in (1, -1)
+        ),
+        front=reach,
+        rear=-reach,
+        width=robot.track + robot.wheel_radius / 2,
+        height=height,
+    )

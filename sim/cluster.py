@@ -1,0 +1,67 @@
+"""A Dask cluster as a pool for the job runner. Its workers need brakelab, but none of the user's files."""
+
+import time
+from concurrent.futures import CancelledError
+from typing import Any
+
+from brakelab.sim.runner import JobError, run_packed
+
+PATIENCE = 30.0  # s without any worker before giving up
+
+
+class Cluster:
+    """A connection to a Dask scheduler, which itself reruns the pieces of a worker that dies."""
+
+    def __init__(self, address: str) -> None:
+        try:
+            import distributed
+        except ImportError:
+            raise JobError("--scheduler needs Dask. Install brakelab with its cluster extra.") from None
+        dask: Any = distributed
+        self._address, self._killed = address, dask.KilledWorker
+        try:
+            self._client = dask.Client(address, timeout=10, set_as_default=False)
+        except (OSError, ValueError) as error:
+            raise JobError(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
+        self._job: tuple[bytes, Any] = b"", None
+        self.size = max(2, self._threads())
+
+    def submit(self, packed: bytes, item: Any) -> Any:
+        """Start one piece. The job travels once, as a task that Dask can redo if its holder dies."""
+        if self._client.status != "running":
+            raise self._lost()
+        if packed is not self._job[0]:
+            self._job = packed, self._client.submit(bytes, packed)
+        return self._client.submit(run_packed, self._job[1], item, pure=False)
+
+    def result(self, future: Any) -> Any:
+        """Wait for one piece, for as long as there are workers to run it."""
+        last_seen = time.monotonic()
+        while time.monotonic() - last_seen < PATIENCE:
+            try:
+                try:
+                    return future.result(timeout=2)
+                except TimeoutError:
+                    if threads := self._threads():
+                        self.size, last_seen = max(2, threads), time.monotonic()
+            except self._killed:
+                raise JobError(
+                    "The same piece of work has killed several Dask workers. See their logs."
+                ) from None
+            except ImportError as error:
+                raise JobError(f"A Dask worker lacks a package: {error}.") from None
+            except (CancelledError, OSError):
+                raise self._lost() from None
+        raise JobError(f"The Dask scheduler at '{self._address}' has had no worker for {PATIENCE:g} s.")
+
+    def close(self) -> None:
+        """Disconnect, which cancels our pieces and leaves the cluster running."""
+        self._client.close()
+
+    def _threads(self) -> int:
+        if self._client.status != "running":
+            raise self._lost()
+        return int(sum(self._client.nthreads().values()))
+
+    def _lost(self) -> JobError:
+        return JobError(f"Lost the Dask scheduler at '{self._address}'.")

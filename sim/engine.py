@@ -1,0 +1,177 @@
+"""One robot, a floor and a wall in a PyBullet client of their own: the only source of forces."""
+
+import math
+import weakref
+from collections.abc import Sequence
+
+from brakelab.sim.assembly import FLOOR, HULL, LEVEL, WALL, WEIGHTLESS, WHEELS, assemble
+from brakelab.sim.body import Body
+from brakelab.sim.bullet import pybullet
+
+GRAVITY = 9.81
+PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
+SOLVER_TOLERANCE = 1e-6  # m/s²
+SINK = 1e-6  # m; wheels this deep in the floor are always in contact
+WALL_HALF_SIZE = 50.0  # m; too thick to jump
+FAR_AWAY = (0.0, 1000.0, 0.0)
+STILL = (0.0, 0.0, 0.0)
+
+
+class Engine:
+    """Steps the robot. `speeds` are in m/s: the chassis first, then the tyre surface of each axle.
+
+    A PyBullet call costs a few microseconds, so settings are sent only when they change.
+    """
+
+    def __init__(self, body: Body, *, with_payload: bool) -> None:
+        self.body = body
+        self._client = client = pybullet.connect(pybullet.DIRECT)
+        self.close = weakref.finalize(self, pybullet.disconnect, client)
+        pybullet.setPhysicsEngineParameter(
+            numSolverIterations=2000,
+            # Pushing out of a contact would add forces that grow as the step shrinks.
+            contactERP=0,
+            erp=0,
+            frictionERP=0,
+            contactSlop=0,
+            # The alternative, a pyramid, leaves friction acting on a wheel that has lost its load.
+            enableConeFriction=1,
+            deterministicOverlappingPairs=1,
+            physicsClientId=client,
+        )
+        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=client)
+        box = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=client
+        )
+        self._floor, self._wall = (
+            pybullet.createMultiBody(
+                0, shape, basePosition=at, useMaximalCoordinates=True, physicsClientId=client
+            )
+            for shape, at in ((plane, STILL), (box, FAR_AWAY))
+        )
+        # Ample sideways grip keeps the robot straight when its rear wheels lock, at no cost in braking.
+        pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
+        pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
+        pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
+        self._robot, self._axles, pivots, self._payload_link = assemble(
+            body, client, with_payload=with_payload
+        )
+
+        _, self._centre_x, self._centre_z = body.chassis
+        self._wheels = [wheel for wheels in self._axles for wheel in wheels]
+        self._axle_of = [number for number, wheels in enumerate(self._axles) for _ in wheels]
+        self._radii = [axle.radius for axle in body.axles]
+        self._left_wheels = [wheels[0] for wheels in self._axles]
+        self._joints = self._wheels + pivots
+        self._zeros = [[0.0]] * len(self._joints)
+        self._still_pivots = [[0.0]] * len(pivots)
+        self._load = (math.nan, math.nan)
+        self._floor_grip, self._tyre_grips = math.nan, [1.0] * len(self._axles)
+        self._motors: tuple[float, Sequence[float]] | None = None
+        self._step = math.nan
+        self._moved = True
+
+    def set_load(self, payload: float, slope: float) -> None:
+        """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
+        if payload != self._load[0] and self._payload_link is not None:
+            inertia = (0, payload * self.body.pitch_inertia / self.body.mass, 0)
+            pybullet.changeDynamics(
+                self._robot,
+                self._payload_link,
+                payload + WEIGHTLESS,
+                localInertiaDiagonal=inertia,
+                physicsClientId=self._client,
+            )
+        if slope != self._load[1]:
+            angle = math.radians(slope)
+            pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
+        self._load = payload, slope
+
+    def set_grip(self, frictions: Sequence[float]) -> None:
+        """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""
+        even = min(frictions) == max(frictions)
+        floor, tyres = (frictions[0], [1.0] * len(frictions)) if even else (1.0, list(frictions))
+        if floor != self._floor_grip:
+            pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
+        if tyres != self._tyre_grips:
+            for wheel, axle in zip(self._wheels, self._axle_of, strict=True):
+                pybullet.changeDynamics(
+                    self._robot, wheel, lateralFriction=tyres[axle], physicsClientId=self._client
+                )
+        self._floor_grip, self._tyre_grips = floor, tyres
+
+    def stand(self) -> None:
+        """Put the robot level at the origin, with no memory of what came before."""
+        if self._moved:
+            # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
+            pybullet.resetBasePositionAndOrientation(
+                self._robot, (0, 0, self._centre_z + 10), LEVEL, self._client
+            )
+            pybullet.performCollisionDetection(self._client)
+            self._moved = False
+        pybullet.resetBasePositionAndOrientation(
+            self._robot, (0, 0, self._centre_z - SINK), LEVEL, self._client
+        )
+
+    def set_speeds(self, speeds: Sequence[float]) -> None:
+        """Set the robot moving straight ahead."""
+        radii = self._radii
+        spins = [[speeds[axle + 1] / radii[axle]] for axle in self._axle_of] + self._still_pivots
+        pybullet.resetBaseVelocity(self._robot, (speeds[0], 0, 0), STILL, self._client)
+        pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
+
+    def step(self, seconds: float, target: float, torques: Sequence[float]) -> tuple[list[float], float]:
+        """Take one step, and return the new speeds and the pitch rate (rad/s, positive nose down).
+
+        Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
+        """
+        robot, client, radii = self._robot, self._client, self._radii
+        if seconds != self._step:
+            residual = (SOLVER_TOLERANCE * seconds) ** 2
+            pybullet.setPhysicsEngineParameter(
+                seconds, solverResidualThreshold=residual, physicsClientId=client
+            )
+            self._step, self._motors = seconds, None  # motors store force × step
+        if (target, torques) != self._motors:
+            pybullet.setJointMotorControlArray(
+                robot,
+                self._wheels,
+                pybullet.VELOCITY_CONTROL,
+                targetVelocities=[target / radii[axle] for axle in self._axle_of],
+                forces=[torques[axle] for axle in self._axle_of],
+                physicsClientId=client,
+            )
+            self._motors = target, torques
+        pybullet.stepSimulation(client)
+        self._moved = self._moved or seconds > PROBE
+        linear, angular = pybullet.getBaseVelocity(robot, client)
+        joints = pybullet.getJointStates(robot, self._left_wheels, client)
+        return [
+            linear[0],
+            *[joint[1] * radius for joint, radius in zip(joints, radii, strict=True)],
+        ], angular[1]
+
+    def pitch(self) -> float:
+        """Return the pitch in radians, positive nose down."""
+        _, (_, y, _, w) = pybullet.getBasePositionAndOrientation(self._robot, self._client)
+        return 2 * math.atan2(y, w)
+
+    def lean(self, pitch: float) -> float:
+        """Return how far this pitch brings the hull's foremost corner forward, in metres."""
+        ahead = self.body.front - self._centre_x
+        above = (self.body.height if pitch > 0 else 0.0) - self._centre_z
+        return ahead * (math.cos(pitch) - 1) + above * math.sin(pitch)
+
+    def touches_wall(self, gap: float) -> bool:
+        """Ask PyBullet whether the hull meets a wall `gap` metres beyond where the level bumper would be.
+
+        The wall is placed relative to the robot, because the engine's own position lags by half a step.
+        """
+        (x, _, _), _ = pybullet.getBasePositionAndOrientation(self._robot, self._client)
+        face = x - self._centre_x + self.body.front + gap
+        pybullet.resetBasePositionAndOrientation(
+            self._wall, (face + WALL_HALF_SIZE, 0, 0), LEVEL, self._client
+        )
+        contacts = pybullet.getClosestPoints(self._robot, self._wall, 0.0, -1, physicsClientId=self._client)
+        pybullet.resetBasePositionAndOrientation(self._wall, FAR_AWAY, LEVEL, self._client)
+        return bool(contacts)

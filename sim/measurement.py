@@ -1,0 +1,195 @@
+"""Measuring stops on an open floor: which speeds, which draws, and the rows that come of them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from brakelab.sim import sensor
+from brakelab.sim.columns import Columns, concatenate, to_table
+from brakelab.sim.runner import Progress, Runner, pieces, versions
+from brakelab.sim.simulator import Simulator
+from brakelab.sim.trace import Trace
+from brakelab.worlds import WorldError, WorldLike, draws
+from brakelab.worlds.distributions import Floats
+from brakelab.worlds.errors import check_range
+from brakelab.worlds.schema import MAX_SPEED
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+DEFAULT_STOPS = 3000
+MAX_STOPS = 100_000_000
+UNITS = {
+    "m/s": "speed true_speed real_speed_low real_speed_high",
+    "m": "distance true_distance distance_upper position range sensor.range_bias",
+    "s": "stop_time time brake.latency",
+    "kg": "robot.payload",
+    "N·m": "brake.torque",
+    "N·m·s/rad": "brake.damping",
+    "degrees": "floor.slope",
+    "rad/s": "wheel_speed_front wheel_speed_rear",
+    "1": "floor.friction sensor.speed_error slip_front slip_rear",
+}
+
+
+class Batch(NamedTuple):
+    """The rows for some consecutive trials."""
+
+    stops: Columns
+    traces: Columns | None
+
+
+class Measurement:
+    """A job of `n` stops, at `speeds` in turn or else uniform over `speed_range` (m/s)."""
+
+    def __init__(
+        self,
+        world: WorldLike,
+        n: int | None = None,
+        *,
+        speeds: Sequence[float] | None = None,
+        speed_range: Sequence[float] | None = None,
+        seed: int = 0,
+        timestep: float | None = None,
+        trace_rate: float | None = None,
+    ) -> None:
+        self.simulator = Simulator(world, timestep)
+        self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
+        if speeds is not None and (speed_range is not None or not len(speeds)):
+            raise WorldError("Give either --speed-range, or --speeds with at least one speed.")
+        self.speeds = None if speeds is None else [float(speed) for speed in speeds]
+        self.speed_range = [
+            float(speed) for speed in (self._usual_range() if speed_range is None else speed_range)
+        ]
+        for speed in self.speeds or self.speed_range:
+            check_range("A speed", speed, 0, MAX_SPEED)
+        if self.speed_range != sorted(self.speed_range) or len(self.speed_range) != 2:
+            raise WorldError(f"--speed-range {self.speed_range} must be a low speed and then a high one.")
+        self.n = n if n is not None else len(self.speeds or range(DEFAULT_STOPS))
+        check_range("-n", self.n, 1, MAX_STOPS)
+        largest = 20 if timestep else 2000
+        if trace_rate is not None:
+            check_range("--trace-rate", trace_rate, 0.1, 1000)
+            largest = min(largest, int(20_000 / trace_rate))
+        self._largest_piece = largest
+
+    def pieces(self) -> list[range]:
+        """Return the trial numbers of each piece of work."""
+        return pieces(self.n, self._largest_piece)
+
+    def record(self) -> dict[str, Any]:
+        """Return all that is needed to make these stops again."""
+        return {
+            "versions": versions(),
+            "world": self.world.to_dict(),
+            **({"body": asdict(self.simulator.body)} if self.world.robot.urdf else {}),
+            "seed": self.seed,
+            "n": self.n,
+            "speeds": self.speeds,
+            "speed_range": None if self.speeds else self.speed_range,
+            "timestep": self.simulator.timestep,
+            "units": {name: unit for unit, names in UNITS.items() for name in names.split()},
+        }
+
+    def __call__(self, trials: range) -> Batch:
+        """Simulate these trials."""
+        world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
+        if self.speeds:
+            speeds = np.take(self.speeds, numbers % len(self.speeds))
+        else:
+            low, high = self.speed_range
+            speeds = low + (high - low) * draws.shares(self.seed, "measure", "speed", trials)
+        drawn = draws.draw(world, self.seed, "measure", trials)
+        conditions = list(draws.conditions(world, drawn, count))
+        stop, record = self.simulator.stop, self.trace_rate is not None
+        stops = [
+            stop(each, speed, record=record) for each, speed in zip(conditions, speeds.tolist(), strict=True)
+        ]
+
+        stopped = np.array([stop.outcome == "safe" for stop in stops])
+        true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
+        bias, speed_error = np.array([(each.range_bias, each.speed_error) for each in conditions]).T
+        luck = {
+            key: draws.shares(self.seed, "measure", key, trials) for key in sensor.luck_keys(world.sensor)
+        }
+        distance = self._readings(true_distance, bias, luck)
+        columns: Columns = {
+            "trial": numbers,
+            "speed": speeds,
+            "distance": distance,
+            "true_speed": speeds * (1 + speed_error),
+            "true_distance": true_distance,
+            "stop_time": time,
+            "stopped": stopped,
+            **{
+                key: values
+                for key, values in drawn.items()
+                if key in draws.STOP_KEYS or key.endswith("friction")
+            },
+            **self._evidence(speeds, distance),
+        }
+        traces = [
+            self._trace(trials[at], stop.trace, bias[at]) for at, stop in enumerate(stops) if stop.trace
+        ]
+        return Batch(columns, concatenate(traces) if traces else None)
+
+    def _usual_range(self) -> Sequence[float]:
+        top = self.world.robot.max_speed
+        return self.world.evidence.speed_range if self.world.evidence else (top / 20, top)
+
+    def _readings(self, distance: Floats, bias: Floats, luck: dict[str, Floats]) -> Floats:
+        noise, jump, lost = sensor.faults(self.world.sensor, luck, len(distance))
+        return np.where(lost, np.nan, sensor.read(self.world.sensor, distance, bias + jump, noise))
+
+    def _evidence(self, speeds: Floats, distance: Floats) -> Columns:
+        """Return the real stops behind a calibrated world, as columns, since those survive a copy."""
+        if (evidence := self.world.evidence) is None:
+            return {}
+        facts = (evidence.real_stops, *evidence.speed_range, evidence.source)
+        names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
+        columns = {name: np.full(len(speeds), fact) for name, fact in zip(names, facts, strict=True)}
+        return columns | ({"distance_upper": distance + speeds * evidence.timing} if evidence.timing else {})
+
+    def _trace(self, trial: int, trace: Trace, bias: float) -> Columns:
+        samples = trace.sample(self.trace_rate or 0)
+        count = len(samples.time)
+        keys = sensor.luck_keys(self.world.sensor)
+        luck = {key: draws.series(self.seed, "measure", key, trial, count) for key in keys}
+        return {
+            "trial": np.full(count, trial),
+            "time": samples.time,
+            "position": samples.position,
+            "speed": samples.speed,
+            "wheel_speed_front": samples.wheel_speeds[:, 0],
+            "wheel_speed_rear": samples.wheel_speeds[:, -1],
+            "slip_front": samples.slip[:, 0],
+            "slip_rear": samples.slip[:, -1],
+            "range": self._readings(samples.position, np.full(count, bias), luck),
+        }
+
+
+def measure(
+    world: WorldLike,
+    n: int | None = None,
+    *,
+    speeds: Sequence[float] | None = None,
+    speed_range: Sequence[float] | None = None,
+    seed: int = 0,
+    timestep: float | None = None,
+    workers: int = 1,
+    scheduler: str | None = None,
+    progress: Progress | None = None,
+) -> pa.Table:
+    """Return `n` stops as a table in memory. `brakelab.agent.write_dataset` streams them to a file instead.
+
+    Speeds (m/s) are `speeds` in turn, or uniform over `speed_range`, by default from a twentieth of
+    `max_speed` up to it. `progress` is called with the stops done and their total.
+    """
+    job = Measurement(world, n, speeds=speeds, speed_range=speed_range, seed=seed, timestep=timestep)
+    with job.simulator, Runner(workers, scheduler) as runner:
+        batches = runner.map(job, job.pieces(), progress)
+        return to_table(concatenate(batch.stops for batch in batches))

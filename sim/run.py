@@ -1,0 +1,127 @@
+"""The state of one stop or episode while it is being simulated."""
+
+import math
+from typing import Literal, NamedTuple
+
+from brakelab.sim.engine import PROBE, Engine
+from brakelab.sim.forecast import Forecast
+from brakelab.sim.trace import Trace
+from brakelab.worlds import Conditions
+
+REST = 1e-3  # m/s
+INSTANT = 1e-9  # s
+SAME_SPEED = 1e-7  # m/s
+LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
+OVERLAP = 1e-6  # m past the wall or a patch's edge, to be surely there
+
+
+class Effort(NamedTuple):
+    """What the wheels are told to do, until the chassis's speed falls to `low` or rises to `high`."""
+
+    target: float  # m/s at the tyre
+    torque: float  # N·m a wheel, at most
+    damping: float = 0.0  # N·m·s/rad more
+    low: float = -REST
+    high: float = math.inf
+    stiff: bool = False  # the damping would stop a sliding wheel at once
+
+
+class Run:
+    """Where the robot is and how it moves. Positions are metres from where the bumper started."""
+
+    def __init__(
+        self, engine: Engine, conditions: Conditions, speed: float, wall: float, *, record: bool
+    ) -> None:
+        self.engine, self.conditions, self.wall = engine, conditions, wall
+        self.axles, self.mass = engine.body.axles, engine.body.mass + conditions.payload
+        self.time = self.position = self.pitch = self.pitch_rate = 0.0
+        self.reach = 0.0  # the furthest that any part of the hull has been
+        self.speeds = [speed] * (len(self.axles) + 1)
+        self.accident: Literal["crash", "tipped"] | None = None
+        self.level = True  # every wheel is on the floor
+        self.in_engine = False  # the engine holds this very state, having stepped to it
+        self.last_rates = [0.0] * len(self.speeds)
+        self.trace = Trace(engine.body) if record else None
+        self.frictions = [conditions.friction] * len(self.axles)
+        self.next_edge = math.inf  # the position at which some axle meets other floor
+        self._patches = [(wall - gap - length, wall - gap, grip) for gap, length, grip in conditions.patches]
+        engine.set_load(conditions.payload, conditions.slope)
+        engine.stand()
+        self._feel_floor()
+
+    def goes_on(self, effort: Effort, until: float) -> bool:
+        """Whether this effort has more to do before the time `until`."""
+        unfinished = effort.low + SAME_SPEED < self.speeds[0] < effort.high - SAME_SPEED or not self.level
+        return unfinished and self.time < until - INSTANT and not self.accident
+
+    def torques(self, effort: Effort, speeds: list[float]) -> list[float]:
+        """Return the most that each axle's wheels can resist or push with at these speeds, in N·m."""
+        return [
+            effort.torque + effort.damping * abs(speeds[0 if effort.stiff else index]) / axle.radius
+            if axle.braked
+            else 0.0
+            for index, axle in enumerate(self.axles, 1)
+        ]
+
+    def probe(self, effort: Effort, speeds: list[float]) -> tuple[list[float], bool]:
+        """Return the engine's accelerations (m/s²) for a level robot at these speeds, and whether an axle lifts."""
+        engine = self.engine
+        if self.in_engine:
+            engine.stand()
+            self.in_engine, self.pitch = False, 0.0
+        engine.set_speeds(speeds)
+        after, pitch_rate = engine.step(PROBE, effort.target, self.torques(effort, speeds))
+        lifts = abs(pitch_rate) > LIFTING * PROBE
+        if lifts:
+            engine.stand()
+        return [(new - old) / PROBE for new, old in zip(after, speeds, strict=True)], lifts
+
+    def snap(self, effort: Effort) -> None:
+        """Make a tyre that has just gripped or locked do so exactly."""
+        speeds = self.speeds
+        for index in range(1, len(speeds)):
+            if abs(speeds[index] - speeds[0]) < SAME_SPEED:
+                speeds[index] = speeds[0]
+            elif abs(speeds[index] - effort.target) < SAME_SPEED:
+                speeds[index] = effort.target
+
+    def next_event(self) -> float:
+        """Return the metres left to the wall or to other floor."""
+        return min(self.wall, self.next_edge) + OVERLAP - self.position
+
+    def move(self, motion: Forecast, seconds: float) -> None:
+        """Follow `motion` for a time, then see what floor and wall the robot has met."""
+        if self.trace:
+            self.trace.add(self.time, self.position, self.pitch, motion)
+        self.time += seconds
+        self.position += motion.travel(seconds)
+        self.speeds = motion.speeds_at(seconds)
+        front = self.position + self.engine.lean(self.pitch) if self.pitch else self.position
+        self.reach = max(self.reach, min(front, self.wall))
+        if self.position >= self.next_edge:
+            self._feel_floor()
+        if front >= self.wall and self.engine.touches_wall(self.wall - self.position):
+            self.accident = "crash"
+
+    def roll_at(self, speed: float) -> None:
+        """Round off the last fraction of a millimetre a second, with every wheel rolling."""
+        self.speeds, self.in_engine = [speed] * len(self.speeds), False
+
+    def finished_trace(self) -> Trace | None:
+        """Close the trace with the present state."""
+        if self.trace:
+            still = [0.0] * len(self.speeds)
+            self.trace.add(self.time, self.position, self.pitch, Forecast(self.speeds, still, still))
+        return self.trace
+
+    def _feel_floor(self) -> None:
+        if self._patches:
+            self.next_edge = math.inf
+            for index, axle in enumerate(self.axles):
+                behind = self.engine.body.front - axle.x
+                spans = [(start + behind, end + behind, grip) for start, end, grip in self._patches]
+                under = [grip for start, end, grip in spans if start <= self.position < end]
+                self.frictions[index] = min(under, default=self.conditions.friction)
+                ahead = [edge for start, end, _ in spans for edge in (start, end) if edge > self.position]
+                self.next_edge = min([self.next_edge, *ahead])
+        self.engine.set_grip(self.frictions)

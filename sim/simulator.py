@@ -1,0 +1,102 @@
+"""A world in PyBullet, built once and reused for any number of stops."""
+
+import math
+from typing import Literal, NamedTuple, Self
+
+from brakelab.sim.body import Body, four_wheeled
+from brakelab.sim.engine import Engine
+from brakelab.sim.motion import brake, hold
+from brakelab.sim.run import REST, Run
+from brakelab.sim.trace import Trace
+from brakelab.worlds import Conditions, World, WorldLike, load_world
+from brakelab.worlds.errors import check_range
+from brakelab.worlds.schema import MAX_SPEED
+
+Outcome = Literal["safe", "crash", "tipped", "timeout"]
+LONGEST_STOP = 3600.0  # simulated seconds; a robot that needs more cannot stop
+FIRST_LOOK = 4.0  # s of braking before asking whether the robot will ever stop
+TIMESTEPS = (1e-5, 0.05)
+
+
+class Stop(NamedTuple):
+    """How one stop ended. `timeout` means that the robot cannot stop."""
+
+    outcome: Outcome
+    distance: float  # m from the brake command to the furthest that the hull reached
+    time: float  # s
+    impact_speed: float  # m/s, 0 without a crash
+    trace: Trace | None
+
+
+def body_of(world: World) -> Body:
+    """Return the body that a world describes, reading its URDF if it has one."""
+    if world.robot.urdf is None:
+        return four_wheeled(world.robot)
+    from brakelab.sim.urdf import read_model
+
+    return read_model(world.robot).body
+
+
+class Simulator:
+    """Simulates stops. `timestep` (s) takes plain fixed steps instead of checked leaps."""
+
+    def __init__(self, world: WorldLike, timestep: float | None = None, body: Body | None = None) -> None:
+        if timestep is not None:
+            check_range("--timestep", timestep, *TIMESTEPS)
+        self.world, self.timestep = load_world(world), timestep
+        self.body = body or body_of(self.world)
+        self._engine: Engine | None = None
+
+    def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Run:
+        """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
+        if self._engine is None:
+            self._engine = Engine(self.body, with_payload=self.world.robot.payload != 0)
+        return Run(self._engine, conditions, speed, wall, record=record)
+
+    def stop(
+        self, conditions: Conditions, speed: float, wall: float = math.inf, record: bool = False
+    ) -> Stop:
+        """Command the brake at a commanded `speed` (m/s), with `wall` metres free.
+
+        An open floor has no place for patches, so there the slipperiest one covers all of it.
+        """
+        check_range("The speed", speed, 0, MAX_SPEED)
+        if conditions.patches and wall == math.inf:
+            worst = min(conditions.friction, *(friction for _, _, friction in conditions.patches))
+            conditions = conditions._replace(friction=worst, patches=())
+        run = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
+        hold(run, conditions.latency, self.timestep)
+        stopped = self._brake_to_rest(run)
+        impact_speed = max(run.speeds[0], 0.0) if run.accident == "crash" else 0.0
+        outcome: Outcome = run.accident or ("safe" if stopped else "timeout")
+        return Stop(outcome, run.reach, run.time, impact_speed, run.finished_trace())
+
+    def _brake_to_rest(self, run: Run) -> bool:
+        window = FIRST_LOOK
+        while not run.accident and run.time < LONGEST_STOP:
+            before = run.speeds[0]
+            brake(run, 0.0, min(run.time + window, LONGEST_STOP), self.timestep)
+            speed = run.speeds[0]
+            if speed <= REST and run.level:
+                return True
+            # On an even floor braking never gets stronger, so this window's pace is the best to come.
+            if run.wall == math.inf and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST:
+                break
+            window *= 2
+        return False
+
+    def close(self) -> None:
+        """Release the PyBullet client. Closing twice is harmless."""
+        if self._engine:
+            self._engine.close()
+        self._engine = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __reduce__(self) -> tuple[type[Self], tuple[World, float | None, Body]]:
+        # The body travels along, so that a worker needs neither the URDF nor its meshes.
+        return type(self), (self.world, self.timestep, self.body)

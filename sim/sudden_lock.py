@@ -1,0 +1,58 @@
+"""One long step across the hop of a robot whose wheels lock at once.
+
+The wheels hand their spin to the chassis, and the rear lifts. While every tyre slides, a small hop
+borrows friction and pays it back on landing, so a step that outlasts it ends in the same place.
+"""
+
+from brakelab.sim.engine import GRAVITY, PROBE
+from brakelab.sim.forecast import Forecast
+from brakelab.sim.run import LIFTING, Effort, Run
+
+SMALL_HOP = 0.05  # rad
+STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
+
+
+def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: list[float]) -> list[float] | None:
+    """Take the step and return the accelerations after it, or leave the run as it is and return None.
+
+    `onset` holds the accelerations with which the hop begins.
+    """
+    before = run.speeds
+    braked = [index for index, axle in enumerate(run.axles, 1) if axle.braked]
+    if any(before[index] >= before[0] and onset[index] > onset[0] - 1 for index in braked):
+        return None  # the load that the hop adds keeps a tyre rolling
+    for patience in (3, 12):
+        seconds = _step_length(run, effort, until, patience)
+        if seconds is None:
+            return None
+        run.engine.set_speeds(before)
+        after, pitch_rate = run.engine.step(seconds, effort.target, run.torques(effort, before))
+        run.engine.stand()
+        if abs(pitch_rate) < LIFTING * seconds:
+            break
+    else:
+        return None
+
+    mean = (after[0] - before[0]) / seconds
+    rates, lifts = run.probe(effort, after)
+    if lifts or abs(rates[0] - mean) > STEADY * abs(mean) or after[0] + 3 * seconds * mean < effort.low:
+        return None
+    still = [0.0] * len(before)
+    run.move(Forecast(before, [mean, *still[1:]], still), PROBE)  # so that a trace starts rolling
+    run.move(Forecast([run.speeds[0], *after[1:]], [mean, *still[1:]], still), seconds - PROBE)
+    run.snap(effort)
+    return rates
+
+
+def _step_length(run: Run, effort: Effort, until: float, patience: float) -> float | None:
+    """Return `patience` times as long as the robot's weight needs to absorb the spin, if that step is safe."""
+    body, speed = run.engine.body, run.speeds[0]
+    wheels = [(axle, tyre) for axle, tyre in zip(run.axles, run.speeds[1:], strict=True) if axle.braked]
+    spin = sum(axle.spin_mass * axle.radius * (tyre - effort.target) for axle, tyre in wheels)
+    lever = max(1e-3, *(axle.x for axle in run.axles), *body.sliders)
+    seconds = patience * spin / (run.mass * GRAVITY * lever)
+    hop = spin * seconds / (body.pitch_inertia + run.mass * lever**2) / 2
+    landing_friction = max(run.frictions) * spin / (2 * lever)
+    regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - effort.target)
+    clear = PROBE < seconds < until - run.time and 2 * seconds * speed < run.next_event()
+    return seconds if clear and hop < SMALL_HOP and not regrips else None

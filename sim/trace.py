@@ -1,0 +1,54 @@
+"""The recorded course of one stop or episode."""
+
+import math
+from bisect import bisect_right
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.sim.body import Body
+from brakelab.sim.forecast import Forecast
+from brakelab.worlds.distributions import Floats
+
+
+class Samples(NamedTuple):
+    """A trace at even times. The wheel arrays have one column for each axle, front first."""
+
+    time: Floats  # s
+    position: Floats  # m from the start
+    speed: Floats  # m/s
+    pitch: Floats  # rad, positive nose down
+    wheel_speeds: Floats  # rad/s
+    wheel_angles: Floats  # rad
+    slip: Floats  # 0 rolling, 1 locked, negative spinning
+
+
+class Trace:
+    """The steps and leaps that a run took. Recording them does not change the run."""
+
+    def __init__(self, body: Body) -> None:
+        self._radii = np.array([axle.radius for axle in body.axles])
+        self._starts: list[float] = []
+        self._pieces: list[tuple[float, float, Forecast]] = []
+
+    def add(self, time: float, position: float, pitch: float, motion: Forecast) -> None:
+        """Note that `motion` holds from this time until the next one noted."""
+        self._starts.append(time)
+        self._pieces.append((position, pitch, motion))
+
+    def sample(self, rate: float) -> Samples:
+        """Return the state `rate` times a second, and at the very end."""
+        end = self._starts[-1]
+        times = [*(count / rate for count in range(math.ceil(end * rate - 1e-9))), end]
+        rows = []
+        for time in times:
+            index = bisect_right(self._starts, time) - 1
+            (position, pitch, motion), since = self._pieces[index], time - self._starts[index]
+            rows.append((time, position + motion.travel(since), pitch, *motion.speeds_at(since)))
+        table = np.array(rows)
+        speed, tyres = table[:, 3:4], table[:, 4:]
+        spins = tyres / self._radii
+        angles = np.zeros_like(spins)
+        angles[1:] = np.cumsum((spins[1:] + spins[:-1]) / 2 * np.diff(table[:, :1], axis=0), axis=0)
+        slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
+        return Samples(table[:, 0], table[:, 1], table[:, 3], table[:, 2], spins, angles, slip)

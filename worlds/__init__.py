@@ -1,0 +1,20 @@
+"""What a world is: its keys, their distributions, and the bundled worlds."""
+
+from brakelab.worlds.distributions import Distribution
+from brakelab.worlds.draws import Conditions, typical
+from brakelab.worlds.errors import WorldError
+from brakelab.worlds.files import WorldLike, bundled_worlds, load_world, to_toml, world_from_dict
+from brakelab.worlds.schema import World
+
+__all__ = [
+    "Conditions",
+    "Distribution",
+    "World",
+    "WorldError",
+    "WorldLike",
+    "bundled_worlds",
+    "load_world",
+    "to_toml",
+    "typical",
+    "world_from_dict",
+]

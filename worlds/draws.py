@@ -1,0 +1,99 @@
+"""Random draws that depend only on the seed, the stream, the key and the number of the stop or episode."""
+
+import hashlib
+import math
+from collections.abc import Iterator, Mapping
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from brakelab.worlds.distributions import Distribution, Floats, quantile
+from brakelab.worlds.schema import World
+
+Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
+# The order is that of the first fields of `Conditions`.
+STOP_KEYS = (
+    "robot.payload",
+    "brake.latency",
+    "brake.torque",
+    "brake.damping",
+    "floor.friction",
+    "floor.slope",
+    "sensor.range_bias",
+    "sensor.speed_error",
+)
+
+
+class Conditions(NamedTuple):
+    """The values that hold for one stop or episode, in the units of their world keys."""
+
+    payload: float
+    latency: float
+    torque: float
+    damping: float
+    friction: float
+    slope: float
+    range_bias: float
+    speed_error: float
+    distance: float = math.inf
+    patches: tuple[tuple[float, ...], ...] = ()  # (distance, length, friction) of each
+    obstacle: tuple[float, ...] = ()  # (distance, after), if there is one
+
+
+def generator(seed: int, stream: Stream, key: str, skip: int = 0) -> np.random.Generator:
+    """Return the random numbers that belong to one key, after the first `skip` uniform draws."""
+    entropy = int.from_bytes(hashlib.sha256(f"{seed} {stream} {key}".encode()).digest())
+    return np.random.Generator(np.random.PCG64(entropy).advance(int(skip)))
+
+
+def shares(seed: int, stream: Stream, key: str, numbers: range) -> Floats:
+    """Return one uniform draw in [0, 1) for each of these consecutive stops or episodes."""
+    return generator(seed, stream, key, numbers.start).random(len(numbers))
+
+
+def series(seed: int, stream: Stream, key: str, number: int, count: int) -> Floats:
+    """Return the first `count` of the many uniform draws that one stop or episode has for a key."""
+    return generator(seed, stream, f"{key} {number}").random(count)
+
+
+def quantities(world: World) -> dict[str, float | Distribution]:
+    """Return every key of the world that may be drawn, by its dotted name."""
+    keys = (*STOP_KEYS, "task.distance")
+    found = {
+        key: getattr(getattr(world, section), name) for key in keys for section, name in [key.split(".")]
+    }
+    for index, patch in enumerate(world.floor.patches):
+        found |= {f"floor.patches.{index}.{name}": value for name, value in patch}
+    return found | {f"obstacle.{name}": value for name, value in world.obstacle or ()}
+
+
+def distributions(world: World) -> dict[str, Distribution]:
+    """Return the keys of the world that are drawn."""
+    return {key: value for key, value in quantities(world).items() if isinstance(value, Distribution)}
+
+
+def draw(world: World, seed: int, stream: Stream, numbers: range) -> dict[str, Floats]:
+    """Return the value of each drawn key for these consecutive stops or episodes."""
+    return {
+        key: law.quantile(shares(seed, stream, key, numbers)) for key, law in distributions(world).items()
+    }
+
+
+def conditions(world: World, drawn: Mapping[str, Floats], count: int) -> Iterator[Conditions]:
+    """Yield `count` sets of conditions, with the `drawn` values in place of the world's."""
+    columns = [
+        drawn[key].tolist() if key in drawn else [quantile(value, 0.5)] * count
+        for key, value in quantities(world).items()
+    ]
+    plain = len(STOP_KEYS) + 1
+    patched = plain + 3 * len(world.floor.patches)
+    for row in zip(*columns, strict=True):
+        patches = (
+            tuple(row[start : start + 3] for start in range(plain, patched, 3)) if patched > plain else ()
+        )
+        yield Conditions._make((*row[:plain], patches, row[patched:]))
+
+
+def typical(world: World) -> Conditions:
+    """Return the conditions with every drawn key at its median."""
+    return next(conditions(world, {}, 1))

@@ -1,0 +1,138 @@
+"""Worlds from and to TOML, and changes to their keys."""
+
+import os
+import re
+import tomllib
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, get_args
+
+from pydantic import ValidationError
+from pydantic_core import ErrorDetails
+
+from brakelab.worlds.errors import WorldError, suggest
+from brakelab.worlds.schema import WORLD_FORMAT, Section, World
+
+WorldLike = World | str | os.PathLike[str]
+Settings = Iterable[str] | Mapping[str, Any]
+MAX_BYTES = 1_000_000
+BUNDLED_URDF = "pybullet_data:"
+_FOLDER = Path(__file__).parent
+
+
+def bundled_worlds() -> dict[str, Path]:
+    """Return the files of the bundled worlds by name."""
+    return {path.stem: path for path in sorted(_FOLDER.glob("*.toml"))}
+
+
+def load_world(source: WorldLike, settings: Settings | None = None) -> World:
+    """Return a world from a TOML file, a bundled name or another world, with some keys changed.
+
+    `settings` is `["floor.friction=0.3"]`, as `--set` takes them, or `{"floor.friction": 0.3}`.
+    """
+    if isinstance(source, World) and not settings:
+        return source
+    data = source.to_dict() if isinstance(source, World) else _read(source)
+    changes = settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ())
+    for key, value in changes:
+        _assign(data, key, value)
+    _anchor_urdf(data, Path())
+    return world_from_dict(data, "" if isinstance(source, World) else f"World '{source}': ")
+
+
+def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
+    """Check plain data, such as `World.to_dict` gives, and return its world. `origin` prefixes errors."""
+    keys = dict(data)
+    version = keys.pop("format_version", WORLD_FORMAT)
+    if version != WORLD_FORMAT:
+        raise WorldError(
+            f"{origin}format_version is {version!r}, and this brakelab reads {WORLD_FORMAT}. Upgrade brakelab."
+        )
+    try:
+        return World.model_validate(keys)
+    except ValidationError as error:
+        # A misspelt key also shows up as a missing one, and the spelling is the cause.
+        cause = min(error.errors(), key=lambda fault: fault["type"] != "extra_forbidden")
+        raise WorldError(origin + _explain(cause)) from None
+
+
+def to_toml(world: World) -> str:
+    """Return a world with every key written out."""
+    import tomli_w
+
+    return tomli_w.dumps(world.to_dict())
+
+
+def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
+    path = Path(source) if Path(source).is_file() else bundled_worlds().get(os.fspath(source))
+    if path is None:
+        raise WorldError(
+            f"'{source}' is no file and no bundled world. {suggest(str(source), bundled_worlds())}"
+        )
+    if path.stat().st_size > MAX_BYTES:
+        raise WorldError(f"World '{source}' is over the limit of {MAX_BYTES:,} bytes.")
+    try:
+        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (ValueError, RecursionError) as error:
+        raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}") from None
+    _anchor_urdf(data, path.parent)
+    return data
+
+
+def _anchor_urdf(data: dict[str, Any], folder: Path) -> None:
+    """Make a relative `robot.urdf` absolute, so that the world means the same from any folder."""
+    robot = data.get("robot")
+    if (
+        isinstance(robot, dict)
+        and isinstance(urdf := robot.get("urdf"), str)
+        and not urdf.startswith(BUNDLED_URDF)
+    ):
+        robot["urdf"] = str((folder / urdf).absolute())
+
+
+def _parse_setting(setting: str) -> tuple[str, Any]:
+    key, equals, text = (part.strip() for part in setting.partition("="))
+    if not (key and equals):
+        raise WorldError(f"--set '{setting}' must have the form KEY=VALUE, as in floor.friction=0.3.")
+    try:
+        # TOML wants a zero before a decimal point, and people leave it out.
+        return key, tomllib.loads("value = " + re.sub(r"^([+-]?)\.", r"\g<1>0.", text))["value"]
+    except (ValueError, RecursionError):
+        return key, text  # the shell has taken the quotes off a string
+
+
+def _assign(data: dict[str, Any], key: str, value: Any) -> None:
+    *parents, last = key.split(".")
+    table: Any = data
+    try:
+        for name in parents:
+            table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
+        table[int(last) if isinstance(table, list) else last] = value
+    except (AttributeError, IndexError, TypeError, ValueError):
+        raise WorldError(
+            f"Cannot set '{key}': the world has no such key. {suggest(key, _keys(World))}"
+        ) from None
+
+
+def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+    for name, field in section.model_fields.items():
+        yield prefix + name
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from _keys(kind, f"{prefix}{name}.")
+
+
+def _explain(fault: ErrorDetails) -> str:
+    key, value = ".".join(map(str, fault["loc"])), fault["input"]
+    if fault["type"] == "extra_forbidden":
+        if isinstance(value, dict) and value and len(fault["loc"]) == 1:
+            key += f".{next(iter(value))}"
+        misplaced = [known for known in _keys(World) if known.endswith("." + key.rpartition(".")[2])]
+        return f"unknown key '{key}'. {suggest(key, misplaced or _keys(World))}"
+    if fault["type"] == "missing":
+        return f"{key} is missing."
+    reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")
+    if fault["type"] == "model_type":
+        reason = "it should be a table of keys"
+    about_a_section = fault["type"] == "value_error" and len(fault["loc"]) <= 1
+    return f"{reason.rstrip('.')}." if about_a_section else f"{key} = {value!r:.200}: {reason.rstrip('.')}."

@@ -1,0 +1,169 @@
+"""The keys of a world, with their defaults and limits. Units are SI, except the slope."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+
+from brakelab.worlds.distributions import Distribution, parse_quantity, plain_quantity, quantile
+
+WORLD_FORMAT = 1
+MAX_SPEED = 50.0
+MAX_TICKS = 100_000
+BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
+Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
+
+
+def drawn(low: float, high: float) -> PlainValidator:
+    """Mark a key that takes a number or a distribution, within its physical range."""
+    return PlainValidator(lambda raw: parse_quantity(raw, low, high))
+
+
+class Section(BaseModel):
+    """A TOML table that refuses unknown keys, NaN, and text where a number belongs."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
+
+
+class Robot(Section):
+    """Four braked wheels with the centre of mass midway between the axles, or the body in a URDF file."""
+
+    mass: float = Field(11.0, ge=0.02, le=20_000)
+    wheel_mass: float = Field(0.25, ge=0.001, le=1000)
+    wheel_radius: float = Field(0.08, ge=0.005, le=2)
+    wheelbase: float = Field(0.32, ge=0.02, le=10)
+    track: float = Field(0.38, ge=0.02, le=10)
+    com_height: float = Field(0.08, ge=0.001, le=10)
+    max_speed: float = Field(3.0, ge=0.02, le=MAX_SPEED)
+    max_acceleration: float = Field(1.0, ge=0.01, le=100)
+    payload: Annotated[Quantity, drawn(0, 20_000)] = 0.0
+    urdf: str | None = None
+    wheels: list[str] | None = Field(None, min_length=1)
+
+    @model_validator(mode="after")
+    def _check_body(self) -> Self:
+        if self.urdf is not None:
+            for key in BUILT_IN_BODY:
+                if getattr(self, key) != Robot.model_fields[key].default:
+                    raise ValueError(f"robot.{key} comes from robot.urdf, so leave it out or edit that file")
+        elif self.wheels is not None:
+            raise ValueError("robot.wheels names joints in a URDF, so it needs robot.urdf")
+        elif not 4.04 * self.wheel_mass <= self.mass <= 100_000 * self.wheel_mass:
+            raise ValueError(
+                f"robot.mass = {self.mass:g} includes four wheels of robot.wheel_mass = {self.wheel_mass:g}, "
+                "and must be from 4.04 to 100,000 times that"
+            )
+        return self
+
+
+class Brake(Section):
+    """After `latency`, each wheel resists with `torque + damping * its angular speed`."""
+
+    latency: Annotated[Quantity, drawn(0, 10)] = 0.0
+    torque: Annotated[Quantity, drawn(0, 1e12)] = 0.3
+    damping: Annotated[Quantity, drawn(0, 1e6)] = 0.0
+
+
+class Patch(Section):
+    """A strip of floor with its own friction. It ends `distance` before the wall."""
+
+    distance: Annotated[Quantity, drawn(0, 10_000)] = 0.0
+    length: Annotated[Quantity, drawn(0, 10_000)] = 1.0
+    friction: Annotated[Quantity, drawn(0, 10)]
+
+
+class Floor(Section):
+    """Friction between tyre and floor, and the slope in degrees, positive downhill toward the wall."""
+
+    friction: Annotated[Quantity, drawn(0, 10)] = 0.8
+    slope: Annotated[Quantity, drawn(-45, 45)] = 0.0
+    patches: list[Patch] = Field([], max_length=20)
+
+
+class Sensor(Section):
+    """The range sensor and the speedometer."""
+
+    range_noise: float = Field(0.0, ge=0, le=100)
+    range_bias: Annotated[Quantity, drawn(-100, 100)] = 0.0
+    speed_error: Annotated[Quantity, drawn(-0.9, 1)] = 0.0
+    noise_per_metre: float = Field(0.0, ge=0, le=1)
+    quantisation: float = Field(0.0, ge=0, le=10)
+    dropout_rate: float = Field(0.0, ge=0, le=0.99)
+    outlier_rate: float = Field(0.0, ge=0, le=0.5)
+    outlier_size: float = Field(1.0, ge=0, le=100)
+    rate: float = Field(10.0, ge=0.1, le=1000)
+    delay: float = Field(0.0, ge=0, le=10)
+
+
+class Task(Section):
+    """Where the wall is, and the rules of the approach task."""
+
+    distance: Annotated[Quantity, drawn(0.001, 10_000)] = Field(
+        {"uniform": [0.5, 3.0]}, validate_default=True
+    )  # type: ignore[assignment]
+    control_rate: float = Field(10.0, ge=0.1, le=1000)
+    near: float = Field(0.3, gt=0, le=10_000)
+    time_limit: float = Field(30.0, gt=0, le=3600)
+
+
+class Obstacle(Section):
+    """Appears `distance` ahead of the bumper once the robot has driven `after` metres."""
+
+    distance: Annotated[Quantity, drawn(0.001, 10_000)]
+    after: Annotated[Quantity, drawn(0, 10_000)] = 1.0
+
+    @property
+    def nearest(self) -> float:
+        """How near it can appear, in metres."""
+        return quantile(self.distance, 0.0)
+
+    @model_validator(mode="after")
+    def _check_nearest(self) -> Self:
+        if isinstance(self.distance, Distribution) and self.distance.kind not in ("uniform", "choice"):
+            raise ValueError(
+                "obstacle.distance must state how near it can be: use a number, uniform or choice"
+            )
+        return self
+
+
+class Evidence(Section):
+    """The real stops that a calibrated world rests on. Simulating more adds nothing to them."""
+
+    real_stops: int = Field(ge=1, le=10**9)
+    speed_range: list[Annotated[float, Field(ge=0, le=MAX_SPEED)]] = Field(min_length=2, max_length=2)
+    source: Literal["pose", "wheels"] = "pose"
+    timing: float = Field(0.0, ge=0, le=60)  # s by which the real brake commands may have come earlier
+
+    @model_validator(mode="after")
+    def _check_order(self) -> Self:
+        if self.speed_range[0] > self.speed_range[1]:
+            raise ValueError(f"evidence.speed_range = {self.speed_range} must give the low end first")
+        return self
+
+
+class World(Section):
+    """A robot, its brake and sensor, a floor and a task."""
+
+    description: str = ""
+    robot: Robot = Field(default_factory=Robot)
+    brake: Brake = Field(default_factory=Brake)
+    floor: Floor = Field(default_factory=Floor)
+    sensor: Sensor = Field(default_factory=Sensor)
+    task: Task = Field(default_factory=Task)
+    obstacle: Obstacle | None = None
+    evidence: Evidence | None = None
+
+    @model_validator(mode="after")
+    def _check_ticks(self) -> Self:
+        rate = max(self.task.control_rate, self.sensor.rate)
+        if self.task.time_limit * rate > MAX_TICKS:
+            raise ValueError(
+                f"task.time_limit = {self.task.time_limit:g} at {rate:g} Hz is over {MAX_TICKS:,} ticks an episode"
+            )
+        return self
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return every key as plain data, as a TOML file would hold it."""
+        unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY)} if self.robot.urdf else {}
+        if not self.floor.patches:
+            unused["floor"] = {"patches"}
+        return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}
