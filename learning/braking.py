@@ -57,7 +57,7 @@ def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
     stops, rejections = [], []
     for fall, end in zip(falls, ends, strict=True):
         try:
-            stops.append(finder.measure(fall, end))
+            stops.append(finder.measure(int(fall), float(end)))
         except _NoTestError as reason:
             rejections.append(Rejection(log.name, log.start + float(log.command.time[fall]), str(reason)))
     if log.independent or finder.saw_skid:
@@ -134,19 +134,19 @@ class _Finder:
             rolling = wheels.approach(moment)[0]
             if abs(rolling - speed) > 0.3 * max(rolling, speed) + self.track.creep + wheels.creep:
                 raise _NoTestError(
-                    f"the pose moved at {speed:.3g} m/s and the wheels at {rolling:.3g} m/s: check their units"
+                    f"the pose moved at {speed:.3g} m/s and the wheels at {rolling:.3g} m/s: check the units"
                 )
         if speed < max(SLOWEST, self.track.creep):
             raise _NoTestError("the robot was not moving")
         if speed > FASTEST:
             raise _NoTestError(f"the speed, {speed:.3g} m/s, is past {FASTEST:g} m/s: check its unit")
-        if speed < STEADY * (speed - acceleration * LEAD):
+        if speed + self.track.creep < STEADY * (speed - acceleration * LEAD):
             raise _NoTestError("the robot was already slowing before the command")
         if self.log.pose or not self.log.wheels:
             return speed
         # The first reading under the zero command is lower after an early step, whose stop reads short, so it
         # pairs better with the distance. It may not stray far from the approach, least of all upward.
-        reading = np.interp(latest, self.log.wheels.time, self.log.wheels.values)
+        reading = abs(np.interp(latest, self.log.wheels.time, self.log.wheels.values))
         return float(
             np.clip(reading, (1 - EARLY_LOSS) * speed, speed + max(acceleration, 0) * (latest - moment))
         )

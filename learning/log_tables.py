@@ -49,7 +49,9 @@ _OTHERS = ("angular", "yaw", "steer", "steering", "brake", "y", "z", "acc", "acc
 _NO_PLACE = ("twist", "orientation", "quat", "gyro", "imu", "mag", "goal", "force")
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "sec": 1.0, "seconds": 1.0, "µs": 1e-6}
 
-TIME = _Channel("time", ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "millis"), _SECONDS, ())
+TIME = _Channel(
+    "time", ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "millis"), _SECONDS, ("header",)
+)
 COMMAND = _Channel("command", _ORDERS, SPEED_UNITS, _OTHERS)
 SPEED = _Channel("speed", _SPEEDS, SPEED_UNITS, _ORDERS + _OTHERS)
 POSE = _Channel(
@@ -92,7 +94,7 @@ def _clock(table: Table, columns: LogColumns) -> Floats:
         for zone in (None, "UTC"):
             with suppress(pa.ArrowInvalid):
                 dates = compute.if_else(compute.equal(text, ""), None, text).cast(pa.timestamp("ns", zone))
-                return np.array(dates.cast(pa.int64()).cast(pa.float64(), safe=False)) / 1e9
+                return np.array(dates.cast(pa.int64()), dtype=np.float64) / 1e9
     return table.measure(TIME, name, columns.time_unit).values
 
 

@@ -64,15 +64,17 @@ class Track:
         along = (points - points[0]) @ heading / (np.linalg.norm(heading) or 1.0)
         if len(time) > 3:
             solver = np.linalg.pinv(np.vander(time, 3))
-            half_acceleration, speed, _ = solver @ along
-            if abs(half_acceleration) > 4 * self.noise * np.linalg.norm(solver[0]):
+            half_acceleration, speed, _ = curve = solver @ along
+            # Jitter in the timestamps adds to the noise, but only while the robot moves.
+            noise = max(self.noise, float(np.std(along - np.polyval(curve, time), ddof=3)))
+            if abs(half_acceleration) > 4 * noise * np.linalg.norm(solver[0]):
                 return float(speed), float(2 * half_acceleration)
         return float((np.linalg.pinv(np.vander(time, 2)) @ along)[0]), 0.0
 
     def rest(self, start: float, end: float) -> tuple[float, Floats] | None:
         """Return when and where the robot came to rest between two times, or None if it is not seen to."""
         near = self.around(start, end)
-        inside = (self.time[near] >= start) & (self.time[near] <= end)
+        inside = (self.time[near] >= start) & (self.time[near] < end)
         time, points = self.time[near][inside], self.points[near][inside]
         # Compare the mean of each few samples with that of the next few.
         width = _averaged(float(np.median(np.diff(time)))) if len(time) > 1 else 1

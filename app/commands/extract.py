@@ -59,8 +59,9 @@ def extract(
     found = extraction.extract(
         logs, columns, Topics(command_topic, speed_topic, pose_topic), use_pose=not no_pose
     )
-    save(draw_stops(found), picture, force=force)
+    figure = draw_stops(found)
     found.save(output, force=force)
+    save(figure, picture, force=force)
     if json:
         rejected = [asdict(rejection) for rejection in found.rejected]
         print_json(
@@ -68,9 +69,7 @@ def extract(
         )
         return
     _report(found)
-    say(
-        f"Stops: {len(found.stops):,}, in {output}. Rejected: {len(found.rejected):,}. Check them in {picture}."
-    )
+    say(f"Stops: {len(found.stops):,}, in {output}. Rejected: {len(found.rejected):,}. See {picture}.")
     if any(stop.source == "wheels" for stop in found.stops):
         note(
             "Stops whose source is 'wheels' are never proven, as wheels hide a skid. If the log has a pose "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from math import ceil
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -18,7 +19,7 @@ from brakelab.learning.extraction import Extraction
 MOST_PANELS = 34
 COLUMNS = 4
 HEADER = 0.75  # inches above the panels, for the legend
-LOOKS = {"pose": (BLUE, "-"), "wheels": (ORANGE, "--")}
+LOOKS: dict[str, tuple[str, Literal["-", "--"]]] = {"pose": (BLUE, "-"), "wheels": (ORANGE, "--")}
 
 
 def draw_stops(extraction: Extraction) -> Figure:
