@@ -51,6 +51,10 @@ def safe_speeds(
 def _line_advice(model: Model, free: list[float], margin: float) -> Advice:
     speeds = [model.line_speed(distance, margin) for distance in free]
     assumptions = [f"Not proven: every stop is taken to be within {margin:g} m of the line. No risk is kept."]
+    if not model.line.settled:
+        assumptions.append(
+            "The line is only half trained, and may allow far too much. Fit it for more steps."
+        )
     if max(speeds, default=0) > model.speed_range[1]:
         assumptions.append(
             f"The line is extended beyond the fastest measured stop, at {model.speed_range[1]:.3g} m/s."

@@ -24,13 +24,17 @@ LESSON_RATE, LESSON_STEPS = 0.1, 2000
 
 @dataclass(frozen=True)
 class Line:
-    """`distance = w·speed + b`, with its mean squared error, and (step, error) pairs from its descent."""
+    """`distance = w·speed + b`, with its mean squared error, and (step, error) pairs from its descent.
+
+    It is not `settled` if descent ended while the error was still more than 1% above the least.
+    """
 
     w: float
     b: float
     mse: float
     steps: int
     history: History
+    settled: bool = True
 
     def __call__(self, speed: Speed) -> Speed:
         """Predict the distance in m at a speed in m/s."""
@@ -39,7 +43,7 @@ class Line:
 
 @dataclass(frozen=True)
 class Curve:
-    """`distance = w2·speed² + w·speed + b`, with its mean squared error and history, as for `Line`."""
+    """`distance = w2·speed² + w·speed + b`, with its mean squared error and history as for `Line`."""
 
     w2: float
     w: float
@@ -77,7 +81,8 @@ def descend_plainly(speed: Floats, distance: Floats, lr: float | None, steps: in
     if lr >= limit:
         raise InputError(divergence_message(lr, limit))
     (b, w), mse, steps, history = _descend(inputs, distance, lr, steps, flat=-1.0)
-    return Line(float(w), float(b), mse, steps, history)
+    settled = mse <= 1.01 * descend_line(speed, distance).mse + 1e-12 * history[0][1]
+    return Line(float(w), float(b), mse, steps, history, settled)
 
 
 def _fit_polynomial(x: Floats, y: Floats, degree: int) -> tuple[list[float], float, int, History]:

@@ -22,6 +22,11 @@ class Estimate:
     mean: tuple[float, ...]
     spread: tuple[float, ...]
 
+    def __post_init__(self) -> None:
+        ordered = self.speeds and self.speeds[0] > 0 and (np.diff(self.speeds) > 0).all()
+        if not (ordered and len(self.speeds) == len(self.mean) == len(self.spread)):
+            raise ValueError("the speeds are out of order, or do not match the distances")
+
     @classmethod
     def of(cls, speed: Floats, distance: Floats, speeds: Floats, evidence: int) -> "Estimate":
         """Estimate from finished stops, sorted by speed, that are worth no more than `evidence` stops."""

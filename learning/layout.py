@@ -1,11 +1,10 @@
 """Find the table in a sheet or a text file: its separator, its header and its first row."""
 
 import csv
-import io
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, zip_longest
+from itertools import zip_longest
 
 from brakelab.learning.columns import DISTANCE_UNITS, SPEED_UNITS
 
@@ -19,31 +18,34 @@ Row = Sequence[str]
 
 @dataclass(frozen=True)
 class Layout:
-    """Column names (none for a table without a header), and the number of rows above the data."""
+    """The name of each column ("" if it has none), and the number of rows or lines above the data."""
 
     names: list[str]
     skip: int
 
+    @property
+    def labels(self) -> list[str]:
+        """The names, with a column's number standing in for a missing one."""
+        return [name.lstrip("# ") or f"column {index + 1}" for index, name in enumerate(self.names)]
 
-def split(text: str, separator: str) -> Iterator[list[str]]:
-    """Split text into rows of cells. A space as separator stands for any run of white space."""
-    lines = io.StringIO(text, newline=None)
+
+def split(lines: Iterable[str], separator: str, *, strict: bool = False) -> Iterator[list[str]]:
+    """Split lines into rows of cells. A space as separator stands for any run of white space."""
     if separator == " ":
-        spaced = (line.replace("\t", " ").strip() for line in lines)
-        return csv.reader(spaced, delimiter=" ", skipinitialspace=True)
-    return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+        lines = (line.replace("\t", " ").strip() for line in lines)
+    return csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
 
 
-def find_separator(head: str) -> str:
+def find_separator(lines: Sequence[str]) -> str:
     """Return the separator under which the start of a file looks most like a header above numbers."""
 
     def merit(separator: str) -> tuple[bool, bool, float]:
-        rows = list(islice(split(head, separator), HEAD_ROWS))
+        rows = _head_rows(lines, separator)
         layout = find_layout(rows)
         body = rows[layout.skip :]
         cells = sum(bool(cell) for row in body for cell in row)
         numbers = [_count_numbers(row) for row in body]
-        return max(numbers, default=0) > 1, bool(layout.names), sum(numbers) / max(cells, 1)
+        return max(numbers, default=0) > 1, any(layout.names), sum(numbers) / max(cells, 1)
 
     return max(SEPARATORS, key=merit)
 
@@ -55,26 +57,29 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     layout = None
     for index, row in enumerate(rows):
         cells = [cell.strip() for cell in row]
-        if counts[index] and counts[index] >= enough and layout:
+        if layout and counts[index] and (counts[index] >= enough or NUMBER.fullmatch(cells[0])):
             break
         if layout and any(cells) and all(cell.strip("()[]").lower() in UNITS for cell in cells):
             pairs = zip_longest(layout.names, (cell.strip("()[]-") for cell in cells), fillvalue="")
             layout = Layout([f"{name} ({unit})" if unit else name for name, unit in pairs], index + 1)
         elif not counts[index] and sum(map(bool, cells)) > 1 and not (layout and _is_remark(row, layout)):
             layout = Layout(cells, index + 1)
-    return layout or Layout([], next((index for index, count in enumerate(counts) if count >= enough), 0))
+    first = next((index for index, count in enumerate(counts) if count >= enough), 0)
+    if layout and not _has_data_above(rows, counts, layout):
+        return layout
+    return Layout([""] * max(map(len, rows[first:]), default=0), first)
 
 
-def find_text_layout(head: str, rows: Sequence[Row], separator: str) -> Layout:
+def find_text_layout(lines: Sequence[str], separator: str) -> Layout:
     """Find the header of a text file, whose cells may not line up with the data below it."""
+    rows = _head_rows(lines, separator)
     found = find_layout(rows)
     body = [index for index in range(found.skip, len(rows)) if _count_numbers(rows[index])]
-    if not (found.names and body):
+    if not (any(found.names) and body):
         return found
-    lines = io.StringIO(head, newline=None).readlines()
-    names, first = found.names, rows[body[0]]
-    if separator == " " and len(names) > len(first):
-        names = _join_spaced_names(lines[found.skip - 1], names, len(first))
+    names, width = found.names, max(len(rows[index]) for index in body)
+    if separator == " " and len(names) > width:
+        names = _join_spaced_names(lines[found.skip - 1], names, width)
     # R leaves its row names without a header. Only its quotes tell them from a stray decimal comma.
     one_more = all(len(rows[index]) == len(names) + 1 and rows[index][-1] for index in body[:5])
     labels = lines[body[0]].startswith('"') or (separator != "," and _are_labels([rows[i][0] for i in body]))
@@ -114,3 +119,17 @@ def _join_spaced_names(line: str, names: list[str], width: int) -> list[str]:
 def _are_labels(cells: list[str]) -> bool:
     counted = [str(number) for number in range(len(cells) + 1)]
     return cells in (counted[1:], counted[:-1]) or not any(NUMBER.fullmatch(cell) for cell in cells)
+
+
+def _head_rows(lines: Sequence[str], separator: str) -> list[list[str]]:
+    """Split the first lines. A cell that spans lines comes after empty rows, so that rows count lines."""
+    rows: list[list[str]] = []
+    for row in split(lines[:HEAD_ROWS], separator):
+        rows += [[]] * "".join(row).count("\n") + [row]
+    return rows[: min(len(lines), HEAD_ROWS)]
+
+
+def _has_data_above(rows: Sequence[Row], counts: list[int], header: Layout) -> bool:
+    """Tell whether a supposed header is rather a row of words amid a table without a header."""
+    above = zip(rows[: header.skip], counts, strict=False)
+    return sum(count == sum(map(bool, row)) == len(header.names) for row, count in above) > 1

@@ -1,6 +1,7 @@
 """Speed limits: the bound at one risk, to look up in both directions."""
 
 import math
+import sys
 from bisect import bisect_left, bisect_right
 from dataclasses import dataclass
 from functools import cached_property
@@ -32,14 +33,15 @@ class Limits:
         return _between(speed, speeds, distances, index)
 
     def speed(self, free_distance: float) -> float:
-        """Return the fastest safe speed in m/s with this much room in m, or 0 if no measured speed is safe."""
+        """Return the fastest safe speed in m/s with this much room in m, or 0 if no measured one is."""
         speeds, distances = self._lists
-        if not free_distance >= distances[0] or distances[0] == math.inf:
+        room = min(free_distance, sys.float_info.max)  # even endless room is too little for an endless stop
+        if not room >= distances[0]:
             return 0.0
-        index = bisect_right(distances, min(free_distance, 1e300))
+        index = bisect_right(distances, room)
         if index == len(speeds) or distances[index] == math.inf:
             return speeds[index - 1]
-        return _between(free_distance, distances, speeds, index)
+        return _between(room, distances, speeds, index)
 
     @cached_property
     def _lists(self) -> tuple[list[float], list[float]]:

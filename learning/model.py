@@ -19,13 +19,14 @@ from brakelab.learning.limits import Limits
 from brakelab.learning.safety import limits_at
 from brakelab.learning.sketch import Sketch
 from brakelab.learning.stops import Evidence, Stops, count_of
+from brakelab.learning.tables import Floats
 from brakelab.learning.versions import check_version
 
 MODEL_FORMAT = 1
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
 GRID_POINTS = 64
-NOTABLE_BEND = 0.02  # of the span of distances
+NOTABLE_BEND = 0.03  # of the span of distances
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ def fit(
     return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, Sketch.of(by_speed, upper))
 
 
-def _check_speeds(speed: np.ndarray[Any, Any], total: int) -> None:
+def _check_speeds(speed: Floats, total: int) -> None:
     if not len(speed):
         raise InputError(
             f"None of the {count_of(total, 'stop')} ended, so no speed is safe and there is no line to fit. "

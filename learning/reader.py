@@ -1,19 +1,12 @@
 """The one reader of tables: delimited text, Parquet and Excel workbooks."""
 
-from __future__ import annotations
-
-import csv
 import json
-from collections.abc import Iterable
-from contextlib import suppress
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from brakelab.learning import layout
 from brakelab.learning.datasets import DATASET_FORMAT, PARQUET_KEY, RECORD_ENDING
+from brakelab.learning.delimited import from_rows, read_text
 from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike, side_file
 from brakelab.learning.tables import Table, table_of
@@ -25,8 +18,6 @@ if TYPE_CHECKING:
 MAX_BYTES = 4 * 10**9
 MAX_WORKBOOK_BYTES = 200 * 10**6
 MAX_ROWS = 50_000_000
-MAX_COLUMNS = 2000
-HEAD_BYTES = 120_000
 
 
 def read_table(path: PathLike) -> Table:
@@ -43,7 +34,7 @@ def read_table(path: PathLike) -> Table:
     elif file.suffix.lower() in (".parquet", ".pq"):
         table = _read_parquet(file, source)
     else:
-        table = _read_text(file, source)
+        table = read_text(file, source)
     if not len(table):
         raise InputError(f"{source} has no rows of numbers. Give a table with a header and numbers below it.")
     _check_size(source, len(table), MAX_ROWS, "rows")
@@ -94,78 +85,10 @@ def _read_workbook(file: Path, source: str) -> Table:
         )
     rows = texts[tables[0]] if tables else []
     found = layout.find_layout(rows[: layout.HEAD_ROWS])
-    return _from_rows(rows, found.skip, _column_names(found, rows, source), source)
+    return from_rows(rows[found.skip :], found, source)
 
 
 def _sheet_cell(cell: object) -> str:
     # A final zero keeps the number 1.234 from looking like grouped thousands.
     text = str(cell)
     return f"{text}0" if isinstance(cell, float) and text[-4:-3] == "." and "e" not in text else text
-
-
-def _read_text(file: Path, source: str) -> Table:
-    import pyarrow as pa
-    from charset_normalizer import from_path
-
-    decoded = from_path(file, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
-    if decoded is None or "\0" in (text := str(decoded))[:HEAD_BYTES]:
-        raise InputError(f"{source} is not text. Give a table of CSV, TSV, Parquet or xlsx.")
-    del decoded  # it holds the file's bytes
-    head = text[:HEAD_BYTES]
-    separator = layout.find_separator(head)
-    rows = list(islice(layout.split(head, separator), layout.HEAD_ROWS))
-    found = layout.find_text_layout(head, rows, separator)
-    names = _column_names(found, rows, source)
-    if separator != " " and "#" not in head:
-        with suppress(pa.ArrowInvalid):  # rows of uneven length need the slower way
-            return _from_even_text(text, separator, found.skip, names, source)
-    try:
-        return _from_rows(layout.split(text, separator), found.skip, names, source, pad=separator != " ")
-    except csv.Error as error:
-        raise InputError(
-            f"{source} cannot be split into cells ({error}). Check its quotation marks."
-        ) from None
-
-
-def _column_names(found: layout.Layout, rows: list[list[str]], source: str) -> list[str]:
-    names = found.names or [""] * max(map(len, rows[found.skip :]), default=0)
-    _check_size(source, len(names), MAX_COLUMNS, "columns")
-    return [name.lstrip("# ") or f"column {index + 1}" for index, name in enumerate(names)]
-
-
-def _from_even_text(text: str, separator: str, skip: int, names: list[str], source: str) -> Table:
-    import pyarrow as pa
-    from pyarrow import csv as arrow_csv
-
-    cells = arrow_csv.read_csv(
-        pa.py_buffer(text.encode()),
-        arrow_csv.ReadOptions(column_names=names, skip_rows_after_names=skip),
-        arrow_csv.ParseOptions(delimiter=separator, ignore_empty_lines=False, newlines_in_values=True),
-        arrow_csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False),
-    )
-    return table_of(cells, source, skip + 1)
-
-
-def _from_rows(
-    rows: Iterable[list[str]], skip: int, names: list[str], source: str, *, pad: bool = True
-) -> Table:
-    """Collect rows of cells. Short rows end in blanks if `pad`; else nothing says which cell is missing."""
-    import pyarrow as pa
-
-    width = len(names)
-    cells: list[str] = []
-    numbers = []
-    for number, row in enumerate(islice(rows, skip, None), skip + 1):
-        if not any(row) or (row[0][:1] == "#" and layout.is_comment(row)):
-            continue
-        if len(row) != width:
-            if "".join(row[width:]).strip() or (len(row) < width and not pad):
-                raise InputError(
-                    f"{source}, row {number}: {' | '.join(row)[:80]!r} has {len(row)} cells, but the header has "
-                    f"{width}. Check its separators and decimal marks."
-                )
-            row = (row + [""] * width)[:width]
-        cells += row
-        numbers.append(number)
-    columns = [pa.array(cells[index::width], pa.string()) for index in range(width)]
-    return Table(pa.table(columns, names=names), source, np.array(numbers, dtype=np.int64))

@@ -15,6 +15,7 @@ from brakelab.learning.windows import DOUBT, stops_needed
 
 MIN_RISK, MAX_RISK = 1e-12, 0.5
 USUAL_RISK = 0.01
+AMPLE = 10  # times the stops that prove a risk: from there on the bound gives little speed away
 
 
 def limits_at(risk: float, sketch: Sketch, estimate: Estimate, evidence: Evidence) -> Limits:
@@ -41,7 +42,7 @@ def limits_at(risk: float, sketch: Sketch, estimate: Estimate, evidence: Evidenc
 
     proven = count >= needed and not evidence.wheels_only
     assumptions = [
-        *_claims(risk, count, needed, evidence),
+        *_claims(risk, rows, evidence),
         f"The robot, its load, its sensor and the floor stay as measured, at {low:.3g} to {high:.3g} m/s.",
     ]
     return Limits(risk, proven, assumptions, speeds, distances)
@@ -60,7 +61,8 @@ def _longest_seen(sketch: Sketch, speeds: Floats) -> Floats:
     return seen
 
 
-def _claims(risk: float, count: int, needed: int, evidence: Evidence) -> list[str]:
+def _claims(risk: float, rows: int, evidence: Evidence) -> list[str]:
+    count, needed = min(rows, evidence.count), stops_needed(risk)
     stops = count_of(count, "real stop" if evidence.calibrated and count == evidence.count else "stop")
     chance = f"a risk of {100 * risk:g}%"
     claims = []
@@ -77,7 +79,14 @@ def _claims(risk: float, count: int, needed: int, evidence: Evidence) -> list[st
         ]
     else:
         if not evidence.wheels_only:
-            claims.append(f"Proven by {stops}: {chance} at every distance, with {1 - DOUBT:.0%} confidence.")
+            more = (
+                f" About {AMPLE * needed:,} stops would allow more speed."
+                if rows < AMPLE * needed / 2
+                else ""
+            )
+            claims.append(
+                f"Proven by {stops}: {chance} at every distance, with {1 - DOUBT:.0%} confidence.{more}"
+            )
         claims.append(
             "Apart from the sensor's error, a stop grows at least as the speed and at most as its square."
         )

@@ -103,7 +103,7 @@ def _from_columns(
     distance_unit: str | None,
 ) -> Stops:
     speeds = table.measure(SPEED, speed_column, speed_unit)
-    endless = _is_one_of(table, "stopped", FALSE, TRUE)
+    endless = _endless(table)
     distances = table.measure(DISTANCE, distance_column, distance_unit, skip=endless)
     if speeds.name == distances.name:
         raise InputError(f"Column '{speeds.name}' cannot be both speed and distance. Choose two columns.")
@@ -139,16 +139,15 @@ def count_of(count: int | np.integer, noun: str) -> str:
 
 
 def _evidence(table: Table, speed: Floats) -> Evidence:
-    wheels = (
-        _is_one_of(table, "source", ("wheels",)).any() or _is_one_of(table, "real_source", ("wheels",)).any()
-    )
+    sources = filter(None, map(table.named, ("source", "real_source")))
+    wheels = any(table.is_one_of(column, ("wheels",)).any() for column in sources)
     if not table.named("real_stops"):
-        return Evidence(len(speed), float(speed.min()), float(speed.max()), wheels_only=bool(wheels))
+        return Evidence(len(speed), float(speed.min()), float(speed.max()), wheels_only=wheels)
     count, low, high = (
         _inherited(table, name) for name in ("real_stops", "real_speed_low", "real_speed_high")
     )
     # Datasets that were joined are as good as the weakest of them.
-    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, bool(wheels))
+    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, wheels)
 
 
 def _inherited(table: Table, name: str) -> Floats:
@@ -162,16 +161,9 @@ def _inherited(table: Table, name: str) -> Floats:
     return values[~np.isnan(values)]
 
 
-def _is_one_of(table: Table, name: str, wanted: Sequence[str], others: Sequence[str] | None = None) -> Mask:
-    """Mark the rows whose word in an optional column is `wanted`. If given, only `others` may stand there too."""
-    import pyarrow as pa
-    from pyarrow import compute
-
-    column = table.named(name)
+def _endless(table: Table) -> Mask:
+    column = table.named("stopped")
     if column is None:
         return np.zeros(len(table), dtype=bool)
-    text = compute.ascii_lower(table.text(column))
-    if others is not None:
-        known = np.array(compute.is_in(text, pa.array(["", *wanted, *others])))
-        table.refuse(~known, column, f"is neither {others[0]} nor {wanted[0]}")
-    return np.array(compute.is_in(text, pa.array(wanted)))
+    table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
+    return table.is_one_of(column, FALSE)

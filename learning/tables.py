@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -58,7 +59,7 @@ class Table:
         return found[0] if found else None
 
     def find(self, quantity: Quantity, chosen: str | None = None) -> str:
-        """Return the column of a quantity: the `chosen` name or number, else the exact name, else a usual one."""
+        """Return a quantity's column: the `chosen` name or number, else its exact name, else a usual one."""
         option = f"--{quantity.name}-column"
         if exact := self.named(chosen or quantity.name):
             return exact
@@ -99,12 +100,14 @@ class Table:
 
         column = self._column(name)
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            values = np.array(column.cast(pa.float64(), safe=False))
+            values = _floats(column)
             blank = np.isnan(values)
         else:
             text = self.text(name)
-            blank = np.array(compute.equal(text, ""))
-            values = self._parse(compute.if_else(pa.array(blank), None, text))
+            filled = compute.binary_length(text).cast(pa.bool_())
+            blank = _floats(filled) == 0
+            values = np.full(len(self), np.nan)
+            values[~blank] = self._parse(text.filter(filled))
         if skip is not None:
             values, blank = np.where(skip, np.nan, values), blank | skip
         unread = ~blank & ~np.isfinite(values)
@@ -120,9 +123,16 @@ class Table:
 
         column = self._column(name)
         try:
-            return compute.utf8_trim_whitespace(column.cast(pa.string())).fill_null("")
+            text = compute.utf8_trim_whitespace(column.cast(pa.string()))
         except pa.ArrowException:
             raise InputError(f"{self.source}: column '{name}' holds {column.type}, not numbers.") from None
+        return text.fill_null("") if text.null_count else text
+
+    def is_one_of(self, name: str, choices: Collection[str]) -> Mask:
+        """Mark the rows whose cell in a column is one of these lower-case words, in any letter case."""
+        encoded = self.text(name).combine_chunks().dictionary_encode()
+        known = np.array([word.lower() in choices for word in encoded.dictionary.to_pylist()], dtype=bool)
+        return known[np.from_dlpack(encoded.indices).astype(np.int32)]
 
     def refuse(self, wrong: Mask, name: str, problem: str) -> None:
         """Raise an error that names the first `wrong` row, if there is one, and quotes its cell."""
@@ -140,18 +150,27 @@ class Table:
     def _parse(self, text: pa.ChunkedArray) -> Floats:
         import pyarrow as pa
 
-        mark = decimal_mark(text.drop_null()[:SAMPLE_ROWS].to_pylist()) or decimal_mark(
+        mark = decimal_mark(text[:SAMPLE_ROWS].to_pylist()) or decimal_mark(
             cell
             for other in self.cells[:SAMPLE_ROWS].columns
-            for cell in other.to_pylist()
-            if type(cell) is str
+            if pa.types.is_string(other.type)
+            for cell in other.drop_null().to_pylist()
         )
         if mark != ",":
             with suppress(pa.ArrowInvalid):  # nearly every file has plain numbers, which need no rewriting
-                return np.array(text.cast(pa.float64()))
-        return np.array(plain_numbers(text, mark).cast(pa.float64()))
+                return _floats(text)
+        return _floats(plain_numbers(text, mark))
 
 
 def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> Table:
     """Wrap a table whose rows are numbered without gaps."""
     return Table(cells, source, np.arange(len(cells), dtype=np.int64) + first_row)
+
+
+def _floats(column: pa.ChunkedArray) -> Floats:
+    """Convert a column, with NaN for null. Pyarrow's own conversion imports pandas, which takes longer."""
+    values = np.full(len(column), np.nan)
+    if len(column) > column.null_count:
+        valid = np.from_dlpack(column.is_valid().cast("uint8").combine_chunks()).view(bool)
+        values[valid] = np.from_dlpack(column.drop_null().cast("float64", safe=False).combine_chunks())
+    return values

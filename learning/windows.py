@@ -47,7 +47,7 @@ def find_windows(counts: Integers, risk: float) -> Windows:
 
 
 def _windows_at(counts: Integers, risk: float, chance: float) -> tuple[Windows, float]:
-    """Return windows that each fall short with at most this chance, and a bound on the chance that any does."""
+    """Return windows that each fall short with at most this chance, and a cap on the chance of any."""
     from scipy.special import bdtr, bdtrin
 
     before = np.r_[0, np.cumsum(counts)]

@@ -66,25 +66,24 @@ def fit(
 def report_fit(stops: "Stops", model: "Model") -> None:
     """Print how the stops were read, and what was learned from them."""
     line, curve, limits = model.line, model.curve, model.limits()
+    low, high = model.speed_range
     for sentence in stops.notes:
         say(sentence)
-    say(
-        f"Fitted {model.n:,} stops. The model holds from {model.speed_range[0]:.3g} to {model.speed_range[1]:.3g} m/s.\n"
-    )
-    formulas = f"{line.w:.4g} v {_term(line.b)}", f"{curve.w2:.4g} v² {_term(curve.w)} v {_term(curve.b)}"
-    for name, formula, shape in zip(("Line ", "Curve"), formulas, (line, curve), strict=True):
-        formula = formula.ljust(max(map(len, formulas)))
-        say(f"  {name}  distance = {formula}   RMS miss {shape.mse**0.5:.3g} m, steps {shape.steps:,}")
-    say(
-        f"\nThe {model.suits} suits these stops{' better' if model.suits == 'curve' else ': the curve adds little'}."
-    )
+    say(f"Fitted {model.n:,} stops. The model holds from {low:.3g} to {high:.3g} m/s.\n")
+    rows = [
+        ("Line ", f"{line.w:.4g} v {_term(line.b)}", line.mse, line.steps),
+        ("Curve", f"{curve.w2:.4g} v² {_term(curve.w)} v {_term(curve.b)}", curve.mse, curve.steps),
+    ]
+    width = max(len(row[1]) for row in rows)
+    for name, formula, mse, steps in rows:
+        say(f"  {name}  distance = {formula:{width}}   RMS miss {mse**0.5:.3g} m at step {steps:,}")
+    say()
+    if not line.settled:
+        say("The line is only half trained. Take more --steps, or leave out --lr and --steps.")
+    say("The curve suits these stops better." if model.suits == "curve" else "A line suits these stops.")
     if fastest := limits.speed(float("inf")):
-        ends = (limits.speeds[0], fastest)
-        say(
-            "Room to stop safely: "
-            + ", ".join(f"{limits.distance(v):.3g} m at {v:.3g} m/s" for v in ends)
-            + "."
-        )
+        ends = (f"{limits.distance(speed):.3g} m at {speed:.3g} m/s" for speed in (limits.speeds[0], fastest))
+        say(f"Room to stop safely: {', '.join(ends)}.")
     else:
         say("No speed is safe: too many stops never ended.")
     say(limits.assumptions[0])

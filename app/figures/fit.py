@@ -1,8 +1,11 @@
 """Figures of a fit: the stops with what was learned, and the descent that learned it."""
 
+from typing import cast
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.gridspec import GridSpec
 
 from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, panels
 from brakelab.learning import Model, Stops
@@ -14,22 +17,22 @@ SPEED_LABEL = "Speed (m/s)"
 
 def fit_figure(stops: Stops, model: Model) -> Figure:
     """Draw the stops with the line, the curve and the bound, and beside them what each fit misses."""
-    figure, (main,) = panels(size=(11, 5.2))
-    grid = figure.add_gridspec(2, 2, width_ratios=(3, 2))
-    main.set_subplotspec(grid[:, 0])
+    figure, (main, upper, spare, lower) = panels(2, 2, size=(5.5, 2.6))
+    main.set_subplotspec(cast(GridSpec, main.get_gridspec())[:, 0])
+    spare.remove()
+    lower.sharey(upper)
     shown = np.random.default_rng(0).choice(len(stops), min(len(stops), MAX_POINTS), replace=False)
     speed, distance = stops.speed[shown], stops.distance[shown]
     speed, distance = speed[np.isfinite(distance)], distance[np.isfinite(distance)]
     _draw_stops(main, stops, model, speed, distance)
-    side = None
-    for row, (name, shape, colour) in enumerate((("line", model.line, ORANGE), ("curve", model.curve, BLUE))):
-        side = figure.add_subplot(grid[row, 1], sharex=main, sharey=side)
-        side.grid(alpha=0.25)
-        side.spines[["top", "right"]].set_visible(False)
+    for side, name, shape, colour in (
+        (upper, "line", model.line, ORANGE),
+        (lower, "curve", model.curve, BLUE),
+    ):
         _dots(side, speed, distance - shape(speed), colour)
         side.axhline(0, color="black", linewidth=0.8)
         side.set_title(f"Residuals of the {name}: RMS {shape.mse**0.5:.3g} m", fontsize="medium")
-        side.set(ylabel="Stop − fit (m)", xlabel=SPEED_LABEL if row else "")
+        side.set(ylabel="Stop − fit (m)", xlabel=SPEED_LABEL)
     return figure
 
 
