@@ -16,7 +16,8 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.logs import MAX_SAMPLES, Log, Signal, is_independent
 
 if TYPE_CHECKING:
-    from rosbags.highlevel import AnyReader
+    from rosbags.rosbag2 import Reader
+    from rosbags.typesys.store import Typestore
 
 # Where each message type keeps its twist or its position.
 TWISTS = {
@@ -53,7 +54,7 @@ def is_bag(path: Path) -> bool:
 def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
     """Read a bag, on the clock of its recorder: the only one that a plain Twist has."""
     try:
-        from rosbags.highlevel import AnyReader
+        from rosbags.rosbag2 import Reader
         from rosbags.typesys import Stores, get_typestore
     except ImportError:
         raise InputError("Reading a bag needs the ros extra: pip install 'brakelab[ros]'") from None
@@ -61,12 +62,13 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
     bag = path.parent if path.name == "metadata.yaml" else path
     if bag.is_dir() and not (bag / "metadata.yaml").exists():
         raise InputError("This folder is no ROS 2 bag, as it has no metadata.yaml. Name the logs inside it.")
+    # Our types are the same in every release, so the bag's own definitions (Humble has none) go unread.
+    store = get_typestore(Stores.ROS2_JAZZY)
     try:
-        # Humble's sqlite3 bags carry no definitions; these types are the same in every release.
-        with AnyReader([bag], default_typestore=get_typestore(Stores.ROS2_HUMBLE)) as reader:
+        with Reader(bag) as reader:
             command, speed, pose = _choose_all(reader, topics, use_pose)
             independent = pose is not None and is_independent(pose, chosen=topics.pose is not None)
-            signals = _read(reader, command, speed, pose)
+            signals = _read(reader, store, command, speed, pose)
             return Log(str(path), *signals, independent, messages=True, start=reader.start_time / 1e9)
     except InputError:
         raise
@@ -74,7 +76,7 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
         raise InputError(f"Cannot read this bag ({error}). Try `ros2 bag reindex` on it.") from error
 
 
-def _choose_all(reader: AnyReader, topics: Topics, use_pose: bool) -> tuple[str, str | None, str | None]:
+def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, str | None, str | None]:
     types = {name: topic.msgtype or "" for name, topic in reader.topics.items() if topic.msgcount}
     twists = [name for name, kind in types.items() if kind in TWISTS]
     places = [name for name, kind in types.items() if kind in POSITIONS]
@@ -113,7 +115,7 @@ def _listing(types: Mapping[str, str], usable: Sequence[str]) -> str:
 
 
 def _read(
-    reader: AnyReader, command: str, speed: str | None, pose: str | None
+    reader: Reader, store: Typestore, command: str, speed: str | None, pose: str | None
 ) -> tuple[Signal, Signal | None, Signal | None]:
     def signal(topic: str, places: Mapping[str, str], *fields: str) -> Signal:
         info = reader.topics[topic]
@@ -125,7 +127,7 @@ def _read(
         numbers, start = array("d"), reader.start_time
         for connection, stamp, data in reader.messages(info.connections):
             numbers.append((stamp - start) / 1e9)
-            numbers.extend(pick(reader.deserialize(data, connection.msgtype)))
+            numbers.extend(pick(store.deserialize_cdr(data, connection.msgtype)))
         rows = np.array(numbers).reshape(-1, 1 + len(fields))
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
         return Signal.from_readings(topic, rows[:, 0], rows[:, 1:])

@@ -60,8 +60,8 @@ POSE = _Channel(
 
 
 def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True) -> Log:
-    """Read a log from any table that `read_table` reads. A blank cell is a reading that was not taken."""
-    table = read_table(path)
+    """Read a log from any table that `read_table` reads. A blank cell or NaN is a lost reading."""
+    table = _blank_nans(read_table(path))
     clock = _clock(table, columns)
     start = float(np.nanmin(clock, initial=np.inf))
     time = clock - start
@@ -80,6 +80,20 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True) ->
         pose = Signal.from_readings(", ".join(axes), time, points)
     independent = pose is not None and is_independent(pose.name, chosen=bool(columns.pose))
     return Log(str(path), command, wheels, pose, independent, start=start)
+
+
+def _blank_nans(table: Table) -> Table:
+    """Blank the cells in which a logger wrote NaN, as motion capture does when it loses sight."""
+    import pyarrow as pa
+    from pyarrow import compute
+
+    cells = table.cells
+    for index, field in enumerate(cells.schema):
+        if pa.types.is_string(field.type):
+            lost = compute.is_in(cells[index], pa.array(["nan", "NaN", "NAN", "-nan"]))
+            if compute.any(lost).as_py():
+                cells = cells.set_column(index, field, compute.if_else(lost, "", cells[index]))
+    return replace(table, cells=cells)
 
 
 def _clock(table: Table, columns: LogColumns) -> Floats:

@@ -149,6 +149,6 @@ def test_a_damaged_bag_is_a_clear_error(tmp_path, storage):
 
 
 def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rosbags.highlevel", None)
+    monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
     with pytest.raises(InputError, match=r"brakelab\[ros\]"):
         extract(tmp_path)

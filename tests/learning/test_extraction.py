@@ -58,6 +58,22 @@ def test_usual_headers_and_units_give_the_same_stop(tmp_path, columns, source):
     assert (stop.speed, stop.distance) == pytest.approx((RUN.speed, RUN.distance), abs=1e-3)
 
 
+def test_nan_is_a_lost_reading(tmp_path):
+    brief, long = (np.where((TIME > 2.29) & (end > TIME), np.nan, X) for end in (2.31, 2.6))
+    log = write(tmp_path / "log.csv", PLAIN | {"x": brief, "y": Y}, na_rep="nan")
+    assert extract(log).stops[0].distance == pytest.approx(RUN.distance, abs=1e-3)
+    with pytest.raises(InputError, match="gap"):
+        extract(write(log, PLAIN | {"x": long, "y": Y}, na_rep="NaN"))
+
+
+def test_columns_of_any_name_can_be_chosen(cli, tmp_path):
+    write(tmp_path / "log.csv", {"a": TIME * 1000, "b": COMMAND, "c": WHEELS * 1000})
+    columns = ("--time-column", "a", "--command-column", "2", "--speed-column", "c")
+    units = ("--time-unit", "ms", "--speed-unit", "mm/s")
+    (stop,) = cli("extract", "log.csv", "-o", "stops.csv", *columns, *units, "--json").json["stops"]
+    assert stop["distance"] == pytest.approx(RUN.distance, abs=1e-3)
+
+
 def test_a_named_x_brings_its_y_and_vouches_for_the_pose(tmp_path):
     log = write(tmp_path / "log.csv", PLAIN | {"cam_x": X, "cam_y": Y})
     (stop,) = extract(log, LogColumns(pose=("cam_x",))).stops
