@@ -34,13 +34,13 @@ class Estimate:
 
         picked = np.linspace(0, len(speed) - 1, min(len(speed), MAX_STOPS)).round().astype(int)
         x, y, grid = speed[picked] / speed[-1], distance[picked], speeds / speed[-1]
-        terms = 3 if len(np.unique(x)) > 2 and len(x) > 4 else 2
+        terms = 3 if len(np.unique(x)) > 2 else 2
         inputs, grid_inputs = np.vander(x, terms), np.vander(grid, terms)
         count = max(min(len(x), evidence), 1)
         freedom = max(count - terms, 1)
 
         rough = np.linalg.lstsq(inputs, y)[0]
-        top = abs(inputs @ rough).max() or 1.0
+        top = max(abs(inputs @ rough).max(), 1e-30)
         # No stop is typically much shorter than the square law makes it, wherever the rough fit dips.
         size, grid_size = (
             np.maximum(at @ rough / top, v**2 / 2) for at, v in ((inputs, x), (grid_inputs, grid))

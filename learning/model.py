@@ -18,7 +18,7 @@ from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.limits import Limits
 from brakelab.learning.safety import limits_at
 from brakelab.learning.sketch import Sketch
-from brakelab.learning.stops import Evidence, Stops, count_of
+from brakelab.learning.stops import MIN_SPEED, Evidence, Stops, count_of
 from brakelab.learning.tables import Floats
 from brakelab.learning.versions import check_version
 
@@ -112,7 +112,7 @@ def fit(
     evidence = stops.evidence
     low = max(float(stops.speed.min()), evidence.speed_low)
     high = min(float(stops.speed.max()), evidence.speed_high)
-    slowest = max(low, float(stops.speed[stops.speed > 0].min()))
+    slowest = max(low, float(stops.speed[stops.speed >= MIN_SPEED].min()))
     if slowest > high:
         raise InputError(
             f"These stops lie outside the {evidence.speed_low:g} to {evidence.speed_high:g} m/s of the real "
@@ -133,7 +133,7 @@ def _check_speeds(speed: Floats, total: int) -> None:
             f"None of the {count_of(total, 'stop')} ended, so no speed is safe and there is no line to fit. "
             "Check the brake and the slope."
         )
-    if np.ptp(speed) <= 1e-9 * speed.max() + 1e-30:
+    if np.ptp(speed) <= 1e-9 * speed.max() + MIN_SPEED:
         raise InputError(
             f"Every finished stop has the same speed, {speed[0]:g} m/s, and a single speed gives no line. "
             "Measure at two or more different speeds."

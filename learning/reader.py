@@ -73,7 +73,10 @@ def _read_workbook(file: Path, source: str) -> Table:
 
     try:
         with CalamineWorkbook.from_path(file) as book:
-            sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in book.sheet_names}
+            sheets = {
+                name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                for name in book.sheet_names
+            }
     except CalamineError as error:
         raise InputError(f"{source} cannot be read as a workbook: {error}") from None
     texts = {name: [[_sheet_cell(cell) for cell in row] for row in rows] for name, rows in sheets.items()}

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.learning.rest import fit_slow_stops
+from brakelab.learning.stops import MIN_SPEED
 from brakelab.learning.tables import Floats
 
 EQUAL_BINS, GEOMETRIC_BINS = 64, 96  # the edges of both are used, so a bin is neither full nor wide
@@ -32,7 +33,7 @@ class Bin:
     longest: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        if not (self.speed > 0 and 0 <= self.endless <= self.count and 0 < self.count < RANKS[-1]):
+        if not (self.speed >= MIN_SPEED and 0 <= self.endless <= self.count and 0 < self.count < RANKS[-1]):
             raise ValueError("a bin has an impossible speed or count")
         ranks = np.count_nonzero(self.count - self.endless >= RANKS)
         if len(self.longest) != ranks or any(first < second for first, second in pairwise(self.longest)):
@@ -72,7 +73,7 @@ class Sketch:
         """Summarise stops that are sorted by speed."""
         ended = np.isfinite(distance)
         rest, growth = fit_slow_stops(speed[ended], distance[ended])
-        speed, distance = speed[speed > 0], distance[speed > 0]
+        speed, distance = speed[speed >= MIN_SPEED], distance[speed >= MIN_SPEED]
         equal = speed[:: math.ceil(len(speed) / EQUAL_BINS)]
         edges = np.r_[equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)]
         cuts = np.unique(np.r_[0, np.searchsorted(speed, edges, side="right"), len(speed)])

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_VALUE = 1e12  # m/s or m: far beyond any robot, so that data in other units can be fitted too
+MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
 

@@ -65,6 +65,8 @@ def _windows_at(counts: Integers, risk: float, chance: float) -> tuple[Windows, 
         just_enough = bdtr(rank - 1, size - 1, risk) - (bdtr(rank - 2, size - 1, risk) if rank > 1 else 0)
         sliding = bdtr(rank - 1, size, risk) + (total - size) * risk * (1 - risk) * just_enough
         doubt += min(each, sliding)
+        # Stretch the outermost to the ends of the table. A window that gains stops cannot lose worst ones.
+        start, end = np.r_[0, start, start[-1]], np.r_[end[0], end, len(counts)]
         parts.append(np.array([start, end, np.full(len(start), rank)]))
         rank *= RANK_STEP
     return Windows(*np.concatenate(parts, axis=1)), doubt

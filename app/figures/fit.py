@@ -46,6 +46,9 @@ def descent_figure(model: Model) -> Figure:
         )
     if model.line.history[0][1] > 0:
         axes.set_yscale("log")
+    axes.set_xscale("symlog", linthresh=10)  # most of the fall comes in the first few steps
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_formatter("{x:,.0f}")
     axes.set(title="Gradient descent", xlabel="Step", ylabel="Mean squared error (m²)")
     axes.legend(loc="upper right")
     return figure

@@ -1,0 +1,122 @@
+"""Robots with closed-form stops, and the true risk of a speed limit on each. Nothing here is fitted.
+
+`python tests/known_robots.py STOPS FITS [RISK [SPEED...]]` prints how the bound does on each.
+"""
+
+import sys
+from functools import cache
+
+import numpy as np
+
+from brakelab.learning import fit
+
+G = 9.81
+SLOWEST, FASTEST = 0.15, 3.0
+SPEEDS = np.geomspace(SLOWEST, FASTEST, 41)
+
+
+def skid(v, friction, latency=0.1):
+    return v * latency + v**2 / (2 * G * friction)
+
+
+def wet(rng, v):
+    return skid(v, rng.uniform(0.15, 0.35, len(v)), rng.normal(0.1, 0.015, len(v)))
+
+
+def damped(rng, v):
+    return 0.8 * v * rng.uniform(0.9, 1.1, len(v))
+
+
+def noise(rng, v, size=0.02):
+    return rng.normal(0, size, len(v))
+
+
+def sometimes(rng, v, share):
+    return rng.random(len(v)) < share
+
+
+def dragged(rng, v):
+    """Dry friction of 0.6 m/s² with damping of 1/s, under a payload."""
+    return (v - 0.6 * np.log1p(v / 0.6)) * rng.uniform(1, 1.5, len(v))
+
+
+def locking(rng, v):
+    """Damping of 1.5/s, until it asks more of the tyres than they have."""
+    grip = G * rng.uniform(0.15, 0.6, len(v))
+    rolling = np.minimum(v, grip / 1.5)
+    return rolling / 1.5 + (v**2 - rolling**2) / (2 * grip)
+
+
+def downhill(rng, v):
+    slope = np.radians(rng.uniform(0, 12, len(v)))
+    return skid(v, rng.uniform(0.3, 0.6, len(v)) * np.cos(slope) - np.sin(slope)) + noise(rng, v, 0.005)
+
+
+# Bounded or mildly skewed noise, where the bound must also be quick.
+MILD = {
+    "wet floor": wet,
+    "wet floor, noisy sensor": lambda rng, v: wet(rng, v) + noise(rng, v),
+    "sensor reads long": lambda rng, v: wet(rng, v) + 0.1 + noise(rng, v, 0.01),
+    "sensor reads short": lambda rng, v: wet(rng, v) - 0.1 + noise(rng, v, 0.01),
+    "noise grows with range": lambda rng, v: wet(rng, v) * (1 + noise(rng, v, 0.03)),
+    "lognormal friction": lambda rng, v: (
+        skid(v, rng.lognormal(np.log(0.5), 0.15, len(v))) + noise(rng, v, 0.01)
+    ),
+    "damped": lambda rng, v: damped(rng, v) + 0.07 + noise(rng, v),
+    "damped, noisy sensor": lambda rng, v: 0.81 * v + 0.07 + noise(rng, v),
+    "friction and damping": lambda rng, v: dragged(rng, v) + noise(rng, v, 0.01),
+    "long latency": lambda rng, v: skid(v, 0.6, rng.uniform(0.2, 0.4, len(v))) + noise(rng, v, 0.01),
+    "wheels lock when fast": lambda rng, v: locking(rng, v) + noise(rng, v, 0.005),
+    "pure skid": lambda rng, v: skid(v, rng.uniform(0.15, 0.35, len(v)), 0),
+}
+WILD = {
+    "downhill": downhill,
+    "heavy-tailed brake": lambda rng, v: skid(v, 0.5) * (1 + 0.3 * rng.pareto(2.5, len(v))),
+    "heavy-tailed sensor": lambda rng, v: damped(rng, v) + 0.02 * rng.standard_t(2, len(v)),
+    "puddles, 0.5%": lambda rng, v: wet(rng, v) * np.where(sometimes(rng, v, 0.005), 3, 1),
+    "puddles, 1.2%": lambda rng, v: (
+        skid(v, np.where(sometimes(rng, v, 0.012), 0.1, 0.7)) + noise(rng, v, 0.01)
+    ),
+    "outliers, 1.5%": lambda rng, v: (
+        damped(rng, v) + sometimes(rng, v, 0.015) * rng.uniform(0.4, 0.5, len(v))
+    ),
+    "never stops, 0.1%": lambda rng, v: np.where(sometimes(rng, v, 0.001), np.inf, wet(rng, v)),
+    "never stops, 1.2%": lambda rng, v: np.where(sometimes(rng, v, 0.012), np.inf, wet(rng, v)),
+    "tips over when fast": lambda rng, v: np.where(v > rng.uniform(2, 4, len(v)), np.inf, wet(rng, v)),
+}
+ROBOTS = MILD | WILD
+
+
+def measure(name, n, seed, speeds=None):
+    rng = np.random.default_rng([seed, n])
+    v = rng.uniform(SLOWEST, FASTEST, n) if speeds is None else np.resize(speeds, n).astype(float)
+    return np.column_stack([v, ROBOTS[name](rng, v)])
+
+
+@cache
+def true_quantiles(name, risk):
+    """The distance at each of SPEEDS that a share `risk` of stops exceed, from 1,000 such stops each."""
+    draws = [ROBOTS[name](np.random.default_rng(1), np.full(round(1000 / risk), v)) for v in SPEEDS]
+    return np.array([np.quantile(stops, 1 - risk, method="inverted_cdf") for stops in draws])
+
+
+def judge(name, n, fits, risk=0.01, speeds=None, rooms=(0.5, 1, 2, 3)):
+    """Return how many of the fits break the risk at any speed, and their share of the best speed."""
+    truth = true_quantiles(name, risk)
+    top = FASTEST if speeds is None else max(speeds)
+    finite = np.isfinite(truth)
+    best = np.interp(rooms, truth[finite], SPEEDS[finite]).clip(max=top) if finite.any() else np.nan
+    broken, shares = 0, []
+    for seed in range(fits):
+        limits = fit(measure(name, n, seed, speeds)).limits(risk)
+        broken += any(limits.distance(v) < true for v, true in zip(SPEEDS, truth, strict=True))
+        shares.append(np.array([limits.speed(room) for room in rooms]) / best)
+    return broken, np.mean(shares, axis=0)
+
+
+if __name__ == "__main__":
+    stops, fits = map(int, sys.argv[1:3])
+    risk, *fixed = [float(word) for word in sys.argv[3:]] or [0.01]
+    for name in ROBOTS:
+        broken, shares = judge(name, stops, fits, risk, fixed or None)
+        print(f"{name:26}{broken:4} of {fits} broken, speed {shares.mean():.3f} {shares.round(2)}")
