@@ -1,6 +1,8 @@
 """The `brakelab` command: the list of commands, and how errors become exit statuses."""
 
+import io
 import os
+import signal
 import sys
 from importlib import import_module
 
@@ -30,8 +32,6 @@ def build() -> typer.Typer:
     app.callback()(lambda: None)
     for panel, names in COMMANDS.items():
         for name in names:
-            if not os.path.exists(f"{os.path.dirname(__file__)}/commands/{name}.py"):
-                continue
             module = import_module(f"brakelab.app.commands.{name}")
             app.command(name, rich_help_panel=panel)(getattr(module, name))
     return app
@@ -41,12 +41,18 @@ def main() -> None:
     """Run the command line."""
     # Idle BLAS threads spin, which costs more CPU time than our small matrices save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
     try:
         build()(prog_name="brakelab")
     except Exception as error:
-        from brakelab.learning.errors import InputError
+        from brakelab.learning import InputError
+        from brakelab.sim import JobError
+        from brakelab.worlds import WorldError
 
-        if not isinstance(error, InputError | OSError):
+        if not isinstance(error, InputError | WorldError | JobError | OSError):
             raise
-        note(f"Error: {error}")
+        note("\n".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
         sys.exit(BAD_INPUT)

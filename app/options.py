@@ -24,3 +24,12 @@ ModelFile = Annotated[
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
+TaskName = Annotated[
+    str,
+    Option("--task", help="stop: pick one speed and brake. approach: drive from rest and park at the wall."),
+]
+POLICIES = "safe, line, textbook, reckless, or path/to/file.py:function"
+PolicyName = Annotated[str, Option("--policy", metavar="P", help=f"One of {POLICIES}.")]
+CrashReport = Annotated[
+    Path | None, Option("--crash", metavar="REPORT", help="Play the likeliest crash from `stress -o`.")
+]

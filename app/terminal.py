@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 
@@ -53,4 +53,11 @@ def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
         def update(done: int, total: int) -> None:
             bar.update(task, completed=done, total=total, rate=f"{bar.tasks[0].speed or 0:,.0f}/s")
 
+        yield update
+
+
+@contextmanager
+def working(unit: str) -> Iterator[Callable[[int, int], None]]:
+    """Show `progress`, and keep whatever a user's policy prints out of the results."""
+    with progress(unit) as update, redirect_stdout(sys.stderr):
         yield update

@@ -42,7 +42,7 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
     for number, axle in enumerate(body.axles):
         parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
         if axle.track and any(earlier.track for earlier in body.axles[:number]):
-            # Four rigid feet can share their load in many ways. A pivoting axle leaves one: left equals right.
+            # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
             links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (sideways, WEIGHTLESS, WEIGHTLESS), (1, 0, 0)))
             parent, x, z = len(links) - 1, 0, 0
             pivots.append(parent)

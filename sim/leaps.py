@@ -29,10 +29,10 @@ def leap_until(run: Run, effort: Effort, until: float) -> None:
             rates, stalls = None, 0
             continue
         if rates is None:
-            run.snap(effort)
-            rates, lifts = run.probe(effort, run.speeds)
-            if lifts:
-                rates = pass_sudden_lock(run, effort, until, rates)
+            effort.snap(run.speeds)
+            rates, lift = run.probe(effort, run.speeds)
+            if lift:
+                rates = pass_sudden_lock(run, effort, until, rates, lift)
             if rates is None:
                 run.level = False
                 continue
@@ -47,10 +47,10 @@ def leap_until(run: Run, effort: Effort, until: float) -> None:
         found = None
         if when > 0:
             speeds = forecast.speeds_at(when)
-            found, lifts = run.probe(effort, speeds)
-            if effort.damping and not lifts:
+            found, lift = run.probe(effort, speeds)
+            if effort.damping and not lift:
                 fades = _fades(run, effort, forecast, speeds, found)
-            if lifts or not _confirms(run, forecast, sliding, when, found):
+            if lift or not _confirms(run, forecast, sliding, when, found):
                 trust, stalls = span / 2, stalls + 1
                 continue
         run.move(forecast, span)

@@ -36,7 +36,7 @@ class Link:
     @property
     def middle(self) -> Floats:
         """The centre of its shape."""
-        return np.asarray(self.low + self.high) / 2
+        return np.asarray((self.low + self.high) / 2)
 
     @property
     def radius(self) -> float:
@@ -72,7 +72,7 @@ def read_links(robot: int, weighed: set[str], client: int) -> list[Link]:
             )
         else:
             info = pybullet.getJointInfo(robot, index, client)
-            centre, turned, _, _, hub, frame = pybullet.getLinkState(robot, index, 0, 1, client)
+            centre, turned, _, _, hub, _ = pybullet.getLinkState(robot, index, 0, 1, client)
             name, joint, parent = info[12], info[1], links[info[16] + 1]
             endless = info[2] == pybullet.JOINT_REVOLUTE and not 0 <= info[9] - info[8] < 2 * np.pi
             axis = _rotation(turned) @ info[13] * endless  # PyBullet gives it in the inertial frame

@@ -92,6 +92,7 @@ class Measurement:
             "speeds": self.speeds,
             "speed_range": None if self.speeds else self.speed_range,
             "timestep": self.simulator.timestep,
+            "trace_rate": self.trace_rate,
             "units": {name: unit for unit, names in UNITS.items() for name in names.split()},
         }
 

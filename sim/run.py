@@ -25,6 +25,14 @@ class Effort(NamedTuple):
     high: float = math.inf
     stiff: bool = False  # the damping would stop a sliding wheel at once
 
+    def snap(self, speeds: list[float]) -> None:
+        """Make a tyre that has just gripped or reached the target do so exactly."""
+        for index in range(1, len(speeds)):
+            if abs(speeds[index] - speeds[0]) < SAME_SPEED:
+                speeds[index] = speeds[0]
+            elif abs(speeds[index] - self.target) < SAME_SPEED:
+                speeds[index] = self.target
+
 
 class Run:
     """Where the robot is and how it moves. Positions are metres from where the bumper started."""
@@ -49,6 +57,11 @@ class Run:
         engine.stand()
         self._feel_floor()
 
+    @property
+    def impact_speed(self) -> float:
+        """The speed in m/s at which the robot hit the wall, or 0 if it has not."""
+        return max(self.speeds[0], 0.0) if self.accident == "crash" else 0.0
+
     def goes_on(self, effort: Effort, until: float) -> bool:
         """Whether this effort has more to do before the time `until`."""
         unfinished = effort.low + SAME_SPEED < self.speeds[0] < effort.high - SAME_SPEED or not self.level
@@ -63,27 +76,21 @@ class Run:
             for index, axle in enumerate(self.axles, 1)
         ]
 
-    def probe(self, effort: Effort, speeds: list[float]) -> tuple[list[float], bool]:
-        """Return the engine's accelerations (m/s²) for a level robot at these speeds, and whether an axle lifts."""
+    def probe(self, effort: Effort, speeds: list[float]) -> tuple[list[float], float]:
+        """Return the engine's accelerations (m/s²) for a level robot at these speeds.
+
+        With them comes the size of its pitch acceleration (rad/s²), which is 0 unless an axle lifts.
+        """
         engine = self.engine
         if self.in_engine:
             engine.stand()
             self.in_engine, self.pitch = False, 0.0
         engine.set_speeds(speeds)
         after, pitch_rate = engine.step(PROBE, effort.target, self.torques(effort, speeds))
-        lifts = abs(pitch_rate) > LIFTING * PROBE
-        if lifts:
+        lift = abs(pitch_rate) / PROBE if abs(pitch_rate) > LIFTING * PROBE else 0.0
+        if lift:
             engine.stand()
-        return [(new - old) / PROBE for new, old in zip(after, speeds, strict=True)], lifts
-
-    def snap(self, effort: Effort) -> None:
-        """Make a tyre that has just gripped or locked do so exactly."""
-        speeds = self.speeds
-        for index in range(1, len(speeds)):
-            if abs(speeds[index] - speeds[0]) < SAME_SPEED:
-                speeds[index] = speeds[0]
-            elif abs(speeds[index] - effort.target) < SAME_SPEED:
-                speeds[index] = effort.target
+        return [(new - old) / PROBE for new, old in zip(after, speeds, strict=True)], lift
 
     def next_event(self) -> float:
         """Return the metres left to the wall or to other floor."""

@@ -28,6 +28,16 @@ class Stop(NamedTuple):
     trace: Trace | None
 
 
+def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
+    """Say in a few words how a run toward a wall ended."""
+    return {
+        "safe": f"safe stop, {clearance:.2f} m to spare",
+        "crash": f"crash at {impact_speed:.2f} m/s",
+        "tipped": "tipped over",
+        "timeout": f"out of time, {clearance:.2f} m from the wall",
+    }[outcome]
+
+
 def body_of(world: World) -> Body:
     """Return the body that a world describes, reading its URDF if it has one."""
     if world.robot.urdf is None:
@@ -67,9 +77,8 @@ class Simulator:
         run = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
         hold(run, conditions.latency, self.timestep)
         stopped = self._brake_to_rest(run)
-        impact_speed = max(run.speeds[0], 0.0) if run.accident == "crash" else 0.0
         outcome: Outcome = run.accident or ("safe" if stopped else "timeout")
-        return Stop(outcome, run.reach, run.time, impact_speed, run.finished_trace())
+        return Stop(outcome, run.reach, run.time, run.impact_speed, run.finished_trace())
 
     def _brake_to_rest(self, run: Run) -> bool:
         window = FIRST_LOOK

@@ -12,14 +12,17 @@ SMALL_HOP = 0.05  # rad
 STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
 
 
-def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: list[float]) -> list[float] | None:
+def pass_sudden_lock(
+    run: Run, effort: Effort, until: float, onset: list[float], lift: float
+) -> list[float] | None:
     """Take the step and return the accelerations after it, or leave the run as it is and return None.
 
-    `onset` holds the accelerations with which the hop begins.
+    `onset` holds the accelerations with which the hop begins, and `lift` the pitch's.
     """
     before = run.speeds
     braked = [index for index, axle in enumerate(run.axles, 1) if axle.braked]
-    if any(before[index] >= before[0] and onset[index] > onset[0] - 1 for index in braked):
+    surely_sliding = onset[0] - 2 * lift * run.engine.body.height
+    if any(before[index] >= before[0] and onset[index] > surely_sliding for index in braked):
         return None  # the load that the hop adds keeps a tyre rolling
     for patience in (3, 12):
         seconds = _step_length(run, effort, until, patience)
@@ -33,19 +36,19 @@ def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: list[float])
     else:
         return None
 
+    effort.snap(after)
     mean = (after[0] - before[0]) / seconds
-    rates, lifts = run.probe(effort, after)
-    if lifts or abs(rates[0] - mean) > STEADY * abs(mean) or after[0] + 3 * seconds * mean < effort.low:
+    rates, lift = run.probe(effort, after)
+    if lift or abs(rates[0] - mean) > STEADY * abs(mean) or after[0] + 3 * seconds * mean < effort.low:
         return None
     still = [0.0] * len(before)
     run.move(Forecast(before, [mean, *still[1:]], still), PROBE)  # so that a trace starts rolling
     run.move(Forecast([run.speeds[0], *after[1:]], [mean, *still[1:]], still), seconds - PROBE)
-    run.snap(effort)
     return rates
 
 
 def _step_length(run: Run, effort: Effort, until: float, patience: float) -> float | None:
-    """Return `patience` times as long as the robot's weight needs to absorb the spin, if that step is safe."""
+    """Return `patience` times as long as the weight needs to absorb the spin, if that step is safe."""
     body, speed = run.engine.body, run.speeds[0]
     wheels = [(axle, tyre) for axle, tyre in zip(run.axles, run.speeds[1:], strict=True) if axle.braked]
     spin = sum(axle.spin_mass * axle.radius * (tyre - effort.target) for axle, tyre in wheels)

@@ -15,6 +15,7 @@ from brakelab.sim.body import Axle, Body
 from brakelab.sim.bullet import pybullet, silenced
 from brakelab.sim.links import Link, read_links
 from brakelab.worlds import WorldError
+from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import suggest
 from brakelab.worlds.files import BUNDLED_URDF
 from brakelab.worlds.schema import Robot
@@ -87,11 +88,12 @@ def read_model(robot: Robot) -> Model:
 
     mass = sum(link.mass for link in links)
     rigid = [link for link in links if link not in braked and link not in free]
-    chassis_mass = sum(link.mass for link in rigid)
-    if chassis_mass <= 0 or any(link.mass <= 0 or link.pitch_inertia <= 0 for link in braked):
+    if not any(link.mass > 0 for link in rigid) or any(
+        link.mass <= 0 or link.pitch_inertia <= 0 for link in braked
+    ):
         raise WorldError(f"robot.urdf: the chassis and wheels of '{path}' each need a mass and an inertia.")
-    centre = sum(link.mass * link.centre for link in links) / mass
-    chassis = sum(link.mass * link.centre for link in rigid) / chassis_mass
+    centre = _centre_of_mass(links)
+    chassis = _centre_of_mass(rigid)
     inertia = sum(
         link.pitch_inertia + link.mass * np.sum((link.centre - chassis)[::2] ** 2) for link in rigid
     )
@@ -123,6 +125,10 @@ def read_model(robot: Robot) -> Model:
         for link in group
     }
     return Model(body, (-float(centre[0]), -float(centre[1]), -floor), wheels)
+
+
+def _centre_of_mass(links: list[Link]) -> Floats:
+    return np.asarray(np.average([link.centre for link in links], 0, [link.mass for link in links]))
 
 
 def _check_tree(root: ElementTree.Element, path: Path) -> None:

@@ -50,7 +50,7 @@ class Distribution:
         """Return the values below which these shares (0 to 1) of the draws lie."""
         if self.kind == "choice":
             options = np.sort(self.parameters)
-            return options[np.minimum((shares * len(options)).astype(int), len(options) - 1)]
+            return np.take(options, (shares * len(options)).astype(int), mode="clip")
         first, second = self.parameters
         if self.kind == "uniform":
             low, high = max(first, self.low), min(second, self.high)

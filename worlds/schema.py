@@ -27,17 +27,17 @@ class Section(BaseModel):
 class Robot(Section):
     """Four braked wheels with the centre of mass midway between the axles, or the body in a URDF file."""
 
-    mass: float = Field(11.0, ge=0.02, le=20_000)
-    wheel_mass: float = Field(0.25, ge=0.001, le=1000)
-    wheel_radius: float = Field(0.08, ge=0.005, le=2)
-    wheelbase: float = Field(0.32, ge=0.02, le=10)
-    track: float = Field(0.38, ge=0.02, le=10)
-    com_height: float = Field(0.08, ge=0.001, le=10)
-    max_speed: float = Field(3.0, ge=0.02, le=MAX_SPEED)
-    max_acceleration: float = Field(1.0, ge=0.01, le=100)
+    mass: float = Field(default=11.0, ge=0.02, le=20_000)
+    wheel_mass: float = Field(default=0.25, ge=0.001, le=1000)
+    wheel_radius: float = Field(default=0.08, ge=0.005, le=2)
+    wheelbase: float = Field(default=0.32, ge=0.02, le=10)
+    track: float = Field(default=0.38, ge=0.02, le=10)
+    com_height: float = Field(default=0.08, ge=0.001, le=10)
+    max_speed: float = Field(default=3.0, ge=0.02, le=MAX_SPEED)
+    max_acceleration: float = Field(default=1.0, ge=0.01, le=100)
     payload: Annotated[Quantity, drawn(0, 20_000)] = 0.0
     urdf: str | None = None
-    wheels: list[str] | None = Field(None, min_length=1)
+    wheels: list[str] | None = Field(default=None, min_length=1)
 
     @model_validator(mode="after")
     def _check_body(self) -> Self:
@@ -76,22 +76,22 @@ class Floor(Section):
 
     friction: Annotated[Quantity, drawn(0, 10)] = 0.8
     slope: Annotated[Quantity, drawn(-45, 45)] = 0.0
-    patches: list[Patch] = Field([], max_length=20)
+    patches: list[Patch] = Field(default=[], max_length=20)
 
 
 class Sensor(Section):
     """The range sensor and the speedometer."""
 
-    range_noise: float = Field(0.0, ge=0, le=100)
+    range_noise: float = Field(default=0.0, ge=0, le=100)
     range_bias: Annotated[Quantity, drawn(-100, 100)] = 0.0
     speed_error: Annotated[Quantity, drawn(-0.9, 1)] = 0.0
-    noise_per_metre: float = Field(0.0, ge=0, le=1)
-    quantisation: float = Field(0.0, ge=0, le=10)
-    dropout_rate: float = Field(0.0, ge=0, le=0.99)
-    outlier_rate: float = Field(0.0, ge=0, le=0.5)
-    outlier_size: float = Field(1.0, ge=0, le=100)
-    rate: float = Field(10.0, ge=0.1, le=1000)
-    delay: float = Field(0.0, ge=0, le=10)
+    noise_per_metre: float = Field(default=0.0, ge=0, le=1)
+    quantisation: float = Field(default=0.0, ge=0, le=10)
+    dropout_rate: float = Field(default=0.0, ge=0, le=0.99)
+    outlier_rate: float = Field(default=0.0, ge=0, le=0.5)
+    outlier_size: float = Field(default=1.0, ge=0, le=100)
+    rate: float = Field(default=10.0, ge=0.1, le=1000)
+    delay: float = Field(default=0.0, ge=0, le=10)
 
 
 class Task(Section):
@@ -100,9 +100,9 @@ class Task(Section):
     distance: Annotated[Quantity, drawn(0.001, 10_000)] = Field(
         {"uniform": [0.5, 3.0]}, validate_default=True
     )  # type: ignore[assignment]
-    control_rate: float = Field(10.0, ge=0.1, le=1000)
-    near: float = Field(0.3, gt=0, le=10_000)
-    time_limit: float = Field(30.0, gt=0, le=3600)
+    control_rate: float = Field(default=10.0, ge=0.1, le=1000)
+    near: float = Field(default=0.3, gt=0, le=10_000)
+    time_limit: float = Field(default=30.0, gt=0, le=3600)
 
 
 class Obstacle(Section):
@@ -131,7 +131,9 @@ class Evidence(Section):
     real_stops: int = Field(ge=1, le=10**9)
     speed_range: list[Annotated[float, Field(ge=0, le=MAX_SPEED)]] = Field(min_length=2, max_length=2)
     source: Literal["pose", "wheels"] = "pose"
-    timing: float = Field(0.0, ge=0, le=60)  # s by which the real brake commands may have come earlier
+    timing: float = Field(
+        default=0.0, ge=0, le=60
+    )  # s by which the real brake commands may have come earlier
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -157,7 +159,7 @@ class World(Section):
         rate = max(self.task.control_rate, self.sensor.rate)
         if self.task.time_limit * rate > MAX_TICKS:
             raise ValueError(
-                f"task.time_limit = {self.task.time_limit:g} at {rate:g} Hz is over {MAX_TICKS:,} ticks an episode"
+                f"task.time_limit = {self.task.time_limit:g} at {rate:g} Hz is over {MAX_TICKS:,} ticks"
             )
         return self
 

@@ -1,0 +1,34 @@
+"""Policies, episodes and their scores; datasets, stress tests and calibration; Gymnasium environments."""
+
+import gymnasium
+
+from brakelab.agent.calibration import Calibration, calibrate
+from brakelab.agent.dataset import write_dataset
+from brakelab.agent.episodes import Observation, Result
+from brakelab.agent.evaluation import Evaluation, evaluate
+from brakelab.agent.pipeline import Experiment, run
+from brakelab.agent.playback import Replay, replay
+from brakelab.agent.policies import PolicyError
+from brakelab.agent.rare_crashes import StressReport, stress
+
+__all__ = [
+    "Calibration",
+    "Evaluation",
+    "Experiment",
+    "Observation",
+    "PolicyError",
+    "Replay",
+    "Result",
+    "StressReport",
+    "calibrate",
+    "evaluate",
+    "replay",
+    "run",
+    "stress",
+    "write_dataset",
+]
+
+for _task in ("stop", "approach"):
+    gymnasium.register(
+        f"brakelab/{_task.title()}-v0", "brakelab.agent.environments:BrakingEnv", kwargs={"task": _task}
+    )

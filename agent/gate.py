@@ -1,0 +1,42 @@
+"""The gate for a user's CI: is a policy shown to crash less than a given rate, everywhere, while moving?"""
+
+import math
+
+import numpy as np
+
+from brakelab.agent.intervals import lower_bound, upper_bound
+from brakelab.agent.scores import Scores
+
+EXPECTED_CRASHES = 50  # at the gate's own rate; a policy at 60% of that rate then passes 19 times in 20
+BAND_COUNTS = (5, 20)  # wide bands notice a mild excess, and narrow ones a local one
+CRAWL = 0.05  # m/s, or this share of `max_speed` if that is less
+
+
+def episodes_needed(max_crash_rate: float) -> int:
+    """Return enough episodes for a good policy to pass."""
+    return math.ceil(EXPECTED_CRASHES / max_crash_rate)
+
+
+def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> list[str]:
+    """Return the reasons for which a policy fails, if any."""
+    episodes, crashes = len(scores.crashed), int(scores.crashed.sum())
+    failures = []
+    if (bound := upper_bound(crashes, episodes)) >= max_crash_rate:
+        hint = " More episodes (-n) may show that it is." if crashes / episodes < max_crash_rate else ""
+        failures.append(
+            f"{crashes:,} of {episodes:,} episodes crashed: the rate may be {bound:.3g}, "
+            f"which is not under {max_crash_rate:g}.{hint}"
+        )
+    bands = [band for count in BAND_COUNTS for band in scores.bands(count)]
+    least, worst = max(
+        (lower_bound(band.crashes, band.episodes, 1 - 0.05 / len(bands)), band) for band in bands
+    )
+    if least > max_crash_rate:
+        failures.append(
+            f"With {worst.low:.2f} to {worst.high:.2f} m free, {worst.crashes:,} of {worst.episodes:,} "
+            f"episodes crashed: significantly over {max_crash_rate:g}."
+        )
+    idle = (scores.columns["outcome"] == "timeout") | (scores.columns["speed"] <= CRAWL * min(1.0, max_speed))
+    if np.mean(idle & ~scores.crashed) > 0.5:
+        failures.append(f"It makes no progress: it crawled or timed out in {np.mean(idle):.0%} of episodes.")
+    return failures

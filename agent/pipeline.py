@@ -1,0 +1,57 @@
+"""The main job: measure, fit, drive and score."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+from brakelab.agent.evaluation import Evaluation, evaluate
+from brakelab.agent.policies import BUILT_IN
+from brakelab.learning import Model, Stops, fit
+from brakelab.sim import measure
+from brakelab.sim.measurement import DEFAULT_STOPS, Measurement
+from brakelab.sim.runner import Progress
+from brakelab.worlds import WorldLike, load_world
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+@dataclass(frozen=True)
+class Experiment:
+    """The measured `table` and its `record`, its `stops`, their `model`, and the `evaluation`."""
+
+    table: pa.Table
+    record: dict[str, Any]
+    stops: Stops
+    model: Model
+    evaluation: Evaluation
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `brakelab run --json` prints."""
+        return {"model": self.model.summary(), **self.evaluation.summary()}
+
+
+def run(
+    world: WorldLike = "lesson",
+    *,
+    stops: int = DEFAULT_STOPS,
+    episodes: int | None = None,
+    task: str = "stop",
+    risk: float = 0.01,
+    seed: int = 0,
+    timestep: float | None = None,
+    workers: int = 1,
+    progress: Progress | None = None,
+) -> Experiment:
+    """Measure stops, learn from them, and score the four built-in policies on fresh episodes."""
+    world = load_world(world)
+    episodes = episodes if episodes is not None else 1000 if task == "stop" else 100
+    common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}
+    table = measure(world, stops, **common)
+    measured = Stops.from_table(table)
+    model = fit(measured)
+    evaluation = evaluate(world, BUILT_IN, episodes, model=model, risk=risk, task=task, **common)
+    return Experiment(
+        table, Measurement(world, stops, seed=seed, timestep=timestep).record(), measured, model, evaluation
+    )

@@ -1,0 +1,143 @@
+"""The built-in policies, and how any policy is named, reset and held to its contract."""
+
+import math
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, SupportsFloat
+
+from brakelab.agent.episodes import Episode, Observation, Result
+from brakelab.agent.policy_files import load_policy_file
+from brakelab.agent.safe_approach import STOP_SHARE, SafeApproach
+from brakelab.agent.scenarios import Task
+from brakelab.learning import InputError, Limits, Model
+from brakelab.learning.files import PathLike
+from brakelab.learning.model import LINE_MARGIN
+from brakelab.sim import Simulator
+from brakelab.worlds import typical
+from brakelab.worlds.errors import check_range, suggest
+
+PolicyLike = str | Callable[..., Any]
+ModelLike = Model | PathLike
+BUILT_IN = ("safe", "line", "textbook", "reckless")
+
+
+class PolicyError(InputError):
+    """A user's policy raised an error or returned no number."""
+
+
+@dataclass(frozen=True)
+class Policy:
+    """A named function from an observation to a speed in m/s. `limits` is what `safe` relies on.
+
+    A class is instantiated afresh for each episode, and an object's `reset()` is called before each.
+    """
+
+    name: str
+    function: Callable[..., Any]
+    limits: Limits | None = None
+
+    def play(
+        self, episode: Episode, label: object, log: list[tuple[Observation, float]] | None = None
+    ) -> Result:
+        """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
+        choose = self._guarded(label, self._fresh)
+        while True:
+            observation = episode.observe()
+            answer = self._guarded(label, choose, observation)
+            speed = _as_speed(answer)
+            if math.isnan(speed):
+                raise PolicyError(
+                    f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, for {observation}. "
+                    "It must return a speed in m/s."
+                )
+            if log is not None:
+                log.append((observation, speed))
+            if result := episode.act(speed):
+                return result
+
+    def _fresh(self) -> Callable[[Observation], Any]:
+        if isinstance(self.function, type):
+            return self.function()  # type: ignore[no-any-return]
+        if reset := getattr(self.function, "reset", None):
+            reset()
+        return self.function
+
+    def _guarded(self, label: object, call: Callable[..., Any], *arguments: Observation) -> Any:
+        try:
+            return call(*arguments)
+        except (Exception, SystemExit) as error:
+            frame = traceback.extract_tb(error.__traceback__)[-1]
+            place = "" if frame.filename == __file__ else f" ({frame.filename}, line {frame.lineno})"
+            raise PolicyError(
+                f"Policy '{self.name}' raised {type(error).__name__} in episode {label}: {error}{place}"
+            ) from error
+
+
+def make_policy(
+    policy: PolicyLike, simulator: Simulator, task: Task, model: ModelLike | None, risk: float
+) -> Policy:
+    """Return the policy for a built-in name, `path/to/file.py:function`, or a callable."""
+    check_range("--risk", risk, 1e-12, 0.5)
+    if not isinstance(policy, str):
+        return Policy(getattr(policy, "__name__", type(policy).__name__), policy)
+    if policy == "reckless":
+        return Policy(policy, _reckless)
+    if policy == "textbook":
+        return Policy(policy, _textbook(simulator, task))
+    if policy not in BUILT_IN:
+        if ":" not in policy and not policy.endswith(".py"):
+            raise InputError(
+                f"'{policy}' is no policy. {suggest(policy, BUILT_IN)} Or give file.py:function."
+            )
+        return Policy(policy, load_policy_file(policy))
+    if model is None:
+        raise InputError(
+            f"The policy '{policy}' needs --model. Make one with `brakelab measure`, then `fit`."
+        )
+    learned = model if isinstance(model, Model) else Model.load(model)
+    if policy == "line":
+        return Policy(policy, partial(_by_distance, learned.line_speed))
+    if task == "stop":
+        limits = learned.limits(risk)
+        return Policy(policy, partial(_by_distance, limits.speed), limits)
+    limits = learned.limits(risk * STOP_SHARE)
+    return Policy(policy, SafeApproach(limits, simulator.world, risk), limits)
+
+
+def _as_speed(answer: Any) -> float:
+    """Return a number, or the one number in an array, as a float; anything else as NaN."""
+    if getattr(answer, "size", None) == 1:
+        answer = answer.item()
+    try:
+        return (
+            float(answer) if isinstance(answer, SupportsFloat) and not isinstance(answer, bool) else math.nan
+        )
+    except (TypeError, ValueError, OverflowError):
+        return math.nan
+
+
+def _reckless(observation: Observation) -> float:
+    return observation.max_speed
+
+
+def _by_distance(speed_for: Callable[[float], float], observation: Observation) -> float:
+    return min(speed_for(observation.distance), observation.max_speed)
+
+
+def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float]:
+    """Return the rule distance = v·t + v²/2a + offset, with `a` from one typical stop at half speed."""
+    world = simulator.world
+    usual, speed = typical(world), world.robot.max_speed / 2
+    stop = simulator.stop(usual._replace(latency=0.0, speed_error=0.0, patches=()), speed)
+    deceleration = speed**2 / 2 / stop.distance if stop.outcome == "safe" else 0.0
+    reaction = usual.latency + (1 / world.task.control_rate + world.sensor.delay if task == "approach" else 0)
+    return partial(
+        _by_distance, partial(_textbook_speed, reaction, deceleration, LINE_MARGIN + usual.range_bias)
+    )
+
+
+def _textbook_speed(reaction: float, deceleration: float, offset: float, distance: float) -> float:
+    room = max(distance - offset, 0.0)
+    return math.sqrt((deceleration * reaction) ** 2 + 2 * deceleration * room) - deceleration * reaction

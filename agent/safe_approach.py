@@ -1,0 +1,89 @@
+"""The `safe` policy in closed loop, where the risk has to hold for a whole episode."""
+
+import math
+from statistics import NormalDist
+
+import numpy as np
+
+from brakelab.agent.episodes import Observation
+from brakelab.agent.scenarios import reading_count
+from brakelab.learning import Limits
+from brakelab.sim import sensor
+from brakelab.worlds import World
+from brakelab.worlds.distributions import quantile
+
+# Of the risk, a third goes to the slow stops, a third to the fast ones, and a third to the sensor.
+STOP_SHARE = 1 / 3
+AVERAGED = (1, 4, 16)  # readings
+
+
+class SafeApproach:
+    """Commands only speeds from which a stop ordered at the next tick still ends in time.
+
+    It knows the world's sensor and control rate, as an engineer would from the data sheets. It does not
+    know the episode's conditions.
+    """
+
+    def __init__(self, limits: Limits, world: World, risk: float) -> None:
+        self._limits, self._sensor, self._period = limits, world.sensor, 1 / world.task.control_rate
+        slice_of_risk = risk * STOP_SHARE / 4  # for each of: speed error, bias, noise and outliers
+        chances = reading_count(world, "approach")
+        self._overspeed = 1 + max(quantile(world.sensor.speed_error, 1 - slice_of_risk), 0.0)
+        self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / len(AVERAGED))
+        # So many readings in a row are too long by an outlier in hardly any episode.
+        long_rate = world.sensor.outlier_rate / 2
+        self._agreeing = max(1, math.ceil(math.log(slice_of_risk / chances, long_rate))) if long_rate else 1
+        self._sight = math.inf
+        if world.obstacle:  # the bound is in the sensor's terms, so this must be too
+            self._sight = world.obstacle.nearest + quantile(world.sensor.range_bias, slice_of_risk)
+        blind = limits.speeds * self._period * self._overspeed
+        self._with_blind_time = Limits(risk, limits.proven, [], limits.speeds, limits.distances + blind)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+        self._times, self._odometer = [0.0], [0.0]  # the most that the robot can have driven by each tick
+        self._fastest = 0.0  # m/s that it can reach before the next tick
+        self._readings: list[tuple[float, float]] = []  # (value, odometer when taken)
+        self._taken = -math.inf
+
+    def __call__(self, observation: Observation) -> float:
+        """Return the speed for the next control period."""
+        self._remember(observation)
+        room = self._room()
+        speed = min(self._with_blind_time.speed(room), observation.max_speed)
+        if speed < observation.speed:
+            # Slowing to a speed and holding it takes more room than braking right through.
+            needed = self._limits.distance(observation.speed * (1 - 1e-6))
+            speed = min(speed, max(room - needed, 0.0) / (self._period * self._overspeed))
+        self._fastest = max(speed, observation.speed)
+        return speed
+
+    def _remember(self, observation: Observation) -> None:
+        driven = (
+            max(self._fastest, observation.speed) * self._overspeed * (observation.time - self._times[-1])
+        )
+        self._times.append(observation.time)
+        self._odometer.append(self._odometer[-1] + driven)
+        taken = observation.time - observation.age
+        if taken > self._taken + 1e-6:
+            recent = math.ceil(observation.age / self._period) + 2
+            odometer = float(np.interp(taken, self._times[-recent:], self._odometer[-recent:]))
+            self._readings.append((observation.distance, odometer))
+            self._taken = taken
+
+    def _room(self) -> float:
+        """Return the least that the free distance can be now, in the sensor's terms."""
+        if len(self._readings) < self._agreeing:
+            return 0.0
+        if self._sensor.outlier_rate:
+            return min(self._least([reading]) for reading in self._readings[-self._agreeing :])
+        return max(self._least(self._readings[-count:]) for count in AVERAGED)
+
+    def _least(self, readings: list[tuple[float, float]]) -> float:
+        """Carry readings forward to now, and take their mean less the noise that it may hold."""
+        count, driven = len(readings), self._odometer[-1]
+        mean = sum(map(sum, readings)) / count - driven
+        noise = self._deviations * sensor.spread(self._sensor, max(readings)[0]) / math.sqrt(count)
+        unseen = self._sight - (driven - readings[0][1])
+        return min(mean - noise - self._sensor.quantisation / 2, unseen)

@@ -1,0 +1,59 @@
+"""`brakelab replay`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from brakelab.app import options
+from brakelab.app.terminal import print_json, say, working
+
+
+def replay(
+    world: options.WorldName,
+    policy: options.PolicyName,
+    episode: Annotated[int, Option(metavar="K", help="The episode's number in `evaluate`.")] = 0,
+    crash: options.CrashReport = None,
+    model: options.ModelFile = None,
+    risk: options.Risk = 0.01,
+    task: options.TaskName = "stop",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE.png", help="Plot its trace.")
+    ] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    timestep: options.Timestep = None,
+    json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Play one episode alone, and plot how it went."""
+    from brakelab import agent
+    from brakelab.learning.files import check_writable
+    from brakelab.worlds import load_world
+
+    check_writable(output, force=force)
+    with working("episodes"):
+        played = agent.replay(
+            load_world(world, settings),
+            policy,
+            episode,
+            crash=crash,
+            model=model,
+            risk=risk,
+            task=task,
+            seed=seed,
+            timestep=timestep,
+        )
+    if output:
+        from brakelab.app.figures.style import save
+        from brakelab.app.figures.trace import trace_figure
+
+        save(trace_figure(played), output, force=force)
+    if json:
+        print_json({"policy": played.policy, **played.result.row(), "conditions": played.drawn})
+        return
+    say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
+    say(f"It had {played.result.free_distance:.3f} m free, and its speed was {played.result.speed:.3f} m/s.")
+    for key, value in played.drawn.items():
+        say(f"  {key} = {value:.4g}")
+    say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

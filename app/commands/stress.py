@@ -1,0 +1,70 @@
+"""`brakelab stress`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from brakelab.app import options
+from brakelab.app.terminal import print_json, say, working
+
+
+def stress(
+    world: options.WorldName,
+    policy: options.PolicyName,
+    model: options.ModelFile = None,
+    risk: options.Risk = 0.01,
+    n: Annotated[int, Option("-n", help="The most episodes to play.")] = 20_000,
+    task: options.TaskName = "stop",
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE.json", help="Save the report, for `replay --crash`."),
+    ] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+    timestep: options.Timestep = None,
+    json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Estimate a crash rate too small to count, and find the likeliest crash."""
+    from brakelab import agent
+    from brakelab.learning.files import check_writable
+    from brakelab.worlds import load_world
+
+    check_writable(output, force=force)
+    with working("episodes") as progress:
+        report = agent.stress(
+            load_world(world, settings),
+            policy,
+            n,
+            model=model,
+            risk=risk,
+            task=task,
+            seed=seed,
+            timestep=timestep,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if output:
+        report.save(output, force=force)
+    if json:
+        print_json(report.summary())
+        return
+    if report.likeliest is None:
+        say(f"No crash found in {report.episodes:,} episodes: the rate is under {report.crash_rate:.2g}.")
+        return
+    low, high = report.interval
+    say(
+        f"Crash rate {report.crash_rate:.2g} (95% interval {low:.2g} to {high:.2g}), "
+        f"from {report.episodes:,} episodes."
+    )
+    say("\nThe likeliest crash" + (":" if report.likeliest.conditions else " needs no drawn condition."))
+    for key, value in report.likeliest.conditions.items():
+        say(f"  --set {key}={value!r}")
+    if report.likeliest.luck:
+        say("It also depends on the sensor's errors, which the report holds.")
+    how = f"--crash {output}" if output else "--crash REPORT, once you have saved this report with -o"
+    say(f"\nSee it with `brakelab replay` or `watch`: the same world and policy, and {how}.")

@@ -1,0 +1,77 @@
+"""Figures of an evaluation."""
+
+from itertools import cycle
+
+import numpy as np
+from matplotlib.figure import Figure
+from matplotlib.ticker import PercentFormatter
+
+from brakelab.agent import Evaluation
+from brakelab.agent.intervals import rate_interval
+from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, panels, plain
+
+MOST_POINTS = 5000
+LOOKS = ((GREEN, "o"), (BLUE, "s"), (ORANGE, "^"), (RED, "D"), (PURPLE, "v"), (GREY, "P"))
+
+
+def episodes_figure(evaluation: Evaluation) -> Figure:
+    """Plot each policy's speed against the free distance, with the crashes marked."""
+    columns = min(len(evaluation.scores), 4)
+    figure, axes = panels(-(-len(evaluation.scores) // columns), columns, (3.1, 3.6))
+    for panel, scores in zip(axes, evaluation.scores, strict=False):
+        distance, speed, outcome = (
+            scores.columns[name][:MOST_POINTS] for name in ("free_distance", "speed", "outcome")
+        )
+        kinds = (
+            (outcome == "safe", "safe", BLUE, ".", 8),
+            (outcome == "timeout", "timeout", GREY, "_", 22),
+            (scores.crashed[:MOST_POINTS], "crash", RED, "x", 22),
+        )
+        for chosen, label, colour, marker, size in kinds:
+            if chosen.any():
+                panel.scatter(
+                    distance[chosen], speed[chosen], size, colour, marker=marker, linewidths=0.9, label=label
+                )
+        panel.set_title(
+            f"{plain(scores.policy.name)}: {scores.crashed.sum():,} of {len(scores.crashed):,} crash", size=11
+        )
+        panel.set(xlabel="Free distance (m)", ylim=(0, 1.08 * evaluation.world.robot.max_speed))
+        panel.legend(loc="lower right")
+    axes[0].set_ylabel("Speed chosen (m/s)" if evaluation.task == "stop" else "Mean speed (m/s)")
+    return figure
+
+
+def comparison_figure(evaluation: Evaluation) -> Figure:
+    """Plot speed against risk, and the crash rate in each band of distance."""
+    figure, (trade, by_distance) = panels(1, 2)
+    episodes = len(evaluation.scores[0].crashed)
+    for scores, (colour, marker) in zip(evaluation.scores, cycle(LOOKS)):
+        name, crashes = plain(scores.policy.name), int(scores.crashed.sum())
+        rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
+        reach = [[rate - low], [high - rate]]
+        trade.errorbar(
+            rate,
+            scores.columns["speed"].mean(),
+            xerr=reach,
+            fmt=marker,
+            color=colour,
+            capsize=4,
+            label=name,
+            clip_on=False,
+        )
+        low_ends, high_ends, counts, band_crashes = np.array(scores.bands(10)).T
+        by_distance.plot(
+            (low_ends + high_ends) / 2, band_crashes / counts, marker=marker, color=colour, clip_on=False
+        )
+    linear_below = 10.0 ** np.floor(np.log10(1 / max(episodes, 10)))
+    trade.set_xscale("symlog", linthresh=linear_below)
+    trade.set(
+        title="Speed against risk", xlabel="Crash rate, with its 95% interval", ylabel="Mean speed (m/s)"
+    )
+    trade.set(xlim=(0, 1), ylim=(0, None))
+    trade.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    trade.legend(loc="lower right")
+    by_distance.set(title="Where the crashes happen", xlabel="Free distance (m)", ylabel="Crash rate")
+    by_distance.set_ylim(0, max(by_distance.dataLim.y1 * 1.05, 0.01))
+    by_distance.yaxis.set_major_formatter(PercentFormatter(1))
+    return figure

@@ -1,0 +1,75 @@
+"""Scores and comparisons, as text for a person."""
+
+from typing import Any
+
+from brakelab.agent import Evaluation
+from brakelab.app.terminal import print_table, say
+
+
+def percent(share: float) -> str:
+    """Write a rate so that a small one does not round to zero."""
+    return f"{100 * share:.3g}%"
+
+
+def report_scores(evaluation: Evaluation) -> None:
+    """Print one row for each policy, then what `safe` could not prove."""
+    policies = evaluation.summary()["policies"]
+    say(f"{policies[0]['episodes']:,} episodes of the {evaluation.task} task, the same for each policy:\n")
+    header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
+    print_table(header, [_row(each) for each in policies])
+    for each in policies:
+        if each["clipped"]:
+            say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
+        if each.get("proven") is False:
+            say(f"\n{each['name']}: {each['assumptions'][0]}")
+
+
+def report_details(evaluation: Evaluation) -> None:
+    """Print the paired differences, and where and why the crashes happen."""
+    summary = evaluation.summary()
+    if summary["differences"]:
+        say("\nPaired differences, with 95% intervals:\n")
+        rows = [
+            (
+                f"{each['policy']} - {each['minus']}",
+                _difference(each["crash_rate"], 100),
+                _difference(each["mean_speed"]),
+                _difference(each["mean_score"]),
+            )
+            for each in summary["differences"]
+        ]
+        print_table(("Policies", "Crash rate (% points)", "Speed (m/s)", "Score"), rows)
+    crashing = [each for each in summary["policies"] if each["crashes"]]
+    if not crashing:
+        return
+    say("\nCrash rate by free distance (m):\n")
+    print_table(
+        ("Policy", *(f"{band['low']:.2f}-{band['high']:.2f}" for band in crashing[0]["by_distance"])),
+        [
+            (each["name"], *(percent(band["crashes"] / band["episodes"]) for band in each["by_distance"]))
+            for each in crashing
+        ],
+    )
+    for each in crashing:
+        say(f"\nCrashes of {each['name']} (the hardest: {', '.join(map(str, each['worst_episodes']))})")
+        for shared in each["crashes_share"]:
+            mostly, overall = ("{:.3g} to {:.3g}".format(*shared[part]) for part in ("in_crashes", "in_all"))
+            say(f"  They share a {shared['leaning']} {shared['key']}: mostly {mostly}, against {overall}.")
+
+
+def _row(policy: dict[str, Any]) -> tuple[str, ...]:
+    return (
+        policy["name"],
+        f"{policy['crashes']:,}",
+        percent(policy["crash_rate"]),
+        percent(policy["crash_rate_upper"]),
+        f"{policy['timeouts']:,}",
+        f"{policy['mean_speed']:.2f}",
+        f"{policy['mean_score']:.3f}",
+    )
+
+
+def _difference(difference: dict[str, Any], scale: float = 1) -> str:
+    interval = difference["interval"]
+    spread = f" ({scale * interval[0]:+.2f} to {scale * interval[1]:+.2f})" if interval else ""
+    return f"{scale * difference['mean']:+.2f}{spread}"

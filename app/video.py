@@ -1,0 +1,99 @@
+"""Replays side by side, as a GIF or MP4 with their numbers drawn on."""
+
+import math
+from collections.abc import Iterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
+
+from brakelab.agent import Replay
+from brakelab.app.figures.style import GREEN, GREY, RED
+from brakelab.learning import InputError
+from brakelab.learning.files import PathLike, check_writable, new_file
+from brakelab.sim.camera import Camera
+from brakelab.sim.puppets import Pose
+from brakelab.sim.runner import Progress
+
+FPS, FRAMES = 25, 90  # the motion is slowed or hurried to fill about this many frames
+FIRST_PAUSE, LAST_PAUSE = 12, 50  # frames
+WIDTH, HEIGHT, BAR = 480, 272, 48  # pixels a panel
+SMOOTHING = 1.5  # rendered this much larger and shrunk, since the software renderer has no antialiasing
+
+
+def check_video_output(path: PathLike, *, force: bool) -> None:
+    """Refuse, before any work, a video that could not be written."""
+    suffix = Path(path).suffix.lower()
+    if suffix not in (".gif", ".mp4"):
+        raise InputError(f"Cannot tell the format of '{path}'. End the name in .gif or .mp4.")
+    if suffix == ".mp4" and not find_spec("imageio_ffmpeg"):
+        raise InputError(f"'{path}' needs ffmpeg. Install brakelab with its video extra, or write a .gif.")
+    check_writable(path, force=force)
+
+
+def write_video(
+    replays: Sequence[Replay], path: PathLike, *, force: bool = False, progress: Progress | None = None
+) -> None:
+    """Render replays of one world next to each other, on one clock."""
+    import imageio.v3 as imageio
+
+    check_video_output(path, force=force)
+    longest = max(max(each.result.time for each in replays), 0.05)
+    pace = float(f"{longest * FPS / FRAMES:.1g}")
+    count = math.ceil(longest * FPS / pace) + 1
+    panels = [_panels(each, pace, count) for each in replays]
+    frames = []
+    for done, row in enumerate(zip(*panels, strict=True), 1):
+        frames.append(np.hstack(row))
+        if progress:
+            progress(done, count)
+    frames = [frames[0]] * FIRST_PAUSE + frames + [frames[-1]] * LAST_PAUSE
+    if Path(path).suffix.lower() == ".mp4":
+        video = imageio.imwrite("<bytes>", frames, extension=".mp4", plugin="FFMPEG", fps=FPS)
+        with new_file(path, force=force) as scratch:
+            scratch.write_bytes(video)
+        return
+    # One palette for all frames keeps colours steady and the file small.
+    palette = Image.fromarray(np.vstack(frames[:: len(frames) // 6] + frames[-1:])).quantize(
+        96, Image.Quantize.FASTOCTREE
+    )
+    first, *rest = (
+        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
+    )
+    with new_file(path, force=force) as scratch:
+        first.save(scratch, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
+
+
+def _panels(replay: Replay, pace: float, count: int) -> Iterator[np.ndarray]:
+    samples = replay.samples(FPS / pace)
+    last = min(len(samples.time), count) - 1
+    with Camera(replay.world) as camera:
+        for index in range(last + 1):
+            pose = Pose.at(samples, index)
+            scene = camera.shoot(replay.stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))
+            panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
+            panel.paste(Image.fromarray(scene).resize((WIDTH, HEIGHT), Image.Resampling.BOX), (0, BAR))
+            speed, free = max(samples.speed[index], 0), max(replay.stage.free_distance(pose.position), 0)
+            skid = "   skidding" if samples.slip[index].max() > 0.5 and speed > 0.01 and index < last else ""
+            _caption(
+                panel, replay, f"speed {speed:.2f} m/s   free {free:.2f} m{skid}", pace, ended=index == last
+            )
+            yield np.asarray(panel)
+    yield from [np.asarray(panel)] * (count - 1 - last)
+
+
+def _caption(panel: Image.Image, replay: Replay, numbers: str, pace: float, *, ended: bool) -> None:
+    draw = ImageDraw.Draw(panel)
+    large, small = ImageFont.load_default(19), ImageFont.load_default(14)
+    draw.text((10, 2), replay.policy[-26:], "black", large)
+    draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
+    draw.text((10, 24), numbers, "black", large)
+    draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
+    if ended:
+        colour = RED if replay.result.crashed else GREEN if replay.result.outcome == "safe" else GREY
+        verdict = replay.result.verdict()
+        draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), colour)
+        draw.text(
+            (WIDTH / 2, HEIGHT + BAR - 17), verdict[0].upper() + verdict[1:], "white", large, anchor="mm"
+        )
