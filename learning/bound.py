@@ -59,7 +59,7 @@ def _high_rest(sketch: Sketch, windows: Windows) -> float:
     slowest = sketch.bins[: windows.end[first]]
     # Any bin may hold all of the window's worst stops, but a lone bin has to.
     rank = int(windows.rank[first]) if len(slowest) == 1 else 1
-    ended = [each for each in slowest if each.longest]
+    ended = [each for each in slowest if each.longest and each.shows_sensor]
     return max([sketch.rest] + [each.at_rank(max(rank, each.endless + 1)) - each.growth for each in ended])
 
 

@@ -4,11 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
+from brakelab.learning.descent import descend_curve
 from brakelab.learning.tables import Floats
 
 DISTINCT = 1.2  # speeds differ clearly from this ratio on
 FEWEST = 30
 CAUTION = 2  # standard errors
+STANDS_OUT = 4  # mean absolute deviations
 
 
 def fit_slow_stops(speed: Floats, distance: Floats) -> tuple[float, Callable[[float], float]]:
@@ -31,6 +33,13 @@ def fit_slow_stops(speed: Floats, distance: Floats) -> tuple[float, Callable[[fl
     for_growth = for_rest if bent else _low_estimate(x, y, [0, 2])
     at_rest = np.array([1.0, 0.0, 0.0])
     return for_rest(at_rest), lambda v: max(for_growth((v / scale) ** np.arange(3) - at_rest), 0.0)
+
+
+def fit_usual_top(speed: Floats, distance: Floats) -> Callable[[float], float]:
+    """Return, for any speed, the distance in m beyond which a finished stop stands out from its peers."""
+    mean = descend_curve(speed, distance)
+    deviation = descend_curve(speed, abs(distance - mean(speed)))
+    return lambda v: mean(v) + STANDS_OUT * deviation(v)
 
 
 def _low_estimate(x: Floats, y: Floats, powers: list[int]) -> Callable[[Floats], float]:

@@ -88,7 +88,8 @@ def _claims(risk: float, rows: int, evidence: Evidence) -> list[str]:
                 f"Proven by {stops}: {chance} at every distance, with {1 - DOUBT:.0%} confidence.{more}"
             )
         claims.append(
-            "Apart from the sensor's error, a stop grows at least as the speed and at most as its square."
+            "Assumed: apart from the sensor's error, which the slower stops show, "
+            "a stop grows at least as the speed and at most as its square."
         )
     if evidence.calibrated:
         claims.append(

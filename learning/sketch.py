@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.rest import fit_slow_stops
+from brakelab.learning.rest import fit_slow_stops, fit_usual_top
 from brakelab.learning.stops import MIN_SPEED
 from brakelab.learning.tables import Floats
 
@@ -23,13 +23,15 @@ class Bin:
     """Stops of nearly one `speed` (m/s). `longest` are their distances (m) at `RANKS`, longest first.
 
     The `endless` of the `count` stops never ended, and have no rank. `growth` is a low estimate of how much
-    longer the mean stop is than a reading at no speed, in m.
+    longer the mean stop is than a reading at no speed, in m. The bin `shows_sensor` if its longest stops may
+    be the sensor's doing: it is among the slower third, or one of its stops stands out.
     """
 
     speed: float
     count: int
     endless: int
     growth: float
+    shows_sensor: bool
     longest: tuple[float, ...]
 
     def __post_init__(self) -> None:
@@ -73,6 +75,7 @@ class Sketch:
         """Summarise stops that are sorted by speed."""
         ended = np.isfinite(distance)
         rest, growth = fit_slow_stops(speed[ended], distance[ended])
+        usual_top = fit_usual_top(speed[ended], distance[ended])
         speed, distance = speed[speed >= MIN_SPEED], distance[speed >= MIN_SPEED]
         equal = speed[:: math.ceil(len(speed) / EQUAL_BINS)]
         edges = np.r_[equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)]
@@ -84,7 +87,9 @@ class Sketch:
             ratio, excess = middle / speed[start:end], distance[start:end] - rest
             carried = np.sort(rest + np.maximum(excess * ratio, excess * ratio**2)[np.isfinite(excess)])
             longest = tuple(map(_round_up, carried[-RANKS[len(carried) >= RANKS]]))
-            bins.append(Bin(middle, end - start, end - start - len(carried), growth(middle), longest))
+            shows_sensor = start < len(speed) / 3 or any(stop > usual_top(middle) for stop in longest[:1])
+            endless = end - start - len(carried)
+            bins.append(Bin(middle, end - start, endless, growth(middle), shows_sensor, longest))
         return cls(tuple(bins), rest)
 
 

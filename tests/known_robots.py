@@ -80,6 +80,7 @@ WILD = {
     "outliers, 1.5%": lambda rng, v: (
         damped(rng, v) + sometimes(rng, v, 0.015) * rng.uniform(0.4, 0.5, len(v))
     ),
+    "outliers on a wet floor": lambda rng, v: wet(rng, v) + 0.45 * sometimes(rng, v, 0.015),
     "never stops, 0.1%": lambda rng, v: np.where(sometimes(rng, v, 0.001), np.inf, wet(rng, v)),
     "never stops, 1.2%": lambda rng, v: np.where(sometimes(rng, v, 0.012), np.inf, wet(rng, v)),
     "tips over when fast": lambda rng, v: np.where(v > rng.uniform(2, 4, len(v)), np.inf, wet(rng, v)),
