@@ -2,6 +2,8 @@
 
 import contextlib
 import copy
+import dis
+import functools
 import math
 import os
 import sys
@@ -28,6 +30,12 @@ class EndlessLoop(BaseException):
     """Interrupts code that runs too long. It is no Exception, so `except Exception` lets it through."""
 
 
+@functools.cache
+def jumps_to_itself(code: Any) -> bool:
+    """Spot `while True: pass`, which never reaches a new line and so has to be watched more closely."""
+    return any("JUMP" in step.opname and step.argval == step.offset for step in dis.get_instructions(code))
+
+
 @contextlib.contextmanager
 def supervised(filename: str, seconds: float) -> Iterator[set[str]]:
     """Silence the code in a file and limit its time. Yield the names of its functions that get called."""
@@ -37,7 +45,9 @@ def supervised(filename: str, seconds: float) -> Iterator[set[str]]:
     def trace(frame: Any, event: str, _: Any) -> Any:
         if frame.f_code.co_filename != filename:
             return None
-        called.add(frame.f_code.co_name)
+        if event == "call":
+            called.add(frame.f_code.co_name)
+            frame.f_trace_opcodes = jumps_to_itself(frame.f_code)
         if time.monotonic() > deadline:
             raise EndlessLoop
         return trace

@@ -18,9 +18,8 @@ SELF_CHECK = """if __name__ == "__main__":
 
 def homework_text() -> str:
     """Return a Python file of five blank functions that marks itself when run, with nothing installed."""
-    data = (
-        f"# The robot's stops: (speed in m/s, distance in m)\nSTOP_DATA = {pformat(STOP_DATA, compact=True)}"
-    )
+    rows = "".join(f"    {stop},\n" for stop in STOP_DATA)
+    data = f"# The robot's stops: (speed in m/s, distance in m)\nSTOP_DATA = [\n{rows}]"
     key = pformat(answer_key(), width=110, compact=True, sort_dicts=False)
     blanks = inspect.getsource(exercises).replace(DATA_IMPORT, data)
     return "\n\n".join([blanks, DIVIDER, inspect.getsource(marking), f"ANSWER_KEY = {key}", SELF_CHECK])

@@ -120,9 +120,10 @@ def test_the_cases_tell_every_listed_mistake_apart():
             assert marking.mark_function(name, mistakes[advice], KEY[name], set()).advice.startswith(advice)
 
 
-def test_an_endless_loop_costs_only_its_own_mark(monkeypatch):
+@pytest.mark.parametrize("body", ["pass", "print(1)"])
+def test_an_endless_loop_costs_only_its_own_mark(monkeypatch, body):
     monkeypatch.setattr(marking, "CALL_SECONDS", 0.2)
-    source = SOLUTION.replace("    best = 0.0", "    while True: print('again')")
+    source = SOLUTION.replace("    best = 0.0", f"    while True: {body}")
     namespace = {}
     exec(compile(source, "pupil.py", "exec"), namespace)
     marks = list(marking.mark_all(namespace, {name: KEY[name] for name in ("max_safe_speed", "predict")}))
