@@ -1,0 +1,37 @@
+// The choice of data on screens 2 to 4, and the box for the class's own rolls.
+
+import { byId, html, setText } from "lesson/dom.js";
+import { page } from "lesson/page-data.js";
+import { readRolls, writeRolls } from "lesson/rolls.js";
+import { follow, state } from "lesson/state.js";
+import { chooseData } from "lesson/training.js";
+
+const [bar, picker] = [byId("data-bar"), byId("dataset")];
+
+picker.append(...Object.entries(page.datasets).map(([value, { name }]) => html("option", { value }, name)));
+picker.addEventListener("input", () => chooseData(picker.value));
+follow(picker, () => state.data);
+
+byId("rolls-open").addEventListener("click", () => {
+  byId("rolls-text").value = state.rolls || writeRolls(page.datasets.ramp);
+  setText(byId("rolls-error"), "");
+  byId("rolls").showModal();
+});
+
+byId("rolls-use").addEventListener("click", () => {
+  const rolls = byId("rolls-text").value;
+  try {
+    readRolls(rolls);
+  } catch (error) {
+    setText(byId("rolls-error"), error.message);
+    return;
+  }
+  byId("rolls").close();
+  chooseData("ramp", { rolls: rolls === writeRolls(page.datasets.ramp) ? "" : rolls });
+});
+
+/** Put the bar under the heading of the screen, if that screen fits lines. */
+export function placeDataBar(screen) {
+  if (["fit", "bowl", "descend"].includes(screen.id) && !screen.contains(bar))
+    screen.querySelector("header").after(bar);
+}

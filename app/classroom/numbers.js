@@ -1,0 +1,37 @@
+// Rounding, for scales and for display.
+
+export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
+export const rounded = (value, digits = 12) => Number(value.toPrecision(digits));
+
+/** The smallest of ... 0.1, 0.2, 0.5, 1, 2, 5 ... that is at least `size`. */
+export function roundUp(size) {
+  const power = 10 ** Math.floor(Math.log10(size));
+  return rounded(power * [1, 2, 5, 10].find((factor) => factor * power >= size * (1 - 1e-9)));
+}
+
+/** Round numbers from `low` to `high`: about `count` of them, and no closer than `finest`. */
+export function ticks([low, high], count, finest = 0) {
+  const step = roundUp(Math.max((high - low) / count, finest));
+  const first = Math.ceil(low / step - 1e-9);
+  const length = Math.floor(high / step + 1e-9) - first + 1;
+  return Array.from({ length }, (_, index) => rounded((first + index) * step));
+}
+
+const FORMATS = Array.from(
+  { length: 9 },
+  (_, index) => new Intl.NumberFormat("en-US", { maximumSignificantDigits: index + 1 }),
+);
+
+/** A number to so many significant digits, with a power of ten only where it would be too long. */
+export function format(value, digits = 4) {
+  const size = Math.abs(value);
+  const text =
+    size >= 1e9 || (size > 0 && size < 1e-6)
+      ? value.toExponential(Math.min(digits - 1, 2)).replace("+", "")
+      : FORMATS[digits - 1].format(value + 0);
+  return text.replaceAll("-", "−");
+}
+
+export const metres = (value) => `${value.toFixed(2)} m`;
+export const metresPerSecond = (value) => `${value.toFixed(2)} m/s`;
