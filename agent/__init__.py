@@ -7,7 +7,7 @@ from brakelab.agent.dataset import write_dataset
 from brakelab.agent.episodes import Observation, Result
 from brakelab.agent.evaluation import Evaluation, evaluate
 from brakelab.agent.pipeline import Experiment, run
-from brakelab.agent.playback import Replay, replay
+from brakelab.agent.playback import Replay, replay, side_by_side
 from brakelab.agent.policies import PolicyError
 from brakelab.agent.rare_crashes import StressReport, stress
 
@@ -24,6 +24,7 @@ __all__ = [
     "evaluate",
     "replay",
     "run",
+    "side_by_side",
     "stress",
     "write_dataset",
 ]

@@ -107,6 +107,6 @@ def side_by_side(
         telling = (crashes > 0) * 1 + (crashes % len(scores) > 0)
         # Among those, a crash late in a long slide shows the most.
         episode = int(
-            np.argmax(telling * 1e6 + scores[0].columns["time"] * (1 + scores[0].columns["impact_speed"]))
+            np.argmax(telling * 1e6 + scores[0].columns["time"] * scores[0].columns["impact_speed"])
         )
     return [replay(world, policy, episode or 0, crash=crash, **common) for policy in shown]

@@ -1,6 +1,7 @@
 """The `safe` policy in closed loop, where the risk has to hold for a whole episode."""
 
 import math
+from dataclasses import replace
 from statistics import NormalDist
 
 import numpy as np
@@ -12,8 +13,9 @@ from brakelab.sim import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
-# Of the risk, a third goes to the slow stops, a third to the fast ones, and a third to the sensor.
-STOP_SHARE = 1 / 3
+# An episode brakes from slow and from fast speeds, so the bound's share of the risk is spent twice.
+STOP_SHARE, SENSOR_SHARE = 0.45, 0.1
+PARK = 0.8  # of `task.near`
 AVERAGED = (1, 4, 16)  # readings
 
 
@@ -25,19 +27,28 @@ class SafeApproach:
     """
 
     def __init__(self, limits: Limits, world: World, risk: float) -> None:
-        self._limits, self._sensor, self._period = limits, world.sensor, 1 / world.task.control_rate
-        slice_of_risk = risk * STOP_SHARE / 4  # for each of: speed error, bias, noise and outliers
+        self._sensor, self._period = world.sensor, 1 / world.task.control_rate
+        slice_of_risk = risk * SENSOR_SHARE / 4  # for each of: speed error, bias, noise and outliers
         chances = reading_count(world, "approach")
         self._overspeed = 1 + max(quantile(world.sensor.speed_error, 1 - slice_of_risk), 0.0)
         self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / len(AVERAGED))
         # So many readings in a row are too long by an outlier in hardly any episode.
         long_rate = world.sensor.outlier_rate / 2
         self._agreeing = max(1, math.ceil(math.log(slice_of_risk / chances, long_rate))) if long_rate else 1
-        self._sight = math.inf
-        if world.obstacle:  # the bound is in the sensor's terms, so this must be too
-            self._sight = world.obstacle.nearest + quantile(world.sensor.range_bias, slice_of_risk)
-        blind = limits.speeds * self._period * self._overspeed
-        self._with_blind_time = Limits(risk, limits.proven, [], limits.speeds, limits.distances + blind)
+        # The bound is in the sensor's terms, so these distances must be too.
+        low_bias, usual_bias, high_bias = (
+            quantile(world.sensor.range_bias, share) for share in (slice_of_risk, 0.5, 1 - slice_of_risk)
+        )
+        self._sight = world.obstacle.nearest + low_bias if world.obstacle else math.inf
+        self._slowest, self._near = limits.speeds[0], PARK * world.task.near + usual_bias
+        # A stop shrinks at least as the speed does. That tightens slow speeds, and lets it creep in.
+        seconds = np.minimum.accumulate(((limits.distances - low_bias) / limits.speeds)[::-1])[::-1]
+        shrunk = np.minimum(limits.distances, high_bias + seconds * limits.speeds)
+        speeds, distances = np.append(0.0, limits.speeds), np.maximum.accumulate(np.append(high_bias, shrunk))
+        self._limits = replace(limits, speeds=speeds, distances=distances)
+        self._with_blind_time = replace(
+            self._limits, distances=distances + speeds * self._period * self._overspeed
+        )
         self.reset()
 
     def reset(self) -> None:
@@ -56,6 +67,8 @@ class SafeApproach:
             # Slowing to a speed and holding it takes more room than braking right through.
             needed = self._limits.distance(observation.speed * (1 - 1e-6))
             speed = min(speed, max(room - needed, 0.0) / (self._period * self._overspeed))
+        if speed < self._slowest and observation.distance <= self._near:
+            speed = 0.0
         self._fastest = max(speed, observation.speed)
         return speed
 

@@ -92,5 +92,6 @@ def _interval(rate: float, founders: np.ndarray) -> Interval:
 
     families = np.unique(founders, return_counts=True)[1] / len(founders)
     relative_variance = float(np.sum(families**2))
-    factor = math.exp(stdtrit(max(1 / relative_variance, 2.0), 0.975) * math.sqrt(relative_variance))
+    # The variance is itself estimated and tends to fall short, so this is a little wider than 95%.
+    factor = math.exp(stdtrit(max(1 / relative_variance, 2.0), 0.985) * math.sqrt(relative_variance))
     return float(rate / factor), float(min(1.0, rate * factor))

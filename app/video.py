@@ -16,7 +16,7 @@ from brakelab.sim.camera import Camera
 from brakelab.sim.puppets import Pose
 from brakelab.sim.runner import Progress
 
-FPS, FRAMES = 25, 90  # the motion is slowed or hurried to fill about this many frames
+FPS, FRAMES = 25, 70  # the motion is slowed or hurried to fill about this many frames
 FIRST_PAUSE, LAST_PAUSE = 12, 50  # frames
 WIDTH, HEIGHT, BAR = 480, 272, 48  # pixels a panel
 SMOOTHING = 1.5  # rendered this much larger and shrunk, since the software renderer has no antialiasing

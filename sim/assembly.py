@@ -35,23 +35,22 @@ class _Link(NamedTuple):
 def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
     """Create the robot with its chassis at the origin."""
     mass, centre_x, centre_z = body.chassis
-    # Roll and yaw take no part in a straight stop. This much inertia lets the solver converge quickest.
-    sideways = body.mass * max(axle.track for axle in body.axles) ** 2 / 8 or body.pitch_inertia
+    half_track, inertia_per_kg = _stance(body)
+    roll, _, yaw = (body.mass * each for each in inertia_per_kg)
     links: list[_Link] = []
     wheels, pivots = [], []
     for number, axle in enumerate(body.axles):
         parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
         if axle.track and any(earlier.track for earlier in body.axles[:number]):
             # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
-            links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (sideways, WEIGHTLESS, WEIGHTLESS), (1, 0, 0)))
+            links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (roll, 0, 0), (1, 0, 0)))
             parent, x, z = len(links) - 1, 0, 0
             pivots.append(parent)
         wheels.append([len(links) + index for index in range(len(axle.sides))])
         inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
         # Contact friction is the product of both bodies' values, so tyres have 1.
-        links += [
-            _Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0) for y in axle.sides
-        ]
+        sides = (half_track, -half_track) if axle.track else (0.0,)
+        links += [_Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0) for y in sides]
     for x in body.sliders:
         position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
         links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
@@ -65,7 +64,7 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
         physicsClientId=client,
     )
     robot = _create(mass, hull, links, client)
-    chassis_inertia = (sideways, body.pitch_inertia, 2 * sideways + body.pitch_inertia)
+    chassis_inertia = (roll, body.pitch_inertia, yaw)
     pybullet.changeDynamics(
         robot, -1, mass=mass, localInertiaDiagonal=chassis_inertia, physicsClientId=client
     )
@@ -75,6 +74,27 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
     )
     pybullet.setCollisionFilterGroupMask(robot, -1, HULL, WALL, client)
     return Assembly(robot, wheels, pivots, len(links) - 1 if with_payload else None)
+
+
+def set_payload(assembly: Assembly, body: Body, payload: float, client: int) -> None:
+    """Put this many kilograms at the robot's centre of mass."""
+    robot, inertia_per_kg = assembly.robot, _stance(body)[1]
+    inertia = [payload * each for each in inertia_per_kg]
+    pybullet.changeDynamics(
+        robot, assembly.payload, payload + WEIGHTLESS, localInertiaDiagonal=inertia, physicsClientId=client
+    )
+    for pivot in assembly.pivots:
+        inertia = [(body.mass + payload) * inertia_per_kg[0], 0, 0]
+        pybullet.changeDynamics(robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
+
+
+def _stance(body: Body) -> tuple[float, Vector]:
+    """Return half the track, and the inertia of each kilogram about x, y and z.
+
+    Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge fast.
+    """
+    half_track = max(body.com_height, body.wheelbase / 2)
+    return half_track, (half_track**2 / 2, body.pitch_inertia / body.mass, half_track**2 / 2)
 
 
 def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:

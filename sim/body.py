@@ -4,8 +4,12 @@ x points at the wall and z up from the floor, with x = 0 under the centre of mas
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
+from brakelab.worlds import WorldError
 from brakelab.worlds.schema import Robot
+
+TALLEST = 10  # wheelbases; beyond it the solver cannot balance the robot
 
 
 @dataclass(frozen=True)
@@ -19,12 +23,12 @@ class Axle:
     inertia: float
     braked: bool = True
 
-    @property
+    @cached_property
     def sides(self) -> tuple[float, ...]:
         """Where each wheel sits across the robot."""
         return (self.track / 2, -self.track / 2) if self.track else (0.0,)
 
-    @property
+    @cached_property
     def spin_mass(self) -> float:
         """The mass that rolling these wheels adds to the robot's, in kg."""
         return len(self.sides) * self.inertia / self.radius**2
@@ -45,7 +49,24 @@ class Body:
     height: float
     sliders: tuple[float, ...] = ()  # x of each caster that has no wheel joint; it glides without friction
 
-    @property
+    def __post_init__(self) -> None:
+        if max(self.com_height, *(axle.radius for axle in self.axles)) > TALLEST * self.wheelbase:
+            raise WorldError(
+                f"The robot's com_height ({self.com_height:g} m) and wheel_radius may be at most "
+                f"{TALLEST} times its wheelbase ({self.wheelbase:g} m)."
+            )
+
+    @cached_property
+    def feet(self) -> list[float]:
+        """The x of everything that touches the floor, rearmost first."""
+        return sorted([*(axle.x for axle in self.axles), *self.sliders])
+
+    @cached_property
+    def wheelbase(self) -> float:
+        """The distance from the rearmost foot to the foremost."""
+        return self.feet[-1] - self.feet[0]
+
+    @cached_property
     def chassis(self) -> tuple[float, float, float]:
         """The mass, x and height of what is left without the wheels."""
         wheels = [axle for axle in self.axles for _ in axle.sides]
@@ -59,7 +80,7 @@ class Body:
 
 
 def four_wheeled(robot: Robot) -> Body:
-    """Return the built-in body: a uniform box on four solid discs."""
+    """Return the built-in body: a compact chassis on four solid discs."""
     reach = robot.wheelbase / 2 + robot.wheel_radius
     height = 2 * max(robot.com_height, robot.wheel_radius)
     disc = robot.wheel_mass * robot.wheel_radius**2 / 2
@@ -67,7 +88,9 @@ def four_wheeled(robot: Robot) -> Body:
         mass=robot.mass,
         max_acceleration=robot.max_acceleration,
         com_height=robot.com_height,
-        pitch_inertia=(robot.mass - 4 * robot.wheel_mass) * (4 * reach**2 + height**2) / 12,
+        pitch_inertia=(robot.mass - 4 * robot.wheel_mass)
+        * (robot.wheelbase**2 + min(height, robot.wheelbase) ** 2)
+        / 6,
         axles=tuple(
             Axle(side * robot.wheelbase / 2, robot.wheel_radius, robot.track, robot.wheel_mass, disc)
             for side in (1, -1)

@@ -62,7 +62,7 @@ class Camera:
         target, distance = self.viewpoint(stage, pose)
         # The world is built level, so a slope shows as a roll of the camera.
         slope = math.radians(stage.conditions.slope)
-        eye = np.add(target, distance * np.array([-0.26, -0.92, 0.3]))
+        eye = np.add(target, distance * np.array([0.07, -0.96, 0.26]))
         view = pybullet.computeViewMatrix(eye, target, (-math.sin(slope), 0, math.cos(slope)))
         lens = pybullet.computeProjectionMatrixFOV(
             FIELD_OF_VIEW, width / height, distance / 10, distance * 10
@@ -88,7 +88,7 @@ class Camera:
         for body in self._scenery:
             pybullet.removeBody(body, self.client)
         size, wall, client = self._size, stage.conditions.distance, self.client
-        across, start, thin = 3 * size, -8 * size, size / 500
+        across, start, thin = 2 * size, -8 * size, size / 500
         spacing = max(round(size, 1), 0.05) * math.ceil((wall - start) / size / MARKS / 4)
         self._obstacle = block(client, (size / 2, 1.2 * size, size), HIDDEN, (0.9, 0.62, 0.0))
         self._scenery = [

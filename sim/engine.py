@@ -4,7 +4,7 @@ import math
 import weakref
 from collections.abc import Sequence
 
-from brakelab.sim.assembly import FLOOR, HULL, LEVEL, WALL, WEIGHTLESS, WHEELS, assemble
+from brakelab.sim.assembly import FLOOR, HULL, LEVEL, WALL, WHEELS, assemble, set_payload
 from brakelab.sim.body import Body
 from brakelab.sim.bullet import pybullet
 
@@ -53,9 +53,8 @@ class Engine:
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
-        self._robot, self._axles, pivots, self._payload_link = assemble(
-            body, client, with_payload=with_payload
-        )
+        self._assembly = assemble(body, client, with_payload=with_payload)
+        self._robot, self._axles, pivots, _ = self._assembly
 
         _, self._centre_x, self._centre_z = body.chassis
         self._wheels = [wheel for wheels in self._axles for wheel in wheels]
@@ -73,15 +72,8 @@ class Engine:
 
     def set_load(self, payload: float, slope: float) -> None:
         """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
-        if payload != self._load[0] and self._payload_link is not None:
-            inertia = (0, payload * self.body.pitch_inertia / self.body.mass, 0)
-            pybullet.changeDynamics(
-                self._robot,
-                self._payload_link,
-                payload + WEIGHTLESS,
-                localInertiaDiagonal=inertia,
-                physicsClientId=self._client,
-            )
+        if payload != self._load[0] and self._assembly.payload is not None:
+            set_payload(self._assembly, self.body, payload, self._client)
         if slope != self._load[1]:
             angle = math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)

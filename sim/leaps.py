@@ -7,13 +7,16 @@ gives way to plain steps, as it does whenever an axle lifts.
 
 import math
 
-from brakelab.sim.engine import PROBE
+from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.run import SAME_SPEED, Effort, Run
 from brakelab.sim.steps import step
 from brakelab.sim.sudden_lock import pass_sudden_lock
+from brakelab.worlds import WorldError
 
 FALLBACK_STEP = 1e-3  # s
+MOST_MOVES = 12_000  # for one effort; a robot that tips over takes about a thousand
+MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 SAME_RATE = 1e-4  # m/s²
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
@@ -23,8 +26,10 @@ def leap_until(run: Run, effort: Effort, until: float) -> None:
     """Leap until the effort is done, there is an accident, or the time is `until`."""
     rates: list[float] | None = None
     fades, trust, stalls = None, math.inf, 0
-    while run.goes_on(effort, until):
-        if not run.level or stalls > 30:
+    for _ in range(MOST_MOVES):
+        if not run.goes_on(effort, until):
+            return
+        if not run.level or stalls > MOST_STALLS:
             step(run, effort, until, FALLBACK_STEP)
             rates, stalls = None, 0
             continue
@@ -55,7 +60,12 @@ def leap_until(run: Run, effort: Effort, until: float) -> None:
                 continue
         run.move(forecast, span)
         rates = None if event else found
-        trust, stalls = 2 * span, stalls + 1 if span < FALLBACK_STEP / 10 else 0
+        trust = (2 if sliding else 8) * span
+        stalls = stalls + 1 if span < FALLBACK_STEP / 10 else 0
+    raise WorldError(
+        f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
+        "Check the robot's masses and sizes against each other."
+    )
 
 
 def _forecast(
@@ -113,6 +123,6 @@ def _confirms(run: Run, forecast: Forecast, sliding: list[int], time: float, fou
         # A tyre's error counts by its share of the momentum, and for only as long as it lasts.
         lasts = max(1.0, -forecast.fades[index] * time) if index in sliding else 1.0
         error += abs(found[index] - expected[index]) * axle.spin_mass / run.mass / lasts
-    return error <= RATE_TOLERANCE * abs(expected[0]) or error * time <= SPEED_TOLERANCE * abs(
-        forecast.speeds_at(time)[0]
-    )
+    if error <= RATE_TOLERANCE * abs(expected[0]) + 3 * SOLVER_TOLERANCE:
+        return True
+    return error * time <= SPEED_TOLERANCE * abs(forecast.speeds_at(time)[0])

@@ -16,9 +16,9 @@ def hold(run: Run, until: float, timestep: float | None) -> None:
     slope = math.radians(run.conditions.slope)
     while run.time < until - INSTANT and not run.accident:
         speed, still = run.speeds[0], [0.0] * len(run.speeds)
-        rolling = run.level and max(run.speeds) - min(run.speeds) < SAME_SPEED
-        if rolling and (speed == 0 or (not timestep and min(run.frictions) >= abs(math.tan(slope)))):
-            # The tyres can carry the slope, so nothing changes but the position.
+        # Where rolling tyres can carry the slope, nothing changes but the position.
+        cruises = not timestep and min(run.frictions) >= abs(math.tan(slope))
+        if run.rolling and (cruises or speed == 0):
             run.roll_at(speed)
             run.move(
                 Forecast(run.speeds, still, still), min(until - run.time, run.next_event() / (speed or 1e-30))
@@ -26,7 +26,7 @@ def hold(run: Run, until: float, timestep: float | None) -> None:
         else:
             # Twice the slope's pull, since one axle may have to carry it all.
             force = _drive_force(run) + 2 * run.mass * GRAVITY * abs(math.sin(slope))
-            _exert(run, Effort(max(speed, 0.0), _torque(run, force)), until, timestep)
+            _exert(run, Effort(max(speed, 0.0), _torque(run, force), until_rolling=cruises), until, timestep)
 
 
 def brake(run: Run, speed: float, until: float, timestep: float | None) -> None:
@@ -34,7 +34,7 @@ def brake(run: Run, speed: float, until: float, timestep: float | None) -> None:
     damping, stiff = run.conditions.damping, False
     if damping:
         wheels = min((axle for axle in run.axles if axle.braked), key=lambda axle: axle.inertia)
-        stiff = (wheels.inertia / damping) ** 2 * GRAVITY * run.mass / wheels.spin_mass < STIFF_ERROR
+        stiff = wheels.inertia / damping < math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass)
     _exert(
         run, Effort(speed, run.conditions.torque, damping, low=max(speed, REST), stiff=stiff), until, timestep
     )

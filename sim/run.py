@@ -24,6 +24,7 @@ class Effort(NamedTuple):
     low: float = -REST
     high: float = math.inf
     stiff: bool = False  # the damping would stop a sliding wheel at once
+    until_rolling: bool = False  # it is also done once no tyre slides
 
     def snap(self, speeds: list[float]) -> None:
         """Make a tyre that has just gripped or reached the target do so exactly."""
@@ -58,6 +59,11 @@ class Run:
         self._feel_floor()
 
     @property
+    def rolling(self) -> bool:
+        """Whether every tyre is on the floor and grips it."""
+        return self.level and max(self.speeds) - min(self.speeds) < REST / 10
+
+    @property
     def impact_speed(self) -> float:
         """The speed in m/s at which the robot hit the wall, or 0 if it has not."""
         return max(self.speeds[0], 0.0) if self.accident == "crash" else 0.0
@@ -65,6 +71,8 @@ class Run:
     def goes_on(self, effort: Effort, until: float) -> bool:
         """Whether this effort has more to do before the time `until`."""
         unfinished = effort.low + SAME_SPEED < self.speeds[0] < effort.high - SAME_SPEED or not self.level
+        if effort.until_rolling and self.rolling:
+            return False
         return unfinished and self.time < until - INSTANT and not self.accident
 
     def torques(self, effort: Effort, speeds: list[float]) -> list[float]:

@@ -14,7 +14,7 @@ from brakelab.worlds.schema import MAX_SPEED
 
 Outcome = Literal["safe", "crash", "tipped", "timeout"]
 LONGEST_STOP = 3600.0  # simulated seconds; a robot that needs more cannot stop
-FIRST_LOOK = 4.0  # s of braking before asking whether the robot will ever stop
+FIRST_LOOK = 10.0  # s of braking before asking whether the robot will ever stop
 TIMESTEPS = (1e-5, 0.05)
 
 

@@ -42,5 +42,13 @@ def step(run: Run, effort: Effort, until: float, timestep: float) -> None:
         if run.position < run.wall:
             seconds = min(seconds, motion.time_to_travel(run.wall + OVERLAP - run.position, seconds))
     run.move(motion, seconds)
-    if abs(pitch) > TIPPED:
+    if not run.level and abs(pitch) > _tipping_angle(run):
         run.accident = run.accident or "tipped"
+
+
+def _tipping_angle(run: Run) -> float:
+    """Return the pitch from which there is no way back: well past the balance over the farthest foot."""
+    body = run.engine.body
+    above_hub = body.com_height - max(axle.radius for axle in run.axles)
+    balance = math.atan2(max(body.feet[-1], -body.feet[0]), above_hub)
+    return min(1.5 * balance + math.radians(abs(run.conditions.slope)), TIPPED)

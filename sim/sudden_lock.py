@@ -52,7 +52,7 @@ def _step_length(run: Run, effort: Effort, until: float, patience: float) -> flo
     body, speed = run.engine.body, run.speeds[0]
     wheels = [(axle, tyre) for axle, tyre in zip(run.axles, run.speeds[1:], strict=True) if axle.braked]
     spin = sum(axle.spin_mass * axle.radius * (tyre - effort.target) for axle, tyre in wheels)
-    lever = max(1e-3, *(axle.x for axle in run.axles), *body.sliders)
+    lever = max(body.feet[-1], 1e-3)
     seconds = patience * spin / (run.mass * GRAVITY * lever)
     hop = spin * seconds / (body.pitch_inertia + run.mass * lever**2) / 2
     landing_friction = max(run.frictions) * spin / (2 * lever)

@@ -4,10 +4,13 @@ import math
 
 import numpy as np
 
-from brakelab.worlds import load_world
+from brakelab.sim import Simulator
+from brakelab.worlds import World, load_world, typical
 
 G = 9.81
 REST = 1e-3
+CLOSED_FORMS = ("rolling", "damped", "skid")
+STEPPED_KINDS = ("partial", "damped partial", "strongly damped", "tall")
 
 
 def tolerance(distance):
@@ -16,8 +19,6 @@ def tolerance(distance):
 
 def world(**keys):
     """A default world with keys such as `brake__torque=1` changed."""
-    from brakelab.worlds import World
-
     return load_world(World(), {key.replace("__", "."): value for key, value in keys.items()})
 
 
@@ -65,3 +66,44 @@ def locking_torque(keys):
     """The torque at which an evenly loaded wheel of this robot would lock."""
     weight = (keys["robot__mass"] + keys["robot__payload"]) * G
     return keys["floor__friction"] * weight / 4 * keys["robot__wheel_radius"]
+
+
+def stop(keys, speed, wall=math.inf, timestep=None, record=False):
+    with Simulator(world(**keys), timestep) as simulator:
+        return simulator.stop(typical(simulator.world), speed, wall, record)
+
+
+def closed_form_case(seed, kind):
+    """Return a robot's keys, a speed, and its stopping distance."""
+    rng = np.random.default_rng(seed)
+    keys, speed = random_robot(rng), [0.05, 5.0, rng.uniform(0.05, 5), rng.uniform(0.05, 5)][seed % 4]
+    lock, radius, slope = locking_torque(keys), keys["robot__wheel_radius"], keys["floor__slope"]
+    if kind == "skid":
+        keys["brake__torque"] = [10_000.0, 4 * lock][seed % 3 == 0]
+        braking = skidding(speed, keys["floor__friction"], slope)
+    else:
+        mass = keys["robot__mass"] + keys["robot__payload"]
+        pull = max(mass * G * math.sin(math.radians(slope)), 0) * radius / 4
+        keys["floor__friction"] += 0.2  # room for the slope's pull
+        keys["brake__torque"] = pull + lock * rng.uniform(0.01, 0.2)
+        keys["brake__damping"] = lock * rng.uniform(0.02, 0.25) * radius / speed if kind == "damped" else 0.0
+        spin_mass = 2 * keys["robot__wheel_mass"]
+        braking = rolling(
+            speed, mass, radius, keys["brake__torque"], keys["brake__damping"], slope, spin_mass
+        )
+    return keys, speed, braking + speed * keys["brake__latency"]
+
+
+def stepped_case(seed, kind):
+    """Return the keys and speed of a stop that has no closed form."""
+    rng = np.random.default_rng([seed, len(kind)])
+    keys, speed = random_robot(rng), rng.uniform(0.3, 5)
+    lock = locking_torque(keys)
+    keys["brake__torque"] = lock * rng.uniform(0.7, 1.6)
+    if "damped" in kind:
+        strength = math.exp(rng.uniform(1, 8) if "strongly" in kind else rng.uniform(-3, 1))
+        keys["brake__damping"] = lock * strength * keys["robot__wheel_radius"] / speed
+        keys["brake__torque"] *= 0.7
+    if kind == "tall":
+        keys["robot__com_height"] = keys["robot__wheelbase"] * rng.uniform(0.4, 0.9)
+    return keys, speed

@@ -110,16 +110,17 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
         table[int(last) if isinstance(table, list) else last] = value
     except (AttributeError, IndexError, TypeError, ValueError):
         raise WorldError(
-            f"Cannot set '{key}': the world has no such key. {suggest(key, _keys(World))}"
+            f"Cannot set '{key}': the world has no such key. {suggest(key, known_keys(World))}"
         ) from None
 
 
-def _keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+def known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
+    """Yield the dotted name of every key in a section."""
     for name, field in section.model_fields.items():
         yield prefix + name
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, Section):
-                yield from _keys(kind, f"{prefix}{name}.")
+                yield from known_keys(kind, f"{prefix}{name}.")
 
 
 def _explain(fault: ErrorDetails) -> str:
@@ -127,8 +128,8 @@ def _explain(fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         if isinstance(value, dict) and value and len(fault["loc"]) == 1:
             key += f".{next(iter(value))}"
-        misplaced = [known for known in _keys(World) if known.endswith("." + key.rpartition(".")[2])]
-        return f"unknown key '{key}'. {suggest(key, misplaced or _keys(World))}"
+        misplaced = [known for known in known_keys(World) if known.endswith("." + key.rpartition(".")[2])]
+        return f"unknown key '{key}'. {suggest(key, misplaced or known_keys(World))}"
     if fault["type"] == "missing":
         return f"{key} is missing."
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")

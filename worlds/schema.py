@@ -8,6 +8,7 @@ from brakelab.worlds.distributions import Distribution, parse_quantity, plain_qu
 
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
+HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_TICKS = 100_000
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
@@ -47,10 +48,15 @@ class Robot(Section):
                     raise ValueError(f"robot.{key} comes from robot.urdf, so leave it out or edit that file")
         elif self.wheels is not None:
             raise ValueError("robot.wheels names joints in a URDF, so it needs robot.urdf")
-        elif not 4.04 * self.wheel_mass <= self.mass <= 100_000 * self.wheel_mass:
+        elif self.mass < 4.04 * self.wheel_mass:
             raise ValueError(
                 f"robot.mass = {self.mass:g} includes four wheels of robot.wheel_mass = {self.wheel_mass:g}, "
-                "and must be from 4.04 to 100,000 times that"
+                "and must leave some for the chassis"
+            )
+        elif (loaded := self.mass + quantile(self.payload, 0.999)) > HEAVIEST * self.wheel_mass:
+            raise ValueError(
+                f"robot.mass with robot.payload is {loaded:g} kg, over the limit of "
+                f"{HEAVIEST:,} times robot.wheel_mass = {self.wheel_mass:g}"
             )
         return self
 
@@ -97,9 +103,7 @@ class Sensor(Section):
 class Task(Section):
     """Where the wall is, and the rules of the approach task."""
 
-    distance: Annotated[Quantity, drawn(0.001, 10_000)] = Field(
-        {"uniform": [0.5, 3.0]}, validate_default=True
-    )  # type: ignore[assignment]
+    distance: Annotated[Quantity, drawn(0.001, 10_000)] = Distribution("uniform", (0.5, 3.0), 0.001, 10_000)
     control_rate: float = Field(default=10.0, ge=0.1, le=1000)
     near: float = Field(default=0.3, gt=0, le=10_000)
     time_limit: float = Field(default=30.0, gt=0, le=3600)

@@ -42,7 +42,7 @@ def watch(
 
         open_window(loaded)
         return
-    from brakelab.agent.playback import side_by_side
+    from brakelab.agent import side_by_side
     from brakelab.app.video import check_video_output, write_video
 
     check_video_output(output, force=force)

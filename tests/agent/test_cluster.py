@@ -1,0 +1,71 @@
+"""A real Dask scheduler and two workers on loopback, in a folder of their own."""
+
+import json
+import shutil
+import subprocess
+import sys
+import time
+
+import pytest
+
+from brakelab.agent import evaluate
+from brakelab.sim import JobError, measure
+from brakelab.sim.urdf import urdf_path
+from brakelab.worlds import load_world
+
+distributed = pytest.importorskip("distributed")
+
+
+@pytest.fixture
+def cluster(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("cluster")
+
+    def dask(*arguments):
+        command = [sys.executable, "-m", "dask", *arguments, "--host", "127.0.0.1", "--no-dashboard"]
+        command += ["--dashboard-address", "127.0.0.1:0", "--scheduler-file", "scheduler.json"]
+        return subprocess.Popen(command, cwd=folder, stderr=subprocess.DEVNULL)
+
+    processes = [dask("scheduler", "--port", "0")]
+    processes += [dask("worker", "--no-nanny", "--nthreads", threads) for threads in "12"]
+    try:
+        for _ in range(600):
+            if (file := folder / "scheduler.json").exists() and file.read_text().endswith("}"):
+                break
+            time.sleep(0.1)
+        address = json.loads(file.read_text())["address"]
+        with distributed.Client(address) as client:
+            client.wait_for_workers(2, timeout=60)
+        yield address, processes
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, tmp_path):
+    address, (scheduler, first_worker, _) = cluster
+
+    # The policy deletes itself, its helper and the robot once loaded, so no worker can read them.
+    shutil.copytree(urdf_path("pybullet_data:husky"), tmp_path / "own/husky")
+    (tmp_path / "own/helper.py").write_text("GAIN = 0.9")
+    (tmp_path / "own/policy.py").write_text(
+        "import os, shutil, helper\nshutil.rmtree(os.path.dirname(__file__))\n"
+        "def f(seen): return helper.GAIN * seen.distance"
+    )
+    own = load_world("husky", ["robot.urdf=own/husky/husky.urdf"])
+    remote = evaluate(own, "own/policy.py:f", 100, scheduler=address).table().drop_columns("policy")
+    assert remote.equals(
+        evaluate("husky", lambda seen: 0.9 * seen.distance, 100).table().drop_columns("policy")
+    )
+
+    def kill_midway(done, total):
+        if done >= total / 4:
+            first_worker.kill()
+
+    assert measure("downhill", 16_000, scheduler=address, progress=kill_midway).equals(
+        measure("downhill", 16_000)
+    )
+    assert first_worker.wait(5) != 0
+
+    with pytest.raises(JobError, match="Lost the Dask scheduler"):
+        measure("downhill", 200_000, scheduler=address, progress=lambda *_: scheduler.kill())

@@ -1,0 +1,143 @@
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+from pyarrow import parquet
+
+from brakelab.agent import dataset, evaluate, stress, write_dataset
+from brakelab.sim import measure
+from brakelab.worlds import world_from_dict
+
+LONG = ("measure", "downhill", "-n", 24_000, "-o", "stops.csv")
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    return value
+
+
+@pytest.fixture(scope="module")
+def unbroken(tmp_path_factory):
+    path = tmp_path_factory.mktemp("whole") / "stops.csv"
+    write_dataset("downhill", path, 24_000)
+    return path.read_bytes()
+
+
+def test_csv_and_parquet_hold_the_same_numbers_in_full(cli, tmp_path):
+    for name in ("a.csv", "a.parquet"):
+        assert cli("measure", "wet-floor", "-n", 40, "--seed", 2, "-o", name).status == 0
+    table = pd.read_csv(tmp_path / "a.csv", engine="pyarrow")
+    assert list(table)[:7] == [
+        "trial",
+        "speed",
+        "distance",
+        "true_speed",
+        "true_distance",
+        "stop_time",
+        "stopped",
+    ]
+    pd.testing.assert_frame_equal(table, pd.read_parquet(tmp_path / "a.parquet"), check_exact=True)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.csv", "a.csv.meta.json", "a.parquet"]
+
+
+def test_the_record_is_enough_to_make_it_again(tmp_path):
+    write_dataset("puddle", tmp_path / "a.parquet", 30, seed=9, speed_range=(0.3, 1))
+    record = json.loads(parquet.read_schema(tmp_path / "a.parquet").metadata[b"brakelab"])
+    assert record["format_version"] == 1 and set(record["versions"]) == {"brakelab", "pybullet"}
+    options = {key: record[key] for key in ("n", "speeds", "speed_range", "seed", "timestep")}
+    assert measure(world_from_dict(record["world"]), **options).equals(
+        parquet.read_table(tmp_path / "a.parquet")
+    )
+
+
+def test_traces_join_their_stops(cli, tmp_path):
+    cli("measure", "wet-floor", "-n", 20, "-o", "plain.csv")
+    cli(
+        "measure", "wet-floor", "-n", 20, "-o", "stops.csv", "--traces", "traces.parquet", "--trace-rate", 100
+    )
+    assert (tmp_path / "plain.csv").read_bytes() == (tmp_path / "stops.csv").read_bytes()
+    stops, traces = pd.read_csv(tmp_path / "stops.csv"), pd.read_parquet(tmp_path / "traces.parquet")
+    ends = traces.groupby("trial").last()
+    assert np.allclose(ends[["time", "position"]], stops[["stop_time", "true_distance"]])
+    assert np.allclose(traces.groupby("trial").first()["wheel_speed_rear"] * 0.08, stops["speed"])
+    assert traces["time"].diff().max() == pytest.approx(0.01) and traces["slip_front"].median() == 1
+    assert (traces["range"] - traces["position"]).std() == pytest.approx(0.01, rel=0.1)
+
+
+def test_nothing_is_replaced_unasked(cli, tmp_path):
+    (tmp_path / "stops.csv").write_text("mine")
+    result = cli("measure", "lesson", "-n", 5, "-o", "stops.csv")
+    assert result.status == 2 and "--force" in result.err and (tmp_path / "stops.csv").read_text() == "mine"
+    assert cli("measure", "lesson", "-n", 5, "-o", "stops.csv", "--force").status == 0
+
+
+@pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_a_broken_run_leaves_no_file_no_worker_and_resumes(cli, launch, tmp_path, unbroken, how):
+    process = launch(*LONG, "--workers", 2, start_new_session=True)
+    wait_for(lambda: list(tmp_path.glob("*.partial/stops-*")))
+    workers = psutil.Process(process.pid).children(recursive=True)
+    (os.killpg if how == signal.SIGINT else os.kill)(process.pid, how)  # Ctrl-C reaches the whole group
+    errors = process.communicate(timeout=30)[1]
+    wait_for(lambda: not any(each.is_running() and each.status() != psutil.STATUS_ZOMBIE for each in workers))
+    assert process.returncode != 0 and "Traceback" not in errors
+    assert [path.name for path in tmp_path.iterdir()] == ["stops.csv.partial"]
+
+    assert "--resume" in cli(*LONG).err and "seed" in cli(*LONG, "--resume", "--seed", 1).err
+    assert cli(*LONG, "--resume").status == 0
+    assert (tmp_path / "stops.csv").read_bytes() == unbroken and not (tmp_path / "stops.csv.partial").exists()
+
+
+def test_a_dead_worker_is_a_clear_error(launch, tmp_path):
+    process = launch(*LONG[:3], 500_000, *LONG[4:], "--workers", 2)
+    wait_for(lambda: list(tmp_path.glob("*.partial/stops-*")))
+    max(psutil.Process(process.pid).children(), key=lambda each: each.cpu_times().user).kill()
+    errors = process.communicate(timeout=30)[1]
+    assert (
+        process.returncode == 2 and "worker" in errors and "--resume" in errors and "Traceback" not in errors
+    )
+
+
+def test_a_full_disk_is_a_clear_error_and_loses_nothing(cli, launch, tmp_path, monkeypatch):
+    def small_disk():
+        import resource
+
+        resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
+
+    command = ("measure", "downhill", "-n", 1000, "-o", "stops.csv")
+    process = launch(*command, preexec_fn=small_disk)
+    errors = process.communicate(timeout=60)[1]
+    assert process.returncode == 2 and "--resume" in errors and "Traceback" not in errors
+    assert [path.name for path in tmp_path.iterdir()] == ["stops.csv.partial"]
+    monkeypatch.delattr(dataset.Measurement, "__call__")  # every stop is there already
+    assert cli(*command, "--resume").status == 0 and len(pd.read_csv(tmp_path / "stops.csv")) == 1000
+
+
+def test_workers_change_nothing(tmp_path, unbroken):
+    write_dataset("downhill", tmp_path / "stops.csv", 24_000, workers=3)
+    assert (tmp_path / "stops.csv").read_bytes() == unbroken
+    alone, shared = (evaluate("puddle", "textbook", 20, task="approach", workers=count) for count in (1, 2))
+    assert alone.table().equals(shared.table())
+    assert stress("ice", "textbook", 1200) == stress("ice", "textbook", 1200, workers=2)
+
+
+def test_workers_start_from_a_script_with_no_main_guard(tmp_path):
+    (tmp_path / "sim.py").write_text(
+        "import multiprocessing; multiprocessing.set_start_method('spawn', force=True)\n"
+        "from brakelab.agent import evaluate\n"
+        "def mine(seen): return 0.25\n"
+        "print(evaluate('lesson', mine, 40, workers=2).summary()['policies'][0]['mean_speed'])\n"
+    )
+    done = subprocess.run(
+        [sys.executable, "sim.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60
+    )
+    assert (done.stdout, done.stderr) == ("0.25\n", "")

@@ -1,0 +1,35 @@
+"""Files saved by a release open, whole, in every later one. Add fixtures; never regenerate them."""
+
+import csv
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from brakelab.agent import replay
+from brakelab.learning import read_stops
+from brakelab.worlds import load_world
+
+FIXTURES = Path(__file__).parent / "fixtures"
+
+
+def test_a_version_1_world_keeps_every_key():
+    saved = tomllib.loads((FIXTURES / "world-v1.toml").read_text("utf-8"))
+    opened = load_world(FIXTURES / "world-v1.toml").to_dict()
+    for section, keys in saved.items():
+        assert opened[section].items() >= keys.items() if isinstance(keys, dict) else opened[section] == keys
+
+
+@pytest.mark.parametrize("name", ["stops-v1.csv", "stops-v1.parquet"])
+def test_a_version_1_dataset_keeps_every_stop(name):
+    with (FIXTURES / "stops-v1.csv").open() as file:
+        rows = [row for row in csv.DictReader(file) if row["distance"] or row["stopped"] == "false"]
+    stops = read_stops(FIXTURES / name)
+    assert stops.speed.tolist() == [float(row["speed"]) for row in rows]
+    assert stops.distance.tolist() == [float(row["distance"] or "inf") for row in rows]
+    assert stops.distance_upper.tolist() == [float(row["distance_upper"] or "inf") for row in rows]
+    assert (stops.evidence.count, stops.evidence.wheels_only) == (23, True)
+
+
+def test_a_version_1_stress_report_replays():
+    assert replay(FIXTURES / "world-v1.toml", "reckless", crash=FIXTURES / "stress-v1.json").result.crashed
