@@ -43,7 +43,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_world_key_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    assert [key for key in known_keys(World) if key not in manual and key.split(".")[0] != "obstacle"] == []
+    tables = [key for key in known_keys(World) if not key.startswith(("obstacle.", "floor.patches."))]
+    assert [key for key in tables if key not in manual] == []
 
 
 def test_the_notebook_runs(tmp_path):

@@ -5,7 +5,7 @@ import re
 import tomllib
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
@@ -120,7 +120,7 @@ def known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
         yield prefix + name
         for kind in (field.annotation, *get_args(field.annotation)):
             if isinstance(kind, type) and issubclass(kind, Section):
-                yield from known_keys(kind, f"{prefix}{name}.")
+                yield from known_keys(kind, f"{prefix}{name}.{'0.' * (get_origin(field.annotation) is list)}")
 
 
 def _explain(fault: ErrorDetails) -> str:
