@@ -128,12 +128,7 @@ def _record(world: World, speeds: list[float], wall: float, seed: int) -> list[l
     """Record each set of conditions at each speed. The page cuts a recording short at a nearer wall."""
     # A recording serves every wall, so the slipperiest patch covers the floor, as it does in a measurement.
     varied = [
-        drawn._replace(
-            distance=wall,
-            friction=min([drawn.friction, *(patch[2] for patch in drawn.patches)]),
-            patches=(),
-            obstacle=(),
-        )
+        drawn.on_worst_floor()._replace(distance=wall, obstacle=())
         for drawn in _conditions(world, seed, CONDITIONS)
     ]
     with Simulator(world) as simulator:

@@ -1,12 +1,11 @@
 """Run every benchmark. Nothing else should be using the machine."""
 
-import accuracy
-import commands
-import environments
-import fitting
-import stops
+import subprocess
+import sys
+from pathlib import Path
 
 if __name__ == "__main__":
-    for benchmark in (stops, accuracy, environments, commands, fitting):
-        print(f"\n## {benchmark.__doc__.splitlines()[0]}\n", flush=True)
-        benchmark.main()
+    for name in ("stops", "accuracy", "environments", "commands", "fitting"):
+        print(f"\n## {name}\n", flush=True)
+        # Each in a process of its own, since a child's peak memory starts from its parent's.
+        subprocess.run([sys.executable, Path(__file__).with_name(f"{name}.py")], check=True)

@@ -2,7 +2,6 @@
 
 import json
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from brakelab.learning import layout
 from brakelab.learning.datasets import DATASET_FORMAT, PARQUET_KEY, RECORD_ENDING
@@ -11,9 +10,6 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike, side_file
 from brakelab.learning.tables import Table, table_of
 from brakelab.learning.versions import check_version
-
-if TYPE_CHECKING:
-    pass
 
 MAX_BYTES = 4 * 10**9
 MAX_WORKBOOK_BYTES = 200 * 10**6

@@ -49,7 +49,7 @@ class Engine:
             )
             for shape, at in ((plane, STILL), (box, FAR_AWAY))
         )
-        # Ample sideways grip keeps the robot straight when its rear wheels lock, at no cost in braking.
+        # Ample sideways grip keeps the solver's sideways forces from using up the friction cone.
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
@@ -135,8 +135,10 @@ class Engine:
             )
             self._motors = target, torques
         pybullet.stepSimulation(client)
-        self._moved = self._moved or seconds > PROBE
         linear, angular = pybullet.getBaseVelocity(robot, client)
+        if seconds > PROBE:  # with its rear wheels locked, rounding errors would grow into a spin
+            pybullet.resetBaseVelocity(robot, (linear[0], 0, linear[2]), (0, angular[1], 0), client)
+            self._moved = True
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
         return [
             linear[0],

@@ -72,8 +72,7 @@ class Simulator:
         """
         check_range("The speed", speed, 0, MAX_SPEED)
         if conditions.patches and wall == math.inf:
-            worst = min(conditions.friction, *(friction for _, _, friction in conditions.patches))
-            conditions = conditions._replace(friction=worst, patches=())
+            conditions = conditions.on_worst_floor()
         run = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
         hold(run, conditions.latency, self.timestep)
         stopped = self._brake_to_rest(run)

@@ -50,6 +50,11 @@ def test_leaps_match_plain_steps(seed, kind):
         assert leapt.distance == pytest.approx(stepped.distance, abs=tolerance(stepped.distance))
 
 
+def test_locked_rear_wheels_do_not_spin_the_robot():
+    keys, speed = stepped_case(1022, "tall")
+    assert stop(keys, speed, timestep=0.0005).distance == pytest.approx(stop(keys, speed).distance, abs=0.002)
+
+
 def test_load_transfer_locks_the_rear_wheels_first():
     # The front wheels roll and give 2 τ/R. The rear ones skid under what load transfer leaves them.
     trace = stop({"brake__torque": 1.6}, 3.0, record=True).trace.sample(20)
