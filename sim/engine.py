@@ -136,19 +136,25 @@ class Engine:
             self._motors = target, torques
         pybullet.stepSimulation(client)
         linear, angular = pybullet.getBaseVelocity(robot, client)
-        if seconds > PROBE:  # with its rear wheels locked, rounding errors would grow into a spin
-            pybullet.resetBaseVelocity(robot, (linear[0], 0, linear[2]), (0, angular[1], 0), client)
-            self._moved = True
+        self._moved = self._moved or seconds > PROBE
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
         return [
             linear[0],
             *[joint[1] * radius for joint, radius in zip(joints, radii, strict=True)],
         ], angular[1]
 
-    def pitch(self) -> float:
-        """Return the pitch in radians, positive nose down."""
-        _, (_, y, _, w) = pybullet.getBasePositionAndOrientation(self._robot, self._client)
-        return 2 * math.atan2(y, w)
+    def straighten(self) -> float:
+        """Remove any turn, and return the pitch in radians, positive nose down.
+
+        With its rear wheels locked, a robot would grow rounding errors into a spin.
+        """
+        robot, client = self._robot, self._client
+        (x, _, z), (_, tilt, turn, w) = pybullet.getBasePositionAndOrientation(robot, client)
+        if abs(turn) > 1e-9:
+            (forward, _, up), (_, pitch_rate, _) = pybullet.getBaseVelocity(robot, client)
+            pybullet.resetBasePositionAndOrientation(robot, (x, 0, z), (0, tilt, 0, w), client)
+            pybullet.resetBaseVelocity(robot, (forward, 0, up), (0, pitch_rate, 0), client)
+        return 2 * math.atan2(tilt, w)
 
     def lean(self, pitch: float) -> float:
         """Return how far this pitch brings the hull's foremost corner forward, in metres."""

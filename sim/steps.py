@@ -30,7 +30,7 @@ def step(run: Run, effort: Effort, until: float, timestep: float) -> None:
         midway = [speed + rate * seconds / 2 for speed, rate in zip(before, run.last_rates, strict=True)]
     after, pitch_rate = engine.step(seconds, effort.target, run.torques(effort, midway))
 
-    pitch = engine.pitch()
+    pitch = engine.straighten()
     was_still = abs(run.pitch_rate) < LIFTING * timestep / 2
     run.level = was_still and abs(pitch_rate) < LIFTING * timestep / 2  # twice: a hop's peak is still too
     run.pitch, run.pitch_rate = pitch, pitch_rate
