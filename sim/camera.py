@@ -35,6 +35,7 @@ class Camera:
         with silenced():
             self.client = pybullet.connect(pybullet.GUI if window else pybullet.DIRECT)
         self.close = weakref.finalize(self, _disconnect, self.client)
+        self._pause_window()
         self._puppet = (UrdfPuppet if world.robot.urdf else BuiltInPuppet)(world.robot, self.client)
         self._size = max(self._puppet.body.front - self._puppet.body.rear, self._puppet.body.height)
         self._stage: Stage | None = None
@@ -84,7 +85,12 @@ class Camera:
         frame[np.reshape(depth, (height, width)) >= 0.9999] = SKY
         return frame
 
+    def _pause_window(self) -> None:
+        """Stop the live view, which would otherwise draw a frame for every part that is added."""
+        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 0, physicsClientId=self.client)
+
     def _build(self, stage: Stage) -> None:
+        self._pause_window()
         for body in self._scenery:
             pybullet.removeBody(body, self.client)
         size, wall, client = self._size, stage.conditions.distance, self.client

@@ -16,23 +16,19 @@ from brakelab.sim.trace import Trace
 from brakelab.worlds import WorldError, WorldLike, draws
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import check_range
-from brakelab.worlds.schema import MAX_SPEED
+from brakelab.worlds.schema import MAX_SPEED, UNITS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 DEFAULT_STOPS = 3000
 MAX_STOPS = 100_000_000
-UNITS = {
-    "m/s": "speed true_speed real_speed_low real_speed_high",
-    "m": "distance true_distance distance_upper position range sensor.range_bias",
-    "s": "stop_time time brake.latency",
-    "kg": "robot.payload",
-    "N·m": "brake.torque",
-    "N·m·s/rad": "brake.damping",
-    "degrees": "floor.slope",
-    "rad/s": "wheel_speed_front wheel_speed_rear",
-    "1": "floor.friction sensor.speed_error slip_front slip_rear",
+COLUMN_UNITS = {
+    **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
+    **dict.fromkeys(("distance", "true_distance", "distance_upper", "position", "range"), "m"),
+    **dict.fromkeys(("stop_time", "time"), "s"),
+    **dict.fromkeys(("wheel_speed_front", "wheel_speed_rear"), "rad/s"),
+    **{key: UNITS[key] for key in draws.STOP_KEYS if key in UNITS},
 }
 
 
@@ -93,7 +89,7 @@ class Measurement:
             "speed_range": None if self.speeds else self.speed_range,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
-            "units": {name: unit for unit, names in UNITS.items() for name in names.split()},
+            "units": COLUMN_UNITS,
         }
 
     def __call__(self, trials: range) -> Batch:

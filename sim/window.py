@@ -25,7 +25,7 @@ def open_window(world: World) -> None:
         raise WorldError(
             "--gui needs a display with OpenGL, and there is none. Write a video with -o watch.gif."
         )
-    with Simulator(world) as simulator, Camera(world, window=True) as camera, silenced():
+    with silenced(), Simulator(world) as simulator, Camera(world, window=True) as camera:
         try:
             _interact(simulator, camera)
         except pybullet.error:
@@ -46,7 +46,7 @@ def _interact(simulator: Simulator, camera: Camera) -> None:
         "latency (s)": (0, max(0.5, usual.latency), usual.latency),
         "Brake!": (1, 0, 0),  # an empty range makes a button
     }
-    sliders = [pybullet.addUserDebugParameter(name, *each, client) for name, each in ranges.items()]
+    sliders = [pybullet.addUserDebugParameter(f" {name}", *each, client) for name, each in ranges.items()]
     label, played = -1, None
     while True:
         speed, distance, friction, latency, presses = (
@@ -63,19 +63,19 @@ def _interact(simulator: Simulator, camera: Camera) -> None:
             stop.trace.sample(FPS * min(1, LONGEST_SHOWN / max(stop.time, 1))),
         )
         camera.arrange(stage, Pose())
+        pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 1, physicsClientId=client)
         began, index = time.monotonic(), 0
         while index < len(samples.time) - 1:  # by the clock, so that a slow display drops frames
             index = min(int((time.monotonic() - began) * FPS), len(samples.time) - 1)
             camera.arrange(stage, pose := Pose.at(samples, index))
             target, away = camera.viewpoint(stage, pose)
-            pybullet.resetDebugVisualizerCamera(0.4 * away, -15, -20, target, client)
+            pybullet.resetDebugVisualizerCamera(0.65 * away, 0, -20, target, client)
             time.sleep(1 / FPS)
         (x, _, _), away = camera.viewpoint(stage, Pose.at(samples, -1))
-        ending = verdict(stop.outcome, distance - stop.distance, stop.impact_speed)
-        text = f"{speed:.2f} m/s, {distance:.2f} m free: {ending}"
+        text = verdict(stop.outcome, distance - stop.distance, stop.impact_speed)
         label = pybullet.addUserDebugText(
             text,
-            (x - 0.3 * away, 0, 0.22 * away),
+            (x - 0.2 * away, 0, 0.22 * away),
             (0, 0, 0),
             1.4,
             replaceItemUniqueId=label,

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from brakelab.worlds.errors import WorldError, suggest
-from brakelab.worlds.schema import WORLD_FORMAT, Section, World
+from brakelab.worlds.schema import UNITS, WORLD_FORMAT, Section, World
 
 WorldLike = World | str | os.PathLike[str]
 Settings = Iterable[str] | Mapping[str, Any]
@@ -57,10 +57,26 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
 
 
 def to_toml(world: World) -> str:
-    """Return a world with every key written out."""
-    import tomli_w
+    """Return a world with every key written out, and its unit beside it."""
+    import tomlkit
 
-    return tomli_w.dumps(world.to_dict())
+    def table(keys: Mapping[str, Any], prefix: str) -> Any:
+        written = tomlkit.table() if prefix else tomlkit.document()
+        for key, value in keys.items():
+            if isinstance(value, dict) and not prefix:
+                item = table(value, f"{key}.")
+            elif isinstance(value, dict):  # a distribution
+                item = tomlkit.inline_table()
+                item.update(value)
+            elif key == "patches":
+                item = tomlkit.aot()
+                item.extend(table(patch, "floor.patches.") for patch in value)
+            else:
+                item = tomlkit.item(value)
+            written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
+        return written
+
+    return tomlkit.dumps(table(world.to_dict(), ""))
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:

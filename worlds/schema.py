@@ -11,6 +11,23 @@ MAX_SPEED = 50.0
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_TICKS = 100_000
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
+UNITS = {
+    key: unit
+    for unit, keys in {
+        "kg": "robot.mass robot.wheel_mass robot.payload",
+        "m": "robot.wheel_radius robot.wheelbase robot.track robot.com_height sensor.range_noise "
+        "sensor.range_bias sensor.quantisation sensor.outlier_size task.distance task.near "
+        "floor.patches.distance floor.patches.length obstacle.distance obstacle.after",
+        "m/s": "robot.max_speed evidence.speed_range",
+        "m/s^2": "robot.max_acceleration",
+        "s": "brake.latency sensor.delay task.time_limit evidence.timing",
+        "Hz": "sensor.rate task.control_rate",
+        "N m": "brake.torque",
+        "N m s/rad": "brake.damping",
+        "degrees": "floor.slope",
+    }.items()
+    for key in keys.split()
+}
 Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
 
 
