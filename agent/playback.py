@@ -66,7 +66,7 @@ def replay(
         drawn, label = {key: float(values[key][0]) for key in keys}, f"episode {episode}"
     elif (found := report.likeliest) is None:
         raise InputError("That stress report found no crash, so there is none to replay.")
-    elif list(found.conditions) != keys or list(found.luck) != sensor.luck_keys(played.sensor):
+    elif {*found.conditions, *found.luck} != {*keys, *sensor.luck_keys(played.sensor)}:
         raise InputError("That stress report comes from another world. Give the same WORLD and --set.")
     else:
         scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"

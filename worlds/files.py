@@ -46,7 +46,7 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
     version = keys.pop("format_version", WORLD_FORMAT)
     if version != WORLD_FORMAT:
         raise WorldError(
-            f"{origin}format_version is {version!r}, and this brakelab reads {WORLD_FORMAT}. Upgrade it."
+            f"{origin}format_version is {version!r}, and this brakelab reads only {WORLD_FORMAT}. Upgrade it."
         )
     try:
         return World.model_validate(keys)
