@@ -25,14 +25,17 @@ CASES: dict[str, list[tuple[Any, ...]]] = {
     "max_safe_speed": [
         (0.8, 0.1, 1.01),
         (0.8, 0.1, 2.03, 0.5),
-        (1, 0, 0.75, 0.25),
         (1, 0, 0.1),
         (0.5, 0, 1.72),
         (0.5, 0, 9),
+        (1, 0, 3.25, 0.25),  # fits exactly, even in a loop that counts by adding or subtracting 0.05
         ROUNDING_CASE,
     ],
 }
-RETURNS = {"gradients": "two numbers: dw, db", "fit_line": "three things: w, b and the list history"}
+RETURNS = {
+    "gradients": "two numbers: dw, db",
+    "fit_line": "three things: w, b and history, a list of numbers",
+}
 LABELS = {"gradients": ["dw = ", "db = "], "fit_line": ["w = ", "b = ", "len(history) = ", "history[0] = "]}
 
 

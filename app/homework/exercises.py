@@ -5,6 +5,8 @@ line to choose a speed that keeps the robot off the wall.
 
 Write the five functions in order. In each, put your code in place of `raise NotImplementedError`.
 Run this file with Python to see your marks. Stuck? There are hints below the last function.
+
+Marking hides what your functions print. To try one, call it below: print(predict(2, 1, 3))
 """
 
 from brakelab.learning.lesson import STOP_DATA  # noqa: F401

@@ -63,14 +63,14 @@ def supervised(filename: str, seconds: float) -> Iterator[set[str]]:
 
 def explain_error(error: BaseException, filename: str) -> str:
     """Say what went wrong, and on which line of the pupil's file."""
-    if isinstance(error, NotImplementedError):
-        return "Not written yet."
     if isinstance(error, SyntaxError):
         return f"Python cannot read line {error.lineno or 1}. {type(error).__name__}: {error.msg}."
     lines = [
         frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename
     ]
     where = f" on line {lines[-1]}" if lines else ""
+    if isinstance(error, NotImplementedError):
+        return f"Not written yet. Replace `raise NotImplementedError`{where}."
     if isinstance(error, (EndlessLoop, MemoryError)):
         return f"It was still running{where} when time or memory ran out. Is there an endless loop?"
     return f"{type(error).__name__}{where}: {error}"
@@ -86,8 +86,8 @@ def answer_numbers(name: str, answer: Any) -> list[float]:
 
 
 def same_numbers(ours: list[float], theirs: list[float]) -> bool:
-    """Compare, allowing for sums taken in another order."""
-    close = [math.isclose(a, b, rel_tol=1e-6, abs_tol=1e-9) for a, b in zip(ours, theirs, strict=False)]
+    """Compare, allowing for sums taken in another order, and for gradients found by a small nudge."""
+    close = [math.isclose(a, b, rel_tol=1e-4, abs_tol=1e-9) for a, b in zip(ours, theirs, strict=False)]
     return len(ours) == len(theirs) and all(close)
 
 
@@ -110,7 +110,7 @@ def find_fault(name: str, answer: Any, case: dict[str, Any], exercise: dict[str,
 
 
 def mark_function(
-    name: str, function: Callable[..., Any], exercise: dict[str, Any], failed: set[str]
+    name: str, function: Callable[..., Any], exercise: dict[str, Any], failed: list[str]
 ) -> Mark:
     """Try a function on each case, up to the first that it gets wrong. A mere tip costs no mark."""
     filename = getattr(function, "__code__", mark_function.__code__).co_filename
@@ -122,8 +122,8 @@ def mark_function(
             fault = find_fault(name, answer, case, exercise)
         except (Exception, EndlessLoop, SystemExit) as error:
             fault = explain_error(error, filename)
-        if fault and called & failed:
-            return Mark(name, False, f"It uses {' and '.join(sorted(called & failed))}. Fix that first.")
+        if fault and (causes := [earlier for earlier in failed if earlier in called]):
+            return Mark(name, False, f"It uses {causes[0]}. Fix that first.")
         if fault.startswith("Tip:"):
             tip = fault
         elif fault:
@@ -133,14 +133,14 @@ def mark_function(
 
 def mark_all(namespace: dict[str, Any], answer_key: dict[str, Any]) -> Iterator[Mark]:
     """Mark each function of the homework in turn."""
-    failed: set[str] = set()
+    failed: list[str] = []
     for name, exercise in answer_key.items():
         if callable(namespace.get(name)):
             mark = mark_function(name, namespace[name], exercise, failed)
         else:
             mark = Mark(name, False, f"There is no function called {name}. Check the spelling.")
         if not mark.passed:
-            failed.add(name)
+            failed.append(name)
         yield mark
 
 

@@ -9,10 +9,13 @@ from brakelab.learning.lesson import STOP_DATA
 
 DATA_IMPORT = "from brakelab.learning.lesson import STOP_DATA  # noqa: F401"
 DIVIDER = f"# {'=' * 20} Your work ends here. The rest of this file marks it. {'=' * 20}"
+MARK_AND_EXIT = """marks = list(mark_all(homework, ANSWER_KEY))
+print(report_marks(marks))
+sys.exit(0 if all(mark.passed for mark in marks) else 1)
+"""
+# The marker gets a namespace of its own, where a pupil's `sum = 0` or `list = []` cannot break it.
 SELF_CHECK = """if __name__ == "__main__":
-    marks = list(mark_all(globals(), ANSWER_KEY))
-    print(report_marks(marks))
-    sys.exit(0 if all(mark.passed for mark in marks) else 1)
+    exec(MARKER, {"homework": globals()})
 """
 
 
@@ -22,4 +25,5 @@ def homework_text() -> str:
     data = f"# The robot's stops: (speed in m/s, distance in m)\nSTOP_DATA = [\n{rows}]"
     key = pformat(answer_key(), width=110, compact=True, sort_dicts=False)
     blanks = inspect.getsource(exercises).replace(DATA_IMPORT, data)
-    return "\n\n".join([blanks, DIVIDER, inspect.getsource(marking), f"ANSWER_KEY = {key}", SELF_CHECK])
+    marker = "\n\n".join([inspect.getsource(marking), f"ANSWER_KEY = {key}", MARK_AND_EXIT])
+    return "\n\n".join([blanks, DIVIDER, f"MARKER = r'''\n{marker}'''", SELF_CHECK])

@@ -1,5 +1,6 @@
 import ast
 import doctest
+import inspect
 import json
 import subprocess
 import sys
@@ -66,8 +67,21 @@ def max_safe_speed(w, b, free_distance, margin=0.2):
 """  # noqa: E501
 
 
+NUDGING = """
+def gradients(w, b, data, h=1e-6):
+    return [(nudged - mse(w, b, data)) / h for nudged in (mse(w + h, b, data), mse(w, b + h, data))]
+"""
+COUNTING_DOWN = """
+def max_safe_speed(w, b, free_distance, margin=0.2):
+    speed = 3.0
+    while speed > 0.01 and predict(w, b, speed) + margin > free_distance:
+        speed -= 0.05
+    return round(speed, 2)
+"""
+
+
 def marks_of(source):
-    namespace = {}
+    namespace = {"STOP_DATA": lesson.STOP_DATA}
     exec(compile(source, "pupil.py", "exec"), namespace)
     return {mark.name: mark for mark in marking.mark_all(namespace, KEY)}
 
@@ -76,13 +90,16 @@ def filled_in(source):
     return homework_text().replace(DIVIDER, source + DIVIDER)
 
 
-@pytest.mark.parametrize("source", [SOLUTION, WITH_NUMPY], ids=["plain", "numpy"])
+@pytest.mark.parametrize(
+    "source", [SOLUTION, WITH_NUMPY, SOLUTION + NUDGING], ids=["plain", "numpy", "nudging"]
+)
 def test_any_correct_solution_passes(source):
     assert [(mark.passed, mark.advice) for mark in marks_of(source).values()] == [(True, "")] * 5
 
 
-def test_plain_floats_pass_with_a_tip():
-    mark = marks_of(SOLUTION.replace(" + 1e-9", ""))["max_safe_speed"]
+@pytest.mark.parametrize("rewritten", ["", COUNTING_DOWN], ids=["up", "down"])
+def test_plain_floats_pass_with_a_tip(rewritten):
+    mark = marks_of(SOLUTION.replace(" + 1e-9", "") + rewritten)["max_safe_speed"]
     assert mark.passed
     assert "1e-9" in mark.advice
 
@@ -106,6 +123,15 @@ def test_plain_floats_pass_with_a_tip():
         ("mse", "in data) / len(data)", "in data) / n", "NameError on line 6"),
         ("mse", "def mse", "def MSE", "no function called mse"),
         ("fit_line", "2 * (", "(", "uses gradients. Fix that first"),
+        ("fit_line", "speed + b", "speed", "uses predict. Fix that first"),
+        ("mse", "** 2", "^ 2", "not a power"),
+        ("mse", "** 2", "* 2", "doubles"),
+        ("mse", "in data) / len(data)", "in data) / 13", "Not every list"),
+        ("mse", "in data) / len(data)", "in STOP_DATA) / len(STOP_DATA)", "Use `data`"),
+        ("gradients", "for x, y in data)\n", "for x, y in data[:1])\n", "first stop"),
+        ("fit_line", "range(steps)", "range(2000)", "Use `steps`"),
+        ("max_safe_speed", "round(i * 0.05, 2)", "predict(w, b, i * 0.05)", "Return the speed"),
+        ("predict", "return w * speed + b", "y = w * speed + b; raise NotImplementedError", "on line 3"),
     ],
 )
 def test_a_slip_is_named(name, right, wrong, advice):
@@ -117,7 +143,7 @@ def test_a_slip_is_named(name, right, wrong, advice):
 def test_the_cases_tell_every_listed_mistake_apart():
     for name, mistakes in MISTAKES.items():
         for advice in mistakes.keys() - {ROUNDING_TIP}:
-            assert marking.mark_function(name, mistakes[advice], KEY[name], set()).advice.startswith(advice)
+            assert marking.mark_function(name, mistakes[advice], KEY[name], []).advice.startswith(advice)
 
 
 @pytest.mark.parametrize("body", ["pass", "print(1)"])
@@ -152,11 +178,14 @@ def test_the_examples_are_true():
 def test_the_file_has_three_hints_each_and_suits_an_older_python():
     text = homework_text()
     assert [text.count(f"Hint {level}:") for level in (1, 2, 3)] == [5, 5, 5]
-    ast.parse(text, feature_version=(3, 10))
+    for source in (text, inspect.getsource(marking)):
+        ast.parse(source, feature_version=(3, 10))
 
 
 @pytest.mark.parametrize(
-    ("source", "status", "total"), [("", 1, "0 of 5"), (SOLUTION, 0, "5 of 5")], ids=["blank", "done"]
+    ("source", "status", "total"),
+    [("", 1, "0 of 5"), (SOLUTION, 0, "5 of 5"), (SOLUTION + "list = all = 0\n", 0, "5 of 5")],
+    ids=["blank", "done", "builtins reused"],
 )
 def test_the_file_marks_itself_with_nothing_installed(tmp_path, source, status, total):
     (tmp_path / "work.py").write_text(filled_in(source))
