@@ -25,7 +25,7 @@ export function pauseBelow() {
 
 export function bindChallenges(pause) {
   const setUps = {
-    hand: { screen: "fit", best: false },
+    hand: { screen: "fit" },
     diverge: { rate: 0.5 },
     count: { rate: CRAWL.rate },
   };
@@ -35,6 +35,7 @@ export function bindChallenges(pause) {
       .addEventListener("click", () => {
         pause();
         chooseData("lesson", { w: 0, b: 0, scaled: false, ...changes });
+        if (state.screen === "descend") byId("run").focus(); // on a phone, it is far above
       });
   }
   onEntry(byId("counted"), "counted", (counted) => update({ counted }));

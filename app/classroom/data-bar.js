@@ -1,5 +1,6 @@
 // The choice of data on screens 2 to 4, and the box for the class's own rolls.
 
+import { remembered } from "lesson/datasets.js";
 import { byId, html, setText } from "lesson/dom.js";
 import { page } from "lesson/page-data.js";
 import { readRolls, writeRolls } from "lesson/rolls.js";
@@ -12,14 +13,19 @@ picker.append(...Object.entries(page.datasets).map(([value, { name }]) => html("
 picker.addEventListener("input", () => chooseData(picker.value));
 follow(picker, () => state.data);
 
+// Made-up rolls stay out of the box, where they would get mixed with real ones.
+const fromFile = page.opening === "ramp" ? writeRolls(page.datasets.ramp) : "";
+// Only new rolls refill the box, so that closing it by accident loses no typing.
+const fillBox = remembered((rolls) => (byId("rolls-text").value = rolls && `${rolls}\n`));
+
 byId("rolls-open").addEventListener("click", () => {
-  byId("rolls-text").value = state.rolls || writeRolls(page.datasets.ramp);
+  fillBox(state.rolls || fromFile);
   setText(byId("rolls-error"), "");
   byId("rolls").showModal();
 });
 
 byId("rolls-use").addEventListener("click", () => {
-  const rolls = byId("rolls-text").value;
+  const rolls = byId("rolls-text").value.trimEnd();
   try {
     readRolls(rolls);
   } catch (error) {
@@ -27,7 +33,7 @@ byId("rolls-use").addEventListener("click", () => {
     return;
   }
   byId("rolls").close();
-  chooseData("ramp", { rolls: rolls === writeRolls(page.datasets.ramp) ? "" : rolls });
+  chooseData("ramp", { rolls: rolls === fromFile ? "" : rolls });
 });
 
 /** Put the bar under the heading of the screen, if that screen fits lines. */

@@ -28,6 +28,8 @@ export const loadDataset = remembered((name, rolls) => {
   const bowl = new Bowl(data.points);
   const { start } = data;
   const away = [bowl.excess(start) ** 0.5, start.b - bowl.best.b, (start.w - bowl.best.w) * bowl.leverage];
+  const inputs = data.points.map(([x]) => x);
+  const ask = rounded((data.robot ? 0.35 : 1.2) * Math.max(...inputs), 2);
   return {
     ...data,
     bowl,
@@ -38,7 +40,7 @@ export const loadDataset = remembered((name, rolls) => {
     fresh: {
       ...(data.robot ? { w: 1, b: 0 } : start), // the robot's stops open on the guess that distance = speed
       rate: Math.min(data.rate, rounded(0.65 * bowl.largestStableRate, 1)),
-      ask: rounded((data.robot ? 0.35 : 1.2) * Math.max(...data.points.map(([x]) => x)), 2),
+      ask: inputs.every(Number.isInteger) ? Math.ceil(ask) : ask, // nobody stacks 3.6 books
     },
   };
 });

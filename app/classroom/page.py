@@ -48,7 +48,7 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
         },
         "ramp": {
             "name": "Your own data" if rolls else "Your ramp rolls",
-            "source": f"{len(own.points)} rows from your file."
+            "source": f"{len(own.points)} points from your file."
             if rolls
             else "Made-up rolls, until you enter your own.",
             "labels": own.labels,

@@ -57,7 +57,7 @@ export class Scene {
   /** Play a stop in real time, then call `done`. A stop that is still playing ends at once. */
   play(stop, span, done) {
     this.finish?.();
-    this.element.scrollIntoView({ block: "nearest" });
+    this.element.closest(".card").scrollIntoView({ block: "nearest" }); // with its verdict
     const began = performance.now();
     const seconds = reducedMotion() ? 0 : Math.min(stop.end.time, LONGEST_SHOW);
     let request;
@@ -103,10 +103,9 @@ export class Scene {
       ...(stop.floor === "wet" ? puddles : []),
       ...ticks([0, span], width / (5.5 * unit)).flatMap((tick) => [
         segment(x(tick), ground, x(tick), ground + 0.6 * unit, "axis"),
-        label(x(tick), ground + 1.6 * unit, `${format(tick)} m`, "tick"),
+        label(x(tick), ground + 1.6 * unit, tick ? `${format(tick)} m` : "brakes here", "tick"),
       ]),
       segment(start, 0.6 * unit, start, ground, "brake-line"),
-      label(start + 0.4 * unit, 1.3 * unit, "brakes here", "tick start"),
       segment(start, ground, bumper, ground, "slide"),
       ...bricks,
       ...(share === 1 && stop.outcome === "safe"

@@ -50,6 +50,7 @@ function onPress(id, action) {
     pause();
     action(wasRunning);
     update();
+    byId("path").scrollIntoView({ block: "nearest" });
   });
 }
 onPress("run", (wasRunning) => wasRunning || run());

@@ -24,7 +24,8 @@ export function openCode(code) {
 
 byId("share-open").addEventListener("click", openDialog);
 
-byId("share-load").addEventListener("click", () => {
+byId("share-load").addEventListener("submit", (event) => {
+  event.preventDefault();
   const code = byId("share-paste").value;
   if (!code.trim() || decode(code).unreadable.length) {
     report("bad", "That is not a whole code from this lesson. Copy it again.");

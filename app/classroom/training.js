@@ -49,7 +49,7 @@ export const reset = () => update({ ...dataset().start, legs: [], helped: false 
 
 export function chooseData(name, changes = {}) {
   const { fresh } = loadDataset(name, changes.rolls ?? state.rolls);
-  update({ data: name, ...fresh, legs: [], helped: false, ...changes });
+  update({ data: name, ...fresh, legs: [], helped: false, best: false, ...changes });
 }
 
 /** The legs after so many more steps at the chosen rate. */

@@ -37,8 +37,8 @@ def lesson(
         )
     rolls = read_rolls(data, x_column, y_column) if data else None
     if rolls:
-        note(f"Predicting '{rolls.labels[1]}' from '{rolls.labels[0]}', with {len(rolls.points)} rows.")
+        note(f"Predicting '{rolls.labels[1]}' from '{rolls.labels[0]}', with {len(rolls.points)} points.")
         if rolls.skipped:
-            note(f"Rows skipped for a blank cell: {rolls.skipped}.")
+            note(f"Points skipped for a blank cell: {rolls.skipped}.")
     write_text(output, lesson_page(load_world(world, settings or []), rolls, seed), force=force)
     say(f"Wrote {output}. Open it in a browser; it needs no network.")

@@ -274,11 +274,14 @@ def test_the_story_of_the_drive(visit):
 @pytest.mark.parametrize(
     "text",
     [
-        "1, 30.5\n2, 61\n5, 149.5",
+        "1, 30.5\t\n2, 61\n5, 149.5",
+        "\tTry 1\tTry 2\n1\t30.5\t\n2\t61\t\n6\t\t\n5\t\t149.5",
         "Ramp height\tHow far (cm)\r\n1\t30,5\r\n\r\n2\t61\r\n5\t149,5\r\n",
         "books;cm\n1;30,5\n2;61\n5;149,5",
         "Books,Distance in cm\n1,30.5\n2,61\n5,149.5",
         "1 30,5\n2   61\n 5 149.5 ",
+        "\t1\t30.5\t\n\t2\t61\t\n\t5\t149.5\t",
+        "Team\tBooks\tRoll 1\tRoll 2\tMean\nA\t1\t30.5\t\t30.5\n\t2\t\t61\t61\n\t5\t149.5\t\t149.5",
     ],
 )
 def test_rolls_as_they_are_typed_or_pasted(visit, text):
@@ -291,6 +294,40 @@ def test_rolls_as_they_are_typed_or_pasted(visit, text):
     assert shown(page, "prediction") == near(np.polyval(np.polyfit(*np.transpose(rolls), 1), 6))
 
 
+def test_the_box_keeps_a_class_s_rolls_and_adds_none(visit):
+    page = visit("screen=fit&best=true")
+    page.reload()
+    press(page, "Enter your own")
+    page.keyboard.insert_text("Books, Try 1 (m), Try 2 (m)\n1, 0.3, 0.4\n2, 0.6, 0.7")
+    page.keyboard.press("Escape")
+    press(page, "Enter your own")
+    press(page, "Use these rolls")
+    press(page, "Enter your own")
+    page.keyboard.insert_text("3, 0.9")
+    press(page, "Use these rolls")
+    assert shown(page, "count", "mse") == near(5, np.mean(np.square([0.3, 0.4, 0.6, 0.7, 0.9])))
+    assert page.input_value("#ask") == "4"
+    assert "Distance (m)" in page.text_content("#fit-chart")
+    expect(page.get_by_label("Show the best line")).not_to_be_checked()
+
+
+def test_on_a_phone_a_challenge_leads_to_run_and_the_path_comes_into_view(visit):
+    page = visit("screen=descend", (390, 700))
+    press(page, "Set up 0.5")
+    page.keyboard.press("Enter")
+    assert "Diverging" in page.inner_text("#descend-verdict")
+    page.evaluate("scrollTo(0, 0)")
+    press(page, "Step")
+    for part in ("#run", "#descend-map"):
+        expect(page.locator(part)).to_be_in_viewport(ratio=0.99)
+
+
+def test_on_a_phone_a_drive_brings_its_verdict_into_view(visit):
+    page = visit("screen=drive", (360, 625))
+    press(page, "Drive once")
+    expect(page.locator("#drive-verdict")).to_be_in_viewport(ratio=0.5)
+
+
 def test_bad_rolls_are_named(visit):
     page = visit("screen=fit")
     press(page, "Enter your own")
@@ -298,6 +335,9 @@ def test_bad_rolls_are_named(visit):
         "1, 30\n2, far": "Line 2, “2, far”",
         "1, 3O\n2, 60\n3, 90": "Line 1",
         "1,30,5\n2,61": "Line 1",
+        "Books\tTrial\tDistance\n1\t1\t30\n2\t1\t61": "Books, Roll 1, Roll 2",
+        "Books,Roll 1,Roll 2\n1,30,5,31\n2,61,62": "does not match",
+        "Books\tRoll 1\tRoll 2\n1\t30\t31\n\t61\t62": "Line 3",
         "1\t1,234\n2\t2,468": "thousands",
         "2, 30\n2, 31": "two different",
         "": "two different",
@@ -329,7 +369,7 @@ def test_the_link_and_the_code_restore_the_state(visit):
     visit("")
     press(page, "Share")
     page.fill("#share-paste", code)
-    press(page, "Open code")
+    page.press("#share-paste", "Enter")
     assert page.inner_text("main") == before
 
 
@@ -339,7 +379,9 @@ def test_a_damaged_link_says_so_and_keeps_the_rest(visit):
     assert shown(page, "mse") == near(mse(1, 0.1, STOP_DATA))
 
 
-@pytest.mark.parametrize("size", [(1366, 768), (360, 740)], ids=["laptop", "phone"])
+@pytest.mark.parametrize(
+    "size", [(1366, 768), (1366, 625), (360, 740)], ids=["laptop", "chromebook", "phone"]
+)
 def test_every_screen_fits_and_is_legible(visit, size):
     for screen in SCREENS:
         page = visit(f"screen={screen}", size)

@@ -73,6 +73,8 @@ def test_bad_input_leaves_no_page(cli, tmp_path, arguments, message):
         ("Our ramp\n\nstack;far\n1;30,5\n2;61\n5;149,5\n", {}),
         ("Distance (cm),Books\n30.5,1\n61,2\n149.5,5", {}),
         ("team,books,distance_cm\nA,1,30.5\nB,2,61\nA,5,149.5", {}),
+        ("Books,Roll 1,Roll 2,Mean\n1,30.5,,30.5\n2,,61,61\n5,149.5,,149.5", {}),
+        ("Books,Roll 1,Roll 2\n1,9,30.5\n2,9,61\n5,9,149.5", {"y_column": "Roll 2"}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"x_column": "q"}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"y_column": "1"}),
         ("p,q,r\n0,30.5,1\n0,61,2\n0,149.5,5", {"x_column": "r", "y_column": "q"}),
@@ -83,6 +85,11 @@ def test_the_columns_of_a_file_are_found(tmp_path, text, columns):
     assert read_rolls(tmp_path / "rolls.csv", **columns).points == ROLLS
 
 
+def test_each_numbered_roll_is_a_point(tmp_path):
+    (tmp_path / "rolls.csv").write_text("Team,Books,Try 1 (cm),Try 2 (cm)\nA,1,30,33\nA,2,61,\n")
+    assert read_rolls(tmp_path / "rolls.csv") == (("Books", "Distance (cm)"), [(1, 30), (1, 33), (2, 61)], 1)
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -90,7 +97,7 @@ def test_the_columns_of_a_file_are_found(tmp_path, text, columns):
         ("books,cm\n1,30\n2,far\n3,90", "row 3"),
         ("books,cm\n2,30\n2,31", "two different"),
         ("books,cm\n1,1e9\n2,3", "larger unit"),
-        pytest.param("books,cm\n" + "1,2\n3,4\n" * 1001, "2,002 rows", id="long"),
+        pytest.param("books,cm\n" + "1,2\n3,4\n" * 1001, "2,002 points", id="long"),
     ],
 )
 def test_a_file_that_gives_no_line_is_refused(tmp_path, text, message):
