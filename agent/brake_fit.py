@@ -19,6 +19,8 @@ BRAKE = [TORQUE, DAMPING, LATENCY]
 AMPLE_GRIP = 10.0
 LIMITS = np.array([[0, 0, 0, -100, 0.01], [1e9, 1e6, 10, 100, AMPLE_GRIP]])
 EXACT = 2e-4  # m; a better fit than a tenth of the simulator's tolerance means nothing
+LIFTED, MOST_LIFTS = 0.52, 6
+TOO_TALL = "No brake stops the base robot like this on all its wheels. Check the units, and its com_height."
 CONFOUNDED = 0.9  # correlation of two estimates
 
 
@@ -68,6 +70,7 @@ class _Problem:
         self._targets = orthonormal.T @ (distance * weights)
         unreachable = np.sum((distance * weights - orthonormal @ self._targets) ** 2)
         self._least_misses = float(unreachable + np.sum((weights * EXACT) ** 2))
+        self._lifts = 0
         self._never = 10 * float(np.abs(distance).max())
 
         # First guesses only: half of the deceleration from dry friction, and half from damping.
@@ -116,9 +119,7 @@ class _Problem:
         values, free, scale = best.values.copy(), best.free, self._scale[best.free]
         fitted = self._simulate(values)
         if np.any(fitted == self._never):
-            raise InputError(
-                "No brake makes the base robot stop like this upright. Check the units and --world."
-            )
+            raise InputError(TOO_TALL)
         nudges = 1e-3 * np.diag(self._scale)[free]
         slopes = np.array([self._simulate(values + nudge) - fitted for nudge in nudges]).T / 1e-3
         if FRICTION not in free:
@@ -152,8 +153,17 @@ class _Problem:
     def _simulate(self, values: Floats) -> Floats:
         torque, damping, latency, bias, friction = values.tolist()
         conditions = self._usual._replace(torque=torque, damping=damping, latency=latency, friction=friction)
-        stops = (self._simulator.stop(conditions, speed) for speed in self._grid.tolist())
-        return np.array([stop.distance + bias if stop.outcome == "safe" else self._never for stop in stops])
+        distances = np.full(GRID, self._never)
+        for index in reversed(range(GRID)):  # the fastest tips first, and tipping is slow to simulate
+            stop = self._simulator.stop(conditions, float(self._grid[index]))
+            if stop.tilt > LIFTED:
+                self._lifts += 1
+                if self._lifts > MOST_LIFTS:
+                    raise InputError(TOO_TALL)
+                break
+            if stop.outcome == "safe":
+                distances[index] = stop.distance + bias
+        return distances
 
     def _variance(self, misses: Floats) -> float:
         return (float(misses @ misses) + self._least_misses) / self._count

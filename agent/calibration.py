@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from brakelab.agent.brake_fit import BrakeFit, fit_brake
-from brakelab.agent.scatter import fit_scatter
+from brakelab.agent.scatter import add_scatter
 from brakelab.learning import InputError, Stops, read_stops
 from brakelab.learning.files import PathLike, write_text
 from brakelab.sim import Simulator
@@ -46,7 +46,7 @@ class Calibration:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the world as TOML."""
-        write_text(path, to_toml(self.world), force=force)
+        write_text(path, to_toml(self.world, Path(path).parent), force=force)
 
 
 def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibration:
@@ -61,14 +61,13 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     world = load_world(start, {**pinned, **PLAIN_SENSOR, "floor.patches": []})
     with Simulator(world) as simulator:
         brake = fit_brake(simulator, stops.speed, stops.distance)
-    settings = {key: value for key, (value, _) in brake.values.items()} | fit_scatter(
-        brake, stops.speed, stops.distance
-    )
+    world = load_world(world, {key: value for key, (value, _) in brake.values.items()})
+    world = add_scatter(world, brake, stops.speed, stops.distance)
 
     evidence = stops.evidence
     low, high = max(evidence.speed_low, stops.speed.min()), min(evidence.speed_high, stops.speed.max())
     moving = stops.speed > 0
-    settings |= {
+    settings: dict[str, Any] = {
         "description": f"Calibrated on {evidence.count:,} stops from {low:.3g} to {high:.3g} m/s.",
         "robot.max_speed": float(high),
         "evidence": {
@@ -109,7 +108,8 @@ def _check(stops: Stops) -> None:
 def _notes(base: World, brake: BrakeFit, pinned: dict[str, float]) -> list[str]:
     notes = [
         "Stops cannot tell the brake from the mass, wheel size and slope, which come from the base world, "
-        "nor a weak brake from a slippery floor. Measure again before trusting another load or floor."
+        "nor a weak brake from a slippery floor. Measure again before trusting another load or floor.",
+        "The brake, the sensor's noise and the top speed come from the stops, whatever the base world says.",
     ]
     notes += [
         f"The data cannot tell {first} from {second}: more of one fits as well as a change in the other."

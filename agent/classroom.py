@@ -126,9 +126,9 @@ def _slide_readings(world: World, recordings: list[list[Recording]], seed: int) 
 
 def _record(world: World, speeds: list[float], wall: float, seed: int) -> list[list[Recording]]:
     """Record each set of conditions at each speed. The page cuts a recording short at a nearer wall."""
-    # A recording serves every wall, so the slipperiest patch covers the floor, as it does in a measurement.
+    # A recording serves every wall, so the slipperiest patch covers the floor.
     varied = [
-        drawn.on_worst_floor()._replace(distance=wall, obstacle=())
+        drawn._replace(distance=wall, friction=min(drawn.frictions), patches=(), obstacle=())
         for drawn in _conditions(world, seed, CONDITIONS)
     ]
     with Simulator(world) as simulator:

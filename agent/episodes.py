@@ -6,7 +6,7 @@ from collections import deque
 from typing import Any, NamedTuple
 
 from brakelab.agent.scenarios import Scenario, Task
-from brakelab.sim import Simulator, Trace, sensor
+from brakelab.sim import Simulator, Stop, Trace, sensor
 from brakelab.sim.camera import Stage
 from brakelab.sim.drive import Drive
 from brakelab.sim.run import INSTANT
@@ -36,6 +36,7 @@ class Result(NamedTuple):
     time: float  # s
     score: float
     clipped: int  # commands that were out of range
+    tilt: float  # how near it came to tipping: 0.5 as the rear lifts, 1 as it goes over
     trace: Trace | None
 
     @property
@@ -87,36 +88,32 @@ class Episode(ABC):
         self._clipped += allowed != speed
         return allowed
 
-    def _result(
-        self,
-        outcome: Outcome,
-        speed: float,
-        reach: float,
-        impact_speed: float,
-        time: float,
-        trace: Trace | None,
-    ) -> Result:
-        points = score(outcome, speed, impact_speed, self.world.robot.max_speed)
-        free = self.conditions.distance
-        return Result(
-            outcome, free, speed, self.stage.barrier - reach, impact_speed, time, points, self._clipped, trace
-        )
+    def _result(self, speed: float, free_distance: float, end: Stop) -> Result:
+        points = score(end.outcome, speed, end.impact_speed, self.world.robot.max_speed)
+        clearance = self.stage.barrier - end.distance
+        measures = (free_distance, speed, clearance, end.impact_speed, end.time, points)
+        return Result(end.outcome, *measures, self._clipped, end.tilt, end.trace)
 
 
 class StopEpisode(Episode):
-    """The policy picks one speed, and the robot brakes from it."""
+    """The policy sees the wall and picks one speed. The robot brakes from it as any obstacle appears."""
+
+    def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
+        super().__init__(simulator, scenario, record=record)
+        if self.conditions.obstacle:
+            self.stage = self.stage._replace(barrier=min(self.stage.barrier, self.conditions.obstacle[0]))
 
     def observe(self) -> Observation:
         """Return the one reading."""
-        return Observation(
-            self._read(0, self.stage.barrier) or 0.0, 0.0, max_speed=self.world.robot.max_speed
-        )
+        reading = self._read(0, self.conditions.distance) or 0.0
+        return Observation(reading, 0.0, max_speed=self.world.robot.max_speed)
 
     def act(self, speed: float) -> Result:
         """Brake from this speed."""
-        speed = self._clip(speed)
-        stop = self.simulator.stop(self.conditions, speed, self.stage.barrier, self._record)
-        return self._result(stop.outcome, speed, stop.distance, stop.impact_speed, stop.time, stop.trace)
+        speed, barrier = self._clip(speed), self.stage.barrier
+        return self._result(
+            speed, barrier, self.simulator.stop(self.conditions, speed, barrier, self._record)
+        )
 
 
 class ApproachEpisode(Episode):
@@ -124,10 +121,9 @@ class ApproachEpisode(Episode):
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
-        self.run = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
         if self.conditions.obstacle and sum(self.conditions.obstacle) < self.stage.barrier:
-            self.run.wall = sum(self.conditions.obstacle)
-            self.stage = Stage(self.conditions, self.run.wall, self.conditions.obstacle[1])
+            self.stage = Stage(self.conditions, sum(self.conditions.obstacle), self.conditions.obstacle[1])
+        self.run = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
         self._drive = Drive(self.run, simulator.timestep)
         self._ticks, self._next_reading = 0, 1
         # (when taken, value) of the latest reading delivered, then of those still on their way
@@ -160,8 +156,9 @@ class ApproachEpisode(Episode):
         if not (run.accident or arrived or until == task.time_limit):
             return None
         outcome: Outcome = run.accident or ("safe" if arrived else "timeout")
-        mean_speed = max(run.position, 0.0) / run.time
-        return self._result(outcome, mean_speed, run.reach, run.impact_speed, run.time, run.finished_trace())
+        return self._result(
+            max(run.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
+        )
 
     def _visible_gap(self) -> float:
         return self.stage.free_distance(self.run.position)

@@ -14,7 +14,7 @@ from brakelab.agent.bench import Bench
 from brakelab.agent.episodes import Result
 from brakelab.agent.gate import episodes_needed, gate_failures
 from brakelab.agent.policies import ModelLike, PolicyLike
-from brakelab.agent.scenarios import Task, drawn_keys, scenarios
+from brakelab.agent.scenarios import Task, scenarios
 from brakelab.agent.scores import Scores
 from brakelab.learning import InputError
 from brakelab.learning.datasets import ROW_GROUP, write_table
@@ -116,8 +116,7 @@ def evaluate(
     with bench.simulator, Runner(workers, scheduler) as runner:
         parts = list(runner.map(partial(_play, bench, seed), pieces(n, bench.largest_piece), progress))
     played = bench.simulator.world
-    every = draws.draw(played, seed, "evaluate", range(n))
-    drawn = {key: every[key] for key in drawn_keys(played, bench.task)}
+    drawn = draws.draw(played, seed, "evaluate", range(n))
     scores = [
         Scores(policy, concatenate(part[index] for part in parts), drawn)
         for index, policy in enumerate(bench.policies)

@@ -9,6 +9,7 @@ from brakelab.agent.scores import Scores
 
 EXPECTED_CRASHES = 50  # at the gate's own rate; a policy at 60% of that rate then passes 19 times in 20
 BAND_COUNTS = (5, 20)  # wide bands notice a mild excess, and narrow ones a local one
+MOST_TIMEOUTS, MOST_CRAWLS = 0.1, 1 / 3  # with little room, standing still can be right
 CRAWL = 0.05  # m/s, or this share of `max_speed` if that is less
 
 
@@ -36,7 +37,10 @@ def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> li
             f"With {worst.low:.2f} to {worst.high:.2f} m free, {worst.crashes:,} of {worst.episodes:,} "
             f"episodes crashed: significantly over {max_crash_rate:g}."
         )
-    idle = (scores.columns["outcome"] == "timeout") | (scores.columns["speed"] <= CRAWL * min(1.0, max_speed))
-    if np.mean(idle & ~scores.crashed) > 0.5:
-        failures.append(f"It makes no progress: it crawled or timed out in {np.mean(idle):.0%} of episodes.")
+    timeouts = np.mean(scores.columns["outcome"] == "timeout")
+    crawls = np.mean((scores.columns["speed"] <= CRAWL * min(1.0, max_speed)) & ~scores.crashed)
+    if timeouts > MOST_TIMEOUTS or crawls > MOST_CRAWLS:
+        failures.append(
+            f"It makes no progress: it timed out in {timeouts:.0%} of episodes, and crawled in {crawls:.0%}."
+        )
     return failures

@@ -11,7 +11,7 @@ from brakelab.agent.episodes import Observation, Result
 from brakelab.agent.evaluation import evaluate
 from brakelab.agent.policies import ModelLike, PolicyLike
 from brakelab.agent.rare_crashes import StressReport
-from brakelab.agent.scenarios import Task, drawn_keys, scenarios
+from brakelab.agent.scenarios import Task, scenarios
 from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.files import PathLike
 from brakelab.sim import Samples, measure, sensor
@@ -57,7 +57,7 @@ def replay(
     report = crash if crash is None or isinstance(crash, StressReport) else StressReport.load(crash)
     bench = Bench.of(world, report.task if report else task, [policy], model, risk, timestep)
     played = bench.simulator.world
-    keys = drawn_keys(played, bench.task)
+    keys = draws.distributions(played)
     if report is None:
         check_range("--episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)

@@ -3,13 +3,13 @@
 import math
 import traceback
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, SupportsFloat
 
 from brakelab.agent.episodes import Episode, Observation, Result
 from brakelab.agent.policy_files import load_policy_file
-from brakelab.agent.safe_approach import STOP_SHARE, SafeApproach
+from brakelab.agent.safe_approach import STOP_SHARE, SafeApproach, sight
 from brakelab.agent.scenarios import Task
 from brakelab.learning import InputError, Limits, Model
 from brakelab.learning.files import PathLike
@@ -31,7 +31,7 @@ class PolicyError(InputError):
 class Policy:
     """A named function from an observation to a speed in m/s. `limits` is what `safe` relies on.
 
-    A class is instantiated afresh for each episode, and an object's `reset()` is called before each.
+    A class is instantiated afresh for each episode, and any `reset()` method is called before each.
     """
 
     name: str
@@ -58,20 +58,21 @@ class Policy:
                 return result
 
     def _fresh(self) -> Callable[[Observation], Any]:
-        if isinstance(self.function, type):
-            return self.function()  # type: ignore[no-any-return]
-        if reset := getattr(self.function, "reset", None):
+        function: Callable[..., Any] = self.function() if isinstance(self.function, type) else self.function
+        if reset := getattr(function, "reset", None):
             reset()
-        return self.function
+        return function
 
     def _guarded(self, label: object, call: Callable[..., Any], *arguments: Observation) -> Any:
         try:
             return call(*arguments)
         except (Exception, SystemExit) as error:
-            frame = traceback.extract_tb(error.__traceback__)[-1]
-            place = "" if frame.filename == __file__ else f" ({frame.filename}, line {frame.lineno})"
+            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__]
+            own = [each for each in frames if each.filename == frames[0].filename]  # not a library's line
+            place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
+            seen = f", for {arguments[0]}" if arguments else ""
             raise PolicyError(
-                f"Policy '{self.name}' raised {type(error).__name__} in episode {label}: {error}{place}"
+                f"Policy '{self.name}' raised {type(error).__name__} in episode {label}: {error}{place}{seen}"
             ) from error
 
 
@@ -101,9 +102,11 @@ def make_policy(
         return Policy(policy, partial(_by_distance, learned.line_speed))
     if task == "stop":
         limits = learned.limits(risk)
-        return Policy(policy, partial(_by_distance, limits.speed), limits)
+        return Policy(policy, partial(_by_distance, limits.speed, sight=sight(simulator.world, risk)), limits)
     limits = learned.limits(risk * STOP_SHARE)
-    return Policy(policy, SafeApproach(limits, simulator.world, risk), limits)
+    why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
+    explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
+    return Policy(policy, SafeApproach(limits, simulator.world, risk), explained)
 
 
 def _as_speed(answer: Any) -> float:
@@ -122,8 +125,10 @@ def _reckless(observation: Observation) -> float:
     return observation.max_speed
 
 
-def _by_distance(speed_for: Callable[[float], float], observation: Observation) -> float:
-    return min(speed_for(observation.distance), observation.max_speed)
+def _by_distance(
+    speed_for: Callable[[float], float], observation: Observation, sight: float = math.inf
+) -> float:
+    return min(speed_for(min(observation.distance, sight)), observation.max_speed)
 
 
 def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float]:

@@ -3,12 +3,15 @@
 import hashlib
 import sys
 from collections.abc import Callable
+from importlib import invalidate_caches
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 from brakelab.learning import InputError
 from brakelab.worlds.errors import suggest
+
+_neighbours: list[str] = []  # the modules that the last policy file imported from its own folder
 
 
 def load_policy_file(reference: str) -> Callable[..., Any]:
@@ -23,20 +26,26 @@ def load_policy_file(reference: str) -> Callable[..., Any]:
         raise InputError(f"The policy file '{file}' does not exist.")
     # A name of its own, since users call their files agent.py or random.py.
     module = ModuleType(f"policy_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__, known = str(path), set(sys.modules)
+    module.__file__ = str(path)
     sys.modules[module.__name__] = module
-    if str(path.parent) not in sys.path:
-        sys.path.append(str(path.parent))
+    while _neighbours:  # another policy's `params.py` must not stand in for this one's
+        sys.modules.pop(_neighbours.pop(), None)
+    known = set(sys.modules)
+    sys.path.insert(0, str(path.parent))
+    invalidate_caches()
     try:
         exec(compile(path.read_bytes(), file, "exec"), vars(module))
     except (Exception, SystemExit) as error:
         raise InputError(
             f"The policy file '{file}' failed to load: {type(error).__name__}: {error}"
         ) from error
+    finally:
+        sys.path.remove(str(path.parent))
+        sys.path.append(str(path.parent))  # for imports inside its functions, behind brakelab's own
+        _neighbours.extend(new for new in set(sys.modules) - known if _lies_in(path.parent, new))
 
     # The user's own modules travel as code, with the data that they have loaded.
-    beside = [new for new in set(sys.modules) - known if _lies_in(path.parent, new)]
-    for own in (module, *(sys.modules[new] for new in beside)):
+    for own in (module, *(sys.modules[new] for new in _neighbours)):
         cloudpickle.register_pickle_by_value(own)
     offered: dict[str, Callable[..., Any]] = {
         key: value for key, value in vars(module).items() if callable(value) and not key.startswith("__")

@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from brakelab.worlds import WorldLike, draws
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import check_range
 
+# The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
+Hazard = Literal["wall", "tipping", "either"]
 REPORT_FORMAT = 1
 DEFAULT_EPISODES = 20_000
 MAX_EPISODES = 10_000_000
@@ -35,6 +37,7 @@ class StressReport:
 
     crash_rate: float
     interval: Interval
+    counted_upper: float  # by plain counting alone, so it also covers what no near miss leads to
     episodes: int
     task: Task
     likeliest: Crash | None
@@ -45,6 +48,7 @@ class StressReport:
             "format_version": REPORT_FORMAT,
             "crash_rate": self.crash_rate,
             "interval": list(self.interval),
+            "counted_upper": self.counted_upper,
             "episodes": self.episodes,
             "task": self.task,
             "found_crash": self.likeliest is not None,
@@ -105,33 +109,55 @@ def stress(
             return found
 
         polish = min(n // 100, 40)
-        strata = space.strata(n - polish)
-        searches = [partial(margins, partial(_margins, bench, part)) for _, part, _ in strata]
-        estimates = [
-            estimate_rate(search, space.size, budget, random)
-            for search, (_, _, budget) in zip(searches, strata, strict=True)
+        budgets: dict[Hazard, int] = {"either": n - polish}
+        if n >= 5 and _can_tip(bench):  # those episodes take a thousand steps each, so they get fewer
+            budgets = {"wall": n - polish - n // 5, "tipping": n // 5}
+        strata = [
+            (weight, part, partial(margins, partial(_margins, bench, part, hazard)), budget)
+            for hazard, episodes in budgets.items()
+            for weight, part, budget in space.strata(episodes)
         ]
-        weights = np.array([weight for weight, _, _ in strata])
+        estimates = [estimate_rate(search, space.size, budget, random) for _, _, search, budget in strata]
+        weights = np.array([stratum[0] for stratum in strata])
         counted = weights * [each.rate * bool(len(each.failures)) for each in estimates]
         likeliest = None
         if counted.any():
-            index = int(counted.argmax())
-            likeliest = strata[index][1].crash(_likeliest(searches[index], estimates[index], polish))
-    low, high = (weights @ np.array([each.interval for each in estimates])).tolist()
-    return StressReport(float(counted.sum()) or high, (low, min(high, 1.0)), played, bench.task, likeliest)
+            _, part, search, _ = strata[index := int(counted.argmax())]
+            likeliest = part.crash(_likeliest(search, estimates[index], polish))
+    bounds = weights @ np.array([(*each.interval, each.counted_upper) for each in estimates])
+    low, high, counted_upper = bounds.clip(max=1).tolist()
+    rate = min(float(counted.sum()), 1.0) or high
+    return StressReport(rate, (low, high), counted_upper, played, bench.task, likeliest)
 
 
-def _margins(bench: Bench, space: Space, part: tuple[int, Floats]) -> Floats:
+def _can_tip(bench: Bench) -> bool:
+    """Whether the hardest braking that the world can draw tips the robot over."""
+    world = bench.simulator.world
+    laws = draws.distributions(world)
+    for payload in (1e-9, 1 - 1e-9):
+        shares = {key: payload if key == "robot.payload" else 1 - 1e-9 for key in laws}
+        hardest = next(
+            draws.conditions(world, {key: laws[key].quantile(np.array([shares[key]])) for key in laws}, 1)
+        )
+        if bench.simulator.stop(hardest, world.robot.max_speed).outcome == "tipped":
+            return True
+    return False
+
+
+def _margins(bench: Bench, space: Space, hazard: Hazard, part: tuple[int, Floats]) -> Floats:
     first, points = part
-    episodes = enumerate(space.scenarios(points), first)
-    return np.array(
-        [_margin(bench.play(bench.policies[0], each, number), bench.task) for number, each in episodes]
+    results = (
+        bench.play(bench.policies[0], each, number)
+        for number, each in enumerate(space.scenarios(points), first)
     )
+    return np.array([_margin(result, bench.task, hazard) for result in results])
 
 
-def _margin(result: Result, task: Task) -> float:
-    """Return how far an episode was from a crash; 0 or less is one."""
-    if result.crashed:
+def _margin(result: Result, task: Task, hazard: Hazard) -> float:
+    """Return how far an episode was from this kind of crash; 0 or less is one."""
+    if hazard == "tipping":
+        return 0.0 if result.outcome == "tipped" else max(1 - result.tilt, 1e-12)
+    if result.outcome == "crash" or (result.crashed and hazard == "either"):
         return -result.impact_speed
     # As a share of the room, or the search would settle on short distances, where every stop ends close.
     return max(result.clearance / (result.free_distance if task == "stop" else 1), 1e-12)

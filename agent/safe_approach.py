@@ -16,7 +16,14 @@ from brakelab.worlds.distributions import quantile
 # An episode brakes from slow and from fast speeds, so the bound's share of the risk is spent twice.
 STOP_SHARE, SENSOR_SHARE = 0.45, 0.1
 PARK = 0.8  # of `task.near`
-AVERAGED = (1, 4, 16)  # readings
+AVERAGES = 3  # how many numbers of readings it tries averaging over
+
+
+def sight(world: World, risk: float) -> float:
+    """Return the room that can be counted on where an obstacle may appear, as the sensor would read it."""
+    if world.obstacle is None:
+        return math.inf
+    return world.obstacle.nearest + quantile(world.sensor.range_bias, risk * SENSOR_SHARE / 4)
 
 
 class SafeApproach:
@@ -31,15 +38,13 @@ class SafeApproach:
         slice_of_risk = risk * SENSOR_SHARE / 4  # for each of: speed error, bias, noise and outliers
         chances = reading_count(world, "approach")
         self._overspeed = 1 + max(quantile(world.sensor.speed_error, 1 - slice_of_risk), 0.0)
-        self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / len(AVERAGED))
-        # So many readings in a row are too long by an outlier in hardly any episode.
-        long_rate = world.sensor.outlier_rate / 2
-        self._agreeing = max(1, math.ceil(math.log(slice_of_risk / chances, long_rate))) if long_rate else 1
+        self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / AVERAGES)
+        self._windows = _windows(world.sensor.outlier_rate / 2, slice_of_risk / chances / AVERAGES)
         # The bound is in the sensor's terms, so these distances must be too.
         low_bias, usual_bias, high_bias = (
             quantile(world.sensor.range_bias, share) for share in (slice_of_risk, 0.5, 1 - slice_of_risk)
         )
-        self._sight = world.obstacle.nearest + low_bias if world.obstacle else math.inf
+        self._sight = sight(world, risk)
         self._slowest, self._near = limits.speeds[0], PARK * world.task.near + usual_bias
         # A stop shrinks at least as the speed does. That tightens slow speeds, and lets it creep in.
         seconds = np.minimum.accumulate(((limits.distances - low_bias) / limits.speeds)[::-1])[::-1]
@@ -87,16 +92,25 @@ class SafeApproach:
 
     def _room(self) -> float:
         """Return the least that the free distance can be now, in the sensor's terms."""
-        if len(self._readings) < self._agreeing:
-            return 0.0
-        if self._sensor.outlier_rate:
-            return min(self._least([reading]) for reading in self._readings[-self._agreeing :])
-        return max(self._least(self._readings[-count:]) for count in AVERAGED)
+        rooms = (self._least(count, kept) for count, kept in self._windows if count <= len(self._readings))
+        return max(rooms, default=-math.inf)
 
-    def _least(self, readings: list[tuple[float, float]]) -> float:
-        """Carry readings forward to now, and take their mean less the noise that it may hold."""
-        count, driven = len(readings), self._odometer[-1]
-        mean = sum(map(sum, readings)) / count - driven
-        noise = self._deviations * sensor.spread(self._sensor, max(readings)[0]) / math.sqrt(count)
-        unseen = self._sight - (driven - readings[0][1])
-        return min(mean - noise - self._sensor.quantisation / 2, unseen)
+    def _least(self, count: int, kept: int) -> float:
+        """Carry the last readings forward to now, and take the mean of the shortest, less its noise."""
+        readings, driven = self._readings[-count:], self._odometer[-1]
+        shortest = sorted(map(sum, readings))[:kept]
+        spread = sensor.spread(self._sensor, shortest[-1] - readings[0][1])
+        noise = self._deviations * spread / math.sqrt(kept) + self._sensor.quantisation / 2
+        return min(sum(shortest) / kept - noise, self._sight + readings[0][1]) - driven
+
+
+def _windows(long_rate: float, chance: float) -> list[tuple[int, int]]:
+    """Return (readings, how many of the shortest to keep), where a long outlier is kept with this chance."""
+    from scipy.special import bdtrc
+
+    windows = []
+    for count in (2**power for power in range(9)):
+        dropped = next((most for most in range(count) if bdtrc(most, count, long_rate) <= chance), count)
+        if dropped < count:
+            windows.append((count, count - dropped))
+    return windows[::2][:AVERAGES]

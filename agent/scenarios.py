@@ -35,11 +35,6 @@ def reading_count(world: World, task: Task) -> int:
     return 1 if task == "stop" else math.floor(world.task.time_limit * world.sensor.rate) + 2
 
 
-def drawn_keys(world: World, task: Task) -> list[str]:
-    """Return the drawn keys that bear on a task. Nothing appears in `stop`."""
-    return [key for key in draws.distributions(world) if task == "approach" or not key.startswith("obstacle")]
-
-
 def build(
     world: World, count: int, drawn: Mapping[str, Floats], luck: Mapping[str, Floats]
 ) -> list[Scenario]:

@@ -62,6 +62,7 @@ class Scores:
             "episodes": episodes,
             "crashes": crashes,
             "timeouts": int(np.sum(self.columns["outcome"] == "timeout")),
+            "tipped": int(np.sum(self.columns["outcome"] == "tipped")),
             "crash_rate": crashes / episodes,
             "crash_rate_upper": upper_bound(crashes, episodes),
             "mean_speed": float(self.columns["speed"].mean()),

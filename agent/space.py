@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from brakelab.agent.scenarios import Scenario, Task, build, drawn_keys, reading_count
+from brakelab.agent.scenarios import Scenario, Task, build, reading_count
 from brakelab.sim import sensor
 from brakelab.worlds import World, draws
 from brakelab.worlds.distributions import Floats
@@ -38,7 +38,7 @@ class Space:
     def size(self) -> int:
         """The numbers in a point. The last places a forced outlier."""
         streams = len(sensor.luck_keys(self.world.sensor))
-        return len(drawn_keys(self.world, self.task)) + streams * reading_count(self.world, self.task) + 1
+        return len(draws.distributions(self.world)) + streams * reading_count(self.world, self.task) + 1
 
     def strata(self, budget: int) -> list[tuple[float, "Space", int]]:
         """Return the parts to search, each with its probability and its share of the episodes.
@@ -70,7 +70,7 @@ class Space:
         from scipy.special import ndtr
 
         shares, laws = ndtr(points), draws.distributions(self.world)
-        keys, count = drawn_keys(self.world, self.task), reading_count(self.world, self.task)
+        keys, count = list(laws), reading_count(self.world, self.task)
         drawn = {key: laws[key].quantile(shares[:, index]) for index, key in enumerate(keys)}
         luck = {
             key: shares[:, len(keys) + index * count :][:, :count]

@@ -24,6 +24,7 @@ class Estimate(NamedTuple):
     rate: float
     interval: Interval
     failures: Floats
+    counted_upper: float  # the bound from the independent draws alone
 
 
 def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Generator) -> Estimate:
@@ -34,6 +35,7 @@ def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Ge
     if width == budget or np.mean(values <= 0) * budget >= COUNTABLE or _threshold(values) is None:
         return _count(margins, points, values, budget, random)
 
+    counted = upper_bound(int(np.sum(values <= 0)), width)
     share, spent, stride = 1.0, width, 0.6
     founders = np.arange(width)  # which point of the first level each one descends from
     while np.mean(values <= 0) < 1 / CHAIN and (threshold := _threshold(values)) is not None:
@@ -59,10 +61,10 @@ def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Ge
     if not failed.any():
         # Every failure lies within the worst tenth of the last level, so its rate bounds theirs.
         worst = values <= np.quantile(values, 1 / CHAIN)
-        bound = min(_interval(share * worst.mean(), founders[worst])[1], upper_bound(0, width))
-        return Estimate(bound, (0.0, bound), points[failed])
+        bound = min(_interval(share * worst.mean(), founders[worst])[1], counted)
+        return Estimate(bound, (0.0, bound), points[failed], counted)
     rate = share * float(failed.mean())
-    return Estimate(rate, _interval(rate, founders[failed]), points[failed])
+    return Estimate(rate, _interval(rate, founders[failed]), points[failed], counted)
 
 
 def _threshold(values: Floats) -> float | None:
@@ -83,7 +85,7 @@ def _count(
         failures.append(points[margins(points) <= 0])
     found = np.concatenate(failures)
     low, high = rate_interval(len(found), budget)
-    return Estimate(len(found) / budget or high, (low, high), found)
+    return Estimate(len(found) / budget or high, (low, high), found, high)
 
 
 def _interval(rate: float, founders: np.ndarray) -> Interval:

@@ -5,6 +5,7 @@ import io
 import os
 import signal
 import sys
+import traceback
 from importlib import import_module
 
 import typer
@@ -18,7 +19,7 @@ COMMANDS = {
     "Your own robot": ("extract", "calibrate", "export"),
     "Teach": ("watch", "lesson", "homework", "check"),
 }
-BAD_INPUT = 2
+BAD_INPUT, BUG = 2, 70
 
 
 def build() -> typer.Typer:
@@ -55,6 +56,7 @@ def main() -> None:
         from brakelab.worlds import WorldError
 
         if not isinstance(error, InputError | WorldError | JobError | OSError):
-            raise
+            traceback.print_exc()
+            sys.exit(BUG)  # not Python's 1, which would read as a failed gate
         note("\n".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
         sys.exit(BAD_INPUT)

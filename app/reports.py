@@ -18,6 +18,8 @@ def report_scores(evaluation: Evaluation) -> None:
     header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
     print_table(header, [_row(each) for each in policies])
     for each in policies:
+        if each["tipped"]:
+            say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
         if each.get("proven") is False:

@@ -1,6 +1,7 @@
 """What commands print: results on standard output; notes, errors and progress on standard error."""
 
 import json
+import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
@@ -59,5 +60,12 @@ def progress(unit: str) -> Iterator[Callable[[int, int], None]]:
 @contextmanager
 def working(unit: str) -> Iterator[Callable[[int, int], None]]:
     """Show `progress`, and keep whatever a user's policy prints out of the results."""
-    with progress(unit) as update, redirect_stdout(sys.stderr):
-        yield update
+    sys.stdout.flush()
+    results = os.dup(1)
+    os.dup2(2, 1)  # for compiled libraries, which do not go through sys.stdout
+    try:
+        with progress(unit) as update, redirect_stdout(sys.stderr):
+            yield update
+    finally:
+        os.dup2(results, 1)
+        os.close(results)

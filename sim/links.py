@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from brakelab.sim.bullet import pybullet
+from brakelab.sim.urdf_file import UrdfError, load_urdf
 from brakelab.worlds.distributions import Floats
 
 ROUND = 0.05  # share by which a wheel's height and length may differ
@@ -52,50 +53,39 @@ class Link:
         return bool(np.ptp(reaches) < ROUND * reaches.max())
 
 
-def read_links(robot: int, weighed: set[str], client: int) -> list[Link]:
-    """Measure every link. Only those named in `weighed` have mass; PyBullet gives the others 1 kg."""
-    plane = pybullet.createCollisionShape(
+def read_links(urdf: str, client: int) -> list[Link]:
+    """Load a URDF and measure every link."""
+    robot, xml = load_urdf(urdf, client)
+    declared = {link.get("name"): link for link in xml.iterfind("link")}
+    continuous = {joint.get("name") for joint in xml.iterfind("joint[@type='continuous']")}
+    box = pybullet.createCollisionShape(
         pybullet.GEOM_BOX, halfExtents=[REACH / 2] * 3, physicsClientId=client
     )
-    gauge = pybullet.createMultiBody(0, plane, useMaximalCoordinates=True, physicsClientId=client)
+    gauge = pybullet.createMultiBody(0, box, useMaximalCoordinates=True, physicsClientId=client)
     links: list[Link] = []
     for index in range(-1, pybullet.getNumJoints(robot, client)):
-        mass, _, inertia = pybullet.getDynamicsInfo(robot, index, client)[:3]
         if index < 0:
             centre, turned = pybullet.getBasePositionAndOrientation(robot, client)
-            name, joint, hub, axis, swivels = (
-                pybullet.getBodyInfo(robot, client)[0],
-                b"",
-                centre,
-                np.zeros(3),
-                False,
-            )
+            name, joint = pybullet.getBodyInfo(robot, client)[0].decode(), ""
+            hub, axis, swivels = centre, np.zeros(3), False
         else:
             info = pybullet.getJointInfo(robot, index, client)
             centre, turned, _, _, hub, _ = pybullet.getLinkState(robot, index, 0, 1, client)
-            name, joint, parent = info[12], info[1], links[info[16] + 1]
-            endless = info[2] == pybullet.JOINT_REVOLUTE and not 0 <= info[9] - info[8] < 2 * np.pi
-            axis = _rotation(turned) @ info[13] * endless  # PyBullet gives it in the inertial frame
+            name, joint, parent = info[12].decode(), info[1].decode(), links[info[16] + 1]
+            wide = info[2] == pybullet.JOINT_REVOLUTE and not 0 <= info[9] - info[8] < 2 * np.pi
+            axis = _rotation(turned) @ info[13] * (joint in continuous or wide)  # given in the inertial frame
             swivels = parent.swivels or abs(parent.axis[2]) > 0.9
-        mass *= name.decode() in weighed
-        pitch_inertia = float(_rotation(turned)[1] ** 2 @ inertia) if mass else 0.0
+        mass, _, inertia = pybullet.getDynamicsInfo(robot, index, client)[:3]
+        mass *= declared[name].find("inertial") is not None  # PyBullet gives the others 1 kg
+        spin = float(_rotation(turned)[1] ** 2 @ inertia) if mass else 0.0
         shaped = pybullet.getCollisionShapeData(robot, index, client)
-        low, high = _extent(robot, index, gauge, client) if shaped else (None, None)
-        centre, hub = np.array(centre), np.array(hub)
-        links.append(
-            Link(
-                index,
-                name.decode(),
-                joint.decode(),
-                mass,
-                centre,
-                pitch_inertia,
-                hub,
-                axis,
-                swivels,
-                low,
-                high,
+        if not shaped and declared[name].find("collision") is not None:
+            raise UrdfError(
+                urdf, f"has a shape in '{name}' that PyBullet cannot read. Use binary STL or OBJ."
             )
+        bounds = _extent(robot, index, gauge, client) if shaped else (None, None)
+        links.append(
+            Link(index, name, joint, mass, np.array(centre), spin, np.array(hub), axis, swivels, *bounds)
         )
     return links
 

@@ -122,13 +122,18 @@ class Measurement:
             "true_distance": true_distance,
             "stop_time": time,
             "stopped": stopped,
+            "tipped": np.array([stop.outcome == "tipped" for stop in stops]),
             **{
                 key: values
                 for key, values in drawn.items()
                 if key in draws.STOP_KEYS or key.endswith("friction")
             },
-            **self._evidence(speeds, distance),
+            **self._evidence(count),
         }
+        # A stop and a wall can round to the same reading although the stop is the longer.
+        timing, step = world.evidence.timing if world.evidence else 0.0, world.sensor.quantisation
+        if timing or step:
+            columns["distance_upper"] = distance + speeds * timing + step
         traces = [
             self._trace(trials[at], stop.trace, bias[at]) for at, stop in enumerate(stops) if stop.trace
         ]
@@ -142,18 +147,17 @@ class Measurement:
         noise, jump, lost = sensor.faults(self.world.sensor, luck, len(distance))
         return np.where(lost, np.nan, sensor.read(self.world.sensor, distance, bias + jump, noise))
 
-    def _evidence(self, speeds: Floats, distance: Floats) -> Columns:
+    def _evidence(self, count: int) -> Columns:
         """Return the real stops behind a calibrated world, as columns, since those survive a copy."""
         if (evidence := self.world.evidence) is None:
             return {}
         facts = (evidence.real_stops, *evidence.speed_range, evidence.source)
         names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
-        columns = {name: np.full(len(speeds), fact) for name, fact in zip(names, facts, strict=True)}
-        return columns | ({"distance_upper": distance + speeds * evidence.timing} if evidence.timing else {})
+        return {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
 
     def _trace(self, trial: int, trace: Trace, bias: float) -> Columns:
         samples = trace.sample(self.trace_rate or 0)
-        count = len(samples.time)
+        count, front, rear = len(samples.time), samples.braked[0], samples.braked[-1]
         keys = sensor.luck_keys(self.world.sensor)
         luck = {key: draws.series(self.seed, "measure", key, trial, count) for key in keys}
         return {
@@ -161,10 +165,10 @@ class Measurement:
             "time": samples.time,
             "position": samples.position,
             "speed": samples.speed,
-            "wheel_speed_front": samples.wheel_speeds[:, 0],
-            "wheel_speed_rear": samples.wheel_speeds[:, -1],
-            "slip_front": samples.slip[:, 0],
-            "slip_rear": samples.slip[:, -1],
+            "wheel_speed_front": samples.wheel_speeds[:, front],
+            "wheel_speed_rear": samples.wheel_speeds[:, rear],
+            "slip_front": samples.slip[:, front],
+            "slip_rear": samples.slip[:, rear],
             "range": self._readings(samples.position, np.full(count, bias), luck),
         }
 

@@ -13,11 +13,12 @@ STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 
 def hold(run: Run, until: float, timestep: float | None) -> None:
     """Let the drive keep the present speed until a time."""
-    slope = math.radians(run.conditions.slope)
+    slope, body = math.radians(run.conditions.slope), run.engine.body
+    stands = body.feet[0] <= body.com_height * math.tan(slope) <= body.feet[-1] or not slope
     while run.time < until - INSTANT and not run.accident:
         speed, still = run.speeds[0], [0.0] * len(run.speeds)
         # Where rolling tyres can carry the slope, nothing changes but the position.
-        cruises = not timestep and min(run.frictions) >= abs(math.tan(slope))
+        cruises = stands and not timestep and min(run.frictions) >= abs(math.tan(slope))
         if run.rolling and (cruises or speed == 0):
             run.roll_at(speed)
             run.move(
@@ -29,14 +30,17 @@ def hold(run: Run, until: float, timestep: float | None) -> None:
             _exert(run, Effort(max(speed, 0.0), _torque(run, force), until_rolling=cruises), until, timestep)
 
 
-def brake(run: Run, speed: float, until: float, timestep: float | None) -> None:
-    """Brake until the robot is down to `speed` (m/s), or until a time."""
+def brake(run: Run, speed: float, until: float, timestep: float | None, *, last: bool = False) -> None:
+    """Brake until the robot is down to `speed` (m/s), or until a time. `last` skips any rocking."""
     damping, stiff = run.conditions.damping, False
     if damping:
         wheels = min((axle for axle in run.axles if axle.braked), key=lambda axle: axle.inertia)
         stiff = wheels.inertia / damping < math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass)
     _exert(
-        run, Effort(speed, run.conditions.torque, damping, low=max(speed, REST), stiff=stiff), until, timestep
+        run,
+        Effort(speed, run.conditions.torque, damping, low=max(speed, REST), stiff=stiff, until_falling=last),
+        until,
+        timestep,
     )
 
 

@@ -9,6 +9,8 @@ import numpy as np
 from brakelab.sim.body import Body, four_wheeled
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.trace import Samples
+from brakelab.sim.urdf import read_urdf
+from brakelab.sim.urdf_file import load_urdf
 from brakelab.worlds.schema import Robot
 
 Triple = Sequence[float]
@@ -123,10 +125,8 @@ class UrdfPuppet:
     """The user's robot as its URDF draws it."""
 
     def __init__(self, robot: Robot, client: int) -> None:
-        from brakelab.sim.urdf import load_urdf, read_model, urdf_path
-
-        self.body, offset, self._wheels = read_model(robot)
-        self._robot, self._client = load_urdf(urdf_path(robot.urdf or ""), client)[0], client
+        self.body, offset, self._wheels, _ = read_urdf(robot)
+        self._robot, self._client = load_urdf(robot.urdf or "", client)[0], client
         base, self._turned = pybullet.getBasePositionAndOrientation(self._robot, client)
         self._base = np.add(base, offset).tolist()
 

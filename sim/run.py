@@ -3,7 +3,7 @@
 import math
 from typing import Literal, NamedTuple
 
-from brakelab.sim.engine import PROBE, Engine
+from brakelab.sim.engine import GRAVITY, PROBE, Engine
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.trace import Trace
 from brakelab.worlds import Conditions
@@ -24,6 +24,7 @@ class Effort(NamedTuple):
     low: float = -REST
     high: float = math.inf
     stiff: bool = False  # the damping would stop a sliding wheel at once
+    until_falling: bool = False  # it is also done once the robot `falls_back`
     until_rolling: bool = False  # it is also done once no tyre slides
 
     def snap(self, speeds: list[float]) -> None:
@@ -47,13 +48,16 @@ class Run:
         self.reach = 0.0  # the furthest that any part of the hull has been
         self.speeds = [speed] * (len(self.axles) + 1)
         self.accident: Literal["crash", "tipped"] | None = None
+        self.hardest = self.steepest = 0.0  # m/s² of deceleration, and rad of pitch, so far
         self.level = True  # every wheel is on the floor
         self.in_engine = False  # the engine holds this very state, having stepped to it
         self.last_rates = [0.0] * len(self.speeds)
         self.trace = Trace(engine.body) if record else None
         self.frictions = [conditions.friction] * len(self.axles)
         self.next_edge = math.inf  # the position at which some axle meets other floor
-        self._patches = [(wall - gap - length, wall - gap, grip) for gap, length, grip in conditions.patches]
+        # Patches lie by the wall, even where an obstacle comes first.
+        end = max(wall, conditions.distance) if conditions.obstacle else wall
+        self._patches = [(end - gap - length, end - gap, grip) for gap, length, grip in conditions.patches]
         engine.set_load(conditions.payload, conditions.slope)
         engine.stand()
         self._feel_floor()
@@ -64,14 +68,38 @@ class Run:
         return self.level and max(self.speeds) - min(self.speeds) < REST / 10
 
     @property
+    def falls_back(self) -> bool:
+        """Whether the robot is past the peak of a nose dive, and cannot rebound over its rear."""
+        if self.level or not (self.pitch > 0 > self.pitch_rate and self.speeds[0] <= REST):
+            return False
+        feet = self.engine.body.feet
+        return self.conditions.slope >= 0 and feet[0] + feet[-1] < 1e-9
+
+    @property
     def impact_speed(self) -> float:
         """The speed in m/s at which the robot hit the wall, or 0 if it has not."""
         return max(self.speeds[0], 0.0) if self.accident == "crash" else 0.0
 
+    @property
+    def tipping_angle(self) -> float:
+        """The pitch from which there is no way back: well past the balance over the farthest foot."""
+        body = self.engine.body
+        above_hub = body.com_height - max(axle.radius for axle in self.axles)
+        balance = math.atan2(max(body.feet[-1], -body.feet[0]), above_hub)
+        return min(1.5 * balance + math.radians(abs(self.conditions.slope)), math.radians(45))
+
+    @property
+    def tilt(self) -> float:
+        """How near the robot came to tipping: half for the load that left its rear, half for its pitch."""
+        body, slope = self.engine.body, math.radians(self.conditions.slope)
+        lean = (self.hardest / GRAVITY + math.sin(slope)) / math.cos(slope) * body.com_height
+        unloaded = min(max(lean, 0.0) / max(body.feet[-1], 1e-3), 1.0)
+        return (unloaded + (self.steepest and min(self.steepest / self.tipping_angle, 1.0))) / 2
+
     def goes_on(self, effort: Effort, until: float) -> bool:
         """Whether this effort has more to do before the time `until`."""
         unfinished = effort.low + SAME_SPEED < self.speeds[0] < effort.high - SAME_SPEED or not self.level
-        if effort.until_rolling and self.rolling:
+        if (effort.until_rolling and self.rolling) or (effort.until_falling and self.falls_back):
             return False
         return unfinished and self.time < until - INSTANT and not self.accident
 
@@ -108,6 +136,7 @@ class Run:
         """Follow `motion` for a time, then see what floor and wall the robot has met."""
         if self.trace:
             self.trace.add(self.time, self.position, self.pitch, motion)
+        self.hardest = max(self.hardest, -motion.rates[0])
         self.time += seconds
         self.position += motion.travel(seconds)
         self.speeds = motion.speeds_at(seconds)
@@ -128,6 +157,11 @@ class Run:
             still = [0.0] * len(self.speeds)
             self.trace.add(self.time, self.position, self.pitch, Forecast(self.speeds, still, still))
         return self.trace
+
+    def lay_floor(self, friction: float) -> None:
+        """Give the whole floor another friction from here on."""
+        self.frictions = [friction] * len(self.axles)
+        self.engine.set_grip(self.frictions)
 
     def _feel_floor(self) -> None:
         if self._patches:

@@ -2,7 +2,6 @@
 
 import os
 import signal
-import sys
 import threading
 import time
 from collections import deque
@@ -135,7 +134,13 @@ def run_packed(packed: bytes, item: Any) -> Any:
     if getattr(_thread, "packed", None) != packed:
         import cloudpickle
 
-        expected, job = cloudpickle.loads(packed)
+        try:
+            expected, job = cloudpickle.loads(packed)
+        except (ImportError, AttributeError) as error:
+            raise JobError(
+                f"A worker cannot rebuild the policy ({error}). Install what it imports there, "
+                "drop wrappers such as functools.cache, or use one worker."
+            ) from None
         if expected != versions():
             raise JobError(f"A worker has {versions()} where this machine has {expected}. Install the same.")
         _thread.packed, _thread.job = packed, job
@@ -156,7 +161,7 @@ def _pack(job: object) -> bytes:
 
 def _prepare_worker(parent: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    sys.stdout = sys.stderr  # what a policy prints must not mix with the results
+    os.dup2(2, 1)  # what a policy prints must not mix with the results
 
     def follow_parent() -> None:
         while os.getppid() == parent:

@@ -8,6 +8,7 @@ from brakelab.sim.engine import Engine
 from brakelab.sim.motion import brake, hold
 from brakelab.sim.run import REST, Run
 from brakelab.sim.trace import Trace
+from brakelab.sim.urdf import read_urdf
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.schema import MAX_SPEED
@@ -25,7 +26,13 @@ class Stop(NamedTuple):
     distance: float  # m from the brake command to the furthest that the hull reached
     time: float  # s
     impact_speed: float  # m/s, 0 without a crash
+    tilt: float  # how near it came to tipping: 0.5 as the rear lifts, 1 as it goes over
     trace: Trace | None
+
+    @classmethod
+    def of(cls, run: Run, outcome: Outcome) -> "Stop":
+        """Sum up a finished run."""
+        return cls(outcome, run.reach, run.time, run.impact_speed, run.tilt, run.finished_trace())
 
 
 def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
@@ -38,15 +45,6 @@ def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
     }[outcome]
 
 
-def body_of(world: World) -> Body:
-    """Return the body that a world describes, reading its URDF if it has one."""
-    if world.robot.urdf is None:
-        return four_wheeled(world.robot)
-    from brakelab.sim.urdf import read_model
-
-    return read_model(world.robot).body
-
-
 class Simulator:
     """Simulates stops. `timestep` (s) takes plain fixed steps instead of checked leaps."""
 
@@ -54,7 +52,8 @@ class Simulator:
         if timestep is not None:
             check_range("--timestep", timestep, *TIMESTEPS)
         self.world, self.timestep = load_world(world), timestep
-        self.body = body or body_of(self.world)
+        robot = self.world.robot
+        self.body = body or (read_urdf(robot).body if robot.urdf else four_wheeled(robot))
         self._engine: Engine | None = None
 
     def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Run:
@@ -68,24 +67,36 @@ class Simulator:
     ) -> Stop:
         """Command the brake at a commanded `speed` (m/s), with `wall` metres free.
 
-        An open floor has no place for patches, so there the slipperiest one covers all of it.
+        An open floor has no place for patches, so it gives the worse of two stops: one on the slipperiest
+        surface, and one on the grippiest, where a robot may tip over.
         """
         check_range("The speed", speed, 0, MAX_SPEED)
-        if conditions.patches and wall == math.inf:
-            conditions = conditions.on_worst_floor()
+        if not conditions.patches or wall < math.inf:
+            return self._stop(conditions, speed, wall, record)
+        frictions = conditions.frictions
+        grippiest = conditions._replace(friction=max(frictions), patches=())
+        stops = (
+            self._stop(grippiest, speed, wall, record, each) for each in (min(frictions), max(frictions))
+        )
+        return max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
+
+    def _stop(
+        self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
+    ) -> Stop:
         run = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
         hold(run, conditions.latency, self.timestep)
+        if friction is not None:  # only now, since a slippery climb would shorten the latency's part
+            run.lay_floor(friction)
         stopped = self._brake_to_rest(run)
-        outcome: Outcome = run.accident or ("safe" if stopped else "timeout")
-        return Stop(outcome, run.reach, run.time, run.impact_speed, run.finished_trace())
+        return Stop.of(run, run.accident or ("safe" if stopped else "timeout"))
 
     def _brake_to_rest(self, run: Run) -> bool:
         window = FIRST_LOOK
         while not run.accident and run.time < LONGEST_STOP:
             before = run.speeds[0]
-            brake(run, 0.0, min(run.time + window, LONGEST_STOP), self.timestep)
+            brake(run, 0.0, min(run.time + window, LONGEST_STOP), self.timestep, last=True)
             speed = run.speeds[0]
-            if speed <= REST and run.level:
+            if (speed <= REST and run.level) or run.falls_back:
                 return True
             # On an even floor braking never gets stronger, so this window's pace is the best to come.
             if run.wall == math.inf and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST:

@@ -1,11 +1,7 @@
 """Plain fixed steps: the reference, and the fallback when a leap cannot be trusted."""
 
-import math
-
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.run import LIFTING, OVERLAP, Effort, Run
-
-TIPPED = math.radians(45)
 
 
 def step_until(run: Run, effort: Effort, until: float, timestep: float) -> None:
@@ -42,13 +38,7 @@ def step(run: Run, effort: Effort, until: float, timestep: float) -> None:
         if run.position < run.wall:
             seconds = min(seconds, motion.time_to_travel(run.wall + OVERLAP - run.position, seconds))
     run.move(motion, seconds)
-    if not run.level and abs(pitch) > _tipping_angle(run):
-        run.accident = run.accident or "tipped"
-
-
-def _tipping_angle(run: Run) -> float:
-    """Return the pitch from which there is no way back: well past the balance over the farthest foot."""
-    body = run.engine.body
-    above_hub = body.com_height - max(axle.radius for axle in run.axles)
-    balance = math.atan2(max(body.feet[-1], -body.feet[0]), above_hub)
-    return min(1.5 * balance + math.radians(abs(run.conditions.slope)), TIPPED)
+    if not run.level:
+        run.steepest = max(run.steepest, abs(pitch))
+        if run.steepest > run.tipping_angle:
+            run.accident = run.accident or "tipped"

@@ -21,6 +21,7 @@ class Samples(NamedTuple):
     wheel_speeds: Floats  # rad/s
     wheel_angles: Floats  # rad
     slip: Floats  # 0 rolling, 1 locked, negative spinning
+    braked: list[int]  # the columns of the braked axles
 
 
 class Trace:
@@ -28,6 +29,7 @@ class Trace:
 
     def __init__(self, body: Body) -> None:
         self._radii = np.array([axle.radius for axle in body.axles])
+        self._braked = [index for index, axle in enumerate(body.axles) if axle.braked]
         self._starts: list[float] = []
         self._pieces: list[tuple[float, float, Forecast]] = []
 
@@ -51,4 +53,4 @@ class Trace:
         angles = np.zeros_like(spins)
         angles[1:] = np.cumsum((spins[1:] + spins[:-1]) / 2 * np.diff(table[:, :1], axis=0), axis=0)
         slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
-        return Samples(table[:, 0], table[:, 1], table[:, 3], table[:, 2], spins, angles, slip)
+        return Samples(table[:, 0], table[:, 1], table[:, 3], table[:, 2], spins, angles, slip, self._braked)

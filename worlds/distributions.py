@@ -81,12 +81,13 @@ class Distribution:
         if self.kind == "uniform":
             if first > second:
                 return "the low end must come first"
-            return f"it lies outside {possible}" if second < self.low or first > self.high else None
+            return f"it reaches outside {possible}" if second < self.low or second > self.high else None
         if second < 0:
             return "the spread cannot be negative"
         if self.kind == "lognormal" and (first <= 0 or second > 10):
             return "the median must be positive, and sigma at most 10"
-        return f"nearly all of it lies outside {possible}" if self._truncation()[1] < 1e-3 else None
+        mostly_outside = first > self.high or self._truncation()[1] < 1e-3
+        return f"most of it lies outside {possible}" if mostly_outside else None
 
 
 def parse_quantity(raw: Any, low: float, high: float) -> float | Distribution:

@@ -39,9 +39,10 @@ class Conditions(NamedTuple):
     patches: tuple[tuple[float, ...], ...] = ()  # (distance, length, friction) of each
     obstacle: tuple[float, ...] = ()  # (distance, after), if there is one
 
-    def on_worst_floor(self) -> "Conditions":
-        """Return these conditions with the slipperiest patch, if that is worse, covering the whole floor."""
-        return self._replace(friction=min([self.friction, *(patch[2] for patch in self.patches)]), patches=())
+    @property
+    def frictions(self) -> list[float]:
+        """The friction of the floor and of each patch."""
+        return [self.friction, *(patch[2] for patch in self.patches)]
 
 
 def generator(seed: int, stream: Stream, key: str, skip: int = 0) -> np.random.Generator:

@@ -56,9 +56,13 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
         raise WorldError(origin + _explain(cause)) from None
 
 
-def to_toml(world: World) -> str:
-    """Return a world with every key written out, and its unit beside it."""
+def to_toml(world: World, folder: Path | None = None) -> str:
+    """Return a world with every key and its unit. A URDF within `folder` is named relative to it."""
     import tomlkit
+
+    data, urdf = world.to_dict(), Path(world.robot.urdf or "")
+    if folder and urdf.is_relative_to(folder.resolve()):
+        data["robot"]["urdf"] = urdf.relative_to(folder.resolve()).as_posix()
 
     def table(keys: Mapping[str, Any], prefix: str) -> Any:
         written = tomlkit.table() if prefix else tomlkit.document()
@@ -76,7 +80,7 @@ def to_toml(world: World) -> str:
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
         return written
 
-    return tomlkit.dumps(table(world.to_dict(), ""))
+    return tomlkit.dumps(table(data, ""))
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
@@ -90,7 +94,8 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}") from None
+        hint = " Name a URDF in a world, as robot.urdf." if path.suffix == ".urdf" else ""
+        raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}.{hint}") from None
     _anchor_urdf(data, path.parent)
     return data
 
@@ -103,7 +108,7 @@ def _anchor_urdf(data: dict[str, Any], folder: Path) -> None:
         and isinstance(urdf := robot.get("urdf"), str)
         and not urdf.startswith(BUNDLED_URDF)
     ):
-        robot["urdf"] = str((folder / urdf).absolute())
+        robot["urdf"] = os.path.abspath(folder / urdf)  # noqa: PTH100
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:
@@ -122,7 +127,11 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
     table: Any = data
     try:
         for name in parents:
-            table = table[int(name)] if isinstance(table, list) else table.setdefault(name, {})
+            if isinstance(table, list):
+                table += [{}] * (int(name) == len(table))  # the next number adds a patch
+                table = table[int(name)]
+            else:
+                table = table.setdefault(name, [] if name == "patches" else {})
         table[int(last) if isinstance(table, list) else last] = value
     except (AttributeError, IndexError, TypeError, ValueError):
         raise WorldError(

@@ -56,6 +56,7 @@ class Robot(Section):
     payload: Annotated[Quantity, drawn(0, 20_000)] = 0.0
     urdf: str | None = None
     wheels: list[str] | None = Field(default=None, min_length=1)
+    wheel_load: float = Field(default=0.5, ge=0.1, le=0.9)
 
     @model_validator(mode="after")
     def _check_body(self) -> Self:
@@ -186,7 +187,7 @@ class World(Section):
 
     def to_dict(self) -> dict[str, Any]:
         """Return every key as plain data, as a TOML file would hold it."""
-        unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY)} if self.robot.urdf else {}
+        unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else {"wheel_load"}}
         if not self.floor.patches:
             unused["floor"] = {"patches"}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}

@@ -35,16 +35,20 @@ def measure(
 ) -> None:
     """Measure stops on an open floor, and write them as a dataset."""
     from brakelab.agent import write_dataset
+    from brakelab.sim.urdf import read_urdf
     from brakelab.worlds import load_world
 
     try:
         listed = None if speeds is None else [float(speed) for speed in speeds.split(",")]
     except ValueError:
         raise BadParameter(f"'{speeds}' is not a list like 0.5,1,2", param_hint="--speeds") from None
+    loaded = load_world(world, settings)
+    if loaded.robot.urdf and not json:
+        say(read_urdf(loaded.robot).description)
     try:
         with working("stops") as progress:
             written = write_dataset(
-                load_world(world, settings),
+                loaded,
                 output,
                 n,
                 speeds=listed,
@@ -69,6 +73,6 @@ def measure(
         f"Wrote {written.stops:,} stops to {output}" + (f", and their traces to {traces}." if traces else ".")
     )
     if written.never_stopped:
-        say(f"In {written.never_stopped:,} the robot could not stop or tipped over: `stopped` is false.")
+        say(f"In {written.never_stopped:,} the robot could not stop or it tipped: see `stopped`, `tipped`.")
     if written.lost_readings:
         say(f"In {written.lost_readings:,} the sensor lost its reading: `distance` is blank.")

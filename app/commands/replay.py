@@ -53,7 +53,11 @@ def replay(
         print_json({"policy": played.policy, **played.result.row(), "conditions": played.drawn})
         return
     say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
-    say(f"It had {played.result.free_distance:.3f} m free, and its speed was {played.result.speed:.3f} m/s.")
+    wall = played.stage.conditions.distance
+    speed = "speed" if played.task == "stop" else "mean speed"
+    say(f"The wall was {wall:.3f} m off, and the {speed} {played.result.speed:.3f} m/s.")
+    if played.stage.barrier < wall:
+        say(f"An obstacle appeared in front of it, {played.stage.barrier:.3f} m from the start.")
     for key, value in played.drawn.items():
         say(f"  {key} = {value:.4g}")
     say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

@@ -53,14 +53,15 @@ def stress(
     if json:
         print_json(report.summary())
         return
+    rate, (low, high), episodes = report.crash_rate, report.interval, report.episodes
     if report.likeliest is None:
-        say(f"No crash found in {report.episodes:,} episodes: the rate is under {report.crash_rate:.2g}.")
+        say(f"No crash found in {episodes:,} episodes: the rate is under {high:.2g}.")
+    else:
+        say(f"Crash rate {rate:.2g} (95% interval {low:.2g} to {high:.2g}), from {episodes:,} episodes.")
+    if report.counted_upper > 2 * high:
+        say(f"That counts what near misses lead to. All crashes are under {report.counted_upper:.2g}.")
+    if report.likeliest is None:
         return
-    low, high = report.interval
-    say(
-        f"Crash rate {report.crash_rate:.2g} (95% interval {low:.2g} to {high:.2g}), "
-        f"from {report.episodes:,} episodes."
-    )
     say("\nThe likeliest crash" + (":" if report.likeliest.conditions else " needs no drawn condition."))
     for key, value in report.likeliest.conditions.items():
         say(f"  --set {key}={value!r}")

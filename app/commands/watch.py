@@ -10,7 +10,7 @@ from brakelab.app.terminal import say, working
 
 
 def watch(
-    world: options.WorldName,
+    world: options.WorldName = "wet-floor",
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .gif or .mp4 file.")] = Path(
         "watch.gif"
     ),

@@ -68,7 +68,7 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     trade.set(
         title="Speed against risk", xlabel="Crash rate, with its 95% interval", ylabel="Mean speed (m/s)"
     )
-    trade.set(xlim=(0, 1), ylim=(0, None))
+    trade.set(xlim=(0, 1), ylim=(0, 1.1 * trade.dataLim.y1 + 0.01))
     trade.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
     trade.legend(loc="lower right")
     by_distance.set(title="Where the crashes happen", xlabel="Free distance (m)", ylabel="Crash rate")

@@ -11,7 +11,7 @@ SAMPLES = 1000
 
 def trace_figure(replay: Replay) -> Figure:
     """Plot the free distance, the speed and the tyres' slip against time."""
-    figure, (room, speed, slip) = panels(3, 1, (7.5, 2.3))
+    figure, (room, speed, slip) = panels(3, 1, (9, 2.3))
     samples = replay.samples(SAMPLES / max(replay.result.time, 1e-3))
     times, readings, commands = np.array(
         [(seen.time, seen.distance, answer) for seen, answer in replay.ticks]
@@ -24,11 +24,11 @@ def trace_figure(replay: Replay) -> Figure:
     speed.plot(samples.time, samples.speed, color=BLUE, label="true")
     speed.plot(times, commands.clip(0, replay.world.robot.max_speed), ".", color=ORANGE, label="commanded")
     speed.set_ylabel("Speed (m/s)")
-    slip.plot(samples.time, samples.slip[:, 0], color=PURPLE, label="front")
-    slip.plot(samples.time, samples.slip[:, -1], "--", color=GREY, label="rear")
+    slip.plot(samples.time, samples.slip[:, samples.braked[0]], color=PURPLE, label="front")
+    slip.plot(samples.time, samples.slip[:, samples.braked[-1]], "--", color=GREY, label="rear")
     slip.set(xlabel="Time (s)", ylabel="Slip (1 is locked)", ylim=(min(samples.slip.min(), 0) - 0.05, 1.05))
     for panel in (room, speed, slip):
         panel.set_xlim(np.array([-0.02, 1.02]) * max(replay.result.time, 1e-3))
-        panel.legend()
+        panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
     figure.suptitle(plain(f"{replay.policy}, {replay.label}: {replay.result.verdict()}"))
     return figure

@@ -102,6 +102,7 @@ def test_leaps_match_plain_steps_over_a_whole_episode(name):
     [
         *((name,) for name in bundled_worlds()),
         ("wet-floor", "sensor.range_noise=0.05", "sensor.range_bias=-0.05"),
+        ("warehouse", "sensor.range_noise=0.07", "sensor.outlier_rate=0.001"),
         ("downhill", "sensor.delay=0.3", "sensor.dropout_rate=0.4", "task.control_rate=4"),
         (
             "obstacle",

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from physics import world
 
-from brakelab.agent import calibrate
+from brakelab.agent import calibrate, evaluate
 from brakelab.learning import InputError, Stops, extract, fit, read_stops
 from brakelab.learning.log_tables import LogColumns
 from brakelab.sim import Simulator, measure
@@ -50,6 +50,19 @@ def test_rare_long_stops_are_not_smoothed_away():
     found = calibrate(Stops.from_table(measure(puddles, 600))).world
     simulated = measure(found, 3000, speeds=[2.5])["distance"].to_numpy()
     assert np.quantile(simulated, 0.99) >= 2.5**2 / 2 / 9.81 / 0.25
+
+
+def test_scatter_from_a_varying_slope_is_covered():
+    hills = world(brake__torque=0.1, floor__slope={"uniform": [-8, 0]}, sensor__range_noise=0.01)
+    found = calibrate(Stops.from_table(measure(hills, 400, seed=3)), hills).world
+    model = fit(Stops.from_table(measure(found)))
+    assert evaluate(hills, "safe", model=model).scores[0].crashed.mean() <= 0.01
+
+
+def test_a_base_robot_that_would_tip_is_refused():
+    hard = Stops.from_table(measure("ice", 30))
+    with pytest.raises(InputError, match="com_height"):
+        calibrate(hard, world(robot__com_height=2.0))
 
 
 def test_simulating_more_adds_no_evidence(cli, tmp_path):

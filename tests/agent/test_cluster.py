@@ -10,7 +10,7 @@ import pytest
 
 from brakelab.agent import evaluate
 from brakelab.sim import JobError, measure
-from brakelab.sim.urdf import urdf_path
+from brakelab.sim.urdf_file import urdf_path
 from brakelab.worlds import load_world
 
 distributed = pytest.importorskip("distributed")

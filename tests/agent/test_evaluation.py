@@ -133,7 +133,10 @@ def test_a_policy_with_state_starts_each_episode_afresh():
         def reset(self):
             self.calls = 0
 
-    for scores in evaluate(world(), [Counting, Resetting()], 5).scores:
+    class OnlyResetting(Resetting):
+        calls = None
+
+    for scores in evaluate(world(), [Counting, Resetting(), OnlyResetting], 5).scores:
         assert list(scores.columns["speed"]) == [0.1] * 5
 
 
@@ -146,6 +149,36 @@ def test_a_failing_policy_names_its_episode(cli, tmp_path, answer):
     result = cli("evaluate", "downhill", "--set", "sensor.range_noise=0", "--policy", "p.py:f", "-o", "e.csv")
     assert result.status == 2 and f"episode {first}" in result.err and "p.py:f" in result.err
     assert [path.name for path in tmp_path.iterdir()] == ["p.py"]
+
+
+def test_policies_in_two_folders_keep_their_own_modules(tmp_path):
+    for folder, speed in (("old", 0.5), ("new", 1.5)):
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "params.py").write_text(f"SPEED = {speed}")
+        (tmp_path / folder / "p.py").write_text("import params\ndef f(seen): return params.SPEED")
+    for workers in (1, 2):
+        evaluation = evaluate(
+            world(), [f"{tmp_path}/{each}/p.py:f" for each in ("old", "new")], 4, workers=workers
+        )
+        assert [each["mean_speed"] for each in evaluation.summary()["policies"]] == [0.5, 1.5]
+
+
+def test_a_policy_that_cannot_travel_is_a_clear_error(cli, tmp_path):
+    (tmp_path / "p.py").write_text("import functools\n@functools.cache\ndef f(seen): return 1")
+    result = cli("evaluate", "ice", "--policy", "p.py:f", "--workers", 2)
+    assert result.status == 2 and "one worker" in result.err
+
+
+def test_an_obstacle_counts_in_the_stop_task_and_caps_safe():
+    scores = {each.policy.name: each for each in run("obstacle").evaluation.scores}
+    assert scores["textbook"].crashed.mean() > 0.2 and scores["safe"].crashed.mean() < 0.01
+
+
+def test_safe_holds_where_readings_are_rounded():
+    coarse = world(robot__max_speed=1.0, sensor__quantisation=0.05)
+    limits = run(coarse, episodes=1).model.limits()
+    for distance in np.arange(0.03, 0.45, 0.004):
+        assert limits.speed(round(distance / 0.05) * 0.05) ** 2 / 2 / DECELERATION <= distance
 
 
 def test_a_failure_on_a_worker_is_the_same_error():
@@ -175,7 +208,9 @@ def test_bad_options_exit_2(cli, tmp_path, arguments, words):
 
 
 def test_a_chatty_policy_and_its_name_stay_out_of_the_results(cli, tmp_path):
-    (tmp_path / "=p.py").write_text("print('loading')\ndef f(seen):\n    print(seen)\n    return 0.5")
+    (tmp_path / "=p.py").write_text(
+        "import os\nprint('loading')\ndef f(seen):\n    os.write(1, b'x')\n    return 0.5"
+    )
     assert cli("evaluate", "lesson", "--policy", "=p.py:f", "-n", 3, "-o", "e.csv", "--json").json["policies"]
     assert set(pd.read_csv(tmp_path / "e.csv")["policy"]) == {"'=p.py:f"}
 

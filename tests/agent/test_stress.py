@@ -59,6 +59,25 @@ def test_a_rare_outlier_is_not_missed():
     assert stress(glitchy, careful, 4000).crash_rate == pytest.approx(1e-5 * stats.norm.sf(0.1), rel=0.15)
 
 
+def test_tipping_is_found_although_near_misses_lead_away_from_it():
+    # With locked wheels it tips where friction is a little over wheelbase / 2 / com_height = 0.5.
+    keys = {"robot__com_height": 0.32, "brake__torque": 100.0, "robot__max_speed": 2.0, "task__distance": 3.0}
+    tall = world(**keys, floor__friction={"normal": [0.3, 0.055]})
+    report = stress(tall, "reckless", 5200)
+    assert 0.48 < report.likeliest.conditions["floor.friction"] < 0.58
+    edge = stats.norm.sf(report.likeliest.conditions["floor.friction"], 0.3, 0.055)
+    assert report.interval[0] < edge + stats.norm.cdf(4 / 2 / 9.81 / 3, 0.3, 0.055) < report.interval[1]
+
+
+def test_the_counted_bound_covers_a_crash_that_no_near_miss_leads_to():
+    report = stress(
+        world(sensor__range_noise=0.01),
+        lambda seen: 3 if 1.5 < seen.distance < 1.5005 else careful(seen),
+        4000,
+    )
+    assert report.counted_upper > 0.0005 / 2.5
+
+
 def test_common_crashes_are_counted():
     report = stress(world(robot__max_speed=2.0), "reckless", 2000)
     assert report.interval[0] < (4 * STOP - 0.5) / 2.5 < report.interval[1] < report.interval[0] + 0.05

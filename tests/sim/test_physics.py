@@ -135,6 +135,20 @@ def test_a_patch_is_felt_by_each_axle_in_turn():
     assert stop(keys, 3.0).distance == pytest.approx(skidding(3.0, 0.1), abs=0.002)
 
 
+def test_a_patch_never_flatters_a_measurement():
+    tall = {"robot__com_height": 0.4, "brake__torque": 5.0, "floor__patches": [{"friction": 0.2}]}
+    assert stop(tall, 2.0).outcome == "tipped"
+    climb = {"brake__torque": 0.1, "brake__latency": 0.3, "floor__slope": -10.0}
+    assert stop(climb | {"floor__patches": [{"friction": 0.1}]}, 1.0).distance >= stop(climb, 1.0).distance
+
+
+def test_a_robot_that_cannot_stand_on_the_slope_tips_while_it_waits_for_the_brake():
+    assert (
+        stop({"floor__slope": -20.0, "brake__latency": 1.0, "robot__com_height": 0.6}, 2.0).outcome
+        == "tipped"
+    )
+
+
 @pytest.mark.parametrize("timestep", [None, 1 / 60])
 def test_a_stop_does_not_depend_on_those_before(timestep):
     rng = np.random.default_rng(0)

@@ -100,6 +100,33 @@ def test_only_the_weight_on_locked_wheels_brakes(robot):
     assert distance(world, 2.0) == pytest.approx(speed**2 / 2 / deceleration, abs=0.002)
 
 
+@pytest.mark.parametrize("share", [0.3, 0.5])
+def test_with_casters_at_both_ends_the_wheels_carry_the_stated_load(robot, share):
+    parts = BASE + DRIVE + ball("nose", 0.2) + ball("tail", -0.22)
+    world = robot(parts, brake__torque=100.0, floor__friction=0.1, robot__wheel_load=share)
+    assert 1 < distance(world, 1.0) / skidding(1.0, 0.1 * share) < 1.05  # braking takes a little more off
+
+
+def test_limits_on_a_continuous_joint_are_ignored(robot):
+    limited = DRIVE.replace("</joint>", '<limit lower="0" upper="0" effort="1" velocity="1"/></joint>')
+    plain = distance(robot(BASE + DRIVE + ball("nose", 0.2)), 1.0)
+    assert distance(robot(BASE + limited + ball("nose", 0.2)), 1.0) == plain
+
+
+def test_a_shape_that_does_not_load_is_not_dropped(robot, tmp_path):
+    (tmp_path / "nose.stl").write_text("solid text\nendsolid text\n")
+    nose = link("nose", 0.1, '<geometry><mesh filename="nose.stl"/></geometry>') + joint(
+        "nose", "0.3 0 0", "fixed"
+    )
+    with pytest.raises(WorldError, match="binary STL"):
+        Simulator(robot(BASE + DRIVE + ball("front", 0.2) + nose))
+
+
+def test_half_an_axle_cannot_be_braked(robot):
+    with pytest.raises(WorldError, match="how much weight"):
+        Simulator(robot(BASE + DRIVE + ball("nose", 0.2), robot__wheels=["left_joint"]))
+
+
 def test_named_wheels_are_the_only_ones_braked():
     world = load_world(
         "husky", {"robot.wheels": ["rear_left_wheel", "rear_right_wheel"], "robot.payload": 0.0}
@@ -130,6 +157,7 @@ def test_the_bumper_is_the_front_of_the_shape(robot):
         (BASE + DRIVE, "fall over"),
         (link("base", 8, '<geometry><mesh filename="package://r/hull.stl"/></geometry>') + DRIVE, "hull.stl"),
         (BASE + DRIVE + link("stray", 1), "one tree"),
+        (BASE + DRIVE.replace('iyy="0.002"', 'iyy="1e-9"') + ball("nose", 0.2), "too little mass or inertia"),
         ("<link", "not XML"),
     ],
 )

@@ -49,6 +49,7 @@ def test_a_description_stays_text():
 
 def test_settings_take_distributions_and_reach_into_patches():
     world = load_world("puddle", ["floor.patches.0.friction=0.05", "brake.torque={ choice = [1, 2] }"])
+    assert typical(load_world("ice", ["floor.patches.0.friction=0.05"])).patches == ((0, 1, 0.05),)
     assert typical(world).patches[0][2] == 0.05
     assert set(draws.draw(world, 0, "measure", range(50))["brake.torque"]) == {1, 2}
 
@@ -70,6 +71,7 @@ def test_settings_take_distributions_and_reach_into_patches():
         ("brake.latency={gauss=[1,2]}", ["gauss", "normal"]),
         ("brake.latency={uniform=[2,1]}", ["brake.latency", "low end"]),
         ("brake.latency={normal=[-1,0.01]}", ["brake.latency", "outside"]),
+        ("brake.latency={normal=[80,30]}", ["brake.latency", "outside"]),
         ("brake.latency={normal=[1]}", ["[mean, sd]"]),
         ("obstacle.distance={normal=[1,0.1]}", ["how near"]),
         ("obstacle.after=1", ["obstacle.distance", "missing"]),
