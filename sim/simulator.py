@@ -68,16 +68,15 @@ class Simulator:
         """Command the brake at a commanded `speed` (m/s), with `wall` metres free.
 
         An open floor has no place for patches, so it gives the worse of two stops: one on the slipperiest
-        surface, and one on the grippiest, where a robot may tip over.
+        surface, and one on the grippiest if that could come near to lifting the rear.
         """
         check_range("The speed", speed, 0, MAX_SPEED)
         if not conditions.patches or wall < math.inf:
             return self._stop(conditions, speed, wall, record)
-        frictions = conditions.frictions
-        grippiest = conditions._replace(friction=max(frictions), patches=())
-        stops = (
-            self._stop(grippiest, speed, wall, record, each) for each in (min(frictions), max(frictions))
-        )
+        least, most = min(conditions.frictions), max(conditions.frictions)
+        may_lift = most * self.body.com_height > 0.5 * self.body.feet[-1]
+        grippiest = conditions._replace(friction=most, patches=())
+        stops = [self._stop(grippiest, speed, wall, record, each) for each in (least, most)[: 1 + may_lift]]
         return max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
 
     def _stop(
