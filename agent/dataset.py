@@ -60,7 +60,7 @@ def write_dataset(
             f"'{traces}' cannot hold both the stops and their traces. Give --traces another name."
         )
     record = job.record()
-    spool = _Spool(path, {**record, "traces": traces and Path(traces).name})
+    spool = _Spool(path, {**record, "traces": traces and str(Path(traces))})
     if spool.folder.exists() and resume:
         spool.check_same_job()
         force = force or not Path(path).exists()  # side files may have been finished before the break

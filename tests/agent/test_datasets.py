@@ -12,6 +12,7 @@ import pytest
 from pyarrow import parquet
 
 from brakelab.agent import dataset, evaluate, stress, write_dataset
+from brakelab.learning import InputError
 from brakelab.sim import measure
 from brakelab.worlds import world_from_dict
 
@@ -141,3 +142,15 @@ def test_workers_start_from_a_script_with_no_main_guard(tmp_path):
         [sys.executable, "sim.py"], cwd=tmp_path, capture_output=True, text=True, timeout=60
     )
     assert (done.stdout, done.stderr) == ("0.25\n", "")
+
+
+def test_resuming_replaces_no_other_file_of_the_same_name(tmp_path):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset("ice", tmp_path / "stops.csv", 32, traces=tmp_path / "a/traces.csv", progress=interrupt)
+    (tmp_path / "traces.csv").write_text("mine")
+    with pytest.raises(InputError, match="another traces"):
+        write_dataset("ice", tmp_path / "stops.csv", 32, traces=tmp_path / "traces.csv", resume=True)
+    assert (tmp_path / "traces.csv").read_text() == "mine"
