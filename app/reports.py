@@ -13,7 +13,7 @@ def percent(share: float) -> str:
 
 def report_scores(evaluation: Evaluation) -> None:
     """Print one row for each policy, then what `safe` could not prove."""
-    policies = evaluation.summary()["policies"]
+    policies = [each.summary() for each in evaluation.scores]
     say(f"{policies[0]['episodes']:,} episodes of the {evaluation.task} task, the same for each policy:\n")
     header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
     print_table(header, [_row(each) for each in policies])

@@ -15,6 +15,12 @@ class Forecast(NamedTuple):
     rates: list[float]
     fades: list[float]
 
+    @classmethod
+    def steady(cls, speeds: list[float], rates: list[float] | None = None) -> "Forecast":
+        """Return a motion whose rates do not fade. Without `rates`, the speeds hold."""
+        zeros = [0.0] * len(speeds)
+        return cls(speeds, rates or zeros, zeros)
+
     def speeds_at(self, time: float) -> list[float]:
         """Return every speed after `time` seconds."""
         return [

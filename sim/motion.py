@@ -16,14 +16,12 @@ def hold(run: Run, until: float, timestep: float | None) -> None:
     slope, body = math.radians(run.conditions.slope), run.engine.body
     stands = body.feet[0] <= body.com_height * math.tan(slope) <= body.feet[-1] or not slope
     while run.time < until - INSTANT and not run.accident:
-        speed, still = run.speeds[0], [0.0] * len(run.speeds)
+        speed = run.speeds[0]
         # Where rolling tyres can carry the slope, nothing changes but the position.
         cruises = stands and not timestep and min(run.frictions) >= abs(math.tan(slope))
         if run.rolling and (cruises or speed == 0):
             run.roll_at(speed)
-            run.move(
-                Forecast(run.speeds, still, still), min(until - run.time, run.next_event() / (speed or 1e-30))
-            )
+            run.move(Forecast.steady(run.speeds), min(until - run.time, run.next_event() / (speed or 1e-30)))
         else:
             # Twice the slope's pull, since one axle may have to carry it all.
             force = _drive_force(run) + 2 * run.mass * GRAVITY * abs(math.sin(slope))

@@ -154,8 +154,7 @@ class Run:
     def finished_trace(self) -> Trace | None:
         """Close the trace with the present state."""
         if self.trace:
-            still = [0.0] * len(self.speeds)
-            self.trace.add(self.time, self.position, self.pitch, Forecast(self.speeds, still, still))
+            self.trace.add(self.time, self.position, self.pitch, Forecast.steady(self.speeds))
         return self.trace
 
     def lay_floor(self, friction: float) -> None:

@@ -32,7 +32,7 @@ def step(run: Run, effort: Effort, until: float, timestep: float) -> None:
     run.pitch, run.pitch_rate = pitch, pitch_rate
     run.last_rates = [(new - old) / seconds for new, old in zip(after, before, strict=True)]
     # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
-    motion = Forecast(before, run.last_rates, [0.0] * len(before))
+    motion = Forecast.steady(before, run.last_rates)
     if run.level:
         seconds = min(seconds, motion.time_to_speed(0, effort.low), motion.time_to_speed(0, effort.high))
         if run.position < run.wall:

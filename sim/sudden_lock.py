@@ -41,9 +41,9 @@ def pass_sudden_lock(
     rates, lift = run.probe(effort, after)
     if lift or abs(rates[0] - mean) > STEADY * abs(mean) or after[0] + 3 * seconds * mean < effort.low:
         return None
-    still = [0.0] * len(before)
-    run.move(Forecast(before, [mean, *still[1:]], still), PROBE)  # so that a trace starts rolling
-    run.move(Forecast([run.speeds[0], *after[1:]], [mean, *still[1:]], still), seconds - PROBE)
+    slowing = [mean] + [0.0] * len(run.axles)
+    run.move(Forecast.steady(before, slowing), PROBE)  # so that a trace starts rolling
+    run.move(Forecast.steady([run.speeds[0], *after[1:]], slowing), seconds - PROBE)
     return rates
 
 

@@ -30,8 +30,9 @@ def calibrate(
     """Write a world whose robot stops as the measured one does."""
     from brakelab import agent
     from brakelab.app.figures.calibration import calibration_figure
+    from brakelab.app.figures.style import saving
     from brakelab.learning import read_stops
-    from brakelab.learning.files import check_writable, new_file, side_file
+    from brakelab.learning.files import check_writable, side_file
     from brakelab.worlds import World, load_world
 
     plot = side_file(output, ".png")
@@ -45,8 +46,7 @@ def calibrate(
     )
     note("\n".join(stops.notes))
     found = agent.calibrate(stops, load_world(base or World(), settings))
-    with new_file(plot, force=force) as scratch:
-        calibration_figure(found).savefig(scratch, format="png")
+    with saving(calibration_figure(found), plot, force=force):
         found.save(output, force=force)
     if json:
         print_json(found.summary())

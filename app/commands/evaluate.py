@@ -37,7 +37,7 @@ def evaluate(
     from brakelab import agent
     from brakelab.app.reports import report_details, report_scores
     from brakelab.learning.datasets import check_table_output
-    from brakelab.learning.files import check_writable, new_file, side_file
+    from brakelab.learning.files import check_writable, side_file
     from brakelab.worlds import load_world
 
     plot = output and side_file(output, ".png")
@@ -60,9 +60,9 @@ def evaluate(
         )
     if output and plot:
         from brakelab.app.figures.episodes import comparison_figure
+        from brakelab.app.figures.style import saving
 
-        with new_file(plot, force=force) as scratch:
-            comparison_figure(evaluation).savefig(scratch, format="png")
+        with saving(comparison_figure(evaluation), plot, force=force):
             evaluation.save(output, force=force)
     if json:
         print_json(evaluation.summary())

@@ -33,7 +33,7 @@ def fit(
 ) -> None:
     """Learn a line, a curve and a safe bound from measured stops."""
     from brakelab import learning
-    from brakelab.learning.files import check_writable, new_file, side_file
+    from brakelab.learning.files import check_writable, side_file
 
     plot = output and side_file(output, ".png")
     check_writable(output, plot, force=force)
@@ -49,9 +49,9 @@ def fit(
     model = learning.fit(stops, lr=lr, steps=steps)
     if output and plot:
         from brakelab.app.figures.fit import fit_figure
+        from brakelab.app.figures.style import saving
 
-        with new_file(plot, force=force) as scratch:
-            fit_figure(stops, model).savefig(scratch, format="png")
+        with saving(fit_figure(stops, model), plot, force=force):
             model.save(output, force=force)
     if json:
         for sentence in stops.notes:

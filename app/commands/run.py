@@ -45,9 +45,10 @@ def run(
     from brakelab.app.commands.fit import report_fit
     from brakelab.app.figures.episodes import comparison_figure, episodes_figure
     from brakelab.app.figures.fit import descent_figure, fit_figure
+    from brakelab.app.figures.style import saving
     from brakelab.app.reports import report_scores
     from brakelab.learning.datasets import check_table_output, write_table
-    from brakelab.learning.files import check_writable, new_file
+    from brakelab.learning.files import check_writable
     from brakelab.worlds import load_world
 
     names = ("brakelab-run" + (f"-{number}" if number > 1 else "") for number in count(1))
@@ -80,7 +81,7 @@ def run(
     )
     with ExitStack() as files:
         for figure, path in zip(figures, pictures, strict=True):
-            figure.savefig(files.enter_context(new_file(path, force=force)), format="png")
+            files.enter_context(saving(figure, path, force=force))
         write_table(stops_file, [done.table], done.record, force=force)
         done.model.save(model_file, force=force)
         done.evaluation.save(episodes_file, force=force)

@@ -1,5 +1,8 @@
 """The look that all figures share. Meaning is carried by marker shape as well as by colour."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -26,7 +29,15 @@ def plain(text: str) -> str:
     return text.replace("$", r"\$")
 
 
-def save(figure: Figure, path: PathLike, *, force: bool = False) -> None:
-    """Write a figure as PNG, whole or not at all."""
+@contextmanager
+def saving(figure: Figure, path: PathLike, *, force: bool = False) -> Iterator[None]:
+    """Write a figure as PNG, which appears only if the block, writing the files beside it, succeeds."""
     with new_file(path, force=force) as scratch:
         figure.savefig(scratch, format="png")
+        yield
+
+
+def save(figure: Figure, path: PathLike, *, force: bool = False) -> None:
+    """Write a figure as PNG, whole or not at all."""
+    with saving(figure, path, force=force):
+        pass
