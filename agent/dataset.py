@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-import glob
 import json
-import shutil
+import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from brakelab.learning.datasets import check_table_output, write_table
 from brakelab.learning.errors import InputError
-from brakelab.learning.files import PathLike, new_file, side_file, write_text
+from brakelab.learning.files import PathLike, claimed
+from brakelab.learning.locks import work_folder
 from brakelab.sim.columns import Columns, to_table
 from brakelab.sim.measurement import Measurement
 from brakelab.sim.runner import Progress, Runner
@@ -55,26 +55,39 @@ def write_dataset(
     job = Measurement(
         world, n, speeds=speeds, speed_range=speed_range, seed=seed, timestep=timestep, trace_rate=rate
     )
-    if traces is not None and Path(traces).resolve() == Path(path).resolve():
+    if traces is not None and os.path.realpath(traces) == os.path.realpath(path):
         raise InputError(
             f"'{traces}' cannot hold both the stops and their traces. Give --traces another name."
         )
+    with claimed(path, traces, force=True):  # whether they may be replaced depends on what is resumed
+        return _write(job, path, traces, Runner(workers, scheduler), resume, force, progress)
+
+
+def _write(
+    job: Measurement,
+    path: PathLike,
+    traces: PathLike | None,
+    runner: Runner,
+    resume: bool,
+    force: bool,
+    progress: Progress | None,
+) -> Written:
     record = job.record()
     spool = _Spool(path, {**record, "traces": traces and str(Path(traces))})
-    if spool.folder.exists() and resume:
+    if spool.begun and resume:
         spool.check_same_job()
         force = force or not Path(path).exists()  # side files may have been finished before the break
-    elif spool.folder.exists() and not force:
+    elif spool.begun and not force:
         raise InputError(
             f"'{spool.folder}' holds an unfinished run. Add --resume, or --force to start again."
         )
     for output in (path, traces):
         check_table_output(output, force=force)
-    if not resume:
+    if not (resume and spool.begun):
         spool.discard()
 
     try:
-        with job.simulator, Runner(workers, scheduler) as runner:
+        with job.simulator, runner:
             missing = [piece for piece in job.pieces() if not spool.has(piece)]
             for piece, batch in zip(missing, runner.map(job, missing, progress), strict=True):
                 if batch.traces:
@@ -82,10 +95,9 @@ def write_dataset(
                 spool.save("stops", piece, batch.stops)
         for kind, output in (("traces", traces), ("stops", path)):
             if output is not None:
-                _remove_leftovers(output)
                 write_table(output, spool.tables(kind, job.pieces()), record, force=force)
     except BaseException as error:
-        if spool.folder.exists():
+        if spool.begun:
             error.add_note(
                 f"The stops so far are in '{spool.folder}'. Add --resume to the same command to go on."
             )
@@ -98,22 +110,20 @@ def write_dataset(
     return Written(job.n, never_stopped, blank - never_stopped)
 
 
-def _remove_leftovers(path: PathLike) -> None:
-    """Remove the scratch copy that a run leaves if it is killed while joining its pieces."""
-    for leftover in Path(path).resolve().parent.glob(f".{glob.escape(Path(path).name)}.*.tmp"):
-        leftover.unlink()
-
-
 class _Spool:
     """The finished pieces of one job, each a whole Arrow file."""
 
     def __init__(self, path: PathLike, job: dict[str, Any]) -> None:
-        self.folder = side_file(path, ".partial")
+        self.folder = work_folder(Path(path))
         self._job, self._job_file = json.loads(json.dumps(job)), self.folder / "job.json"
+
+    @property
+    def begun(self) -> bool:
+        return self._job_file.exists()
 
     def check_same_job(self) -> None:
         try:
-            begun = json.loads(self._job_file.read_bytes()) if self._job_file.exists() else self._job
+            begun = json.loads(self._job_file.read_bytes())
         except ValueError:
             raise InputError(f"'{self._job_file}' is damaged. Start again with --force.") from None
         for key, value in self._job.items():
@@ -130,14 +140,14 @@ class _Spool:
     def save(self, kind: str, piece: range, columns: Columns) -> None:
         from pyarrow import ipc
 
-        if not self._job_file.exists():
-            write_text(self._job_file, json.dumps(self._job))
+        scratch = self.folder / "unfinished.arrow"
+        if not self.begun:
+            scratch.write_text(json.dumps(self._job), encoding="utf-8")
+            scratch.replace(self._job_file)
         table = to_table(columns)
-        with (
-            new_file(self._file(kind, piece), force=True) as scratch,
-            ipc.new_file(scratch, table.schema) as file,
-        ):
+        with scratch.open("wb") as stream, ipc.new_file(stream, table.schema) as file:
             file.write_table(table)
+        scratch.replace(self._file(kind, piece))
 
     def tables(self, kind: str, work: list[range]) -> Iterator[pa.Table]:
         import pyarrow as pa
@@ -151,8 +161,8 @@ class _Spool:
                 raise InputError(f"'{file}' was damaged. Run again with --resume to redo it.") from None
 
     def discard(self) -> None:
-        if self.folder.exists():
-            shutil.rmtree(self.folder)
+        for file in (*self.folder.glob("*.arrow"), self._job_file):  # the lock stays
+            file.unlink(missing_ok=True)
 
     def _file(self, kind: str, piece: range) -> Path:
         return self.folder / f"{kind}-{piece.start}.arrow"

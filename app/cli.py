@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from brakelab.app.outputs import claims
 from brakelab.app.terminal import note
 
 # Each is the function of that name in the module of that name under `commands`.
@@ -49,7 +50,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        build()(prog_name="brakelab")
+        with claims:
+            build()(prog_name="brakelab")
     except Exception as error:
         from brakelab.learning import InputError
         from brakelab.sim import JobError

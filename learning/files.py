@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from brakelab.learning.errors import InputError
+from brakelab.learning.locks import locked, work_folder
 
 PathLike = str | os.PathLike[str]
 
@@ -18,13 +19,26 @@ def side_file(path: PathLike, ending: str) -> Path:
 def check_writable(*paths: PathLike | None, force: bool) -> None:
     """Refuse outputs that exist or cannot be written. Call it before the work, so that none is wasted."""
     for path in (Path(path) for path in paths if path is not None):
-        if path.exists() and not path.is_file():
+        target = Path(os.path.realpath(path))
+        if target.is_symlink() or (path.exists() and not path.is_file()):  # a link here is a loop
             raise InputError(f"'{path}' is not a plain file. Give the name of a file to write.")
         if path.exists() and not force:
             raise InputError(f"'{path}' already exists. Choose another name, or replace it with --force.")
-        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        folder = next(parent for parent in target.parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"Cannot write '{path}': '{folder}' is not a folder that you may write to.")
+
+
+@contextmanager
+def claimed(*paths: PathLike | None, force: bool) -> Iterator[None]:
+    """Check outputs that belong together, and keep every other run off them until the block ends."""
+    check_writable(*paths, force=True)
+    with ExitStack() as locks:
+        # In one order, so that of two runs one gets them all.
+        for path in sorted((Path(path) for path in paths if path is not None), key=os.path.realpath):
+            locks.enter_context(locked(path))
+        check_writable(*paths, force=force)
+        yield
 
 
 @contextmanager
@@ -33,16 +47,15 @@ def new_file(path: PathLike, *, force: bool = False) -> Iterator[Path]:
 
     Nest several (or use an `ExitStack`) for files that belong together; the outermost appears last.
     """
-    check_writable(path, force=force)
-    target = Path(path).resolve()
-    target.parent.mkdir(parents=True, exist_ok=True)
-    scratch = target.with_name(f".{target.name}.{os.getpid()}.tmp")
-    try:
-        yield scratch
-        check_writable(path, force=force)  # another run may have taken the name meanwhile
-        scratch.replace(target)
-    finally:
-        scratch.unlink(missing_ok=True)
+    with claimed(path, force=force):
+        scratch = work_folder(Path(path)).absolute() / "scratch"
+        try:
+            scratch.unlink(missing_ok=True)  # a killed run's
+            yield scratch
+            check_writable(path, force=force)  # another program may have taken the name meanwhile
+            scratch.replace(Path(path).resolve())
+        finally:
+            scratch.unlink(missing_ok=True)
 
 
 def write_text(path: PathLike, text: str, *, force: bool = False) -> None:

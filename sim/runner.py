@@ -44,13 +44,8 @@ class Runner:
 
     def __init__(self, workers: int = 1, scheduler: str | None = None) -> None:
         check_range("--workers", workers, 1, MAX_WORKERS)
+        self._workers, self._scheduler = workers, scheduler
         self._pool: Pool | None = None
-        if scheduler is not None:
-            from brakelab.sim.cluster import Cluster
-
-            self._pool = Cluster(scheduler)
-        elif workers > 1:
-            self._pool = LocalPool(workers)
 
     def map(
         self, job: Callable[[range], Result], work: Sequence[range], progress: Progress | None = None
@@ -77,6 +72,12 @@ class Runner:
             yield pool.result(running.popleft())
 
     def __enter__(self) -> Self:
+        if self._scheduler is not None:
+            from brakelab.sim.cluster import Cluster
+
+            self._pool = Cluster(self._scheduler)
+        elif self._workers > 1:
+            self._pool = LocalPool(self._workers)
         return self
 
     def __exit__(self, *_: object) -> None:

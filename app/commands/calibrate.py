@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
 from brakelab.app.options import Force, Json, Settings
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, print_table, say
 
 
@@ -32,11 +33,11 @@ def calibrate(
     from brakelab.app.figures.calibration import calibration_figure
     from brakelab.app.figures.style import saving
     from brakelab.learning import read_stops
-    from brakelab.learning.files import check_writable, side_file
+    from brakelab.learning.files import side_file
     from brakelab.worlds import World, load_world
 
     plot = side_file(output, ".png")
-    check_writable(output, plot, force=force)
+    claim_outputs(output, plot, force=force)
     stops = read_stops(
         data,
         speed_column=speed_column,

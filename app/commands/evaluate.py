@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say, working
 
 
@@ -37,12 +38,12 @@ def evaluate(
     from brakelab import agent
     from brakelab.app.reports import report_details, report_scores
     from brakelab.learning.datasets import check_table_output
-    from brakelab.learning.files import check_writable, side_file
+    from brakelab.learning.files import side_file
     from brakelab.worlds import load_world
 
     plot = output and side_file(output, ".png")
     check_table_output(output, force=force)
-    check_writable(plot, force=force)
+    claim_outputs(output, plot, force=force)
     with working("episodes") as progress:
         evaluation = agent.evaluate(
             load_world(world, settings),

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from brakelab.app.options import Force, Json, Risk
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say
 
 NAV2 = "Nav2"
@@ -58,14 +59,13 @@ def export(
     from brakelab.learning.clearance import Clearance, round_up
     from brakelab.learning.errors import InputError
     from brakelab.learning.export import export_nav2, export_table
-    from brakelab.learning.files import check_writable
     from brakelab.learning.footprint import Footprint
     from brakelab.learning.model import Model
     from brakelab.learning.nav2 import Nav2Robot, monitor_assumptions
 
     if output.resolve() == model.resolve():
         raise InputError(f"'{output}' is the model. Write the limits to another file.")
-    check_writable(output, force=force)
+    claim_outputs(output, force=force)
     robot = None
     if format is Format.NAV2:
         if footprint is None:

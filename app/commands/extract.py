@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option
 
 from brakelab.app.options import Force, Json
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, print_table, say
 
 if TYPE_CHECKING:
@@ -46,14 +47,14 @@ def extract(
     from brakelab.learning.bags import Topics
     from brakelab.learning.datasets import check_table_output
     from brakelab.learning.errors import InputError
-    from brakelab.learning.files import check_writable, side_file
+    from brakelab.learning.files import side_file
     from brakelab.learning.log_tables import LogColumns
 
     if output.resolve() in {log.resolve() for log in logs}:
         raise InputError(f"'{output}' is one of the logs. Write the stops to another file.")
     picture = side_file(output, ".png")
     check_table_output(output, force=force)
-    check_writable(picture, force=force)
+    claim_outputs(output, picture, force=force)
     axes = tuple(pose_column or ())
     columns = LogColumns(time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit)
     found = extraction.extract(

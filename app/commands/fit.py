@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
 from brakelab.app.options import Force, Json
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say
 
 if TYPE_CHECKING:
@@ -33,10 +34,10 @@ def fit(
 ) -> None:
     """Learn a line, a curve and a safe bound from measured stops."""
     from brakelab import learning
-    from brakelab.learning.files import check_writable, side_file
+    from brakelab.learning.files import side_file
 
     plot = output and side_file(output, ".png")
-    check_writable(output, plot, force=force)
+    claim_outputs(output, plot, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
     stops = learning.read_stops(

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from brakelab.app.options import Force, Seed, Settings, WorldName
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, say
 
 
@@ -27,10 +28,10 @@ def lesson(
     from brakelab.app.classroom.page import lesson_page
     from brakelab.app.classroom.rolls import read_rolls
     from brakelab.learning.errors import InputError
-    from brakelab.learning.files import check_writable, write_text
+    from brakelab.learning.files import write_text
     from brakelab.worlds import load_world
 
-    check_writable(output, force=force)
+    claim_outputs(output, force=force)
     if (x_column or y_column) and not data:
         raise InputError(
             f"There is no table to take the column '{x_column or y_column}' from. Add --data FILE."

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
 
 
@@ -28,10 +29,9 @@ def replay(
 ) -> None:
     """Play one episode alone, and plot how it went."""
     from brakelab import agent
-    from brakelab.learning.files import check_writable
     from brakelab.worlds import load_world
 
-    check_writable(output, force=force)
+    claim_outputs(output, force=force)
     with working("episodes"):
         played = agent.replay(
             load_world(world, settings),

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
 
 FILES = (
@@ -48,13 +49,12 @@ def run(
     from brakelab.app.figures.style import saving
     from brakelab.app.reports import report_scores
     from brakelab.learning.datasets import check_table_output, write_table
-    from brakelab.learning.files import check_writable
     from brakelab.worlds import load_world
 
     names = ("brakelab-run" + (f"-{number}" if number > 1 else "") for number in count(1))
     folder = output or next(Path(name) for name in names if not Path(name).exists())
     stops_file, model_file, episodes_file, *pictures = (folder / name for name in FILES)
-    check_writable(model_file, *pictures, force=force)
+    claim_outputs(stops_file, model_file, episodes_file, *pictures, force=force)
     for table in (stops_file, episodes_file):
         check_table_output(table, force=force)
     loaded = load_world(world, settings)

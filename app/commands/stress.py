@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
 
 
@@ -30,10 +31,9 @@ def stress(
 ) -> None:
     """Estimate a crash rate too small to count, and find the likeliest crash."""
     from brakelab import agent
-    from brakelab.learning.files import check_writable
     from brakelab.worlds import load_world
 
-    check_writable(output, force=force)
+    claim_outputs(output, force=force)
     with working("episodes") as progress:
         report = agent.stress(
             load_world(world, settings),

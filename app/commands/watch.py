@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import say, working
 
 
@@ -46,6 +47,7 @@ def watch(
     from brakelab.app.video import check_video_output, write_video
 
     check_video_output(output, force=force)
+    claim_outputs(output, force=force)
     with working("frames") as progress:
         replays = side_by_side(
             loaded,
