@@ -1,10 +1,12 @@
 """One robot, a floor and a wall in a PyBullet client of their own: the only source of forces."""
 
+import cmath
 import math
 import weakref
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from brakelab.sim.assembly import FLOOR, HULL, LEVEL, WALL, WHEELS, assemble, set_payload
+from brakelab.sim.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, assemble, set_payload
 from brakelab.sim.body import Body
 from brakelab.sim.bullet import pybullet
 
@@ -15,6 +17,21 @@ SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
 FAR_AWAY = (0.0, 1000.0, 0.0)
 STILL = (0.0, 0.0, 0.0)
+
+
+class Foot(NamedTuple):
+    """A wheel or a slider. Its `hub` is measured from the level chassis's centre, as ahead + up·j metres."""
+
+    hub: complex
+    radius: float
+
+    def arm(self, pitch: float) -> complex:
+        """Return the way from the chassis's centre to the hub at this pitch."""
+        return self.hub * cmath.rect(1, -pitch)
+
+    def clearance(self, height: float, pitch: float) -> float:
+        """Return the gap to the floor, with the chassis's centre at this height."""
+        return height + self.arm(pitch).imag - self.radius
 
 
 class Engine:
@@ -57,6 +74,10 @@ class Engine:
         self._robot, self._axles, pivots, _ = self._assembly
 
         _, self._centre_x, self._centre_z = body.chassis
+        self.standing_height = self._centre_z - SINK
+        self.bumper = body.front - self._centre_x  # m ahead of the chassis's centre
+        feet = [(axle.x, axle.radius) for axle in body.axles] + [(x, SLIDER_RADIUS) for x in body.sliders]
+        self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]  # axles first
         self._wheels = [wheel for wheels in self._axles for wheel in wheels]
         self._axle_of = [number for number, wheels in enumerate(self._axles) for _ in wheels]
         self._radii = [axle.radius for axle in body.axles]
@@ -102,24 +123,32 @@ class Engine:
             pybullet.performCollisionDetection(self._client)
             self._moved = False
         pybullet.resetBasePositionAndOrientation(
-            self._robot, (0, 0, self._centre_z - SINK), LEVEL, self._client
+            self._robot, (0, 0, self.standing_height), LEVEL, self._client
         )
 
-    def set_speeds(self, speeds: Sequence[float]) -> None:
+    def place(self, height: float, pitch: float) -> None:
+        """Put the chassis's centre at this height over the origin, at this pitch."""
+        orientation = (0, math.sin(pitch / 2), 0, math.cos(pitch / 2))
+        pybullet.resetBasePositionAndOrientation(self._robot, (0, 0, height), orientation, self._client)
+        self._moved = True
+
+    def set_speeds(self, speeds: Sequence[float], rise: float = 0.0, pitch_rate: float = 0.0) -> None:
         """Set the robot moving straight ahead."""
         radii = self._radii
         spins = [[speeds[axle + 1] / radii[axle]] for axle in self._axle_of] + self._still_pivots
-        pybullet.resetBaseVelocity(self._robot, (speeds[0], 0, 0), STILL, self._client)
+        pybullet.resetBaseVelocity(self._robot, (speeds[0], 0, rise), (0, pitch_rate, 0), self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
 
-    def step(self, seconds: float, target: float, torques: Sequence[float]) -> tuple[list[float], float]:
-        """Take one step, and return the new speeds and the pitch rate (rad/s, positive nose down).
+    def step(
+        self, seconds: float, target: float, torques: Sequence[float]
+    ) -> tuple[list[float], float, float]:
+        """Take one step, and return the new speeds, rise (m/s) and pitch rate (rad/s, positive nose down).
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
         """
         robot, client, radii = self._robot, self._client, self._radii
         if seconds != self._step:
-            residual = (SOLVER_TOLERANCE * seconds) ** 2
+            residual = (SOLVER_TOLERANCE * max(seconds, PROBE)) ** 2
             pybullet.setPhysicsEngineParameter(
                 seconds, solverResidualThreshold=residual, physicsClientId=client
             )
@@ -138,13 +167,11 @@ class Engine:
         linear, angular = pybullet.getBaseVelocity(robot, client)
         self._moved = self._moved or seconds > PROBE
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
-        return [
-            linear[0],
-            *[joint[1] * radius for joint, radius in zip(joints, radii, strict=True)],
-        ], angular[1]
+        tyres = [joint[1] * radius for joint, radius in zip(joints, radii, strict=True)]
+        return [linear[0], *tyres], linear[2], angular[1]
 
-    def straighten(self) -> float:
-        """Remove any turn, and return the pitch in radians, positive nose down.
+    def straighten(self) -> tuple[float, float]:
+        """Remove any turn, and return the height of the chassis's centre and its pitch (rad, nose down).
 
         With its rear wheels locked, a robot would grow rounding errors into a spin.
         """
@@ -154,13 +181,12 @@ class Engine:
             (forward, _, up), (_, pitch_rate, _) = pybullet.getBaseVelocity(robot, client)
             pybullet.resetBasePositionAndOrientation(robot, (x, 0, z), (0, tilt, 0, w), client)
             pybullet.resetBaseVelocity(robot, (forward, 0, up), (0, pitch_rate, 0), client)
-        return 2 * math.atan2(tilt, w)
+        return z, 2 * math.atan2(tilt, w)
 
-    def lean(self, pitch: float) -> float:
-        """Return how far this pitch brings the hull's foremost corner forward, in metres."""
-        ahead = self.body.front - self._centre_x
+    def corner(self, pitch: float) -> complex:
+        """Return the way from the chassis's centre to the hull's foremost corner, as ahead + up·j metres."""
         above = (self.body.height if pitch > 0 else 0.0) - self._centre_z
-        return ahead * (math.cos(pitch) - 1) + above * math.sin(pitch)
+        return complex(self.bumper, above) * cmath.rect(1, -pitch)
 
     def touches_wall(self, gap: float) -> bool:
         """Ask PyBullet whether the hull meets a wall `gap` metres beyond where the level bumper would be.
@@ -168,7 +194,7 @@ class Engine:
         The wall is placed relative to the robot, because the engine's own position lags by half a step.
         """
         (x, _, _), _ = pybullet.getBasePositionAndOrientation(self._robot, self._client)
-        face = x - self._centre_x + self.body.front + gap
+        face = x + self.bumper + gap
         pybullet.resetBasePositionAndOrientation(
             self._wall, (face + WALL_HALF_SIZE, 0, 0), LEVEL, self._client
         )

@@ -2,7 +2,7 @@
 
 A leap ends at the next event: a wheel locks or grips, the floor changes, the wall or the goal is reached.
 There the engine is asked again. If it disagrees with the forecast the leap is halved, and in the end
-gives way to plain steps, as it does whenever an axle lifts.
+gives way to strides, as it does whenever an axle lifts.
 """
 
 import math
@@ -10,11 +10,11 @@ import math
 from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.run import SAME_SPEED, Effort, Run
-from brakelab.sim.steps import step
+from brakelab.sim.strides import Strider
 from brakelab.sim.sudden_lock import pass_sudden_lock
 from brakelab.worlds import WorldError
 
-FALLBACK_STEP = 1e-3  # s
+NOWHERE = 1e-4  # s; a leap this short gets nowhere
 MOST_MOVES = 12_000  # for one effort; a robot that tips over takes about a thousand
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 SAME_RATE = 1e-4  # m/s²
@@ -25,12 +25,14 @@ RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 def leap_until(run: Run, effort: Effort, until: float) -> None:
     """Leap until the effort is done, there is an accident, or the time is `until`."""
     rates: list[float] | None = None
+    strider: Strider | None = None
     fades, trust, stalls = None, math.inf, 0
     for _ in range(MOST_MOVES):
         if not run.goes_on(effort, until):
             return
         if not run.level or stalls > MOST_STALLS:
-            step(run, effort, until, FALLBACK_STEP)
+            strider = strider or Strider(run)
+            strider.stride(effort, until)
             rates, stalls = None, 0
             continue
         if rates is None:
@@ -61,7 +63,7 @@ def leap_until(run: Run, effort: Effort, until: float) -> None:
         run.move(forecast, span)
         rates = None if event else found
         trust = (2 if sliding else 8) * span
-        stalls = stalls + 1 if span < FALLBACK_STEP / 10 else 0
+        stalls = stalls + 1 if span < NOWHERE else 0
     raise WorldError(
         f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
         "Check the robot's masses and sizes against each other."

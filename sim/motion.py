@@ -33,7 +33,9 @@ def brake(run: Run, speed: float, until: float, timestep: float | None, *, last:
     damping, stiff = run.conditions.damping, False
     if damping:
         wheels = min((axle for axle in run.axles if axle.braked), key=lambda axle: axle.inertia)
-        stiff = wheels.inertia / damping < math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass)
+        decay = run.decay_time(damping)
+        resolved = timestep is not None and timestep <= decay / 2  # then the reference needs no short cut
+        stiff = not resolved and decay < math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass)
     _exert(
         run,
         Effort(speed, run.conditions.torque, damping, low=max(speed, REST), stiff=stiff, until_falling=last),

@@ -4,12 +4,15 @@ import math
 from typing import Literal, NamedTuple
 
 from brakelab.sim.engine import GRAVITY, PROBE, Engine
+from brakelab.sim.floor import Floor
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.trace import Trace
 from brakelab.worlds import Conditions
 
 REST = 1e-3  # m/s
 INSTANT = 1e-9  # s
+IMPACT = 1e-8  # s that a landing lasts
+JOLT = 1e-3  # s over which a hopping robot's deceleration is averaged, whatever the step
 SAME_SPEED = 1e-7  # m/s
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
 OVERLAP = 1e-6  # m past the wall or a patch's edge, to be surely there
@@ -44,23 +47,30 @@ class Run:
     ) -> None:
         self.engine, self.conditions, self.wall = engine, conditions, wall
         self.axles, self.mass = engine.body.axles, engine.body.mass + conditions.payload
-        self.time = self.position = self.pitch = self.pitch_rate = 0.0
+        self.time = self.position = 0.0
         self.reach = 0.0  # the furthest that any part of the hull has been
         self.speeds = [speed] * (len(self.axles) + 1)
         self.accident: Literal["crash", "tipped"] | None = None
         self.hardest = self.steepest = 0.0  # m/s² of deceleration, and rad of pitch, so far
+        self._jolt = 0.0, 0.0  # m/s lost and s passed since `hardest` was last taken in a hop
         self.level = True  # every wheel is on the floor
-        self.in_engine = False  # the engine holds this very state, having stepped to it
+        self.in_engine = False  # the engine holds this very state, having taken a plain step to it
         self.last_rates = [0.0] * len(self.speeds)
         self.trace = Trace(engine.body) if record else None
         self.frictions = [conditions.friction] * len(self.axles)
         self.next_edge = math.inf  # the position at which some axle meets other floor
         # Patches lie by the wall, even where an obstacle comes first.
         end = max(wall, conditions.distance) if conditions.obstacle else wall
-        self._patches = [(end - gap - length, end - gap, grip) for gap, length, grip in conditions.patches]
+        self._floor = Floor(conditions, end) if conditions.patches else None
         engine.set_load(conditions.payload, conditions.slope)
-        engine.stand()
+        self.stand()
         self._feel_floor()
+
+    def stand(self) -> None:
+        """Put every foot on the floor."""
+        self.engine.stand()
+        self.height, self.rise = self.engine.standing_height, 0.0  # m and m/s, of the chassis's centre
+        self.pitch = self.pitch_rate = 0.0
 
     @property
     def rolling(self) -> bool:
@@ -103,14 +113,25 @@ class Run:
             return False
         return unfinished and self.time < until - INSTANT and not self.accident
 
-    def torques(self, effort: Effort, speeds: list[float]) -> list[float]:
+    def torques(self, effort: Effort, speeds: list[float], pitch_rate: float = 0.0) -> list[float]:
         """Return the most that each axle's wheels can resist or push with at these speeds, in N·m."""
+        tyres = speeds[1:]
+        if effort.stiff:  # each wheel is damped as if it gripped, so one that slides locks
+            feet = self.engine.feet[: len(tyres)]
+            tyres = [speeds[0] + pitch_rate * (foot.arm(self.pitch).imag - foot.radius) for foot in feet]
         return [
-            effort.torque + effort.damping * abs(speeds[0 if effort.stiff else index]) / axle.radius
-            if axle.braked
-            else 0.0
-            for index, axle in enumerate(self.axles, 1)
+            effort.torque + effort.damping * abs(tyre) / axle.radius if axle.braked else 0.0
+            for tyre, axle in zip(tyres, self.axles, strict=True)
         ]
+
+    def decay_time(self, damping: float) -> float:
+        """Return the time constant of the lightest braked wheel, turning freely against this damping."""
+        return min(axle.inertia for axle in self.axles if axle.braked) / damping
+
+    def longest_step(self, effort: Effort, until: float) -> float:
+        """Return the seconds that a step may last. Damping is explicit, so it must not outlast its decay."""
+        stable = self.decay_time(effort.damping) / 2 if effort.damping and not effort.stiff else math.inf
+        return min(until - self.time, stable)
 
     def probe(self, effort: Effort, speeds: list[float]) -> tuple[list[float], float]:
         """Return the engine's accelerations (m/s²) for a level robot at these speeds.
@@ -118,11 +139,8 @@ class Run:
         With them comes the size of its pitch acceleration (rad/s²), which is 0 unless an axle lifts.
         """
         engine = self.engine
-        if self.in_engine:
-            engine.stand()
-            self.in_engine, self.pitch = False, 0.0
         engine.set_speeds(speeds)
-        after, pitch_rate = engine.step(PROBE, effort.target, self.torques(effort, speeds))
+        after, _, pitch_rate = engine.step(PROBE, effort.target, self.torques(effort, speeds))
         lift = abs(pitch_rate) / PROBE if abs(pitch_rate) > LIFTING * PROBE else 0.0
         if lift:
             engine.stand()
@@ -132,17 +150,61 @@ class Run:
         """Return the metres left to the wall or to other floor."""
         return min(self.wall, self.next_edge) + OVERLAP - self.position
 
+    def time_to_event(self) -> float:
+        """Return the seconds until a wheel meets other floor or the hull the wall, at present speeds."""
+        spans = [(self.engine.corner(self.pitch), -math.inf, self.wall)]
+        if self._floor:
+            for foot in self.engine.feet[: len(self.axles)]:
+                arm = foot.arm(self.pitch)
+                spans.append((arm, *self._floor.stretch(self._place(arm))[1:]))
+        soonest = math.inf
+        for arm, begin, end in spans:
+            speed, place = self.speeds[0] + self.pitch_rate * arm.imag, self._place(arm)
+            if speed and place < end:
+                soonest = min(soonest, ((end - place if speed > 0 else place - begin) + OVERLAP) / abs(speed))
+        return soonest
+
+    def next_landing(self) -> tuple[float, float]:
+        """Return the seconds until, at its present speed, a falling foot meets the floor, and its gap in m.
+
+        The landing needs a step of its own, of `IMPACT` seconds. In a longer one the brake would hold the
+        wheel against the blow, and pass on friction that in truth only spins the wheel up.
+        """
+        soonest = math.inf, math.inf
+        for foot in () if self.level else self.engine.feet:
+            descent = self.pitch_rate * foot.arm(self.pitch).real - self.rise
+            if descent > REST:
+                gap = max(foot.clearance(self.height, self.pitch), 0.0)
+                soonest = min(soonest, (gap / descent, gap))
+        return soonest
+
+    def follow_step(self, effort: Effort, motion: Forecast, seconds: float) -> None:
+        """Follow an engine step that led to the present pitch. A level one ends where the effort is done."""
+        if self.level:
+            done = min(motion.time_to_speed(0, effort.low), motion.time_to_speed(0, effort.high))
+            self.move(motion, min(seconds, done))
+            return
+        self.move(motion, seconds)
+        lost, lasted = self._jolt[0] - motion.rates[0] * seconds, self._jolt[1] + seconds
+        if lasted >= JOLT - INSTANT:
+            self.hardest, lost, lasted = max(self.hardest, lost / lasted), 0.0, 0.0
+        self._jolt = lost, lasted
+        self.steepest = max(self.steepest, abs(self.pitch))
+        if self.steepest > self.tipping_angle:
+            self.accident = self.accident or "tipped"
+
     def move(self, motion: Forecast, seconds: float) -> None:
         """Follow `motion` for a time, then see what floor and wall the robot has met."""
         if self.trace:
             self.trace.add(self.time, self.position, self.pitch, motion)
-        self.hardest = max(self.hardest, -motion.rates[0])
+        if self.level:
+            self.hardest = max(self.hardest, -motion.rates[0])
         self.time += seconds
         self.position += motion.travel(seconds)
         self.speeds = motion.speeds_at(seconds)
-        front = self.position + self.engine.lean(self.pitch) if self.pitch else self.position
+        front = self._place(self.engine.corner(self.pitch)) if self.pitch else self.position
         self.reach = max(self.reach, min(front, self.wall))
-        if self.position >= self.next_edge:
+        if self._floor and (self.position >= self.next_edge or not self.level or self.in_engine):
             self._feel_floor()
         if front >= self.wall and self.engine.touches_wall(self.wall - self.position):
             self.accident = "crash"
@@ -162,14 +224,15 @@ class Run:
         self.frictions = [friction] * len(self.axles)
         self.engine.set_grip(self.frictions)
 
+    def _place(self, arm: complex) -> float:
+        """Return the position of a point that lies `arm` from the chassis's centre."""
+        return self.position + arm.real - self.engine.bumper
+
     def _feel_floor(self) -> None:
-        if self._patches:
+        if self._floor:
             self.next_edge = math.inf
-            for index, axle in enumerate(self.axles):
-                behind = self.engine.body.front - axle.x
-                spans = [(start + behind, end + behind, grip) for start, end, grip in self._patches]
-                under = [grip for start, end, grip in spans if start <= self.position < end]
-                self.frictions[index] = min(under, default=self.conditions.friction)
-                ahead = [edge for start, end, _ in spans for edge in (start, end) if edge > self.position]
-                self.next_edge = min([self.next_edge, *ahead])
+            for index, foot in enumerate(self.engine.feet[: len(self.axles)]):
+                place = self._place(foot.arm(self.pitch))  # a nose dive leaves the wheels behind
+                self.frictions[index], _, end = self._floor.stretch(place)
+                self.next_edge = min(self.next_edge, self.position + end - place)
         self.engine.set_grip(self.frictions)

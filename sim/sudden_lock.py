@@ -29,7 +29,7 @@ def pass_sudden_lock(
         if seconds is None:
             return None
         run.engine.set_speeds(before)
-        after, pitch_rate = run.engine.step(seconds, effort.target, run.torques(effort, before))
+        after, _, pitch_rate = run.engine.step(seconds, effort.target, run.torques(effort, before))
         run.engine.stand()
         if abs(pitch_rate) < LIFTING * seconds:
             break
