@@ -13,14 +13,14 @@ import numpy as np
 from brakelab.agent.bench import Bench
 from brakelab.agent.episodes import Result
 from brakelab.agent.gate import episodes_needed, gate_failures
-from brakelab.agent.policies import ModelLike, PolicyLike
+from brakelab.agent.policies import POLICY_TIMEOUT, ModelLike, PolicyLike
 from brakelab.agent.scenarios import Task, scenarios
 from brakelab.agent.scores import Scores
 from brakelab.learning import InputError
 from brakelab.learning.datasets import ROW_GROUP, write_table
 from brakelab.learning.files import PathLike
 from brakelab.sim.columns import Columns, concatenate, to_table
-from brakelab.sim.runner import Progress, Runner, pieces, versions
+from brakelab.sim.runner import Progress, pieces, versions
 from brakelab.worlds import World, WorldLike, draws
 from brakelab.worlds.errors import check_range
 
@@ -99,6 +99,7 @@ def evaluate(
     max_crash_rate: float | None = None,
     seed: int = 0,
     timestep: float | None = None,
+    policy_timeout: float = POLICY_TIMEOUT,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Progress | None = None,
@@ -106,14 +107,15 @@ def evaluate(
     """Play each policy in the same `n` episodes.
 
     A policy is `safe`, `line`, `textbook`, `reckless`, `file.py:function` or a callable. `n` is 1,000
-    by default, or as many as a good policy needs to pass the gate `max_crash_rate`.
+    by default, or as many as a good policy needs to pass the gate `max_crash_rate`. A call of a
+    policy that takes over `policy_timeout` seconds raises `PolicyError`.
     """
     listed = [policies] if isinstance(policies, str) or callable(policies) else list(dict.fromkeys(policies))
     if not listed:
         raise InputError("There is no policy to evaluate. Give one with --policy.")
     n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(listed))
-    bench = Bench.of(world, task, listed, model, risk, timestep)
-    with bench.simulator, Runner(workers, scheduler) as runner:
+    bench = Bench.of(world, task, listed, model, risk, timestep, policy_timeout)
+    with bench.running(workers, scheduler) as runner:
         parts = list(runner.map(partial(_play, bench, seed), pieces(n, bench.largest_piece), progress))
     played = bench.simulator.world
     drawn = draws.draw(played, seed, "evaluate", range(n))

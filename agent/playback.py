@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,9 +10,10 @@ import numpy as np
 from brakelab.agent.bench import Bench
 from brakelab.agent.episodes import Observation, Result
 from brakelab.agent.evaluation import evaluate
-from brakelab.agent.policies import ModelLike, PolicyLike
+from brakelab.agent.policies import POLICY_TIMEOUT, ModelLike, PolicyLike
 from brakelab.agent.rare_crashes import StressReport
-from brakelab.agent.scenarios import Task, scenarios
+from brakelab.agent.saved_world import difference
+from brakelab.agent.scenarios import Scenario, Task, scenarios
 from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.files import PathLike
 from brakelab.sim import Samples, measure, sensor
@@ -52,10 +54,11 @@ def replay(
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,
+    policy_timeout: float = POLICY_TIMEOUT,
 ) -> Replay:
     """Play the episode of this number from `evaluate`, or else the likeliest `crash` of a `stress` report."""
     report = crash if crash is None or isinstance(crash, StressReport) else StressReport.load(crash)
-    bench = Bench.of(world, report.task if report else task, [policy], model, risk, timestep)
+    bench = Bench.of(world, report.task if report else task, [policy], model, risk, timestep, policy_timeout)
     played = bench.simulator.world
     keys = draws.distributions(played)
     if report is None:
@@ -66,16 +69,27 @@ def replay(
         drawn, label = {key: float(values[key][0]) for key in keys}, f"episode {episode}"
     elif (found := report.likeliest) is None:
         raise InputError("That stress report found no crash, so there is none to replay.")
+    elif report.world and (change := difference(report.world, report.body, bench.simulator)):
+        raise InputError(
+            f"That stress report comes from another world: {change}. Give the same WORLD and --set."
+        )
     elif {*found.conditions, *found.luck} != {*keys, *sensor.luck_keys(played.sensor)}:
         raise InputError("That stress report comes from another world. Give the same WORLD and --set.")
     else:
         scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"
 
+    with bench.running() as runner:
+        job = partial(_record, bench, episode if report is None else label)
+        [(stage, ticks, result)] = runner.each(job, [scenario])
+    return Replay(played, bench.task, bench.policies[0].name, label, drawn, stage, ticks, result)
+
+
+def _record(
+    bench: Bench, label: object, scenario: Scenario
+) -> tuple[Stage, list[tuple[Observation, float]], Result]:
+    run = bench.start(scenario, record=True)
     ticks: list[tuple[Observation, float]] = []
-    with bench.simulator:
-        run = bench.start(scenario, record=True)
-        result = bench.policies[0].play(run, episode if report is None else label, ticks)
-    return Replay(played, bench.task, bench.policies[0].name, label, drawn, run.stage, ticks, result)
+    return run.stage, ticks, bench.policies[0].play(run, label, ticks)
 
 
 def side_by_side(
@@ -89,6 +103,7 @@ def side_by_side(
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,
+    policy_timeout: float = POLICY_TIMEOUT,
 ) -> list[Replay]:
     """Replay one episode for several policies, by default one in which some crash and others do not.
 
@@ -101,6 +116,7 @@ def side_by_side(
     if model is None and ("safe" in shown or "line" in shown):
         model = fit(Stops.from_table(measure(world, seed=seed)))
     common: dict[str, Any] = {"model": model, "risk": risk, "task": task, "seed": seed, "timestep": timestep}
+    common["policy_timeout"] = policy_timeout
     if episode is None and crash is None:
         scores = evaluate(world, shown, 200 if task == "stop" else 20, **common).scores
         crashes = sum(each.crashed.astype(int) for each in scores)

@@ -8,23 +8,25 @@ from functools import partial
 from typing import Any, SupportsFloat
 
 from brakelab.agent.episodes import Episode, Observation, Result
-from brakelab.agent.policy_files import load_policy_file
+from brakelab.agent.policy_files import PolicyFile
 from brakelab.agent.safe_approach import STOP_SHARE, SafeApproach, sight
 from brakelab.agent.scenarios import Task
 from brakelab.learning import InputError, Limits, Model
 from brakelab.learning.files import PathLike
 from brakelab.learning.model import LINE_MARGIN
-from brakelab.sim import Simulator
+from brakelab.sim import Simulator, watchdog
+from brakelab.sim.watchdog import Beacon, current_beacon
 from brakelab.worlds import typical
 from brakelab.worlds.errors import check_range, suggest
 
 PolicyLike = str | Callable[..., Any]
 ModelLike = Model | PathLike
 BUILT_IN = ("safe", "line", "textbook", "reckless")
+POLICY_TIMEOUT = 30.0  # s
 
 
 class PolicyError(InputError):
-    """A user's policy raised an error or returned no number."""
+    """A user's policy raised an error, returned no number, hung or ended its process."""
 
 
 @dataclass(frozen=True)
@@ -32,21 +34,37 @@ class Policy:
     """A named function from an observation to a speed in m/s. `limits` is what `safe` relies on.
 
     A class is instantiated afresh for each episode, and any `reset()` method is called before each.
+    `timeout` is the seconds that one call may take, wherever a watchdog looks on.
     """
 
     name: str
-    function: Callable[..., Any]
+    function: Callable[..., Any] | PolicyFile
     limits: Limits | None = None
+    timeout: float = math.inf
 
     def play(
         self, episode: Episode, label: object, log: list[tuple[Observation, float]] | None = None
     ) -> Result:
         """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
-        choose = self._guarded(label, self._fresh)
+        if not isinstance(self.function, PolicyFile):
+            return self._play(self.function, episode, label, log)
+        function, own_modules = self.function.load(self.timeout)
+        with own_modules:
+            return self._play(function, episode, label, log)
+
+    def _play(
+        self,
+        function: Callable[..., Any],
+        episode: Episode,
+        label: object,
+        log: list[tuple[Observation, float]] | None,
+    ) -> Result:
+        beacon = current_beacon()
+        beacon.announce(f"Policy '{self.name}'", f"in episode {label}")
+        choose = self._guarded(beacon, label, _fresh, function)
         while True:
             observation = episode.observe()
-            answer = self._guarded(label, choose, observation)
-            speed = _as_speed(answer)
+            answer, speed = self._guarded(beacon, label, _ask, choose, observation)
             if math.isnan(speed):
                 raise PolicyError(
                     f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, for {observation}. "
@@ -57,20 +75,17 @@ class Policy:
             if result := episode.act(speed):
                 return result
 
-    def _fresh(self) -> Callable[[Observation], Any]:
-        function: Callable[..., Any] = self.function() if isinstance(self.function, type) else self.function
-        if reset := getattr(function, "reset", None):
-            reset()
-        return function
-
-    def _guarded(self, label: object, call: Callable[..., Any], *arguments: Observation) -> Any:
+    def _guarded(self, beacon: Beacon, label: object, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
-            return call(*arguments)
-        except (Exception, SystemExit) as error:
-            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename != __file__]
+            return beacon.run(self.timeout, call, *arguments)
+        except BaseException as error:
+            if beacon.passes_on(error):
+                raise
+            ours = (__file__, watchdog.__file__)
+            frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename not in ours]
             own = [each for each in frames if each.filename == frames[0].filename]  # not a library's line
             place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-            seen = f", for {arguments[0]}" if arguments else ""
+            seen = f", for {arguments[1]}" if call is _ask else ""
             raise PolicyError(
                 f"Policy '{self.name}' raised {type(error).__name__} in episode {label}: {error}{place}{seen}"
             ) from error
@@ -92,7 +107,7 @@ def make_policy(
             raise InputError(
                 f"'{policy}' is no policy. {suggest(policy, BUILT_IN)} Or give file.py:function."
             )
-        return Policy(policy, load_policy_file(policy))
+        return Policy(policy, PolicyFile(policy))
     if model is None:
         raise InputError(
             f"The policy '{policy}' needs --model. Make one with `brakelab measure`, then `fit`."
@@ -107,6 +122,18 @@ def make_policy(
     why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
     explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
     return Policy(policy, SafeApproach(limits, simulator.world, risk), explained)
+
+
+def _fresh(policy: Callable[..., Any]) -> Callable[[Observation], Any]:
+    function: Callable[..., Any] = policy() if isinstance(policy, type) else policy
+    if reset := getattr(function, "reset", None):
+        reset()
+    return function
+
+
+def _ask(choose: Callable[[Observation], Any], observation: Observation) -> tuple[Any, float]:
+    answer = choose(observation)
+    return answer, _as_speed(answer)  # which can run the policy's code too
 
 
 def _as_speed(answer: Any) -> float:

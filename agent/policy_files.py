@@ -1,4 +1,4 @@
-"""Loads `path/to/file.py:function`, in a form that can be sent to workers that lack the file."""
+"""A policy given as `path/to/file.py:function`. The file is run only where the policy plays."""
 
 import hashlib
 import sys
@@ -8,56 +8,86 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from brakelab.agent.own_modules import OwnModules, reachable_sources
 from brakelab.learning import InputError
+from brakelab.sim.jobs import JobError, pack, unpack
+from brakelab.sim.watchdog import current_beacon
 from brakelab.worlds.errors import suggest
 
-_neighbours: list[str] = []  # the modules that the last policy file imported from its own folder
+Loaded = tuple[Callable[..., Any], OwnModules]
 
 
-def load_policy_file(reference: str) -> Callable[..., Any]:
-    """Run the file, and return the function or class that the reference names."""
-    import cloudpickle
+class PolicyFile:
+    """A function or class in a file. With a `snapshot`, it loads on a machine that lacks the file."""
 
-    file, _, name = reference.rpartition(":")
-    if not name.isidentifier():
-        raise InputError(f"The policy '{reference}' names no function. Write it as file.py:function.")
-    path = Path(file).resolve()
-    if not path.is_file():
-        raise InputError(f"The policy file '{file}' does not exist.")
-    # A name of its own, since users call their files agent.py or random.py.
-    module = ModuleType(f"policy_{hashlib.sha256(bytes(path)).hexdigest()[:12]}")
-    module.__file__ = str(path)
-    sys.modules[module.__name__] = module
-    while _neighbours:  # another policy's `params.py` must not stand in for this one's
-        sys.modules.pop(_neighbours.pop(), None)
-    known = set(sys.modules)
-    sys.path.insert(0, str(path.parent))
-    invalidate_caches()
-    try:
-        exec(compile(path.read_bytes(), file, "exec"), vars(module))
-    except (Exception, SystemExit) as error:
-        raise InputError(
-            f"The policy file '{file}' failed to load: {type(error).__name__}: {error}"
-        ) from error
-    finally:
-        sys.path.remove(str(path.parent))
-        sys.path.append(str(path.parent))  # for imports inside its functions, behind brakelab's own
-        _neighbours.extend(new for new in set(sys.modules) - known if _lies_in(path.parent, new))
+    def __init__(self, reference: str) -> None:
+        self._file, _, self._name = reference.rpartition(":")
+        if not self._name.isidentifier():
+            raise InputError(f"The policy '{reference}' names no function. Write it as file.py:function.")
+        if not Path(self._file).is_file():
+            raise InputError(f"The policy file '{self._file}' does not exist.")
+        self._path = Path(self._file).resolve()
+        # A name of its own, since users call their files agent.py or random.py.
+        self._module_name = f"policy_{hashlib.sha256(bytes(self._path)).hexdigest()[:12]}"
+        self._loaded: Loaded | None = None
+        self.snapshot: tuple[bytes, OwnModules, list[str]] | None = None
 
-    # The user's own modules travel as code, with the data that they have loaded.
-    for own in (module, *(sys.modules[new] for new in _neighbours)):
-        cloudpickle.register_pickle_by_value(own)
-    offered: dict[str, Callable[..., Any]] = {
-        key: value for key, value in vars(module).items() if callable(value) and not key.startswith("__")
-    }
-    if name not in offered:
-        raise InputError(
-            f"'{file}' has no function '{name}'. {suggest(name, offered) if offered else ''}".strip()
-        )
-    return offered[name]
+    def load(self, timeout: float) -> Loaded:
+        """Return the function, and the modules within which to call it. Only the first call does any work."""
+        if self._loaded is None:
+            self._loaded = self._watched(self._restore if self.snapshot else self._run, timeout)
+        return self._loaded
 
+    def take_snapshot(self, timeout: float) -> tuple[bytes, OwnModules, list[str]]:
+        """Run the file, and return its function with the data that it has loaded, and what it may import."""
+        import cloudpickle
 
-def _lies_in(folder: Path, name: str) -> bool:
-    """Whether this module was imported from the folder itself, and not from an environment inside it."""
-    file = getattr(sys.modules[name], "__file__", None) or ""
-    return Path(file).with_suffix("").is_relative_to(folder / name.partition(".")[0]) if file else False
+        # Before it runs, which may change the files.
+        sources = reachable_sources(self._path.read_bytes(), self._path.parent)
+        usual = list(sys.path)
+        function, own = self.load(timeout)
+        with own:
+            for module in own.loaded.values():
+                cloudpickle.register_pickle_by_value(module)
+            imported = {name: each for name, each in own.loaded.items() if name != self._module_name}
+            try:  # with these, an import inside a function finds the module as the file left it
+                packed = pack((function, imported))
+            except JobError:  # the function may not need the part that cannot travel
+                packed = pack((function, {}))
+            for module in own.loaded.values():
+                cloudpickle.unregister_pickle_by_value(module)
+        return packed, OwnModules(own.folder, {}, sources), [each for each in sys.path if each not in usual]
+
+    def _watched(self, load: Callable[[], Loaded], timeout: float) -> Loaded:
+        beacon = current_beacon()
+        beacon.announce(f"The policy file '{self._file}'", "while it was imported, before episode 0")
+        try:
+            return beacon.run(timeout, load)
+        except BaseException as error:
+            if beacon.passes_on(error) or isinstance(error, InputError | JobError):
+                raise
+            raise InputError(
+                f"The policy file '{self._file}' failed to load: {type(error).__name__}: {error}"
+            ) from error
+
+    def _run(self) -> Loaded:
+        module = ModuleType(self._module_name)
+        module.__file__ = str(self._path)
+        invalidate_caches()
+        own = OwnModules(str(self._path.parent), {module.__name__: module})
+        with own:
+            exec(compile(self._path.read_bytes(), self._file, "exec"), vars(module))
+        offered = {key: value for key, value in vars(module).items() if callable(value) and key[:2] != "__"}
+        if self._name not in offered:
+            advice = suggest(self._name, offered) if offered else ""
+            raise InputError(f"'{self._file}' has no function '{self._name}'. {advice}".strip())
+        return offered[self._name], own
+
+    def _restore(self) -> Loaded:
+        assert self.snapshot
+        packed, own, added_paths = self.snapshot
+        sys.path[:0] = [each for each in added_paths if each not in sys.path]
+        with own:
+            function, modules = unpack(packed)
+        own.loaded.update(modules)
+        return function, own

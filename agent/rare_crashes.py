@@ -1,7 +1,7 @@
 """Crash rates too small to count, and the likeliest crash."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -11,21 +11,21 @@ import numpy as np
 from brakelab.agent.bench import Bench
 from brakelab.agent.episodes import Result
 from brakelab.agent.intervals import Interval
-from brakelab.agent.policies import ModelLike, PolicyLike
+from brakelab.agent.policies import POLICY_TIMEOUT, ModelLike, PolicyLike
 from brakelab.agent.scenarios import Task
 from brakelab.agent.space import Crash, Space
 from brakelab.agent.subsets import Estimate, Margins, estimate_rate
 from brakelab.learning import InputError
 from brakelab.learning.files import PathLike, write_text
 from brakelab.learning.versions import check_version
-from brakelab.sim.runner import Progress, Runner, pieces
+from brakelab.sim.runner import Progress, pieces
 from brakelab.worlds import WorldLike, draws
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import check_range
 
 # The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
 Hazard = Literal["wall", "tipping", "either"]
-REPORT_FORMAT = 1
+REPORT_FORMAT = 2
 DEFAULT_EPISODES = 20_000
 MAX_EPISODES = 10_000_000
 MAX_INPUTS = 500_000_000  # episodes times the draws in each
@@ -41,11 +41,13 @@ class StressReport:
     episodes: int
     task: Task
     likeliest: Crash | None
+    world: dict[str, Any] | None = None  # every key; a version 1 report has none
+    body: dict[str, Any] | None = None  # as measured from robot.urdf
 
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab stress --json` prints."""
         return {
-            "format_version": REPORT_FORMAT,
+            "format_version": REPORT_FORMAT if self.world else 1,
             "crash_rate": self.crash_rate,
             "interval": list(self.interval),
             "counted_upper": self.counted_upper,
@@ -53,6 +55,8 @@ class StressReport:
             "task": self.task,
             "found_crash": self.likeliest is not None,
             "likeliest_crash": self.likeliest and vars(self.likeliest),
+            "world": self.world,
+            "body": self.body,
         }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -84,22 +88,24 @@ def stress(
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,
+    policy_timeout: float = POLICY_TIMEOUT,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> StressReport:
     """Estimate a crash rate down to about 1e-7, and find the likeliest crash, in at most `n` episodes."""
-    bench = Bench.of(world, task, [policy], model, risk, timestep)
+    bench = Bench.of(world, task, [policy], model, risk, timestep, policy_timeout)
     space = Space(bench.simulator.world, bench.task)
     check_range("-n", n, 1, min(MAX_EPISODES, MAX_INPUTS // space.size))
     random, played = draws.generator(seed, "stress", "search"), 0
 
-    with bench.simulator, Runner(workers, scheduler) as runner:
+    with bench.running(workers, scheduler) as runner:
+        job = partial(_margins, bench)  # one for all searches, so that a worker loads the policy once
 
-        def margins(job: partial[Floats], points: Floats) -> Floats:
+        def margins(space: Space, hazard: Hazard, points: Floats) -> Floats:
             nonlocal played
             parts = [
-                (played + part.start, points[part.start : part.stop])
+                (space, hazard, played + part.start, points[part.start : part.stop])
                 for part in pieces(len(points), bench.largest_piece)
             ]
             found = np.concatenate(list(runner.each(job, parts)))
@@ -113,7 +119,7 @@ def stress(
         if n >= 5 and _can_tip(bench):  # those episodes take a thousand steps each, so they get fewer
             budgets = {"wall": n - polish - n // 5, "tipping": n // 5}
         strata = [
-            (weight, part, partial(margins, partial(_margins, bench, part, hazard)), budget)
+            (weight, part, partial(margins, part, hazard), budget)
             for hazard, episodes in budgets.items()
             for weight, part, budget in space.strata(episodes)
         ]
@@ -127,7 +133,10 @@ def stress(
     bounds = weights @ np.array([(*each.interval, each.counted_upper) for each in estimates])
     low, high, counted_upper = bounds.clip(max=1).tolist()
     rate = min(float(counted.sum()), 1.0) or high
-    return StressReport(rate, (low, high), counted_upper, played, bench.task, likeliest)
+    body = asdict(bench.simulator.body) if space.world.robot.urdf else None
+    return StressReport(
+        rate, (low, high), counted_upper, played, bench.task, likeliest, space.world.to_dict(), body
+    )
 
 
 def _can_tip(bench: Bench) -> bool:
@@ -144,8 +153,8 @@ def _can_tip(bench: Bench) -> bool:
     return False
 
 
-def _margins(bench: Bench, space: Space, hazard: Hazard, part: tuple[int, Floats]) -> Floats:
-    first, points = part
+def _margins(bench: Bench, part: tuple[Space, Hazard, int, Floats]) -> Floats:
+    space, hazard, first, points = part
     results = (
         bench.play(bench.policies[0], each, number)
         for number, each in enumerate(space.scenarios(points), first)

@@ -33,3 +33,7 @@ PolicyName = Annotated[str, Option("--policy", metavar="P", help=f"One of {POLIC
 CrashReport = Annotated[
     Path | None, Option("--crash", metavar="REPORT", help="Play the likeliest crash from `stress -o`.")
 ]
+PolicyTimeout = Annotated[
+    float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
+]
+POLICY_TIMEOUT = 30.0  # as in `agent`, which is too slow to import here

@@ -1,7 +1,7 @@
 """A world in PyBullet: the robot, its sensor, a camera, and the one job runner."""
 
+from brakelab.sim.jobs import JobError
 from brakelab.sim.measurement import measure
-from brakelab.sim.runner import JobError
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.sim.trace import Samples, Trace
 

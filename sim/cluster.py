@@ -1,18 +1,21 @@
 """A Dask cluster as a pool for the job runner. Its workers need brakelab, but none of the user's files."""
 
+import threading
 import time
 from concurrent.futures import CancelledError
 from typing import Any
 
-from brakelab.sim.runner import JobError, run_packed
+from brakelab.sim.jobs import JobError, run_packed
+from brakelab.sim.workers import Worker
 
 PATIENCE = 30.0  # s without any worker before giving up
+_thread = threading.local()
 
 
 class Cluster:
     """A connection to a Dask scheduler, which itself reruns the pieces of a worker that dies."""
 
-    def __init__(self, address: str) -> None:
+    def __init__(self, address: str, *, isolated: bool = False) -> None:
         try:
             import distributed
         except ImportError:
@@ -23,6 +26,7 @@ class Cluster:
             self._client = dask.Client(address, timeout=10, set_as_default=False)
         except (OSError, ValueError) as error:
             raise JobError(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
+        self._run = _run_isolated if isolated else run_packed
         self._job: tuple[bytes, Any] = b"", None
         self.size = max(2, self._threads())
 
@@ -32,7 +36,7 @@ class Cluster:
             raise self._lost()
         if packed is not self._job[0]:
             self._job = packed, self._client.submit(bytes, packed)
-        return self._client.submit(run_packed, self._job[1], item, pure=False)
+        return self._client.submit(self._run, self._job[1], item, pure=False)
 
     def result(self, future: Any) -> Any:
         """Wait for one piece, for as long as there are workers to run it."""
@@ -65,3 +69,13 @@ class Cluster:
 
     def _lost(self) -> JobError:
         return JobError(f"Lost the Dask scheduler at '{self._address}'.")
+
+
+def _run_isolated(packed: bytes, item: Any) -> Any:
+    """Run a piece in a child of this Dask worker, so that a policy can neither hang it nor kill it."""
+    worker: Worker | None = getattr(_thread, "worker", None)
+    if worker and not worker.alive:
+        worker.close()
+    if not (worker and worker.alive):
+        worker = _thread.worker = Worker()
+    return worker.run(packed, item)

@@ -1,27 +1,21 @@
 """The one job runner: in this process, on local workers or on a Dask cluster, with the same results."""
 
-import os
-import signal
-import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
-from functools import cache
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any, Protocol, Self, TypeVar
 
+from brakelab.sim.jobs import pack
+from brakelab.sim.jobs import versions as versions
+from brakelab.sim.workers import Worker
 from brakelab.worlds.errors import check_range
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
 MAX_WORKERS = 256
-_thread = threading.local()
-
-
-class JobError(RuntimeError):
-    """A worker or the cluster failed. The message says how."""
 
 
 class Pool(Protocol):
@@ -40,12 +34,16 @@ class Pool(Protocol):
 
 
 class Runner:
-    """Maps a job over pieces of work. `scheduler` is the address of a Dask scheduler."""
+    """Maps a job over pieces of work. `scheduler` is the address of a Dask scheduler.
 
-    def __init__(self, workers: int = 1, scheduler: str | None = None) -> None:
+    An `isolated` job runs a user's code, so it always gets a watched process of its own.
+    """
+
+    def __init__(self, workers: int = 1, scheduler: str | None = None, *, isolated: bool = False) -> None:
         check_range("--workers", workers, 1, MAX_WORKERS)
-        self._workers, self._scheduler = workers, scheduler
+        self._workers, self._scheduler, self._isolated = workers, scheduler, isolated
         self._pool: Pool | None = None
+        self._packed: tuple[object, bytes] = None, b""
 
     def map(
         self, job: Callable[[range], Result], work: Sequence[range], progress: Progress | None = None
@@ -61,7 +59,9 @@ class Runner:
         if self._pool is None:
             yield from map(job, items)
             return
-        pool, packed, waiting = self._pool, _pack(job), iter(items)
+        if job is not self._packed[0]:
+            self._packed = job, pack(job)
+        pool, packed, waiting = self._pool, self._packed[1], iter(items)
         running: deque[Any] = deque()
         while True:
             running.extend(
@@ -75,8 +75,8 @@ class Runner:
         if self._scheduler is not None:
             from brakelab.sim.cluster import Cluster
 
-            self._pool = Cluster(self._scheduler)
-        elif self._workers > 1:
+            self._pool = Cluster(self._scheduler, isolated=self._isolated)
+        elif self._workers > 1 or self._isolated:
             self._pool = LocalPool(self._workers)
         return self
 
@@ -86,87 +86,43 @@ class Runner:
 
 
 class LocalPool:
-    """Freshly started processes, which need no `__main__` guard and take functions from a notebook."""
+    """Workers on this machine, each waited for by a thread."""
 
     def __init__(self, size: int) -> None:
-        from loky import ProcessPoolExecutor
+        self.size, self._threads = size, ThreadPoolExecutor(size)
+        self._workers = [Worker(alone=size == 1) for _ in range(size)]
+        self._free: SimpleQueue[Worker] = SimpleQueue()
+        for worker in self._workers:
+            self._free.put(worker)
 
-        self.size = size
-        self._executor = ProcessPoolExecutor(
-            size, initializer=_prepare_worker, initargs=(os.getpid(),), env={"OPENBLAS_NUM_THREADS": "1"}
-        )
-
-    def submit(self, packed: bytes, item: Any) -> Any:
+    def submit(self, packed: bytes, item: Any) -> Future[Any]:
         """Start one piece."""
-        return self._guarded(self._executor.submit, run_packed, packed, item)
+        return self._threads.submit(self._run, packed, item)
 
-    def result(self, future: Any) -> Any:
+    def result(self, future: Future[Any]) -> Any:
         """Wait for one piece."""
-        return self._guarded(future.result)
+        while not future.done():
+            wait([future], 0.5)  # on Windows, Ctrl-C cannot break an endless wait
+        return future.result()
 
     def close(self) -> None:
-        """Stop the workers at once."""
-        self._executor.shutdown(kill_workers=True)
+        """Stop the workers."""
+        self._threads.shutdown(wait=False, cancel_futures=True)
+        for worker in self._workers:
+            worker.dismiss()
+        for worker in self._workers:
+            worker.close()
+        self._threads.shutdown()
 
-    @staticmethod
-    def _guarded(call: Callable[..., Any], *arguments: Any) -> Any:
+    def _run(self, packed: bytes, item: Any) -> Any:
+        worker = self._free.get()
         try:
-            return call(*arguments)
-        except BrokenExecutor:
-            raise JobError("A worker process died: it was killed, crashed or ran out of memory.") from None
+            return worker.run(packed, item)
+        finally:
+            self._free.put(worker)
 
 
 def pieces(count: int, largest: int) -> list[range]:
     """Split `range(count)` for the workers. The split does not depend on how many there are."""
     size = max(1, min(largest, -(-count // 16)))
     return [range(start, min(start + size, count)) for start in range(0, count, size)]
-
-
-@cache
-def versions() -> dict[str, str]:
-    """Return the versions on which the simulated numbers depend."""
-    from importlib.metadata import version
-
-    return {name: version(name) for name in ("brakelab", "pybullet")}
-
-
-def run_packed(packed: bytes, item: Any) -> Any:
-    """Run one piece on a worker, which keeps the job, and so its PyBullet world, between pieces."""
-    if getattr(_thread, "packed", None) != packed:
-        import cloudpickle
-
-        try:
-            expected, job = cloudpickle.loads(packed)
-        except (ImportError, AttributeError) as error:
-            raise JobError(
-                f"A worker cannot rebuild the policy ({error}). Install what it imports there, "
-                "drop wrappers such as functools.cache, or use one worker."
-            ) from None
-        if expected != versions():
-            raise JobError(f"A worker has {versions()} where this machine has {expected}. Install the same.")
-        _thread.packed, _thread.job = packed, job
-    return _thread.job(item)
-
-
-def _pack(job: object) -> bytes:
-    import pickle
-
-    import cloudpickle
-
-    try:
-        packed: bytes = cloudpickle.dumps((versions(), job))
-    except (TypeError, pickle.PicklingError) as error:
-        raise JobError(f"Cannot send the policy to workers ({error}). Run it with one worker.") from None
-    return packed
-
-
-def _prepare_worker(parent: int) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    os.dup2(2, 1)  # what a policy prints must not mix with the results
-
-    def follow_parent() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
-    threading.Thread(target=follow_parent, daemon=True).start()

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from brakelab.agent import replay
-from brakelab.learning import read_stops
+from brakelab.learning import InputError, read_stops
 from brakelab.worlds import load_world
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -33,3 +33,10 @@ def test_a_version_1_dataset_keeps_every_stop(name):
 
 def test_a_version_1_stress_report_replays():
     assert replay(FIXTURES / "world-v1.toml", "reckless", crash=FIXTURES / "stress-v1.json").result.crashed
+
+
+def test_a_version_2_stress_report_replays_and_knows_its_world():
+    crash = FIXTURES / "stress-v2.json"
+    assert replay(FIXTURES / "world-v1.toml", "reckless", crash=crash).result.crashed
+    with pytest.raises(InputError, match=r"robot\.wheel_radius was"):
+        replay(load_world(FIXTURES / "world-v1.toml", ["robot.wheel_radius=0.07"]), "reckless", crash=crash)

@@ -26,6 +26,7 @@ def evaluate(
     max_crash_rate: Annotated[
         float | None, Option(metavar="P", help="Exit 1 unless every policy is shown to crash less than this.")
     ] = None,
+    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     workers: options.Workers = 1,
@@ -55,6 +56,7 @@ def evaluate(
             max_crash_rate=max_crash_rate,
             seed=seed,
             timestep=timestep,
+            policy_timeout=policy_timeout,
             workers=workers,
             scheduler=scheduler,
             progress=progress,

@@ -21,6 +21,7 @@ def replay(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE.png", help="Plot its trace.")
     ] = None,
+    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     timestep: options.Timestep = None,
@@ -43,6 +44,7 @@ def replay(
             task=task,
             seed=seed,
             timestep=timestep,
+            policy_timeout=policy_timeout,
         )
     if output:
         from brakelab.app.figures.style import save

@@ -29,6 +29,7 @@ def watch(
     risk: options.Risk = 0.01,
     task: options.TaskName = "stop",
     gui: Annotated[bool, Option("--gui", help="Open a live window with sliders instead.")] = False,
+    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     timestep: options.Timestep = None,
@@ -59,6 +60,7 @@ def watch(
             task=task,
             seed=seed,
             timestep=timestep,
+            policy_timeout=policy_timeout,
         )
         write_video(replays, output, force=force, progress=progress)
     for each in replays:

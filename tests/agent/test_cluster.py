@@ -43,20 +43,29 @@ def cluster(tmp_path_factory):
 
 
 def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, tmp_path):
-    address, (scheduler, first_worker, _) = cluster
+    address, processes = cluster
+    scheduler, first_worker, _ = processes
 
     # The policy deletes itself, its helper and the robot once loaded, so no worker can read them.
     shutil.copytree(urdf_path("pybullet_data:husky"), tmp_path / "own/husky")
     (tmp_path / "own/helper.py").write_text("GAIN = 0.9")
+    (tmp_path / "own/late.py").write_text("ONE = 1")
     (tmp_path / "own/policy.py").write_text(
         "import os, shutil, helper\nshutil.rmtree(os.path.dirname(__file__))\n"
-        "def f(seen): return helper.GAIN * seen.distance"
+        "def f(seen):\n import late\n return late.ONE * helper.GAIN * seen.distance"
     )
     own = load_world("husky", ["robot.urdf=own/husky/husky.urdf"])
     remote = evaluate(own, "own/policy.py:f", 100, scheduler=address).table().drop_columns("policy")
     assert remote.equals(
         evaluate("husky", lambda seen: 0.9 * seen.distance, 100).table().drop_columns("policy")
     )
+
+    (tmp_path / "p.py").write_text("import os\ndef leave(_): os._exit(0)\ndef hang(_): sum(range(10**18))")
+    for name, words in (("leave", "(status 0) in episode 0"), ("hang", "within 1 s in episode 0")):
+        options = ("-n", 2, "--policy-timeout", 1, "--scheduler", address)
+        result = cli("evaluate", "ice", "--policy", f"p.py:{name}", *options)
+        assert result.status == 2 and words in result.err
+    assert [process.poll() for process in processes] == [None] * 3
 
     def kill_midway(done, total):
         if done >= total / 4:

@@ -1,0 +1,58 @@
+"""Whether a world is still the one that a report recorded."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import asdict
+from typing import Any
+
+from brakelab.sim import Simulator
+from brakelab.worlds import world_from_dict
+
+# They change no episode. A URDF is known by its body, so that its folder may move.
+_IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
+
+
+def difference(world: Mapping[str, Any], body: Mapping[str, Any] | None, now: Simulator) -> str | None:
+    """Say what differs from the saved `world` and URDF `body`, if anything does."""
+    if (body is None) != (now.world.robot.urdf is None):
+        return f"robot.urdf was {'not ' * (body is None)}set"
+    # Opened as a world, so that keys added since then take their defaults.
+    saved, current = (
+        {key: value for key, value in _leaves(each.to_dict()) if not key.startswith(_IGNORED)}
+        for each in (world_from_dict(world, "The stress report's world: "), now.world)
+    )
+    changes = [
+        f"{key} was {saved.get(key, 'not set')}, and is now {current.get(key, 'not set')}"
+        for key in saved | current
+        if saved.get(key) != current.get(key)
+    ]
+    if changes or body is None:
+        return "; ".join(changes) or None
+    measured = dict(_leaves(asdict(now.body)))
+    if len(body.get("axles", ())) != len(now.body.axles):
+        return "the robot in robot.urdf had other axles"
+    for key, value in _leaves(body):
+        if not _close(value, measured.get(key)):
+            return f"the {key} of the robot in robot.urdf was {value}, and is now {measured.get(key)}"
+    return None
+
+
+def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield each value under its dotted key. A distribution is one value."""
+    for key, value in table.items():
+        if isinstance(value, dict) and not prefix:
+            yield from _leaves(value, f"{key}.")
+        elif isinstance(value, list | tuple) and value and isinstance(value[0], dict):
+            for index, entry in enumerate(value):
+                yield from _leaves(entry, f"{prefix}{key}.{index}.")
+        else:
+            yield prefix + key, value
+
+
+def _close(saved: Any, current: Any) -> bool:
+    """Whether they agree but for rounding, which differs between machines."""
+    if isinstance(saved, list | tuple) and isinstance(current, list | tuple):
+        return len(saved) == len(current) and all(map(_close, saved, current))
+    if isinstance(saved, float) and isinstance(current, float):
+        return math.isclose(saved, current, rel_tol=1e-6, abs_tol=1e-9)
+    return bool(saved == current)
