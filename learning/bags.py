@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs import MAX_SAMPLES, Log, Signal, is_independent
+from brakelab.learning.logs import MAX_SAMPLES, Log, Signal, is_independent, names_tracker
 
 if TYPE_CHECKING:
     from rosbags.rosbag2 import Reader
@@ -99,10 +99,12 @@ def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, st
         raise InputError(f"Found no command. Name it with --command-topic. {_listing(types, twists)}")
     odometry = [name for name in twists if name in places and not is_independent(name, chosen=False)]
     odometry = [name for name in odometry if name != topics.pose]
+    odometry = [name for name in odometry if not names_tracker(name)] or odometry  # /odom before /slam/odom
     speed = choose("speed", topics.speed, twists, [n for n in odometry if n.endswith("/odom")], odometry)
     tracks = [name for name in places if name not in odometry and not NO_TRACK.search(name)]
     outside = [name for name in tracks if is_independent(name, chosen=False)]
-    pose = choose("pose", topics.pose, places, outside, tracks) if use_pose else None
+    tracked = [name for name in tracks if names_tracker(name)]
+    pose = choose("pose", topics.pose, places, outside, tracked, tracks) if use_pose else None
     if speed is None and pose is None:
         usable = sorted({*twists, *places})
         raise InputError(f"Found no motion. Give --pose-topic or --speed-topic. {_listing(types, usable)}")

@@ -78,7 +78,7 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True) ->
     if axes:
         points = np.column_stack([table.measure(POSE, axis, columns.pose_unit).values for axis in axes])
         pose = Signal.from_readings(", ".join(axes), time, points)
-    independent = pose is not None and is_independent(pose.name, chosen=bool(columns.pose))
+    independent = bool(axes) and all(is_independent(axis, chosen=bool(columns.pose)) for axis in axes)
     return Log(str(path), command, wheels, pose, independent, start=start)
 
 

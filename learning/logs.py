@@ -1,11 +1,13 @@
 """A robot's log as arrays, whatever file it came from."""
 
 import re
+from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.learning.columns import words
 from brakelab.learning.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -14,10 +16,11 @@ MAX_SAMPLES = 20_000_000
 MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square finite
 MAX_INTERVAL = 0.5  # s between samples
 
-_OUTSIDE = re.compile(
-    r"mocap|vicon|optitrack|qualisys|vrpn|truth|slam|lidar|laser|(?<![a-z])(gt|true|rtk|gps|gnss)(?![a-z])"
-)
-_WHEELS = re.compile(r"odom(?!etry)|wheel|encoder|filtered")
+_REFERENCES = {"vicon", "optitrack", "qualisys", "vrpn", "truth", "groundtruth"}  # no robot is called so
+_TRACKERS = _REFERENCES | {"mocap", "slam", "lidar", "laser", "gt", "true", "rtk", "gps", "gnss"}
+_SOFTWARE = {"ground", "node", "client", "bridge", "driver", "system", "toolbox", "ros", "pose", "position"}
+_ROBOT = re.compile(r"bot\b|\b(rover|car|cart|agv|amr|ugv|vehicle)\b")
+_WHEELS = re.compile(r"wheel|encoder|filtered|fused|ekf|ukf|drive|controller")
 
 
 @dataclass(frozen=True)
@@ -82,6 +85,19 @@ class Log:
                 )
 
 
+def names_tracker(name: str, trackers: Set[str] = _TRACKERS) -> bool:
+    """Tell whether a topic or column is named after a tracker, and not after a robot such as /slam_bot."""
+    *spaces, last = map(words, name.split("/"))
+    parts = [set(space.split()) for space in spaces]
+    if any(part & trackers and part <= _TRACKERS | _SOFTWARE for part in parts):
+        return True
+    return bool(set(last.split()) & trackers) and not _ROBOT.search(last)
+
+
 def is_independent(name: str, *, chosen: bool) -> bool:
     """Judge by its name, and by whether the user chose it, if a pose owes nothing to the wheels."""
-    return bool(_OUTSIDE.search(name.lower())) or (chosen and not _WHEELS.search(name.lower()))
+    if _WHEELS.search(name.lower()):
+        return False
+    if "odo" in name.lower():
+        return names_tracker(name, _REFERENCES)
+    return chosen or names_tracker(name)

@@ -101,6 +101,14 @@ def test_odometry_is_the_wheels_even_when_named_as_the_pose(tmp_path):
         assert (stop.source, stop.distance) == ("wheels", pytest.approx(ROLL.distance, abs=0.02))
 
 
+@pytest.mark.parametrize("robot", ["/slambot", "/slam_bot", "/slam"])
+def test_a_robots_name_does_not_make_its_odometry_independent(tmp_path, robot):
+    topics = {(robot + name, kind): rows for (name, kind), rows in topics_of(ROLL, pose=None).items()}
+    found = extract(write_bag(tmp_path / "bag", topics))
+    assert found.stops[0].source == "wheels"
+    assert [signals["speed"] for signals in found.signals.values()] == [f"{robot}/odom"]
+
+
 def test_a_pose_of_unknown_origin_counts_once_it_is_named(tmp_path):
     bag = write_bag(tmp_path / "bag", topics_of(ROLL, pose="/robot_pose"))
     assert extract(bag).stops[0].source == "wheels"
