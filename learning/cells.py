@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     import pyarrow as pa
 
+SAMPLE_ROWS = 200  # the decimal mark is read from these
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be 1.234 or 1234
 FRACTION = re.compile(r"[-+−]?(?:\d*|\d{1,3}(?:[., '\xa0\u202f]\d{3})+)([.,])\d+(?:[eE][-+]?\d+)?")
 
@@ -23,6 +24,17 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
         and not EITHER_WAY.fullmatch(cell)
     ]
     return max(".,", key=marks.count) if marks else None
+
+
+def dotted_like_thousands(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
+    """Mark the cells with a point, if there are some and each of them could group thousands, as in 1.450."""
+    from pyarrow import compute
+
+    if decimal_mark(text[:SAMPLE_ROWS].to_pylist()):
+        return None
+    dotted = compute.match_substring(text, ".")
+    either = compute.match_substring_regex(text.filter(dotted), f"^{EITHER_WAY.pattern}$")
+    return dotted if compute.all(either).as_py() else None
 
 
 def plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray:

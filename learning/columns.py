@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from brakelab.learning.errors import InputError
 
@@ -25,11 +25,13 @@ class Quantity:
 
     `name` is its exact column name, and gives the options `--NAME-column` and `--NAME-unit`.
     `usual` are other names for it. `units` maps each unit to its size in SI, with the SI unit first.
+    `asides` are words that may follow the name without changing what it means.
     """
 
     name: str
     usual: tuple[str, ...]
     units: Mapping[str, float]
+    asides: str = field(default="", kw_only=True)
 
     def matches(self, header: str) -> bool:
         """Tell whether a header ends in one of the names, unit aside, as "Braking distance (ft)" does."""
@@ -39,13 +41,13 @@ class Quantity:
     def split(self, header: str) -> tuple[str, str | None]:
         """Return the words of a header, and the unit that it states in brackets or as a suffix, if any."""
         brackets = re.findall(r"[(\[](.*?)[)\]]", header)
-        stem = words(re.sub(r"[(\[].*?[)\]]", " ", header))
+        stem = self._without_asides(words(re.sub(r"[(\[].*?[)\]]", " ", header)))
         for text in brackets:
             if unit := self._known(text):
                 return stem, unit
         for unit in sorted(self.units, key=len, reverse=True):
             if stem.endswith(f" {words(unit)}"):
-                return stem.removesuffix(f" {words(unit)}").removesuffix(" in"), unit
+                return self._without_asides(stem.removesuffix(f" {words(unit)}").removesuffix(" in")), unit
         return stem, brackets[-1] if brackets else None
 
     def size(self, unit: str) -> float:
@@ -58,6 +60,9 @@ class Quantity:
             )
         return self.units[known]
 
+    def _without_asides(self, stem: str) -> str:
+        return re.sub(rf"( ({self.asides}))+$", "", stem)
+
     def _known(self, text: str) -> str | None:
         return next((unit for unit in self.units if words(text) in (words(unit), f"in {words(unit)}")), None)
 
@@ -67,5 +72,23 @@ def words(text: str) -> str:
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", text).lower()))
 
 
-SPEED = Quantity("speed", ("velocity", "vel", "v", "v0", "spd"), SPEED_UNITS)
-DISTANCE = Quantity("distance", ("dist", "d", "stoppingdistance", "brakingdistance"), DISTANCE_UNITS)
+# Only known words may follow a name: "speed after braking" and "distance to wall" are other quantities.
+_HOW = "measured|actual|by|from|with|the|laser|lidar|tape|mocap|vicon|gps|radar|sensor"
+SPEED = Quantity(
+    "speed",
+    ("velocity", "vel", "v", "v0", "spd"),
+    SPEED_UNITS,
+    asides=f"{_HOW}|initial|start|before( the)? stop(ping)?|before|at|when|of|brake|braking|command|trigger",
+)
+DISTANCE = Quantity(
+    "distance",
+    ("dist", "d", "stoppingdistance", "brakingdistance"),
+    DISTANCE_UNITS,
+    asides=f"{_HOW}|travell?ed|covered|needed|(to|until) (stop|rest|standstill)|(after|while) braking",
+)
+# Names such as "row", "index" and "id" are missing because a logger gives them to rows, not to stops.
+TRIAL = re.compile(
+    r"((no|nr|number) (of )?)?"
+    r"(trial|run|stop|test|attempt|try|rep|repeat|repetition|episode|versuch|essai|ensayo|prova|prueba)"
+    r" ?(no|nr|num|number|nummer|id|index)?"
+)

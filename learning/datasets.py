@@ -9,8 +9,11 @@ from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike, check_writable, new_file, side_file
+from brakelab.learning.tables import floats_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -19,6 +22,7 @@ DATASET_FORMAT = 1
 RECORD_ENDING = ".meta.json"
 PARQUET_KEY = b"brakelab"
 ROW_GROUP = 65_536
+MAX_WHOLE = 1e21  # larger numbers are written with an exponent, which marks them as floats
 
 
 def check_table_output(path: PathLike | None, *, force: bool) -> None:
@@ -64,7 +68,7 @@ def _write_csv(path: Path, tables: Iterable[pa.Table]) -> None:
     with path.open("wb") as file:
         for index, table in enumerate(tables):
             options = csv.WriteOptions(include_header=index == 0, quoting_header="none")
-            csv.write_csv(_as_text(table), file, options)
+            csv.write_csv(_with_points(_as_text(table)), file, options)
 
 
 def _as_text(table: pa.Table) -> pa.Table:
@@ -75,6 +79,20 @@ def _as_text(table: pa.Table) -> pa.Table:
 
             quoted = compute.replace_substring_regex(table[index], r"^([=+\-@\t\r])", r"'\1")
             table = table.set_column(index, field, quoted)
+    return table
+
+
+def _with_points(table: pa.Table) -> pa.Table:
+    """Write a float column of whole numbers as 1.0, 2.0, so that it does not load as integers."""
+    import pyarrow as pa
+
+    for index, field in enumerate(table.schema):
+        if pa.types.is_floating(field.type):
+            values = floats_of(table[index])
+            whole = np.count_nonzero((np.floor(values) == values) & (abs(values) < MAX_WHOLE))
+            if whole == len(values) - table[index].null_count:
+                # Unlike text, a decimal is written without quotation marks.
+                table = table.set_column(index, field.name, table[index].cast(pa.decimal128(38, 1)))
     return table
 
 

@@ -2,7 +2,7 @@
 
 import csv
 import io
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from pathlib import Path
 
@@ -15,6 +15,7 @@ from brakelab.learning.tables import Table, table_of
 
 HEAD_BYTES = 120_000
 MAX_COLUMNS = 2000
+DITTOS = frozenset(('"', "〃", "”", "“", "„", "''", '-"-', "ditto"))  # the same as the cell above
 NOT_ASCII = bytes(range(128, 256))
 
 
@@ -34,17 +35,37 @@ def read_text(file: Path, source: str) -> Table:
         raise InputError(f"{source} has {len(found.names):,} columns, and the limit is {MAX_COLUMNS:,}.")
     body = "".join(lines[found.skip :])
     plain = separator != " " and "\n#" not in f"\n{body}" and f'{separator} "' not in body
+    plain = plain and not any(DITTOS.intersection(line.strip().split(separator)) for line in lines)
     if plain and (table := _read_even(file, decoded.encoding, separator, '"' in body, found, source)):
         return table
     encoding = "utf-8-sig" if decoded.encoding == "utf_8" else decoded.encoding
     with file.open(encoding=encoding, errors="replace") as text:
-        rows = layout.split(islice(text, found.skip, None), separator, strict=True)
+        rows = _split_body(islice(text, found.skip, None), separator, len(found.names))
         try:
             return from_rows(rows, found, source, pad=separator != " ")
         except csv.Error as error:
             raise InputError(
                 f"{source} cannot be split into cells ({error}). Check its quotation marks."
             ) from None
+
+
+def _split_body(lines: Iterable[str], separator: str, width: int) -> Iterator[list[str]]:
+    """Split rows so that no quotation mark swallows the rows after it. One alone in its cell is a ditto."""
+
+    def with_dittos(line: str) -> str:
+        if '"' not in line:
+            return line
+        cells = line.split() if separator == " " else line.rstrip("\n").split(separator)
+        if len(cells) != width:
+            return line
+        return separator.join("〃" if cell.strip() == '"' else cell for cell in cells) + "\n"
+
+    for row in layout.split(map(with_dittos, lines), separator, strict=True):
+        if "\n" in (joined := separator.join(row)):
+            inner = [line.split(separator) for line in joined.split("\n")]
+            if layout.holds_table([cells for cells in inner if len(cells) == width]):
+                raise csv.Error(f"a quoted cell holds whole rows, after {separator.join(inner[0])[:60]!r}")
+        yield row
 
 
 def from_rows(rows: Iterable[list[str]], found: Layout, source: str, *, pad: bool = True) -> Table:
@@ -57,6 +78,8 @@ def from_rows(rows: Iterable[list[str]], found: Layout, source: str, *, pad: boo
     for number, row in enumerate(rows, found.skip + 1):
         if not any(row) or (row[0][:1] == "#" and layout.is_comment(row)):
             continue
+        if "--" in row[0] + row[len(row) > 1] and layout.is_rule(row):
+            continue
         if len(row) != width:
             if "".join(row[width:]).strip() or (len(row) < width and not pad):
                 raise InputError(
@@ -64,6 +87,8 @@ def from_rows(rows: Iterable[list[str]], found: Layout, source: str, *, pad: boo
                     f"has {width} columns. Check its separators and decimal marks."
                 )
             row = (row + [""] * width)[:width]
+        if cells and not DITTOS.isdisjoint(row):
+            row = [above if cell in DITTOS else cell for above, cell in zip(cells[-width:], row, strict=True)]
         cells += row
         numbers.append(number)
     columns = [pa.array(cells[index::width], pa.string()) for index in range(width)]

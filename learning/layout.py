@@ -4,13 +4,14 @@ import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 
-from brakelab.learning.columns import DISTANCE_UNITS, SPEED_UNITS
+from brakelab.learning.columns import DISTANCE, DISTANCE_UNITS, SPEED, SPEED_UNITS
 
 SEPARATORS = "\t;|, "  # where two fit equally, the earlier wins: a comma may be a decimal mark
 HEAD_ROWS = 200  # the header is looked for among these
 NUMBER = re.compile(r"[-+−]?(\d[\d.,'\xa0\u202f]*\d|[.,]?\d+|\d\.)([eE][-+]?\d+)?")
+RULE = re.compile(r"[ :+|]*[-=][-= :+|]*[-=][ :+|]*")
 UNITS = {*SPEED_UNITS, *DISTANCE_UNITS, "s", "-", ""}
 
 Row = Sequence[str]
@@ -59,7 +60,9 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         cells = [cell.strip() for cell in row]
         if layout and counts[index] and (counts[index] >= enough or NUMBER.fullmatch(cells[0])):
             break
-        if layout and any(cells) and all(cell.strip("()[]").lower() in UNITS for cell in cells):
+        if is_rule(row):
+            layout = layout and Layout(layout.names, index + 1)
+        elif layout and not counts[index] and _are_units(cells, layout):
             pairs = zip_longest(layout.names, (cell.strip("()[]-") for cell in cells), fillvalue="")
             layout = Layout([f"{name} ({unit})" if unit else name for name, unit in pairs], index + 1)
         elif not counts[index] and sum(map(bool, cells)) > 1 and not (layout and _is_remark(row, layout)):
@@ -79,7 +82,10 @@ def find_text_layout(lines: Sequence[str], separator: str) -> Layout:
         return found
     names, width = found.names, max(len(rows[index]) for index in body)
     if separator == " " and len(names) > width:
-        names = _join_spaced_names(lines[found.skip - 1], names, width)
+        header = next(index for index in reversed(range(found.skip)) if not is_rule(rows[index]))
+        names = _join_spaced_names(lines[header], names, width)
+    if separator == " " and len(rows[body[0]]) != len(names) and (below := _below_prose(rows)):
+        return below
     # R leaves its row names without a header. Only its quotes tell them from a stray decimal comma.
     one_more = all(len(rows[index]) == len(names) + 1 and rows[index][-1] for index in body[:5])
     labels = lines[body[0]].startswith('"') or (separator != "," and _are_labels([rows[i][0] for i in body]))
@@ -94,6 +100,32 @@ def holds_table(rows: Sequence[Row]) -> bool:
 def is_comment(row: Row) -> bool:
     """Tell whether a row starts with a # that begins neither a label (#3) nor a sheet's error (#N/A)."""
     return bool(row) and re.match(r"#(?![0-9]|[A-Z/0]+[!?]|N/A)", row[0]) is not None
+
+
+def is_rule(row: Row) -> bool:
+    """Tell whether a row is a drawn line, as under the header of a Markdown table."""
+    return RULE.fullmatch("".join(row)) is not None
+
+
+def _are_units(cells: Row, header: Layout) -> bool:
+    """Tell whether a row holds only units, or the unit of a speed or distance above it (beside kg or °C)."""
+    units = [cell.strip("()[]").lower() for cell in cells]
+    return (any(units) and set(units) <= UNITS) or any(
+        quantity.matches(name) and unit in quantity.units
+        for name, unit in zip(header.names, units, strict=False)
+        for quantity in (SPEED, DISTANCE)
+    )
+
+
+def _below_prose(rows: Sequence[Row]) -> Layout | None:
+    """Find a header that stands on the first block of bare numbers, below prose with figures in it."""
+    filled = [index for index, row in enumerate(rows) if row and not is_rule(row)]
+    for above, index in pairwise(filled):
+        if _count_numbers(rows[index]) == len(rows[index]) > 1:
+            names = list(rows[above][rows[above][0].endswith(":") :])  # "Data: y x"
+            fits = len(names) == len(rows[index]) and not _count_numbers(names)
+            return Layout(names, index) if fits else None
+    return None
 
 
 def _is_remark(row: Row, header: Layout) -> bool:

@@ -13,6 +13,9 @@ from brakelab.learning.columns import DISTANCE, SPEED
 from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike
 from brakelab.learning.reader import read_table
+from brakelab.learning.repeats import find_repeats
+from brakelab.learning.stop_columns import find_columns, upper_readings
+from brakelab.learning.summaries import drop_summaries, refuse_bare_total
 from brakelab.learning.tables import Floats, Mask, Table, table_of
 
 if TYPE_CHECKING:
@@ -103,15 +106,15 @@ def _from_columns(
     speed_unit: str | None,
     distance_unit: str | None,
 ) -> Stops:
-    speeds = table.measure(SPEED, speed_column, speed_unit)
+    speed_name, distance_name = find_columns(table, speed_column, distance_column)
+    table, dropped = drop_summaries(table, speed_name, distance_name)
+    speeds = table.measure(SPEED, speed_name, speed_unit)
     endless = _endless(table)
-    distances = table.measure(DISTANCE, distance_column, distance_unit, skip=endless)
-    if speeds.name == distances.name:
-        raise InputError(f"Column '{speeds.name}' cannot be both speed and distance. Choose two columns.")
+    distances = table.measure(DISTANCE, distance_name, distance_unit, skip=endless)
+    uppers = upper_readings(table, distances, distance_unit, skip=endless)
     speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
-    upper = distance
-    if (name := table.named("distance_upper")) and distances.name == table.named("distance"):
-        upper = np.fmax(distance, table.numbers(name, skip=endless) * distances.scale)
+    upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
+    distance = np.where(np.isnan(distance), upper, distance)
     kept = ~np.isnan(distance)
     table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
     table.refuse(speed < 0, speeds.name, "is negative. Give each speed without its sign")
@@ -121,16 +124,25 @@ def _from_columns(
     if not kept.any():
         raise InputError(f"{table.source} has no distance in column '{distances.name}'. Measure some stops.")
 
-    notes = [f"Speed is {speeds.description}. Distance is {distances.description}."]
+    notes = [f"Speed is {speeds.description}. Distance is {distances.description}.", *dropped]
     if lost := np.count_nonzero(~kept & ~np.isnan(speed)):
         notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
-    if endless.any():
+    refuse_bare_total(table, speeds, distances)
+    if (repeats := find_repeats(table, speed, distance, upper)).any():
+        kept &= ~repeats
         notes.append(
-            f"{count_of(np.count_nonzero(endless), 'stop')} never ended: left out of the line and the curve, "
+            f"Left out {count_of(np.count_nonzero(repeats), 'row')}, from row {table.rows[repeats][0]} on, "
+            "for repeating a stop in a way that rounding does not explain. If they are stops of their own, "
+            "number them in a column 'trial' (and keep 'true_distance', if they were simulated)."
+        )
+    if never := np.count_nonzero(endless & kept):
+        notes.append(
+            f"{count_of(never, 'stop')} never ended: left out of the line and the curve, "
             "and infinitely long for the bound."
         )
-    if upper is not distance:
-        notes.append("The bound uses the longer reading of each stop, in column 'distance_upper'.")
+    notes += [
+        f"The bound uses the longer reading of each stop, in {column.description}." for column in uppers
+    ]
     return Stops(speed[kept], distance[kept], upper[kept], _evidence(table, speed[kept]), tuple(notes))
 
 

@@ -10,7 +10,13 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.cells import EITHER_WAY, decimal_mark, plain_numbers
+from brakelab.learning.cells import (
+    EITHER_WAY,
+    SAMPLE_ROWS,
+    decimal_mark,
+    dotted_like_thousands,
+    plain_numbers,
+)
 from brakelab.learning.columns import Quantity, words
 from brakelab.learning.errors import InputError
 
@@ -20,7 +26,7 @@ if TYPE_CHECKING:
 Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
-SAMPLE_ROWS = 200  # the decimal mark is read from these
+AMBIGUOUS = "could have a decimal mark or grouped thousands. Write 1.5 or 1500"
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,23 @@ class Table:
         si = next(iter(quantity.units))
         scale = quantity.size(stated or si)
         how = f"in {stated}" if stated else f"taken to be in {si}"
-        return Column(name, self.numbers(name, skip) * scale, scale, f"column '{name}', {how}")
+        values = self.numbers(name, skip)
+        if (grouped := self._grouped(name, values, in_thousandths=scale <= 0.001)).any():
+            values, how = (
+                np.where(grouped, np.round(values * 1000), values),
+                f"{how}, with 1.000 as a thousand",
+            )
+        return Column(name, values * scale, scale, f"column '{name}', {how}")
+
+    def without(self, rows: Mask) -> Table:
+        """Return the table less some rows. The others keep their numbers."""
+        import pyarrow as pa
+
+        if not rows.any():
+            return self
+        bits = pa.py_buffer(np.packbits(~rows, bitorder="little"))  # `pa.array` would import pandas
+        kept = pa.Array.from_buffers(pa.bool_(), len(self), [None, bits])
+        return Table(self.cells.filter(kept), self.source, self.rows[~rows])
 
     def numbers(self, name: str, skip: Mask | None = None) -> Floats:
         """Return a column as floats, with NaN for blank cells and rows to `skip`. Other text is an error."""
@@ -100,19 +122,19 @@ class Table:
 
         column = self._column(name)
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            values = _floats(column)
+            values = floats_of(column)
             blank = np.isnan(values)
         else:
             text = self.text(name)
             filled = compute.binary_length(text).cast(pa.bool_())
-            blank = _floats(filled) == 0
+            blank = floats_of(filled) == 0
             values = np.full(len(self), np.nan)
             values[~blank] = self._parse(text.filter(filled))
         if skip is not None:
             values, blank = np.where(skip, np.nan, values), blank | skip
         unread = ~blank & ~np.isfinite(values)
         if unread.any() and EITHER_WAY.fullmatch(self.text(name)[int(unread.argmax())].as_py()):
-            self.refuse(unread, name, "could have a decimal mark or grouped thousands. Write 1.5 or 1500")
+            self.refuse(unread, name, AMBIGUOUS)
         self.refuse(unread, name, "is not a number. Correct it, or leave the cell blank")
         return values
 
@@ -147,6 +169,21 @@ class Table:
         self.named(name)  # refuses a name that stands twice
         return self.cells[name]
 
+    def _grouped(self, name: str, values: Floats, *, in_thousandths: bool) -> Mask:
+        """Mark the cells whose point groups thousands, as in 1.450 mm below 860 mm. Refuse if in doubt."""
+        none = np.zeros(len(self), dtype=bool)
+        if self.cells[name].type != "string" or (marks := dotted_like_thousands(self.text(name))) is None:
+            return none
+        dotted, size = floats_of(marks) == 1, np.nan_to_num(abs(values))
+        dotted &= (size > 0) & (size < 1000)
+        if not dotted.any():
+            return none
+        dwarfed = 10 * size[dotted].min() <= size[~dotted].max(initial=0) < 1000
+        too_small = in_thousandths and size[dotted].max() < 100
+        if dwarfed != too_small:
+            self.refuse(dotted, name, AMBIGUOUS)
+        return dotted if dwarfed else none
+
     def _parse(self, text: pa.ChunkedArray) -> Floats:
         import pyarrow as pa
 
@@ -158,8 +195,8 @@ class Table:
         )
         if mark != ",":
             with suppress(pa.ArrowInvalid):  # nearly every file has plain numbers, which need no rewriting
-                return _floats(text)
-        return _floats(plain_numbers(text, mark))
+                return floats_of(text)
+        return floats_of(plain_numbers(text, mark))
 
 
 def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> Table:
@@ -167,8 +204,11 @@ def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> 
     return Table(cells, source, np.arange(len(cells), dtype=np.int64) + first_row)
 
 
-def _floats(column: pa.ChunkedArray) -> Floats:
+def floats_of(column: pa.Array | pa.ChunkedArray) -> Floats:
     """Convert a column, with NaN for null. Pyarrow's own conversion imports pandas, which takes longer."""
+    import pyarrow as pa
+
+    column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     values = np.full(len(column), np.nan)
     if len(column) > column.null_count:
         valid = np.from_dlpack(column.is_valid().cast("uint8").combine_chunks()).view(bool)

@@ -55,6 +55,16 @@ def assert_same(stops):
         "speed,distance,note\n" + body('{},{},"two\nlines, and a comma"'),
         '"A title\nof two lines"\nspeed,distance\n' + body("{},{}"),
         "run,speed,distance\n" + body("#{i},{},{}"),
+        "speed,distance,payload,floor\nm/s,m,kg,\n" + body("{},{},5,dry"),
+        "| Speed | Distance |\n|:--|--:|\n" + body("| {} | {} |"),
+        "Speed | Distance\n--- | ---\n" + body("{} | {}"),
+        "+---+---+\n| speed | distance |\n+===+===+\n" + body("| {} | {} |\n+---+---+"),
+        "speed (m/s)  distance (m)\n-----  -----\n" + body("{}  {}"),
+        "run,speed before braking,stop_distance_laser\n" + body("{i},{},{}"),
+        "speed at brake,speed after braking,distance to stop,distance to wall\n" + body("{},9,{},9"),
+        "Bench notes\nData: 1 output (y)\n 3 rows\n\nData: y x\n" + body("{1} {0}"),
+        'speed,distance,floor\n0.5,0.45,dry\n1,0.86,"\n2.25,1.7,"\n',
+        'speed,distance,floor,by\n0.5,0.45,dry,Jo\n1,0.86,","\n2.25,1.7,","\n',
         "true_speed,speed,velocity,distance,true_distance\n" + body("9,{},9,{},9"),
     ],
 )
@@ -64,7 +74,9 @@ def test_tables_as_people_write_them(read, text):
 
 @settings(max_examples=120)
 @given(
-    rows=st.lists(st.tuples(st.integers(1, 99_999), st.integers(-999, 999_999)), min_size=1, max_size=6),
+    rows=st.lists(
+        st.tuples(st.integers(1, 99_999), st.integers(-999, 999_999)), min_size=1, max_size=6, unique=True
+    ),
     separator=st.sampled_from([",", ";", "\t", "|", "  "]),
     mark=st.sampled_from(".,"),
     encoding=st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
@@ -126,6 +138,8 @@ def test_any_bytes_give_stops_or_a_clear_error(read, start, rest):
         ("velocity_mps,stopping_distance_mm", 1, 0.001),
         ("Speed kph,Braking distance in m", 1 / 3.6, 1),
         ("speedKph,stopDistanceCm", 1 / 3.6, 0.01),
+        ("speed_kmh_gps,distance_cm_laser", 1 / 3.6, 0.01),
+        ("Speed before braking in mph,Distance travelled (ft)", 0.44704, 0.3048),
         ("V (mm/s),D (in)", 0.001, 0.0254),
     ],
 )
@@ -165,6 +179,14 @@ def test_other_cells_tell_thousands_from_decimals(read, text, metres):
         ("speed;distance\n1;0,5\n2;0,7\n3;1.5\n", "row 4"),
         ("speed distance run\n1 2 1\n2 2\n", "row 3"),
         ('speed,distance,note\n1,2,"open\n2,9,x\n3,9,y\n', "quotation"),
+        ('speed,distance,note\n1,2,"open\n2,9,x\n3,9,shut"\n4,9,x\n', "whole rows"),
+        ("speed;distance\n1;860\n2;1.450\n", "row 3.*grouped thousands"),
+        ("speed;distance (mm)\n1;1.450\n2;2.210\n", "row 2.*grouped thousands"),
+        ("speed,distance,distance_upper_yd\n1,2,3\n", "unit of column 'distance_upper_yd'"),
+        ("speed,distance (cm),distance_upper\n1,35,0.38\n", "'0.38' cm is far below"),
+        ("speed,distance_upper\n1,2\n", "--distance-column"),
+        ("speed_rpm,distance\n1,2\n", "--speed-column"),
+        ("speed,distance,kg\nknots,m,kg\n1,2,3\n", "'knots'"),
         ("speed,distance,stopped\n1,2,maybe\n", "'maybe'"),
         ("speed_mph,speed_kph,distance\n1,2,3\n", "'speed_mph' or 'speed_kph'.*--speed-column"),
         ("speed,distance,distance\n1,2,3\n", "2 columns called 'distance'"),
@@ -181,6 +203,53 @@ def test_bad_tables_are_refused_by_row_and_value(read, text, cause):
         read(text)
 
 
+def test_a_point_groups_thousands_of_millimetres(read):
+    short = "".join(f"{index};{100 + index}\n" for index in range(1, 300))
+    assert read(f"speed;distance (mm)\n{short}300;1.450\n").distance[-2:] == approx([0.399, 1.45])
+    assert read("speed;distance\n1;1\n2;1.450\n3;3\n").distance.tolist() == [1, 1.45, 3]
+
+
+def test_a_ditto_mark_stands_for_the_cell_above(read):
+    stops = read('speed;distance;stopped\n1;0,3;yes\n";0,4;"\n2;9;no\n〃;9;"\n')
+    assert stops.speed.tolist() == [1, 1, 2, 2]
+    assert stops.distance.tolist() == [0.3, 0.4, math.inf, math.inf]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("distance (cm),distance_upper (cm)\n1,35,38", {}),
+        ("distance (cm),distance_upper\n1,35,38", {}),
+        ("distance,distance_upper_mm\n1,0.35,380", {}),
+        ("dist_cm,Distance upper bound [m]\n1,35,0.38", {}),
+        ("Stopping distance,upperDistance\n1,0.35,0.38", {}),
+        ("distance,Upper (cm)\n1,0.35,38", {}),
+        ("distance,distance_upper\n1,,0.38\n2,1,1", {}),
+        ("length,distance_upper\n1,35,38", {"distance_column": "length", "distance_unit": "cm"}),
+        ("distance,distance_upper (m)\n1,35,0.38", {"distance_unit": "cm"}),
+    ],
+)
+def test_the_longer_reading_is_never_ignored(read, text, options):
+    stops = read(f"speed,{text}\n", **options)
+    assert stops.distance_upper[0] == approx(0.38)
+    assert "longer reading" in stops.notes[-1]
+
+
+def test_whole_floats_are_written_as_floats(tmp_path):
+    import pandas as pd
+
+    columns = {"trial": [0, 1], "speed": [1.0, 2.0], "far": [-3e15, 0.0], "wild": [math.inf, 1.0]}
+    write_table(tmp_path / "stops.csv", [pa.table({**columns, "note": ["a,b", "c"]})])
+    loaded = pd.read_csv(tmp_path / "stops.csv")
+    assert [kind.kind for kind in loaded.dtypes[:4]] == ["i", "f", "f", "f"]
+    assert loaded[list(columns)].to_dict("list") == columns
+
+
+def test_the_certified_line_of_norris(shared_data):
+    line = fit(read_stops(shared_data / "Norris.dat")).line
+    assert (line.w, line.b) == approx((1.00211681802045, -0.262323073774029), rel=1e-9)
+
+
 def test_lost_readings_are_skipped_and_endless_stops_are_infinite(read):
     stops = read("speed,distance,stopped\n1,-0.01,TRUE\n2,,True\n3,,FALSE\n4,7,false\n")
     assert stops.speed.tolist() == [1, 3, 4]
@@ -190,7 +259,7 @@ def test_lost_readings_are_skipped_and_endless_stops_are_infinite(read):
 
 
 def test_a_long_file_is_read_to_its_end(read):
-    text = "speed,distance,floor\n" + "1.5,2.5,béton\n" * 30_000
+    text = "speed,distance,floor\n" + "".join(f"1.5,2.{index:05},béton\n" for index in range(30_000))
     assert len(read(text)) == len(read(text.encode("utf-16"))) == len(read(text + "# done\n")) == 30_000
     with pytest.raises(InputError, match="row 30002"):
         read(text + "2,far,wet\n")
