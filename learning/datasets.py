@@ -87,7 +87,8 @@ def _with_points(table: pa.Table) -> pa.Table:
     import pyarrow as pa
 
     for index, field in enumerate(table.schema):
-        if pa.types.is_floating(field.type):
+        # The first value settles most columns, and saves loading pyarrow's functions.
+        if pa.types.is_floating(field.type) and not any(v and v % 1 for v in table[index][:1].to_pylist()):
             values = floats_of(table[index])
             whole = np.count_nonzero((np.floor(values) == values) & (abs(values) < MAX_WHOLE))
             if whole == len(values) - table[index].null_count:

@@ -10,13 +10,13 @@ SURE = (  # words that name nothing but a statistic
     "(sub|grand)?tota(l|ls|le|les|is|al|ux|lt)|sums?|(gesamt|zwischen)?summe|(ins)?gesamt(ergebnis)?|ergebnis"
     "|somme|suma|somma|soma|som|summa|razem|celkem|yhteensa|toplam"
     "|итого?|всего|сумма|合計|合计|总计|総計|小计|小計|합계"
-    "|means?|mittelwerte?|durchschnitt|promedio|gemiddelde?|medelvarde|gennemsnit|gjennomsnitt|keskiarvo"
-    "|prumer|ortalama|среднее|平均[値值]?|평균|summary|medi(an[ae]?|aan)|медиана|中央値|中位数"
+    "|means?|mittelwerte?|durchschnitt(swert)?|promedio|gemiddelde?|medelvarde|gennemsnit|gjennomsnitt"
+    "|keskiarvo|prumer|ortalama|среднее|平均[値值]?|평균|summary|medi(an[ae]?|aan)|медиана|中央値|中位数"
     "|st(an)?d?(ard)? ?(dev(iation)?|err(or)?|abw(eichung)?)( ?[sp])?|stabw|ecart ?type|desviacion|desvio"
     "|deviazione|標準偏差|标准差|varian(ce|z)|percentile|quartile|σ|ø"
 )
 EXTREME = (
-    "(max|min)(imum|imal|ima|imo)?|massimo|longest|shortest|highest|lowest"
+    "(max|min)(imum|imal|ima|imo)?|massimo|longest|shortest|highest|lowest|worst case|best case"
     "|макс(имум)?|мин(имум)?|最[大小][値值]?"
 )
 # These may also describe a floor, or be someone's initials.
@@ -25,7 +25,7 @@ TERSE = r"n|se|sem|ave|av|var|range|all|overall|p\d\d|q[13]|μ|\d+ ?%"  # a labe
 FILLER = (
     r"grand|sub|sous|overall|all|the|general|generale|geral|arithmetic|weighted|sample|estandar|standard|padrao"
     r"|runs?|trials?|tests?|stops?|series|sets?|groups?|days?|daily|rows?|values?|speeds?|distances?"
-    r"|\d+(st|nd|rd|th)?|[a-z]|[ck]?m|mm|%"
+    r"|stopping|braking|above|results?|\d+(st|nd|rd|th)?|[a-z]|[ck]?m|mm|%"
 )
 STATISTIC = re.compile(rf"\b({SURE}|{EXTREME}|{GRADE})\b")
 SCOPE = re.compile(rf"{STATISTIC.pattern} (of|for|at|over|per|across|von|fur|der|de|des|du|del|di)\b.*")

@@ -25,19 +25,22 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats) -> Mask:
     """Mark the rows that repeat an earlier stop. Where ties may be either, they are marked."""
     repeats = np.zeros(len(table), dtype=bool)
-    trial = _trials(table, distance)
+    logged = _holds_fine_readings(table, distance)  # then a 'trial' counts rows, and the speed may be live
+    trial = None if logged else _trials(table)
     # Without numbers, one stop that never ended cannot be told from the next. Counting all is cautious.
     rows = np.flatnonzero(np.isfinite(distance) if trial is None else ~np.isnan(distance))
     reading, longer = (np.nan_to_num(values[rows], posinf=0) for values in (distance, upper))
     setting = _hash(speed[rows], np.round(longer - reading, 9), np.isinf(distance[rows]))
-    if not _has_ties(_hash(setting, reading)):
-        return repeats
 
     def mark(found: Mask) -> None:
         nonlocal rows, setting, reading
         repeats[rows[found]] = True
         rows, setting, reading = rows[~found], setting[~found], reading[~found]
 
+    if logged:
+        mark(np.append(False, np.diff(_hash(reading, longer)) == 0))
+    if not _has_ties(_hash(setting, reading)):
+        return repeats
     if trial is None:
         ties = _Ties.among(setting, reading)
         for rule in (_held, _multiplied, _copied, _unexplained):
@@ -171,18 +174,22 @@ def _step(readings: Floats) -> float:
 
 
 def _is_fine(readings: Floats) -> bool:
-    return bool(np.median(abs(readings)) > FINE_STEPS * _step(readings))
+    values = np.round(abs(readings) * MICROMETRES).astype(np.int64)
+    return bool(np.median(values) > FINE_STEPS * np.gcd.reduce(values))
 
 
-def _trials(table: Table, distance: Floats) -> Keys | None:
-    """Return a key for each row's number as a stop, or None if the table has no numbers to be believed."""
+def _holds_fine_readings(table: Table, distance: Floats) -> bool:
+    """Tell whether most rows have the five digits of the row above, as no sensor's would."""
+    read = distance[np.isfinite(distance)]
+    held = 2 * np.count_nonzero(read[1:] == read[:-1]) >= len(read) > 0
+    return bool(held and not _is_simulated(table) and _is_fine(read))
+
+
+def _trials(table: Table) -> Keys | None:
+    """Return a key for each row's number as a stop, or None if the table has no such numbers."""
     names = [name for name in table.names if TRIAL.fullmatch(words(name))]
     if not names:
         return None
-    read = distance[np.isfinite(distance)]
-    held = 2 * np.count_nonzero(read[1:] == read[:-1]) >= len(read) > 0
-    if held and not _is_simulated(table) and _is_fine(read):
-        return None  # no sensor gives the same five digits time after time, so the column counts rows
     return _hash(*(_codes(table, name) for name in names))
 
 

@@ -41,6 +41,7 @@ def drop_summaries(table: Table, speed: str, distance: str) -> tuple[Table, list
     )
     more = " and others" if len(labels) > MOST_LISTED else ""
     dropped = _rows_of(table, labels)
+    _refuse_headings(table, labels, dropped, distance)
     count = np.count_nonzero(dropped)
     what = "1 row that is no stop" if count == 1 else f"{count:,} rows that are no stops"
     return table.without(dropped), [f"Left out {what}: {which}{more}."]
@@ -124,6 +125,18 @@ def _without_conditions(table: Table, labels: list[_Label], speed: str, distance
             table.refuse(np.arange(len(table)) == rows[0], label.column, problem)
         if len(rows) or label.meaning is Meaning.SUMMARY or label.column == speed:
             yield label
+
+
+def _refuse_headings(table: Table, labels: list[_Label], dropped: Mask, distance: str) -> None:
+    """Refuse a bare label, such as "Means by speed", above rows that have no label of their own."""
+    from pyarrow import compute
+
+    filled = floats_of(compute.binary_length(table.text(distance))) > 0
+    heads = np.append(~filled[:-1] & filled[1:] & ~dropped[1:], False)
+    for label in labels:
+        if heads[label.rows].any():
+            problem = "may head rows that are no stops. Remove them, or remove this row"
+            table.refuse(heads & _rows_of(table, [label]), label.column, problem)
 
 
 def _is_frequent(rows: NDArray[np.intp], speeds: Floats, total: int) -> bool:

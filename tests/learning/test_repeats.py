@@ -64,6 +64,12 @@ def test_a_logger_that_holds_the_last_stop_adds_none(count, step, order, counter
         assert "'trial'" in stops.notes[1]
 
 
+def test_a_logger_may_hold_the_distance_beside_a_live_speed():
+    rows = held(stops_of(0, FINE, 20))
+    rows[:, 0] += np.random.default_rng(0).normal(0, 0.002, len(rows))
+    assert len(read(rows)) == 20
+
+
 def test_a_logger_may_number_its_rows_or_its_stops_as_trials():
     rows = stops_of(0, FINE, 20)
     assert len(read(held(rows), "trial")) == 20

@@ -18,7 +18,19 @@ LABELS = [
         "mean_speed",
         "Σ",
     ),
-    *("Average (all runs)", "avg.", "St dev", "Std. Dev.", "STDEV.S", "Median", "Min", "Max.", "Run 2 mean"),
+    *(
+        "Average (all runs)",
+        "avg.",
+        "St dev",
+        "Std. Dev.",
+        "STDEV.S",
+        "Median",
+        "Average stopping distance",
+        "worst case",
+        "Min",
+        "Max.",
+        "Run 2 mean",
+    ),
     *(
         "Gesamt",
         "Mittelwert",
@@ -87,6 +99,7 @@ def test_a_stop_is_not_dropped_for_equalling_the_mean(read):
         ([[k, 1, k / 20, "average", "yes"] for k in (6, 7, 8)], "row 7.*reword"),
         ([[6, "max", 9, "dry", "yes"]], "'max' is not a number"),
         ([[6, 2, "max", "dry", "yes"]], "'max' is not a number"),
+        ([["Means by speed", "", "", "", ""], ["", 1, 0.35, "", ""]], "row 7.*may head"),
         ([["", 7.5, 4.18, "", ""]], "row 7.*sum of the rows above"),
     ],
 )
