@@ -9,6 +9,7 @@ Vector = tuple[float, float, float]
 LEVEL = (0.0, 0.0, 0.0, 1.0)
 WEIGHTLESS = 1e-9  # kg; PyBullet takes a mass of exactly 0 to mean "fixed"
 SLIDER_RADIUS = 0.01
+MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 the solver never settles
 # Collision groups: wheels meet the floor, and the hull meets the wall.
 FLOOR, WHEELS, WALL, HULL = 1, 2, 4, 8
 
@@ -83,9 +84,24 @@ def set_payload(assembly: Assembly, body: Body, payload: float, client: int) -> 
     pybullet.changeDynamics(
         robot, assembly.payload, payload + WEIGHTLESS, localInertiaDiagonal=inertia, physicsClientId=client
     )
+
+
+def pivot_share(body: Body, friction: float) -> float:
+    """Return the share of their usual inertia that pivots may have, for the solver to settle at this grip.
+
+    A sliding rear wheel's friction takes load off that wheel. Where it takes more than it was given, the
+    solver swings between too much load and none. A lighter pivot makes it move the load in smaller steps.
+    """
+    lever = body.wheelbase / 2
+    feedback = friction * body.com_height * lever / (body.pitch_inertia / body.mass + lever**2)
+    return MOST_FEEDBACK / max(feedback, MOST_FEEDBACK)
+
+
+def set_pivots(assembly: Assembly, body: Body, mass: float, client: int) -> None:
+    """Give each pivot the roll inertia of this many kilograms."""
+    inertia = [mass * _stance(body)[1][0], 0, 0]
     for pivot in assembly.pivots:
-        inertia = [(body.mass + payload) * inertia_per_kg[0], 0, 0]
-        pybullet.changeDynamics(robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
+        pybullet.changeDynamics(assembly.robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
 
 
 def _stance(body: Body) -> tuple[float, Vector]:

@@ -6,7 +6,18 @@ import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from brakelab.sim.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, assemble, set_payload
+from brakelab.sim.assembly import (
+    FLOOR,
+    HULL,
+    LEVEL,
+    SLIDER_RADIUS,
+    WALL,
+    WHEELS,
+    assemble,
+    pivot_share,
+    set_payload,
+    set_pivots,
+)
 from brakelab.sim.body import Body
 from brakelab.sim.bullet import pybullet
 
@@ -85,20 +96,23 @@ class Engine:
         self._joints = self._wheels + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
-        self._load = (math.nan, math.nan)
+        self._load, self._pivot_mass = (math.nan, math.nan), body.mass
         self._floor_grip, self._tyre_grips = math.nan, [1.0] * len(self._axles)
         self._motors: tuple[float, Sequence[float]] | None = None
         self._step = math.nan
         self._moved = True
 
-    def set_load(self, payload: float, slope: float) -> None:
+    def set_load(self, payload: float, slope: float, most_friction: float) -> None:
         """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
+        pivot_mass = (self.body.mass + payload) * pivot_share(self.body, most_friction)
+        if pivot_mass != self._pivot_mass:
+            set_pivots(self._assembly, self.body, pivot_mass, self._client)
         if payload != self._load[0] and self._assembly.payload is not None:
             set_payload(self._assembly, self.body, payload, self._client)
         if slope != self._load[1]:
             angle = math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
-        self._load = payload, slope
+        self._load, self._pivot_mass = (payload, slope), pivot_mass
 
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""

@@ -110,6 +110,8 @@ def _fades(
 def _first_event(run: Run, effort: Effort, forecast: Forecast, sliding: list[int], horizon: float) -> float:
     """Return the seconds to the next event, or `horizon` if there is none before."""
     span = min(horizon, forecast.time_to_speed(0, effort.low if forecast.rates[0] < 0 else effort.high))
+    if effort.until_rolling:
+        span = min(span, forecast.time_to_speed(0, effort.target))
     for index in sliding:
         span = min(span, forecast.time_to_speed(index, effort.target))
     for index in sliding:

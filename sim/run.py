@@ -28,7 +28,7 @@ class Effort(NamedTuple):
     high: float = math.inf
     stiff: bool = False  # the damping would stop a sliding wheel at once
     until_falling: bool = False  # it is also done once the robot `falls_back`
-    until_rolling: bool = False  # it is also done once no tyre slides
+    until_rolling: bool = False  # it is also done once every tyre grips, at the target speed
 
     def snap(self, speeds: list[float]) -> None:
         """Make a tyre that has just gripped or reached the target do so exactly."""
@@ -62,7 +62,7 @@ class Run:
         # Patches lie by the wall, even where an obstacle comes first.
         end = max(wall, conditions.distance) if conditions.obstacle else wall
         self._floor = Floor(conditions, end) if conditions.patches else None
-        engine.set_load(conditions.payload, conditions.slope)
+        engine.set_load(conditions.payload, conditions.slope, max(conditions.frictions))
         self.stand()
         self._feel_floor()
 
@@ -109,7 +109,9 @@ class Run:
     def goes_on(self, effort: Effort, until: float) -> bool:
         """Whether this effort has more to do before the time `until`."""
         unfinished = effort.low + SAME_SPEED < self.speeds[0] < effort.high - SAME_SPEED or not self.level
-        if (effort.until_rolling and self.rolling) or (effort.until_falling and self.falls_back):
+        if effort.until_rolling and self.rolling and abs(self.speeds[0] - effort.target) < REST / 10:
+            return False
+        if effort.until_falling and self.falls_back:
             return False
         return unfinished and self.time < until - INSTANT and not self.accident
 
