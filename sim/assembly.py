@@ -37,7 +37,7 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
     """Create the robot with its chassis at the origin."""
     mass, centre_x, centre_z = body.chassis
     half_track, inertia_per_kg = _stance(body)
-    roll, _, yaw = (body.mass * each for each in inertia_per_kg)
+    roll = body.mass * inertia_per_kg[0]
     links: list[_Link] = []
     wheels, pivots = [], []
     for number, axle in enumerate(body.axles):
@@ -65,10 +65,7 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
         physicsClientId=client,
     )
     robot = _create(mass, hull, links, client)
-    chassis_inertia = (roll, body.pitch_inertia, yaw)
-    pybullet.changeDynamics(
-        robot, -1, mass=mass, localInertiaDiagonal=chassis_inertia, physicsClientId=client
-    )
+    set_chassis(robot, body, 1.0, client)
     # A call that sets one of these applies all its arguments to the base, so it stands alone.
     pybullet.changeDynamics(
         robot, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12, physicsClientId=client
@@ -77,31 +74,35 @@ def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
     return Assembly(robot, wheels, pivots, len(links) - 1 if with_payload else None)
 
 
-def set_payload(assembly: Assembly, body: Body, payload: float, client: int) -> None:
-    """Put this many kilograms at the robot's centre of mass."""
-    robot, inertia_per_kg = assembly.robot, _stance(body)[1]
-    inertia = [payload * each for each in inertia_per_kg]
-    pybullet.changeDynamics(
-        robot, assembly.payload, payload + WEIGHTLESS, localInertiaDiagonal=inertia, physicsClientId=client
-    )
+def roll_share(body: Body, friction: float) -> float:
+    """Return the share of its usual roll inertia that lets the solver settle at this grip.
 
-
-def pivot_share(body: Body, friction: float) -> float:
-    """Return the share of their usual inertia that pivots may have, for the solver to settle at this grip.
-
-    A sliding rear wheel's friction takes load off that wheel. Where it takes more than it was given, the
-    solver swings between too much load and none. A lighter pivot makes it move the load in smaller steps.
+    A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
+    solver swings between too much load and none. With less roll inertia it moves the load in smaller steps.
     """
     lever = body.wheelbase / 2
     feedback = friction * body.com_height * lever / (body.pitch_inertia / body.mass + lever**2)
     return MOST_FEEDBACK / max(feedback, MOST_FEEDBACK)
 
 
-def set_pivots(assembly: Assembly, body: Body, mass: float, client: int) -> None:
-    """Give each pivot the roll inertia of this many kilograms."""
-    inertia = [mass * _stance(body)[1][0], 0, 0]
+def set_chassis(robot: int, body: Body, share: float, client: int) -> None:
+    """Give the chassis its inertia, with this share of the usual about the roll axis."""
+    roll, _, yaw = (body.mass * each for each in _stance(body)[1])
+    inertia = (share * roll, body.pitch_inertia, yaw)
+    pybullet.changeDynamics(robot, -1, body.chassis[0], localInertiaDiagonal=inertia, physicsClientId=client)
+
+
+def set_payload(assembly: Assembly, body: Body, payload: float, share: float, client: int) -> None:
+    """Put this many kilograms at the robot's centre of mass, with this share of the usual roll inertia."""
+    robot, (roll, pitch, yaw) = assembly.robot, _stance(body)[1]
+    if assembly.payload is not None:
+        inertia = [payload * share * roll, payload * pitch, payload * yaw]
+        pybullet.changeDynamics(
+            robot, assembly.payload, payload + WEIGHTLESS, localInertiaDiagonal=inertia, physicsClientId=client
+        )
     for pivot in assembly.pivots:
-        pybullet.changeDynamics(assembly.robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
+        inertia = [(body.mass + payload) * share * roll, 0, 0]
+        pybullet.changeDynamics(robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
 
 
 def _stance(body: Body) -> tuple[float, Vector]:

@@ -14,9 +14,9 @@ from brakelab.sim.assembly import (
     WALL,
     WHEELS,
     assemble,
-    pivot_share,
+    roll_share,
+    set_chassis,
     set_payload,
-    set_pivots,
 )
 from brakelab.sim.body import Body
 from brakelab.sim.bullet import pybullet
@@ -96,7 +96,7 @@ class Engine:
         self._joints = self._wheels + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
-        self._load, self._pivot_mass = (math.nan, math.nan), body.mass
+        self._load, self._roll_share = (math.nan, math.nan), 1.0
         self._floor_grip, self._tyre_grips = math.nan, [1.0] * len(self._axles)
         self._motors: tuple[float, Sequence[float]] | None = None
         self._step = math.nan
@@ -104,15 +104,15 @@ class Engine:
 
     def set_load(self, payload: float, slope: float, most_friction: float) -> None:
         """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
-        pivot_mass = (self.body.mass + payload) * pivot_share(self.body, most_friction)
-        if pivot_mass != self._pivot_mass:
-            set_pivots(self._assembly, self.body, pivot_mass, self._client)
-        if payload != self._load[0] and self._assembly.payload is not None:
-            set_payload(self._assembly, self.body, payload, self._client)
+        share = roll_share(self.body, most_friction)
+        if share != self._roll_share:
+            set_chassis(self._robot, self.body, share, self._client)
+        if payload != self._load[0] or share != self._roll_share:
+            set_payload(self._assembly, self.body, payload, share, self._client)
         if slope != self._load[1]:
             angle = math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
-        self._load, self._pivot_mass = (payload, slope), pivot_mass
+        self._load, self._roll_share = (payload, slope), share
 
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""

@@ -12,6 +12,7 @@ from brakelab.worlds import Conditions
 REST = 1e-3  # m/s
 INSTANT = 1e-9  # s
 IMPACT = 1e-8  # s that a landing lasts
+MOST_BLOWS = 8  # in a row; then time must pass, even if the solver has not settled the landing
 JOLT = 1e-3  # s over which a hopping robot's deceleration is averaged, whatever the step
 SAME_SPEED = 1e-7  # m/s
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
@@ -53,6 +54,7 @@ class Run:
         self.accident: Literal["crash", "tipped"] | None = None
         self.hardest = self.steepest = 0.0  # m/s² of deceleration, and rad of pitch, so far
         self._jolt = 0.0, 0.0  # m/s lost and s passed since `hardest` was last taken in a hop
+        self._blows = 0
         self.level = True  # every wheel is on the floor
         self.in_engine = False  # the engine holds this very state, having taken a plain step to it
         self.last_rates = [0.0] * len(self.speeds)
@@ -173,7 +175,7 @@ class Run:
         wheel against the blow, and pass on friction that in truth only spins the wheel up.
         """
         soonest = math.inf, math.inf
-        for foot in () if self.level else self.engine.feet:
+        for foot in () if self.level or self._blows >= MOST_BLOWS else self.engine.feet:
             descent = self.pitch_rate * foot.arm(self.pitch).real - self.rise
             if descent > REST:
                 gap = max(foot.clearance(self.height, self.pitch), 0.0)
@@ -187,6 +189,7 @@ class Run:
             self.move(motion, min(seconds, done))
             return
         self.move(motion, seconds)
+        self._blows = self._blows + 1 if seconds <= IMPACT else 0
         lost, lasted = self._jolt[0] - motion.rates[0] * seconds, self._jolt[1] + seconds
         if lasted >= JOLT - INSTANT:
             self.hardest, lost, lasted = max(self.hardest, lost / lasted), 0.0, 0.0

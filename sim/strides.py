@@ -14,7 +14,7 @@ from brakelab.sim.forecast import Forecast
 from brakelab.sim.run import IMPACT, LIFTING, Effort, Run
 
 SHORTEST, LONGEST = 1e-5, 4e-3  # s
-TOLERANCE = 1e-6  # m by which a stride may depart from the accelerations before it
+TOLERANCE = 1e-7  # m by which a stride may depart from the accelerations before it
 MOST_GROWTH = 3.0
 FLAT = 1e-4  # m within which a foot counts as on the floor
 
