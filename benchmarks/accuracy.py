@@ -1,11 +1,24 @@
 """The worst error of the default path, over random robots."""
 
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from physics import CLOSED_FORMS, STEPPED_KINDS, closed_form_case, stepped_case, stop, tolerance
+from physics import (
+    CLOSED_FORMS,
+    STEPPED_KINDS,
+    closed_form_case,
+    converged,
+    drive,
+    patched_case,
+    stepped_case,
+    stop,
+    tolerance,
+)
+
+from brakelab.sim import Stop
 
 
 def main() -> None:
@@ -17,20 +30,27 @@ def main() -> None:
             [(stop(keys, speed).distance, exact) for keys, speed, exact in cases],
         )
     for kind in STEPPED_KINDS:
-        cases = (stepped_case(seed, kind) for seed in range(1000, 1100))
-        pairs = [(stop(keys, speed), stop(keys, speed, timestep=0.0005)) for keys, speed in cases]
-        distances = [
-            (leapt.distance, stepped.distance) for leapt, stepped in pairs if stepped.outcome == "safe"
-        ]
-        report(f"{kind}, against 0.5 ms steps", distances)
-        if differing := sum(leapt.outcome != stepped.outcome for leapt, stepped in pairs):
-            print(f"  {differing} outcomes differ")
+        compare(kind, stop, [stepped_case(seed, kind) for seed in range(1000, 1040)])
+    compare("tall on patches", stop, [patched_case(seed) for seed in range(1000, 1200)])
+    compare("driven on patches", drive, [patched_case(seed) for seed in range(2000, 2060)])
+
+
+def compare(name: str, simulate: Callable[..., Stop], cases: list[tuple]) -> None:
+    """Print the default path's error against converged steps, over the runs that end safely."""
+    pairs = [(simulate(*case), converged(simulate, *case)) for case in cases]
+    settled = [(found, exact) for found, exact in pairs if exact]
+    safe = [(found.distance, exact.distance) for found, exact in settled if exact.outcome == "safe"]
+    report(f"{name}, against converged steps", safe)
+    differing = sum(found.outcome != exact.outcome for found, exact in settled)
+    print(
+        f"  of {len(pairs)}, {differing} differ in outcome and {len(pairs) - len(settled)} did not converge"
+    )
 
 
 def report(name: str, pairs: list[tuple[float, float]]) -> None:
     """Print one row."""
     shares = [(found - exact) / tolerance(exact) for found, exact in pairs]
-    print(f"{name:42}{len(shares):5} stops {min(shares):+9.4f} to {max(shares):+.4f}")
+    print(f"{name:44}{len(shares):5} stops {min(shares):+9.4f} to {max(shares):+.4f}")
 
 
 if __name__ == "__main__":

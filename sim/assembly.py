@@ -98,7 +98,11 @@ def set_payload(assembly: Assembly, body: Body, payload: float, share: float, cl
     if assembly.payload is not None:
         inertia = [payload * share * roll, payload * pitch, payload * yaw]
         pybullet.changeDynamics(
-            robot, assembly.payload, payload + WEIGHTLESS, localInertiaDiagonal=inertia, physicsClientId=client
+            robot,
+            assembly.payload,
+            payload + WEIGHTLESS,
+            localInertiaDiagonal=inertia,
+            physicsClientId=client,
         )
     for pivot in assembly.pivots:
         inertia = [(body.mass + payload) * share * roll, 0, 0]

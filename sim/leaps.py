@@ -15,7 +15,7 @@ from brakelab.sim.sudden_lock import pass_sudden_lock
 from brakelab.worlds import WorldError
 
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
-MOST_MOVES = 12_000  # for one effort; a robot that tips over takes about a thousand
+MOST_MOVES = 40_000  # for one effort; a robot that tips over takes hundreds, or thousands if damped
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 SAME_RATE = 1e-4  # m/s²
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.

@@ -119,23 +119,25 @@ class Run:
 
     def torques(self, effort: Effort, speeds: list[float], pitch_rate: float = 0.0) -> list[float]:
         """Return the most that each axle's wheels can resist or push with at these speeds, in N·m."""
-        tyres = speeds[1:]
-        if effort.stiff:  # each wheel is damped as if it gripped, so one that slides locks
-            feet = self.engine.feet[: len(tyres)]
-            tyres = [speeds[0] + pitch_rate * (foot.arm(self.pitch).imag - foot.radius) for foot in feet]
+        # A stiff wheel is damped as if it gripped, so one that slides locks.
+        tyres = self.gripping(speeds[0], pitch_rate) if effort.stiff else speeds[1:]
         return [
             effort.torque + effort.damping * abs(tyre) / axle.radius if axle.braked else 0.0
             for tyre, axle in zip(tyres, self.axles, strict=True)
         ]
 
+    def gripping(self, speed: float, pitch_rate: float) -> list[float]:
+        """Return the speed that each axle's tyres would have if they gripped the floor."""
+        feet = self.engine.feet[: len(self.axles)]
+        return [speed + pitch_rate * (foot.arm(self.pitch).imag - foot.radius) for foot in feet]
+
     def decay_time(self, damping: float) -> float:
         """Return the time constant of the lightest braked wheel, turning freely against this damping."""
         return min(axle.inertia for axle in self.axles if axle.braked) / damping
 
-    def longest_step(self, effort: Effort, until: float) -> float:
-        """Return the seconds that a step may last. Damping is explicit, so it must not outlast its decay."""
-        stable = self.decay_time(effort.damping) / 2 if effort.damping and not effort.stiff else math.inf
-        return min(until - self.time, stable)
+    def stable_step(self, effort: Effort) -> float:
+        """Return the seconds that a step may last while a wheel turns freely, since damping is explicit."""
+        return self.decay_time(effort.damping) / 2 if effort.damping and not effort.stiff else math.inf
 
     def probe(self, effort: Effort, speeds: list[float]) -> tuple[list[float], float]:
         """Return the engine's accelerations (m/s²) for a level robot at these speeds.

@@ -18,7 +18,7 @@ def _step(run: Run, effort: Effort, until: float, timestep: float) -> None:
         engine.set_speeds(before)
         run.in_engine, run.last_rates = True, [0.0] * len(before)
     to_event = max(min(run.time_to_event(), run.next_landing()[0]), IMPACT)
-    seconds, midway = min(timestep, run.longest_step(effort, until), to_event), before
+    seconds, midway = min(timestep, until - run.time, run.stable_step(effort), to_event), before
     if effort.damping:
         midway = [speed + rate * seconds / 2 for speed, rate in zip(before, run.last_rates, strict=True)]
     after, run.rise, pitch_rate = engine.step(

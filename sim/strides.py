@@ -11,7 +11,7 @@ import math
 from typing import NamedTuple
 
 from brakelab.sim.forecast import Forecast
-from brakelab.sim.run import IMPACT, LIFTING, Effort, Run
+from brakelab.sim.run import IMPACT, LIFTING, REST, Effort, Run
 
 SHORTEST, LONGEST = 1e-5, 4e-3  # s
 TOLERANCE = 1e-7  # m by which a stride may depart from the accelerations before it
@@ -43,13 +43,7 @@ class Strider:
         """Take the longest stride that keeps the tolerance."""
         run = self._run
         before = [*run.speeds, run.rise, run.pitch_rate]
-        # Stopping short of an edge or the wall leaves room for the speed to change on the way.
-        limit = min(run.longest_step(effort, until), max(0.9 * run.time_to_event(), SHORTEST))
-        to_landing, gap = run.next_landing()
-        if to_landing < 2 * SHORTEST:
-            run.height, limit = run.height - gap, IMPACT  # any gap would split the blow in two
-        else:  # the engine slows a foot that is within a step of the floor, and it starts half a stride on
-            limit = min(limit, 0.6 * to_landing)
+        limit = self._limit(effort, until)
         while True:
             seconds = min(self._seconds, limit)
             end = self._try(effort, seconds)
@@ -66,6 +60,25 @@ class Strider:
         if seconds > IMPACT:
             self._rates = rates
         self._follow(effort, end, rates[:-2], seconds)
+
+    def _limit(self, effort: Effort, until: float) -> float:
+        """Return the seconds that the next stride may last. A foot about to land is set on the floor."""
+        run = self._run
+        to_landing, gap = run.next_landing()
+        if to_landing < 2 * SHORTEST:
+            run.height -= gap  # any gap would split the blow in two
+            return IMPACT
+        limits = [
+            until - run.time,
+            max(0.9 * run.time_to_event(), SHORTEST),  # with room for the speed to change on the way
+            # The engine starts half a stride on, and slows a foot that is within a stride of the floor.
+            0.6 * to_landing,
+        ]
+        if effort.damping:
+            tyres = zip(run.speeds[1:], run.gripping(run.speeds[0], run.pitch_rate), strict=True)
+            if any(min(abs(tyre - grip), abs(tyre - effort.target)) > REST / 10 for tyre, grip in tyres):
+                limits.append(run.stable_step(effort))
+        return min(limits)
 
     def _try(self, effort: Effort, seconds: float) -> _End:
         """Step the engine, following the lowest foot so that one on the floor stays exactly on it."""

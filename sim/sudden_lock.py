@@ -9,6 +9,7 @@ from brakelab.sim.forecast import Forecast
 from brakelab.sim.run import LIFTING, Effort, Run
 
 SMALL_HOP = 0.05  # rad
+MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which the step does not see
 STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
 
 
@@ -57,5 +58,7 @@ def _step_length(run: Run, effort: Effort, until: float, patience: float) -> flo
     hop = spin * seconds / (body.pitch_inertia + run.mass * lever**2) / 2
     landing_friction = max(run.frictions) * spin / (2 * lever)
     regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - effort.target)
-    clear = PROBE < seconds < until - run.time and 2 * seconds * speed < run.next_event()
-    return seconds if clear and hop < SMALL_HOP and not regrips else None
+    # A step of this patience passes with as little as 1 / patience of the weight's moment on the rear.
+    small = hop < SMALL_HOP and hop * body.com_height / lever < MOST_LEAN / patience
+    clear = PROBE < seconds < until - run.time and 2.5 * seconds * speed < run.next_event()
+    return seconds if clear and small and not regrips else None

@@ -1,16 +1,18 @@
-"""Closed-form braking, the independent reference for the simulator."""
+"""The references for the simulator: closed-form braking and, where there is none, converged plain steps."""
 
 import math
 
 import numpy as np
 
-from brakelab.sim import Simulator
+from brakelab.sim import Simulator, Stop
+from brakelab.sim.drive import Drive
 from brakelab.worlds import World, load_world, typical
 
 G = 9.81
 REST = 1e-3
 CLOSED_FORMS = ("rolling", "damped", "skid")
 STEPPED_KINDS = ("partial", "damped partial", "strongly damped", "tall")
+TIMESTEPS = (4e-4, 1e-4, 2e-5, 1e-5)
 
 
 def tolerance(distance):
@@ -73,6 +75,29 @@ def stop(keys, speed, wall=math.inf, timestep=None, record=False):
         return simulator.stop(typical(simulator.world), speed, wall, record)
 
 
+def drive(keys, speed, wall=math.inf, timestep=None):
+    """Speed up, ease off, speed up again and brake, with a command every 0.1 s as in `approach`."""
+    with Simulator(world(**keys), timestep) as simulator:
+        run = simulator.start(typical(simulator.world), 0.0, wall)
+        motors = Drive(run, timestep)
+        for tick, share in enumerate([1, 1, 1, 1, 0.5, 1, 0, 0, 0, 0], 1):
+            motors.command(share * speed)
+            motors.advance(tick / 10)
+        return Stop.of(run, run.accident or "safe")
+
+
+def converged(simulate, *case):
+    """Shorten plain steps until the result moves by under a tenth of the tolerance. None if it never does."""
+    coarse = simulate(*case, timestep=TIMESTEPS[0])
+    for timestep in TIMESTEPS[1:]:
+        fine = simulate(*case, timestep=timestep)
+        settled = abs(fine.distance - coarse.distance) < tolerance(fine.distance) / 10
+        if fine.outcome == coarse.outcome and (settled or fine.outcome == "tipped"):
+            return fine
+        coarse = fine
+    return None
+
+
 def closed_form_case(seed, kind):
     """Return a robot's keys, a speed, and its stopping distance."""
     rng = np.random.default_rng(seed)
@@ -107,3 +132,25 @@ def stepped_case(seed, kind):
     if kind == "tall":
         keys["robot__com_height"] = keys["robot__wheelbase"] * rng.uniform(0.4, 0.9)
     return keys, speed
+
+
+def patched_case(seed):
+    """Return the keys, speed and wall of a tall robot that brakes hard across patches. Some are damped."""
+    rng = np.random.default_rng(seed)
+    keys, speed = random_robot(rng), rng.uniform(0.5, 2.5)
+    keys["floor__friction"] += 0.15
+    keys["brake__latency"] /= 10
+    keys["robot__com_height"] = keys["robot__wheelbase"] * rng.uniform(0.4, 1.2)
+    keys["robot__max_acceleration"] = rng.uniform(1, 5)
+    lock = locking_torque(keys)
+    keys["brake__torque"] = lock * math.exp(rng.uniform(0, rng.choice([2.5, 7], p=[0.8, 0.2])))
+    if rng.random() < 0.3:
+        keys["brake__torque"] = lock * rng.uniform(0.1, 1.2)
+        keys["brake__damping"] = lock * math.exp(rng.uniform(-1.5, 4)) * keys["robot__wheel_radius"] / speed
+    wall = 0.05 + skidding(speed, keys["floor__friction"]) * rng.uniform(1, 3)
+    span = wall + keys["robot__wheelbase"] * rng.uniform(0.2, 1.2)
+    keys["floor__patches"] = [
+        {"distance": distance * span, "length": length * span, "friction": friction}
+        for distance, length, friction in rng.uniform([0, 0.02, 0.1], [1, 0.3, 1.1], (6, 3)).tolist()
+    ]
+    return keys, speed, wall

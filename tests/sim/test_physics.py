@@ -1,6 +1,7 @@
 """The simulator against closed-form physics and, where there is none, against plain small steps."""
 
 import math
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,6 +10,9 @@ from physics import (
     STEPPED_KINDS,
     G,
     closed_form_case,
+    converged,
+    drive,
+    patched_case,
     rolling,
     skid_deceleration,
     skidding,
@@ -19,9 +23,11 @@ from physics import (
 )
 
 from brakelab.sim import Simulator
+from brakelab.sim.motion import hold
 from brakelab.worlds import typical
 
 SEEDS = range(40)
+WORLDS = Path(__file__).parent / "worlds"
 
 
 @pytest.mark.parametrize("kind", CLOSED_FORMS)
@@ -133,6 +139,80 @@ def test_a_patch_is_felt_by_each_axle_in_turn():
     assert stop(keys, 3.0, 10.0).distance == pytest.approx(expected, abs=0.01)
     assert stop(keys, 3.0, 10.0, 0.0002).distance == pytest.approx(stop(keys, 3.0, 10.0).distance, abs=0.004)
     assert stop(keys, 3.0).distance == pytest.approx(skidding(3.0, 0.1), abs=0.002)
+
+
+def top_speed_stop(name, timestep):
+    with Simulator(WORLDS / name, timestep) as simulator:
+        case = simulator.world
+        return simulator.stop(typical(case), case.robot.max_speed, case.task.distance)
+
+
+@pytest.mark.parametrize("timestep", [None, 0.0005])
+def test_a_tall_robot_on_patches_does_not_stop_short(timestep):
+    # Plain steps of 0.1, 0.02 and 0.01 ms give 0.23640, 0.23642 and 0.23644 m. Steps that are not cut at the
+    # landing lose 18 mm for each millisecond of their length, and extrapolate to the same value.
+    result = top_speed_stop("tall-on-patches.toml", timestep)
+    assert (result.outcome, result.distance) == ("safe", pytest.approx(0.23644, abs=0.0005))
+
+
+@pytest.mark.parametrize("timestep", [None, 0.0005])
+def test_a_forklift_on_patches_hits_the_wall(timestep):
+    # Plain steps of 0.1, 0.02 and 0.01 ms hit it at 0.2119, 0.2126 and 0.2126 m/s.
+    result = top_speed_stop("forklift-on-patches.toml", timestep)
+    assert (result.outcome, result.impact_speed) == ("crash", pytest.approx(0.2126, abs=0.01))
+
+
+@pytest.mark.parametrize(("simulate", "seed"), [(stop, 0), (stop, 14), (stop, 43), (stop, 49), (drive, 3)])
+def test_tall_robots_on_patches_match_converged_steps(simulate, seed):
+    found, exact = simulate(*patched_case(seed)), converged(simulate, *patched_case(seed))
+    assert found.outcome == exact.outcome
+    assert found.distance == pytest.approx(exact.distance, abs=tolerance(exact.distance) / 4)
+
+
+def test_a_plain_step_ends_at_the_edge_of_a_patch():
+    patch = {"distance": 1.0, "length": 0.015, "friction": 0.05}  # shorter than a step
+    keys = {"brake__torque": 1.0, "floor__patches": [patch]}
+    assert stop(keys, 2.0, 1.05, 0.02).distance == pytest.approx(stop(keys, 2.0, 1.05).distance, abs=0.001)
+
+
+def test_a_robot_that_dives_feels_the_floor_under_its_wheels_and_not_under_its_nose():
+    keys = {"robot__com_height": 0.6, "brake__torque": 100.0}
+    dive = stop(keys, 0.7, record=True)
+    assert dive.outcome == "safe" and dive.trace.sample(100).position.max() > 0.04
+    # The front wheels start 0.08 m behind the bumper and stay there, while the body swings over the ice.
+    ice = {"distance": 0.0, "length": 1.06, "friction": 0.01}
+    assert stop(keys | {"floor__patches": [ice]}, 0.7, 1.0).distance == pytest.approx(dive.distance, abs=1e-4)
+
+
+@pytest.mark.parametrize(("height", "friction", "torque"), [(0.6, 1.1, 0.8), (1.0, 1.5, 0.5)])
+def test_the_solver_settles_on_a_tall_robot_whose_rear_slides(height, friction, torque):
+    keys = {"robot__com_height": height, "floor__friction": friction, "brake__torque": torque}
+    trace = stop(keys, 2.0, record=True).trace.sample(20)
+    assert trace.slip[6] == pytest.approx([0, 1], abs=1e-6)
+    transfer = friction * (11 * height + 0.25 * 0.08) / 0.32
+    expected = (2 * torque / 0.08 + friction * 11 * G / 2) / (11.25 + transfer)
+    assert (trace.speed[5] - trace.speed[6]) * 20 == pytest.approx(expected, rel=1e-5)
+
+
+@pytest.mark.parametrize("timestep", [None, 0.0005])
+def test_the_hop_of_a_sudden_lock_tips_a_robot_that_barely_keeps_its_rear_down(timestep):
+    robot = {"robot__mass": 25.0, "robot__wheelbase": 0.4, "robot__com_height": 0.8, "robot__wheel_mass": 1.2}
+    keys = robot | {"brake__torque": 200.0, "floor__friction": 0.225}
+    assert stop(keys, 4.0, timestep=timestep).outcome == "tipped"
+
+
+def test_a_strongly_damped_wheel_is_damped_by_its_own_speed_in_a_dive():
+    keys = {"robot__com_height": 0.35, "robot__wheel_mass": 0.01, "brake__torque": 0.0, "brake__damping": 0.6}
+    # Steps of 0.02 ms follow the wheel's decay, so they do not take it for locked.
+    assert stop(keys, 1.2).distance == pytest.approx(stop(keys, 1.2, timestep=2e-5).distance, abs=0.0005)
+
+
+def test_a_drive_that_regains_its_grip_holds_the_speed_that_it_had():
+    with Simulator(world()) as simulator:
+        run = simulator.start(typical(simulator.world), 1.0, math.inf)
+        run.speeds = [1.0, 0.0, 0.0]
+        hold(run, 1.0, None)
+    assert run.speeds == pytest.approx([1, 1, 1], abs=1e-4)
 
 
 def test_a_patch_never_flatters_a_measurement():
