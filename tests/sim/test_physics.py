@@ -171,7 +171,7 @@ def test_tall_robots_on_patches_match_converged_steps(simulate, seed):
 
 def test_a_plain_step_ends_at_the_edge_of_a_patch():
     patch = {"distance": 1.0, "length": 0.015, "friction": 0.05}  # shorter than a step
-    keys = {"brake__torque": 1.0, "floor__patches": [patch]}
+    keys = {"brake__torque": 100.0, "floor__patches": [patch]}
     assert stop(keys, 2.0, 1.05, 0.02).distance == pytest.approx(stop(keys, 2.0, 1.05).distance, abs=0.001)
 
 
