@@ -10,6 +10,7 @@ from brakelab.agent.policies import ModelLike, Policy, PolicyError, PolicyLike, 
 from brakelab.agent.policy_files import PolicyFile
 from brakelab.agent.scenarios import Scenario, Task, check_task
 from brakelab.learning import InputError
+from brakelab.learning.files import printable
 from brakelab.sim import Simulator
 from brakelab.sim.interrupts import watched_in_place
 from brakelab.sim.runner import Runner
@@ -42,7 +43,7 @@ class Bench:
             raise InputError(f"--policy-timeout is {policy_timeout:g}. Give seconds above 0, or inf.")
         simulator, checked = Simulator(world, timestep), check_task(task)
         made = [make_policy(each, simulator, checked, model, risk) for each in policies]
-        timed = [replace(each, timeout=policy_timeout) for each in made]
+        timed = [replace(each, name=printable(str(each.name)), timeout=policy_timeout) for each in made]
         return cls(simulator, checked, timed, any(map(callable, policies)))
 
     @contextmanager

@@ -103,7 +103,7 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table], record: str | None) -
 
     first = next(tables)
     schema = first.schema.with_metadata({} if record is None else {PARQUET_KEY: record})
-    with parquet.ParquetWriter(path, schema) as writer:
+    with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
         group: list[pa.Table] = []
         for table in chain([first], tables):
             if sum(map(len, group)) >= ROW_GROUP:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +11,7 @@ from brakelab.learning.bags import Topics, is_bag, read_bag
 from brakelab.learning.braking import LoggedStop, Rejection, find_stops
 from brakelab.learning.datasets import write_table
 from brakelab.learning.errors import InputError
-from brakelab.learning.files import PathLike
+from brakelab.learning.files import PathLike, printable
 from brakelab.learning.log_tables import LogColumns, read_log_table
 from brakelab.learning.logs import Log
 
@@ -84,6 +84,7 @@ def extract(
     seen: dict[tuple[float, float, float | None], str] = {}
     for path in map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs):
         log = _read(path, columns or LogColumns(), topics or Topics(), use_pose)
+        log = replace(log, name=printable(log.name))
         roles = {"command": log.command, "speed": log.wheels, "pose": log.pose}
         result.signals[log.name] = {role: signal.name for role, signal in roles.items() if signal}
         stops, rejections = find_stops(log)

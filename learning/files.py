@@ -16,6 +16,11 @@ def side_file(path: PathLike, ending: str) -> Path:
     return Path(f"{os.fspath(path)}{ending}")
 
 
+def printable(name: str) -> str:
+    """Return a file's name for a table or a plot, with any byte that is not UTF-8 spelled out."""
+    return name.encode(errors="surrogateescape").decode(errors="backslashreplace")
+
+
 def check_writable(*paths: PathLike | None, force: bool) -> None:
     """Refuse outputs that exist or cannot be written. Call it before the work, so that none is wasted."""
     for path in (Path(path) for path in paths if path is not None):

@@ -56,7 +56,7 @@ def _read_parquet(file: Path, source: str) -> Table:
     from pyarrow import parquet
 
     try:
-        with parquet.ParquetFile(file) as content:
+        with file.open("rb") as stream, parquet.ParquetFile(stream) as content:
             _check_record((content.schema_arrow.metadata or {}).get(PARQUET_KEY, b"{}"), source)
             _check_size(source, content.metadata.num_rows, MAX_ROWS, "rows")
             return table_of(content.read(), source)

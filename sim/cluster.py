@@ -1,14 +1,18 @@
 """A Dask cluster as a pool for the job runner. Its workers need brakelab, but none of the user's files."""
 
+import logging
 import threading
 import time
+from collections.abc import Iterator
 from concurrent.futures import CancelledError
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 from brakelab.sim.jobs import JobError, run_packed
 from brakelab.sim.workers import Worker
 
-PATIENCE = 30.0  # s without any worker before giving up
+PATIENCE = 30.0  # s without any worker, or any answer, before giving up
+_NOISY = ("distributed.client", "distributed.batched")  # they log tracebacks for what we report in a line
 _thread = threading.local()
 
 
@@ -28,15 +32,22 @@ class Cluster:
             raise JobError(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
         self._run = _run_isolated if isolated else run_packed
         self._job: tuple[bytes, Any] = b"", None
-        self.size = max(2, self._threads())
+        self._cleanup = ExitStack()
+        for logger in map(logging.getLogger, _NOISY):
+            self._cleanup.callback(logger.setLevel, logger.level)
+            logger.setLevel(logging.CRITICAL)
+        try:
+            self.size = max(2, self._threads())
+        except BaseException:
+            self.close()
+            raise
 
     def submit(self, packed: bytes, item: Any) -> Any:
         """Start one piece. The job travels once, as a task that Dask can redo if its holder dies."""
-        if self._client.status != "running":
-            raise self._lost()
-        if packed is not self._job[0]:
-            self._job = packed, self._client.submit(bytes, packed)
-        return self._client.submit(self._run, self._job[1], item, pure=False)
+        with self._connected():
+            if packed is not self._job[0]:
+                self._job = packed, self._client.submit(bytes, packed)
+            return self._client.submit(self._run, self._job[1], item, pure=False)
 
     def result(self, future: Any) -> Any:
         """Wait for one piece, for as long as there are workers to run it."""
@@ -60,15 +71,27 @@ class Cluster:
 
     def close(self) -> None:
         """Disconnect, which cancels our pieces and leaves the cluster running."""
-        self._client.close()
+        with self._cleanup, suppress(OSError, CancelledError):
+            self._client.close(timeout=2)
 
     def _threads(self) -> int:
+        with self._connected():
+            return int(sum(self._client.nthreads(callback_timeout=PATIENCE).values()))
+
+    @contextmanager
+    def _connected(self) -> Iterator[None]:
+        """Report a lost scheduler as such, whichever error Dask meets first."""
         if self._client.status != "running":
             raise self._lost()
-        return int(sum(self._client.nthreads().values()))
+        try:
+            yield
+        except Exception as error:
+            if isinstance(error, OSError | CancelledError) or self._client.status != "running":
+                raise self._lost() from None
+            raise
 
     def _lost(self) -> JobError:
-        return JobError(f"Lost the Dask scheduler at '{self._address}'.")
+        return JobError(f"Lost the Dask scheduler at '{self._address}'. Start it again, or drop --scheduler.")
 
 
 def _run_isolated(packed: bytes, item: Any) -> Any:

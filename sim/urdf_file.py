@@ -52,5 +52,9 @@ def load_urdf(urdf: str, client: int) -> tuple[int, ElementTree.Element]:
     try:
         with silenced():
             return pybullet.loadURDF(str(path), flags=flags, physicsClientId=client), root
+    except UnicodeEncodeError:
+        raise UrdfError(
+            urdf, "has a path that is not UTF-8, which PyBullet cannot open. Rename it."
+        ) from None
     except pybullet.error:
         raise UrdfError(urdf, "does not load in PyBullet. Check its joints and meshes.") from None

@@ -9,7 +9,7 @@ import time
 import pytest
 
 from brakelab.agent import evaluate
-from brakelab.sim import JobError, measure
+from brakelab.sim import measure
 from brakelab.sim.urdf_file import urdf_path
 from brakelab.worlds import load_world
 
@@ -42,7 +42,7 @@ def cluster(tmp_path_factory):
             process.wait()
 
 
-def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, tmp_path):
+def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, launch, tmp_path):
     address, processes = cluster
     scheduler, first_worker, _ = processes
 
@@ -76,5 +76,12 @@ def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, tmp
     )
     assert first_worker.wait(5) != 0
 
-    with pytest.raises(JobError, match="Lost the Dask scheduler"):
-        measure("downhill", 200_000, scheduler=address, progress=lambda *_: scheduler.kill())
+    # In a process of its own, since Dask logs to the standard error that it first saw.
+    command = ("measure", "downhill", "-n", 2_000_000, "-o", "stops.csv")
+    process = launch(*command, "--scheduler", address)
+    while process.poll() is None and not list(tmp_path.glob("stops.csv.partial/stops-*")):
+        time.sleep(0.05)
+    scheduler.kill()
+    error, advice = process.communicate(timeout=60)[1].splitlines()
+    assert process.returncode == 2 and "Lost the Dask scheduler" in error and "--resume" in advice
+    assert list(tmp_path.glob("stops.csv.partial/stops-*"))
