@@ -1,33 +1,38 @@
 """The modules beside a policy file: kept apart from any other policy's, and sent to workers."""
 
+# ruff: noqa: PTH100, PTH112  (Path neither drops `..` by itself, nor takes a word too long for a file name)
+
 import ast
-import os
 import sys
 from dataclasses import dataclass, field
 from importlib.machinery import ModuleSpec, PathFinder
+from os.path import abspath, isdir, isfile
 from pathlib import Path
 from types import ModuleType
 
 
 @dataclass
 class OwnModules:
-    """Within `with`, imports find the folder's modules first. Outside it, nobody sees them."""
+    """Within `with`, imports find these folders' modules first. Outside it, nobody sees them."""
 
-    folder: str
+    folders: list[str]  # the file's own, and any that it adds to `sys.path`
     loaded: dict[str, ModuleType] = field(default_factory=dict)
-    sources: dict[str, tuple[Path, bytes]] = field(default_factory=dict)  # for where the folder is missing
+    sources: dict[str, tuple[Path, bytes]] = field(default_factory=dict)  # for where they are missing
 
     def __enter__(self) -> None:
         self._hidden = {name: sys.modules[name] for name in self.loaded if name in sys.modules}
         sys.modules.update(self.loaded)
-        sys.path.insert(0, self.folder)
+        self._usual_path = list(sys.path)
+        sys.path[:0] = self.folders
         sys.meta_path.insert(0, self)
         self._sought: set[str] = set()
 
     def __exit__(self, *_: object) -> None:
         sys.meta_path.remove(self)
-        if self.folder in sys.path:
-            sys.path.remove(self.folder)
+        added = [each for each in sys.path if each not in self._usual_path and each not in self.folders]
+        libraries = [each for each in added if any(Path(each).glob("*.dist-info"))]  # they load only once
+        self.folders = [abspath(each) for each in added if each not in libraries] + self.folders
+        sys.path[:] = libraries + self._usual_path
         self.loaded.update({name: sys.modules[name] for name in self._sought if self._owns(name)})
         for name in self.loaded:
             sys.modules.pop(name, None)
@@ -56,12 +61,14 @@ class OwnModules:
         exec(compile(source, file, "exec"), vars(module))
 
     def _owns(self, name: str) -> bool:
-        """Whether this module came from the folder itself, and not from an environment inside it."""
-        if name not in sys.modules:
-            return False
-        module, home = vars(sys.modules[name]), Path(self.folder, name.partition(".")[0])
-        places = [module["__file__"]] if module.get("__file__") else module.get("__path__", ())
-        return any(Path(place).with_suffix("").is_relative_to(home) for place in places)
+        return any(comes_from(folder, name, sys.modules.get(name)) for folder in self.folders)
+
+
+def comes_from(folder: str, name: str, module: ModuleType | None) -> bool:
+    """Whether a module was imported from the folder itself, and not from an environment inside it."""
+    known, home = getattr(module, "__dict__", {}), Path(folder, name.partition(".")[0])
+    places = [known["__file__"]] if known.get("__file__") else known.get("__path__", ())
+    return any(Path(abspath(each)).with_suffix("").is_relative_to(home) for each in places)
 
 
 def reachable_sources(source: bytes, folder: Path) -> dict[str, tuple[Path, bytes]]:
@@ -73,11 +80,11 @@ def reachable_sources(source: bytes, folder: Path) -> dict[str, tuple[Path, byte
         for prefix, package in list(packages.items()):
             for word in [word for word in words if prefix + word not in found]:
                 entry = package / word
-                file = next(filter(os.path.isfile, (entry / "__init__.py", entry.with_suffix(".py"))), None)
+                file = next(filter(isfile, (entry / "__init__.py", entry.with_suffix(".py"))), None)
                 if file:
                     found[prefix + word] = file, (code := file.read_bytes())
                     words |= _names_in(code)
-                elif os.path.isdir(entry) and not entry.is_symlink():  # noqa: PTH112, as a word may be long
+                elif isdir(entry) and not entry.is_symlink():
                     found[prefix + word] = entry, b""
                 if prefix + word in found and file != entry.with_suffix(".py"):
                     packages[f"{prefix}{word}."] = entry

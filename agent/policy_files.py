@@ -8,7 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from brakelab.agent.own_modules import OwnModules, reachable_sources
+from brakelab.agent.own_modules import OwnModules, comes_from, reachable_sources
 from brakelab.learning import InputError
 from brakelab.sim.jobs import JobError, pack, unpack
 from brakelab.sim.watchdog import current_beacon
@@ -42,21 +42,20 @@ class PolicyFile:
         """Run the file, and return its function with the data that it has loaded, and what it may import."""
         import cloudpickle
 
-        # Before it runs, which may change the files.
-        sources = reachable_sources(self._path.read_bytes(), self._path.parent)
-        usual = list(sys.path)
+        source, home = self._path.read_bytes(), self._path.parent
+        sources, usual = reachable_sources(source, home), list(sys.path)  # before it can change the files
         function, own = self.load(timeout)
+        for folder in own.folders[:-1]:
+            sources = reachable_sources(source, Path(folder)) | sources
+        beside = {name: each for name, each in own.loaded.items() if comes_from(str(home), name, each)}
         with own:
-            for module in own.loaded.values():
-                cloudpickle.register_pickle_by_value(module)
-            imported = {name: each for name, each in own.loaded.items() if name != self._module_name}
+            for name in {self._module_name, *beside}:
+                cloudpickle.register_pickle_by_value(sys.modules[name])
             try:  # with these, an import inside a function finds the module as the file left it
-                packed = pack((function, imported))
+                packed = pack((function, beside))
             except JobError:  # the function may not need the part that cannot travel
                 packed = pack((function, {}))
-            for module in own.loaded.values():
-                cloudpickle.unregister_pickle_by_value(module)
-        return packed, OwnModules(own.folder, {}, sources), [each for each in sys.path if each not in usual]
+        return packed, OwnModules(own.folders, {}, sources), [each for each in sys.path if each not in usual]
 
     def _watched(self, load: Callable[[], Loaded], timeout: float) -> Loaded:
         beacon = current_beacon()
@@ -74,7 +73,7 @@ class PolicyFile:
         module = ModuleType(self._module_name)
         module.__file__ = str(self._path)
         invalidate_caches()
-        own = OwnModules(str(self._path.parent), {module.__name__: module})
+        own = OwnModules([str(self._path.parent)], {module.__name__: module})
         with own:
             exec(compile(self._path.read_bytes(), self._file, "exec"), vars(module))
         offered = {key: value for key, value in vars(module).items() if callable(value) and key[:2] != "__"}
@@ -85,8 +84,8 @@ class PolicyFile:
 
     def _restore(self) -> Loaded:
         assert self.snapshot
-        packed, own, added_paths = self.snapshot
-        sys.path[:0] = [each for each in added_paths if each not in sys.path]
+        packed, own, libraries = self.snapshot
+        sys.path[:0] = [each for each in libraries if each not in sys.path]
         with own:
             function, modules = unpack(packed)
         own.loaded.update(modules)

@@ -57,9 +57,12 @@ class Beacon:
         return CallError(f"{who} {fault.format(where=where)}")
 
 
+_UNWATCHED = Beacon()
+
+
 def current_beacon() -> Beacon:
     """Return this thread's beacon, or else one that nobody watches."""
-    return getattr(_thread, "beacon", None) or Beacon()
+    return getattr(_thread, "beacon", None) or _UNWATCHED
 
 
 @contextmanager

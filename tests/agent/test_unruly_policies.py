@@ -169,3 +169,18 @@ def test_imports_inside_functions_stay_with_their_own_policy(tmp_path, workers):
         )
     found = evaluate("ice", [f"{tmp_path}/{each}/p.py:f" for each in ("old", "new")], 4, workers=workers)
     assert [each["mean_speed"] for each in found.summary()["policies"]] == [0.5, 1.5]
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_folders_that_a_policy_adds_to_the_path_are_its_own_too(tmp_path, workers):
+    for folder, speed in (("old", 0.5), ("new", 1.5)):
+        (tmp_path / folder / "policies").mkdir(parents=True)
+        (tmp_path / folder / "early.py").write_text(f"def speed(): return {speed}")
+        (tmp_path / folder / "late.py").write_text(f"SPEED = {speed}")
+        (tmp_path / folder / "policies/p.py").write_text(
+            "import sys\nsys.path.append(__file__.removesuffix('p.py') + '..')\nimport early\n"
+            "def f(seen):\n import late\n return early.speed() * late.SPEED"
+        )
+    files = [f"{tmp_path}/{each}/policies/p.py:f" for each in ("old", "new")]
+    found = evaluate("ice", files, 4, workers=workers)
+    assert [each["mean_speed"] for each in found.summary()["policies"]] == [0.25, 2.25]
