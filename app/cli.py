@@ -57,9 +57,6 @@ def main() -> None:
         from brakelab.sim import JobError
         from brakelab.worlds import WorldError
 
-        if isinstance(error, UnicodeEncodeError) and error.encoding == "utf-8":  # a library met such a name
-            near = error.object[max(error.start - 40, 0) : error.end + 40]
-            error = InputError(f"{near!r} holds a byte that is not UTF-8. Rename the file, or retype it.")
         if not isinstance(error, InputError | WorldError | JobError | OSError):
             traceback.print_exc()
             sys.exit(BUG)  # not Python's 1, which would read as a failed gate

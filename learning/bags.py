@@ -72,6 +72,8 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
             return Log(str(path), *signals, independent, messages=True, start=reader.start_time / 1e9)
     except InputError:
         raise
+    except UnicodeEncodeError:
+        raise InputError("SQLite cannot open a path that is not UTF-8. Rename it.") from None
     except Exception as error:  # a damaged bag fails in rosbags, SQLite, zstd or YAML, each in its own way
         raise InputError(f"Cannot read this bag ({error}). Try `ros2 bag reindex` on it.") from error
 

@@ -160,3 +160,10 @@ def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
     with pytest.raises(InputError, match=r"brakelab\[ros\]"):
         extract(tmp_path)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
+def test_a_path_that_is_not_utf_8_is_not_called_damage(tmp_path):
+    bag = write_bag(tmp_path / "bag", topics_of(SKID)).rename(tmp_path / "caf\udce9")
+    with pytest.raises(InputError, match="not UTF-8"):
+        extract(bag)
