@@ -3,8 +3,8 @@
 import logging
 import threading
 import time
-from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
@@ -27,7 +27,7 @@ class Cluster:
         dask: Any = distributed
         self._address, self._killed = address, dask.KilledWorker
         try:
-            self._client = dask.Client(address, timeout=10, set_as_default=False)
+            self._client = _in_time(lambda: dask.Client(address, timeout=10, set_as_default=False))
         except (OSError, ValueError) as error:
             raise JobError(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
         self._run = _run_isolated if isolated else run_packed
@@ -92,6 +92,22 @@ class Cluster:
 
     def _lost(self) -> JobError:
         return JobError(f"Lost the Dask scheduler at '{self._address}'. Start it again, or drop --scheduler.")
+
+
+def _in_time(connect: Callable[[], Any]) -> Any:
+    """Give up on a port that accepts and stays silent, where Dask's handshake would wait for ever."""
+    client: Future[Any] = Future()
+
+    def attempt() -> None:
+        try:
+            client.set_result(connect())
+        except Exception as error:
+            client.set_exception(error)
+
+    threading.Thread(target=attempt, daemon=True).start()
+    if not wait([client], PATIENCE).done:
+        raise TimeoutError(f"it gave no answer in {PATIENCE:g} s.")
+    return client.result()
 
 
 def _run_isolated(packed: bytes, item: Any) -> Any:

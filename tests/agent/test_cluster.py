@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import socket
 import subprocess
 import sys
 import time
@@ -85,3 +86,12 @@ def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, lau
     error, advice = process.communicate(timeout=60)[1].splitlines()
     assert process.returncode == 2 and "Lost the Dask scheduler" in error and "--resume" in advice
     assert list(tmp_path.glob("stops.csv.partial/stops-*"))
+
+
+def test_a_port_that_never_answers_is_a_clear_error():
+    code = "from brakelab.sim import cluster; cluster.PATIENCE = 1; from brakelab.app.cli import main; main()"
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        command = [sys.executable, "-c", code, "evaluate", "ice", "--policy", "reckless"]
+        done = subprocess.run([*command, "--scheduler", address], capture_output=True, text=True, timeout=40)
+    assert done.returncode == 2 and "no answer" in done.stderr and "Traceback" not in done.stderr
