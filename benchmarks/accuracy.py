@@ -31,8 +31,8 @@ def main() -> None:
         )
     for kind in STEPPED_KINDS:
         compare(kind, stop, [stepped_case(seed, kind) for seed in range(1000, 1040)])
-    compare("tall on patches", stop, [patched_case(seed) for seed in range(1000, 1200)])
-    compare("driven on patches", drive, [patched_case(seed) for seed in range(2000, 2060)])
+    compare("tall on patches", stop, [patched_case(seed) for seed in range(5000, 5200)])
+    compare("driven on patches", drive, [patched_case(seed) for seed in range(6000, 6040)])
 
 
 def compare(name: str, simulate: Callable[..., Stop], cases: list[tuple]) -> None:

@@ -9,6 +9,7 @@ from brakelab.sim.run import INSTANT, REST, SAME_SPEED, Effort, Run
 from brakelab.sim.steps import step_until
 
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
+STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
 
 
 def hold(run: Run, until: float, timestep: float | None) -> None:
@@ -35,7 +36,8 @@ def brake(run: Run, speed: float, until: float, timestep: float | None, *, last:
         wheels = min((axle for axle in run.axles if axle.braked), key=lambda axle: axle.inertia)
         decay = run.decay_time(damping)
         resolved = timestep is not None and timestep <= decay / 2  # then the reference needs no short cut
-        stiff = not resolved and decay < math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass)
+        harmless = min(math.sqrt(STIFF_ERROR / GRAVITY * wheels.spin_mass / run.mass), STIFF_DECAY)
+        stiff = decay < harmless and not resolved
     _exert(
         run,
         Effort(speed, run.conditions.torque, damping, low=max(speed, REST), stiff=stiff, until_falling=last),

@@ -76,9 +76,12 @@ def stop(keys, speed, wall=math.inf, timestep=None, record=False):
 
 
 def drive(keys, speed, wall=math.inf, timestep=None):
-    """Speed up, ease off, speed up again and brake, with a command every 0.1 s as in `approach`."""
+    """Speed up, ease off, speed up again and brake, with a command every 0.1 s as in `approach`.
+
+    The robot starts 0.4 m further from the wall than a stop would, for a run-up.
+    """
     with Simulator(world(**keys), timestep) as simulator:
-        run = simulator.start(typical(simulator.world), 0.0, wall)
+        run = simulator.start(typical(simulator.world), 0.0, wall + 0.4)
         motors = Drive(run, timestep)
         for tick, share in enumerate([1, 1, 1, 1, 0.5, 1, 0, 0, 0, 0], 1):
             motors.command(share * speed)

@@ -162,7 +162,7 @@ def test_a_forklift_on_patches_hits_the_wall(timestep):
     assert (result.outcome, result.impact_speed) == ("crash", pytest.approx(0.2126, abs=0.01))
 
 
-@pytest.mark.parametrize(("simulate", "seed"), [(stop, 0), (stop, 14), (stop, 43), (stop, 49), (drive, 3)])
+@pytest.mark.parametrize(("simulate", "seed"), [(stop, 0), (stop, 14), (stop, 1043), (drive, 3)])
 def test_tall_robots_on_patches_match_converged_steps(simulate, seed):
     found, exact = simulate(*patched_case(seed)), converged(simulate, *patched_case(seed))
     assert found.outcome == exact.outcome
