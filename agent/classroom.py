@@ -34,7 +34,14 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     # Three round distances for the first screen, near enough to hit at top speed.
     scale = 10.0 ** math.floor(math.log10(max(max(points)[1], 0.01)))
     walls = [round(scale * share, 6) for share in (0.5, 1, 2)]
-    episodes = _episodes(floors, speeds, seed)
+    evenly = world.robot.max_speed / 20, world.robot.max_speed  # the page's walls call for the faster speeds
+    limits = {
+        name: fit(
+            Stops.from_table(measure(floor, MEASUREMENTS, speed_range=evenly, seed=seed))
+        ).proof_or_estimate(RISK)
+        for name, floor in floors.items()
+    }
+    episodes = _episodes(world, limits, speeds, seed)
     furthest = max(*walls, *(episode["free"] for episode in episodes))
     stops = {name: _record(floor, speeds, furthest, seed) for name, floor in floors.items()}
     return {
@@ -44,6 +51,7 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
         "bias": typical(world).range_bias,
         "risk": RISK,
         "measured": MEASUREMENTS,
+        "proven": {name: limit.proven for name, limit in limits.items()},
         "episodes": episodes,
         "stops": stops,
         "readings": _slide_readings(world, stops["dry"], seed),
@@ -83,25 +91,23 @@ def _table(world: World, speeds: list[float], seed: int) -> list[tuple[float, fl
     return list(zip(speed, distance, strict=True))
 
 
-def _episodes(floors: dict[str, World], speeds: list[float], seed: int) -> list[dict[str, Any]]:
+def _episodes(
+    world: World, limits: dict[str, Limits], speeds: list[float], seed: int
+) -> list[dict[str, Any]]:
     """Return each wall's true distance, its reading, and the speed of `safe` as learned on each floor."""
-    limits = {
-        name: fit(Stops.from_table(measure(floor, MEASUREMENTS, seed=seed))).limits(RISK)
-        for name, floor in floors.items()
-    }
 
     def on_grid(limit: Limits, reading: float) -> float:
         fastest = limit.speed(reading) + ROUNDING
         return max(speed for speed in speeds if speed <= fastest)
 
-    free = [round(drawn.distance, 3) for drawn in _conditions(floors["dry"], seed, EPISODES)]
+    free = [round(drawn.distance, 3) for drawn in _conditions(world, seed, EPISODES)]
     return [
         {
             "free": wall,
             "reading": reading,
             "safe": {name: on_grid(limit, reading) for name, limit in limits.items()},
         }
-        for wall, reading in zip(free, _read(floors["dry"], free, seed), strict=True)
+        for wall, reading in zip(free, _read(world, free, seed), strict=True)
     ]
 
 

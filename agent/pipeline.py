@@ -2,19 +2,22 @@
 
 from __future__ import annotations
 
+import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from brakelab.agent.evaluation import Evaluation, evaluate
 from brakelab.agent.policies import BUILT_IN
 from brakelab.learning import Model, Stops, fit
+from brakelab.learning.tables import RECORD_KEY
 from brakelab.sim import measure
-from brakelab.sim.measurement import DEFAULT_STOPS, Measurement
 from brakelab.sim.runner import Progress
 from brakelab.worlds import WorldLike, load_world
 
 if TYPE_CHECKING:
     import pyarrow as pa
+
+QUICK_RUN = 20_000  # stops: few enough for the whole job to take under ten seconds on a slow machine
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ class Experiment:
 def run(
     world: WorldLike = "lesson",
     *,
-    stops: int = DEFAULT_STOPS,
+    stops: int = QUICK_RUN,
     episodes: int | None = None,
     task: str = "stop",
     risk: float = 0.01,
@@ -52,6 +55,4 @@ def run(
     measured = Stops.from_table(table)
     model = fit(measured)
     evaluation = evaluate(world, BUILT_IN, episodes, model=model, risk=risk, task=task, **common)
-    return Experiment(
-        table, Measurement(world, stops, seed=seed, timestep=timestep).record(), measured, model, evaluation
-    )
+    return Experiment(table, json.loads(table.schema.metadata[RECORD_KEY]), measured, model, evaluation)

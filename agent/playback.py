@@ -22,6 +22,7 @@ from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.errors import check_range
 
 MOST_PANELS = 4
+QUICK_STOPS = 3000  # for a model that is only to be looked at
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,8 @@ class Replay:
     stage: Stage
     ticks: list[tuple[Observation, float]]
     result: Result
+    title: str  # of the policy, with a warning if it is not proven
+    claims: dict[str, Any]  # for `safe`: whether it is `proven`, and its `assumptions`
 
     def samples(self, rate: float) -> Samples:
         """Return the robot's state `rate` times a second."""
@@ -81,7 +84,10 @@ def replay(
     with bench.running() as runner:
         job = partial(_record, bench, episode if report is None else label)
         [(stage, ticks, result)] = runner.each(job, [scenario])
-    return Replay(played, bench.task, bench.policies[0].name, label, drawn, stage, ticks, result)
+    [driver] = bench.policies
+    return Replay(
+        played, bench.task, driver.name, label, drawn, stage, ticks, result, driver.title, driver.claims
+    )
 
 
 def _record(
@@ -114,7 +120,7 @@ def side_by_side(
     if len(shown) == 1:
         shown = ["reckless", "safe"] if shown == ["safe"] else [*shown, "safe"]
     if model is None and ("safe" in shown or "line" in shown):
-        model = fit(Stops.from_table(measure(world, seed=seed)))
+        model = fit(Stops.from_table(measure(world, QUICK_STOPS, seed=seed)))
     common: dict[str, Any] = {"model": model, "risk": risk, "task": task, "seed": seed, "timestep": timestep}
     common["policy_timeout"] = policy_timeout
     if episode is None and crash is None:

@@ -10,6 +10,7 @@ from typing import Any, SupportsFloat
 from brakelab.agent.episodes import Episode, Observation, Result
 from brakelab.agent.policy_files import PolicyFile
 from brakelab.agent.safe_approach import STOP_SHARE, SafeApproach, sight
+from brakelab.agent.saved_world import BESIDE_THE_STOPS, difference
 from brakelab.agent.scenarios import Task
 from brakelab.learning import InputError, Limits, Model
 from brakelab.learning.files import PathLike
@@ -41,6 +42,16 @@ class Policy:
     function: Callable[..., Any] | PolicyFile
     limits: Limits | None = None
     timeout: float = math.inf
+
+    @property
+    def claims(self) -> dict[str, Any]:
+        """Whether its limits are `proven`, and their `assumptions`. It is empty if it has none."""
+        return {"proven": self.limits.proven, "assumptions": self.limits.assumptions} if self.limits else {}
+
+    @property
+    def title(self) -> str:
+        """Its name, with a warning if it drives by limits that are not proven."""
+        return f"{self.name} (not proven)" if self.limits and not self.limits.proven else self.name
 
     def play(
         self, episode: Episode, label: object, log: list[tuple[Observation, float]] | None = None
@@ -116,12 +127,21 @@ def make_policy(
     if policy == "line":
         return Policy(policy, partial(_by_distance, learned.line_speed))
     if task == "stop":
-        limits = learned.limits(risk)
+        limits = _limits_in(simulator, learned, risk)
         return Policy(policy, partial(_by_distance, limits.speed, sight=sight(simulator.world, risk)), limits)
-    limits = learned.limits(risk * STOP_SHARE)
+    limits = _limits_in(simulator, learned, risk * STOP_SHARE)
     why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
     explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
     return Policy(policy, SafeApproach(limits, simulator.world, risk), explained)
+
+
+def _limits_in(simulator: Simulator, model: Model, risk: float) -> Limits:
+    """Return a model's limits, which are proven only in the world where its stops were measured."""
+    limits, origin = model.proof_or_estimate(risk), model.origin
+    if origin is None:
+        return limits.unproven("the model does not record that its stops come from this world.")
+    change = difference(origin.world, origin.body, simulator, BESIDE_THE_STOPS)
+    return limits.unproven(f"the stops come from another world: {change}.") if change else limits
 
 
 def _fresh(policy: Callable[..., Any]) -> Callable[[Observation], Any]:

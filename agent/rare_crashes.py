@@ -1,7 +1,7 @@
 """Crash rates too small to count, and the likeliest crash."""
 
 import json
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -43,6 +43,7 @@ class StressReport:
     likeliest: Crash | None
     world: dict[str, Any] | None = None  # every key; a version 1 report has none
     body: dict[str, Any] | None = None  # as measured from robot.urdf
+    claims: dict[str, Any] = field(default_factory=dict)  # for `safe`: `proven` and `assumptions`
 
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab stress --json` prints."""
@@ -57,6 +58,7 @@ class StressReport:
             "likeliest_crash": self.likeliest and vars(self.likeliest),
             "world": self.world,
             "body": self.body,
+            **self.claims,
         }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -71,7 +73,9 @@ class StressReport:
         try:
             saved = json.loads(Path(path).read_bytes())
             check_version(saved["format_version"], REPORT_FORMAT, f"The report '{path}'")
-            return TypeAdapter(cls).validate_python({**saved, "likeliest": saved["likeliest_crash"]})
+            claims = {key: saved[key] for key in ("proven", "assumptions") if key in saved}
+            renamed = {"likeliest": saved["likeliest_crash"], "claims": claims}
+            return TypeAdapter(cls).validate_python(saved | renamed)
         except InputError:
             raise
         except (ValueError, TypeError, KeyError, RecursionError):
@@ -135,7 +139,15 @@ def stress(
     rate = min(float(counted.sum()), 1.0) or high
     body = asdict(bench.simulator.body) if space.world.robot.urdf else None
     return StressReport(
-        rate, (low, high), counted_upper, played, bench.task, likeliest, space.world.to_dict(), body
+        rate,
+        (low, high),
+        counted_upper,
+        played,
+        bench.task,
+        likeliest,
+        space.world.to_dict(),
+        body,
+        bench.policies[0].claims,
     )
 
 

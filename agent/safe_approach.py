@@ -45,12 +45,13 @@ class SafeApproach:
             quantile(world.sensor.range_bias, share) for share in (slice_of_risk, 0.5, 1 - slice_of_risk)
         )
         self._sight = sight(world, risk)
-        self._slowest, self._near = limits.speeds[0], PARK * world.task.near + usual_bias
-        # A stop shrinks at least as the speed does. That tightens slow speeds, and lets it creep in.
-        seconds = np.minimum.accumulate(((limits.distances - low_bias) / limits.speeds)[::-1])[::-1]
-        shrunk = np.minimum(limits.distances, high_bias + seconds * limits.speeds)
-        speeds, distances = np.append(0.0, limits.speeds), np.maximum.accumulate(np.append(high_bias, shrunk))
-        self._limits = replace(limits, speeds=speeds, distances=distances)
+        self._slowest, self._near = limits.slowest, PARK * world.task.near + usual_bias
+        # A stop shrinks at least as the speed does, and here the sensor's noise is allowed for apart.
+        speeds, moving = limits.speeds, slice(1, None)
+        seconds = np.minimum.accumulate(((limits.distances[moving] - low_bias) / speeds[moving])[::-1])[::-1]
+        shrunk = np.minimum(limits.distances[moving], high_bias + seconds * speeds[moving])
+        distances = np.maximum.accumulate(np.append(high_bias, shrunk))
+        self._limits = replace(limits, distances=distances)
         self._with_blind_time = replace(
             self._limits, distances=distances + speeds * self._period * self._overspeed
         )

@@ -1,4 +1,4 @@
-"""Whether a world is still the one that a report recorded."""
+"""Whether a world is still the one that a report or a model recorded."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -10,16 +10,20 @@ from brakelab.worlds import world_from_dict
 
 # They change no episode. A URDF is known by its body, so that its folder may move.
 _IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
+# These change episodes, but no measured stop.
+BESIDE_THE_STOPS = ("task.", "obstacle.", "robot.max_", "sensor.rate", "sensor.delay", "sensor.dropout_rate")
 
 
-def difference(world: Mapping[str, Any], body: Mapping[str, Any] | None, now: Simulator) -> str | None:
-    """Say what differs from the saved `world` and URDF `body`, if anything does."""
+def difference(
+    world: Mapping[str, Any], body: Mapping[str, Any] | None, now: Simulator, ignored: tuple[str, ...] = ()
+) -> str | None:
+    """Say what differs from the saved `world` and URDF `body`, apart from keys that start as `ignored`."""
     if (body is None) != (now.world.robot.urdf is None):
         return f"robot.urdf was {'not ' * (body is None)}set"
     # Opened as a world, so that keys added since then take their defaults.
     saved, current = (
-        {key: value for key, value in _leaves(each.to_dict()) if not key.startswith(_IGNORED)}
-        for each in (world_from_dict(world, "The stress report's world: "), now.world)
+        {key: value for key, value in _leaves(each.to_dict()) if not key.startswith(_IGNORED + ignored)}
+        for each in (world_from_dict(world, "The saved world: "), now.world)
     )
     changes = [
         f"{key} was {saved.get(key, 'not set')}, and is now {current.get(key, 'not set')}"
@@ -32,7 +36,7 @@ def difference(world: Mapping[str, Any], body: Mapping[str, Any] | None, now: Si
     if len(body.get("axles", ())) != len(now.body.axles):
         return "the robot in robot.urdf had other axles"
     for key, value in _leaves(body):
-        if not _close(value, measured.get(key)):
+        if not (f"robot.{key}".startswith(ignored) or _close(value, measured.get(key))):
             return f"the {key} of the robot in robot.urdf was {value}, and is now {measured.get(key)}"
     return None
 

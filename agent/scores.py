@@ -56,7 +56,7 @@ class Scores:
 
     def summary(self) -> dict[str, Any]:
         """Return this policy's entry in `evaluate --json`."""
-        episodes, crashes, limits = len(self.crashed), int(self.crashed.sum()), self.policy.limits
+        episodes, crashes = len(self.crashed), int(self.crashed.sum())
         return {
             "name": self.policy.name,
             "episodes": episodes,
@@ -71,7 +71,7 @@ class Scores:
             "worst_episodes": self.worst_episodes(),
             "by_distance": [band._asdict() for band in self.bands()],
             "crashes_share": [condition._asdict() for condition in self.shared_conditions()],
-            **({"proven": limits.proven, "assumptions": limits.assumptions} if limits else {}),
+            **self.policy.claims,
         }
 
     def worst_episodes(self, count: int = 3) -> list[int]:

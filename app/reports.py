@@ -4,6 +4,7 @@ from typing import Any
 
 from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
+from brakelab.learning.limits import NOT_PROVEN
 
 
 def percent(share: float) -> str:
@@ -22,8 +23,14 @@ def report_scores(evaluation: Evaluation) -> None:
             say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
-        if each.get("proven") is False:
-            say(f"\n{each['name']}: {each['assumptions'][0]}")
+        report_unproven(each["name"], each)
+
+
+def report_unproven(policy: str, claims: dict[str, Any]) -> None:
+    """Print why a policy's limits are not proven, if they are not."""
+    for sentence in claims.get("assumptions", ()):
+        if sentence.startswith(NOT_PROVEN):
+            say(f"\n{policy}: {sentence}")
 
 
 def report_details(evaluation: Evaluation) -> None:

@@ -86,7 +86,7 @@ def _panels(replay: Replay, pace: float, count: int) -> Iterator[np.ndarray]:
 def _caption(panel: Image.Image, replay: Replay, numbers: str, pace: float, *, ended: bool) -> None:
     draw = ImageDraw.Draw(panel)
     large, small = ImageFont.load_default(19), ImageFont.load_default(14)
-    draw.text((10, 2), replay.policy[-26:], "black", large)
+    draw.text((10, 2), replay.title[-26:], "black", large)
     draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
     draw.text((10, 24), numbers, "black", large)
     draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)

@@ -4,6 +4,7 @@ from brakelab.learning.advice import Advice, safe_speeds
 from brakelab.learning.bags import Topics
 from brakelab.learning.clearance import Clearance
 from brakelab.learning.errors import InputError
+from brakelab.learning.evidence import Evidence
 from brakelab.learning.export import export_nav2, export_table, speed_table
 from brakelab.learning.extraction import Extraction, extract
 from brakelab.learning.footprint import Footprint
@@ -21,7 +22,7 @@ from brakelab.learning.log_tables import LogColumns
 from brakelab.learning.model import Model, fit
 from brakelab.learning.nav2 import Nav2Robot
 from brakelab.learning.reader import read_table
-from brakelab.learning.stops import Evidence, Stops, read_stops
+from brakelab.learning.stops import Stops, read_stops
 from brakelab.learning.tables import Table
 
 __all__ = [

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model
+from brakelab.learning.safety import DEFAULT_RISK
 
 
 @dataclass(frozen=True)
@@ -24,13 +25,15 @@ def safe_speeds(
     distances: Iterable[float],
     *,
     policy: str = "safe",
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     margin: float | None = None,
+    accept_unproven: bool = False,
 ) -> Advice:
     """Return the fastest safe speed for each free distance in m.
 
     The policy `safe` keeps the `risk`; `line` is the lesson's rule. The `margin` is room to keep spare,
-    by default 0 for `safe` and 0.2 m for `line`.
+    by default 0 for `safe` and 0.2 m for `line`. Where the stops do not prove the risk, `safe` is refused
+    unless you `accept_unproven`.
     """
     if policy not in ("safe", "line"):
         raise InputError(f"--policy is '{policy}'. Choose safe or line.")
@@ -40,12 +43,18 @@ def safe_speeds(
     free = [_check_length("A distance", distance) for distance in distances]
     if policy == "line":
         return _line_advice(model, free, margin)
-    limits = model.limits(risk)
+    limits = model.limits(risk, accept_unproven=accept_unproven)
     speeds = [limits.speed(distance - margin) for distance in free]
     fastest = limits.speed(math.inf)
-    ceiling = "fastest measured speed" if fastest == limits.speeds[-1] else "stops that never ended"
-    reasons = {0.0: "slowest measured speed", fastest: ceiling}
-    return Advice(speeds, [reasons.get(s, "distance") for s in speeds], limits.proven, limits.assumptions)
+
+    def limited_by(speed: float) -> str:
+        if speed == fastest and not math.isclose(fastest, model.speed_range[1]):
+            return "stops that never ended" if model.sketch.endless.any() else "too few faster stops"
+        if speed == fastest:
+            return "fastest measured speed"
+        return "slowest measured speed" if speed < limits.slowest else "distance"
+
+    return Advice(speeds, list(map(limited_by, speeds)), limits.proven, limits.assumptions)
 
 
 def _line_advice(model: Model, free: list[float], margin: float) -> Advice:

@@ -9,38 +9,65 @@ import numpy as np
 
 from brakelab.learning.sketch import RANK_RATIO, Bin, Sketch
 from brakelab.learning.tables import Floats, Mask
-from brakelab.learning.windows import Windows, find_windows
+from brakelab.learning.tipping import failure_rates, fastest_that_ends, may_fail
+from brakelab.learning.windows import DOUBT, Windows, find_windows
 
-HALVINGS = 30
+HALVINGS = 24
 CONTRADICTION = 1e-5  # the chance at which a bin's own stops overrule what its neighbours imply
+SURE_GROWTH = 0.98  # of the mean stop's growth, which a fitted curve knows only so well
+
+
+def doubt_for(sketch: Sketch) -> float:
+    """Return the windows' part of the doubt. Where the robot may tip, that takes the other half."""
+    return DOUBT / 2 if may_fail(sketch) else DOUBT
 
 
 def proven_bound(sketch: Sketch, speeds: Floats, risk: float) -> Floats:
-    """Return the bound in m at ascending speeds. With 95% confidence it holds at all of them at once."""
-    windows = find_windows(np.array([each.count for each in sketch.bins]), risk)
-    bound = _shortest_too_long(sketch, windows, speeds)
-    bound[speeds > _fastest_that_ends(sketch, windows)] = np.inf
-    bound = np.minimum.accumulate(bound[::-1])[::-1]  # room enough for a faster stop is enough for this one
-    return _overrule(sketch, speeds, bound, risk)
+    """Return the bound in m at ascending speeds. With 95% confidence it holds at all of them at once.
+
+    The first speed is 0, where the bound is the sensor's error alone.
+    """
+    windows = find_windows(sketch.counts, risk, doubt_for(sketch))
+    moving, high_rest = speeds[1:], _high_rest(sketch, windows)
+
+    def bound_if(worsening: Floats) -> Floats:
+        bound = _shortest_too_long(sketch, windows, moving, high_rest, worsening)
+        return np.minimum.accumulate(bound[::-1])[::-1]  # room for a faster stop is enough for this one
+
+    bound = bound_if(failure_rates(sketch, moving, risk) * may_fail(sketch))
+    if sketch.outgrows_square or _is_contradicted(sketch, moving, bound, risk):
+        bound = bound_if(np.ones(len(moving)))
+    if may_fail(sketch):
+        bound[moving > fastest_that_ends(sketch, windows, risk, DOUBT / 2)] = np.inf
+    return np.append(min(high_rest, bound[0] - sketch.growth_to(moving)[0]), bound)
 
 
-def _shortest_too_long(sketch: Sketch, windows: Windows, speeds: Floats) -> Floats:
-    """Bisect, at all speeds at once, for the shortest distance that some window shows to be too long."""
-    bins, centres = sketch.bins, sketch.speeds
-    low_rest, high_rest = sketch.rest, _high_rest(sketch, windows)
-    # A window speaks for the speeds that it spans, and for the gaps up to the next bins.
-    below = np.searchsorted(centres, speeds, side="right").clip(1) - 1
-    above = np.searchsorted(centres, speeds).clip(max=len(bins) - 1)
-    near = (windows.start[:, None] <= above) & (windows.end[:, None] > below)
+def _shortest_too_long(
+    sketch: Sketch, windows: Windows, speeds: Floats, high_rest: float, worsening: Floats
+) -> Floats:
+    """Bisect, at all speeds at once, for the shortest distance that some window shows to be too long.
+
+    `worsening` is the share of slower stops that may fail at each speed, whatever they did at their own.
+    """
+    bins, centres, low_rest = sketch.bins, sketch.speeds, sketch.rest
     ratio = centres[:, None] / speeds
+
+    def in_windows(by_bin: Floats) -> Floats:
+        before = np.cumsum(np.vstack([np.zeros(len(speeds)), by_bin]), axis=0)
+        return np.asarray(before[windows.end] - before[windows.start])
+
+    unseen = in_windows((ratio < 1) * (sketch.counts[:, None] * worsening - sketch.endless[:, None]))
+    # A window speaks for the speeds that it spans or lies above, and for the gap up to the next bin.
+    speaks = windows.end[:, None] >= np.searchsorted(centres, speeds, side="right")
+    allowed = speaks * (windows.rank[:, None] - unseen.clip(0))
+    # Where the sensor's error is most of a long reading, that still grows as the mean stop does.
+    mean_growth = SURE_GROWTH * (sketch.growth_to(centres)[:, None] - sketch.growth_to(speeds))
 
     def too_long(trial: Floats) -> Mask:
         slower = low_rest + (trial - low_rest) * ratio**2
-        faster = trial + np.maximum(trial - high_rest, 0) * (ratio - 1)
-        least = np.where(ratio < 1, slower, faster)
-        over = np.cumsum([np.zeros(len(speeds)), *map(Bin.count_over, bins, least)], axis=0)
-        too_few = over[windows.end] - over[windows.start] < windows.rank[:, None]
-        return np.asarray((near & too_few).any(axis=0))
+        faster = trial + np.maximum(np.maximum(trial - high_rest, 0) * (ratio - 1), mean_growth)
+        over = np.array([*map(Bin.count_over, bins, np.where(ratio < 1, slower, faster))], float)
+        return np.asarray((in_windows(over) < allowed).any(axis=0))
 
     longest = np.array([max(each.longest, default=low_rest) for each in bins])[:, None] - low_rest
     high = 1e-12 + 1.01 * (longest.clip(0) / np.minimum(ratio, 1) ** 2).max(axis=0)
@@ -54,35 +81,25 @@ def _shortest_too_long(sketch: Sketch, windows: Windows, speeds: Floats) -> Floa
 
 
 def _high_rest(sketch: Sketch, windows: Windows) -> float:
-    """Estimate, erring high, the quantile of readings at no speed: the slowest stops less their growth."""
+    """Bound the readings at no speed: the longest in the slowest window, less their growth.
+
+    Any of them may be the sensor's doing, even one that hides in the scatter of fast stops.
+    """
     first = np.lexsort((-windows.rank, windows.end))[0]
     slowest = sketch.bins[: windows.end[first]]
     # Any bin may hold all of the window's worst stops, but a lone bin has to.
     rank = int(windows.rank[first]) if len(slowest) == 1 else 1
-    ended = [each for each in slowest if each.longest and each.shows_sensor]
+    ended = [each for each in slowest if each.longest]
     return max([sketch.rest] + [each.at_rank(max(rank, each.endless + 1)) - each.growth for each in ended])
 
 
-def _fastest_that_ends(sketch: Sketch, windows: Windows) -> float:
-    """Return the top speed for a robot that was seen to tip over or run on.
-
-    That can set in abruptly, so slower stops prove nothing: a speed needs a good window wholly above it.
-    """
-    endless = np.cumsum([0, *(each.endless for each in sketch.bins)])
-    good = endless[windows.end] - endless[windows.start] < windows.rank
-    return float(sketch.speeds[windows.start[good]].max(initial=0)) if endless[-1] else np.inf
-
-
-def _overrule(sketch: Sketch, speeds: Floats, bound: Floats, risk: float) -> Floats:
-    """Raise the bound where far too many stops exceed it, as when a brake fades and breaks the assumption."""
+def _is_contradicted(sketch: Sketch, speeds: Floats, bound: Floats, risk: float) -> bool:
+    """Whether far too many stops of some speed exceed the bound, as when a brake sometimes fades."""
     from scipy.special import bdtrik
 
-    spanned = [each for each in sketch.bins if speeds[0] <= each.speed <= speeds[-1]]
-    for each in spanned:
-        index = np.searchsorted(speeds, each.speed)
-        plausible = bdtrik(1 - CONTRADICTION, each.count, risk) + 1
-        if each.at_rank(int(RANK_RATIO * plausible) + 1) > bound[index]:
-            # The stops may have begun to outgrow the bound anywhere since the bin before.
-            since = speeds > sketch.speeds[sketch.speeds < each.speed].max(initial=0)
-            bound[since] = np.maximum(bound[since], each.at_rank(max(int(each.count * risk / 2), 1)))
-    return bound
+    plausible = bdtrik(1 - CONTRADICTION, sketch.counts, risk) + 1
+    return any(
+        each.at_rank(int(RANK_RATIO * most) + 1) > bound[np.searchsorted(speeds, each.speed)]
+        for each, most in zip(sketch.bins, np.nan_to_num(plausible), strict=True)
+        if speeds[0] <= each.speed <= speeds[-1]
+    )

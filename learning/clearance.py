@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from brakelab.learning.errors import InputError
 from brakelab.learning.limits import Limits
 from brakelab.learning.model import Model
+from brakelab.learning.safety import DEFAULT_RISK
 from brakelab.learning.stops import count_of
 
 LONGEST_REACTION = 60.0  # s
@@ -30,14 +31,17 @@ class Clearance:
         *,
         reaction_time: float,
         margin: float,
-        risk: float = 0.01,
+        risk: float = DEFAULT_RISK,
         max_speed: float | None = None,
         accept_unproven: bool = False,
     ) -> "Clearance":
-        """Take the limits of a model, no faster than `max_speed`. Unproven ones have to be accepted."""
+        """Take the limits of a model, no faster than `max_speed`.
+
+        Limits that real stops do not prove are refused. `accept_unproven` lifts that, and changes no figure.
+        """
         check_range("--reaction-time", reaction_time, 0, LONGEST_REACTION, "s")
         check_range("--margin", margin, 0, WIDEST_MARGIN, "m")
-        limits = model.limits(risk)
+        limits = _for_a_real_robot(model, risk)
         fastest = limits.speed(math.inf)
         top = round_down(min(fastest, FASTEST))
         if top == 0:
@@ -48,10 +52,7 @@ class Clearance:
             check_range("--max-speed", max_speed, 0.001, FASTEST, "m/s")
             top = min(top, max_speed)
         if not (limits.proven or accept_unproven):
-            reasons = "".join(f"\n  {sentence}" for sentence in limits.assumptions)
-            raise InputError(
-                f"A risk of {risk:g} is not proven. Measure more, or give --accept-unproven.{reasons}"
-            )
+            raise InputError(f"{' '.join(limits.objections)} To export anyway, give --accept-unproven.")
         return cls(limits, reaction_time, margin, top, _evidence(model))
 
     def room(self, speed: float) -> float:
@@ -68,6 +69,17 @@ class Clearance:
             f"A margin of {self.margin:g} m covers the error of the robot's range sensor.",
             "This is no safety certification.",
         ]
+
+
+def _for_a_real_robot(model: Model, risk: float) -> Limits:
+    limits, simulated = model.proof_or_estimate(risk), model.evidence.simulated
+    if simulated is False:
+        return limits
+    return limits.unproven(
+        "the stops were simulated, and prove nothing about a real robot. Fit its own stops instead."
+        if simulated
+        else "this model is of format 1, which does not record whether its stops were real. Fit them again."
+    )
 
 
 def check_range(option: str, value: float, low: float, high: float, unit: str) -> None:
@@ -89,9 +101,12 @@ def round_down(value: float) -> float:
 
 def _evidence(model: Model) -> str:
     evidence = model.evidence
-    stops = count_of(evidence.count, "real stop" if evidence.calibrated else "stop")
+    stops = count_of(
+        evidence.count,
+        "real stop" if evidence.calibrated else "simulated stop" if evidence.simulated else "stop",
+    )
     return (
         f"{stops} at {evidence.speed_low:.3g} to {evidence.speed_high:.3g} m/s"
         + (", measured by the wheels alone" if evidence.wheels_only else "")
-        + (", through a calibrated world" if evidence.calibrated else "")
+        + (", simulated in a calibrated world" if evidence.calibrated else "")
     )

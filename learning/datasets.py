@@ -13,14 +13,13 @@ import numpy as np
 
 from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike, check_writable, new_file, side_file
-from brakelab.learning.tables import floats_of
+from brakelab.learning.tables import RECORD_KEY, floats_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 DATASET_FORMAT = 1
 RECORD_ENDING = ".meta.json"
-PARQUET_KEY = b"brakelab"
 ROW_GROUP = 65_536
 MAX_WHOLE = 1e21  # larger numbers are written with an exponent, which marks them as floats
 
@@ -102,7 +101,7 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table], record: str | None) -
     from pyarrow import parquet
 
     first = next(tables)
-    schema = first.schema.with_metadata({} if record is None else {PARQUET_KEY: record})
+    schema = first.schema.with_metadata({} if record is None else {RECORD_KEY: record})
     with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
         group: list[pa.Table] = []
         for table in chain([first], tables):

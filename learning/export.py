@@ -16,7 +16,7 @@ def speed_table(clearance: Clearance) -> list[tuple[float, float]]:
     top = clearance.top_speed
     step = next((step for step in (0.05, 0.01) if top >= FEWEST_ROWS * step), 0.005)
     round_speeds = (round(step * index, 3) for index in range(1, math.ceil(top / step)))
-    speeds = [speed for speed in round_speeds if clearance.limits.speeds[0] <= speed < top]
+    speeds = [speed for speed in round_speeds if speed < top]
     # Where two speeds need the same room, the faster takes the row.
     return [(0.0, 0.0), *{round_up(clearance.room(speed)): speed for speed in [*speeds, top]}.items()]
 

@@ -3,17 +3,22 @@
 import math
 import sys
 from bisect import bisect_left, bisect_right
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
+
 from brakelab.learning.tables import Floats
+
+NOT_PROVEN = "Not proven: "  # begins each assumption that says why
 
 
 @dataclass(frozen=True, eq=False)
 class Limits:
     """At each of the ascending `speeds` (m/s), at most a share `risk` of stops exceed `distances` (m).
 
-    The distances never fall, and may be inf. `assumptions` are sentences that say what the claim rests on.
+    The speeds start at 0, and those below the `slowest` measured are a creep. The distances never fall, and
+    may be inf. `assumptions` are sentences that say what the claim rests on.
     """
 
     risk: float
@@ -21,6 +26,12 @@ class Limits:
     assumptions: list[str]
     speeds: Floats
     distances: Floats
+    slowest: float
+
+    @property
+    def objections(self) -> list[str]:
+        """The first assumptions, which say why the limits are not proven."""
+        return [sentence for sentence in self.assumptions if sentence.startswith(NOT_PROVEN)]
 
     def distance(self, speed: float) -> float:
         """Return the room in m that a speed needs. It is inf above the measured speeds."""
@@ -33,7 +44,7 @@ class Limits:
         return _between(speed, speeds, distances, index)
 
     def speed(self, free_distance: float) -> float:
-        """Return the fastest safe speed in m/s with this much room in m, or 0 if no measured one is."""
+        """Return the fastest safe speed in m/s with this much room in m, or 0 if there is none."""
         speeds, distances = self._lists
         room = min(free_distance, sys.float_info.max)  # even endless room is too little for an endless stop
         if not room >= distances[0]:
@@ -42,6 +53,23 @@ class Limits:
         if index == len(speeds) or distances[index] == math.inf:
             return speeds[index - 1]
         return _between(room, distances, speeds, index)
+
+    def unproven(self, reason: str) -> "Limits":
+        """Return the same limits for a use that their proof does not cover."""
+        verdicts = [*self.objections, NOT_PROVEN + reason]
+        others = self.assumptions[max(len(self.objections), 1) :]
+        return replace(self, proven=False, assumptions=verdicts + others)
+
+    def raised_toward(self, other: "Limits", share: float) -> "Limits":
+        """Return limits that go this share of the way to the other's speed, wherever that is the faster."""
+        knots = np.r_[self.distances, other.distances]
+        knots = knots[np.isfinite(knots)]
+        rooms = np.unique([knots, np.nextafter(knots, 0)])  # speed can leap at a knot
+        own, others = (np.array([each.speed(room) for room in rooms.tolist()]) for each in (self, other))
+        if (others <= own).all():
+            return self
+        speeds = np.maximum.accumulate(own + share * (others - own).clip(0))
+        return replace(self, speeds=speeds, distances=rooms)
 
     @cached_property
     def _lists(self) -> tuple[list[float], list[float]]:

@@ -13,16 +13,17 @@ from numpy.typing import ArrayLike
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
 from brakelab.learning.errors import InputError
 from brakelab.learning.estimate import Estimate
+from brakelab.learning.evidence import Evidence, Origin
 from brakelab.learning.files import PathLike, write_text
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.limits import Limits
-from brakelab.learning.safety import limits_at
+from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
+from brakelab.learning.safety import DEFAULT_RISK, limits_at
 from brakelab.learning.sketch import Sketch
-from brakelab.learning.stops import MIN_SPEED, Evidence, Stops, count_of
+from brakelab.learning.stops import MIN_SPEED, Stops, count_of
 from brakelab.learning.tables import Floats
 from brakelab.learning.versions import check_version
 
-MODEL_FORMAT = 1
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
 GRID_POINTS = 64
@@ -31,7 +32,10 @@ NOTABLE_BEND = 0.03  # of the span of distances
 
 @dataclass(frozen=True)
 class Model:
-    """A model of `n` finished stops, in SI units. It holds for speeds in `speed_range`."""
+    """A model of `n` finished stops, in SI units, measured at speeds in `speed_range`.
+
+    `origin` is that of its `Stops`: the world in which they were simulated, if that is known.
+    """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
 
@@ -43,10 +47,24 @@ class Model:
     evidence: Evidence
     estimate: Estimate
     sketch: Sketch
+    origin: Origin | None
 
-    def limits(self, risk: float = 0.01) -> Limits:
-        """Return the speed limits that keep this chance of a crash at every distance."""
-        return limits_at(risk, self.sketch, self.estimate, self.evidence)
+    def limits(self, risk: float = DEFAULT_RISK, *, accept_unproven: bool = False) -> Limits:
+        """Return the speed limits that keep this chance of a crash at every distance.
+
+        Stops that do not prove it are refused. `accept_unproven` gives an estimate instead, which gives way
+        to the proof gradually as the stops grow in number.
+        """
+        limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=accept_unproven)
+        if not (limits.proven or accept_unproven):
+            raise InputError(
+                f"{' '.join(limits.objections)} Measure more, or give --accept-unproven for an estimate."
+            )
+        return limits
+
+    def proof_or_estimate(self, risk: float = DEFAULT_RISK) -> Limits:
+        """Return the proven limits wherever the stops suffice, and else the estimate, labelled as such."""
+        return limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=False)
 
     def line_speed(self, free_distance: float, margin: float = LINE_MARGIN) -> float:
         """Return the speed in m/s that the lesson's rule picks with this much room in m."""
@@ -61,7 +79,7 @@ class Model:
             "curve": curve,
             "suits": self.suits,
             "speed_range": list(self.speed_range),
-            "never_stopped": sum(each.endless for each in self.sketch.bins),
+            "never_stopped": int(self.sketch.endless.sum()),
             "evidence": asdict(self.evidence),
         }
 
@@ -87,7 +105,7 @@ class Model:
             raise InputError(f"{problem}: it is not JSON with a format_version. {way_out}") from None
         check_version(version, MODEL_FORMAT, f"The model '{path}'")
         try:
-            return TypeAdapter(cls).validate_python(content)
+            return TypeAdapter(cls).validate_python(upgraded(content))
         except ValidationError as error:
             first = error.errors()[0]
             raise InputError(
@@ -124,7 +142,8 @@ def fit(
     grid = np.unique(np.geomspace(slowest, high, GRID_POINTS).clip(slowest, high))
     estimate = Estimate.of(by_speed[ended], upper[ended], grid, evidence.count)
     suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
-    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, Sketch.of(by_speed, upper))
+    sketch = Sketch.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order])
+    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, sketch, stops.origin)
 
 
 def _check_speeds(speed: Floats, total: int) -> None:

@@ -1,14 +1,15 @@
 """The one reader of tables: delimited text, Parquet and Excel workbooks."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 from brakelab.learning import layout
-from brakelab.learning.datasets import DATASET_FORMAT, PARQUET_KEY, RECORD_ENDING
+from brakelab.learning.datasets import DATASET_FORMAT, RECORD_ENDING
 from brakelab.learning.delimited import from_rows, read_text
 from brakelab.learning.errors import InputError
 from brakelab.learning.files import PathLike, side_file
-from brakelab.learning.tables import Table, table_of
+from brakelab.learning.tables import RECORD_KEY, Table, table_of
 from brakelab.learning.versions import check_version
 
 MAX_BYTES = 4 * 10**9
@@ -34,6 +35,8 @@ def read_table(path: PathLike) -> Table:
     if not len(table):
         raise InputError(f"{source} has no rows of numbers. Give a table with a header and numbers below it.")
     _check_size(source, len(table), MAX_ROWS, "rows")
+    if record.is_file():
+        return replace(table, cells=table.cells.replace_schema_metadata({RECORD_KEY: record.read_bytes()}))
     return table
 
 
@@ -57,7 +60,7 @@ def _read_parquet(file: Path, source: str) -> Table:
 
     try:
         with file.open("rb") as stream, parquet.ParquetFile(stream) as content:
-            _check_record((content.schema_arrow.metadata or {}).get(PARQUET_KEY, b"{}"), source)
+            _check_record((content.schema_arrow.metadata or {}).get(RECORD_KEY, b"{}"), source)
             _check_size(source, content.metadata.num_rows, MAX_ROWS, "rows")
             return table_of(content.read(), source)
     except (pa.ArrowException, OSError, UnicodeDecodeError) as error:

@@ -2,17 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.rest import fit_slow_stops, fit_usual_top
+from brakelab.learning.descent import descend_line
+from brakelab.learning.rest import fit_growth, outgrows_square, sensor_noise
 from brakelab.learning.stops import MIN_SPEED
 from brakelab.learning.tables import Floats
 
 EQUAL_BINS, GEOMETRIC_BINS = 64, 96  # the edges of both are used, so a bin is neither full nor wide
 DIGITS = 5
+WITHIN_REACH = 0.25  # the `tilt` at which braking takes half of the load off the rear wheels
 # A bin keeps its longest stop, its second longest... and later only one rank in each step of a fifth.
 RANK_RATIO = 1.2
 RANKS = np.unique(np.round(RANK_RATIO ** np.arange(130)).astype(np.int64))
@@ -23,15 +26,13 @@ class Bin:
     """Stops of nearly one `speed` (m/s). `longest` are their distances (m) at `RANKS`, longest first.
 
     The `endless` of the `count` stops never ended, and have no rank. `growth` is a low estimate of how much
-    longer the mean stop is than a reading at no speed, in m. The bin `shows_sensor` if its longest stops may
-    be the sensor's doing: it is among the slower third, or one of its stops stands out.
+    longer the mean stop is than a reading at no speed, in m.
     """
 
     speed: float
     count: int
     endless: int
     growth: float
-    shows_sensor: bool
     longest: tuple[float, ...]
 
     def __post_init__(self) -> None:
@@ -56,28 +57,49 @@ class Bin:
 
 @dataclass(frozen=True)
 class Sketch:
-    """Bins in order of speed, and `rest`: a low estimate of the mean reading at no speed (the bias), in m."""
+    """Bins in order of speed, and what the stops show as a whole.
+
+    `rest` is a low estimate of the mean reading at no speed (the bias), and `noise` its standard deviation,
+    both in m. `tilt` is the nearest that any stop would come to tipping at the top speed, if that is known.
+    """
 
     bins: tuple[Bin, ...]
     rest: float
+    noise: float
+    tilt: float | None
+    outgrows_square: bool
 
     def __post_init__(self) -> None:
         if not self.bins or (np.diff(self.speeds) <= 0).any():
             raise ValueError("the bins are missing or out of order")
 
-    @property
+    @cached_property
     def speeds(self) -> Floats:
         """The speed of each bin."""
         return np.array([each.speed for each in self.bins])
 
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """The number of stops in each bin."""
+        return np.array([each.count for each in self.bins])
+
+    @cached_property
+    def endless(self) -> NDArray[np.int64]:
+        """The number of stops in each bin that never ended."""
+        return np.array([each.endless for each in self.bins])
+
+    def growth_to(self, speeds: Floats) -> Floats:
+        """Return, erring low, how much longer (m) the mean stop is at these speeds than at none."""
+        return np.interp(speeds, self.speeds, [each.growth for each in self.bins])
+
     @classmethod
-    def of(cls, speed: Floats, distance: Floats) -> "Sketch":
+    def of(cls, speed: Floats, distance: Floats, tilt: Floats | None) -> "Sketch":
         """Summarise stops that are sorted by speed."""
-        ended = np.isfinite(distance)
-        rest, growth = fit_slow_stops(speed[ended], distance[ended])
-        usual_top = fit_usual_top(speed[ended], distance[ended])
+        finished = speed[np.isfinite(distance)], distance[np.isfinite(distance)]
+        rest, growth = fit_growth(*finished)
+        top_tilt = None if tilt is None else _tilt_at_top_speed(speed, abs(tilt))
         speed, distance = speed[speed >= MIN_SPEED], distance[speed >= MIN_SPEED]
-        equal = speed[:: math.ceil(len(speed) / EQUAL_BINS)]
+        equal = speed[np.arange(EQUAL_BINS) * len(speed) // EQUAL_BINS]
         edges = np.r_[equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)]
         cuts = np.unique(np.r_[0, np.searchsorted(speed, edges, side="right"), len(speed)])
         bins = []
@@ -87,10 +109,19 @@ class Sketch:
             ratio, excess = middle / speed[start:end], distance[start:end] - rest
             carried = np.sort(rest + np.maximum(excess * ratio, excess * ratio**2)[np.isfinite(excess)])
             longest = tuple(map(_round_up, carried[-RANKS[len(carried) >= RANKS]]))
-            shows_sensor = start < len(speed) / 3 or any(stop > usual_top(middle) for stop in longest[:1])
             endless = end - start - len(carried)
-            bins.append(Bin(middle, end - start, endless, growth(middle), shows_sensor, longest))
-        return cls(tuple(bins), rest)
+            bins.append(Bin(middle, end - start, endless, growth(middle), longest))
+        return cls(tuple(bins), rest, sensor_noise(*finished), top_tilt, outgrows_square(*finished, rest))
+
+
+def _tilt_at_top_speed(speed: Floats, tilt: Floats) -> float | None:
+    """Return the largest tilt, with each grown as the typical one grows: damping bites harder when fast."""
+    if np.isnan(tilt).any():  # only the stops that show it near can be believed
+        return min(float(np.nanmax(tilt)), 1.0) if (tilt >= WITHIN_REACH).any() else None
+    line = descend_line(speed, tilt)
+    top = max(line(float(speed[-1])), 1e-9)
+    typical = np.maximum(line(speed) / top, speed / speed[-1]).clip(1e-9, 1)
+    return min(float((tilt / typical).max()), 1.0)
 
 
 def _round_up(value: float) -> float:

@@ -11,41 +11,27 @@ from numpy.typing import ArrayLike
 
 from brakelab.learning.columns import DISTANCE, SPEED
 from brakelab.learning.errors import InputError
+from brakelab.learning.evidence import Evidence, Origin, evidence_of, origin_of
 from brakelab.learning.files import PathLike
 from brakelab.learning.reader import read_table
 from brakelab.learning.repeats import find_repeats
 from brakelab.learning.stop_columns import find_columns, upper_readings
 from brakelab.learning.summaries import drop_summaries, refuse_bare_total
-from brakelab.learning.tables import Floats, Mask, Table, table_of
+from brakelab.learning.tables import MAX_VALUE, Floats, Mask, Table, table_of
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-MAX_VALUE = 1e12  # m/s or m: far beyond any robot, so that data in other units can be fitted too
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """The stops that a claim rests on: their `count`, and the range of their speeds in m/s.
-
-    For stops simulated in a `calibrated` world, these describe the real stops behind that world.
-    `wheels_only` is true if any was measured by the wheels alone, which hide a skid.
-    """
-
-    count: int
-    speed_low: float
-    speed_high: float
-    calibrated: bool = False
-    wheels_only: bool = False
 
 
 @dataclass(frozen=True, eq=False)
 class Stops:
     """Stops in SI units. `distance` is inf for one that never ended, and `distance_upper` its longer reading.
 
-    `notes` are sentences for the user on how the stops were read.
+    `notes` are sentences for the user on how the stops were read. `tilt` is how near each came to tipping,
+    from 0 to 1. `origin` is the world in which they were simulated, if that is known.
     """
 
     speed: Floats
@@ -53,6 +39,8 @@ class Stops:
     distance_upper: Floats
     evidence: Evidence
     notes: tuple[str, ...] = ()
+    tilt: Floats | None = None
+    origin: Origin | None = None
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -143,7 +131,10 @@ def _from_columns(
     notes += [
         f"The bound uses the longer reading of each stop, in {column.description}." for column in uppers
     ]
-    return Stops(speed[kept], distance[kept], upper[kept], _evidence(table, speed[kept]), tuple(notes))
+    tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
+    as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
+    evidence, origin = evidence_of(table, speed[kept]), origin_of(table) if as_measured else None
+    return Stops(speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin)
 
 
 def count_of(count: int | np.integer, noun: str) -> str:
@@ -151,32 +142,10 @@ def count_of(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
-def _evidence(table: Table, speed: Floats) -> Evidence:
-    sources = filter(None, map(table.named, ("source", "real_source")))
-    wheels = any(table.is_one_of(column, ("wheels",)).any() for column in sources)
-    if not table.named("real_stops"):
-        return Evidence(len(speed), float(speed.min()), float(speed.max()), wheels_only=wheels)
-    count, low, high = (
-        _inherited(table, name) for name in ("real_stops", "real_speed_low", "real_speed_high")
-    )
-    # Datasets that were joined are as good as the weakest of them.
-    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, wheels)
-
-
-def _inherited(table: Table, name: str) -> Floats:
-    column = table.named(name)
-    values = np.empty(0) if column is None else table.numbers(column)
-    if column is None or np.isnan(values).all():
-        raise InputError(
-            f"{table.source} comes from a calibrated world, but lacks '{name}'. Measure it again."
-        )
-    table.refuse((values < 0) | (values > MAX_VALUE), column, f"is not between 0 and {MAX_VALUE:g}")
-    return values[~np.isnan(values)]
-
-
 def _endless(table: Table) -> Mask:
-    column = table.named("stopped")
-    if column is None:
-        return np.zeros(len(table), dtype=bool)
-    table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
-    return table.is_one_of(column, FALSE)
+    endless = np.zeros(len(table), dtype=bool)
+    for name, failure in (("stopped", FALSE), ("tipped", TRUE)):
+        if column := table.named(name):
+            table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
+            endless |= table.is_one_of(column, failure)
+    return endless

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +28,8 @@ Floats = NDArray[np.float64]
 Mask = NDArray[np.bool_]
 
 AMBIGUOUS = "could have a decimal mark or grouped thousands. Write 1.5 or 1500"
+RECORD_KEY = b"brakelab"  # in the metadata of an Arrow table or a Parquet file
+MAX_VALUE = 1e12  # m/s or m: far beyond any robot, so that data in other units can be fitted too
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,12 @@ class Table:
     def names(self) -> list[str]:
         """The names of the columns, as written."""
         return list(self.cells.column_names)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How a dataset was made. It is empty for any other table."""
+        found = json.loads((self.cells.schema.metadata or {}).get(RECORD_KEY, b"{}"))
+        return found if isinstance(found, dict) else {}
 
     def named(self, name: str) -> str | None:
         """Return the column with this very name, in any letter case, or None."""

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 DOUBT = 0.05  # the chance, in all, that any window holds fewer than is claimed
 RANK_STEP = 4
-WIDEST = 0.25  # of all stops. Only the narrowest kind of window may be wider: far stops say little.
+WIDEST = 0.5  # of all stops. Only the narrowest kind of window may be wider: far stops say little.
 
 Integers = NDArray[np.int64]
 
@@ -26,20 +26,20 @@ class Windows:
     rank: Integers
 
 
-def stops_needed(risk: float) -> int:
+def stops_needed(risk: float, doubt: float = DOUBT) -> int:
     """Return the fewest stops that prove a risk: 299 for 1%."""
-    return math.ceil(math.log(DOUBT) / math.log1p(-risk))
+    return math.ceil(math.log(doubt) / math.log1p(-risk))
 
 
-def find_windows(counts: Integers, risk: float) -> Windows:
+def find_windows(counts: Integers, risk: float, doubt: float = DOUBT) -> Windows:
     """Return the narrowest windows that bins of these sizes allow. They must hold `stops_needed` in all."""
     # The whole table as one window always qualifies; look for the largest chance per window that does.
     best = Windows(np.array([0]), np.array([len(counts)]), np.array([1]))
-    low, high = math.log(1e-9), math.log(DOUBT)
+    low, high = math.log(1e-9), math.log(doubt)
     for _ in range(12):
         middle = (low + high) / 2
-        windows, doubt = _windows_at(counts, risk, math.exp(middle))
-        if doubt <= DOUBT:
+        windows, spent = _windows_at(counts, risk, math.exp(middle))
+        if spent <= doubt:
             best, low = windows if len(windows.rank) else best, middle
         else:
             high = middle

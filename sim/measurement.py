@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -21,7 +22,8 @@ from brakelab.worlds.schema import MAX_SPEED, UNITS
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DEFAULT_STOPS = 3000
+DEFAULT_STOPS = 30_000
+SLOWEST = 0.08  # of the top speed, by default
 MAX_STOPS = 100_000_000
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
@@ -40,7 +42,7 @@ class Batch(NamedTuple):
 
 
 class Measurement:
-    """A job of `n` stops, at `speeds` in turn or else uniform over `speed_range` (m/s)."""
+    """A job of `n` stops, at the speeds that `measure` describes."""
 
     def __init__(
         self,
@@ -58,12 +60,12 @@ class Measurement:
         if speeds is not None and (speed_range is not None or not len(speeds)):
             raise WorldError("Give either --speed-range, or --speeds with at least one speed.")
         self.speeds = None if speeds is None else [float(speed) for speed in speeds]
-        self.speed_range = [
-            float(speed) for speed in (self._usual_range() if speed_range is None else speed_range)
-        ]
-        for speed in self.speeds or self.speed_range:
+        self.speed_range = None if speed_range is None else [float(speed) for speed in speed_range]
+        for speed in self.speeds or self.speed_range or ():
             check_range("A speed", speed, 0, MAX_SPEED)
-        if self.speed_range != sorted(self.speed_range) or len(self.speed_range) != 2:
+        if self.speed_range is not None and (
+            len(self.speed_range) != 2 or self.speed_range != sorted(self.speed_range)
+        ):
             raise WorldError(f"--speed-range {self.speed_range} must be a low speed and then a high one.")
         self.n = n if n is not None else len(self.speeds or range(DEFAULT_STOPS))
         check_range("-n", self.n, 1, MAX_STOPS)
@@ -86,7 +88,7 @@ class Measurement:
             "seed": self.seed,
             "n": self.n,
             "speeds": self.speeds,
-            "speed_range": None if self.speeds else self.speed_range,
+            "speed_range": self.speed_range,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
             "units": COLUMN_UNITS,
@@ -95,11 +97,7 @@ class Measurement:
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
         world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
-        if self.speeds:
-            speeds = np.take(self.speeds, numbers % len(self.speeds))
-        else:
-            low, high = self.speed_range
-            speeds = low + (high - low) * draws.shares(self.seed, "measure", "speed", trials)
+        speeds = self._speeds(trials)
         drawn = draws.draw(world, self.seed, "measure", trials)
         conditions = list(draws.conditions(world, drawn, count))
         stop, record = self.simulator.stop, self.trace_rate is not None
@@ -123,6 +121,7 @@ class Measurement:
             "stop_time": time,
             "stopped": stopped,
             "tipped": np.array([stop.outcome == "tipped" for stop in stops]),
+            "tilt": np.array([stop.tilt for stop in stops]),
             **{
                 key: values
                 for key, values in drawn.items()
@@ -139,9 +138,17 @@ class Measurement:
         ]
         return Batch(columns, concatenate(traces) if traces else None)
 
-    def _usual_range(self) -> Sequence[float]:
-        top = self.world.robot.max_speed
-        return self.world.evidence.speed_range if self.world.evidence else (top / 20, top)
+    def _speeds(self, trials: range) -> Floats:
+        if self.speeds:
+            return np.take(self.speeds, np.arange(trials.start, trials.stop) % len(self.speeds))
+        shares = draws.shares(self.seed, "measure", "speed", trials)
+        if self.speed_range:
+            low, high = self.speed_range
+            return low + (high - low) * shares
+        evidence = self.world.evidence
+        low, high = evidence.speed_range if evidence else (0.0, self.world.robot.max_speed)
+        # A bound learns from stops within a few percent of a speed, so each such step gets as many.
+        return np.asarray(high * max(low / (high or 1), SLOWEST) ** (1 - shares))
 
     def _readings(self, distance: Floats, bias: Floats, luck: dict[str, Floats]) -> Floats:
         noise, jump, lost = sensor.faults(self.world.sensor, luck, len(distance))
@@ -185,12 +192,15 @@ def measure(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> pa.Table:
-    """Return `n` stops as a table in memory. `brakelab.agent.write_dataset` streams them to a file instead.
+    """Return `n` stops as a table in memory, with their record as its metadata.
 
-    Speeds (m/s) are `speeds` in turn, or uniform over `speed_range`, by default from a twentieth of
-    `max_speed` up to it. `progress` is called with the stops done and their total.
+    `brakelab.agent.write_dataset` streams them to a file instead.
+
+    Speeds (m/s) are `speeds` in turn, or uniform over `speed_range`. By default they are uniform on a log
+    scale, from 8% of `max_speed` up to it. `progress` is called with the stops done and their total.
     """
     job = Measurement(world, n, speeds=speeds, speed_range=speed_range, seed=seed, timestep=timestep)
     with job.simulator, Runner(workers, scheduler) as runner:
         batches = runner.map(job, job.pieces(), progress)
-        return to_table(concatenate(batch.stops for batch in batches))
+        table = to_table(concatenate(batch.stops for batch in batches))
+    return table.replace_schema_metadata({"brakelab": json.dumps(job.record())})

@@ -77,7 +77,8 @@ class Simulator:
         may_lift = most * self.body.com_height > 0.5 * self.body.feet[-1]
         grippiest = conditions._replace(friction=most, patches=())
         stops = [self._stop(grippiest, speed, wall, record, each) for each in (least, most)[: 1 + may_lift]]
-        return max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
+        worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
+        return worst._replace(tilt=max(stop.tilt for stop in stops))
 
     def _stop(
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None

@@ -9,6 +9,8 @@ from functools import cache
 import numpy as np
 
 from brakelab.learning import fit
+from brakelab.sim.measurement import DEFAULT_STOPS
+from brakelab.sim.measurement import SLOWEST as SLOWEST_BY_DEFAULT
 
 G = 9.81
 SLOWEST, FASTEST = 0.15, 3.0
@@ -85,7 +87,34 @@ WILD = {
     "never stops, 1.2%": lambda rng, v: np.where(sometimes(rng, v, 0.012), np.inf, wet(rng, v)),
     "tips over when fast": lambda rng, v: np.where(v > rng.uniform(2, 4, len(v)), np.inf, wet(rng, v)),
 }
-ROBOTS = MILD | WILD
+
+
+def uniform(rng, v, low, high):
+    return rng.uniform(low, high, len(v))
+
+
+def rolling(v, deceleration, latency):
+    return skid(v, deceleration / G, latency)
+
+
+def two_floors(rng, v):
+    friction = np.where(sometimes(rng, v, 0.04), 0.2, uniform(rng, v, 0.6, 0.7))
+    return skid(v, friction, 0.08) + noise(rng, v, 0.01)
+
+
+# Friction, payload or slope varies, and the sensor's noise is less than a stop from a tenth of the top speed.
+VARYING = {
+    "wet floor": wet,
+    "ice": lambda rng, v: skid(v, uniform(rng, v, 0.08, 0.15), 0.05) + noise(rng, v, 0.01),
+    "payload": lambda rng, v: rolling(v, 120 / uniform(rng, v, 42, 102), 0.08) + noise(rng, v, 0.01),
+    "ramp": lambda rng, v: rolling(v, uniform(rng, v, 1.2, 1.85), 0.05) + noise(rng, v, 0.01),
+    "friction and damping": MILD["friction and damping"],
+}
+ROBOTS = MILD | WILD | VARYING | {"two floors": two_floors}
+
+
+def default_speeds(rng, n, top=FASTEST):
+    return top * SLOWEST_BY_DEFAULT ** rng.random(n)
 
 
 def measure(name, n, seed, speeds=None):
@@ -109,10 +138,17 @@ def judge(name, n, fits, risk=0.01, speeds=None, rooms=(0.5, 1, 2, 3)):
     best = np.interp(rooms, truth[finite], SPEEDS[finite]).clip(max=top) if finite.any() else np.nan
     broken, shares = 0, []
     for seed in range(fits):
-        limits = fit(measure(name, n, seed, speeds)).limits(risk)
+        limits = fit(measure(name, n, seed, speeds)).proof_or_estimate(risk)
         broken += any(limits.distance(v) < true for v, true in zip(SPEEDS, truth, strict=True))
         shares.append(np.array([limits.speed(room) for room in rooms]) / best)
     return broken, np.mean(shares, axis=0)
+
+
+def judge_by_default(name, fits):
+    """Judge as many stops, at such speeds, as `measure` makes: from a stop at a tenth of the top speed up."""
+    rooms = true_quantiles(name, 0.01)[SPEEDS >= FASTEST / 10]
+    speeds = default_speeds(np.random.default_rng(0), DEFAULT_STOPS)
+    return judge(name, DEFAULT_STOPS, fits, speeds=speeds, rooms=rooms)
 
 
 if __name__ == "__main__":

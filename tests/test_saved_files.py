@@ -1,13 +1,14 @@
 """Files saved by a release open, whole, in every later one. Add fixtures; never regenerate them."""
 
 import csv
+import json
 import tomllib
 from pathlib import Path
 
 import pytest
 
-from brakelab.agent import replay
-from brakelab.learning import InputError, read_stops
+from brakelab.agent import evaluate, replay
+from brakelab.learning import InputError, Model, read_stops
 from brakelab.worlds import load_world
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -40,3 +41,13 @@ def test_a_version_2_stress_report_replays_and_knows_its_world():
     assert replay(FIXTURES / "world-v1.toml", "reckless", crash=crash).result.crashed
     with pytest.raises(InputError, match=r"robot\.wheel_radius was"):
         replay(load_world(FIXTURES / "world-v1.toml", ["robot.wheel_radius=0.07"]), "reckless", crash=crash)
+
+
+def test_a_version_2_model_keeps_every_part(tmp_path):
+    model = Model.load(FIXTURES / "model-v2.json")
+    model.save(tmp_path / "again.json")
+    saved, again = (
+        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v2.json", tmp_path / "again.json")
+    )
+    assert all(again[key] == part for key, part in saved.items() if key != "format_version")
+    assert evaluate("downhill", "safe", 1, model=model).summary()["policies"][0]["proven"]

@@ -12,7 +12,7 @@ import { describe, Scene } from "lesson/scene.js";
 import { state, update } from "lesson/state.js";
 import { chooseData, dataset, descend, training } from "lesson/training.js";
 
-const { episodes, speeds, risk, measured } = page.robot;
+const { episodes, speeds, risk, measured, proven } = page.robot;
 const span = Math.max(...episodes.map(({ free }) => free));
 const scene = new Scene(byId("drive-scene"));
 const chart = new Chart(byId("drive-chart"));
@@ -122,7 +122,7 @@ export function drawDrive() {
   const { line, steps } = training();
   const driver = {
     line: `distance = ${lineText(line, "speed", 3)}, ${steps ? `after ${format(steps, 9)} step${steps > 1 ? "s" : ""}` : "set by hand"}.`,
-    safe: `Allows for the longest slides among ${format(measured)} stops on the ${state.learned} floor, to keep its risk under ${format(100 * risk)}%.`,
+    safe: `Allows for the longest slides among ${format(measured)} stops on the ${state.learned} floor, to keep its risk under ${format(100 * risk)}%.${proven[state.learned] ? "" : " That is an estimate: too few stops stand behind it for a proof."}`,
   }[state.driver];
   show(byId("drive"), { driver: objection() || driver });
   byId("line-options").hidden = state.driver !== "line";

@@ -33,7 +33,7 @@ def export(
         float | None, Option(metavar="V", help="The robot's top speed in m/s. Default: the fastest measured.")
     ] = None,
     accept_unproven: Annotated[
-        bool, Option("--accept-unproven", help="Export although the stops do not prove the risk.")
+        bool, Option("--accept-unproven", help="Export although no real stops prove the risk.")
     ] = False,
     footprint: Annotated[
         str | None,

@@ -66,7 +66,7 @@ def fit(
 
 def report_fit(stops: "Stops", model: "Model") -> None:
     """Print how the stops were read, and what was learned from them."""
-    line, curve, limits = model.line, model.curve, model.limits()
+    line, curve, limits = model.line, model.curve, model.proof_or_estimate()
     low, high = model.speed_range
     for sentence in stops.notes:
         say(sentence)
@@ -83,10 +83,12 @@ def report_fit(stops: "Stops", model: "Model") -> None:
         say("The line is only half trained. Take more --steps, or leave out --lr and --steps.")
     say("The curve suits these stops better." if model.suits == "curve" else "A line suits these stops.")
     if fastest := limits.speed(float("inf")):
-        ends = (f"{limits.distance(speed):.3g} m at {speed:.3g} m/s" for speed in (limits.speeds[0], fastest))
+        ends = (
+            f"{limits.distance(speed):.3g} m at {speed:.3g} m/s" for speed in (min(low, fastest), fastest)
+        )
         say(f"Room to stop safely: {', '.join(ends)}.")
     else:
-        say("No speed is safe: too many stops never ended.")
+        say("No speed is safe: too few stops show that the robot comes to rest upright.")
     say(limits.assumptions[0])
 
 

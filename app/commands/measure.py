@@ -13,11 +13,14 @@ def measure(
     world: WorldName,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")],
     n: Annotated[
-        int | None, Option("-n", help="How many stops. Default: 3,000, or one for each of --speeds.")
+        int | None, Option("-n", help="How many stops. Default: 30,000, or one for each of --speeds.")
     ] = None,
     speed_range: Annotated[
         tuple[float, float] | None,
-        Option(metavar="LOW HIGH", help="Draw speeds (m/s) from here. Default: max_speed / 20 to max_speed."),
+        Option(
+            metavar="LOW HIGH",
+            help="Draw speeds (m/s) evenly from here. Default: 8% of max_speed up to it, on a log scale.",
+        ),
     ] = None,
     speeds: Annotated[str | None, Option(metavar="0.5,1,2", help="Use these speeds (m/s) in turn.")] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,

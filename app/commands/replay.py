@@ -30,6 +30,7 @@ def replay(
 ) -> None:
     """Play one episode alone, and plot how it went."""
     from brakelab import agent
+    from brakelab.app.reports import report_unproven
     from brakelab.worlds import load_world
 
     claim_outputs(output, force=force)
@@ -52,7 +53,9 @@ def replay(
 
         save(trace_figure(played), output, force=force)
     if json:
-        print_json({"policy": played.policy, **played.result.row(), "conditions": played.drawn})
+        print_json(
+            {"policy": played.policy, **played.result.row(), "conditions": played.drawn, **played.claims}
+        )
         return
     say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
     wall = played.stage.conditions.distance
@@ -62,4 +65,5 @@ def replay(
         say(f"An obstacle appeared in front of it, {played.stage.barrier:.3f} m from the start.")
     for key, value in played.drawn.items():
         say(f"  {key} = {value:.4g}")
+    report_unproven(played.policy, played.claims)
     say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

@@ -26,7 +26,7 @@ def run(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="The folder. Default: a new brakelab-run.")
     ] = None,
-    stops: Annotated[int, Option(help="Stops to measure.")] = 3000,
+    stops: Annotated[int, Option(help="Stops to measure.")] = 20_000,
     episodes: Annotated[
         int | None, Option("-n", help="Episodes. Default: 1,000, or 100 of approach.")
     ] = None,

@@ -21,12 +21,17 @@ def speed(
     margin: Annotated[
         float | None, Option(metavar="M", help="Room to keep spare, in m. Default: 0 for safe, 0.2 for line.")
     ] = None,
+    accept_unproven: Annotated[
+        bool, Option("--accept-unproven", help="Give an estimate where the stops are too few for a proof.")
+    ] = False,
     json: Json = False,
 ) -> None:
     """Give the fastest safe speed for each free distance."""
     from brakelab.learning import Model, safe_speeds
 
-    advice = safe_speeds(Model.load(model), distances, policy=policy, risk=risk, margin=margin)
+    advice = safe_speeds(
+        Model.load(model), distances, policy=policy, risk=risk, margin=margin, accept_unproven=accept_unproven
+    )
     if json:
         print_json(asdict(advice))
         return

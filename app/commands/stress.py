@@ -32,6 +32,7 @@ def stress(
 ) -> None:
     """Estimate a crash rate too small to count, and find the likeliest crash."""
     from brakelab import agent
+    from brakelab.app.reports import report_unproven
     from brakelab.worlds import load_world
 
     claim_outputs(output, force=force)
@@ -62,6 +63,7 @@ def stress(
         say(f"Crash rate {rate:.2g} (95% interval {low:.2g} to {high:.2g}), from {episodes:,} episodes.")
     if report.counted_upper > 2 * high:
         say(f"That counts what near misses lead to. All crashes are under {report.counted_upper:.2g}.")
+    report_unproven(policy, report.claims)
     if report.likeliest is None:
         return
     say("\nThe likeliest crash" + (":" if report.likeliest.conditions else " needs no drawn condition."))

@@ -45,6 +45,7 @@ def watch(
         open_window(loaded)
         return
     from brakelab.agent import side_by_side
+    from brakelab.app.reports import report_unproven
     from brakelab.app.video import check_video_output, write_video
 
     check_video_output(output, force=force)
@@ -65,4 +66,5 @@ def watch(
         write_video(replays, output, force=force, progress=progress)
     for each in replays:
         say(f"{each.policy}, {each.label}: {each.result.verdict()}.")
+        report_unproven(each.policy, each.claims)
     say(f"Wrote {output}.")

@@ -33,7 +33,8 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
                     distance[chosen], speed[chosen], size, colour, marker=marker, linewidths=0.9, label=label
                 )
         panel.set_title(
-            f"{plain(scores.policy.name)}: {scores.crashed.sum():,} of {len(scores.crashed):,} crash", size=11
+            f"{plain(scores.policy.title)}: {scores.crashed.sum():,} of {len(scores.crashed):,} crash",
+            size=11,
         )
         panel.set(xlabel="Free distance (m)", ylim=(0, 1.08 * evaluation.world.robot.max_speed))
         panel.legend(loc="lower right")
@@ -46,7 +47,7 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     figure, (trade, by_distance) = panels(1, 2)
     episodes = len(evaluation.scores[0].crashed)
     for scores, (colour, marker) in zip(evaluation.scores, cycle(LOOKS)):
-        name, crashes = plain(scores.policy.name), int(scores.crashed.sum())
+        name, crashes = plain(scores.policy.title), int(scores.crashed.sum())
         rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
         reach = [[rate - low], [high - rate]]
         trade.errorbar(

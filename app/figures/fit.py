@@ -65,7 +65,7 @@ def _draw_stops(axes: Axes, stops: Stops, model: Model, speed: Floats, distance:
     axes.plot(along, model.line(along), "--", color=ORANGE, linewidth=2, label="Line")
     axes.plot(along, model.curve(along), color=BLUE, linewidth=2, label="Curve")
     low, high = axes.get_ylim()
-    limits = model.limits()
+    limits = model.proof_or_estimate()
     label = f"Bound at {limits.risk:.0%} risk{'' if limits.proven else ' (not proven)'}"
     axes.plot(limits.speeds, limits.distances, "-.", color=GREEN, linewidth=2, label=label)
     axes.set_ylim(low, min(axes.get_ylim()[1], 2 * high - low))  # a loose bound must not squash the stops

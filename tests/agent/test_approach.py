@@ -24,7 +24,7 @@ def drive(keys, policy, **options):
 @cache
 def learned(name, *settings):
     played = load_world(name, settings)
-    return played, fit(Stops.from_table(measure(played)))
+    return played, fit(Stops.from_table(measure(played, 3000)))
 
 
 @pytest.mark.parametrize("timestep", [None, 0.001])

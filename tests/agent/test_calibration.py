@@ -30,7 +30,7 @@ def typical_distances(source, speeds=SPEEDS):
 )
 def test_a_known_world_is_recovered(keys):
     known = world(**keys, robot__max_speed=2.0, sensor__range_noise=0.002)
-    found = calibrate(Stops.from_table(measure(known, 80))).world
+    found = calibrate(Stops.from_table(measure(known, 80, speed_range=(0.1, 2)))).world
     assert typical_distances(found) == pytest.approx(typical_distances(known), rel=0.01, abs=0.003)
     assert found.robot.max_speed == pytest.approx(2, abs=0.1)
 
@@ -55,7 +55,7 @@ def test_rare_long_stops_are_not_smoothed_away():
 def test_scatter_from_a_varying_slope_is_covered():
     hills = world(brake__torque=0.1, floor__slope={"uniform": [-8, 0]}, sensor__range_noise=0.01)
     found = calibrate(Stops.from_table(measure(hills, 400, seed=3)), hills).world
-    model = fit(Stops.from_table(measure(found)))
+    model = fit(Stops.from_table(measure(found, 3000)))
     assert evaluate(hills, "safe", model=model).scores[0].crashed.mean() <= 0.01
 
 
@@ -71,7 +71,7 @@ def test_simulating_more_adds_no_evidence(cli, tmp_path):
     assert (tmp_path / "mine.toml.png").exists()
     cli("measure", "mine.toml", "-n", 1000, "--speed-range", 0.2, 3, "-o", "many.csv")
     pd.read_csv(tmp_path / "many.csv").to_csv(tmp_path / "copy.csv")
-    limits = fit(read_stops(tmp_path / "copy.csv")).limits()
+    limits = fit(read_stops(tmp_path / "copy.csv")).proof_or_estimate()
     assert not limits.proven and 1.3 < limits.speed(100) <= 1.5
     cli("calibrate", "copy.csv", "-o", "again.toml")
     assert load_world(tmp_path / "again.toml").evidence.real_stops == 25

@@ -20,7 +20,7 @@ def within(share):
 
 @pytest.fixture(scope="module")
 def wet():
-    return run("wet-floor")
+    return run("wet-floor", stops=3000)
 
 
 def by_name(summary):
@@ -30,7 +30,7 @@ def by_name(summary):
 def test_the_main_job_writes_everything(cli, tmp_path):
     summary = cli("run", "-o", "out", "--json").json
     policies = by_name(summary)
-    assert summary["model"]["n"] == 3000 and set(policies) == {"safe", "line", "textbook", "reckless"}
+    assert summary["model"]["n"] == 20_000 and set(policies) == {"safe", "line", "textbook", "reckless"}
     assert policies["line"]["crashes"] == 0 and policies["reckless"]["crash_rate"] > 0.3
     assert len(pd.read_csv(tmp_path / "out/episodes.csv")) == 4000
     assert [path.read_bytes()[1:4] for path in (tmp_path / "out").glob("*.png")] == [b"PNG"] * 4
@@ -170,13 +170,13 @@ def test_a_policy_that_cannot_travel_is_a_clear_error(cli, tmp_path):
 
 
 def test_an_obstacle_counts_in_the_stop_task_and_caps_safe():
-    scores = {each.policy.name: each for each in run("obstacle").evaluation.scores}
+    scores = {each.policy.name: each for each in run("obstacle", stops=3000).evaluation.scores}
     assert scores["textbook"].crashed.mean() > 0.2 and scores["safe"].crashed.mean() < 0.01
 
 
 def test_safe_holds_where_readings_are_rounded():
     coarse = world(robot__max_speed=1.0, sensor__quantisation=0.05)
-    limits = run(coarse, episodes=1).model.limits()
+    limits = run(coarse, stops=3000, episodes=1).model.limits()
     for distance in np.arange(0.03, 0.45, 0.004):
         assert limits.speed(round(distance / 0.05) * 0.05) ** 2 / 2 / DECELERATION <= distance
 

@@ -3,10 +3,10 @@ import pickle
 
 import numpy as np
 import pytest
-from known_robots import MILD, ROBOTS, judge, measure, skid
+from known_robots import MILD, ROBOTS, VARYING, judge, judge_by_default, measure, skid
 from pytest import approx
 
-from brakelab.learning import STOP_DATA, InputError, fit
+from brakelab.learning import InputError, fit
 from brakelab.learning.windows import find_windows, stops_needed
 
 
@@ -63,7 +63,7 @@ def test_more_stops_give_more_speed_and_prove_smaller_risks():
     assert few[1].mean() < 0.8 < 0.93 < many[1].mean()
     model = fit(measure(name, 300_000, 0))
     assert model.limits(1e-5).proven
-    assert not model.limits(9e-6).proven
+    assert not model.proof_or_estimate(9e-6).proven
 
 
 def test_stops_that_outgrow_the_square_overrule_the_assumption():
@@ -75,7 +75,7 @@ def test_stops_that_outgrow_the_square_overrule_the_assumption():
 
 @pytest.mark.parametrize("risk", [0.5, 0.01, 1e-3, 1e-9])
 def test_more_room_never_gives_less_speed(wet, risk):
-    limits = wet.limits(risk)
+    limits = wet.proof_or_estimate(risk)
     rooms = np.linspace(0, 40, 2000)
     speeds = [limits.speed(room) for room in rooms]
     assert speeds == sorted(speeds)
@@ -85,17 +85,18 @@ def test_more_room_never_gives_less_speed(wet, risk):
 
 
 def test_less_risk_never_gives_more_speed(wet):
-    limits = [wet.limits(risk) for risk in (0.2, 0.05, 0.01, 0.003, 0.001, 0.0009, 1e-6)]
+    limits = [wet.proof_or_estimate(risk) for risk in (0.2, 0.05, 0.01, 0.003, 0.001, 0.0009, 1e-6)]
     for room in (0.5, 1, 2, 3):
         speeds = [each.speed(room) for each in limits]
         assert speeds == sorted(speeds, reverse=True)
 
 
-def test_nothing_is_claimed_beyond_the_measured_speeds(wet):
+def test_nothing_is_claimed_above_the_measured_speeds(wet):
     limits, (low, high) = pickle.loads(pickle.dumps(wet.limits())), wet.speed_range
     assert limits.speed(math.inf) == high
     assert limits.distance(high * 1.001) == limits.distance(math.nan) == math.inf
-    assert limits.speed(limits.distance(low) * 0.999) == limits.speed(math.nan) == 0
+    assert 0 < limits.speed(limits.distance(low) * 0.999) < low
+    assert limits.speed(0) == limits.speed(math.nan) == 0
 
 
 @pytest.mark.parametrize("lone", [0.5, 2.0])
@@ -104,40 +105,47 @@ def test_a_lone_stop_at_either_end_is_bounded_from_the_others(lone):
     assert skid(lone, 0.3) <= limits.distance(lone) < math.inf
 
 
-def test_barely_enough_stops_keep_the_risk_and_allow_some_speed():
-    assert judge("outliers, 1.5%", 300, fits=20)[0] <= 2
-    assert judge("wet floor", 300, fits=5)[1].min() > 0
+@pytest.mark.parametrize("name", ["outliers, 1.5%", "outliers on a wet floor"])
+def test_barely_enough_stops_keep_the_risk_though_outliers_hide_among_the_fast_ones(name):
+    broken, shares = judge(name, 300, fits=40)
+    assert broken <= 2
+    assert shares[-1] > 0
+
+
+@pytest.mark.parametrize("name", VARYING)
+def test_default_stops_give_nine_tenths_of_the_best_speed_at_every_distance(name):
+    broken, shares = judge_by_default(name, fits=2)
+    assert not broken
+    assert shares.min() >= 0.9
+
+
+@pytest.mark.parametrize("name", VARYING)
+def test_3000_even_stops_give_82_percent_of_the_best_speed_from_short_range(name):
+    assert judge(name, 3000, fits=4, rooms=np.linspace(0.15, 2, 20))[1].mean() >= 0.82
+
+
+@pytest.mark.parametrize("name", ["wet floor, noisy sensor", "sensor reads long", "damped, noisy sensor"])
+@pytest.mark.parametrize("n", [40, 3000])
+def test_a_creep_keeps_the_risk_down_to_rest(name, n):
+    rng = np.random.default_rng(0)
+    speeds = rng.uniform(0.5, 2, n)
+    limits = fit(np.column_stack([speeds, ROBOTS[name](rng, speeds)])).proof_or_estimate()
+    for speed in (0.01, 0.1, 0.3, 0.45):
+        assert np.mean(ROBOTS[name](rng, np.full(100_000, speed)) > limits.distance(speed)) <= 0.01
+        assert limits.distance(speed) < limits.distance(0.5)
+
+
+def test_a_brake_that_fades_a_little_is_bounded_by_faster_stops_alone():
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        speed = rng.uniform(0.15, 3, 700)
+        limits = fit(np.column_stack([speed, speed**2.3 * rng.uniform(0.7, 1, 700)])).limits()
+        assert all(limits.distance(v) >= 0.997 * v**2.3 for v in np.linspace(0.2, 2.99, 30))
 
 
 def test_proof_takes_299_stops_at_one_percent():
     assert [stops_needed(risk) for risk in (0.05, 0.01, 0.001)] == [59, 299, 2995]
-    assert [fit(measure("wet floor", n, 0)).limits().proven for n in (298, 299)] == [False, True]
-
-
-def test_the_lessons_few_stops_get_an_answer_that_is_not_proven():
-    limits = fit(STOP_DATA).limits()
-    assert 0.85 < limits.speed(1.0) < 1.0
-    assert not limits.proven
-    assert "299" in limits.assumptions[0]
-    assert "13 stops" in limits.assumptions[0]
-    assert "Assumed" in limits.assumptions[1]
-
-
-@pytest.mark.parametrize("n", [5, 13, 60])
-@pytest.mark.parametrize("name", ["wet floor", "damped"])
-def test_few_stops_with_mild_noise_still_mostly_keep_the_risk(name, n):
-    assert judge(name, n, fits=60)[0] <= 9
-
-
-def test_an_estimate_never_allows_a_stop_that_was_seen_to_be_too_long():
-    stops = measure("wet floor", 200, 0)
-    stops[0] = (1.0, 5.0)
-    assert fit(stops).limits().distance(1.02) >= 5
-
-
-def test_few_stops_of_which_one_never_ended():
-    assert fit([*STOP_DATA, (1.0, math.inf)]).limits().speed(100) == 0
-    assert fit([*STOP_DATA, (2.5, math.inf)]).limits().speed(100) == approx(2.0)
+    assert [fit(measure("wet floor", n, 0)).proof_or_estimate().proven for n in (298, 299)] == [False, True]
 
 
 @pytest.mark.parametrize("risk", [0, -0.1, 0.9, 1, math.nan])

@@ -119,7 +119,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(
     """The robot follows its delayed command with steady braking, or as a first-order lag."""
     speeds = np.linspace(0, top, 200)
     distances = speeds * delay + (speeds * lag if lag else speeds**2 / (2 * braking))
-    clearance = Clearance(Limits(0.01, True, [], speeds, distances), reaction, 0.0, top, "")
+    clearance = Clearance(Limits(0.01, True, [], speeds, distances, 0.0), reaction, 0.0, top, "")
     document = monitor_parameters(clearance, Nav2Robot(Footprint(0, 0, 0, 0, 0), max_decel))
 
     seen, step = (1 - share) * top / max_decel, 0.002  # the command starts to fall at time 0
@@ -141,7 +141,7 @@ def test_the_table_is_rounded_toward_safety(cli, model):
     assert (table[["free_distance", "speed_limit"]].diff()[1:] > 0).all(axis=None)
     for room, speed in zip(table.free_distance[1:], table.speed_limit[1:], strict=True):
         assert 0 <= room - (0.2 * speed + limits.distance(speed) + 0.1) < 0.001 + 1e-9
-    assert model.speed_range[0] <= table.speed_limit[1]
+    assert table.speed_limit[1] == 0.05  # a creep, below the slowest stop
     assert 0 <= model.speed_range[1] - table.speed_limit.max() < 0.001
     assert set(table.risk) == {0.01} and "600 stops" in table.evidence[0]
     assert "no safety certification" in table.assumptions[0]
@@ -173,7 +173,7 @@ def test_an_unproven_risk_has_to_be_accepted(cli, tmp_path):
         (("--footprint", "0.3", "--reaction-time", "nan"), "--reaction-time is nan"),
         (("--footprint", "0.3", "--max-speed", "0"), "--max-speed is 0"),
         (("--footprint", "0.3", "--max-decel", "0"), "--max-decel is 0"),
-        (("--footprint", "0.3", "--risk", "1e-6"), "not proven"),
+        (("--footprint", "0.3", "--risk", "1e-6"), "2,995,731 stops"),
         (("--footprint", "0.3", "--scan-topic", "scan\nenabled: false"), "no ROS topic"),
         (("--footprint", "0.3", "-o", "model.json", "--force"), "is the model"),
     ],

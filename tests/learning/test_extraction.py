@@ -140,7 +140,7 @@ def test_only_a_pose_can_prove_a_risk(tmp_path):
     for use_pose in (True, False):
         extract(log, use_pose=use_pose).save(tmp_path / "stops.parquet", force=True)
         model = fit(read_stops(tmp_path / "stops.parquet"))
-        assert (model.n, model.limits().proven) == (300, use_pose)
+        assert (model.n, model.proof_or_estimate().proven) == (300, use_pose)
 
 
 def test_a_missing_log_is_named():

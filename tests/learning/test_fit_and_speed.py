@@ -63,14 +63,19 @@ def test_speed_by_the_lessons_rule(cli):
     assert cli("speed", "saved.json", 1, "--policy", "line", "--margin", 0, "--json").json["speeds"] == [1.1]
 
 
+def test_speed_refuses_too_few_stops(cli):
+    refused = cli("speed", "saved.json", 1, "--json")
+    assert (refused.status, refused.out) == (2, "")
+    assert "299 stops" in refused.err and "--accept-unproven" in refused.err
+
+
 def test_speed_is_safe_by_default_and_says_what_limits_it(cli):
-    advice = cli("speed", "saved.json", 50, 1, 0.1, "--json").json
-    assert advice["speeds"] == [2.0, fit(STOP_DATA).limits().speed(1), 0.0]
+    speed = ("speed", "saved.json", "--accept-unproven")
+    advice = cli(*speed, 50, 1, 0.1, "--json").json
+    assert advice["speeds"] == [2.0, fit(STOP_DATA).limits(accept_unproven=True).speed(1), 0.0]
     assert advice["limited_by"] == ["fastest measured speed", "distance", "slowest measured speed"]
-    assert (
-        cli("speed", "saved.json", 1.25, "--margin", 0.25, "--json").json["speeds"] == advice["speeds"][1:2]
-    )
-    assert "299 stops" in cli("speed", "saved.json", 1).out
+    assert cli(*speed, 1.25, "--margin", 0.25, "--json").json["speeds"] == advice["speeds"][1:2]
+    assert "299 stops" in cli(*speed, 1).out
 
 
 @pytest.mark.parametrize(

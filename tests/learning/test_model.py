@@ -54,7 +54,7 @@ def test_plain_descent_is_the_lessons(steps):
     assert (model.line.w, model.line.b, model.line.steps) == approx((w, b, steps))
     assert all(error == approx(history[step - 1]) for step, error in model.line.history[1:])
     assert model.line.settled == (steps == 2000)
-    assert model.limits().speed(1) == fit(STOP_DATA).limits().speed(1)
+    assert model.proof_or_estimate().speed(1) == fit(STOP_DATA).proof_or_estimate().speed(1)
 
 
 def test_divergence_names_a_rate_that_works():
@@ -105,7 +105,7 @@ def test_any_pairs_give_a_sound_model_or_a_clear_error(pairs, risk):
     except InputError:
         return
     json.dumps(model.summary(), allow_nan=False)
-    limits = model.limits(risk)
+    limits = model.proof_or_estimate(risk)
     assert (limits.distances[1:] >= limits.distances[:-1]).all()
     assert 0 <= limits.speed(1) <= max(speed for speed, _ in pairs)
 
@@ -113,10 +113,14 @@ def test_any_pairs_give_a_sound_model_or_a_clear_error(pairs, risk):
 def test_simulated_stops_add_no_evidence():
     few, enough = calibrated(23), calibrated(400)
     assert few.speed_range == enough.speed_range == (0.5, 2.0)
-    assert few.limits().speed(100) == 2.0
-    assert (few.limits().proven, enough.limits().proven) == (False, True)
-    assert "23 real stops" in few.limits().assumptions[0]
-    assert calibrated(5).limits().speed(1) < few.limits().speed(1) < enough.limits().speed(1)
+    assert few.proof_or_estimate().speed(100) == 2.0
+    assert (few.proof_or_estimate().proven, enough.proof_or_estimate().proven) == (False, True)
+    assert "23 real stops" in few.proof_or_estimate().assumptions[0]
+    assert (
+        calibrated(5).proof_or_estimate().speed(1)
+        < few.proof_or_estimate().speed(1)
+        < enough.proof_or_estimate().speed(1)
+    )
 
 
 def test_simulated_stops_outside_the_real_speeds_are_refused():
@@ -127,8 +131,8 @@ def test_simulated_stops_outside_the_real_speeds_are_refused():
 def test_wheels_alone_are_never_proven():
     measured = fit(table(measure("wet floor", 3000, 0), source="Wheels"))
     for model in (measured, calibrated(400, real_source="wheels")):
-        assert not model.limits().proven
-        assert "wheels" in model.limits().assumptions[0]
+        assert not model.proof_or_estimate().proven
+        assert "wheels" in model.proof_or_estimate().assumptions[0]
 
 
 def test_the_bound_takes_the_longer_reading():
@@ -138,7 +142,7 @@ def test_the_bound_takes_the_longer_reading():
         Stops.from_table(pa.table({"speed": speed, "distance": distance, "distance_upper": distance * 1.5}))
     )
     assert model.line == plain.line
-    assert model.limits().distances == approx(1.5 * plain.limits().distances, rel=1e-3)
+    assert model.proof_or_estimate().distances == approx(1.5 * plain.proof_or_estimate().distances, rel=1e-3)
 
 
 def test_a_model_of_many_stops_is_small_and_survives_saving(tmp_path):
@@ -152,13 +156,13 @@ def test_a_model_of_format_1_opens():
     model = Model.load(SAVED)
     assert (model.line.w, model.line.b) == approx((0.809512, 0.071221), abs=1e-6)
     assert model.line_speed(1.0) == 0.9
-    assert model.limits().speed(1.0) == approx(0.961, abs=1e-3)
+    assert model.proof_or_estimate().speed(1.0) == approx(0.961, abs=1e-3)
 
 
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda model: model.update(format_version=2), "format version 2"),
+        (lambda model: model.update(format_version=3), "format version 3"),
         (lambda model: model.pop("line"), "line"),
         (lambda model: model["line"].update(w=math.nan), r"line\.w"),
         (lambda model: model["sketch"]["bins"][0].update(count=5000), "count"),

@@ -1,0 +1,42 @@
+"""Stops that never end. A robot begins to tip abruptly, so only stops at or above a speed speak for it."""
+
+import numpy as np
+
+from brakelab.learning.sketch import WITHIN_REACH, Sketch
+from brakelab.learning.tables import Floats
+from brakelab.learning.windows import Integers, Windows, stops_needed
+
+SAMPLE = 1 / 8  # of all stops: so many show the rate of failures at a speed
+UNSEEN = 2  # failures that such a sample is taken to have missed
+
+
+def may_fail(sketch: Sketch) -> bool:
+    """Whether any stop failed to end, or came within reach of tipping."""
+    return bool(sketch.endless.any()) or (sketch.tilt or 0) >= WITHIN_REACH
+
+
+def fastest_that_ends(sketch: Sketch, windows: Windows, risk: float, doubt: float) -> float:
+    """Return the fastest speed (m/s) that enough stops at or above it show to end, or 0 if there is none."""
+    endless = np.append(0, np.cumsum(sketch.endless))
+    sound = endless[windows.end] - endless[windows.start] < windows.rank
+    passed = int(windows.start[sound].max(initial=-1)) + 1
+    # Go on bin by bin, up to the first that fails. Only the first unsafe bin can then pass by luck, so
+    # fewer stops will do than in a window.
+    needed = stops_needed(risk, doubt)
+    stops, failures = _from_each_bin(sketch, needed)
+    while stops[passed] >= needed and not failures[passed]:
+        passed += 1
+    return sketch.bins[passed - 1].speed if passed else 0.0
+
+
+def failure_rates(sketch: Sketch, speeds: Floats, risk: float) -> Floats:
+    """Return, erring high, the share of stops that never end at each speed. They use up part of the risk."""
+    stops, failures = _from_each_bin(sketch, max(SAMPLE * sketch.counts.sum(), stops_needed(risk)))
+    return np.asarray((failures + UNSEEN) / np.maximum(stops, 1))[np.searchsorted(sketch.speeds, speeds)]
+
+
+def _from_each_bin(sketch: Sketch, size: float) -> tuple[Integers, Integers]:
+    """Count the stops and the failures in the next `size` stops from each bin up, and from past the last."""
+    stops, failures = (np.append(0, np.cumsum(each)) for each in (sketch.counts, sketch.endless))
+    end = np.searchsorted(stops, stops + size).clip(max=len(sketch.bins))
+    return stops[end] - stops, failures[end] - failures
