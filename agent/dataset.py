@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from brakelab.learning.datasets import check_table_output, write_table
 from brakelab.learning.errors import InputError
-from brakelab.learning.files import PathLike, claimed
-from brakelab.learning.locks import work_folder
-from brakelab.sim.columns import Columns, to_table
+from brakelab.learning.saving.locks import work_folder
+from brakelab.learning.saving.whole_files import PathLike, claimed
+from brakelab.learning.tables.dataset_format import check_table_output, write_table
+from brakelab.sim.jobs.runner import Progress, Runner
 from brakelab.sim.measurement import Measurement
-from brakelab.sim.runner import Progress, Runner
+from brakelab.sim.result_columns import Columns, to_table
 from brakelab.worlds import WorldLike
 
 if TYPE_CHECKING:

@@ -6,12 +6,12 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.agent.episodes import EPISODES, ApproachEpisode, Episode, Result
-from brakelab.agent.scenarios import Task, scenarios
+from brakelab.agent.tasks.episodes import EPISODES, ApproachEpisode, Episode, Result
+from brakelab.agent.tasks.scenarios import Task, scenarios
 from brakelab.learning import InputError
 from brakelab.sim import Simulator
-from brakelab.sim.camera import Camera
-from brakelab.sim.puppets import Pose
+from brakelab.sim.view.camera import Camera
+from brakelab.sim.view.visual_bodies import Pose
 from brakelab.worlds import WorldLike
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED

@@ -6,12 +6,12 @@ import json
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from brakelab.agent.evaluation import Evaluation, evaluate
-from brakelab.agent.policies import BUILT_IN
+from brakelab.agent.policies.built_in import BUILT_IN
+from brakelab.agent.scoring.evaluation import Evaluation, evaluate
 from brakelab.learning import Model, Stops, fit
-from brakelab.learning.tables import RECORD_KEY
+from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import measure
-from brakelab.sim.runner import Progress
+from brakelab.sim.jobs.runner import Progress
 from brakelab.worlds import WorldLike, load_world
 
 if TYPE_CHECKING:

@@ -7,17 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.agent.bench import Bench
-from brakelab.agent.episodes import Observation, Result
-from brakelab.agent.evaluation import evaluate
-from brakelab.agent.policies import POLICY_TIMEOUT, ModelLike, PolicyLike
-from brakelab.agent.rare_crashes import StressReport
+from brakelab.agent.policies.built_in import ModelLike, PolicyLike
+from brakelab.agent.policies.contract import POLICY_TIMEOUT
+from brakelab.agent.policies.player import Player
+from brakelab.agent.rare_events.rare_crashes import StressReport
 from brakelab.agent.saved_world import difference
-from brakelab.agent.scenarios import Scenario, Task, scenarios
+from brakelab.agent.scoring.evaluation import evaluate
+from brakelab.agent.tasks.episodes import Observation, Result
+from brakelab.agent.tasks.scenarios import Scenario, Task, scenarios
 from brakelab.learning import InputError, Stops, fit
-from brakelab.learning.files import PathLike
-from brakelab.sim import Samples, measure, sensor
-from brakelab.sim.camera import Stage
+from brakelab.learning.saving.whole_files import PathLike
+from brakelab.sim import Samples, measure
+from brakelab.sim.robot import sensor
+from brakelab.sim.view.camera import Stage
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.errors import check_range
 
@@ -61,18 +63,20 @@ def replay(
 ) -> Replay:
     """Play the episode of this number from `evaluate`, or else the likeliest `crash` of a `stress` report."""
     report = crash if crash is None or isinstance(crash, StressReport) else StressReport.load(crash)
-    bench = Bench.of(world, report.task if report else task, [policy], model, risk, timestep, policy_timeout)
-    played = bench.simulator.world
+    player = Player.of(
+        world, report.task if report else task, [policy], model, risk, timestep, policy_timeout
+    )
+    played = player.simulator.world
     keys = draws.distributions(played)
     if report is None:
         check_range("--episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)
-        scenario = scenarios(played, bench.task, seed, "evaluate", numbers)[0]
+        scenario = scenarios(played, player.task, seed, "evaluate", numbers)[0]
         values = draws.draw(played, seed, "evaluate", numbers)
         drawn, label = {key: float(values[key][0]) for key in keys}, f"episode {episode}"
     elif (found := report.likeliest) is None:
         raise InputError("That stress report found no crash, so there is none to replay.")
-    elif report.world and (change := difference(report.world, report.body, bench.simulator)):
+    elif report.world and (change := difference(report.world, report.body, player.simulator)):
         raise InputError(
             f"That stress report comes from another world: {change}. Give the same WORLD and --set."
         )
@@ -81,21 +85,21 @@ def replay(
     else:
         scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"
 
-    with bench.running() as runner:
-        job = partial(_record, bench, episode if report is None else label)
+    with player.running() as runner:
+        job = partial(_record, player, episode if report is None else label)
         [(stage, ticks, result)] = runner.each(job, [scenario])
-    [driver] = bench.policies
+    [driver] = player.policies
     return Replay(
-        played, bench.task, driver.name, label, drawn, stage, ticks, result, driver.title, driver.claims
+        played, player.task, driver.name, label, drawn, stage, ticks, result, driver.title, driver.claims
     )
 
 
 def _record(
-    bench: Bench, label: object, scenario: Scenario
+    player: Player, label: object, scenario: Scenario
 ) -> tuple[Stage, list[tuple[Observation, float]], Result]:
-    run = bench.start(scenario, record=True)
+    run = player.start(scenario, record=True)
     ticks: list[tuple[Observation, float]] = []
-    return run.stage, ticks, bench.policies[0].play(run, label, ticks)
+    return run.stage, ticks, player.policies[0].play(run, label, ticks)
 
 
 def side_by_side(

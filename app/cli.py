@@ -13,12 +13,12 @@ import typer
 from brakelab.app.outputs import claims
 from brakelab.app.terminal import note
 
-# Each is the function of that name in the module of that name under `commands`.
+# Each is the function of that name, in the module of that name, in its panel's folder under `commands`.
 COMMANDS = {
-    "Simulate and learn": ("run", "worlds", "measure", "fit", "speed"),
-    "Test policies": ("evaluate", "replay", "stress"),
-    "Your own robot": ("extract", "calibrate", "export"),
-    "Teach": ("watch", "lesson", "homework", "check"),
+    ("Simulate and learn", "simulate"): ("run", "worlds", "measure", "fit", "speed"),
+    ("Test policies", "policies"): ("evaluate", "replay", "stress"),
+    ("Your own robot", "robot"): ("extract", "calibrate", "export"),
+    ("Teach", "teach"): ("watch", "lesson", "homework", "check"),
 }
 BAD_INPUT, BUG = 2, 70
 
@@ -33,9 +33,9 @@ def build() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     app.callback()(lambda: None)
-    for panel, names in COMMANDS.items():
+    for (panel, folder), names in COMMANDS.items():
         for name in names:
-            module = import_module(f"brakelab.app.commands.{name}")
+            module = import_module(f"brakelab.app.commands.{folder}.{name}")
             app.command(name, rich_help_panel=panel)(getattr(module, name))
     return app
 

@@ -8,6 +8,6 @@ claims = ExitStack()  # `cli.main` closes it
 
 def claim_outputs(*paths: Path | None, force: bool) -> None:
     """Refuse outputs that exist, cannot be written or are another run's. Call it before the work."""
-    from brakelab.learning.files import claimed
+    from brakelab.learning.saving.whole_files import claimed
 
     claims.enter_context(claimed(*paths, force=force))

@@ -4,7 +4,7 @@ from typing import Any
 
 from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
-from brakelab.learning.limits import NOT_PROVEN
+from brakelab.learning.bound.limits import NOT_PROVEN
 
 
 def percent(share: float) -> str:

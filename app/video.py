@@ -11,10 +11,10 @@ from PIL import Image, ImageDraw, ImageFont
 from brakelab.agent import Replay
 from brakelab.app.figures.style import GREEN, GREY, RED
 from brakelab.learning import InputError
-from brakelab.learning.files import PathLike, check_writable, new_file
-from brakelab.sim.camera import Camera
-from brakelab.sim.puppets import Pose
-from brakelab.sim.runner import Progress
+from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file
+from brakelab.sim.jobs.runner import Progress
+from brakelab.sim.view.camera import Camera
+from brakelab.sim.view.visual_bodies import Pose
 
 FPS, FRAMES = 25, 70  # the motion is slowed or hurried to fill about this many frames
 FIRST_PAUSE, LAST_PAUSE = 12, 50  # frames

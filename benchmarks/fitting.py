@@ -7,8 +7,8 @@ import numpy as np
 from sklearn.linear_model import SGDRegressor
 
 from brakelab.learning import fit
+from brakelab.learning.arrays import Floats
 from brakelab.learning.descent import descend_line
-from brakelab.learning.tables import Floats
 
 SIZES = (3_000, 100_000, 1_000_000)
 REPEATS = 5

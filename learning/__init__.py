@@ -1,13 +1,12 @@
 """Tables and logs in, models and speed limits out."""
 
 from brakelab.learning.advice import Advice, safe_speeds
-from brakelab.learning.bags import Topics
-from brakelab.learning.clearance import Clearance
+from brakelab.learning.bound.limits import Limits
 from brakelab.learning.errors import InputError
-from brakelab.learning.evidence import Evidence
-from brakelab.learning.export import export_nav2, export_table, speed_table
-from brakelab.learning.extraction import Extraction, extract
-from brakelab.learning.footprint import Footprint
+from brakelab.learning.export.clearance import Clearance
+from brakelab.learning.export.footprint import Footprint
+from brakelab.learning.export.limit_files import export_nav2, export_table, speed_table
+from brakelab.learning.export.nav2 import Nav2Robot
 from brakelab.learning.lesson import (
     STOP_DATA,
     fit_line,
@@ -17,13 +16,14 @@ from brakelab.learning.lesson import (
     mse,
     predict,
 )
-from brakelab.learning.limits import Limits
-from brakelab.learning.log_tables import LogColumns
+from brakelab.learning.logs.bags import Topics
+from brakelab.learning.logs.extraction import Extraction, extract
+from brakelab.learning.logs.log_tables import LogColumns
 from brakelab.learning.model import Model, fit
-from brakelab.learning.nav2 import Nav2Robot
-from brakelab.learning.reader import read_table
-from brakelab.learning.stops import Stops, read_stops
-from brakelab.learning.tables import Table
+from brakelab.learning.stops.evidence import Evidence
+from brakelab.learning.stops.measured import Stops, read_stops
+from brakelab.learning.tables.named_columns import Table
+from brakelab.learning.tables.reader import read_table
 
 __all__ = [
     "STOP_DATA",

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model
-from brakelab.learning.safety import DEFAULT_RISK
 
 
 @dataclass(frozen=True)

@@ -9,9 +9,9 @@ from typing import TypeVar
 
 import numpy as np
 
+from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import MAX_STEPS, divergence_message
-from brakelab.learning.tables import Floats
 
 Speed = TypeVar("Speed", float, Floats)
 History = tuple[tuple[int, float], ...]

@@ -10,19 +10,19 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brakelab.learning.arrays import Floats
+from brakelab.learning.bound.estimate import Estimate
+from brakelab.learning.bound.limits import Limits
+from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK, limits_at
+from brakelab.learning.bound.tail_summary import TailSummary
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
 from brakelab.learning.errors import InputError
-from brakelab.learning.estimate import Estimate
-from brakelab.learning.evidence import Evidence, Origin
-from brakelab.learning.files import PathLike, write_text
 from brakelab.learning.lesson import max_safe_speed
-from brakelab.learning.limits import Limits
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
-from brakelab.learning.safety import DEFAULT_RISK, limits_at
-from brakelab.learning.sketch import Sketch
-from brakelab.learning.stops import MIN_SPEED, Stops, count_of
-from brakelab.learning.tables import Floats
-from brakelab.learning.versions import check_version
+from brakelab.learning.saving.versions import check_version
+from brakelab.learning.saving.whole_files import PathLike, write_text
+from brakelab.learning.stops.evidence import Evidence, Origin
+from brakelab.learning.stops.measured import MIN_SPEED, Stops, count_of
 
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
@@ -46,7 +46,7 @@ class Model:
     speed_range: tuple[float, float]
     evidence: Evidence
     estimate: Estimate
-    sketch: Sketch
+    sketch: TailSummary  # under this name in the saved file
     origin: Origin | None
 
     def limits(self, risk: float = DEFAULT_RISK, *, accept_unproven: bool = False) -> Limits:
@@ -142,8 +142,8 @@ def fit(
     grid = np.unique(np.geomspace(slowest, high, GRID_POINTS).clip(slowest, high))
     estimate = Estimate.of(by_speed[ended], upper[ended], grid, evidence.count)
     suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
-    sketch = Sketch.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order])
-    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, sketch, stops.origin)
+    tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order])
+    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, tails, stops.origin)
 
 
 def _check_speeds(speed: Floats, total: int) -> None:

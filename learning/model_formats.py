@@ -11,11 +11,11 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
     if content["format_version"] == 1:
         content["origin"] = None
         with suppress(LookupError, TypeError, ArithmeticError):
-            sketch = content["sketch"]
-            sketch |= {"tilt": None, "outgrows_square": False, "noise": 0.0}
-            sketch["noise"] = content["estimate"]["spread"][0]
+            tails = content["sketch"]
+            tails |= {"tilt": None, "outgrows_square": False, "noise": 0.0}
+            tails["noise"] = content["estimate"]["spread"][0]
             content["evidence"]["simulated"] = content["evidence"]["calibrated"] or None
-            _keep_fitted_growth(sketch["bins"])
+            _keep_fitted_growth(tails["bins"])
     return content
 
 

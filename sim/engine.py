@@ -6,7 +6,8 @@ import weakref
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from brakelab.sim.assembly import (
+from brakelab.sim.bullet import pybullet
+from brakelab.sim.robot.assembly import (
     FLOOR,
     HULL,
     LEVEL,
@@ -18,8 +19,7 @@ from brakelab.sim.assembly import (
     set_chassis,
     set_payload,
 )
-from brakelab.sim.body import Body
-from brakelab.sim.bullet import pybullet
+from brakelab.sim.robot.body import Body
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from brakelab.sim import sensor
-from brakelab.sim.columns import Columns, concatenate, to_table
-from brakelab.sim.runner import Progress, Runner, pieces, versions
+from brakelab.sim.jobs.runner import Progress, Runner, pieces, versions
+from brakelab.sim.result_columns import Columns, concatenate, to_table
+from brakelab.sim.robot import sensor
 from brakelab.sim.simulator import Simulator
 from brakelab.sim.trace import Trace
 from brakelab.worlds import WorldError, WorldLike, draws

@@ -4,9 +4,9 @@ import math
 
 from brakelab.sim.engine import GRAVITY
 from brakelab.sim.forecast import Forecast
-from brakelab.sim.leaps import leap_until
 from brakelab.sim.run import INSTANT, REST, SAME_SPEED, Effort, Run
-from brakelab.sim.steps import step_until
+from brakelab.sim.steppers.leaps import leap_until
+from brakelab.sim.steppers.plain_steps import step_until
 
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one

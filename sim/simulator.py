@@ -3,12 +3,12 @@
 import math
 from typing import Literal, NamedTuple, Self
 
-from brakelab.sim.body import Body, four_wheeled
 from brakelab.sim.engine import Engine
 from brakelab.sim.motion import brake, hold
+from brakelab.sim.robot.body import Body, four_wheeled
+from brakelab.sim.robot.urdf import read_urdf
 from brakelab.sim.run import REST, Run
 from brakelab.sim.trace import Trace
-from brakelab.sim.urdf import read_urdf
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.schema import MAX_SPEED

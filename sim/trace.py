@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.sim.body import Body
 from brakelab.sim.forecast import Forecast
+from brakelab.sim.robot.body import Body
 from brakelab.worlds.distributions import Floats
 
 

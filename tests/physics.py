@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from brakelab.sim import Simulator, Stop
-from brakelab.sim.drive import Drive
+from brakelab.sim.robot.drive import Drive
 from brakelab.worlds import World, load_world, typical
 
 G = 9.81

@@ -12,7 +12,7 @@ import pytest
 from nbclient import NotebookClient
 
 from brakelab.worlds import World
-from brakelab.worlds.files import known_keys
+from brakelab.worlds.toml_files import known_keys
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

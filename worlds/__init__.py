@@ -3,8 +3,8 @@
 from brakelab.worlds.distributions import Distribution
 from brakelab.worlds.draws import Conditions, typical
 from brakelab.worlds.errors import WorldError
-from brakelab.worlds.files import WorldLike, bundled_worlds, load_world, to_toml, world_from_dict
 from brakelab.worlds.schema import World
+from brakelab.worlds.toml_files import WorldLike, bundled_worlds, load_world, to_toml, world_from_dict
 
 __all__ = [
     "Conditions",

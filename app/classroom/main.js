@@ -1,16 +1,16 @@
 // Starts the page, and draws the chosen screen whenever the state changes.
 
-import { placeDataBar } from "lesson/data-bar.js";
+import { placeDataBar } from "lesson/controls/data-bar.js";
 import { all, byId, show } from "lesson/dom.js";
-import { readouts } from "lesson/readouts.js";
-import { drawBowl } from "lesson/screen-bowl.js";
-import { drawCrash } from "lesson/screen-crash.js";
-import { drawDescend } from "lesson/screen-descend.js";
-import { drawDrive } from "lesson/screen-drive.js";
-import { drawFit } from "lesson/screen-fit.js";
-import { drawRecap } from "lesson/screen-recap.js";
-import { openCode } from "lesson/share.js";
-import { bindInputs, showInputs, state, subscribe, update } from "lesson/state.js";
+import { readouts } from "lesson/controls/readouts.js";
+import { drawBowl } from "lesson/screens/bowl.js";
+import { drawCrash } from "lesson/screens/crash.js";
+import { drawDescend } from "lesson/screens/descend.js";
+import { drawDrive } from "lesson/screens/drive.js";
+import { drawFit } from "lesson/screens/fit.js";
+import { drawRecap } from "lesson/screens/recap.js";
+import { openCode } from "lesson/controls/share.js";
+import { bindInputs, showInputs, state, subscribe, update } from "lesson/model/state.js";
 
 const SCREENS = {
   crash: drawCrash,

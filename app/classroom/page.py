@@ -1,19 +1,19 @@
 """Assembles the classroom page: one HTML file that needs no network."""
 
 import json
-from importlib.resources import files
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
 from plotly.offline import get_plotlyjs
 
-from brakelab.agent.classroom import record_robot
+from brakelab.agent.lesson_robot import record_robot
 from brakelab.app.classroom.rolls import LIMITS, Rolls
 from brakelab.learning.deliveries import deliveries
 from brakelab.learning.lesson import STOP_DATA
 from brakelab.worlds import WorldLike, load_world
 
-SOURCES = files("brakelab.app.classroom")
+SOURCES = Path(__file__).parent
 STYLES = ("theme.css", "layout.css", "screens.css", "pictures.css")
 EXAMPLE_ROLLS = Rolls(
     ("Books", "Distance (cm)"),
@@ -70,11 +70,11 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
 
 def assemble(data: dict[str, Any]) -> str:
     """Put the styles, the data and the scripts into the HTML."""
-    styles = "".join(_source(name) for name in STYLES)
+    styles = "".join(_source(f"styles/{name}") for name in STYLES)
     # An import map of data URLs lets the modules import each other inside one file, with no bundler.
     modules = {
         f"lesson/{name}": "data:text/javascript;charset=utf-8," + quote(_source(name), safe=" (){}[]=,;:./")
-        for name in sorted(file.name for file in SOURCES.iterdir() if file.name.endswith(".js"))
+        for name in sorted(file.relative_to(SOURCES).as_posix() for file in SOURCES.rglob("*.js"))
     }
     # With no "<" in the data, a user's label cannot end the script that holds it.
     safe_data = json.dumps(data, separators=(",", ":"), allow_nan=False).replace("<", r"\u003c")

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.learning import InputError, Table, read_table
-from brakelab.learning.columns import DISTANCE_UNITS, SPEED_UNITS, Quantity
-from brakelab.learning.files import PathLike
+from brakelab.learning.saving.whole_files import PathLike
+from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity
 
 # The page applies the same limits to rolls that are typed into it.
 LIMITS = {"points": 2000, "size": 1e6, "spread": 1e-6}

@@ -13,8 +13,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from brakelab.app.figures.style import BLUE, GREY, ORANGE, RED, panels, plain
-from brakelab.learning.braking import LoggedStop
-from brakelab.learning.extraction import Extraction
+from brakelab.learning.logs.brake_tests import LoggedStop
+from brakelab.learning.logs.extraction import Extraction
 
 MOST_PANELS = 34
 COLUMNS = 4

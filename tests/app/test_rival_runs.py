@@ -9,7 +9,7 @@ import pytest
 
 from brakelab.agent import write_dataset
 from brakelab.learning import InputError
-from brakelab.learning.files import claimed
+from brakelab.learning.saving.whole_files import claimed
 
 ROOT = Path(__file__).parents[2]
 

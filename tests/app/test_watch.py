@@ -13,8 +13,8 @@ from PIL import Image, ImageColor, ImageGrab
 from brakelab.agent import side_by_side
 from brakelab.app import video
 from brakelab.app.figures.style import GREEN, RED
-from brakelab.sim.camera import Camera
-from brakelab.sim.puppets import Pose
+from brakelab.sim.view.camera import Camera
+from brakelab.sim.view.visual_bodies import Pose
 
 
 @pytest.fixture(autouse=True)

@@ -1,0 +1,170 @@
+"""Least squares with PyBullet in the loop: the brake values whose simulated stops match measured ones."""
+
+import math
+from itertools import combinations
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.learning import InputError
+from brakelab.sim import Simulator
+from brakelab.sim.engine import GRAVITY
+from brakelab.worlds import typical
+from brakelab.worlds.distributions import Floats
+
+GRID = 12  # speeds simulated for each guess; a spline joins them
+KEYS = ("brake.torque", "brake.damping", "brake.latency", "sensor.range_bias", "floor.friction")
+TORQUE, DAMPING, LATENCY, BIAS, FRICTION = range(len(KEYS))
+BRAKE = [TORQUE, DAMPING, LATENCY]
+AMPLE_GRIP = 10.0
+LIMITS = np.array([[0, 0, 0, -100, 0.01], [1e9, 1e6, 10, 100, AMPLE_GRIP]])
+EXACT = 2e-4  # m; a better fit than a tenth of the simulator's tolerance means nothing
+LIFTED, MOST_LIFTS = 0.52, 6
+TOO_TALL = "No brake stops the base robot like this on all its wheels. Check the units, and its com_height."
+CONFOUNDED = 0.9  # correlation of two estimates
+
+
+class BrakeFit(NamedTuple):
+    """Fitted keys with their standard errors, and at each measured speed the distance and its slopes."""
+
+    values: dict[str, tuple[float, float | None]]
+    distances: Floats
+    slopes: dict[str, Floats]  # m for a unit change of each key
+    confounded: list[tuple[str, str]]
+
+
+class _Candidate(NamedTuple):
+    variance: float
+    values: Floats
+    free: list[int]
+
+
+def fit_brake(simulator: Simulator, speed: Floats, distance: Floats) -> BrakeFit:
+    """Fit torque, damping and latency, and a sensor bias or a skid only where the stops call for one."""
+    problem = _Problem(simulator, speed, distance)
+    best = problem.solve(problem.rolling_guess, BRAKE)
+    # One more value has to cut the variance by this factor: twice the Bayesian information criterion's.
+    worthwhile = best.variance * len(speed) ** (-2 / len(speed))
+    if len(speed) >= 10 and len(np.unique(speed)) >= 5 and problem.smooth_variance() < worthwhile:
+        richer = (
+            problem.solve(best.values, [*BRAKE, BIAS]),
+            problem.solve(problem.skidding_guess, [*BRAKE, FRICTION]),
+        )
+        better = [each for each in richer if each.variance < worthwhile]
+        best = min(better, key=lambda each: each.variance, default=best)
+    return problem.describe(best)
+
+
+class _Problem:
+    """Weighted least squares on all the stops, reduced to one on `GRID` numbers however many they are."""
+
+    def __init__(self, simulator: Simulator, speed: Floats, distance: Floats) -> None:
+        from scipy.interpolate import CubicSpline
+
+        self._simulator, self._usual, self._count = simulator, typical(simulator.world), len(speed)
+        self._grid = np.linspace(speed.min(), speed.max(), GRID)
+        self._basis = CubicSpline(self._grid, np.eye(GRID))(speed)
+        trend = np.polyval(np.polyfit(speed, distance, 1), speed).clip(0)
+        weights = 1 / np.hypot(distance.std(), trend)  # long stops scatter more
+        orthonormal, self._triangle = np.linalg.qr(self._basis * weights[:, None])
+        self._targets = orthonormal.T @ (distance * weights)
+        unreachable = np.sum((distance * weights - orthonormal @ self._targets) ** 2)
+        self._least_misses = float(unreachable + np.sum((weights * EXACT) ** 2))
+        self._lifts = 0
+        self._never = 10 * float(np.abs(distance).max())
+
+        # First guesses only: half of the deceleration from dry friction, and half from damping.
+        deceleration = min(float(np.sum(speed**2) / 2 / np.sum(np.abs(distance))), 0.6 * GRAVITY)
+        pull = max(GRAVITY * math.sin(math.radians(self._usual.slope)), 0.0)
+        radii = [axle.radius for axle in simulator.body.axles for _ in axle.sides if axle.braked]
+        torque_for_one = (
+            (simulator.body.mass + self._usual.payload) * np.mean(radii) / len(radii)
+        )  # at 1 m/s²
+        torque = torque_for_one * (deceleration / 2 + pull)
+        damping = torque_for_one * deceleration / 2 * np.mean(radii) / speed.mean()
+        bias, grip = self._usual.range_bias, (1.2 * deceleration + pull) / GRAVITY
+        self.rolling_guess = np.array([torque, damping, 0.02, bias, AMPLE_GRIP])
+        self.skidding_guess = np.array([torque, 4 * damping, 0.02, bias, max(grip, 0.02)])
+        self._scale = np.array([2 * torque, 2 * damping, 0.1, 0.1 * distance.std(), 0.3])
+
+    def solve(self, start: Floats, free: list[int]) -> _Candidate:
+        """Vary the `free` values from `start`."""
+        from scipy.optimize import least_squares
+
+        scale = self._scale[free]
+
+        # The offset of 1 keeps the relative difference step well above the engine's noise for values near 0.
+        def complete(scaled: Floats) -> Floats:
+            values = start.copy()
+            values[free] = (scaled - 1) * scale
+            return values
+
+        def misses(scaled: Floats) -> Floats:
+            return np.asarray(self._triangle @ self._simulate(complete(scaled)) - self._targets)
+
+        low, high = LIMITS[:, free] / scale + 1
+        steps = [1e-4] * len(free)
+        found = least_squares(
+            misses, start[free] / scale + 1, bounds=(low, high), diff_step=steps, ftol=1e-6, max_nfev=40
+        )
+        return _Candidate(self._variance(found.fun), complete(found.x), free)
+
+    def smooth_variance(self) -> float:
+        """Return the variance about the best quartic, which no brake is likely to beat."""
+        powers = self._triangle @ np.vander(self._grid / self._grid[-1], 5)
+        return self._variance(powers @ np.linalg.lstsq(powers, self._targets)[0] - self._targets)
+
+    def describe(self, best: _Candidate) -> BrakeFit:
+        """Return a candidate's distances, and how well the data fix each value."""
+        values, free, scale = best.values.copy(), best.free, self._scale[best.free]
+        fitted = self._simulate(values)
+        if np.any(fitted == self._never):
+            raise InputError(TOO_TALL)
+        nudges = 1e-3 * np.diag(self._scale)[free]
+        slopes = np.array([self._simulate(values + nudge) - fitted for nudge in nudges]).T / 1e-3
+        if FRICTION not in free:
+            values[FRICTION] = self._enough_grip(values, fitted)
+
+        information = (self._triangle @ slopes).T @ (self._triangle @ slopes)
+        covariance = np.linalg.inv(information + 1e-12 * np.trace(information) * np.eye(len(free)))
+        spread = np.sqrt(np.diag(covariance))
+        deviations = spread * math.sqrt(best.variance * self._count / max(self._count - len(free), 1))
+        errors = dict(zip(free, (deviations * scale).tolist(), strict=True))
+        return BrakeFit(
+            {KEYS[index]: (float(values[index]), errors.get(index)) for index in sorted({*free, FRICTION})},
+            self._basis @ fitted,
+            {KEYS[index]: self._basis @ slopes[:, at] / scale[at] for at, index in enumerate(free)},
+            [
+                (KEYS[free[a]], KEYS[free[b]])
+                for a, b in combinations(range(len(free)), 2)
+                if abs(covariance[a, b]) > CONFOUNDED * spread[a] * spread[b]
+                and deviations[[a, b]].max() > 0.02
+            ],
+        )
+
+    def _enough_grip(self, values: Floats, fitted: Floats) -> float:
+        """Return the base floor's friction, raised if it could not carry this brake with room to spare."""
+        friction = max(self._usual.friction, 0.05)
+        while friction < AMPLE_GRIP:
+            if np.allclose(self._simulate(np.append(values[:FRICTION], 0.7 * friction)), fitted, 1e-3, 1e-4):
+                return friction
+            friction *= 1.25
+        return AMPLE_GRIP
+
+    def _simulate(self, values: Floats) -> Floats:
+        torque, damping, latency, bias, friction = values.tolist()
+        conditions = self._usual._replace(torque=torque, damping=damping, latency=latency, friction=friction)
+        distances = np.full(GRID, self._never)
+        for index in reversed(range(GRID)):  # the fastest tips first, and tipping is slow to simulate
+            stop = self._simulator.stop(conditions, float(self._grid[index]))
+            if stop.tilt > LIFTED:
+                self._lifts += 1
+                if self._lifts > MOST_LIFTS:
+                    raise InputError(TOO_TALL)
+                break
+            if stop.outcome == "safe":
+                distances[index] = stop.distance + bias
+        return distances
+
+    def _variance(self, misses: Floats) -> float:
+        return (float(misses @ misses) + self._least_misses) / self._count

@@ -1,0 +1,84 @@
+"""A world, a task and some policies: what `evaluate`, `stress` and `replay` send to their workers."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
+from dataclasses import dataclass, replace
+from functools import partial
+
+from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policy
+from brakelab.agent.policies.contract import Policy, PolicyError
+from brakelab.agent.policies.policy_files import PolicyFile
+from brakelab.agent.tasks.episodes import EPISODES, Episode, Result
+from brakelab.agent.tasks.scenarios import Scenario, Task, check_task
+from brakelab.learning import InputError
+from brakelab.learning.saving.whole_files import printable
+from brakelab.sim import Simulator
+from brakelab.sim.jobs.interrupts import watched_in_place
+from brakelab.sim.jobs.runner import Runner
+from brakelab.sim.jobs.watchdog import CallError
+from brakelab.worlds import WorldLike
+
+
+@dataclass(frozen=True)
+class Player:
+    """Plays policies in one simulator."""
+
+    simulator: Simulator
+    task: Task
+    policies: list[Policy]
+    has_callable: bool  # an object of the caller's, whose state they may look at afterward
+
+    @classmethod
+    def of(
+        cls,
+        world: WorldLike,
+        task: str,
+        policies: Sequence[PolicyLike],
+        model: ModelLike | None,
+        risk: float,
+        timestep: float | None,
+        policy_timeout: float,
+    ) -> "Player":
+        """Check the names, and load the world and the model."""
+        if not policy_timeout > 0:
+            raise InputError(f"--policy-timeout is {policy_timeout:g}. Give seconds above 0, or inf.")
+        simulator, checked = Simulator(world, timestep), check_task(task)
+        made = [make_policy(each, simulator, checked, model, risk) for each in policies]
+        timed = [replace(each, name=printable(str(each.name)), timeout=policy_timeout) for each in made]
+        return cls(simulator, checked, timed, any(map(callable, policies)))
+
+    @contextmanager
+    def running(self, workers: int = 1, scheduler: str | None = None) -> Iterator[Runner]:
+        """Yield a runner for jobs on this player, in which a user's policy cannot hang or exit unnoticed."""
+        files = [each.function for each in self.policies if isinstance(each.function, PolicyFile)]
+        shared = workers > 1 or scheduler is not None
+        in_place = self.has_callable and not shared
+        runner = Runner(workers, scheduler, isolated=bool(files or self.has_callable) and not in_place)
+        try:
+            with self.simulator, runner, watched_in_place() if in_place else nullcontext():
+                if shared and files:
+                    _take_snapshots(files, self.policies[0].timeout)
+                yield runner
+        except CallError as error:
+            raise PolicyError(str(error)) from None
+
+    @property
+    def largest_piece(self) -> int:
+        """How many episodes make a fraction of a second's work."""
+        return max(1, (1000 if self.task == "stop" else 40) // (50 if self.simulator.timestep else 1))
+
+    def start(self, scenario: Scenario, *, record: bool = False) -> Episode:
+        """Begin an episode."""
+        return EPISODES[self.task](self.simulator, scenario, record=record)
+
+    def play(self, policy: Policy, scenario: Scenario, label: object) -> Result:
+        """Play one episode."""
+        return policy.play(self.start(scenario), label)
+
+
+def _take_snapshots(files: list[PolicyFile], timeout: float) -> None:
+    """Run each file once, on this machine, so that every worker gets the same policy and needs no file."""
+    with Runner(isolated=True) as loader:
+        snapshots = list(loader.each(partial(PolicyFile.take_snapshot, timeout=timeout), files))
+    for file, snapshot in zip(files, snapshots, strict=True):
+        file.snapshot = snapshot

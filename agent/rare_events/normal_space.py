@@ -1,0 +1,85 @@
+"""Episodes as points in a space of standard normal numbers, one for each thing that chance decides."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from brakelab.agent.tasks.scenarios import Scenario, Task, build, reading_count
+from brakelab.sim.robot import sensor
+from brakelab.worlds import World, draws
+from brakelab.worlds.distributions import Floats
+
+RARE_OUTLIERS = 0.02  # chance an episode, below which a search may never come across one
+
+
+@dataclass(frozen=True)
+class Crash:
+    """One crash: the drawn keys, and the uniform draws behind each sensor reading."""
+
+    conditions: dict[str, float]
+    luck: dict[str, list[float]]
+
+    def scenario(self, world: World) -> Scenario:
+        """Return the scenario in which it happens."""
+        drawn = {key: np.array([value]) for key, value in self.conditions.items()}
+        return build(world, 1, drawn, {key: np.array([values]) for key, values in self.luck.items()})[0]
+
+
+@dataclass(frozen=True)
+class Space:
+    """The drawn keys, then each of the sensor's streams. `outliers` picks out a part of it."""
+
+    world: World
+    task: Task
+    outliers: Literal["any", "none", "some"] = "any"
+
+    @property
+    def size(self) -> int:
+        """The numbers in a point. The last places a forced outlier."""
+        streams = len(sensor.luck_keys(self.world.sensor))
+        return len(draws.distributions(self.world)) + streams * reading_count(self.world, self.task) + 1
+
+    def strata(self, budget: int) -> list[tuple[float, "Space", int]]:
+        """Return the parts to search, each with its probability and its share of the episodes.
+
+        Nothing leads a search toward a rare outlier, so episodes with one are searched on their own.
+        """
+        chance = 1 - (1 - self.world.sensor.outlier_rate) ** reading_count(self.world, self.task)
+        if not 0 < chance < RARE_OUTLIERS or budget < 5:
+            return [(1.0, self, budget)]
+        some = budget // 5
+        return [
+            (1 - chance, replace(self, outliers="none"), budget - some),
+            (chance, replace(self, outliers="some"), some),
+        ]
+
+    def scenarios(self, points: Floats) -> list[Scenario]:
+        """Return the scenario at each point."""
+        return build(self.world, len(points), *self._draws(points))
+
+    def crash(self, point: Floats) -> Crash:
+        """Describe a point so that it can be replayed."""
+        drawn, luck = self._draws(point[None])
+        return Crash(
+            {key: float(row[0]) for key, row in drawn.items()},
+            {key: row[0].tolist() for key, row in luck.items()},
+        )
+
+    def _draws(self, points: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
+        from scipy.special import ndtr
+
+        shares, laws = ndtr(points), draws.distributions(self.world)
+        keys, count = list(laws), reading_count(self.world, self.task)
+        drawn = {key: laws[key].quantile(shares[:, index]) for index, key in enumerate(keys)}
+        luck = {
+            key: shares[:, len(keys) + index * count :][:, :count]
+            for index, key in enumerate(sensor.luck_keys(self.world.sensor))
+        }
+        if self.outliers == "none":
+            luck[sensor.OUTLIER] = np.ones((len(points), count))
+        elif self.outliers == "some":
+            luck[sensor.OUTLIER][
+                np.arange(len(points)), np.minimum(shares[:, -1] * count, count - 1).astype(int)
+            ] = 0
+        return drawn, luck

@@ -1,0 +1,34 @@
+// Screen 2: fit a line by hand.
+
+import { all, byId, setText } from "lesson/dom.js";
+import { lineChart } from "lesson/charts/line-chart.js";
+import { lineSliders } from "lesson/controls/line-sliders.js";
+import { clamp } from "lesson/numbers.js";
+import { state } from "lesson/model/state.js";
+import { HAND_TARGET, training } from "lesson/model/training.js";
+
+const drawChart = lineChart(byId("fit-chart"), true);
+const fitSliders = lineSliders(byId("fit"));
+const PRAISE = [
+  [1.05, "That is as good as a line gets."],
+  [2, "Very close. Nudge one end at a time."],
+  [20, "Getting warm."],
+  [Infinity, "A miss is prediction − measurement. Shrink the biggest first."],
+];
+
+export function drawFit() {
+  const { data, mse } = training();
+  drawChart();
+  fitSliders();
+  for (const row of all("[data-robot]")) row.hidden = !data.robot;
+  const floor = data.bowl.lowest + 1e-9 * data.reach ** 2;
+  const closeness = 1 - Math.log(mse / floor) / Math.log((floor + data.reach ** 2) / floor);
+  byId("fit-meter").style.width = `${100 * clamp(closeness, 0.01, 1)}%`;
+  const won = state.data === "lesson" && state.beaten && !state.helped && mse < HAND_TARGET;
+  setText(
+    byId("fit-verdict"),
+    won
+      ? `✓ Under ${HAND_TARGET} by hand: the first challenge is yours.`
+      : PRAISE.find(([ratio]) => mse <= ratio * floor)[1],
+  );
+}

@@ -1,0 +1,1 @@
+"""The commands that test policies. Only `app.cli` calls them."""

@@ -1,0 +1,87 @@
+"""`brakelab evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Exit, Option
+
+from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import note, print_json, say, working
+
+
+def evaluate(
+    world: options.WorldName,
+    policies: Annotated[
+        list[str], Option("--policy", metavar="P", help=f"One of {options.POLICIES}. Repeats.")
+    ],
+    model: options.ModelFile = None,
+    risk: options.Risk = 0.01,
+    n: Annotated[int | None, Option("-n", help="Episodes. Default: 1,000, or enough for the gate.")] = None,
+    task: options.TaskName = "stop",
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="FILE", help="Write each episode (.csv, .parquet) and a plot."),
+    ] = None,
+    max_crash_rate: Annotated[
+        float | None, Option(metavar="P", help="Exit 1 unless every policy is shown to crash less than this.")
+    ] = None,
+    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+    timestep: options.Timestep = None,
+    json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Score policies on the same episodes, and optionally gate on their crash rate."""
+    from brakelab import agent
+    from brakelab.app.reports import report_details, report_scores
+    from brakelab.learning.saving.whole_files import side_file
+    from brakelab.learning.tables.dataset_format import check_table_output
+    from brakelab.worlds import load_world
+
+    plot = output and side_file(output, ".png")
+    check_table_output(output, force=force)
+    claim_outputs(output, plot, force=force)
+    with working("episodes") as progress:
+        evaluation = agent.evaluate(
+            load_world(world, settings),
+            policies,
+            n,
+            model=model,
+            risk=risk,
+            task=task,
+            max_crash_rate=max_crash_rate,
+            seed=seed,
+            timestep=timestep,
+            policy_timeout=policy_timeout,
+            workers=workers,
+            scheduler=scheduler,
+            progress=progress,
+        )
+    if output and plot:
+        from brakelab.app.figures.episodes import comparison_figure
+        from brakelab.app.figures.style import saving
+
+        with saving(comparison_figure(evaluation), plot, force=force):
+            evaluation.save(output, force=force)
+    if json:
+        print_json(evaluation.summary())
+    else:
+        report_scores(evaluation)
+        report_details(evaluation)
+        if any(each.crashed.any() for each in evaluation.scores):
+            say("\nTo see one, give `brakelab replay` or `watch` the same options, and --episode K.")
+        if output:
+            say(f"\nWrote {output} and {plot}.")
+    if failures := evaluation.failures():
+        note(
+            "\n".join(
+                f"Gate failed for {name}: {why}" for name, reasons in failures.items() for why in reasons
+            )
+        )
+        raise Exit(1)
+    if max_crash_rate is not None and not json:
+        say(f"\nGate passed: every policy crashes less than {max_crash_rate:g}, with 95% confidence.")

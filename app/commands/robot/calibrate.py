@@ -1,0 +1,62 @@
+"""`brakelab calibrate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
+from brakelab.app.options import Force, Json, Settings
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import note, print_json, print_table, say
+
+
+def calibrate(
+    data: Annotated[Path, Argument(metavar="DATA", help="A table of your robot's stops.")],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="WORLD", help="The TOML file to write, with a plot.")
+    ],
+    base: Annotated[
+        str | None,
+        Option("--world", metavar="BASE", help="The world that gives the robot's body and the slope."),
+    ] = None,
+    settings: Settings = None,
+    speed_column: SpeedColumn = None,
+    distance_column: DistanceColumn = None,
+    speed_unit: SpeedUnit = None,
+    distance_unit: DistanceUnit = None,
+    json: Json = False,
+    force: Force = False,
+) -> None:
+    """Write a world whose robot stops as the measured one does."""
+    from brakelab import agent
+    from brakelab.app.figures.calibration import calibration_figure
+    from brakelab.app.figures.style import saving
+    from brakelab.learning import read_stops
+    from brakelab.learning.saving.whole_files import side_file
+    from brakelab.worlds import World, load_world
+
+    plot = side_file(output, ".png")
+    claim_outputs(output, plot, force=force)
+    stops = read_stops(
+        data,
+        speed_column=speed_column,
+        distance_column=distance_column,
+        speed_unit=speed_unit,
+        distance_unit=distance_unit,
+    )
+    note("\n".join(stops.notes))
+    found = agent.calibrate(stops, load_world(base or World(), settings))
+    with saving(calibration_figure(found), plot, force=force):
+        found.save(output, force=force)
+    if json:
+        print_json(found.summary())
+        return
+    say(f"{found.world.description} The world misses them by {found.rms:.3g} m RMS.\n")
+    rows = [
+        (key, f"{value:.4g}", "not measured" if error is None else f"{error:.2g}")
+        for key, (value, error) in found.values.items()
+    ]
+    print_table(("Key", "Value", "Standard error"), rows)
+    say("\n" + "\n".join(found.notes))
+    say(f"\nWrote {output} and {plot}.")

@@ -1,0 +1,96 @@
+"""`brakelab fit`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
+from brakelab.app.options import Force, Json
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import note, print_json, say
+
+if TYPE_CHECKING:
+    from brakelab.learning import Model, Stops
+
+
+def fit(
+    data: Annotated[Path, Argument(metavar="DATA", help="A table of stops: CSV, TSV, Parquet or xlsx.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model as JSON, and its plot.")
+    ] = None,
+    lr: Annotated[
+        float | None, Option(metavar="R", help="Use the lesson's plain descent, at this learning rate.")
+    ] = None,
+    steps: Annotated[
+        int | None, Option(metavar="N", help="Use the lesson's plain descent, for this many steps.")
+    ] = None,
+    speed_column: SpeedColumn = None,
+    distance_column: DistanceColumn = None,
+    speed_unit: SpeedUnit = None,
+    distance_unit: DistanceUnit = None,
+    json: Json = False,
+    force: Force = False,
+) -> None:
+    """Learn a line, a curve and a safe bound from measured stops."""
+    from brakelab import learning
+    from brakelab.learning.saving.whole_files import side_file
+
+    plot = output and side_file(output, ".png")
+    claim_outputs(output, plot, force=force)
+    if output and output.exists() and data.exists() and output.samefile(data):
+        raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
+    stops = learning.read_stops(
+        data,
+        speed_column=speed_column,
+        distance_column=distance_column,
+        speed_unit=speed_unit,
+        distance_unit=distance_unit,
+    )
+    model = learning.fit(stops, lr=lr, steps=steps)
+    if output and plot:
+        from brakelab.app.figures.fit import fit_figure
+        from brakelab.app.figures.style import saving
+
+        with saving(fit_figure(stops, model), plot, force=force):
+            model.save(output, force=force)
+    if json:
+        for sentence in stops.notes:
+            note(sentence)
+        print_json(model.summary())
+        return
+    report_fit(stops, model)
+    if output:
+        say(f"\nWrote {output} and {plot}.")
+
+
+def report_fit(stops: "Stops", model: "Model") -> None:
+    """Print how the stops were read, and what was learned from them."""
+    line, curve, limits = model.line, model.curve, model.proof_or_estimate()
+    low, high = model.speed_range
+    for sentence in stops.notes:
+        say(sentence)
+    say(f"Fitted {model.n:,} stops. The model holds from {low:.3g} to {high:.3g} m/s.\n")
+    rows = [
+        ("Line ", f"{line.w:.4g} v {_term(line.b)}", line.mse, line.steps),
+        ("Curve", f"{curve.w2:.4g} v² {_term(curve.w)} v {_term(curve.b)}", curve.mse, curve.steps),
+    ]
+    width = max(len(row[1]) for row in rows)
+    for name, formula, mse, steps in rows:
+        say(f"  {name}  distance = {formula:{width}}   RMS miss {mse**0.5:.3g} m at step {steps:,}")
+    say()
+    if not line.settled:
+        say("The line is only half trained. Take more --steps, or leave out --lr and --steps.")
+    say("The curve suits these stops better." if model.suits == "curve" else "A line suits these stops.")
+    if fastest := limits.speed(float("inf")):
+        ends = (
+            f"{limits.distance(speed):.3g} m at {speed:.3g} m/s" for speed in (min(low, fastest), fastest)
+        )
+        say(f"Room to stop safely: {', '.join(ends)}.")
+    else:
+        say("No speed is safe: too few stops show that the robot comes to rest upright.")
+    say(limits.assumptions[0])
+
+
+def _term(value: float) -> str:
+    return f"{'-' if value < 0 else '+'} {abs(value):.4g}"

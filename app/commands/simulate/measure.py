@@ -1,0 +1,81 @@
+"""`brakelab measure`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import BadParameter, Option
+
+from brakelab.app.options import Force, Json, Scheduler, Seed, Settings, Timestep, Workers, WorldName
+from brakelab.app.terminal import note, print_json, say, working
+
+
+def measure(
+    world: WorldName,
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")],
+    n: Annotated[
+        int | None, Option("-n", help="How many stops. Default: 30,000, or one for each of --speeds.")
+    ] = None,
+    speed_range: Annotated[
+        tuple[float, float] | None,
+        Option(
+            metavar="LOW HIGH",
+            help="Draw speeds (m/s) evenly from here. Default: 8% of max_speed up to it, on a log scale.",
+        ),
+    ] = None,
+    speeds: Annotated[str | None, Option(metavar="0.5,1,2", help="Use these speeds (m/s) in turn.")] = None,
+    traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
+    trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = 50.0,
+    resume: Annotated[
+        bool, Option("--resume", help="Finish an interrupted run of the same command.")
+    ] = False,
+    settings: Settings = None,
+    seed: Seed = 0,
+    workers: Workers = 1,
+    scheduler: Scheduler = None,
+    timestep: Timestep = None,
+    json: Json = False,
+    force: Force = False,
+) -> None:
+    """Measure stops on an open floor, and write them as a dataset."""
+    from brakelab.agent import write_dataset
+    from brakelab.sim.robot.urdf import read_urdf
+    from brakelab.worlds import load_world
+
+    try:
+        listed = None if speeds is None else [float(speed) for speed in speeds.split(",")]
+    except ValueError:
+        raise BadParameter(f"'{speeds}' is not a list like 0.5,1,2", param_hint="--speeds") from None
+    loaded = load_world(world, settings)
+    if loaded.robot.urdf and not json:
+        say(read_urdf(loaded.robot).description)
+    try:
+        with working("stops") as progress:
+            written = write_dataset(
+                loaded,
+                output,
+                n,
+                speeds=listed,
+                speed_range=speed_range,
+                seed=seed,
+                timestep=timestep,
+                traces=traces,
+                trace_rate=trace_rate,
+                workers=workers,
+                scheduler=scheduler,
+                resume=resume,
+                force=force,
+                progress=progress,
+            )
+    except KeyboardInterrupt as interrupt:
+        note(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
+        raise
+    if json:
+        print_json({"file": str(output), **written._asdict()})
+        return
+    say(
+        f"Wrote {written.stops:,} stops to {output}" + (f", and their traces to {traces}." if traces else ".")
+    )
+    if written.never_stopped:
+        say(f"In {written.never_stopped:,} the robot could not stop or it tipped: see `stopped`, `tipped`.")
+    if written.lost_readings:
+        say(f"In {written.lost_readings:,} the sensor lost its reading: `distance` is blank.")

@@ -1,0 +1,94 @@
+"""`brakelab run`."""
+
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import print_json, say, working
+
+FILES = (
+    "stops.csv",
+    "model.json",
+    "episodes.csv",
+    "stops.png",
+    "descent.png",
+    "episodes.png",
+    "policies.png",
+)
+
+
+def run(
+    world: options.WorldName = "lesson",
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="DIR", help="The folder. Default: a new brakelab-run.")
+    ] = None,
+    stops: Annotated[int, Option(help="Stops to measure.")] = 20_000,
+    episodes: Annotated[
+        int | None, Option("-n", help="Episodes. Default: 1,000, or 100 of approach.")
+    ] = None,
+    task: options.TaskName = "stop",
+    risk: options.Risk = 0.01,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    timestep: options.Timestep = None,
+    json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Measure stops, fit them, drive at a wall with four policies, score and plot."""
+    from contextlib import ExitStack
+
+    from brakelab import agent
+    from brakelab.app.commands.simulate.fit import report_fit
+    from brakelab.app.figures.episodes import comparison_figure, episodes_figure
+    from brakelab.app.figures.fit import descent_figure, fit_figure
+    from brakelab.app.figures.style import saving
+    from brakelab.app.reports import report_scores
+    from brakelab.learning.tables.dataset_format import check_table_output, write_table
+    from brakelab.worlds import load_world
+
+    names = ("brakelab-run" + (f"-{number}" if number > 1 else "") for number in count(1))
+    folder = output or next(Path(name) for name in names if not Path(name).exists())
+    stops_file, model_file, episodes_file, *pictures = (folder / name for name in FILES)
+    claim_outputs(stops_file, model_file, episodes_file, *pictures, force=force)
+    for table in (stops_file, episodes_file):
+        check_table_output(table, force=force)
+    loaded = load_world(world, settings)
+    if not json:
+        say(f"{world}: {loaded.description}\n" if loaded.description else f"{world}\n")
+        say(f"Measuring {stops:,} stops in PyBullet, fitting them, and driving at the wall...\n")
+    with working("simulated") as progress:
+        done = agent.run(
+            loaded,
+            stops=stops,
+            episodes=episodes,
+            task=task,
+            risk=risk,
+            seed=seed,
+            timestep=timestep,
+            workers=workers,
+            progress=progress,
+        )
+    figures = (
+        fit_figure(done.stops, done.model),
+        descent_figure(done.model),
+        episodes_figure(done.evaluation),
+        comparison_figure(done.evaluation),
+    )
+    with ExitStack() as files:
+        for figure, path in zip(figures, pictures, strict=True):
+            files.enter_context(saving(figure, path, force=force))
+        write_table(stops_file, [done.table], done.record, force=force)
+        done.model.save(model_file, force=force)
+        done.evaluation.save(episodes_file, force=force)
+    if json:
+        print_json({**done.summary(), "folder": str(folder)})
+        return
+    report_fit(done.stops, done.model)
+    say()
+    report_scores(done.evaluation)
+    say(f"\nWrote to {folder}: {', '.join(FILES)}")

@@ -1,0 +1,1 @@
+"""The commands for a class. Only `app.cli` calls them."""

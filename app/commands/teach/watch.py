@@ -1,0 +1,70 @@
+"""`brakelab watch`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import say, working
+
+
+def watch(
+    world: options.WorldName = "wet-floor",
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .gif or .mp4 file.")] = Path(
+        "watch.gif"
+    ),
+    policies: Annotated[
+        list[str] | None,
+        Option(
+            "--policy", metavar="P", help=f"One of {options.POLICIES}. Repeats. Default: reckless and safe."
+        ),
+    ] = None,
+    episode: Annotated[
+        int | None, Option(metavar="K", help="The episode's number in `evaluate`. Default: one with a crash.")
+    ] = None,
+    crash: options.CrashReport = None,
+    model: options.ModelFile = None,
+    risk: options.Risk = 0.01,
+    task: options.TaskName = "stop",
+    gui: Annotated[bool, Option("--gui", help="Open a live window with sliders instead.")] = False,
+    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    timestep: options.Timestep = None,
+    force: options.Force = False,
+) -> None:
+    """Show a crash and a safe stop side by side in 3D."""
+    from brakelab.worlds import load_world
+
+    loaded = load_world(world, settings)
+    if gui:
+        from brakelab.sim.view.live_window import open_window
+
+        open_window(loaded)
+        return
+    from brakelab.agent import side_by_side
+    from brakelab.app.reports import report_unproven
+    from brakelab.app.video import check_video_output, write_video
+
+    check_video_output(output, force=force)
+    claim_outputs(output, force=force)
+    with working("frames") as progress:
+        replays = side_by_side(
+            loaded,
+            policies,
+            episode,
+            crash=crash,
+            model=model,
+            risk=risk,
+            task=task,
+            seed=seed,
+            timestep=timestep,
+            policy_timeout=policy_timeout,
+        )
+        write_video(replays, output, force=force, progress=progress)
+    for each in replays:
+        say(f"{each.policy}, {each.label}: {each.result.verdict()}.")
+        report_unproven(each.policy, each.claims)
+    say(f"Wrote {output}.")

@@ -1,0 +1,105 @@
+"""The proven bound: a distance, at each speed, that no more than a share `risk` of stops exceed.
+
+It assumes nothing of the noise, and one thing of the brake: apart from the sensor's part, a stop grows at
+least as the speed and at most as its square. A trial distance at one speed thus implies a least distance at
+every other. If too few stops in a window lie above that curve, the trial is longer than the true quantile.
+"""
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.bound.speed_windows import SIGNIFICANCE, Windows, find_windows
+from brakelab.learning.bound.tail_summary import RANK_RATIO, Bin, TailSummary
+from brakelab.learning.bound.tipping import failure_rates, fastest_that_ends, may_fail
+
+HALVINGS = 24
+CONTRADICTION = 1e-5  # the chance at which a bin's own stops overrule what its neighbours imply
+SURE_GROWTH = 0.98  # of the mean stop's growth, which a fitted curve knows only so well
+
+
+def significance_for(tails: TailSummary) -> float:
+    """Return the windows' part of the significance. Where the robot may tip, that takes the other half."""
+    return SIGNIFICANCE / 2 if may_fail(tails) else SIGNIFICANCE
+
+
+def proven_bound(tails: TailSummary, speeds: Floats, risk: float) -> Floats:
+    """Return the bound in m at ascending speeds. With 95% confidence it holds at all of them at once.
+
+    The first speed is 0, where the bound is the sensor's error alone.
+    """
+    windows = find_windows(tails.counts, risk, significance_for(tails))
+    moving, high_rest = speeds[1:], _high_rest(tails, windows)
+
+    def bound_if(worsening: Floats) -> Floats:
+        bound = _shortest_too_long(tails, windows, moving, high_rest, worsening)
+        return np.minimum.accumulate(bound[::-1])[::-1]  # room for a faster stop is enough for this one
+
+    bound = bound_if(failure_rates(tails, moving, risk) * may_fail(tails))
+    if tails.outgrows_square or _is_contradicted(tails, moving, bound, risk):
+        bound = bound_if(np.ones(len(moving)))
+    if may_fail(tails):
+        bound[moving > fastest_that_ends(tails, windows, risk, SIGNIFICANCE / 2)] = np.inf
+    return np.append(min(high_rest, bound[0] - tails.growth_to(moving)[0]), bound)
+
+
+def _shortest_too_long(
+    tails: TailSummary, windows: Windows, speeds: Floats, high_rest: float, worsening: Floats
+) -> Floats:
+    """Bisect, at all speeds at once, for the shortest distance that some window shows to be too long.
+
+    `worsening` is the share of slower stops that may fail at each speed, whatever they did at their own.
+    """
+    bins, centres, low_rest = tails.bins, tails.speeds, tails.rest
+    ratio = centres[:, None] / speeds
+
+    def in_windows(by_bin: Floats) -> Floats:
+        before = np.cumsum(np.vstack([np.zeros(len(speeds)), by_bin]), axis=0)
+        return np.asarray(before[windows.end] - before[windows.start])
+
+    unseen = in_windows((ratio < 1) * (tails.counts[:, None] * worsening - tails.endless[:, None]))
+    # A window speaks for the speeds that it spans or lies above, and for the gap up to the next bin.
+    speaks = windows.end[:, None] >= np.searchsorted(centres, speeds, side="right")
+    allowed = speaks * (windows.rank[:, None] - unseen.clip(0))
+    # Where the sensor's error is most of a long reading, that still grows as the mean stop does.
+    mean_growth = SURE_GROWTH * (tails.growth_to(centres)[:, None] - tails.growth_to(speeds))
+
+    def too_long(trial: Floats) -> Mask:
+        slower = low_rest + (trial - low_rest) * ratio**2
+        faster = trial + np.maximum(np.maximum(trial - high_rest, 0) * (ratio - 1), mean_growth)
+        over = np.array([*map(Bin.count_over, bins, np.where(ratio < 1, slower, faster))], float)
+        return np.asarray((in_windows(over) < allowed).any(axis=0))
+
+    longest = np.array([max(each.longest, default=low_rest) for each in bins])[:, None] - low_rest
+    high = 1e-12 + 1.01 * (longest.clip(0) / np.minimum(ratio, 1) ** 2).max(axis=0)
+    low = high * 1e-30
+    finite = too_long(low_rest + high)
+    for _ in range(HALVINGS):
+        middle = np.sqrt(low * high)  # on a log scale, so that one wild stop costs no precision
+        enough = too_long(low_rest + middle)
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return np.where(finite, low_rest + high, np.inf)
+
+
+def _high_rest(tails: TailSummary, windows: Windows) -> float:
+    """Bound the readings at no speed: the longest in the slowest window, less their growth.
+
+    Any of them may be the sensor's doing, even one that hides in the scatter of fast stops.
+    """
+    first = np.lexsort((-windows.rank, windows.end))[0]
+    slowest = tails.bins[: windows.end[first]]
+    # Any bin may hold all of the window's worst stops, but a lone bin has to.
+    rank = int(windows.rank[first]) if len(slowest) == 1 else 1
+    ended = [each for each in slowest if each.longest]
+    return max([tails.rest] + [each.at_rank(max(rank, each.endless + 1)) - each.growth for each in ended])
+
+
+def _is_contradicted(tails: TailSummary, speeds: Floats, bound: Floats, risk: float) -> bool:
+    """Whether far too many stops of some speed exceed the bound, as when a brake sometimes fades."""
+    from scipy.special import bdtrik
+
+    plausible = bdtrik(1 - CONTRADICTION, tails.counts, risk) + 1
+    return any(
+        each.at_rank(int(RANK_RATIO * most) + 1) > bound[np.searchsorted(speeds, each.speed)]
+        for each, most in zip(tails.bins, np.nan_to_num(plausible), strict=True)
+        if speeds[0] <= each.speed <= speeds[-1]
+    )

@@ -1,0 +1,112 @@
+"""The free room that a real robot needs at each speed: its reaction, its stop and a margin."""
+
+import math
+from dataclasses import dataclass
+
+from brakelab.learning.bound.limits import Limits
+from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK
+from brakelab.learning.errors import InputError
+from brakelab.learning.model import Model
+from brakelab.learning.stops.measured import count_of
+
+LONGEST_REACTION = 60.0  # s
+WIDEST_MARGIN = 100.0  # m
+FASTEST = 100.0  # m/s
+
+
+@dataclass(frozen=True)
+class Clearance:
+    """The room needed up to `top_speed` (m/s), given a `reaction_time` (s) and a `margin` (m)."""
+
+    limits: Limits
+    reaction_time: float
+    margin: float
+    top_speed: float
+    evidence: str
+
+    @classmethod
+    def of(
+        cls,
+        model: Model,
+        *,
+        reaction_time: float,
+        margin: float,
+        risk: float = DEFAULT_RISK,
+        max_speed: float | None = None,
+        accept_unproven: bool = False,
+    ) -> "Clearance":
+        """Take the limits of a model, no faster than `max_speed`.
+
+        Limits that real stops do not prove are refused. `accept_unproven` lifts that, and changes no figure.
+        """
+        check_range("--reaction-time", reaction_time, 0, LONGEST_REACTION, "s")
+        check_range("--margin", margin, 0, WIDEST_MARGIN, "m")
+        limits = _for_a_real_robot(model, risk)
+        fastest = limits.speed(math.inf)
+        top = round_down(min(fastest, FASTEST))
+        if top == 0:
+            raise InputError(
+                "No speed of 1 mm/s or more is safe in this model, so there is nothing to export."
+            )
+        if max_speed is not None:
+            check_range("--max-speed", max_speed, 0.001, FASTEST, "m/s")
+            top = min(top, max_speed)
+        if not (limits.proven or accept_unproven):
+            raise InputError(f"{' '.join(limits.objections)} To export anyway, give --accept-unproven.")
+        return cls(limits, reaction_time, margin, top, _evidence(model))
+
+    def room(self, speed: float) -> float:
+        """Return the free distance (m) that a speed (m/s) needs, from the moment an obstacle is in view."""
+        return speed * self.reaction_time + self.limits.distance(speed) + self.margin
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What the limits rest on, as sentences."""
+        return [
+            *self.limits.assumptions,
+            f"The brake is commanded within {self.reaction_time:g} s of an obstacle coming into view, "
+            "and the obstacle stands still.",
+            f"A margin of {self.margin:g} m covers the error of the robot's range sensor.",
+            "This is no safety certification.",
+        ]
+
+
+def _for_a_real_robot(model: Model, risk: float) -> Limits:
+    limits, simulated = model.proof_or_estimate(risk), model.evidence.simulated
+    if simulated is False:
+        return limits
+    return limits.unproven(
+        "the stops were simulated, and prove nothing about a real robot. Fit its own stops instead."
+        if simulated
+        else "this model is of format 1, which does not record whether its stops were real. Fit them again."
+    )
+
+
+def check_range(option: str, value: float, low: float, high: float, unit: str) -> None:
+    """Refuse an option's value outside its range, or NaN."""
+    if not low <= value <= high:
+        raise InputError(f"{option} is {value:g}. Give {low:g} to {high:g} {unit}.")
+
+
+def round_up(value: float) -> float:
+    """Round up to a thousandth."""
+    return -round_down(-value) + 0.0
+
+
+def round_down(value: float) -> float:
+    """Round down to a thousandth, leaving alone a number that already is one."""
+    nearest = round(value, 3)
+    return nearest if nearest <= value else round(nearest - 0.001, 3)
+
+
+def _evidence(model: Model) -> str:
+    evidence = model.evidence
+    stops = count_of(
+        evidence.count,
+        "real stop" if evidence.calibrated else "simulated stop" if evidence.simulated else "stop",
+    )
+    return (
+        f"{stops} at {evidence.speed_low:.3g} to {evidence.speed_high:.3g} m/s"
+        + (", measured by the wheels alone" if evidence.wheels_only else "")
+        + (", simulated in a calibrated world" if evidence.calibrated else "")
+    )

@@ -1,0 +1,118 @@
+"""From a real robot's logs to a table of stops."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from brakelab.learning.errors import InputError
+from brakelab.learning.logs.bags import Topics, is_bag, read_bag
+from brakelab.learning.logs.brake_tests import LoggedStop, Rejection, find_stops
+from brakelab.learning.logs.log_tables import LogColumns, read_log_table
+from brakelab.learning.logs.signals import Log
+from brakelab.learning.saving.whole_files import PathLike, printable
+from brakelab.learning.tables.dataset_format import write_table
+
+MOST_REASONS = 10  # quoted in an error
+UNITS = {
+    "speed": "m/s",
+    "distance": "m",
+    "distance_upper": "m",
+    "stop_time": "s",
+    "time": "s",
+    "timing_uncertainty": "s",
+}
+
+
+@dataclass
+class Extraction:
+    """The stops in some logs, what was rejected, and by log the column or topic read for each role."""
+
+    stops: list[LoggedStop] = field(default_factory=list)
+    rejected: list[Rejection] = field(default_factory=list)
+    signals: dict[str, dict[str, str]] = field(default_factory=dict)
+
+    def rows(self) -> list[dict[str, object]]:
+        """Return the table of stops, one row a stop."""
+        return [
+            {
+                "trial": trial,
+                "speed": stop.speed,
+                "distance": stop.distance,
+                "distance_upper": stop.distance_upper,
+                "stop_time": stop.stop_time,
+                "stopped": stop.distance is not None,
+                "source": stop.source,
+                "log": stop.log,
+                "time": stop.time,
+                "timing_uncertainty": stop.timing_uncertainty,
+            }
+            for trial, stop in enumerate(self.stops)
+        ]
+
+    def save(self, path: PathLike, *, force: bool = False) -> None:
+        """Write the stops as `.csv` or `.parquet`, with a record of the logs and the rejections."""
+        import pyarrow as pa
+
+        record = {
+            "made_by": "extract",
+            "units": UNITS,
+            "logs": self.signals,
+            "rejected": [asdict(rejection) for rejection in self.rejected],
+        }
+        write_table(path, [pa.Table.from_pylist(self.rows())], record, force=force)
+
+    def oddest_first(self) -> list[int]:
+        """Return the trials: those that never stopped, then by how far each lies off a curve through all."""
+        speed, distance = np.array([(stop.speed, stop.distance) for stop in self.stops], float).T
+        terms, stopped = np.vander(speed, 3), ~np.isnan(distance)
+        curve = terms @ np.linalg.lstsq(terms[stopped], distance[stopped])[0]
+        return [int(trial) for trial in np.argsort(-np.where(stopped, np.abs(distance - curve), np.inf))]
+
+
+def extract(
+    logs: PathLike | Iterable[PathLike],
+    columns: LogColumns | None = None,
+    topics: Topics | None = None,
+    *,
+    use_pose: bool = True,
+) -> Extraction:
+    """Find the stops in tables of time series and in ROS 2 bags. Finding none is an `InputError`."""
+    result = Extraction()
+    seen: dict[tuple[float, float, float | None], str] = {}
+    for path in map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs):
+        log = _read(path, columns or LogColumns(), topics or Topics(), use_pose)
+        log = replace(log, name=printable(log.name))
+        roles = {"command": log.command, "speed": log.wheels, "pose": log.pose}
+        result.signals[log.name] = {role: signal.name for role, signal in roles.items() if signal}
+        stops, rejections = find_stops(log)
+        result.rejected += rejections
+        if not (stops or rejections):
+            reason = f"the command, '{log.command.name}', never falls to zero"
+            result.rejected.append(Rejection(log.name, log.start + float(log.command.time[-1]), reason))
+        for stop in stops:
+            # A copy of a log is no further evidence.
+            if (key := (stop.time, stop.speed, stop.distance)) in seen:
+                result.rejected.append(Rejection(log.name, stop.time, f"the same stop as in {seen[key]}"))
+            else:
+                seen[key] = log.name
+                result.stops.append(stop)
+    if not result.stops:
+        reasons = "".join(f"\n  {rejection}" for rejection in result.rejected[:MOST_REASONS])
+        raise InputError(
+            f"Found no stop. Drive steadily, step the command to zero, and log on past rest.{reasons}"
+        )
+    return result
+
+
+def _read(path: Path, columns: LogColumns, topics: Topics, use_pose: bool) -> Log:
+    if not path.exists():
+        raise InputError(f"There is no log at '{path}'.")
+    try:
+        if is_bag(path):
+            return read_bag(path, topics, use_pose=use_pose)
+        return read_log_table(path, columns, use_pose=use_pose)
+    except InputError as error:
+        raise InputError(str(error) if str(path) in str(error) else f"'{path}': {error}") from error

@@ -1,0 +1,101 @@
+"""A robot's log as arrays, whatever file it came from."""
+
+import re
+from collections.abc import Set
+from dataclasses import dataclass
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats
+from brakelab.learning.errors import InputError
+from brakelab.learning.tables.quantities import words
+
+MAX_SAMPLES = 20_000_000
+MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square finite
+MAX_INTERVAL = 0.5  # s between samples
+
+_REFERENCES = {"vicon", "optitrack", "qualisys", "vrpn", "truth", "groundtruth"}  # no robot is called so
+_TRACKERS = _REFERENCES | {"mocap", "slam", "lidar", "laser", "gt", "true", "rtk", "gps", "gnss"}
+_SOFTWARE = {"ground", "node", "client", "bridge", "driver", "system", "toolbox", "ros", "pose", "position"}
+_ROBOT = re.compile(r"bot\b|\b(rover|car|cart|agv|amr|ugv|vehicle)\b")
+_WHEELS = re.compile(r"wheel|encoder|filtered|fused|ekf|ukf|drive|controller")
+
+
+@dataclass(frozen=True)
+class Signal:
+    """One quantity against time (s, increasing): one value a sample, or one row of coordinates."""
+
+    name: str
+    time: Floats
+    values: Floats
+
+    @classmethod
+    def from_readings(cls, name: str, time: Floats, values: Floats) -> "Signal":
+        """Drop lost readings (NaN), and keep the last of those that share a time."""
+        lost = np.isnan(values) if values.ndim == 1 else np.isnan(values).any(axis=1)
+        kept = ~(lost | np.isnan(time))
+        time, values = time[kept], values[kept]
+        if len(time) > MAX_SAMPLES:
+            raise InputError(f"'{name}' has {len(time):,} samples, past {MAX_SAMPLES:,}. Split the log.")
+        for what, numbers in ((f"The time of '{name}'", time), (f"'{name}'", values)):
+            if (wild := numbers[np.abs(numbers) > MAX_READING]).size:
+                raise InputError(f"{what} holds {wild[0]:g}, past the limit of {MAX_READING:g}. Remove it.")
+        steps = np.diff(time)
+        if (back := np.flatnonzero(steps < 0)).size:
+            raise InputError(
+                f"Time runs backward, from {time[back[0]]:g} s to {time[back[0] + 1]:g} s after the start. "
+                "Sort the log, or split it there."
+            )
+        if np.count_nonzero(steps) == 0:
+            raise InputError(f"'{name}' has fewer than two readings at different times.")
+        last = np.append(steps > 0, True)
+        return cls(name, time[last], values[last])
+
+    def interval(self) -> float:
+        """Return the usual time between samples (s)."""
+        return float(np.median(np.diff(self.time)))
+
+
+@dataclass(frozen=True)
+class Log:
+    """The drive command (any unit, positive forward), with the wheels' speed (m/s), a pose (m) or both.
+
+    `independent` says that the pose is known not to come from the wheels. `messages` says that each
+    command is stamped when it was sent, as in a bag, and not sampled later.
+    """
+
+    name: str
+    command: Signal
+    wheels: Signal | None = None
+    pose: Signal | None = None
+    independent: bool = False
+    messages: bool = False
+    start: float = 0.0  # s: the file's own time at time zero of the signals
+
+    def __post_init__(self) -> None:
+        if self.wheels is None and self.pose is None:
+            raise InputError("A log needs a speed or a pose beside its command.")
+        for signal in filter(None, (self.wheels, self.pose)):
+            if (interval := signal.interval()) > MAX_INTERVAL:
+                raise InputError(
+                    f"'{signal.name}' has a sample every {interval:g} s, and timing a stop takes one every "
+                    f"{MAX_INTERVAL:g} s or sooner. If the times are not in seconds, give --time-unit."
+                )
+
+
+def names_tracker(name: str, trackers: Set[str] = _TRACKERS) -> bool:
+    """Tell whether a topic or column is named after a tracker, and not after a robot such as /slam_bot."""
+    *spaces, last = map(words, name.split("/"))
+    parts = [set(space.split()) for space in spaces]
+    if any(part & trackers and part <= _TRACKERS | _SOFTWARE for part in parts):
+        return True
+    return bool(set(last.split()) & trackers) and not _ROBOT.search(last)
+
+
+def is_independent(name: str, *, chosen: bool) -> bool:
+    """Judge by its name, and by whether the user chose it, if a pose owes nothing to the wheels."""
+    if _WHEELS.search(name.lower()):
+        return False
+    if "odo" in name.lower():
+        return names_tracker(name, _REFERENCES)
+    return chosen or names_tracker(name)

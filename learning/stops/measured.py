@@ -1,0 +1,152 @@
+"""Measured stops, and what they are evidence of."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.errors import InputError
+from brakelab.learning.saving.whole_files import PathLike
+from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, origin_of
+from brakelab.learning.stops.repeated_rows import find_repeats
+from brakelab.learning.stops.stop_columns import find_columns, upper_readings
+from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
+from brakelab.learning.tables.named_columns import MAX_VALUE, Table, table_of
+from brakelab.learning.tables.quantities import DISTANCE, SPEED
+from brakelab.learning.tables.reader import read_table
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
+TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
+
+
+@dataclass(frozen=True, eq=False)
+class Stops:
+    """Stops in SI units. `distance` is inf for one that never ended, and `distance_upper` its longer reading.
+
+    `notes` are sentences for the user on how the stops were read. `tilt` is how near each came to tipping,
+    from 0 to 1. `origin` is the world in which they were simulated, if that is known.
+    """
+
+    speed: Floats
+    distance: Floats
+    distance_upper: Floats
+    evidence: Evidence
+    notes: tuple[str, ...] = ()
+    tilt: Floats | None = None
+    origin: Origin | None = None
+
+    def __len__(self) -> int:
+        return len(self.speed)
+
+    @property
+    def stopped(self) -> Mask:
+        """Which stops ended."""
+        return np.isfinite(self.distance)
+
+    @classmethod
+    def from_table(cls, table: pa.Table) -> Stops:
+        """Take the stops from a table in memory, such as the simulator's."""
+        return _from_columns(table_of(table), None, None, None, None)
+
+    @classmethod
+    def from_pairs(cls, pairs: Iterable[Sequence[float]] | ArrayLike) -> Stops:
+        """Take (speed, distance) pairs. A distance of inf is a stop that never ended."""
+        try:
+            data = np.asarray(pairs if hasattr(pairs, "__len__") else list(pairs), dtype=float)  # type: ignore[arg-type]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The data are not (speed, distance) pairs of numbers: {error}") from None
+        if data.ndim != 2 or data.shape[1] != 2 or not len(data):
+            raise InputError(f"The data have the shape {data.shape}. Give (speed, distance) pairs.")
+        speed, distance = np.ascontiguousarray(data.T)
+        valid = (speed >= 0) & (speed <= MAX_VALUE) & ((abs(distance) <= MAX_VALUE) | (distance == np.inf))
+        if not valid.all():
+            index = int(valid.argmin())
+            raise InputError(
+                f"Pair {index + 1} is ({speed[index]}, {distance[index]}). "
+                f"Give numbers up to {MAX_VALUE:g}, and no negative speed."
+            )
+        return cls(speed, distance, distance, Evidence(len(speed), float(speed.min()), float(speed.max())))
+
+
+def read_stops(
+    path: PathLike,
+    *,
+    speed_column: str | None = None,
+    distance_column: str | None = None,
+    speed_unit: str | None = None,
+    distance_unit: str | None = None,
+) -> Stops:
+    """Read stops from a CSV, TSV, Parquet or xlsx file. Columns and units not given come from its header."""
+    return _from_columns(read_table(path), speed_column, distance_column, speed_unit, distance_unit)
+
+
+def _from_columns(
+    table: Table,
+    speed_column: str | None,
+    distance_column: str | None,
+    speed_unit: str | None,
+    distance_unit: str | None,
+) -> Stops:
+    speed_name, distance_name = find_columns(table, speed_column, distance_column)
+    table, dropped = drop_summaries(table, speed_name, distance_name)
+    speeds = table.measure(SPEED, speed_name, speed_unit)
+    endless = _endless(table)
+    distances = table.measure(DISTANCE, distance_name, distance_unit, skip=endless)
+    uppers = upper_readings(table, distances, distance_unit, skip=endless)
+    speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
+    upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
+    distance = np.where(np.isnan(distance), upper, distance)
+    kept = ~np.isnan(distance)
+    table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
+    table.refuse(speed < 0, speeds.name, "is negative. Give each speed without its sign")
+    largest_distance = np.where(kept & ~endless, np.fmax(abs(distance), upper), 0)
+    table.refuse(speed > MAX_VALUE, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
+    table.refuse(largest_distance > MAX_VALUE, distances.name, f"is over the limit of {MAX_VALUE:g} m")
+    if not kept.any():
+        raise InputError(f"{table.source} has no distance in column '{distances.name}'. Measure some stops.")
+
+    notes = [f"Speed is {speeds.description}. Distance is {distances.description}.", *dropped]
+    if lost := np.count_nonzero(~kept & ~np.isnan(speed)):
+        notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
+    refuse_bare_total(table, speeds, distances)
+    if (repeats := find_repeats(table, speed, distance, upper)).any():
+        kept &= ~repeats
+        notes.append(
+            f"Left out {count_of(np.count_nonzero(repeats), 'row')}, from row {table.rows[repeats][0]} on, "
+            "for repeating a stop in a way that rounding does not explain. If they are stops of their own, "
+            "number them in a column 'trial' (and keep 'true_distance', if they were simulated)."
+        )
+    if never := np.count_nonzero(endless & kept):
+        notes.append(
+            f"{count_of(never, 'stop')} never ended: left out of the line and the curve, "
+            "and infinitely long for the bound."
+        )
+    notes += [
+        f"The bound uses the longer reading of each stop, in {column.description}." for column in uppers
+    ]
+    tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
+    as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
+    evidence, origin = evidence_of(table, speed[kept]), origin_of(table) if as_measured else None
+    return Stops(speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin)
+
+
+def count_of(count: int | np.integer, noun: str) -> str:
+    """Return "1 stop" or "3,000 stops"."""
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _endless(table: Table) -> Mask:
+    endless = np.zeros(len(table), dtype=bool)
+    for name, failure in (("stopped", FALSE), ("tipped", TRUE)):
+        if column := table.named(name):
+            table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
+            endless |= table.is_one_of(column, failure)
+    return endless

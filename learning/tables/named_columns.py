@@ -1,0 +1,224 @@
+"""A table from any file: its columns found by name, and read as numbers."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.errors import InputError
+from brakelab.learning.tables.numerals import (
+    EITHER_WAY,
+    SAMPLE_ROWS,
+    decimal_mark,
+    dotted_like_thousands,
+    plain_numbers,
+)
+from brakelab.learning.tables.quantities import Quantity, words
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+AMBIGUOUS = "could have a decimal mark or grouped thousands. Write 1.5 or 1500"
+RECORD_KEY = b"brakelab"  # in the metadata of an Arrow table or a Parquet file
+MAX_VALUE = 1e12  # m/s or m: far beyond any robot, so that data in other units can be fitted too
+
+
+@dataclass(frozen=True)
+class Column:
+    """A column in SI units, with NaN for a blank cell, and a phrase that says how it was read."""
+
+    name: str
+    values: Floats
+    scale: float
+    description: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """Named columns. `source` names the file, and `rows` holds the number that each row has there."""
+
+    cells: pa.Table
+    source: str
+    rows: NDArray[np.int64]
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    @property
+    def names(self) -> list[str]:
+        """The names of the columns, as written."""
+        return list(self.cells.column_names)
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """How a dataset was made. It is empty for any other table."""
+        found = json.loads((self.cells.schema.metadata or {}).get(RECORD_KEY, b"{}"))
+        return found if isinstance(found, dict) else {}
+
+    def named(self, name: str) -> str | None:
+        """Return the column with this very name, in any letter case, or None."""
+        found = [other for other in self.names if other.strip().lower() == name.strip().lower()]
+        if found.count(name) == 1:
+            return name
+        if len(found) > 1:
+            raise InputError(f"{self.source} has {len(found)} columns called '{name}'. Rename all but one.")
+        return found[0] if found else None
+
+    def find(self, quantity: Quantity, chosen: str | None = None) -> str:
+        """Return a quantity's column: the `chosen` name or number, else its exact name, else a usual one."""
+        option = f"--{quantity.name}-column"
+        if exact := self.named(chosen or quantity.name):
+            return exact
+        if chosen in [str(index + 1) for index in range(len(self.names))]:
+            return self.names[int(chosen) - 1]
+        if chosen:
+            found = [name for name in self.names if quantity.split(name)[0] == words(chosen)]
+        else:
+            found = [name for name in self.names if quantity.matches(name)]
+        if len(found) > 1:
+            raise InputError(
+                f"In {self.source}, the {quantity.name} could be {' or '.join(map(repr, found))}. "
+                f"Choose one with {option}."
+            )
+        if not found:
+            wanted = f"column '{chosen}'" if chosen else f"column of {quantity.name}"
+            raise InputError(
+                f"{self.source} has no {wanted}. Its columns are {', '.join(map(repr, self.names[:40]))}. "
+                f"Choose one with {option}, by name or number."
+            )
+        return found[0]
+
+    def measure(
+        self, quantity: Quantity, chosen: str | None = None, unit: str | None = None, skip: Mask | None = None
+    ) -> Column:
+        """Find a quantity's column and convert it to SI, from `unit` or else from the header's unit."""
+        name = self.find(quantity, chosen)
+        stated = unit or quantity.split(name)[1]
+        si = next(iter(quantity.units))
+        scale = quantity.size(stated or si)
+        how = f"in {stated}" if stated else f"taken to be in {si}"
+        values = self.numbers(name, skip)
+        if (grouped := self._grouped(name, values, in_thousandths=scale <= 0.001)).any():
+            values, how = (
+                np.where(grouped, np.round(values * 1000), values),
+                f"{how}, with 1.000 as a thousand",
+            )
+        return Column(name, values * scale, scale, f"column '{name}', {how}")
+
+    def without(self, rows: Mask) -> Table:
+        """Return the table less some rows. The others keep their numbers."""
+        import pyarrow as pa
+
+        if not rows.any():
+            return self
+        bits = pa.py_buffer(np.packbits(~rows, bitorder="little"))  # `pa.array` would import pandas
+        kept = pa.Array.from_buffers(pa.bool_(), len(self), [None, bits])
+        return Table(self.cells.filter(kept), self.source, self.rows[~rows])
+
+    def numbers(self, name: str, skip: Mask | None = None) -> Floats:
+        """Return a column as floats, with NaN for blank cells and rows to `skip`. Other text is an error."""
+        import pyarrow as pa
+        from pyarrow import compute
+
+        column = self._column(name)
+        if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
+            values = floats_of(column)
+            blank = np.isnan(values)
+        else:
+            text = self.text(name)
+            filled = compute.binary_length(text).cast(pa.bool_())
+            blank = floats_of(filled) == 0
+            values = np.full(len(self), np.nan)
+            values[~blank] = self._parse(text.filter(filled))
+        if skip is not None:
+            values, blank = np.where(skip, np.nan, values), blank | skip
+        unread = ~blank & ~np.isfinite(values)
+        if unread.any() and EITHER_WAY.fullmatch(self.text(name)[int(unread.argmax())].as_py()):
+            self.refuse(unread, name, AMBIGUOUS)
+        self.refuse(unread, name, "is not a number. Correct it, or leave the cell blank")
+        return values
+
+    def text(self, name: str) -> pa.ChunkedArray:
+        """Return a column as text without the white space around it. A blank cell is ""."""
+        import pyarrow as pa
+        from pyarrow import compute
+
+        column = self._column(name)
+        try:
+            text = compute.utf8_trim_whitespace(column.cast(pa.string()))
+        except pa.ArrowException:
+            raise InputError(f"{self.source}: column '{name}' holds {column.type}, not numbers.") from None
+        return text.fill_null("") if text.null_count else text
+
+    def is_one_of(self, name: str, choices: Collection[str]) -> Mask:
+        """Mark the rows whose cell in a column is one of these lower-case words, in any letter case."""
+        encoded = self.text(name).combine_chunks().dictionary_encode()
+        known = np.array([word.lower() in choices for word in encoded.dictionary.to_pylist()], dtype=bool)
+        return known[np.from_dlpack(encoded.indices).astype(np.int32)]
+
+    def refuse(self, wrong: Mask, name: str, problem: str) -> None:
+        """Raise an error that names the first `wrong` row, if there is one, and quotes its cell."""
+        if wrong.any():
+            index = int(wrong.argmax())
+            cell = self.text(name)[index].as_py()
+            raise InputError(
+                f"{self.source}, row {self.rows[index]}, column '{name}': {cell[:60]!r} {problem}."
+            )
+
+    def _column(self, name: str) -> pa.ChunkedArray:
+        self.named(name)  # refuses a name that stands twice
+        return self.cells[name]
+
+    def _grouped(self, name: str, values: Floats, *, in_thousandths: bool) -> Mask:
+        """Mark the cells whose point groups thousands, as in 1.450 mm below 860 mm. Refuse if in doubt."""
+        none = np.zeros(len(self), dtype=bool)
+        if self.cells[name].type != "string" or (marks := dotted_like_thousands(self.text(name))) is None:
+            return none
+        dotted, size = floats_of(marks) == 1, np.nan_to_num(abs(values))
+        dotted &= (size > 0) & (size < 1000)
+        if not dotted.any():
+            return none
+        dwarfed = 10 * size[dotted].min() <= size[~dotted].max(initial=0) < 1000
+        too_small = in_thousandths and size[dotted].max() < 100
+        if dwarfed != too_small:
+            self.refuse(dotted, name, AMBIGUOUS)
+        return dotted if dwarfed else none
+
+    def _parse(self, text: pa.ChunkedArray) -> Floats:
+        import pyarrow as pa
+
+        mark = decimal_mark(text[:SAMPLE_ROWS].to_pylist()) or decimal_mark(
+            cell
+            for other in self.cells[:SAMPLE_ROWS].columns
+            if pa.types.is_string(other.type)
+            for cell in other.drop_null().to_pylist()
+        )
+        if mark != ",":
+            with suppress(pa.ArrowInvalid):  # nearly every file has plain numbers, which need no rewriting
+                return floats_of(text)
+        return floats_of(plain_numbers(text, mark))
+
+
+def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> Table:
+    """Wrap a table whose rows are numbered without gaps."""
+    return Table(cells, source, np.arange(len(cells), dtype=np.int64) + first_row)
+
+
+def floats_of(column: pa.Array | pa.ChunkedArray) -> Floats:
+    """Convert a column, with NaN for null. Pyarrow's own conversion imports pandas, which takes longer."""
+    import pyarrow as pa
+
+    column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    values = np.full(len(column), np.nan)
+    if len(column) > column.null_count:
+        valid = np.from_dlpack(column.is_valid().cast("uint8").combine_chunks()).view(bool)
+        values[valid] = np.from_dlpack(column.drop_null().cast("float64", safe=False).combine_chunks())
+    return values

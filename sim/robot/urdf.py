@@ -1,0 +1,96 @@
+"""Measures a user's URDF robot in PyBullet, and keeps what matters to a straight stop.
+
+Joints other than the wheels' are frozen, and left and right are averaged. That drops what makes stock
+URDFs stop short: polygonal wheels, soft contacts, and the kilogram given to a link with no inertial.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.sim.bullet import pybullet
+from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.urdf_file import UrdfError
+from brakelab.sim.robot.urdf_links import Link, read_links
+from brakelab.sim.robot.urdf_supports import TOUCHING, arrange, braked_wheels
+from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.schema import HEAVIEST, Robot
+
+
+class UrdfRobot(NamedTuple):
+    """A URDF robot: its body for physics, how to draw it, and what was read, in a sentence."""
+
+    body: Body
+    offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
+    wheels: dict[int, tuple[int, float]]  # joint index to (axle, 1 or -1 for the way its axis points)
+    description: str
+
+
+def read_urdf(robot: Robot) -> UrdfRobot:
+    """Return the robot in `robot.urdf`, which must face along +x with z up."""
+    client = pybullet.connect(pybullet.DIRECT)
+    try:
+        links = read_links(robot.urdf or "", client)
+    finally:
+        pybullet.disconnect(client)
+
+    shaped = [link for link in links if link.low is not None]
+    braked = braked_wheels(links, robot)
+    floor = min(link.bottom for link in braked)
+    if lower := [link for link in shaped if link.bottom < floor - TOUCHING]:
+        raise UrdfError(robot.urdf, f"has a link '{lower[0].name}' that reaches below its wheels.")
+    casters = [link for link in shaped if link.bottom < floor + TOUCHING and link not in braked]
+    wheels = braked + [link for link in casters if link.is_wheel]
+    rigid = [link for link in links if link not in wheels]
+    mass = sum(link.mass for link in links)
+    _check_masses(robot, mass, rigid, braked)
+
+    centre, chassis = _centre_of_mass(links), _centre_of_mass(rigid)
+    inertia = sum(
+        link.pitch_inertia + link.mass * np.sum((link.centre - chassis)[::2] ** 2) for link in rigid
+    )
+    x, y, z = centre.tolist()
+    axles, sliders = arrange(braked, casters, x, robot)
+    low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
+    body = Body(
+        mass=mass,
+        max_acceleration=robot.max_acceleration,
+        com_height=z - floor,
+        pitch_inertia=max(float(inertia), 1e-6 * mass),
+        axles=tuple(axles),
+        front=float(high[0] - x),
+        rear=float(low[0] - x),
+        width=float(high[1] - low[1]),
+        height=float(high[2] - floor),
+        sliders=tuple(sliders),
+    )
+
+    def axle_of(link: Link) -> int:
+        misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in axles]
+        return misfits.index(min(misfits))
+
+    description = (
+        f"The URDF weighs {mass:.4g} kg, centred {body.com_height:.3g} m above the floor. "
+        f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m). "
+        f"Casters: {', '.join(link.name for link in casters) or 'none'}."
+    )
+    turning = {link.index: (axle_of(link), math.copysign(1, link.axis[1])) for link in wheels}
+    return UrdfRobot(body, (-x, -y, -floor), turning, description)
+
+
+def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Link]) -> None:
+    if not any(link.mass > 0 for link in rigid):
+        raise UrdfError(robot.urdf, "gives its chassis no mass. Add an <inertial>.")
+    loaded = mass + quantile(robot.payload, 0.999)
+    for link in braked:
+        if loaded > HEAVIEST * min(link.mass, 2 * link.pitch_inertia / link.radius**2):
+            raise UrdfError(
+                robot.urdf,
+                f"gives the wheel '{link.name}' too little mass or inertia: "
+                f"less than a disc of 1/{HEAVIEST:,} of the loaded robot's {loaded:g} kg.",
+            )
+
+
+def _centre_of_mass(links: list[Link]) -> Floats:
+    return np.asarray(np.average([link.centre for link in links], 0, [link.mass for link in links]))

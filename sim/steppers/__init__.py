@@ -1,0 +1,4 @@
+"""Ways through time: plain fixed steps, and leaps that the engine confirms.
+
+Only the top of `sim` calls it.
+"""

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+from physics import world
+
+from brakelab.agent import calibrate, evaluate
+from brakelab.learning import InputError, Stops, extract, fit, read_stops
+from brakelab.learning.logs.log_tables import LogColumns
+from brakelab.sim import Simulator, measure
+from brakelab.worlds import load_world, typical
+
+SPEEDS = [0.4, 1.0, 1.9]
+
+
+def typical_distances(source, speeds=SPEEDS):
+    with Simulator(source) as simulator:
+        usual = typical(simulator.world)
+        return np.array([simulator.stop(usual, speed).distance + usual.range_bias for speed in speeds])
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"brake__torque": 0.2, "brake__damping": 0.01, "brake__latency": 0.12},
+        {"brake__torque": 100.0, "floor__friction": 0.3, "brake__latency": 0.05},
+        {"brake__torque": 100.0, "floor__friction": 1.1},
+        {"robot__mass": 90.0, "brake__torque": 1.0, "floor__slope": 1.0},
+        {"brake__torque": 0.002, "brake__damping": 0.0225, "sensor__range_bias": 0.093},
+    ],
+)
+def test_a_known_world_is_recovered(keys):
+    known = world(**keys, robot__max_speed=2.0, sensor__range_noise=0.002)
+    found = calibrate(Stops.from_table(measure(known, 80, speed_range=(0.1, 2)))).world
+    assert typical_distances(found) == pytest.approx(typical_distances(known), rel=0.01, abs=0.003)
+    assert found.robot.max_speed == pytest.approx(2, abs=0.1)
+
+
+def test_the_scatter_is_recovered_and_errs_wide():
+    found = calibrate(Stops.from_table(measure("warehouse", 500)), "warehouse").world
+    real, simulated = (
+        measure(each, 1000, speeds=[1.8], seed=1)["distance"].to_numpy() for each in ("warehouse", found)
+    )
+    assert np.median(simulated) == pytest.approx(np.median(real), rel=0.03)
+    assert simulated.std() == pytest.approx(real.std(), rel=0.2)
+    assert np.quantile(simulated, 0.99) > np.quantile(real, 0.99)
+
+
+def test_rare_long_stops_are_not_smoothed_away():
+    puddles = world(brake__torque=100.0, floor__friction={"choice": [0.25] + [0.6] * 32})
+    found = calibrate(Stops.from_table(measure(puddles, 600))).world
+    simulated = measure(found, 3000, speeds=[2.5])["distance"].to_numpy()
+    assert np.quantile(simulated, 0.99) >= 2.5**2 / 2 / 9.81 / 0.25
+
+
+def test_scatter_from_a_varying_slope_is_covered():
+    hills = world(brake__torque=0.1, floor__slope={"uniform": [-8, 0]}, sensor__range_noise=0.01)
+    found = calibrate(Stops.from_table(measure(hills, 400, seed=3)), hills).world
+    model = fit(Stops.from_table(measure(found, 3000)))
+    assert evaluate(hills, "safe", model=model).scores[0].crashed.mean() <= 0.01
+
+
+def test_a_base_robot_that_would_tip_is_refused():
+    hard = Stops.from_table(measure("ice", 30))
+    with pytest.raises(InputError, match="com_height"):
+        calibrate(hard, world(robot__com_height=2.0))
+
+
+def test_simulating_more_adds_no_evidence(cli, tmp_path):
+    cli("measure", "downhill", "-n", 25, "--speed-range", 0.5, 1.5, "-o", "real.csv")
+    assert "cannot tell" in cli("calibrate", "real.csv", "-o", "mine.toml").out
+    assert (tmp_path / "mine.toml.png").exists()
+    cli("measure", "mine.toml", "-n", 1000, "--speed-range", 0.2, 3, "-o", "many.csv")
+    pd.read_csv(tmp_path / "many.csv").to_csv(tmp_path / "copy.csv")
+    limits = fit(read_stops(tmp_path / "copy.csv")).proof_or_estimate()
+    assert not limits.proven and 1.3 < limits.speed(100) <= 1.5
+    cli("calibrate", "copy.csv", "-o", "again.toml")
+    assert load_world(tmp_path / "again.toml").evidence.real_stops == 25
+
+
+@pytest.mark.parametrize(
+    ("pairs", "cause"),
+    [
+        ([(1, 1), (2, 2)], "5 stops"),
+        ([(1, 1)] * 9, "two or more speeds"),
+        ([(speed, 9 - speed) for speed in range(1, 7)], "do not grow"),
+        ([(speed, speed) for speed in range(1, 7)] + [(7, np.inf)], "never ended"),
+        ([(speed * 100, speed) for speed in range(1, 7)], "--speed-unit"),
+    ],
+)
+def test_unusable_stops_are_refused(pairs, cause):
+    with pytest.raises(InputError, match=cause):
+        calibrate(Stops.from_pairs(pairs))
+
+
+def test_the_dart_car_is_predicted_leaving_one_out(shared_data, tmp_path):
+    columns = LogColumns(time="elapsed time sensors", speed="vel encoder", command="throttle")
+    extract(sorted((shared_data / "dart").glob("*.csv")), columns).save(tmp_path / "dart.csv")
+    stops = read_stops(tmp_path / "dart.csv")
+    pairs = np.column_stack([stops.speed, stops.distance])
+    misses = [
+        typical_distances(calibrate(Stops.from_pairs(np.delete(pairs, index, 0))).world, [speed])[0]
+        - distance
+        for index, (speed, distance) in enumerate(pairs.tolist())
+    ]
+    assert len(misses) == 23 and np.sqrt(np.mean(np.square(misses))) <= 0.12

@@ -1,0 +1,117 @@
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from brakelab.learning import Stops, read_stops
+from brakelab.learning.tables.dataset_format import write_table
+
+SEEDS = range(10)
+FINE, MILLIMETRE, CENTIMETRE = 1e-5, 1e-3, 1e-2
+
+
+def stops_of(seed, step, count=300, speeds=5):
+    """Return rows of speed and distance, which scatters by 4% and is rounded to `step`."""
+    random = np.random.default_rng(seed)
+    speed = random.choice(np.linspace(0.4, 2, speeds), count)
+    distance = (0.1 * speed + 0.3 * speed**2) * random.normal(1, 0.04, count)
+    return np.column_stack([speed, np.round(distance / step) * step])
+
+
+def as_found(rows):
+    return rows
+
+
+def by_speed(rows):
+    return rows[np.argsort(rows[:, 0], kind="stable")]
+
+
+def by_distance(rows):
+    return rows[np.argsort(-rows[:, 1], kind="stable")]
+
+
+def by_both(rows):
+    return by_speed(by_distance(rows)[::-1])
+
+
+def held(rows, seed=0):
+    return np.repeat(rows, np.random.default_rng(seed).integers(5, 40, len(rows)), axis=0)
+
+
+def read(rows, counter=None):
+    columns = {counter: np.arange(len(rows))} if counter else {}
+    return Stops.from_table(pa.table({**columns, "speed": rows[:, 0], "distance": rows[:, 1]}))
+
+
+@pytest.mark.parametrize("counter", [None, "Trial no."])
+@pytest.mark.parametrize("order", [as_found, by_speed, by_distance, by_both])
+@pytest.mark.parametrize("step", [MILLIMETRE, CENTIMETRE, 0.05])
+def test_ties_from_rounding_count(step, order, counter):
+    for seed in SEEDS:
+        for count in (15, 300, 3000):
+            if count > 15 or step < 0.05:  # 15 readings of a few values each may well be 5 stops
+                assert len(read(order(stops_of(seed, step, count)), counter)) == count
+
+
+@pytest.mark.parametrize("counter", [None, "clock", "row"])
+@pytest.mark.parametrize("order", [as_found, by_speed])
+@pytest.mark.parametrize("step", [FINE, MILLIMETRE, CENTIMETRE])
+@pytest.mark.parametrize("count", [10, 100])
+def test_a_logger_that_holds_the_last_stop_adds_none(count, step, order, counter):
+    for seed in SEEDS:
+        rows = order(stops_of(seed, step, count))
+        stops = read(held(rows, seed), counter)
+        assert len(np.unique(rows, axis=0)) <= len(stops) <= count
+        assert "'trial'" in stops.notes[1]
+
+
+def test_a_logger_may_hold_the_distance_beside_a_live_speed():
+    rows = held(stops_of(0, FINE, 20))
+    rows[:, 0] += np.random.default_rng(0).normal(0, 0.002, len(rows))
+    assert len(read(rows)) == 20
+
+
+def test_a_logger_may_number_its_rows_or_its_stops_as_trials():
+    rows = stops_of(0, FINE, 20)
+    assert len(read(held(rows), "trial")) == 20
+    trial, speed, distance = held(np.column_stack([np.arange(200), stops_of(0, CENTIMETRE, 200)])).T
+    assert len(Stops.from_table(pa.table({"stop": trial, "speed": speed, "distance": distance}))) == 200
+
+
+@pytest.mark.parametrize("step", [FINE, MILLIMETRE, CENTIMETRE])
+def test_a_logger_that_sticks_once_adds_none(step):
+    rows = stops_of(0, step, 100)
+    for order in (as_found, by_both):
+        assert 20 < len(read(order(np.insert(rows, 50, np.tile(rows[50], (400, 1)), axis=0)))) <= 100
+
+
+@pytest.mark.parametrize("step", [FINE, MILLIMETRE, CENTIMETRE])
+def test_a_table_pasted_again_counts_once(step):
+    for seed in SEEDS:
+        rows = stops_of(seed, step, 200)
+        twice = np.vstack([rows, rows])
+        for pasted in (twice, by_both(twice), np.vstack([rows[:150], rows])):
+            assert 197 <= len(read(pasted)) <= 200  # a tie at the seam may go with the copy
+
+
+def test_a_few_stops_pasted_many_times_prove_nothing(tmp_path):
+    table = "trial,speed,distance\n" + "".join(f"{k},{k / 10},{k * k / 100}\n" for k in range(1, 11))
+    (tmp_path / "stops.csv").write_text(table * 40)
+    stops = read_stops(tmp_path / "stops.csv")
+    assert len(stops) == stops.evidence.count == 10
+    assert "Left out 390 rows, from row 13 on" in stops.notes[2]
+
+
+def test_a_longer_upper_reading_or_an_endless_stop_is_no_repeat():
+    columns = {"speed": [1.0] * 12, "distance": [0.35] * 12, "stopped": [True] * 6 + [False] * 6}
+    stops = Stops.from_table(pa.table({**columns, "distance_upper": [0.35] * 5 + [0.9] * 7}))
+    assert stops.distance_upper.tolist() == [0.35, 0.9, *[np.inf] * 6]
+
+
+@pytest.mark.parametrize("speeds", [[1.0], [1.0, 2.0]])
+def test_simulated_stops_count_though_all_are_alike(tmp_path, speeds):
+    speed = np.resize(speeds, 400)
+    distance = speed * 0.3141592
+    table = pa.table({"trial": range(400), "speed": speed, "distance": distance, "true_distance": distance})
+    for name, copies in (("once.csv", 1), ("twice.csv", 2)):
+        write_table(tmp_path / name, [table] * copies)
+        assert len(read_stops(tmp_path / name)) == 400
