@@ -1,4 +1,4 @@
-"""Policies, episodes and their scores; datasets, stress tests and calibration; Gymnasium environments."""
+"""Policies, tasks and scores; datasets, stress tests and calibration; Gymnasium. `app` and users call it."""
 
 import gymnasium
 
@@ -9,6 +9,7 @@ from brakelab.agent.playback import Replay, replay, side_by_side
 from brakelab.agent.policies.contract import PolicyError
 from brakelab.agent.rare_events.rare_crashes import StressReport, stress
 from brakelab.agent.scoring.evaluation import Evaluation, evaluate
+from brakelab.agent.tasks import EPISODES
 from brakelab.agent.tasks.episodes import Observation, Result
 
 __all__ = [
@@ -29,7 +30,7 @@ __all__ = [
     "write_dataset",
 ]
 
-for _task in ("stop", "approach"):
+for _task in EPISODES:
     gymnasium.register(
         f"brakelab/{_task.title()}-v0", "brakelab.agent.environments:BrakingEnv", kwargs={"task": _task}
     )

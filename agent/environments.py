@@ -6,7 +6,9 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.agent.tasks.episodes import EPISODES, ApproachEpisode, Episode, Result
+from brakelab.agent.tasks import EPISODES
+from brakelab.agent.tasks.approach_task import ApproachEpisode
+from brakelab.agent.tasks.episodes import Episode, Result
 from brakelab.agent.tasks.scenarios import Task, scenarios
 from brakelab.learning import InputError
 from brakelab.sim import Simulator

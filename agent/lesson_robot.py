@@ -118,11 +118,10 @@ def _conditions(world: World, seed: int, count: int) -> list[Conditions]:
 
 def _read(world: World, distances: list[float], seed: int) -> list[float]:
     """Return one reading of each distance. The page has no use for a lost one, so none is lost."""
-    count = len(distances)
-    luck = {key: draws.shares(seed, "evaluate", key, range(count)) for key in sensor.luck_keys(world.sensor)}
-    noise, jump, _ = sensor.faults(world.sensor, luck, count)
+    count, reliable = len(distances), world.sensor.model_copy(update={"dropout_rate": 0.0})
+    noise = sensor.draw_noise(reliable, seed, "evaluate", range(count))
     bias = np.array([drawn.range_bias for drawn in _conditions(world, seed, count)])
-    return list(sensor.read(world.sensor, np.array(distances), bias + jump, noise).round(3).tolist())
+    return list(sensor.read_all(reliable, np.array(distances), bias, noise).round(3).tolist())
 
 
 def _slide_readings(world: World, recordings: list[list[Recording]], seed: int) -> list[list[float]]:

@@ -19,9 +19,9 @@ from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Samples, measure
 from brakelab.sim.robot import sensor
-from brakelab.sim.view.camera import Stage
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.errors import check_range
+from brakelab.worlds.stage import Stage
 
 MOST_PANELS = 4
 QUICK_STOPS = 3000  # for a model that is only to be looked at
@@ -80,7 +80,7 @@ def replay(
         raise InputError(
             f"That stress report comes from another world: {change}. Give the same WORLD and --set."
         )
-    elif {*found.conditions, *found.luck} != {*keys, *sensor.luck_keys(played.sensor)}:
+    elif {*found.conditions, *found.luck} != {*keys, *sensor.noise_keys(played.sensor)}:
         raise InputError("That stress report comes from another world. Give the same WORLD and --set.")
     else:
         scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"

@@ -1,1 +1,1 @@
-"""The command line, figures and the classroom page."""
+"""The command line, figures, video and the classroom. No other part of brakelab calls it."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -36,8 +37,6 @@ def write_video(
     replays: Sequence[Replay], path: PathLike, *, force: bool = False, progress: Progress | None = None
 ) -> None:
     """Render replays of one world next to each other, on one clock."""
-    import imageio.v3 as imageio
-
     check_video_output(path, force=force)
     longest = max(max(each.result.time for each in replays), 0.05)
     pace = float(f"{longest * FPS / FRAMES:.1g}")
@@ -50,9 +49,15 @@ def write_video(
             progress(done, count)
     frames = [frames[0]] * FIRST_PAUSE + frames + [frames[-1]] * LAST_PAUSE
     if Path(path).suffix.lower() == ".mp4":
-        video = imageio.imwrite("<bytes>", frames, extension=".mp4", plugin="FFMPEG", fps=FPS)
+        from imageio_ffmpeg import count_frames_and_secs, write_frames
+
         with new_file(path, force=force) as scratch:
-            scratch.write_bytes(video)
+            writer = write_frames(scratch, frames[0].shape[1::-1], fps=FPS, output_params=["-f", "mp4"])
+            with closing(writer):
+                for frame in [None, *frames]:  # the first starts ffmpeg
+                    writer.send(frame)
+            if count_frames_and_secs(scratch)[0] != len(frames):  # ffmpeg's own failure goes unreported
+                raise OSError(f"ffmpeg could not finish '{path}'. Check that the disk has room.")
         return
     # One palette for all frames keeps colours steady and the file small.
     palette = Image.fromarray(np.vstack(frames[:: len(frames) // 6] + frames[-1:])).quantize(

@@ -1,4 +1,7 @@
-"""Tables and logs in, models and speed limits out."""
+"""Tables and logs in, models and speed limits out. `agent`, `app` and users call it.
+
+To learn how a line is fitted, read `lesson` and then `descent`.
+"""
 
 from brakelab.learning.advice import Advice, safe_speeds
 from brakelab.learning.bound.limits import Limits

@@ -1,4 +1,4 @@
-"""A world in PyBullet: the robot, its sensor, a camera, and the one job runner."""
+"""Stops in PyBullet, which nothing else touches. `agent`, `app` and users call it. Start at `simulator`."""
 
 from brakelab.sim.jobs.packing import JobError
 from brakelab.sim.measurement import measure

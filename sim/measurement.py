@@ -108,10 +108,8 @@ class Measurement:
         stopped = np.array([stop.outcome == "safe" for stop in stops])
         true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
         bias, speed_error = np.array([(each.range_bias, each.speed_error) for each in conditions]).T
-        luck = {
-            key: draws.shares(self.seed, "measure", key, trials) for key in sensor.luck_keys(world.sensor)
-        }
-        distance = self._readings(true_distance, bias, luck)
+        noise = sensor.draw_noise(world.sensor, self.seed, "measure", trials)
+        distance = sensor.read_all(world.sensor, true_distance, bias, noise)
         columns: Columns = {
             "trial": numbers,
             "speed": speeds,
@@ -150,10 +148,6 @@ class Measurement:
         # A bound learns from stops within a few percent of a speed, so each such step gets as many.
         return np.asarray(high * max(low / (high or 1), SLOWEST) ** (1 - shares))
 
-    def _readings(self, distance: Floats, bias: Floats, luck: dict[str, Floats]) -> Floats:
-        noise, jump, lost = sensor.faults(self.world.sensor, luck, len(distance))
-        return np.where(lost, np.nan, sensor.read(self.world.sensor, distance, bias + jump, noise))
-
     def _evidence(self, count: int) -> Columns:
         """Return the real stops behind a calibrated world, as columns, since those survive a copy."""
         if (evidence := self.world.evidence) is None:
@@ -165,8 +159,7 @@ class Measurement:
     def _trace(self, trial: int, trace: Trace, bias: float) -> Columns:
         samples = trace.sample(self.trace_rate or 0)
         count, front, rear = len(samples.time), samples.braked[0], samples.braked[-1]
-        keys = sensor.luck_keys(self.world.sensor)
-        luck = {key: draws.series(self.seed, "measure", key, trial, count) for key in keys}
+        noise = sensor.draw_noise(self.world.sensor, self.seed, "measure", range(trial, trial + 1), count)
         return {
             "trial": np.full(count, trial),
             "time": samples.time,
@@ -176,7 +169,7 @@ class Measurement:
             "wheel_speed_rear": samples.wheel_speeds[:, rear],
             "slip_front": samples.slip[:, front],
             "slip_rear": samples.slip[:, rear],
-            "range": self._readings(samples.position, np.full(count, bias), luck),
+            "range": sensor.read_all(self.world.sensor, samples.position, np.full(count, bias), noise),
         }
 
 

@@ -2,6 +2,8 @@ import ast
 import subprocess
 import sys
 import tomllib
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,40 @@ MAY_IMPORT = {
     "agent": {"worlds", "learning", "sim"},
     "app": {"worlds", "learning", "sim", "agent"},
 }
+# The rooms that each room may import, within its own top folder. A module at the top may import any.
+ROOMS = {
+    "learning.saving": "",
+    "learning.tables": "saving",
+    "learning.stops": "saving tables",
+    "learning.bound": "stops",
+    "learning.logs": "saving tables",
+    "learning.export": "saving tables stops bound",
+    "sim.robot": "",
+    "sim.steppers": "robot",
+    "sim.view": "robot",
+    "sim.jobs": "",
+    "agent.tasks": "",
+    "agent.policies": "tasks",
+    "agent.scoring": "tasks policies",
+    "agent.rare_events": "tasks policies",
+    "agent.calibration": "",
+}
+SOURCES = [path for folder in MAY_IMPORT for path in (ROOT / folder).rglob("*.py")]
+
+
+def module_name(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+
+
+def own_imports(path):
+    """The modules of brakelab that a file imports, at its top or inside a function."""
+    known = set(map(module_name, SOURCES))
+    names = (name.removeprefix("brakelab.") for name in imports(path) if name.startswith("brakelab."))
+    return {name if name in known else name.rpartition(".")[0] for name in names}
+
+
+def room_of(module):
+    return next((room for room in ROOMS if f"{module}.".startswith(f"{room}.")), None)
 
 
 def imports(path):
@@ -34,6 +70,45 @@ def test_imports_point_one_way(folder):
             assert first != "brakelab" or second in MAY_IMPORT[folder] | {folder}, f"{path} imports {name}"
             assert folder == "sim" or "pybullet" not in name, f"{path} imports {name}"
             assert folder == "app" or first not in {"typer", "rich", "matplotlib"}, f"{path} imports {name}"
+
+
+def test_every_room_has_its_rule():
+    assert set(ROOMS) == {
+        module_name(path)
+        for top in MAY_IMPORT.keys() - {"app"}
+        for path in (ROOT / top).glob("*/__init__.py")
+    }
+
+
+@pytest.mark.parametrize("room", ROOMS)
+def test_a_room_imports_only_the_rooms_below_it(room):
+    top = room.partition(".")[0]
+    allowed = {room, *(f"{top}.{other}" for other in ROOMS[room].split())}
+    for path in (ROOT / room.replace(".", "/")).glob("*.py"):
+        used = {room_of(name) for name in own_imports(path)} - {None}
+        assert {other for other in used if other.startswith(top)} <= allowed, path
+        assert room == "sim.view" or "sim.view" not in used, f"{path} needs no camera"
+
+
+def test_no_modules_import_each_other():
+    graph = {module_name(path): own_imports(path) - {module_name(path)} for path in SOURCES}
+    assert len(list(TopologicalSorter(graph).static_order())) == len(SOURCES)
+
+
+def test_a_folder_is_small_and_says_what_it_is_for():
+    files = [*SOURCES, *(ROOT / "tests").rglob("*.py"), *(ROOT / "app").rglob("*.js")]
+    sizes = Counter(path.parent for path in files if path.name != "__init__.py")
+    assert {folder: size for folder, size in sizes.items() if size > 12} == {}
+    for folder in {path.parent for path in SOURCES}:
+        assert ast.get_docstring(ast.parse((folder / "__init__.py").read_text(encoding="utf-8"))), folder
+
+
+def test_no_two_library_modules_share_a_name():
+    names = (
+        module_name(path).rpartition(".")[2] for path in SOURCES if not path.is_relative_to(ROOT / "app")
+    )
+    counts = Counter(name.replace("ies", "y").removesuffix("s") for name in names)
+    assert {name for name, count in counts.items() if count > 1} == {"error"}
 
 
 def test_every_package_goes_into_the_wheel():

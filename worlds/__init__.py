@@ -1,4 +1,4 @@
-"""What a world is: its keys, their distributions, and the bundled worlds."""
+"""What a world is: its keys, their distributions, and the bundled worlds. All but `learning` may call it."""
 
 from brakelab.worlds.distributions import Distribution
 from brakelab.worlds.draws import Conditions, typical

@@ -8,7 +8,8 @@ from functools import partial
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policy
 from brakelab.agent.policies.contract import Policy, PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
-from brakelab.agent.tasks.episodes import EPISODES, Episode, Result
+from brakelab.agent.tasks import EPISODES
+from brakelab.agent.tasks.episodes import Episode, Result
 from brakelab.agent.tasks.scenarios import Scenario, Task, check_task
 from brakelab.learning import InputError
 from brakelab.learning.saving.whole_files import printable

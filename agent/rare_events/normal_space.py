@@ -18,7 +18,7 @@ class Crash:
     """One crash: the drawn keys, and the uniform draws behind each sensor reading."""
 
     conditions: dict[str, float]
-    luck: dict[str, list[float]]
+    luck: dict[str, list[float]]  # under this name in a saved report
 
     def scenario(self, world: World) -> Scenario:
         """Return the scenario in which it happens."""
@@ -37,7 +37,7 @@ class Space:
     @property
     def size(self) -> int:
         """The numbers in a point. The last places a forced outlier."""
-        streams = len(sensor.luck_keys(self.world.sensor))
+        streams = len(sensor.noise_keys(self.world.sensor))
         return len(draws.distributions(self.world)) + streams * reading_count(self.world, self.task) + 1
 
     def strata(self, budget: int) -> list[tuple[float, "Space", int]]:
@@ -60,10 +60,10 @@ class Space:
 
     def crash(self, point: Floats) -> Crash:
         """Describe a point so that it can be replayed."""
-        drawn, luck = self._draws(point[None])
+        drawn, noise = self._draws(point[None])
         return Crash(
             {key: float(row[0]) for key, row in drawn.items()},
-            {key: row[0].tolist() for key, row in luck.items()},
+            {key: row[0].tolist() for key, row in noise.items()},
         )
 
     def _draws(self, points: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
@@ -72,14 +72,14 @@ class Space:
         shares, laws = ndtr(points), draws.distributions(self.world)
         keys, count = list(laws), reading_count(self.world, self.task)
         drawn = {key: laws[key].quantile(shares[:, index]) for index, key in enumerate(keys)}
-        luck = {
+        noise = {
             key: shares[:, len(keys) + index * count :][:, :count]
-            for index, key in enumerate(sensor.luck_keys(self.world.sensor))
+            for index, key in enumerate(sensor.noise_keys(self.world.sensor))
         }
         if self.outliers == "none":
-            luck[sensor.OUTLIER] = np.ones((len(points), count))
+            noise[sensor.OUTLIER] = np.ones((len(points), count))
         elif self.outliers == "some":
-            luck[sensor.OUTLIER][
+            noise[sensor.OUTLIER][
                 np.arange(len(points)), np.minimum(shares[:, -1] * count, count - 1).astype(int)
             ] = 0
-        return drawn, luck
+        return drawn, noise

@@ -1,17 +1,14 @@
-"""The two tasks and their score. `evaluate`, `stress` and Gymnasium all play these."""
+"""What every task's episode offers, and its score. `evaluate`, `stress` and Gymnasium all play these."""
 
 import math
 from abc import ABC, abstractmethod
-from collections import deque
 from typing import Any, NamedTuple
 
-from brakelab.agent.tasks.scenarios import Scenario, Task
+from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.sim import Simulator, Stop, Trace
 from brakelab.sim.robot import sensor
-from brakelab.sim.robot.drive import Drive
-from brakelab.sim.run import INSTANT
 from brakelab.sim.simulator import Outcome, verdict
-from brakelab.sim.view.camera import Stage
+from brakelab.worlds.stage import Stage
 
 TIMEOUT_SCORE = -0.5
 
@@ -82,7 +79,7 @@ class Episode(ABC):
         noise, jump, lost = self._faults[min(number, len(self._faults) - 1)]
         if lost and number:
             return None
-        return sensor.read(self.world.sensor, distance, self.conditions.range_bias + jump, noise)
+        return sensor.read(self.world.sensor, distance, self.conditions.range_bias, noise, jump)
 
     def _clip(self, speed: float) -> float:
         allowed = min(max(speed, 0.0), self.world.robot.max_speed)
@@ -94,75 +91,3 @@ class Episode(ABC):
         clearance = self.stage.barrier - end.distance
         measures = (free_distance, speed, clearance, end.impact_speed, end.time, points)
         return Result(end.outcome, *measures, self._clipped, end.tilt, end.trace)
-
-
-class StopEpisode(Episode):
-    """The policy sees the wall and picks one speed. The robot brakes from it as any obstacle appears."""
-
-    def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
-        super().__init__(simulator, scenario, record=record)
-        if self.conditions.obstacle:
-            self.stage = self.stage._replace(barrier=min(self.stage.barrier, self.conditions.obstacle[0]))
-
-    def observe(self) -> Observation:
-        """Return the one reading."""
-        reading = self._read(0, self.conditions.distance) or 0.0
-        return Observation(reading, 0.0, max_speed=self.world.robot.max_speed)
-
-    def act(self, speed: float) -> Result:
-        """Brake from this speed."""
-        speed, barrier = self._clip(speed), self.stage.barrier
-        return self._result(
-            speed, barrier, self.simulator.stop(self.conditions, speed, barrier, self._record)
-        )
-
-
-class ApproachEpisode(Episode):
-    """The robot starts at rest, and the policy steers its speed until it parks near the wall."""
-
-    def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
-        super().__init__(simulator, scenario, record=record)
-        if self.conditions.obstacle and sum(self.conditions.obstacle) < self.stage.barrier:
-            self.stage = Stage(self.conditions, sum(self.conditions.obstacle), self.conditions.obstacle[1])
-        self.run = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
-        self._drive = Drive(self.run, simulator.timestep)
-        self._ticks, self._next_reading = 0, 1
-        # (when taken, value) of the latest reading delivered, then of those still on their way
-        self._readings = deque([(0.0, self._read(0, self._visible_gap()) or 0.0)])
-
-    def observe(self) -> Observation:
-        """Return the latest reading that has arrived, and the speedometer."""
-        now, readings = self._ticks / self.world.task.control_rate, self._readings
-        while len(readings) > 1 and readings[1][0] + self.world.sensor.delay <= now + INSTANT:
-            readings.popleft()
-        speed = max(self.run.speeds[0], 0.0) / (1 + self.conditions.speed_error)
-        return Observation(
-            readings[0][1], speed, now, max(now - readings[0][0], 0.0), self.world.robot.max_speed
-        )
-
-    def act(self, speed: float) -> Result | None:
-        """Drive for one control period."""
-        run, task = self.run, self.world.task
-        self._drive.command(self._clip(speed))
-        self._ticks += 1
-        until = min(self._ticks / task.control_rate, task.time_limit)
-        while (taken := self._next_reading / self.world.sensor.rate) <= until + INSTANT:
-            self._drive.advance(taken)
-            if (reading := self._read(self._next_reading, self._visible_gap())) is not None:
-                self._readings.append((taken, reading))
-            self._next_reading += 1
-        self._drive.advance(until)
-
-        arrived = self._drive.parked and self._visible_gap() <= task.near
-        if not (run.accident or arrived or until == task.time_limit):
-            return None
-        outcome: Outcome = run.accident or ("safe" if arrived else "timeout")
-        return self._result(
-            max(run.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
-        )
-
-    def _visible_gap(self) -> float:
-        return self.stage.free_distance(self.run.position)
-
-
-EPISODES: dict[Task, type[Episode]] = {"stop": StopEpisode, "approach": ApproachEpisode}

@@ -4,8 +4,6 @@ import math
 from collections.abc import Mapping
 from typing import Literal, NamedTuple, get_args
 
-import numpy as np
-
 from brakelab.learning.errors import InputError
 from brakelab.sim.robot import sensor
 from brakelab.worlds import Conditions, World, draws
@@ -35,11 +33,9 @@ def reading_count(world: World, task: Task) -> int:
     return 1 if task == "stop" else math.floor(world.task.time_limit * world.sensor.rate) + 2
 
 
-def build(
-    world: World, count: int, drawn: Mapping[str, Floats], luck: Mapping[str, Floats]
-) -> list[Scenario]:
-    """Return `count` scenarios from drawn values and the sensor's uniform draws, one row a scenario."""
-    flat = {key: values.ravel() for key, values in luck.items()}
+def build(world: World, count: int, drawn: Mapping[str, Floats], noise: sensor.NoiseDraws) -> list[Scenario]:
+    """Return `count` scenarios from drawn values and the sensor's draws, one scenario's after another's."""
+    flat = {key: values.ravel() for key, values in noise.items()}
     total = max((len(values) for values in flat.values()), default=count)
     readings = list(zip(*(part.tolist() for part in sensor.faults(world.sensor, flat, total)), strict=True))
     each = total // count
@@ -51,11 +47,6 @@ def build(
 
 def scenarios(world: World, task: Task, seed: int, stream: draws.Stream, numbers: range) -> list[Scenario]:
     """Return the scenarios with these consecutive numbers."""
-    count = reading_count(world, task)
-    luck = {
-        key: draws.shares(seed, stream, key, numbers)
-        if task == "stop"
-        else np.array([draws.series(seed, stream, key, number, count) for number in numbers])
-        for key in sensor.luck_keys(world.sensor)
-    }
-    return build(world, len(numbers), draws.draw(world, seed, stream, numbers), luck)
+    readings = None if task == "stop" else reading_count(world, task)
+    noise = sensor.draw_noise(world.sensor, seed, stream, numbers, readings)
+    return build(world, len(numbers), draws.draw(world, seed, stream, numbers), noise)

@@ -1,1 +1,4 @@
-"""The classroom page: its HTML, CSS and JavaScript, and the code that makes them one file."""
+"""The classroom page, and the code that makes it one file. The `lesson` command and users call it.
+
+Its scripts lie in `model` (state and mathematics), `charts`, `controls` and `screens`.
+"""

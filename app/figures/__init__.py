@@ -1,1 +1,1 @@
-"""Matplotlib figures, one module per subject. Each function returns a `Figure`."""
+"""Matplotlib figures, one module a subject. Commands and users call them, and each returns a `Figure`."""

@@ -1,1 +1,1 @@
-"""The homework: five functions to write, and the marker that names the likely mistake."""
+"""The homework and its marker, which names the likely mistake. Two commands and users call it."""

@@ -6,16 +6,14 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.worlds import draws
 from brakelab.worlds.distributions import Floats, normal_quantile
 from brakelab.worlds.schema import Sensor
 
 Metres = TypeVar("Metres", float, Floats)
-NOISE, OUTLIER, OUTLIER_SIZE, DROPOUT = (
-    "sensor.noise",
-    "sensor.outlier",
-    "sensor.outlier_size",
-    "sensor.dropout",
-)
+NoiseDraws = Mapping[str, Floats]  # for each of `noise_keys`, a uniform draw for each reading
+NOISE, DROPOUT = "sensor.noise", "sensor.dropout"
+OUTLIER, OUTLIER_SIZE = "sensor.outlier", "sensor.outlier_size"
 
 
 class Faults(NamedTuple):
@@ -26,7 +24,7 @@ class Faults(NamedTuple):
     lost: NDArray[np.bool_]
 
 
-def luck_keys(sensor: Sensor) -> list[str]:
+def noise_keys(sensor: Sensor) -> list[str]:
     """Return the random streams that this sensor's readings depend on."""
     rates = {
         NOISE: sensor.range_noise + sensor.noise_per_metre,
@@ -37,17 +35,28 @@ def luck_keys(sensor: Sensor) -> list[str]:
     return [key for key, rate in rates.items() if rate]
 
 
-def faults(sensor: Sensor, luck: Mapping[str, Floats], count: int) -> Faults:
-    """Turn uniform draws for `luck_keys` into the faults of `count` readings."""
-    none = np.zeros(count)
-    jump = none
-    if OUTLIER in luck:
-        size = sensor.outlier_size * normal_quantile(luck[OUTLIER_SIZE])
-        jump = np.where(luck[OUTLIER] < sensor.outlier_rate, size, 0.0)
+def draw_noise(
+    sensor: Sensor, seed: int, stream: draws.Stream, numbers: range, readings: int | None = None
+) -> NoiseDraws:
+    """Return the draws for one reading in each of these stops or episodes, or for a series in each."""
+    return {
+        key: draws.shares(seed, stream, key, numbers)
+        if readings is None
+        else np.concatenate([draws.series(seed, stream, key, number, readings) for number in numbers])
+        for key in noise_keys(sensor)
+    }
+
+
+def faults(sensor: Sensor, drawn: NoiseDraws, count: int) -> Faults:
+    """Turn uniform draws into the faults of `count` readings."""
+    jump = none = np.zeros(count)
+    if OUTLIER in drawn:
+        size = sensor.outlier_size * normal_quantile(drawn[OUTLIER_SIZE])
+        jump = np.where(drawn[OUTLIER] < sensor.outlier_rate, size, 0.0)
     return Faults(
-        normal_quantile(luck[NOISE]) if NOISE in luck else none,
+        normal_quantile(drawn[NOISE]) if NOISE in drawn else none,
         jump,
-        luck[DROPOUT] < sensor.dropout_rate if DROPOUT in luck else none > 0,
+        drawn[DROPOUT] < sensor.dropout_rate if DROPOUT in drawn else none > 0,
     )
 
 
@@ -56,10 +65,16 @@ def spread(sensor: Sensor, distance: Metres) -> Metres:
     return sensor.range_noise + sensor.noise_per_metre * abs(distance)
 
 
-def read(sensor: Sensor, distance: Metres, offset: Metres, noise: Metres) -> Metres:
-    """Return the reading of a true distance. `offset` is the bias plus any outlier's jump."""
-    reading = distance + offset + spread(sensor, distance) * noise
+def read(sensor: Sensor, distance: Metres, bias: Metres, noise: Metres, jump: Metres) -> Metres:
+    """Return the reading of a true distance, given that reading's `noise` and `jump`."""
+    reading = distance + (bias + jump) + spread(sensor, distance) * noise
     if sensor.quantisation:
         per_metre = 1 / sensor.quantisation
         return (reading * per_metre + 0.5) // 1 / per_metre
     return reading
+
+
+def read_all(sensor: Sensor, distances: Floats, bias: Floats, drawn: NoiseDraws) -> Floats:
+    """Return a reading of each true distance, with NaN for one that is lost."""
+    noise, jump, lost = faults(sensor, drawn, len(distances))
+    return np.where(lost, np.nan, read(sensor, distances, bias, noise, jump))

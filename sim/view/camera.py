@@ -2,30 +2,19 @@
 
 import math
 import weakref
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.sim.bullet import pybullet, silenced
 from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, Pose, UrdfVisual, block
-from brakelab.worlds import Conditions, World
+from brakelab.worlds import World
+from brakelab.worlds.stage import Stage
 
 SKY = (222, 233, 243)
 FIELD_OF_VIEW = 28.0  # degrees
 MARKS = 24
-
-
-class Stage(NamedTuple):
-    """An episode's scenery. `barrier` is the wall, or an obstacle that shows after `appears_after` metres."""
-
-    conditions: Conditions
-    barrier: float
-    appears_after: float
-
-    def free_distance(self, position: float) -> float:
-        """Return the metres to the nearest thing that has appeared."""
-        return (self.barrier if position >= self.appears_after else self.conditions.distance) - position
 
 
 class Camera:

@@ -6,9 +6,10 @@ import time
 
 from brakelab.sim.bullet import pybullet, silenced
 from brakelab.sim.simulator import Simulator, verdict
-from brakelab.sim.view.camera import Camera, Stage
+from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.visual_bodies import Pose
 from brakelab.worlds import World, WorldError, typical
+from brakelab.worlds.stage import Stage
 
 FPS = 60
 LONGEST_SHOWN = 20.0  # s; slower stops are hurried

@@ -1,0 +1,59 @@
+"""The `approach` task: drive from rest in closed loop, and park at the wall."""
+
+from collections import deque
+
+from brakelab.agent.tasks.episodes import Episode, Observation, Result
+from brakelab.agent.tasks.scenarios import Scenario
+from brakelab.sim import Simulator, Stop
+from brakelab.sim.robot.drive import Drive
+from brakelab.sim.run import INSTANT
+from brakelab.sim.simulator import Outcome
+from brakelab.worlds.stage import Stage
+
+
+class ApproachEpisode(Episode):
+    """The robot starts at rest, and the policy steers its speed until it parks near the wall."""
+
+    def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
+        super().__init__(simulator, scenario, record=record)
+        if self.conditions.obstacle and sum(self.conditions.obstacle) < self.stage.barrier:
+            self.stage = Stage(self.conditions, sum(self.conditions.obstacle), self.conditions.obstacle[1])
+        self.run = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
+        self._drive = Drive(self.run, simulator.timestep)
+        self._ticks, self._next_reading = 0, 1
+        # (when taken, value) of the latest reading delivered, then of those still on their way
+        self._readings = deque([(0.0, self._read(0, self._visible_gap()) or 0.0)])
+
+    def observe(self) -> Observation:
+        """Return the latest reading that has arrived, and the speedometer."""
+        now, readings = self._ticks / self.world.task.control_rate, self._readings
+        while len(readings) > 1 and readings[1][0] + self.world.sensor.delay <= now + INSTANT:
+            readings.popleft()
+        speed = max(self.run.speeds[0], 0.0) / (1 + self.conditions.speed_error)
+        return Observation(
+            readings[0][1], speed, now, max(now - readings[0][0], 0.0), self.world.robot.max_speed
+        )
+
+    def act(self, speed: float) -> Result | None:
+        """Drive for one control period."""
+        run, task = self.run, self.world.task
+        self._drive.command(self._clip(speed))
+        self._ticks += 1
+        until = min(self._ticks / task.control_rate, task.time_limit)
+        while (taken := self._next_reading / self.world.sensor.rate) <= until + INSTANT:
+            self._drive.advance(taken)
+            if (reading := self._read(self._next_reading, self._visible_gap())) is not None:
+                self._readings.append((taken, reading))
+            self._next_reading += 1
+        self._drive.advance(until)
+
+        arrived = self._drive.parked and self._visible_gap() <= task.near
+        if not (run.accident or arrived or until == task.time_limit):
+            return None
+        outcome: Outcome = run.accident or ("safe" if arrived else "timeout")
+        return self._result(
+            max(run.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
+        )
+
+    def _visible_gap(self) -> float:
+        return self.stage.free_distance(self.run.position)
