@@ -6,7 +6,7 @@ from brakelab.agent.calibration.calibrated_world import Calibration, calibrate
 from brakelab.agent.dataset import write_dataset
 from brakelab.agent.pipeline import Experiment, run
 from brakelab.agent.playback import Replay, replay, side_by_side
-from brakelab.agent.policies.contract import PolicyError
+from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.rare_events.rare_crashes import StressReport, stress
 from brakelab.agent.scoring.evaluation import Evaluation, evaluate
 from brakelab.agent.tasks import EPISODES

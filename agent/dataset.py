@@ -57,7 +57,7 @@ def write_dataset(
     )
     if traces is not None and os.path.realpath(traces) == os.path.realpath(path):
         raise InputError(
-            f"'{traces}' cannot hold both the stops and their traces. Give --traces another name."
+            f"'{traces}' cannot hold both the stops and their traces. Give `traces` another name."
         )
     with claimed(path, traces, force=True):  # whether they may be replaced depends on what is resumed
         return _write(job, path, traces, Runner(workers, scheduler), resume, force, progress)
@@ -79,7 +79,7 @@ def _write(
         force = force or not Path(path).exists()  # side files may have been finished before the break
     elif spool.begun and not force:
         raise InputError(
-            f"'{spool.folder}' holds an unfinished run. Add --resume, or --force to start again."
+            f"'{spool.folder}' holds an unfinished run. Add `resume=True`, or `force=True` to start again."
         )
     for output in (path, traces):
         check_table_output(output, force=force)
@@ -99,7 +99,7 @@ def _write(
     except BaseException as error:
         if spool.begun:
             error.add_note(
-                f"The stops so far are in '{spool.folder}'. Add --resume to the same command to go on."
+                f"The stops so far are in '{spool.folder}'. Add `resume=True` and run it again to go on."
             )
         raise
     never_stopped = blank = 0
@@ -125,13 +125,13 @@ class _Spool:
         try:
             begun = json.loads(self._job_file.read_bytes())
         except ValueError:
-            raise InputError(f"'{self._job_file}' is damaged. Start again with --force.") from None
+            raise InputError(f"'{self._job_file}' is damaged. Start again with `force=True`.") from None
         for key, value in self._job.items():
             if begun.get(key) != value:
                 was = "" if isinstance(value, dict) else f" ({begun.get(key)}, now {value})"
                 raise InputError(
                     f"The run in '{self.folder}' began with another {key}{was}. "
-                    "Resume it with the same options, or start again with --force."
+                    "Resume it as it began, or start again with `force=True`."
                 )
 
     def has(self, piece: range) -> bool:
@@ -158,7 +158,7 @@ class _Spool:
                 yield pa.ipc.open_file(file.read_bytes()).read_all()
             except pa.ArrowInvalid:
                 self._file("stops", piece).unlink()
-                raise InputError(f"'{file}' was damaged. Run again with --resume to redo it.") from None
+                raise InputError(f"'{file}' was damaged. Run again with `resume=True` to redo it.") from None
 
     def discard(self) -> None:
         for file in (*self.folder.glob("*.arrow"), self._job_file):  # the lock stays

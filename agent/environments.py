@@ -38,7 +38,9 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
         timestep: float | None = None,
     ) -> None:
         if render_mode not in (None, "rgb_array"):
-            raise InputError(f"'{render_mode}' is no render mode. Use rgb_array, or `brakelab watch --gui`.")
+            raise InputError(
+                f"'{render_mode}' is no render mode. Use rgb_array. `brakelab watch` has a live window."
+            )
         self.task, self.render_mode, self.simulator = task, render_mode, Simulator(world, timestep)
         self.world = self.simulator.world
         self.metadata = {**self.metadata, "render_fps": self.world.task.control_rate}  # type: ignore[misc]

@@ -28,7 +28,7 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     if len(speeds) < 3:
         raise InputError(
             f"robot.max_speed = {world.robot.max_speed:g} is too slow for the lesson, whose speeds come in "
-            "steps of 0.05 m/s. Raise it with --set robot.max_speed=0.1 or more."
+            "steps of 0.05 m/s. Raise it with `settings`, to robot.max_speed=0.1 or more."
         )
     floors = {"dry": world, "wet": wet_floor(world, speeds[-1])}
     points = _table(world, speeds, seed)

@@ -7,12 +7,14 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from brakelab.agent.policies.built_in import BUILT_IN
-from brakelab.agent.scoring.evaluation import Evaluation, evaluate
+from brakelab.agent.scoring.evaluation import MAX_EPISODES, Evaluation, evaluate
 from brakelab.learning import Model, Stops, fit
 from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import measure
 from brakelab.sim.jobs.runner import Progress
+from brakelab.sim.measurement import MAX_STOPS
 from brakelab.worlds import WorldLike, load_world
+from brakelab.worlds.errors import check_range
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -50,6 +52,8 @@ def run(
     """Measure stops, learn from them, and score the four built-in policies on fresh episodes."""
     world = load_world(world)
     episodes = episodes if episodes is not None else 1000 if task == "stop" else 100
+    check_range("stops", stops, 1, MAX_STOPS)  # `measure` and `evaluate` would both call theirs `n`
+    check_range("episodes", episodes, 1, MAX_EPISODES // len(BUILT_IN))
     common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}
     table = measure(world, stops, **common)
     measured = Stops.from_table(table)

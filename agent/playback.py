@@ -69,7 +69,7 @@ def replay(
     played = player.simulator.world
     keys = draws.distributions(played)
     if report is None:
-        check_range("--episode", episode, 0, 10**12)
+        check_range("episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)
         scenario = scenarios(played, player.task, seed, "evaluate", numbers)[0]
         values = draws.draw(played, seed, "evaluate", numbers)
@@ -78,10 +78,10 @@ def replay(
         raise InputError("That stress report found no crash, so there is none to replay.")
     elif report.world and (change := difference(report.world, report.body, player.simulator)):
         raise InputError(
-            f"That stress report comes from another world: {change}. Give the same WORLD and --set."
+            f"That stress report comes from another world: {change}. Give the same `world` and `settings`."
         )
     elif {*found.conditions, *found.luck} != {*keys, *sensor.noise_keys(played.sensor)}:
-        raise InputError("That stress report comes from another world. Give the same WORLD and --set.")
+        raise InputError("That stress report comes from another world. Give the same `world` and `settings`.")
     else:
         scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"
 

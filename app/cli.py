@@ -12,6 +12,7 @@ import typer
 
 from brakelab.app.outputs import claims
 from brakelab.app.terminal import note
+from brakelab.app.wording import for_command_line, learn_spellings
 
 # Each is the function of that name, in the module of that name, in its panel's folder under `commands`.
 COMMANDS = {
@@ -32,7 +33,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(lambda: None)
+    app.callback()(learn_spellings)
     for (panel, folder), names in COMMANDS.items():
         for name in names:
             module = import_module(f"brakelab.app.commands.{folder}.{name}")
@@ -53,12 +54,17 @@ def main() -> None:
         with claims:
             build()(prog_name="brakelab")
     except Exception as error:
+        from brakelab.agent import PolicyError
         from brakelab.learning import InputError
         from brakelab.sim import JobError
+        from brakelab.sim.jobs.watchdog import CallError
         from brakelab.worlds import WorldError
 
         if not isinstance(error, InputError | WorldError | JobError | OSError):
             traceback.print_exc()
             sys.exit(BUG)  # not Python's 1, which would read as a failed gate
-        note("\n".join([f"Error: {error}", *getattr(error, "__notes__", [])]))
+        # These repeat the system's words or a policy's, unless the watchdog stopped that policy.
+        verbatim = isinstance(error, OSError | PolicyError) and not isinstance(error.__context__, CallError)
+        message = str(error) if verbatim else for_command_line(str(error))
+        note("\n".join([f"Error: {message}", *map(for_command_line, getattr(error, "__notes__", []))]))
         sys.exit(BAD_INPUT)

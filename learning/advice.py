@@ -36,10 +36,10 @@ def safe_speeds(
     unless you `accept_unproven`.
     """
     if policy not in ("safe", "line"):
-        raise InputError(f"--policy is '{policy}'. Choose safe or line.")
+        raise InputError(f"`policy` is '{policy}'. Choose safe or line.")
     if margin is None:
         margin = LINE_MARGIN if policy == "line" else 0.0
-    _check_length("--margin", margin)
+    _check_length("`margin`", margin)
     free = [_check_length("A distance", distance) for distance in distances]
     if policy == "line":
         return _line_advice(model, free, margin)

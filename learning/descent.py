@@ -73,9 +73,9 @@ def descend_plainly(speed: Floats, distance: Floats, lr: float | None, steps: in
     """Take the lesson's steps: from (0, 0), at a fixed rate, on the speeds as they are."""
     lr, steps = LESSON_RATE if lr is None else lr, LESSON_STEPS if steps is None else steps
     if not 1 <= steps <= MAX_STEPS:
-        raise InputError(f"--steps is {steps}. Give a number from 1 to {MAX_STEPS:,}.")
+        raise InputError(f"`steps` is {steps}. Give a number from 1 to {MAX_STEPS:,}.")
     if not 0 < lr < math.inf:
-        raise InputError(f"--lr is {lr:g}. Give a positive learning rate, such as {LESSON_RATE}.")
+        raise InputError(f"`lr` is {lr:g}. Give a positive learning rate, such as {LESSON_RATE}.")
     inputs = np.array([np.ones_like(speed), speed])
     limit = 1 / float(np.linalg.eigvalsh(inputs @ inputs.T / len(speed))[-1])
     if lr >= limit:

@@ -2,4 +2,4 @@
 
 
 class InputError(ValueError):
-    """Data, a model or an option that cannot be used. The message names the cause and the way out."""
+    """Data, a model or an argument that cannot be used. The message names the cause and the way out."""

@@ -58,7 +58,7 @@ class Model:
         limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=accept_unproven)
         if not (limits.proven or accept_unproven):
             raise InputError(
-                f"{' '.join(limits.objections)} Measure more, or give --accept-unproven for an estimate."
+                f"{' '.join(limits.objections)} Measure more, or give `accept_unproven=True` for an estimate."
             )
         return limits
 
@@ -95,7 +95,7 @@ class Model:
         from pydantic import TypeAdapter, ValidationError
 
         problem = f"'{path}' is not a brakelab model"
-        way_out = "Make one with: brakelab fit DATA -o model.json"
+        way_out = "Make one with `fit`, and keep it with `save`."
         if not Path(path).is_file() or Path(path).stat().st_size > MAX_MODEL_BYTES:
             raise InputError(f"{problem}: no such file of under {MAX_MODEL_BYTES:,} bytes. {way_out}")
         try:
@@ -134,7 +134,7 @@ def fit(
     if slowest > high:
         raise InputError(
             f"These stops lie outside the {evidence.speed_low:g} to {evidence.speed_high:g} m/s of the real "
-            "stops behind them. Measure within that --speed-range."
+            "stops behind them. Measure within that `speed_range`."
         )
     order = np.argsort(stops.speed)
     by_speed, upper = stops.speed[order], stops.distance_upper[order]

@@ -58,7 +58,7 @@ class Measurement:
         self.simulator = Simulator(world, timestep)
         self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
         if speeds is not None and (speed_range is not None or not len(speeds)):
-            raise WorldError("Give either --speed-range, or --speeds with at least one speed.")
+            raise WorldError("Give either `speed_range`, or `speeds` with at least one speed.")
         self.speeds = None if speeds is None else [float(speed) for speed in speeds]
         self.speed_range = None if speed_range is None else [float(speed) for speed in speed_range]
         for speed in self.speeds or self.speed_range or ():
@@ -66,12 +66,12 @@ class Measurement:
         if self.speed_range is not None and (
             len(self.speed_range) != 2 or self.speed_range != sorted(self.speed_range)
         ):
-            raise WorldError(f"--speed-range {self.speed_range} must be a low speed and then a high one.")
+            raise WorldError(f"`speed_range` {self.speed_range} must be a low speed and then a high one.")
         self.n = n if n is not None else len(self.speeds or range(DEFAULT_STOPS))
-        check_range("-n", self.n, 1, MAX_STOPS)
+        check_range("n", self.n, 1, MAX_STOPS)
         largest = 20 if timestep else 2000
         if trace_rate is not None:
-            check_range("--trace-rate", trace_rate, 0.1, 1000)
+            check_range("trace_rate", trace_rate, 0.1, 1000)
             largest = min(largest, int(20_000 / trace_rate))
         self._largest_piece = largest
 

@@ -50,7 +50,7 @@ class Simulator:
 
     def __init__(self, world: WorldLike, timestep: float | None = None, body: Body | None = None) -> None:
         if timestep is not None:
-            check_range("--timestep", timestep, *TIMESTEPS)
+            check_range("timestep", timestep, *TIMESTEPS)
         self.world, self.timestep = load_world(world), timestep
         robot = self.world.robot
         self.body = body or (read_urdf(robot).body if robot.urdf else four_wheeled(robot))

@@ -16,6 +16,7 @@ def suggest(word: str, known: Iterable[str]) -> str:
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:
-    """Refuse a value outside [low, high], which NaN always is."""
+    """Refuse a value outside [low, high], which NaN always is. `name` is an argument's, or a phrase."""
     if not low <= value <= high:
-        raise WorldError(f"{name} is {value}, but must be from {low:,} to {high:,}.")
+        subject = f"`{name}`" if name.isidentifier() else name
+        raise WorldError(f"{subject} is {value}, but must be from {low:,} to {high:,}.")

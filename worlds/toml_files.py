@@ -28,7 +28,7 @@ def bundled_worlds() -> dict[str, Path]:
 def load_world(source: WorldLike, settings: Settings | None = None) -> World:
     """Return a world from a TOML file, a bundled name or another world, with some keys changed.
 
-    `settings` is `["floor.friction=0.3"]`, as `--set` takes them, or `{"floor.friction": 0.3}`.
+    `settings` is `["floor.friction=0.3"]` or `{"floor.friction": 0.3}`.
     """
     if isinstance(source, World) and not settings:
         return source
@@ -114,7 +114,7 @@ def _anchor_urdf(data: dict[str, Any], folder: Path) -> None:
 def _parse_setting(setting: str) -> tuple[str, Any]:
     key, equals, text = (part.strip() for part in setting.partition("="))
     if not (key and equals):
-        raise WorldError(f"--set '{setting}' must have the form KEY=VALUE, as in floor.friction=0.3.")
+        raise WorldError(f"`settings` '{setting}' must have the form KEY=VALUE, as in floor.friction=0.3.")
     try:
         # TOML wants a zero before a decimal point, and people leave it out.
         return key, tomllib.loads("value = " + re.sub(r"^([+-]?)\.", r"\g<1>0.", text))["value"]

@@ -89,7 +89,7 @@ def _check(stops: Stops) -> None:
     if not stops.stopped.all():
         raise InputError(
             f"{np.sum(~stops.stopped):,} of these stops never ended, and a calibrated world would hide that. "
-            "Fit them directly with `brakelab fit`."
+            "Fit them directly with `fit`."
         )
     if len(stops) < FEWEST_STOPS or len(np.unique(stops.speed[stops.speed > 0])) < 2:
         raise InputError(
@@ -97,7 +97,7 @@ def _check(stops: Stops) -> None:
         )
     if not 0.02 <= stops.speed.max() <= MAX_SPEED:
         raise InputError(
-            f"The top speed is {stops.speed.max():g} m/s, outside 0.02 to {MAX_SPEED:g}. Check --speed-unit."
+            f"The top speed is {stops.speed.max():g} m/s, outside 0.02 to {MAX_SPEED:g}. Check `speed_unit`."
         )
     if np.corrcoef(stops.speed, stops.distance + 1e-12 * stops.speed)[0, 1] <= 0:
         raise InputError(

@@ -54,7 +54,7 @@ def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats) 
         latency = math.hypot(latency, math.sqrt(short) * float(np.median(spread / speed.clip(1e-3))))
     raise InputError(
         "No calibrated world scatters as these stops do, so it would hide the longest. "
-        "Fit them directly with `brakelab fit`."
+        "Fit them directly with `fit`."
     )
 
 

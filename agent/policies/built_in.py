@@ -28,7 +28,7 @@ def make_policy(
     policy: PolicyLike, simulator: Simulator, task: Task, model: ModelLike | None, risk: float
 ) -> Policy:
     """Return the policy for a built-in name, `path/to/file.py:function`, or a callable."""
-    check_range("--risk", risk, 1e-12, 0.5)
+    check_range("risk", risk, 1e-12, 0.5)
     if not isinstance(policy, str):
         return Policy(getattr(policy, "__name__", type(policy).__name__), policy)
     if policy == "reckless":
@@ -42,9 +42,7 @@ def make_policy(
             )
         return Policy(policy, PolicyFile(policy))
     if model is None:
-        raise InputError(
-            f"The policy '{policy}' needs --model. Make one with `brakelab measure`, then `fit`."
-        )
+        raise InputError(f"The policy '{policy}' needs `model`. Make one with `measure`, then `fit`.")
     learned = model if isinstance(model, Model) else Model.load(model)
     if policy == "line":
         return Policy(policy, partial(_by_distance, learned.line_speed))

@@ -6,17 +6,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
+from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks.episodes import Episode, Observation, Result
-from brakelab.learning import InputError, Limits
+from brakelab.learning import Limits
 from brakelab.sim.jobs import watchdog
 from brakelab.sim.jobs.watchdog import Beacon, current_beacon
 
 POLICY_TIMEOUT = 30.0  # s
-
-
-class PolicyError(InputError):
-    """A user's policy raised an error, returned no number, hung or ended its process."""
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,8 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policy
-from brakelab.agent.policies.contract import Policy, PolicyError
+from brakelab.agent.policies.contract import Policy
+from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks import EPISODES
 from brakelab.agent.tasks.episodes import Episode, Result
@@ -42,7 +43,7 @@ class Player:
     ) -> "Player":
         """Check the names, and load the world and the model."""
         if not policy_timeout > 0:
-            raise InputError(f"--policy-timeout is {policy_timeout:g}. Give seconds above 0, or inf.")
+            raise InputError(f"`policy_timeout` is {policy_timeout:g}. Give seconds above 0, or inf.")
         simulator, checked = Simulator(world, timestep), check_task(task)
         made = [make_policy(each, simulator, checked, model, risk) for each in policies]
         timed = [replace(each, name=printable(str(each.name)), timeout=policy_timeout) for each in made]

@@ -8,6 +8,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.own_modules import OwnModules, comes_from, reachable_sources
 from brakelab.learning import InputError
 from brakelab.sim.jobs.packing import JobError, pack, unpack
@@ -63,9 +64,9 @@ class PolicyFile:
         try:
             return beacon.run(timeout, load)
         except BaseException as error:
-            if beacon.passes_on(error) or isinstance(error, InputError | JobError):
+            if beacon.passes_on(error) or isinstance(error, PolicyError | JobError):
                 raise
-            raise InputError(
+            raise PolicyError(
                 f"The policy file '{self._file}' failed to load: {type(error).__name__}: {error}"
             ) from error
 
@@ -79,7 +80,7 @@ class PolicyFile:
         offered = {key: value for key, value in vars(module).items() if callable(value) and key[:2] != "__"}
         if self._name not in offered:
             advice = suggest(self._name, offered) if offered else ""
-            raise InputError(f"'{self._file}' has no function '{self._name}'. {advice}".strip())
+            raise PolicyError(f"'{self._file}' has no function '{self._name}'. {advice}".strip())
         return offered[self._name], own
 
     def _restore(self) -> Loaded:

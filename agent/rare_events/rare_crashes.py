@@ -80,7 +80,7 @@ class StressReport:
         except InputError:
             raise
         except (ValueError, TypeError, KeyError, RecursionError):
-            raise InputError(f"'{path}' is not a report from `brakelab stress -o`.") from None
+            raise InputError(f"'{path}' is not a report from `stress`, kept with `save`.") from None
 
 
 def stress(
@@ -101,7 +101,7 @@ def stress(
     """Estimate a crash rate down to about 1e-7, and find the likeliest crash, in at most `n` episodes."""
     player = Player.of(world, task, [policy], model, risk, timestep, policy_timeout)
     space = Space(player.simulator.world, player.task)
-    check_range("-n", n, 1, min(MAX_EPISODES, MAX_INPUTS // space.size))
+    check_range("n", n, 1, min(MAX_EPISODES, MAX_INPUTS // space.size))
     random, played = draws.generator(seed, "stress", "search"), 0
 
     with player.running(workers, scheduler) as runner:

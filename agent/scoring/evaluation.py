@@ -113,7 +113,7 @@ def evaluate(
     """
     listed = [policies] if isinstance(policies, str) or callable(policies) else list(dict.fromkeys(policies))
     if not listed:
-        raise InputError("There is no policy to evaluate. Give one with --policy.")
+        raise InputError("There is no policy to evaluate. Give one with `policies`.")
     n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(listed))
     player = Player.of(world, task, listed, model, risk, timestep, policy_timeout)
     with player.running(workers, scheduler) as runner:
@@ -129,15 +129,15 @@ def evaluate(
 
 def _episode_count(n: int | None, max_crash_rate: float | None, most: int) -> int:
     if max_crash_rate is not None:
-        check_range("--max-crash-rate", max_crash_rate, 1e-12, 1)
+        check_range("max_crash_rate", max_crash_rate, 1e-12, 1)
     if n is None:
         n = max(DEFAULT_EPISODES, episodes_needed(max_crash_rate) if max_crash_rate else 0)
         if n > most:
             raise InputError(
-                f"--max-crash-rate {max_crash_rate:g} needs {n:,} episodes, and the limit is {most:,}. "
-                "Estimate so small a rate with `brakelab stress`."
+                f"`max_crash_rate` {max_crash_rate:g} needs {n:,} episodes, and the limit is {most:,}. "
+                "Estimate so small a rate with `stress`."
             )
-    check_range("-n", n, 1, most)
+    check_range("n", n, 1, most)
     return n
 
 

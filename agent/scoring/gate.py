@@ -23,7 +23,7 @@ def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> li
     episodes, crashes = len(scores.crashed), int(scores.crashed.sum())
     failures = []
     if (bound := upper_bound(crashes, episodes)) >= max_crash_rate:
-        hint = " More episodes (-n) may show that it is." if crashes / episodes < max_crash_rate else ""
+        hint = " More episodes (`n`) may show that it is." if crashes / episodes < max_crash_rate else ""
         failures.append(
             f"{crashes:,} of {episodes:,} episodes crashed: the rate may be {bound:.3g}, "
             f"which is not under {max_crash_rate:g}.{hint}"

@@ -39,7 +39,7 @@ def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None
         x_name, y_label = _columns(table, x_column, y_column)
         y_names = [y_label]
     if x_name in y_names:
-        raise InputError(f"Column '{x_name}' cannot be on both axes. Choose with --x-column and --y-column.")
+        raise InputError(f"Column '{x_name}' cannot be on both axes. Choose with `x_column` and `y_column`.")
     x = np.repeat(_numbers(table, x_name), len(y_names))
     y = np.column_stack([_numbers(table, name) for name in y_names]).ravel()
     whole = ~np.isnan(x + y)

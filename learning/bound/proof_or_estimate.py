@@ -27,7 +27,7 @@ def limits_at(
     """
     if not MIN_RISK <= risk <= MAX_RISK:
         raise InputError(
-            f"--risk is {risk:g}. Give a chance from {MIN_RISK:g} to {MAX_RISK}, as in 0.01 for 1%."
+            f"`risk` is {risk:g}. Give a chance from {MIN_RISK:g} to {MAX_RISK}, as in 0.01 for 1%."
         )
     low, high = estimate.speeds[0], estimate.speeds[-1]
     speeds = np.unique([0, *estimate.speeds, *tails.speeds[(low < tails.speeds) & (tails.speeds < high)]])

@@ -39,8 +39,10 @@ class Clearance:
 
         Limits that real stops do not prove are refused. `accept_unproven` lifts that, and changes no figure.
         """
-        check_range("--reaction-time", reaction_time, 0, LONGEST_REACTION, "s")
-        check_range("--margin", margin, 0, WIDEST_MARGIN, "m")
+        if not 0 <= reaction_time <= LONGEST_REACTION:
+            raise InputError(f"`reaction_time` is {reaction_time:g}. Give 0 to {LONGEST_REACTION:g} s.")
+        if not 0 <= margin <= WIDEST_MARGIN:
+            raise InputError(f"`margin` is {margin:g}. Give 0 to {WIDEST_MARGIN:g} m.")
         limits = _for_a_real_robot(model, risk)
         fastest = limits.speed(math.inf)
         top = round_down(min(fastest, FASTEST))
@@ -49,10 +51,11 @@ class Clearance:
                 "No speed of 1 mm/s or more is safe in this model, so there is nothing to export."
             )
         if max_speed is not None:
-            check_range("--max-speed", max_speed, 0.001, FASTEST, "m/s")
+            if not 0.001 <= max_speed <= FASTEST:
+                raise InputError(f"`max_speed` is {max_speed:g}. Give 0.001 to {FASTEST:g} m/s.")
             top = min(top, max_speed)
         if not (limits.proven or accept_unproven):
-            raise InputError(f"{' '.join(limits.objections)} To export anyway, give --accept-unproven.")
+            raise InputError(f"{' '.join(limits.objections)} To export anyway, give `accept_unproven=True`.")
         return cls(limits, reaction_time, margin, top, _evidence(model))
 
     def room(self, speed: float) -> float:
@@ -80,12 +83,6 @@ def _for_a_real_robot(model: Model, risk: float) -> Limits:
         if simulated
         else "this model is of format 1, which does not record whether its stops were real. Fit them again."
     )
-
-
-def check_range(option: str, value: float, low: float, high: float, unit: str) -> None:
-    """Refuse an option's value outside its range, or NaN."""
-    if not low <= value <= high:
-        raise InputError(f"{option} is {value:g}. Give {low:g} to {high:g} {unit}.")
 
 
 def round_up(value: float) -> float:

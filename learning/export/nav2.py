@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.export.clearance import Clearance, check_range, round_down, round_up
+from brakelab.learning.export.clearance import Clearance, round_down, round_up
 from brakelab.learning.export.footprint import Footprint
 
 BANDS = 10
@@ -31,7 +31,8 @@ class Nav2Robot:
     scan_topic: str = "scan"
 
     def __post_init__(self) -> None:
-        check_range("--max-decel", abs(self.max_decel), 0.001, 1e6, "m/s²")
+        if not 0.001 <= abs(self.max_decel) <= 1e6:
+            raise InputError(f"`max_decel` is {self.max_decel:g}. Give 0.001 to 1e6 m/s², of either sign.")
         if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", self.scan_topic, re.ASCII):
             raise InputError(f"{self.scan_topic!r} is no ROS topic name. Give one such as /front/scan.")
 

@@ -87,10 +87,12 @@ def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, st
         if asked is not None:
             if matches := [name for name in usable if name.strip("/") == asked.strip("/")]:
                 return matches[0]
-            raise InputError(f"'{asked}' is no topic that --{role}-topic can read. {_listing(types, usable)}")
+            raise InputError(
+                f"'{asked}' is no topic that `topics.{role}` can read. {_listing(types, usable)}"
+            )
         found = next(filter(None, guesses), ())
         if len(found) > 1:
-            raise InputError(f"The {role} could be {' or '.join(found)}. Choose with --{role}-topic.")
+            raise InputError(f"The {role} could be {' or '.join(found)}. Choose with `topics.{role}`.")
         return found[0] if found else None
 
     commands = [name for name in twists if "cmd" in name or "command" in name]
@@ -98,7 +100,7 @@ def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, st
         "command", topics.command, twists, [n for n in commands if n.endswith("/cmd_vel")], commands
     )
     if command is None:
-        raise InputError(f"Found no command. Name it with --command-topic. {_listing(types, twists)}")
+        raise InputError(f"Found no command. Name it with `topics.command`. {_listing(types, twists)}")
     odometry = [name for name in twists if name in places and not is_independent(name, chosen=False)]
     odometry = [name for name in odometry if name != topics.pose]
     odometry = [name for name in odometry if not names_tracker(name)] or odometry  # /odom before /slam/odom
@@ -109,7 +111,7 @@ def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, st
     pose = choose("pose", topics.pose, places, outside, tracked, tracks) if use_pose else None
     if speed is None and pose is None:
         usable = sorted({*twists, *places})
-        raise InputError(f"Found no motion. Give --pose-topic or --speed-topic. {_listing(types, usable)}")
+        raise InputError(f"Found no motion. Give `topics.pose` or `topics.speed`. {_listing(types, usable)}")
     return command, speed, pose
 
 

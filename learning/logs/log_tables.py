@@ -36,6 +36,7 @@ class _Channel(Quantity):
     """A quantity that loggers name anywhere in a header ("vel encoder"), unless it says one of `never`."""
 
     never: tuple[str, ...]
+    column_argument, unit_argument = "columns.{}", "columns.{}_unit"
 
     def matches(self, header: str) -> bool:
         stem = f" {self.split(header)[0]} "

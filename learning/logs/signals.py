@@ -79,7 +79,7 @@ class Log:
             if (interval := signal.interval()) > MAX_INTERVAL:
                 raise InputError(
                     f"'{signal.name}' has a sample every {interval:g} s, and timing a stop takes one every "
-                    f"{MAX_INTERVAL:g} s or sooner. If the times are not in seconds, give --time-unit."
+                    f"{MAX_INTERVAL:g} s or sooner. If times are not in seconds, give `columns.time_unit`."
                 )
 
 

@@ -28,7 +28,9 @@ def check_writable(*paths: PathLike | None, force: bool) -> None:
         if target.is_symlink() or (path.exists() and not path.is_file()):  # a link here is a loop
             raise InputError(f"'{path}' is not a plain file. Give the name of a file to write.")
         if path.exists() and not force:
-            raise InputError(f"'{path}' already exists. Choose another name, or replace it with --force.")
+            raise InputError(
+                f"'{path}' already exists. Choose another name, or replace it with `force=True`."
+            )
         folder = next(parent for parent in target.parents if parent.exists())
         if not (folder.is_dir() and os.access(folder, os.W_OK)):
             raise InputError(f"Cannot write '{path}': '{folder}' is not a folder that you may write to.")

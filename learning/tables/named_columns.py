@@ -74,7 +74,7 @@ class Table:
 
     def find(self, quantity: Quantity, chosen: str | None = None) -> str:
         """Return a quantity's column: the `chosen` name or number, else its exact name, else a usual one."""
-        option = f"--{quantity.name}-column"
+        argument = quantity.column_argument.format(quantity.name)
         if exact := self.named(chosen or quantity.name):
             return exact
         if chosen in [str(index + 1) for index in range(len(self.names))]:
@@ -86,13 +86,13 @@ class Table:
         if len(found) > 1:
             raise InputError(
                 f"In {self.source}, the {quantity.name} could be {' or '.join(map(repr, found))}. "
-                f"Choose one with {option}."
+                f"Choose one with `{argument}`."
             )
         if not found:
             wanted = f"column '{chosen}'" if chosen else f"column of {quantity.name}"
             raise InputError(
                 f"{self.source} has no {wanted}. Its columns are {', '.join(map(repr, self.names[:40]))}. "
-                f"Choose one with {option}, by name or number."
+                f"Choose one with `{argument}`, by name or number."
             )
         return found[0]
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from brakelab.learning.errors import InputError
 
@@ -23,7 +24,7 @@ DISTANCE_UNITS = {
 class Quantity:
     """Something to look for in a table.
 
-    `name` is its exact column name, and gives the options `--NAME-column` and `--NAME-unit`.
+    `name` is its exact column name, and gives the names of the arguments that choose its column and unit.
     `usual` are other names for it. `units` maps each unit to its size in SI, with the SI unit first.
     `asides` are words that may follow the name without changing what it means.
     """
@@ -32,6 +33,8 @@ class Quantity:
     usual: tuple[str, ...]
     units: Mapping[str, float]
     asides: str = field(default="", kw_only=True)
+    column_argument: ClassVar[str] = "{}_column"
+    unit_argument: ClassVar[str] = "{}_unit"
 
     def matches(self, header: str) -> bool:
         """Tell whether a header ends in one of the names, unit aside, as "Braking distance (ft)" does."""
@@ -56,7 +59,8 @@ class Quantity:
         if known is None:
             raise InputError(
                 f"'{unit}' is not a known unit of {self.name}. "
-                f"Give --{self.name}-unit with one of: {', '.join(list(self.units)[:6])}."
+                f"Give `{self.unit_argument.format(self.name)}` with one of: "
+                f"{', '.join(list(self.units)[:6])}."
             )
         return self.units[known]
 

@@ -23,7 +23,7 @@ class Cluster:
         try:
             import distributed
         except ImportError:
-            raise JobError("--scheduler needs Dask. Install brakelab with its cluster extra.") from None
+            raise JobError("`scheduler` needs Dask. Install brakelab with its cluster extra.") from None
         dask: Any = distributed
         self._address, self._killed = address, dask.KilledWorker
         try:
@@ -91,7 +91,7 @@ class Cluster:
             raise
 
     def _lost(self) -> JobError:
-        return JobError(f"Lost the Dask scheduler at '{self._address}'. Start it again, or drop --scheduler.")
+        return JobError(f"Lost the Dask scheduler at '{self._address}'. Start it again, or drop `scheduler`.")
 
 
 def _in_time(connect: Callable[[], Any]) -> Any:

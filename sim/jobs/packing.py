@@ -27,7 +27,7 @@ def pack(job: object) -> bytes:
     try:
         packed: bytes = cloudpickle.dumps((versions(), job))
     except Exception as error:  # an object may refuse in any way that it likes
-        raise JobError(f"Cannot send the policy to workers ({error}). Run it with one worker.") from None
+        raise JobError(f"Cannot send the policy to workers ({error!r}). Run it with one worker.") from None
     return packed
 
 
@@ -37,7 +37,7 @@ def unpack(packed: bytes) -> Any:
         expected, job = pickle.loads(packed)
     except (ImportError, AttributeError) as error:
         raise JobError(
-            f"A worker cannot rebuild the policy ({error}). Install what it imports there, "
+            f"A worker cannot rebuild the policy ({error!r}). Install what it imports there, "
             "drop wrappers such as functools.cache, or use one worker."
         ) from None
     if expected != versions():

@@ -40,7 +40,7 @@ class Runner:
     """
 
     def __init__(self, workers: int = 1, scheduler: str | None = None, *, isolated: bool = False) -> None:
-        check_range("--workers", workers, 1, MAX_WORKERS)
+        check_range("workers", workers, 1, MAX_WORKERS)
         self._workers, self._scheduler, self._isolated = workers, scheduler, isolated
         self._pool: Pool | None = None
         self._packed: tuple[object, bytes] = None, b""

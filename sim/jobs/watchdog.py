@@ -88,7 +88,7 @@ def watching(beacon: Beacon, stop: Callable[[], None]) -> Iterator[None]:
             if call and polls * POLL >= call[1]:
                 beacon.fault = (
                     f"did not return within {call[1]:g} s {{where}}. "
-                    "If it needs longer, raise --policy-timeout."
+                    "If it needs longer, raise `policy_timeout`."
                 )
                 stop()
 

@@ -24,7 +24,8 @@ def open_window(world: World) -> None:
     )
     if b"opened" not in trial.stdout:
         raise WorldError(
-            "--gui needs a display with OpenGL, and there is none. Write a video with -o watch.gif."
+            "A live window needs a display with OpenGL, and there is none. "
+            "Write a video instead, as `brakelab watch` does by default."
         )
     with silenced(), Simulator(world) as simulator, Camera(world, window=True) as camera:
         try:

@@ -8,6 +8,7 @@ from typer import Exit, Option
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say, working
+from brakelab.app.wording import for_command_line
 
 
 def evaluate(
@@ -67,8 +68,12 @@ def evaluate(
 
         with saving(comparison_figure(evaluation), plot, force=force):
             evaluation.save(output, force=force)
+    failures = {name: list(map(for_command_line, why)) for name, why in evaluation.failures().items()}
     if json:
-        print_json(evaluation.summary())
+        summary = evaluation.summary()
+        if failures:
+            summary["gate"]["failures"] = failures
+        print_json(summary)
     else:
         report_scores(evaluation)
         report_details(evaluation)
@@ -76,12 +81,8 @@ def evaluate(
             say("\nTo see one, give `brakelab replay` or `watch` the same options, and --episode K.")
         if output:
             say(f"\nWrote {output} and {plot}.")
-    if failures := evaluation.failures():
-        note(
-            "\n".join(
-                f"Gate failed for {name}: {why}" for name, reasons in failures.items() for why in reasons
-            )
-        )
+    if failures:
+        note("\n".join(f"Gate failed for {name}: {why}" for name in failures for why in failures[name]))
         raise Exit(1)
     if max_crash_rate is not None and not json:
         say(f"\nGate passed: every policy crashes less than {max_crash_rate:g}, with 95% confidence.")

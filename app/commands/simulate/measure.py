@@ -7,6 +7,7 @@ from typer import BadParameter, Option
 
 from brakelab.app.options import Force, Json, Scheduler, Seed, Settings, Timestep, Workers, WorldName
 from brakelab.app.terminal import note, print_json, say, working
+from brakelab.app.wording import for_command_line
 
 
 def measure(
@@ -67,7 +68,7 @@ def measure(
                 progress=progress,
             )
     except KeyboardInterrupt as interrupt:
-        note(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])]))
+        note(for_command_line(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])])))
         raise
     if json:
         print_json({"file": str(output), **written._asdict()})

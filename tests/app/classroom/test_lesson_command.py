@@ -93,7 +93,7 @@ def test_each_numbered_roll_is_a_point(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("p,q,r\n1,2,3\n4,5,6", "--x-column"),
+        ("p,q,r\n1,2,3\n4,5,6", "`x_column`"),
         ("books,cm\n1,30\n2,far\n3,90", "row 3"),
         ("books,cm\n2,30\n2,31", "two different"),
         ("books,cm\n1,1e9\n2,3", "larger unit"),

@@ -150,5 +150,5 @@ def test_proof_takes_299_stops_at_one_percent():
 
 @pytest.mark.parametrize("risk", [0, -0.1, 0.9, 1, math.nan])
 def test_an_impossible_risk_is_refused(wet, risk):
-    with pytest.raises(InputError, match="--risk"):
+    with pytest.raises(InputError, match="`risk`"):
         wet.limits(risk)
