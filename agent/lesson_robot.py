@@ -9,6 +9,7 @@ from brakelab.learning import InputError, Limits, Stops, fit
 from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
 from brakelab.sim.engine import GRAVITY
+from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot import sensor
 from brakelab.worlds import Conditions, World, draws, load_world, typical
 
@@ -132,9 +133,9 @@ def _slide_readings(world: World, recordings: list[list[Recording]], seed: int) 
 
 def _record(world: World, speeds: list[float], wall: float, seed: int) -> list[list[Recording]]:
     """Record each set of conditions at each speed. The page cuts a recording short at a nearer wall."""
-    # A recording serves every wall, so the slipperiest patch covers the floor.
+    # A recording serves every wall, so it is made on the slipperiest floor.
     varied = [
-        drawn._replace(distance=wall, friction=min(drawn.frictions), patches=(), obstacle=())
+        worst_floors(drawn)[0]._replace(distance=wall, obstacle=())
         for drawn in _conditions(world, seed, CONDITIONS)
     ]
     with Simulator(world) as simulator:

@@ -20,6 +20,7 @@ from brakelab.sim.robot.assembly import (
     set_payload,
 )
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.state import Speeds
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
@@ -46,10 +47,7 @@ class Foot(NamedTuple):
 
 
 class Engine:
-    """Steps the robot. `speeds` are in m/s: the chassis first, then the tyre surface of each axle.
-
-    A PyBullet call costs a few microseconds, so settings are sent only when they change.
-    """
+    """Steps the robot. A PyBullet call costs microseconds, so settings are sent only when they change."""
 
     def __init__(self, body: Body, *, with_payload: bool) -> None:
         self.body = body
@@ -88,12 +86,14 @@ class Engine:
         self.standing_height = self._centre_z - SINK
         self.bumper = body.front - self._centre_x  # m ahead of the chassis's centre
         feet = [(axle.x, axle.radius) for axle in body.axles] + [(x, SLIDER_RADIUS) for x in body.sliders]
-        self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]  # axles first
-        self._wheels = [wheel for wheels in self._axles for wheel in wheels]
+        self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]
+        self.wheels = self.feet[: len(body.axles)]
+        self.still = Speeds(0.0, [0.0] * len(body.axles))
+        self._motor_joints = [wheel for wheels in self._axles for wheel in wheels]
         self._axle_of = [number for number, wheels in enumerate(self._axles) for _ in wheels]
         self._radii = [axle.radius for axle in body.axles]
         self._left_wheels = [wheels[0] for wheels in self._axles]
-        self._joints = self._wheels + pivots
+        self._joints = self._motor_joints + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
         self._load, self._roll_share = (math.nan, math.nan), 1.0
@@ -121,7 +121,7 @@ class Engine:
         if floor != self._floor_grip:
             pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
         if tyres != self._tyre_grips:
-            for wheel, axle in zip(self._wheels, self._axle_of, strict=True):
+            for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
                 pybullet.changeDynamics(
                     self._robot, wheel, lateralFriction=tyres[axle], physicsClientId=self._client
                 )
@@ -146,17 +146,16 @@ class Engine:
         pybullet.resetBasePositionAndOrientation(self._robot, (0, 0, height), orientation, self._client)
         self._moved = True
 
-    def set_speeds(self, speeds: Sequence[float], rise: float = 0.0, pitch_rate: float = 0.0) -> None:
+    def set_speeds(self, speeds: Speeds) -> None:
         """Set the robot moving straight ahead."""
-        radii = self._radii
-        spins = [[speeds[axle + 1] / radii[axle]] for axle in self._axle_of] + self._still_pivots
-        pybullet.resetBaseVelocity(self._robot, (speeds[0], 0, rise), (0, pitch_rate, 0), self._client)
+        tyres, radii = speeds.tyres, self._radii
+        spins = [[tyres[axle] / radii[axle]] for axle in self._axle_of] + self._still_pivots
+        linear, angular = (speeds.forward, 0, speeds.rise), (0, speeds.pitch_rate, 0)
+        pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
 
-    def step(
-        self, seconds: float, target: float, torques: Sequence[float]
-    ) -> tuple[list[float], float, float]:
-        """Take one step, and return the new speeds, rise (m/s) and pitch rate (rad/s, positive nose down).
+    def step(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
+        """Take one step, and return the new speeds.
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
         """
@@ -170,7 +169,7 @@ class Engine:
         if (target, torques) != self._motors:
             pybullet.setJointMotorControlArray(
                 robot,
-                self._wheels,
+                self._motor_joints,
                 pybullet.VELOCITY_CONTROL,
                 targetVelocities=[target / radii[axle] for axle in self._axle_of],
                 forces=[torques[axle] for axle in self._axle_of],
@@ -182,7 +181,7 @@ class Engine:
         self._moved = self._moved or seconds > PROBE
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
         tyres = [joint[1] * radius for joint, radius in zip(joints, radii, strict=True)]
-        return [linear[0], *tyres], linear[2], angular[1]
+        return Speeds(linear[0], tyres, linear[2], angular[1])
 
     def straighten(self) -> tuple[float, float]:
         """Remove any turn, and return the height of the chassis's centre and its pitch (rad, nose down).

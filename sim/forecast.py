@@ -2,66 +2,74 @@
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass
+
+from brakelab.sim.robot.state import Speeds
 
 
-class Forecast(NamedTuple):
-    """Speeds (m/s), their rates of change (m/s²), and how fast each rate fades (1/s, at most 0).
+@dataclass(slots=True)
+class Course:
+    """One speed (m/s), its rate of change (m/s²), and how fast that rate fades (1/s, at most 0)."""
 
-    The chassis comes first, then the tyre surface of each axle.
-    """
+    speed: float
+    rate: float = 0.0
+    fade: float = 0.0
 
-    speeds: list[float]
-    rates: list[float]
-    fades: list[float]
+    def speed_at(self, time: float) -> float:
+        """Return the speed after `time` seconds."""
+        return self.speed + self.rate * (math.expm1(self.fade * time) / self.fade if self.fade else time)
 
-    @classmethod
-    def steady(cls, speeds: list[float], rates: list[float] | None = None) -> "Forecast":
-        """Return a motion whose rates do not fade. Without `rates`, the speeds hold."""
-        zeros = [0.0] * len(speeds)
-        return cls(speeds, rates or zeros, zeros)
-
-    def speeds_at(self, time: float) -> list[float]:
-        """Return every speed after `time` seconds."""
-        return [
-            speed + rate * (math.expm1(fade * time) / fade if fade else time)
-            for speed, rate, fade in zip(*self, strict=True)
-        ]
-
-    def rates_at(self, time: float) -> list[float]:
-        """Return every rate after `time` seconds."""
-        return [rate * math.exp(fade * time) for rate, fade in zip(self.rates, self.fades, strict=True)]
+    def rate_at(self, time: float) -> float:
+        """Return the rate after `time` seconds."""
+        return self.rate * math.exp(self.fade * time)
 
     def travel(self, time: float) -> float:
-        """Return the metres that the chassis covers in `time` seconds."""
-        faded = self.fades[0] * time
+        """Return the metres covered in `time` seconds."""
+        faded = self.fade * time
         # The series keeps the digits that the exact form loses when little has faded.
         share = (math.expm1(faded) - faded) / faded**2 if faded < -1e-4 else 0.5 + faded / 6
-        return (self.speeds[0] + self.rates[0] * time * share) * time
+        return (self.speed + self.rate * time * share) * time
 
-    def time_to_speed(self, index: int, speed: float) -> float:
-        """Return when one speed reaches this value, or infinity if it never does."""
-        rate, fade = self.rates[index], self.fades[index]
-        steady = (speed - self.speeds[index]) / rate if rate else math.inf
-        if steady <= 0 or (fade and fade * steady <= -1):
+    def time_to_speed(self, speed: float) -> float:
+        """Return when this speed is reached, or infinity if it never is."""
+        steady = (speed - self.speed) / self.rate if self.rate else math.inf
+        if steady <= 0 or (self.fade and self.fade * steady <= -1):
             return math.inf
-        return math.log1p(fade * steady) / fade if fade else steady
+        return math.log1p(self.fade * steady) / self.fade if self.fade else steady
 
     def time_to_travel(self, distance: float, within: float) -> float:
-        """Return when the chassis has covered this distance, or infinity if not `within` seconds."""
+        """Return when this distance is covered, or infinity if not `within` seconds."""
         if self.travel(within) < distance:
             return math.inf
-        return _crossing(lambda time: (self.travel(time) - distance, self.speeds_at(time)[0]), within)
+        return _crossing(lambda time: (self.travel(time) - distance, self.speed_at(time)), within)
 
-    def time_to_grip(self, index: int, within: float) -> float:
-        """Return when a sliding tyre meets the chassis's speed again, or infinity if not `within` seconds."""
-        side = math.copysign(1, self.speeds[0] - self.speeds[index] or self.rates[0] - self.rates[index])
+    def time_to_meet(self, other: "Course", within: float) -> float:
+        """Return when this speed meets the other again, or infinity if not `within` seconds."""
+        side = math.copysign(1, other.speed - self.speed or other.rate - self.rate)
 
         def overtaken(time: float) -> tuple[float, float]:
-            speeds, rates = self.speeds_at(time), self.rates_at(time)
-            return side * (speeds[index] - speeds[0]), side * (rates[index] - rates[0])
+            lead, gain = self.speed_at(time) - other.speed_at(time), self.rate_at(time) - other.rate_at(time)
+            return side * lead, side * gain
 
         return _crossing(overtaken, within) if overtaken(within)[0] > 0 else math.inf
+
+
+@dataclass(slots=True)
+class Forecast:
+    """The courses of the chassis and of each axle's tyres. Tyres known to roll share the chassis's own."""
+
+    chassis: Course
+    tyres: list[Course]
+
+    @classmethod
+    def steady(cls, speeds: Speeds, rates: Speeds) -> "Forecast":
+        """Return a motion whose rates do not fade."""
+        return cls(Course(speeds.forward, rates.forward), list(map(Course, speeds.tyres, rates.tyres)))
+
+    def speeds_at(self, time: float) -> Speeds:
+        """Return the speeds along the floor after `time` seconds."""
+        chassis, forward = self.chassis, self.chassis.speed_at(time)
+        return Speeds(forward, [forward if tyre is chassis else tyre.speed_at(time) for tyre in self.tyres])
 
 
 def _crossing(value_and_slope: Callable[[float], tuple[float, float]], late: float) -> float:

@@ -4,10 +4,14 @@ import math
 from typing import Literal, NamedTuple, Self
 
 from brakelab.sim.engine import Engine
-from brakelab.sim.motion import brake, hold
+from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.body import Body, four_wheeled
+from brakelab.sim.robot.drive import Drive
+from brakelab.sim.robot.state import REST
 from brakelab.sim.robot.urdf import read_urdf
-from brakelab.sim.run import REST, Run
+from brakelab.sim.run import Run
+from brakelab.sim.steppers.leaps import Leaps
+from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.trace import Trace
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.errors import check_range
@@ -32,7 +36,8 @@ class Stop(NamedTuple):
     @classmethod
     def of(cls, run: Run, outcome: Outcome) -> "Stop":
         """Sum up a finished run."""
-        return cls(outcome, run.reach, run.time, run.impact_speed, run.tilt, run.finished_trace())
+        impact_speed = max(run.state.speeds.forward, 0.0) if run.accident == "crash" else 0.0
+        return cls(outcome, run.reach, run.time, impact_speed, run.tilt.reading(), run.finished_trace())
 
 
 def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
@@ -56,11 +61,12 @@ class Simulator:
         self.body = body or (read_urdf(robot).body if robot.urdf else four_wheeled(robot))
         self._engine: Engine | None = None
 
-    def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Run:
+    def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Drive:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         if self._engine is None:
             self._engine = Engine(self.body, with_payload=self.world.robot.payload != 0)
-        return Run(self._engine, conditions, speed, wall, record=record)
+        stepper = PlainSteps(self.timestep) if self.timestep else Leaps()
+        return Drive(Run(self._engine, conditions, speed, wall, record=record), stepper)
 
     def stop(
         self, conditions: Conditions, speed: float, wall: float = math.inf, record: bool = False
@@ -73,36 +79,32 @@ class Simulator:
         check_range("The speed", speed, 0, MAX_SPEED)
         if not conditions.patches or wall < math.inf:
             return self._stop(conditions, speed, wall, record)
-        least, most = min(conditions.frictions), max(conditions.frictions)
-        may_lift = most * self.body.com_height > 0.5 * self.body.feet[-1]
-        grippiest = conditions._replace(friction=most, patches=())
-        stops = [self._stop(grippiest, speed, wall, record, each) for each in (least, most)[: 1 + may_lift]]
+        _, grippiest = floors = worst_floors(conditions)
+        may_lift = grippiest.friction * self.body.com_height > 0.5 * self.body.feet[-1]
+        stops = [self._stop(grippiest, speed, wall, record, each.friction) for each in floors[: 1 + may_lift]]
         worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
         return worst._replace(tilt=max(stop.tilt for stop in stops))
 
     def _stop(
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
     ) -> Stop:
-        run = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
-        hold(run, conditions.latency, self.timestep)
+        drive = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
+        run, window = drive.run, FIRST_LOOK
+        drive.hold(conditions.latency)
         if friction is not None:  # only now, since a slippery climb would shorten the latency's part
-            run.lay_floor(friction)
-        stopped = self._brake_to_rest(run)
-        return Stop.of(run, run.accident or ("safe" if stopped else "timeout"))
-
-    def _brake_to_rest(self, run: Run) -> bool:
-        window = FIRST_LOOK
+            run.floor.frictions = [friction] * len(self.body.axles)
+            run.feel_floor()
         while not run.accident and run.time < LONGEST_STOP:
-            before = run.speeds[0]
-            brake(run, 0.0, min(run.time + window, LONGEST_STOP), self.timestep, last=True)
-            speed = run.speeds[0]
-            if (speed <= REST and run.level) or run.falls_back:
-                return True
+            before = run.state.speeds.forward
+            drive.brake(0.0, min(run.time + window, LONGEST_STOP), last=True)
+            speed = run.state.speeds.forward
+            if (speed <= REST and run.state.level) or run.falls_back:
+                return Stop.of(run, run.accident or "safe")
             # On an even floor braking never gets stronger, so this window's pace is the best to come.
-            if run.wall == math.inf and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST:
+            if wall == math.inf and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST:
                 break
             window *= 2
-        return False
+        return Stop.of(run, run.accident or "timeout")
 
     def close(self) -> None:
         """Release the PyBullet client. Closing twice is harmless."""

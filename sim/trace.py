@@ -8,6 +8,7 @@ import numpy as np
 
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.state import State
 from brakelab.worlds.distributions import Floats
 
 
@@ -33,10 +34,10 @@ class Trace:
         self._starts: list[float] = []
         self._pieces: list[tuple[float, float, Forecast]] = []
 
-    def add(self, time: float, position: float, pitch: float, motion: Forecast) -> None:
+    def add(self, time: float, state: State, motion: Forecast) -> None:
         """Note that `motion` holds from this time until the next one noted."""
         self._starts.append(time)
-        self._pieces.append((position, pitch, motion))
+        self._pieces.append((state.position, state.pitch, motion))
 
     def sample(self, rate: float) -> Samples:
         """Return the state `rate` times a second, and at the very end."""
@@ -46,7 +47,8 @@ class Trace:
         for time in times:
             index = bisect_right(self._starts, time) - 1
             (position, pitch, motion), since = self._pieces[index], time - self._starts[index]
-            rows.append((time, position + motion.travel(since), pitch, *motion.speeds_at(since)))
+            speeds = motion.speeds_at(since)
+            rows.append((time, position + motion.chassis.travel(since), pitch, speeds.forward, *speeds.tyres))
         table = np.array(rows)
         speed, tyres = table[:, 3:4], table[:, 4:]
         spins = tyres / self._radii

@@ -5,7 +5,6 @@ import math
 import numpy as np
 
 from brakelab.sim import Simulator, Stop
-from brakelab.sim.robot.drive import Drive
 from brakelab.worlds import World, load_world, typical
 
 G = 9.81
@@ -81,12 +80,11 @@ def drive(keys, speed, wall=math.inf, timestep=None):
     The robot starts 0.4 m further from the wall than a stop would, for a run-up.
     """
     with Simulator(world(**keys), timestep) as simulator:
-        run = simulator.start(typical(simulator.world), 0.0, wall + 0.4)
-        motors = Drive(run, timestep)
+        motors = simulator.start(typical(simulator.world), 0.0, wall + 0.4)
         for tick, share in enumerate([1, 1, 1, 1, 0.5, 1, 0, 0, 0, 0], 1):
             motors.command(share * speed)
             motors.advance(tick / 10)
-        return Stop.of(run, run.accident or "safe")
+        return Stop.of(motors.run, motors.run.accident or "safe")
 
 
 def converged(simulate, *case):

@@ -5,7 +5,6 @@ from collections import deque
 from brakelab.agent.tasks.episodes import Episode, Observation, Result
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.sim import Simulator, Stop
-from brakelab.sim.robot.drive import Drive
 from brakelab.sim.run import INSTANT
 from brakelab.sim.simulator import Outcome
 from brakelab.worlds.stage import Stage
@@ -18,8 +17,8 @@ class ApproachEpisode(Episode):
         super().__init__(simulator, scenario, record=record)
         if self.conditions.obstacle and sum(self.conditions.obstacle) < self.stage.barrier:
             self.stage = Stage(self.conditions, sum(self.conditions.obstacle), self.conditions.obstacle[1])
-        self.run = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
-        self._drive = Drive(self.run, simulator.timestep)
+        self._drive = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
+        self.run = self._drive.run
         self._ticks, self._next_reading = 0, 1
         # (when taken, value) of the latest reading delivered, then of those still on their way
         self._readings = deque([(0.0, self._read(0, self._visible_gap()) or 0.0)])
@@ -29,7 +28,7 @@ class ApproachEpisode(Episode):
         now, readings = self._ticks / self.world.task.control_rate, self._readings
         while len(readings) > 1 and readings[1][0] + self.world.sensor.delay <= now + INSTANT:
             readings.popleft()
-        speed = max(self.run.speeds[0], 0.0) / (1 + self.conditions.speed_error)
+        speed = max(self.run.state.speeds.forward, 0.0) / (1 + self.conditions.speed_error)
         return Observation(
             readings[0][1], speed, now, max(now - readings[0][0], 0.0), self.world.robot.max_speed
         )
@@ -52,8 +51,8 @@ class ApproachEpisode(Episode):
             return None
         outcome: Outcome = run.accident or ("safe" if arrived else "timeout")
         return self._result(
-            max(run.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
+            max(run.state.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
         )
 
     def _visible_gap(self) -> float:
-        return self.stage.free_distance(self.run.position)
+        return self.stage.free_distance(self.run.state.position)

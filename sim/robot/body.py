@@ -3,6 +3,7 @@
 x points at the wall and z up from the floor, with x = 0 under the centre of mass. Units are SI.
 """
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -60,6 +61,17 @@ class Body:
     def feet(self) -> list[float]:
         """The x of everything that touches the floor, rearmost first."""
         return sorted([*(axle.x for axle in self.axles), *self.sliders])
+
+    @cached_property
+    def braked(self) -> list[Axle]:
+        """The axles that drive and brake."""
+        return [axle for axle in self.axles if axle.braked]
+
+    @cached_property
+    def balance(self) -> float:
+        """The pitch (rad) at which the robot balances over its farthest foot."""
+        above_hub = self.com_height - max(axle.radius for axle in self.axles)
+        return math.atan2(max(self.feet[-1], -self.feet[0]), above_hub)
 
     @cached_property
     def wheelbase(self) -> float:

@@ -1,9 +1,13 @@
-"""Follows a stream of speed commands, through the same brake and tyres as a measured stop."""
+"""The drive holds a speed, brakes and accelerates: for one stop, or to follow a stream of commands."""
 
-from collections import deque
+import math
 
-from brakelab.sim.motion import accelerate, brake, hold
-from brakelab.sim.run import INSTANT, REST, Run
+from brakelab.sim.effort import Effort, Stepper, is_stiff
+from brakelab.sim.engine import GRAVITY
+from brakelab.sim.forecast import Course, Forecast
+from brakelab.sim.robot.brakes import Constant, brake_law
+from brakelab.sim.robot.state import REST, SAME_SPEED
+from brakelab.sim.run import INSTANT, Run
 
 ON_SPEED = 1e-5  # m/s
 
@@ -11,9 +15,12 @@ ON_SPEED = 1e-5  # m/s
 class Drive:
     """A command takes effect after the brake's latency. Meanwhile the robot speeds up no further than it."""
 
-    def __init__(self, run: Run, timestep: float | None) -> None:
-        self.run, self._timestep = run, timestep
-        self._commands = deque([(0.0, 0.0)])  # (when it takes effect, true speed); the first is in force
+    def __init__(self, run: Run, stepper: Stepper) -> None:
+        self.run, self._stepper = run, stepper
+        self._commands = [(0.0, 0.0)]  # (when it takes effect, true speed); the first is in force
+        self._brake, self._braking_since = brake_law(run.conditions), math.inf
+        self._stiff = is_stiff(self._brake, run, stepper)
+        self._slope = math.radians(run.conditions.slope)
 
     def command(self, speed: float) -> None:
         """Ask for a speed in m/s, from now on."""
@@ -25,19 +32,69 @@ class Drive:
     @property
     def parked(self) -> bool:
         """Whether the robot is at rest and told to stay so."""
-        return self.run.speeds[0] == 0 and self._commands[-1][1] == 0
+        return self.run.state.speeds.forward == 0 and self._commands[-1][1] == 0
 
     def advance(self, until: float) -> None:
-        """Simulate up to a time, or to an accident."""
-        run, commands = self.run, self._commands
-        while run.time < until - INSTANT and not run.accident:
+        """Follow the commands up to a time, or to an accident."""
+        run, state, commands = self.run, self.run.state, self._commands
+        while run.lasts(until):
             while len(commands) > 1 and commands[1][0] <= run.time + INSTANT:
-                commands.popleft()
+                del commands[0]
             end = min(until, commands[1][0]) if len(commands) > 1 else until
             in_force, ceiling = commands[0][1], min(speed for _, speed in commands)
-            if run.speeds[0] > in_force + ON_SPEED or (in_force == 0 and not run.level):
-                brake(run, in_force, end, self._timestep)
-            elif run.speeds[0] < ceiling - ON_SPEED and ceiling > 0:
-                accelerate(run, ceiling, end, self._timestep)
+            if state.speeds.forward > in_force + ON_SPEED or (in_force == 0 and not state.level):
+                self.brake(in_force, end)
+                continue
+            self._braking_since = math.inf
+            if state.speeds.forward < ceiling - ON_SPEED and ceiling > 0:
+                self._accelerate(ceiling, end)
             else:
-                hold(run, end, self._timestep)
+                self.hold(end)
+
+    def hold(self, until: float) -> None:
+        """Keep the present speed until a time."""
+        run, body, incline = self.run, self.run.body, math.tan(self._slope)
+        stands = body.feet[0] <= body.com_height * incline <= body.feet[-1] or not incline
+        while run.lasts(until):
+            speed = run.state.speeds.forward
+            # Where rolling tyres can carry the slope, nothing changes but the position.
+            cruises = stands and self._stepper.may_cruise and min(run.floor.frictions) >= abs(incline)
+            if run.state.rolling and (cruises or speed == 0):
+                cruise, seconds = Course(speed), min(until - run.time, run.next_event() / (speed or 1e-30))
+                run.move(Forecast(cruise, [cruise] * len(body.axles)), seconds)
+            else:
+                # Twice the slope's pull, since one axle may have to carry it all.
+                force = self._force() + 2 * run.mass * GRAVITY * abs(math.sin(self._slope))
+                self._exert(Effort(max(speed, 0.0), self._motor(force), until_rolling=cruises), until)
+
+    def brake(self, speed: float, until: float, *, last: bool = False) -> None:
+        """Brake until the robot is down to `speed` (m/s), or until a time. `last` skips any rocking."""
+        self._braking_since = since = min(self._braking_since, self.run.time)
+        effort = Effort(speed, self._brake, since, self._stiff, low=max(speed, REST), until_falling=last)
+        self._exert(effort, until)
+
+    def _accelerate(self, speed: float, until: float) -> None:
+        force = self._force() - self.run.mass * GRAVITY * math.sin(self._slope)
+        # On a steep enough descent the motors have to hold back instead.
+        self._exert(Effort(speed if force > 0 else 0.0, self._motor(abs(force)), high=speed), until)
+
+    def _exert(self, effort: Effort, until: float) -> None:
+        run = self.run
+        self._stepper.advance(run, effort, until)
+        if run.accident or not run.state.level:
+            return
+        if run.state.speeds.forward >= effort.high - SAME_SPEED:
+            run.roll_at(effort.high)
+        elif run.state.speeds.forward <= effort.low + SAME_SPEED:
+            run.roll_at(effort.low if effort.low > REST else 0.0)
+            if effort.low < 0:  # it cannot climb this slope, and waits where it stalled
+                self.hold(until)
+
+    def _force(self) -> float:
+        """Return the newtons that give `max_acceleration` on a flat floor."""
+        body = self.run.body
+        return (self.run.mass + sum(axle.spin_mass for axle in body.axles)) * body.max_acceleration
+
+    def _motor(self, force: float) -> Constant:
+        """Return the torque on each driven wheel that adds up to this force at the floor."""
+        return Constant(force / sum(len(axle.sides) / axle.radius for axle in self.run.body.braked))

@@ -1,4 +1,4 @@
 """Ways through time: plain fixed steps, and leaps that the engine confirms.
 
-Only the top of `sim` calls it.
+Each is a `Stepper`. `Simulator` picks one, and only the drive calls it.
 """

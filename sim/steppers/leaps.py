@@ -7,9 +7,11 @@ gives way to strides, as it does whenever an axle lifts.
 
 import math
 
+from brakelab.sim.effort import Effort, Stepper, lifts
 from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
-from brakelab.sim.forecast import Forecast
-from brakelab.sim.run import SAME_SPEED, Effort, Run
+from brakelab.sim.forecast import Course, Forecast
+from brakelab.sim.robot.state import SAME_SPEED, Speeds
+from brakelab.sim.run import Run
 from brakelab.sim.steppers.strides import Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
 from brakelab.worlds import WorldError
@@ -22,111 +24,106 @@ SAME_RATE = 1e-4  # m/s²
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 
 
-def leap_until(run: Run, effort: Effort, until: float) -> None:
-    """Leap until the effort is done, there is an accident, or the time is `until`."""
-    rates: list[float] | None = None
-    strider: Strider | None = None
-    fades, trust, stalls = None, math.inf, 0
-    for _ in range(MOST_MOVES):
-        if not run.goes_on(effort, until):
-            return
-        if not run.level or stalls > MOST_STALLS:
-            strider = strider or Strider(run)
-            strider.stride(effort, until)
-            rates, stalls = None, 0
-            continue
-        if rates is None:
-            effort.snap(run.speeds)
-            rates, lift = run.probe(effort, run.speeds)
-            if lift:
-                rates = pass_sudden_lock(run, effort, until, rates, lift)
+class Leaps(Stepper):
+    """Leaps where the motion is steady, and strides elsewhere."""
+
+    longest_step, may_cruise = math.inf, True
+
+    def advance(self, run: Run, effort: Effort, until: float) -> None:
+        """Leap from event to event."""
+        state, rates, strider = run.state, None, None
+        fades, trust, stalls = None, math.inf, 0
+        for _ in range(MOST_MOVES):
+            if not effort.goes_on(run, until):
+                return
+            if not state.level or stalls > MOST_STALLS:
+                strider = strider or Strider(run, effort)
+                strider.stride(until)
+                rates, stalls = None, 0
+                continue
             if rates is None:
-                run.level = False
-                continue
-            fades, trust = None, math.inf
+                state.speeds = effort.snap(state.speeds)
+                rates = effort.probe(run, state.speeds)
+                if lifts(rates) and (rates := pass_sudden_lock(run, effort, until, rates)) is None:
+                    state.level = False
+                    continue
+                fades, trust = None, math.inf
 
-        forecast, sliding = _forecast(run, effort, rates, fades)
-        horizon = min(until - run.time, trust)
-        span = _first_event(run, effort, forecast, sliding, horizon)
-        event = span < horizon
-        # Look just before an event, since after it the accelerations are rightly different.
-        when = span - 3 * PROBE if event else span
-        found = None
-        if when > 0:
-            speeds = forecast.speeds_at(when)
-            found, lift = run.probe(effort, speeds)
-            if effort.damping and not lift:
-                fades = _fades(run, effort, forecast, speeds, found)
-            if lift or not _confirms(run, forecast, sliding, when, found):
-                trust, stalls = span / 2, stalls + 1
-                continue
-        run.move(forecast, span)
-        rates = None if event else found
-        trust = (2 if sliding else 8) * span
-        stalls = stalls + 1 if span < NOWHERE else 0
-    raise WorldError(
-        f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
-        "Check the robot's masses and sizes against each other."
-    )
-
-
-def _forecast(
-    run: Run, effort: Effort, rates: list[float], fades: list[float] | None
-) -> tuple[Forecast, list[int]]:
-    """Return the forecast, with rolling tyres tied to the chassis, and the indices of the sliding ones."""
-    speeds = run.speeds
-    tied_rates, tied_fades, sliding = [rates[0]] * len(rates), [fades[0] if fades else 0.0] * len(rates), []
-    for index in range(1, len(rates)):
-        if speeds[index] == speeds[0] and abs(rates[index] - rates[0]) < SAME_RATE:
-            continue
-        sliding.append(index)
-        held = speeds[index] == effort.target and abs(rates[index]) < SAME_RATE
-        tied_rates[index] = 0.0 if held else rates[index]
-        tied_fades[index] = fades[index] if fades else _free_fade(run, effort, index)
-    return Forecast(speeds, tied_rates, tied_fades), sliding
+            forecast = _forecast(run, effort, rates, fades)
+            sliding = [tyre for tyre in forecast.tyres if tyre is not forecast.chassis]
+            horizon = min(until - run.time, trust)
+            span = _first_event(run, effort, forecast.chassis, sliding, horizon)
+            event = span < horizon
+            # Look just before an event, since after it the accelerations are rightly different.
+            when = span - 3 * PROBE if event else span
+            found = None
+            if when > 0:
+                speeds = forecast.speeds_at(when)
+                found = effort.probe(run, speeds, when)
+                if effort.varies and not lifts(found):
+                    fades = _fades(run, effort, forecast, speeds, found)
+                if lifts(found) or not _confirms(run, forecast, when, found):
+                    trust, stalls = span / 2, stalls + 1
+                    continue
+            run.move(forecast, span)
+            rates = None if event else found
+            trust = (2 if sliding else 8) * span
+            stalls = stalls + 1 if span < NOWHERE else 0
+        raise WorldError(
+            f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
+            "Check the robot's masses and sizes against each other."
+        )
 
 
-def _free_fade(run: Run, effort: Effort, index: int) -> float:
-    """Return the first guess at how fast a sliding wheel's rate fades."""
-    axle = run.axles[index - 1]
-    return -effort.damping / axle.inertia if axle.braked and not effort.stiff else 0.0
+def _forecast(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> Forecast:
+    """Return the forecast, with rolling tyres tied to the chassis."""
+    speeds = run.state.speeds
+    chassis = Course(speeds.forward, rates.forward, fades.forward if fades else 0.0)
+    tyres = [chassis] * len(speeds.tyres)
+    for axle, speed in enumerate(speeds.tyres):
+        rate = rates.tyres[axle]
+        if speed != chassis.speed or abs(rate - chassis.rate) >= SAME_RATE:
+            held = speed == effort.target and abs(rate) < SAME_RATE
+            fade = fades.tyres[axle] if fades else effort.free_fade(run.body.axles[axle], speed)
+            tyres[axle] = Course(speed, 0.0 if held else rate, fade)
+    return Forecast(chassis, tyres)
 
 
-def _fades(
-    run: Run, effort: Effort, forecast: Forecast, speeds: list[float], rates: list[float]
-) -> list[float]:
+def _fades(run: Run, effort: Effort, forecast: Forecast, speeds: Speeds, rates: Speeds) -> Speeds:
     """Return the fades that join the engine's answers at the two ends of a leap."""
-    fades = []
-    for index, (speed, rate) in enumerate(zip(speeds, rates, strict=True)):
-        change = speed - forecast.speeds[index]
-        fade = (rate - forecast.rates[index]) / change if abs(change) > SAME_SPEED else forecast.fades[index]
-        if index:  # load that moves between the axles shifts a wheel's fade, but not by much
-            free = _free_fade(run, effort, index)
-            fade = min(max(fade, 1.5 * free), free / 1.5)
-        fades.append(min(fade, 0.0))
-    return fades
+    tyres = []
+    for axle, speed in enumerate(speeds.tyres):
+        # Load that moves between the axles shifts a wheel's fade, but not by much.
+        free = effort.free_fade(run.body.axles[axle], speed)
+        tyres.append(min(max(_fade(forecast.tyres[axle], speed, rates.tyres[axle]), 1.5 * free), free / 1.5))
+    return Speeds(min(_fade(forecast.chassis, speeds.forward, rates.forward), 0.0), tyres)
 
 
-def _first_event(run: Run, effort: Effort, forecast: Forecast, sliding: list[int], horizon: float) -> float:
+def _fade(course: Course, speed: float, rate: float) -> float:
+    change = speed - course.speed
+    return (rate - course.rate) / change if abs(change) > SAME_SPEED else course.fade
+
+
+def _first_event(run: Run, effort: Effort, chassis: Course, sliding: list[Course], horizon: float) -> float:
     """Return the seconds to the next event, or `horizon` if there is none before."""
-    span = min(horizon, forecast.time_to_speed(0, effort.low if forecast.rates[0] < 0 else effort.high))
-    if effort.until_rolling:
-        span = min(span, forecast.time_to_speed(0, effort.target))
-    for index in sliding:
-        span = min(span, forecast.time_to_speed(index, effort.target))
-    for index in sliding:
-        span = min(span, forecast.time_to_grip(index, span))
-    return min(span, forecast.time_to_travel(run.next_event(), span))
+    span = min(horizon, chassis.time_to_speed(effort.low if chassis.rate < 0 else effort.high))
+    for course in [chassis, *sliding] if effort.until_rolling else sliding:
+        span = min(span, course.time_to_speed(effort.target))
+    for tyre in sliding:
+        span = min(span, tyre.time_to_meet(chassis, span))
+    return min(span, chassis.time_to_travel(run.next_event(), span))
 
 
-def _confirms(run: Run, forecast: Forecast, sliding: list[int], time: float, found: list[float]) -> bool:
+def _confirms(run: Run, forecast: Forecast, time: float, found: Speeds) -> bool:
     """Whether the engine's accelerations at the end of a leap are those forecast."""
-    expected = forecast.rates_at(time)
-    error = abs(found[0] - expected[0])
-    for index, axle in enumerate(run.axles, 1):
+    chassis, expected = forecast.chassis, forecast.chassis.rate_at(time)
+    error = abs(found.forward - expected)
+    for axle, tyre in enumerate(forecast.tyres):
         # A tyre's error counts by its share of the momentum, and for only as long as it lasts.
-        lasts = max(1.0, -forecast.fades[index] * time) if index in sliding else 1.0
-        error += abs(found[index] - expected[index]) * axle.spin_mass / run.mass / lasts
-    if error <= RATE_TOLERANCE * abs(expected[0]) + 3 * SOLVER_TOLERANCE:
+        lasts = 1.0 if tyre is chassis else max(1.0, -tyre.fade * time)
+        error += (
+            abs(found.tyres[axle] - tyre.rate_at(time)) * run.body.axles[axle].spin_mass / run.mass / lasts
+        )
+    if error <= RATE_TOLERANCE * abs(expected) + 3 * SOLVER_TOLERANCE:
         return True
-    return error * time <= SPEED_TOLERANCE * abs(forecast.speeds_at(time)[0])
+    return error * time <= SPEED_TOLERANCE * abs(chassis.speed_at(time))

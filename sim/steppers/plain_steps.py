@@ -1,35 +1,39 @@
 """Plain fixed steps: the reference that leaps and strides are held to."""
 
-from brakelab.sim.forecast import Forecast
-from brakelab.sim.run import IMPACT, LIFTING, Effort, Run
+from brakelab.sim.effort import LIFTING, Effort, Stepper
+from brakelab.sim.robot.state import Speeds
+from brakelab.sim.run import Run
+from brakelab.sim.steppers.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
 
-def step_until(run: Run, effort: Effort, until: float, timestep: float) -> None:
-    """Step until the effort is done, there is an accident, or the time is `until`."""
-    while run.goes_on(effort, until):
-        _step(run, effort, until, timestep)
+class PlainSteps(Stepper):
+    """Steps of at most `longest_step` seconds, with no short cut."""
 
+    def __init__(self, longest_step: float) -> None:
+        self.longest_step, self.may_cruise = longest_step, False
+        self._in_engine: Speeds | None = None  # the run's speeds, for as long as the engine holds them too
 
-def _step(run: Run, effort: Effort, until: float, timestep: float) -> None:
-    """Take one step of at most `timestep` seconds."""
-    engine, before = run.engine, run.speeds
-    if not run.in_engine:
-        run.stand()
-        engine.set_speeds(before)
-        run.in_engine, run.last_rates = True, [0.0] * len(before)
-    to_event = max(min(run.time_to_event(), run.next_landing()[0]), IMPACT)
-    seconds, midway = min(timestep, until - run.time, run.stable_step(effort), to_event), before
-    if effort.damping:
-        midway = [speed + rate * seconds / 2 for speed, rate in zip(before, run.last_rates, strict=True)]
-    after, run.rise, pitch_rate = engine.step(
-        seconds, effort.target, run.torques(effort, midway, run.pitch_rate)
-    )
+    def advance(self, run: Run, effort: Effort, until: float) -> None:
+        """Step on from the state that the engine holds, unless the run has left it."""
+        engine, state = run.engine, run.state
+        while effort.goes_on(run, until):
+            if state.speeds is not self._in_engine:
+                run.stand()
+                engine.set_speeds(state.speeds)
+                self._rates = engine.still
+            before, to_event = state.speeds, max(min(time_to_event(run), next_landing(run)[0]), IMPACT)
+            seconds = min(self.longest_step, until - run.time, effort.stable_step(run), to_event)
+            after = effort.step(
+                run, seconds, before.after(self._rates, seconds / 2) if effort.varies else before
+            )
 
-    # Still twice, since a hop's peak is still too.
-    run.level = max(abs(run.pitch_rate), abs(pitch_rate)) < LIFTING * seconds / 2
-    (run.height, run.pitch), run.pitch_rate = engine.straighten(), pitch_rate
-    rates = [(new - old) / seconds for new, old in zip(after, before, strict=True)]
-    if seconds > IMPACT:
-        run.last_rates = rates
-    # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
-    run.follow_step(effort, Forecast.steady(before, rates), seconds)
+            # Still twice, since a hop's peak is still too.
+            state.level = max(abs(before.pitch_rate), abs(after.pitch_rate)) < LIFTING * seconds / 2
+            state.height, state.pitch = engine.straighten()
+            rates = after.rates_since(before, seconds)
+            if seconds > IMPACT:
+                self._rates = Speeds(rates.forward, rates.tyres)
+            follow_step(run, effort, rates, seconds, after)
+            if run.floor.patched and state.level:  # the robot may have rolled back over an edge
+                run.feel_floor()
+            self._in_engine = state.speeds

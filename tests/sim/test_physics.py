@@ -23,7 +23,6 @@ from physics import (
 )
 
 from brakelab.sim import Simulator
-from brakelab.sim.motion import hold
 from brakelab.worlds import typical
 
 SEEDS = range(40)
@@ -209,10 +208,11 @@ def test_a_strongly_damped_wheel_is_damped_by_its_own_speed_in_a_dive():
 
 def test_a_drive_that_regains_its_grip_holds_the_speed_that_it_had():
     with Simulator(world()) as simulator:
-        run = simulator.start(typical(simulator.world), 1.0, math.inf)
-        run.speeds = [1.0, 0.0, 0.0]
-        hold(run, 1.0, None)
-    assert run.speeds == pytest.approx([1, 1, 1], abs=1e-4)
+        motors = simulator.start(typical(simulator.world), 1.0, math.inf)
+        state = motors.run.state
+        state.speeds.tyres = [0.0, 0.0]
+        motors.hold(1.0)
+    assert [state.speeds.forward, *state.speeds.tyres] == pytest.approx([1, 1, 1], abs=1e-4)
 
 
 def test_a_patch_never_flatters_a_measurement():

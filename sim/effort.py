@@ -1,0 +1,122 @@
+"""What a stepper is asked to do. Only an `Effort` reads the torque's law, so no stepper knows a brake."""
+
+import math
+from dataclasses import dataclass
+from typing import Protocol
+
+from brakelab.sim.engine import GRAVITY, PROBE
+from brakelab.sim.robot.body import Axle
+from brakelab.sim.robot.brakes import Constant, TorqueLaw
+from brakelab.sim.robot.state import REST, SAME_SPEED, Speeds
+from brakelab.sim.run import Run
+
+LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
+STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
+STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
+
+
+@dataclass(slots=True)
+class Effort:
+    """What the wheels are told to do, until the chassis's speed falls to `low` or rises to `high`."""
+
+    target: float  # m/s at the tyre
+    law: TorqueLaw
+    since: float = 0.0  # s; when the law came on
+    stiff: bool = False  # the damping would stop a sliding wheel at once
+    low: float = -REST
+    high: float = math.inf
+    until_falling: bool = False  # it is also done once the robot `falls_back`
+    until_rolling: bool = False  # it is also done once every tyre grips, at the target speed
+
+    @property
+    def varies(self) -> bool:
+        """Whether the torque may change with speed or time."""
+        return type(self.law) is not Constant
+
+    def goes_on(self, run: Run, until: float) -> bool:
+        """Whether there is more to do before the time `until`."""
+        state, speed = run.state, run.state.speeds.forward
+        if self.until_rolling and state.rolling and abs(speed - self.target) < REST / 10:
+            return False
+        if state.level:
+            return self.low + SAME_SPEED < speed < self.high - SAME_SPEED and run.lasts(until)
+        return run.lasts(until) and not (self.until_falling and run.falls_back)
+
+    def step(self, run: Run, seconds: float, midway: Speeds, ahead: float = 0.0) -> Speeds:
+        """Step the engine, with the torques for the `midway` speeds. The step begins `ahead` s from now."""
+        # A stiff wheel is damped as if it gripped, so one that slides locks.
+        tyres = gripping(run, midway) if self.stiff else midway.tyres
+        torque, elapsed = self.law.torque, run.time - self.since + ahead + seconds / 2
+        torques = [
+            torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0
+            for number, axle in enumerate(run.body.axles)
+        ]
+        return run.engine.step(seconds, self.target, torques)
+
+    def probe(self, run: Run, speeds: Speeds, ahead: float = 0.0) -> Speeds:
+        """Return the engine's accelerations for a level robot at these speeds, `ahead` s from now."""
+        run.engine.set_speeds(speeds)
+        rates = self.step(run, PROBE, speeds, ahead).rates_since(speeds, PROBE)
+        if lifts(rates):
+            run.engine.stand()
+        return rates
+
+    def snap(self, speeds: Speeds) -> Speeds:
+        """Return level speeds, where a tyre that has just gripped or reached the target does so exactly."""
+        forward, target = speeds.forward, self.target
+        tyres = [
+            forward
+            if abs(tyre - forward) < SAME_SPEED
+            else target
+            if abs(tyre - target) < SAME_SPEED
+            else tyre
+            for tyre in speeds.tyres
+        ]
+        return Speeds(forward, tyres)
+
+    def free_fade(self, axle: Axle, tyre: float) -> float:
+        """Return how fast (1/s, at most 0) the rate of a wheel fades while it slides at this speed (m/s)."""
+        damped = axle.braked and not self.stiff
+        return -self.law.damping(abs(tyre) / axle.radius) / axle.inertia if damped else 0.0
+
+    def stable_step(self, run: Run) -> float:
+        """Return the seconds that a step may last while a wheel turns freely, since damping is explicit."""
+        if self.stiff or not self.varies:
+            return math.inf
+        wheels = zip(run.body.axles, run.state.speeds.tyres, strict=True)
+        return min(_decay_time(self.law, axle, tyre) for axle, tyre in wheels if axle.braked) / 2
+
+
+class Stepper(Protocol):
+    """A way through time."""
+
+    longest_step: float  # s
+    may_cruise: bool  # the drive may skip ahead while nothing changes but the position
+
+    def advance(self, run: Run, effort: Effort, until: float) -> None:
+        """Move the run on until the effort is done, there is an accident, or the time is `until`."""
+
+
+def is_stiff(law: TorqueLaw, run: Run, stepper: Stepper) -> bool:
+    """Whether a sliding wheel stops so fast that it may count as locked, and the steps cannot follow it."""
+    if not law.damping(0.0):
+        return False
+    lightest = min(run.body.braked, key=lambda axle: axle.inertia)
+    harmless = min(math.sqrt(STIFF_ERROR / GRAVITY * lightest.spin_mass / run.mass), STIFF_DECAY)
+    return _decay_time(law, lightest, 0.0) < min(harmless, 2 * stepper.longest_step)
+
+
+def lifts(rates: Speeds) -> bool:
+    """Whether these accelerations take an axle off the floor."""
+    return abs(rates.pitch_rate) > LIFTING
+
+
+def gripping(run: Run, speeds: Speeds) -> list[float]:
+    """Return the speed that each axle's tyres would have if they gripped the floor."""
+    pitch, wheels = run.state.pitch, run.engine.wheels
+    return [speeds.forward + speeds.pitch_rate * (wheel.arm(pitch).imag - wheel.radius) for wheel in wheels]
+
+
+def _decay_time(law: TorqueLaw, axle: Axle, tyre: float) -> float:
+    damping = law.damping(abs(tyre) / axle.radius)
+    return axle.inertia / damping if damping > 0 else math.inf

@@ -1,0 +1,56 @@
+"""The brake's law. A kind of brake is a piece that wraps the law so far, listed under its world key."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol
+
+from brakelab.worlds import Conditions
+
+
+class TorqueLaw(Protocol):
+    """The most that one wheel's motor can resist or push with."""
+
+    def torque(self, tyre: float, radius: float, elapsed: float) -> float:
+        """Return N·m, at a tyre speed of `tyre` m/s (never negative), `elapsed` s after it came on."""
+
+    def damping(self, spin: float) -> float:
+        """Return how fast the torque grows with the spin (rad/s), in N·m·s/rad. It limits a step's length."""
+
+
+@dataclass(slots=True)
+class Constant(TorqueLaw):
+    """A friction brake, or a motor at its limit."""
+
+    limit: float  # N·m
+
+    def torque(self, tyre: float, radius: float, elapsed: float) -> float:
+        return self.limit
+
+    def damping(self, spin: float) -> float:
+        return 0.0
+
+
+@dataclass(slots=True)
+class Damped(TorqueLaw):
+    """Adds a shorted motor, which resists in proportion to its spin."""
+
+    inner: TorqueLaw
+    strength: float  # N·m·s/rad
+
+    def torque(self, tyre: float, radius: float, elapsed: float) -> float:
+        return self.inner.torque(tyre, radius, elapsed) + self.strength * tyre / radius
+
+    def damping(self, spin: float) -> float:
+        return self.inner.damping(spin) + self.strength
+
+
+PIECES: dict[str, Callable[[TorqueLaw, float], TorqueLaw]] = {"damping": Damped}  # innermost first
+
+
+def brake_law(conditions: Conditions) -> TorqueLaw:
+    """Return the friction brake, wrapped in each piece whose key is not 0."""
+    law: TorqueLaw = Constant(conditions.torque)
+    for key, piece in PIECES.items():
+        if value := getattr(conditions, key):
+            law = piece(law, value)
+    return law
