@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+from brakelab.learning.defaults import TRACE_RATE
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.locks import work_folder
 from brakelab.learning.saving.whole_files import PathLike, claimed
@@ -39,7 +40,7 @@ def write_dataset(
     seed: int = 0,
     timestep: float | None = None,
     traces: PathLike | None = None,
-    trace_rate: float = 50.0,
+    trace_rate: float = TRACE_RATE,
     workers: int = 1,
     scheduler: str | None = None,
     resume: bool = False,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from brakelab.learning import InputError, Limits, Stops, fit
+from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
 from brakelab.sim.engine import GRAVITY
@@ -16,7 +17,7 @@ from brakelab.worlds import Conditions, World, draws, load_world, typical
 EPISODES = 100
 CONDITIONS = 20  # sets of drawn conditions that are recorded at every speed; the episodes take them in turn
 INTERVALS = 24  # between the samples of a recording
-MEASUREMENTS, RISK = 1500, 0.01  # for the safe policy
+MEASUREMENTS = 1500  # for the safe policy
 TABLE_SPEEDS, REPEATS = 13, 3
 WET_SHARE = (0.45, 0.65)  # of the deceleration on the dry floor
 
@@ -40,7 +41,7 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     limits = {
         name: fit(
             Stops.from_table(measure(floor, MEASUREMENTS, speed_range=evenly, seed=seed))
-        ).proof_or_estimate(RISK)
+        ).proof_or_estimate()
         for name, floor in floors.items()
     }
     episodes = _episodes(world, limits, speeds, seed)
@@ -51,7 +52,7 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
         "speeds": speeds,
         "walls": walls,
         "bias": typical(world).range_bias,
-        "risk": RISK,
+        "risk": DEFAULT_RISK,
         "measured": MEASUREMENTS,
         "proven": {name: limit.proven for name, limit in limits.items()},
         "episodes": episodes,

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from brakelab.agent.policies.built_in import BUILT_IN
 from brakelab.agent.scoring.evaluation import MAX_EPISODES, Evaluation, evaluate
 from brakelab.learning import Model, Stops, fit
+from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
 from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import measure
 from brakelab.sim.jobs.runner import Progress
@@ -18,8 +19,6 @@ from brakelab.worlds.errors import check_range
 
 if TYPE_CHECKING:
     import pyarrow as pa
-
-QUICK_RUN = 20_000  # stops: few enough for the whole job to take under ten seconds on a slow machine
 
 
 @dataclass(frozen=True)
@@ -40,10 +39,10 @@ class Experiment:
 def run(
     world: WorldLike = "lesson",
     *,
-    stops: int = QUICK_RUN,
+    stops: int = RUN_STOPS,
     episodes: int | None = None,
     task: str = "stop",
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     seed: int = 0,
     timestep: float | None = None,
     workers: int = 1,

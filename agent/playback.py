@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
-from brakelab.agent.policies.contract import POLICY_TIMEOUT
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.rare_crashes import StressReport
 from brakelab.agent.saved_world import difference
@@ -16,6 +15,7 @@ from brakelab.agent.scoring.evaluation import evaluate
 from brakelab.agent.tasks.episodes import Observation, Result
 from brakelab.agent.tasks.scenarios import Scenario, Task, scenarios
 from brakelab.learning import InputError, Stops, fit
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Samples, measure
 from brakelab.sim.robot import sensor
@@ -55,7 +55,7 @@ def replay(
     *,
     crash: StressReport | PathLike | None = None,
     model: ModelLike | None = None,
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,
@@ -109,7 +109,7 @@ def side_by_side(
     *,
     crash: StressReport | PathLike | None = None,
     model: ModelLike | None = None,
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,

@@ -10,6 +10,7 @@ from importlib import import_module
 
 import typer
 
+from brakelab.app.options import spell_out_groups
 from brakelab.app.outputs import claims
 from brakelab.app.terminal import note
 from brakelab.app.wording import for_command_line, learn_spellings
@@ -37,7 +38,7 @@ def build() -> typer.Typer:
     for (panel, folder), names in COMMANDS.items():
         for name in names:
             module = import_module(f"brakelab.app.commands.{folder}.{name}")
-            app.command(name, rich_help_panel=panel)(getattr(module, name))
+            app.command(name, rich_help_panel=panel)(spell_out_groups(getattr(module, name)))
     return app
 
 

@@ -1,9 +1,14 @@
 """Options that several commands share."""
 
+from inspect import Parameter, Signature, signature
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any, TypedDict, get_args
 
 from typer import Argument, Option
+
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+
+TABLE = "Reading the table"
 
 WorldName = Annotated[str, Argument(metavar="WORLD", help="A TOML file, or the name of a bundled world.")]
 Settings = Annotated[
@@ -19,9 +24,6 @@ Timestep = Annotated[
     float | None, Option(metavar="S", help="Take plain fixed steps of S seconds: the slow reference.")
 ]
 Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that the safe policy may take.")]
-ModelFile = Annotated[
-    Path | None, Option("--model", help="A model from `brakelab fit`, for the line and safe policies.")
-]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
 TaskName = Annotated[
@@ -33,7 +35,68 @@ PolicyName = Annotated[str, Option("--policy", metavar="P", help=f"One of {POLIC
 CrashReport = Annotated[
     Path | None, Option("--crash", metavar="REPORT", help="Play the likeliest crash from `stress -o`.")
 ]
-PolicyTimeout = Annotated[
-    float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
-]
-POLICY_TIMEOUT = 30.0  # as in `agent`, which is too slow to import here
+
+
+def output(metavar: str | None, text: str) -> object:
+    """Return the option that names what a command writes."""
+    return Option("--output", "-o", metavar=metavar, help=text)
+
+
+def in_panel(panel: str, metavar: str, text: str) -> object:
+    """Return an option that the help lists under a heading of its own."""
+    return Option(metavar=metavar, help=text, rich_help_panel=panel)
+
+
+class Columns(TypedDict):
+    """How to read a table of stops."""
+
+    speed_column: Annotated[str | None, in_panel(TABLE, "NAME", "The column of speeds, by name or number.")]
+    distance_column: Annotated[
+        str | None, in_panel(TABLE, "NAME", "The column of stopping distances, by name or number.")
+    ]
+    speed_unit: Annotated[
+        str | None, in_panel(TABLE, "UNIT", "m/s, km/h, mph... Default: the header's, else m/s.")
+    ]
+    distance_unit: Annotated[
+        str | None, in_panel(TABLE, "UNIT", "m, cm, mm, ft... Default: the header's, else m.")
+    ]
+
+
+class Playing(TypedDict):
+    """How to play an episode."""
+
+    model: Annotated[Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")]
+    risk: Risk
+    task: TaskName
+    policy_timeout: Annotated[
+        float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
+    ]
+    seed: Seed
+    timestep: Timestep
+
+
+class PlayingMany(Playing):
+    """How to play many episodes, and where."""
+
+    workers: Workers
+    scheduler: Scheduler
+
+
+def spell_out_groups(command: Any) -> Any:
+    """Show Typer each key of a command's `**group: Unpack[Group]` as an option. Most default to None."""
+    defaults = {
+        "risk": DEFAULT_RISK,
+        "task": "stop",
+        "policy_timeout": POLICY_TIMEOUT,
+        "seed": 0,
+        "workers": 1,
+    }
+    *own, last = signature(command).parameters.values()
+    if last.kind is last.VAR_KEYWORD:
+        [group] = get_args(last.annotation)
+        shared = [
+            Parameter(name, last.KEYWORD_ONLY, default=defaults.get(name), annotation=option)
+            for name, option in group.__annotations__.items()
+        ]
+        command.__signature__ = Signature([*own, *shared])
+    return command

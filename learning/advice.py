@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK
+from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model

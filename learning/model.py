@@ -13,8 +13,9 @@ from numpy.typing import ArrayLike
 from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.estimate import Estimate
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK, limits_at
+from brakelab.learning.bound.proof_or_estimate import limits_at
 from brakelab.learning.bound.tail_summary import TailSummary
+from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import max_safe_speed

@@ -13,6 +13,7 @@ from brakelab.agent.saved_world import BESIDE_THE_STOPS, difference
 from brakelab.agent.tasks.episodes import Observation
 from brakelab.agent.tasks.scenarios import Task
 from brakelab.learning import InputError, Limits, Model
+from brakelab.learning.defaults import MAX_RISK, MIN_RISK
 from brakelab.learning.model import LINE_MARGIN
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Simulator
@@ -28,7 +29,7 @@ def make_policy(
     policy: PolicyLike, simulator: Simulator, task: Task, model: ModelLike | None, risk: float
 ) -> Policy:
     """Return the policy for a built-in name, `path/to/file.py:function`, or a callable."""
-    check_range("risk", risk, 1e-12, 0.5)
+    check_range("risk", risk, MIN_RISK, MAX_RISK)
     if not isinstance(policy, str):
         return Policy(getattr(policy, "__name__", type(policy).__name__), policy)
     if policy == "reckless":

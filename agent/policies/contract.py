@@ -13,8 +13,6 @@ from brakelab.learning import Limits
 from brakelab.sim.jobs import watchdog
 from brakelab.sim.jobs.watchdog import Beacon, current_beacon
 
-POLICY_TIMEOUT = 30.0  # s
-
 
 @dataclass(frozen=True)
 class Policy:

@@ -10,13 +10,13 @@ import numpy as np
 
 from brakelab.agent.intervals import Interval
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
-from brakelab.agent.policies.contract import POLICY_TIMEOUT
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.normal_space import Crash, Space
 from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Task
 from brakelab.learning import InputError
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT, STRESS_EPISODES
 from brakelab.learning.saving.versions import check_version
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.sim.jobs.runner import Progress, pieces
@@ -27,7 +27,6 @@ from brakelab.worlds.errors import check_range
 # The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
 Hazard = Literal["wall", "tipping", "either"]
 REPORT_FORMAT = 2
-DEFAULT_EPISODES = 20_000
 MAX_EPISODES = 10_000_000
 MAX_INPUTS = 500_000_000  # episodes times the draws in each
 
@@ -86,10 +85,10 @@ class StressReport:
 def stress(
     world: WorldLike,
     policy: PolicyLike,
-    n: int = DEFAULT_EPISODES,
+    n: int = STRESS_EPISODES,
     *,
     model: ModelLike | None = None,
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     task: str = "stop",
     seed: int = 0,
     timestep: float | None = None,

@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
-from brakelab.agent.policies.contract import POLICY_TIMEOUT
 from brakelab.agent.policies.player import Player
 from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Task, scenarios
 from brakelab.learning import InputError
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
 from brakelab.sim.jobs.runner import Progress, pieces, versions
@@ -95,7 +95,7 @@ def evaluate(
     n: int | None = None,
     *,
     model: ModelLike | None = None,
-    risk: float = 0.01,
+    risk: float = DEFAULT_RISK,
     task: str = "stop",
     max_crash_rate: float | None = None,
     seed: int = 0,

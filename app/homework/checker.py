@@ -26,7 +26,7 @@ def check_homework(path: PathLike, seconds: float = 20.0) -> list[Mark]:
     This guards against accidents, and is no sandbox: the file runs with your rights.
     """
     if not Path(path).is_file():
-        raise InputError(f"There is no file '{path}'. Write a blank one with: brakelab homework -o FILE.py")
+        raise InputError(f"There is no file '{path}'. Write a blank one with `brakelab homework`.")
     with tempfile.TemporaryDirectory() as folder:
         results = Path(folder) / "marks"
         results.touch()

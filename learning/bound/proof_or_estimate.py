@@ -11,11 +11,9 @@ from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof import proven_bound, significance_for
 from brakelab.learning.bound.speed_windows import stops_needed
 from brakelab.learning.bound.tail_summary import TailSummary
+from brakelab.learning.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.stops.evidence import Evidence
-
-MIN_RISK, MAX_RISK = 1e-12, 0.5
-DEFAULT_RISK = 0.01
 
 
 def limits_at(

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.bound.proof_or_estimate import DEFAULT_RISK
+from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of

@@ -10,6 +10,7 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
+from brakelab.learning.defaults import MAX_DECEL, SCAN_TOPIC
 from brakelab.learning.errors import InputError
 from brakelab.learning.export.clearance import Clearance, round_down, round_up
 from brakelab.learning.export.footprint import Footprint
@@ -26,9 +27,9 @@ class Nav2Robot:
     """What the zones must know besides the stops. `max_decel` (m/s²) is the velocity smoother's."""
 
     footprint: Footprint
-    max_decel: float = 2.5  # Nav2's own default; either sign
+    max_decel: float = MAX_DECEL  # of either sign
     holonomic: bool = False
-    scan_topic: str = "scan"
+    scan_topic: str = SCAN_TOPIC
 
     def __post_init__(self) -> None:
         if not 0.001 <= abs(self.max_decel) <= 1e6:

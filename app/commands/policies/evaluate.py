@@ -1,7 +1,7 @@
 """`brakelab evaluate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Exit, Option
 
@@ -16,25 +16,17 @@ def evaluate(
     policies: Annotated[
         list[str], Option("--policy", metavar="P", help=f"One of {options.POLICIES}. Repeats.")
     ],
-    model: options.ModelFile = None,
-    risk: options.Risk = 0.01,
     n: Annotated[int | None, Option("-n", help="Episodes. Default: 1,000, or enough for the gate.")] = None,
-    task: options.TaskName = "stop",
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE", help="Write each episode (.csv, .parquet) and a plot."),
+        Path | None, options.output("FILE", "Write each episode (.csv, .parquet) and a plot.")
     ] = None,
     max_crash_rate: Annotated[
         float | None, Option(metavar="P", help="Exit 1 unless every policy is shown to crash less than this.")
     ] = None,
-    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-    timestep: options.Timestep = None,
     json: options.Json = False,
     force: options.Force = False,
+    **playing: Unpack[options.PlayingMany],
 ) -> None:
     """Score policies on the same episodes, and optionally gate on their crash rate."""
     from brakelab import agent
@@ -51,16 +43,9 @@ def evaluate(
             load_world(world, settings),
             policies,
             n,
-            model=model,
-            risk=risk,
-            task=task,
             max_crash_rate=max_crash_rate,
-            seed=seed,
-            timestep=timestep,
-            policy_timeout=policy_timeout,
-            workers=workers,
-            scheduler=scheduler,
             progress=progress,
+            **playing,
         )
     if output and plot:
         from brakelab.app.figures.episodes import comparison_figure

@@ -1,7 +1,7 @@
 """`brakelab replay`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
@@ -15,18 +15,11 @@ def replay(
     policy: options.PolicyName,
     episode: Annotated[int, Option(metavar="K", help="The episode's number in `evaluate`.")] = 0,
     crash: options.CrashReport = None,
-    model: options.ModelFile = None,
-    risk: options.Risk = 0.01,
-    task: options.TaskName = "stop",
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE.png", help="Plot its trace.")
-    ] = None,
-    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
+    output: Annotated[Path | None, options.output("FILE.png", "Plot its trace.")] = None,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    timestep: options.Timestep = None,
     json: options.Json = False,
     force: options.Force = False,
+    **playing: Unpack[options.Playing],
 ) -> None:
     """Play one episode alone, and plot how it went."""
     from brakelab import agent
@@ -35,18 +28,7 @@ def replay(
 
     claim_outputs(output, force=force)
     with working("episodes"):
-        played = agent.replay(
-            load_world(world, settings),
-            policy,
-            episode,
-            crash=crash,
-            model=model,
-            risk=risk,
-            task=task,
-            seed=seed,
-            timestep=timestep,
-            policy_timeout=policy_timeout,
-        )
+        played = agent.replay(load_world(world, settings), policy, episode, crash=crash, **playing)
     if output:
         from brakelab.app.figures.style import save
         from brakelab.app.figures.trace import trace_figure

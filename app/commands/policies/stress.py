@@ -1,34 +1,27 @@
 """`brakelab stress`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
+from brakelab.learning.defaults import STRESS_EPISODES
 
 
 def stress(
     world: options.WorldName,
     policy: options.PolicyName,
-    model: options.ModelFile = None,
-    risk: options.Risk = 0.01,
-    n: Annotated[int, Option("-n", help="The most episodes to play.")] = 20_000,
-    task: options.TaskName = "stop",
+    n: Annotated[int, Option("-n", help="The most episodes to play.")] = STRESS_EPISODES,
     output: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="FILE.json", help="Save the report, for `replay --crash`."),
+        Path | None, options.output("FILE.json", "Save the report, for `replay --crash`.")
     ] = None,
-    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-    timestep: options.Timestep = None,
     json: options.Json = False,
     force: options.Force = False,
+    **playing: Unpack[options.PlayingMany],
 ) -> None:
     """Estimate a crash rate too small to count, and find the likeliest crash."""
     from brakelab import agent
@@ -37,20 +30,7 @@ def stress(
 
     claim_outputs(output, force=force)
     with working("episodes") as progress:
-        report = agent.stress(
-            load_world(world, settings),
-            policy,
-            n,
-            model=model,
-            risk=risk,
-            task=task,
-            seed=seed,
-            timestep=timestep,
-            policy_timeout=policy_timeout,
-            workers=workers,
-            scheduler=scheduler,
-            progress=progress,
-        )
+        report = agent.stress(load_world(world, settings), policy, n, progress=progress, **playing)
     if output:
         report.save(output, force=force)
     if json:

@@ -1,32 +1,26 @@
 """`brakelab calibrate`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
-from brakelab.app.options import Force, Json, Settings
+from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, print_table, say
 
 
 def calibrate(
     data: Annotated[Path, Argument(metavar="DATA", help="A table of your robot's stops.")],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="WORLD", help="The TOML file to write, with a plot.")
-    ],
+    output: Annotated[Path, options.output("WORLD", "The TOML file to write, with a plot.")],
     base: Annotated[
         str | None,
         Option("--world", metavar="BASE", help="The world that gives the robot's body and the slope."),
     ] = None,
-    settings: Settings = None,
-    speed_column: SpeedColumn = None,
-    distance_column: DistanceColumn = None,
-    speed_unit: SpeedUnit = None,
-    distance_unit: DistanceUnit = None,
-    json: Json = False,
-    force: Force = False,
+    settings: options.Settings = None,
+    json: options.Json = False,
+    force: options.Force = False,
+    **columns: Unpack[options.Columns],
 ) -> None:
     """Write a world whose robot stops as the measured one does."""
     from brakelab import agent
@@ -38,13 +32,7 @@ def calibrate(
 
     plot = side_file(output, ".png")
     claim_outputs(output, plot, force=force)
-    stops = read_stops(
-        data,
-        speed_column=speed_column,
-        distance_column=distance_column,
-        speed_unit=speed_unit,
-        distance_unit=distance_unit,
-    )
+    stops = read_stops(data, **columns)
     note("\n".join(stops.notes))
     found = agent.calibrate(stops, load_world(base or World(), settings))
     with saving(calibration_figure(found), plot, force=force):

@@ -6,9 +6,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brakelab.app.options import Force, Json, Risk
+from brakelab import learning
+from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say
+from brakelab.learning.defaults import DEFAULT_RISK, MAX_DECEL, SCAN_TOPIC
+from brakelab.learning.errors import InputError
 
 NAV2 = "Nav2"
 
@@ -22,13 +25,13 @@ class Format(StrEnum):
 
 def export(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model from `brakelab fit`.")],
-    output: Annotated[Path, Option("-o", "--output", help="A .csv for a table, a .yaml for Nav2.")],
+    output: Annotated[Path, options.output(None, "A .csv for a table, a .yaml for Nav2.")],
     format: Annotated[Format, Option(help="Distance against speed limit, or collision monitor zones.")],
     reaction_time: Annotated[
         float, Option(metavar="S", help="Seconds from an obstacle coming into view to the brake command.")
     ],
     margin: Annotated[float, Option(metavar="M", help="Room to keep spare, in m, for the sensor's error.")],
-    risk: Risk = 0.01,
+    risk: options.Risk = DEFAULT_RISK,
     max_speed: Annotated[
         float | None, Option(metavar="V", help="The robot's top speed in m/s. Default: the fastest measured.")
     ] = None,
@@ -37,31 +40,23 @@ def export(
     ] = False,
     footprint: Annotated[
         str | None,
-        Option(
-            metavar="SHAPE",
-            help="In m: length and width (0.5x0.4), a radius (0.3), or Nav2's own list of corners.",
-            rich_help_panel=NAV2,
+        options.in_panel(
+            NAV2, "SHAPE", "In m: length and width (0.5x0.4), a radius (0.3), or Nav2's own list of corners."
         ),
     ] = None,
     max_decel: Annotated[
-        float, Option(metavar="A", help="The velocity smoother's max_decel, in m/s².", rich_help_panel=NAV2)
-    ] = 2.5,
+        float, options.in_panel(NAV2, "A", "The velocity smoother's max_decel, in m/s².")
+    ] = MAX_DECEL,
     holonomic: Annotated[
         bool, Option("--holonomic", help="The robot can move sideways.", rich_help_panel=NAV2)
     ] = False,
-    scan_topic: Annotated[
-        str, Option(metavar="TOPIC", help="The laser scan to watch.", rich_help_panel=NAV2)
-    ] = "scan",
-    json: Json = False,
-    force: Force = False,
+    scan_topic: Annotated[str, options.in_panel(NAV2, "TOPIC", "The laser scan to watch.")] = SCAN_TOPIC,
+    json: options.Json = False,
+    force: options.Force = False,
 ) -> None:
     """Write speed limits for a real robot."""
-    from brakelab.learning.errors import InputError
-    from brakelab.learning.export.clearance import Clearance, round_up
-    from brakelab.learning.export.footprint import Footprint
-    from brakelab.learning.export.limit_files import export_nav2, export_table
-    from brakelab.learning.export.nav2 import Nav2Robot, monitor_assumptions
-    from brakelab.learning.model import Model
+    from brakelab.learning.export.clearance import round_up
+    from brakelab.learning.export.nav2 import monitor_assumptions
 
     if output.resolve() == model.resolve():
         raise InputError(f"'{output}' is the model. Write the limits to another file.")
@@ -70,9 +65,9 @@ def export(
     if format is Format.NAV2:
         if footprint is None:
             raise InputError("--format nav2 needs the robot's outline, such as --footprint 0.5x0.4 (in m).")
-        robot = Nav2Robot(Footprint.parse(footprint), max_decel, holonomic, scan_topic)
-    clearance = Clearance.of(
-        Model.load(model),
+        robot = learning.Nav2Robot(learning.Footprint.parse(footprint), max_decel, holonomic, scan_topic)
+    clearance = learning.Clearance.of(
+        learning.Model.load(model),
         reaction_time=reaction_time,
         margin=margin,
         risk=risk,
@@ -81,10 +76,10 @@ def export(
     )
     assumptions = clearance.assumptions
     if robot:
-        export_nav2(clearance, robot, output, force=force)
+        learning.export_nav2(clearance, robot, output, force=force)
         assumptions += monitor_assumptions(clearance, robot)
     else:
-        export_table(clearance, output, force=force)
+        learning.export_table(clearance, output, force=force)
     top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))
     if json:
         claims = {"risk": risk, "proven": clearance.limits.proven, "evidence": clearance.evidence}

@@ -2,62 +2,54 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-from brakelab.app.options import Force, Json
+from brakelab import learning
+from brakelab.app import options
+from brakelab.app.options import in_panel
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, print_table, say
-
-if TYPE_CHECKING:
-    from brakelab.learning.logs.extraction import Extraction
 
 MOST_LINES = 50
 TABLES, BAGS = "Tables", "ROS 2 bags"
 
 
-def _option(panel: str, metavar: str, text: str) -> object:
-    return Option(metavar=metavar, help=text, rich_help_panel=panel, show_default=False)
-
-
 def extract(
     logs: Annotated[list[Path], Argument(metavar="LOG...", help="Tables of time series, or ROS 2 bags.")],
-    output: Annotated[Path, Option("-o", "--output", help="The stops, as .csv or .parquet.")],
-    time_column: Annotated[str | None, _option(TABLES, "NAME", "The time.")] = None,
-    command_column: Annotated[str | None, _option(TABLES, "NAME", "The command; zero is stop.")] = None,
-    speed_column: Annotated[str | None, _option(TABLES, "NAME", "The wheels' speed.")] = None,
+    output: Annotated[Path, options.output(None, "The stops, as .csv or .parquet.")],
+    time_column: Annotated[str | None, in_panel(TABLES, "NAME", "The time.")] = None,
+    command_column: Annotated[str | None, in_panel(TABLES, "NAME", "The command; zero is stop.")] = None,
+    speed_column: Annotated[str | None, in_panel(TABLES, "NAME", "The wheels' speed.")] = None,
     pose_column: Annotated[
-        list[str] | None, _option(TABLES, "NAME", "A position that is independent of the wheels. Repeats.")
+        list[str] | None, in_panel(TABLES, "NAME", "A position that is independent of the wheels. Repeats.")
     ] = None,
-    time_unit: Annotated[str | None, _option(TABLES, "UNIT", "s, ms, us or ns.")] = None,
-    speed_unit: Annotated[str | None, _option(TABLES, "UNIT", "Such as m/s, km/h or mm/s.")] = None,
-    pose_unit: Annotated[str | None, _option(TABLES, "UNIT", "Such as m or mm.")] = None,
-    command_topic: Annotated[str | None, _option(BAGS, "TOPIC", "The command. Default: /cmd_vel.")] = None,
-    speed_topic: Annotated[str | None, _option(BAGS, "TOPIC", "The wheels' speed. Default: /odom.")] = None,
-    pose_topic: Annotated[str | None, _option(BAGS, "TOPIC", "A pose independent of the wheels.")] = None,
+    time_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "s, ms, us or ns.")] = None,
+    speed_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m/s, km/h or mm/s.")] = None,
+    pose_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m or mm.")] = None,
+    command_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The command. Default: /cmd_vel.")] = None,
+    speed_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The wheels' speed. Default: /odom.")] = None,
+    pose_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "A pose independent of the wheels.")] = None,
     no_pose: Annotated[bool, Option("--no-pose", help="Measure by the wheels alone.")] = False,
-    json: Json = False,
-    force: Force = False,
+    json: options.Json = False,
+    force: options.Force = False,
 ) -> None:
     """Find the stops in a real robot's logs, and draw each."""
     from brakelab.app.figures.extraction import draw_stops
     from brakelab.app.figures.style import save
-    from brakelab.learning.errors import InputError
-    from brakelab.learning.logs import extraction
-    from brakelab.learning.logs.bags import Topics
-    from brakelab.learning.logs.log_tables import LogColumns
+    from brakelab.learning import LogColumns, Topics
     from brakelab.learning.saving.whole_files import side_file
     from brakelab.learning.tables.dataset_format import check_table_output
 
     if output.resolve() in {log.resolve() for log in logs}:
-        raise InputError(f"'{output}' is one of the logs. Write the stops to another file.")
+        raise learning.InputError(f"'{output}' is one of the logs. Write the stops to another file.")
     picture = side_file(output, ".png")
     check_table_output(output, force=force)
     claim_outputs(output, picture, force=force)
     axes = tuple(pose_column or ())
     columns = LogColumns(time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit)
-    found = extraction.extract(
+    found = learning.extract(
         logs, columns, Topics(command_topic, speed_topic, pose_topic), use_pose=not no_pose
     )
     figure = draw_stops(found)
@@ -78,7 +70,7 @@ def extract(
         )
 
 
-def _report(found: "Extraction") -> None:
+def _report(found: "learning.Extraction") -> None:
     readings = ("; ".join(f"{role}: {name}" for role, name in log.items()) for log in found.signals.values())
     for reading in dict.fromkeys(readings):
         say(f"Read {reading}")

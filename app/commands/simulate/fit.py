@@ -1,52 +1,37 @@
 """`brakelab fit`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Unpack
 
 from typer import Argument, Option
 
-from brakelab.app.column_options import DistanceColumn, DistanceUnit, SpeedColumn, SpeedUnit
-from brakelab.app.options import Force, Json
+from brakelab import learning
+from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say
-
-if TYPE_CHECKING:
-    from brakelab.learning import Model, Stops
 
 
 def fit(
     data: Annotated[Path, Argument(metavar="DATA", help="A table of stops: CSV, TSV, Parquet or xlsx.")],
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="MODEL", help="Save the model as JSON, and its plot.")
-    ] = None,
+    output: Annotated[Path | None, options.output("MODEL", "Save the model as JSON, and its plot.")] = None,
     lr: Annotated[
         float | None, Option(metavar="R", help="Use the lesson's plain descent, at this learning rate.")
     ] = None,
     steps: Annotated[
         int | None, Option(metavar="N", help="Use the lesson's plain descent, for this many steps.")
     ] = None,
-    speed_column: SpeedColumn = None,
-    distance_column: DistanceColumn = None,
-    speed_unit: SpeedUnit = None,
-    distance_unit: DistanceUnit = None,
-    json: Json = False,
-    force: Force = False,
+    json: options.Json = False,
+    force: options.Force = False,
+    **columns: Unpack[options.Columns],
 ) -> None:
     """Learn a line, a curve and a safe bound from measured stops."""
-    from brakelab import learning
     from brakelab.learning.saving.whole_files import side_file
 
     plot = output and side_file(output, ".png")
     claim_outputs(output, plot, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
-    stops = learning.read_stops(
-        data,
-        speed_column=speed_column,
-        distance_column=distance_column,
-        speed_unit=speed_unit,
-        distance_unit=distance_unit,
-    )
+    stops = learning.read_stops(data, **columns)
     model = learning.fit(stops, lr=lr, steps=steps)
     if output and plot:
         from brakelab.app.figures.fit import fit_figure
@@ -64,7 +49,7 @@ def fit(
         say(f"\nWrote {output} and {plot}.")
 
 
-def report_fit(stops: "Stops", model: "Model") -> None:
+def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
     """Print how the stops were read, and what was learned from them."""
     line, curve, limits = model.line, model.curve, model.proof_or_estimate()
     low, high = model.speed_range

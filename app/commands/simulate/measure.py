@@ -5,14 +5,15 @@ from typing import Annotated
 
 from typer import BadParameter, Option
 
-from brakelab.app.options import Force, Json, Scheduler, Seed, Settings, Timestep, Workers, WorldName
+from brakelab.app import options
 from brakelab.app.terminal import note, print_json, say, working
 from brakelab.app.wording import for_command_line
+from brakelab.learning.defaults import TRACE_RATE
 
 
 def measure(
-    world: WorldName,
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .csv or .parquet file.")],
+    world: options.WorldName,
+    output: Annotated[Path, options.output("FILE", "A .csv or .parquet file.")],
     n: Annotated[
         int | None, Option("-n", help="How many stops. Default: 30,000, or one for each of --speeds.")
     ] = None,
@@ -25,17 +26,17 @@ def measure(
     ] = None,
     speeds: Annotated[str | None, Option(metavar="0.5,1,2", help="Use these speeds (m/s) in turn.")] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
-    trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = 50.0,
+    trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = TRACE_RATE,
     resume: Annotated[
         bool, Option("--resume", help="Finish an interrupted run of the same command.")
     ] = False,
-    settings: Settings = None,
-    seed: Seed = 0,
-    workers: Workers = 1,
-    scheduler: Scheduler = None,
-    timestep: Timestep = None,
-    json: Json = False,
-    force: Force = False,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    workers: options.Workers = 1,
+    scheduler: options.Scheduler = None,
+    timestep: options.Timestep = None,
+    json: options.Json = False,
+    force: options.Force = False,
 ) -> None:
     """Measure stops on an open floor, and write them as a dataset."""
     from brakelab.agent import write_dataset

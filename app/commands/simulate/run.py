@@ -9,6 +9,7 @@ from typer import Option
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
+from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
 
 FILES = (
     "stops.csv",
@@ -23,15 +24,13 @@ FILES = (
 
 def run(
     world: options.WorldName = "lesson",
-    output: Annotated[
-        Path | None, Option("--output", "-o", metavar="DIR", help="The folder. Default: a new brakelab-run.")
-    ] = None,
-    stops: Annotated[int, Option(help="Stops to measure.")] = 20_000,
+    output: Annotated[Path | None, options.output("DIR", "The folder. Default: a new brakelab-run.")] = None,
+    stops: Annotated[int, Option(help="Stops to measure.")] = RUN_STOPS,
     episodes: Annotated[
         int | None, Option("-n", help="Episodes. Default: 1,000, or 100 of approach.")
     ] = None,
     task: options.TaskName = "stop",
-    risk: options.Risk = 0.01,
+    risk: options.Risk = DEFAULT_RISK,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     workers: options.Workers = 1,

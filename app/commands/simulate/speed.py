@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from brakelab.app.options import Json, Risk
+from brakelab.app import options
 from brakelab.app.terminal import print_json, print_table, say
+from brakelab.learning.defaults import DEFAULT_RISK
 
 
 def speed(
@@ -17,14 +18,14 @@ def speed(
     policy: Annotated[
         str, Option(metavar="safe|line", help="safe keeps the risk; line is the lesson's rule.")
     ] = "safe",
-    risk: Risk = 0.01,
+    risk: options.Risk = DEFAULT_RISK,
     margin: Annotated[
         float | None, Option(metavar="M", help="Room to keep spare, in m. Default: 0 for safe, 0.2 for line.")
     ] = None,
     accept_unproven: Annotated[
         bool, Option("--accept-unproven", help="Give an estimate where the stops are too few for a proof.")
     ] = False,
-    json: Json = False,
+    json: options.Json = False,
 ) -> None:
     """Give the fastest safe speed for each free distance."""
     from brakelab.learning import Model, safe_speeds

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from brakelab.app.options import Json, Settings
+from brakelab.app import options
 from brakelab.app.terminal import print_json, print_table, say
 
 
@@ -12,8 +12,8 @@ def worlds(
     name: Annotated[
         str | None, Argument(metavar="[NAME]", help="The world to print, with every key.")
     ] = None,
-    settings: Settings = None,
-    json: Json = False,
+    settings: options.Settings = None,
+    json: options.Json = False,
 ) -> None:
     """List the bundled worlds, or print one as TOML to start from."""
     from brakelab.worlds import bundled_worlds, load_world, to_toml

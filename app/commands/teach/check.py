@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit
 
-from brakelab.app.options import Json
+from brakelab.app import options
 from brakelab.app.terminal import print_json, say
 
 
@@ -13,7 +13,7 @@ def check(
     file: Annotated[
         Path, Argument(metavar="FILE.py", help="A pupil's homework. It is run, with your rights.")
     ],
-    as_json: Json = False,
+    as_json: options.Json = False,
 ) -> None:
     """Mark the homework, and name the likely mistake in each function."""
     from brakelab.app.homework.checker import check_homework

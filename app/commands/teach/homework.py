@@ -3,15 +3,13 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
-from brakelab.app.options import Force
+from brakelab.app import options
 from brakelab.app.terminal import say
 
 
 def homework(
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.py", help="The file to write.")],
-    force: Force = False,
+    output: Annotated[Path, options.output("FILE.py", "The file to write.")],
+    force: options.Force = False,
 ) -> None:
     """Write the exercise: five blank functions with hints, in a file that marks itself."""
     from brakelab.app.homework.sheet import homework_text

@@ -5,14 +5,14 @@ from typing import Annotated
 
 from typer import Option
 
-from brakelab.app.options import Force, Seed, Settings, WorldName
+from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, say
 
 
 def lesson(
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to write.")],
-    world: WorldName = "lesson",
+    output: Annotated[Path, options.output("FILE.html", "The page to write.")],
+    world: options.WorldName = "lesson",
     data: Annotated[
         Path | None, Option(metavar="FILE", help="A table of the class's own measurements.")
     ] = None,
@@ -20,9 +20,9 @@ def lesson(
         str | None, Option(metavar="NAME", help="The column of --data to predict from.")
     ] = None,
     y_column: Annotated[str | None, Option(metavar="NAME", help="The column of --data to predict.")] = None,
-    settings: Settings = None,
-    seed: Seed = 0,
-    force: Force = False,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    force: options.Force = False,
 ) -> None:
     """Write the classroom page: one HTML file that works offline."""
     from brakelab.app.classroom.page import lesson_page

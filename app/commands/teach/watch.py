@@ -1,7 +1,7 @@
 """`brakelab watch`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
@@ -12,9 +12,7 @@ from brakelab.app.terminal import say, working
 
 def watch(
     world: options.WorldName = "wet-floor",
-    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help="A .gif or .mp4 file.")] = Path(
-        "watch.gif"
-    ),
+    output: Annotated[Path, options.output("FILE", "A .gif or .mp4 file.")] = Path("watch.gif"),
     policies: Annotated[
         list[str] | None,
         Option(
@@ -25,15 +23,10 @@ def watch(
         int | None, Option(metavar="K", help="The episode's number in `evaluate`. Default: one with a crash.")
     ] = None,
     crash: options.CrashReport = None,
-    model: options.ModelFile = None,
-    risk: options.Risk = 0.01,
-    task: options.TaskName = "stop",
     gui: Annotated[bool, Option("--gui", help="Open a live window with sliders instead.")] = False,
-    policy_timeout: options.PolicyTimeout = options.POLICY_TIMEOUT,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    timestep: options.Timestep = None,
     force: options.Force = False,
+    **playing: Unpack[options.Playing],
 ) -> None:
     """Show a crash and a safe stop side by side in 3D."""
     from brakelab.worlds import load_world
@@ -51,18 +44,7 @@ def watch(
     check_video_output(output, force=force)
     claim_outputs(output, force=force)
     with working("frames") as progress:
-        replays = side_by_side(
-            loaded,
-            policies,
-            episode,
-            crash=crash,
-            model=model,
-            risk=risk,
-            task=task,
-            seed=seed,
-            timestep=timestep,
-            policy_timeout=policy_timeout,
-        )
+        replays = side_by_side(loaded, policies, episode, crash=crash, **playing)
         write_video(replays, output, force=force, progress=progress)
     for each in replays:
         say(f"{each.policy}, {each.label}: {each.result.verdict()}.")

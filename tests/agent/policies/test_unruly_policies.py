@@ -12,8 +12,6 @@ import psutil
 import pytest
 
 from brakelab.agent import PolicyError, evaluate
-from brakelab.agent.policies import contract
-from brakelab.app import options
 
 # The policy misbehaves in its third call, which is episode 2 on one worker.
 FILE = """
@@ -77,7 +75,6 @@ def test_importing_the_file_is_watched_too(cli, tmp_path, code, workers):
 def test_the_limit_is_for_each_call(tmp_path):
     (tmp_path / "p.py").write_text("import time\ndef f(seen): return time.sleep(0.1) or 1")
     assert evaluate("ice", f"{tmp_path}/p.py:f", 16, policy_timeout=1).summary()["policies"]
-    assert options.POLICY_TIMEOUT == contract.POLICY_TIMEOUT
 
 
 @pytest.mark.parametrize("limit", ["0", "-1", "nan"])
