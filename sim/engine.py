@@ -7,18 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from brakelab.sim.bullet import pybullet
-from brakelab.sim.robot.assembly import (
-    FLOOR,
-    HULL,
-    LEVEL,
-    SLIDER_RADIUS,
-    WALL,
-    WHEELS,
-    assemble,
-    roll_share,
-    set_chassis,
-    set_payload,
-)
+from brakelab.sim.robot.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, Assembly
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.state import Speeds
 
@@ -79,8 +68,8 @@ class Engine:
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
-        self._assembly = assemble(body, client, with_payload=with_payload)
-        self._robot, self._axles, pivots, _ = self._assembly
+        self._assembly = Assembly(body, client, with_payload=with_payload)
+        self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
 
         _, self._centre_x, self._centre_z = body.chassis
         self.standing_height = self._centre_z - SINK
@@ -89,51 +78,41 @@ class Engine:
         self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]
         self.wheels = self.feet[: len(body.axles)]
         self.still = Speeds(0.0, [0.0] * len(body.axles))
-        self._motor_joints = [wheel for wheels in self._axles for wheel in wheels]
-        self._axle_of = [number for number, wheels in enumerate(self._axles) for _ in wheels]
+        self._motor_joints = [wheel for wheels in axles for wheel in wheels]
+        self._axle_of = [number for number, wheels in enumerate(axles) for _ in wheels]
         self._radii = [axle.radius for axle in body.axles]
-        self._left_wheels = [wheels[0] for wheels in self._axles]
+        self._left_wheels = [wheels[0] for wheels in axles]
         self._joints = self._motor_joints + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
-        self._load, self._roll_share = (math.nan, math.nan), 1.0
-        self._floor_grip, self._tyre_grips = math.nan, [1.0] * len(self._axles)
+        self._slope = self._step = self._floor_grip = math.nan
+        self._tyre_grips = self._plain_tyres = [1.0] * len(axles)
         self._motors: tuple[float, Sequence[float]] | None = None
-        self._step = math.nan
         self._moved = True
 
     def set_load(self, payload: float, slope: float, most_friction: float) -> None:
         """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
-        share = roll_share(self.body, most_friction)
-        if share != self._roll_share:
-            set_chassis(self._robot, self.body, share, self._client)
-        if payload != self._load[0] or share != self._roll_share:
-            set_payload(self._assembly, self.body, payload, share, self._client)
-        if slope != self._load[1]:
-            angle = math.radians(slope)
+        self._assembly.load(payload, most_friction)
+        if slope != self._slope:
+            self._slope, angle = slope, math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
-        self._load, self._roll_share = (payload, slope), share
 
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""
-        even = min(frictions) == max(frictions)
-        floor, tyres = (frictions[0], [1.0] * len(frictions)) if even else (1.0, list(frictions))
+        even = frictions.count(frictions[0]) == len(frictions)
+        floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))
         if floor != self._floor_grip:
             pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
         if tyres != self._tyre_grips:
             for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
-                pybullet.changeDynamics(
-                    self._robot, wheel, lateralFriction=tyres[axle], physicsClientId=self._client
-                )
+                self._assembly.change(wheel, lateralFriction=tyres[axle])
         self._floor_grip, self._tyre_grips = floor, tyres
 
     def stand(self) -> None:
         """Put the robot level at the origin, with no memory of what came before."""
         if self._moved:
             # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
-            pybullet.resetBasePositionAndOrientation(
-                self._robot, (0, 0, self._centre_z + 10), LEVEL, self._client
-            )
+            self.place(self._centre_z + 10, 0.0)
             pybullet.performCollisionDetection(self._client)
             self._moved = False
         pybullet.resetBasePositionAndOrientation(
@@ -180,7 +159,7 @@ class Engine:
         linear, angular = pybullet.getBaseVelocity(robot, client)
         self._moved = self._moved or seconds > PROBE
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
-        tyres = [joint[1] * radius for joint, radius in zip(joints, radii, strict=True)]
+        tyres = [joint[1] * radii[axle] for axle, joint in enumerate(joints)]
         return Speeds(linear[0], tyres, linear[2], angular[1])
 
     def straighten(self) -> tuple[float, float]:

@@ -22,8 +22,9 @@ class Run:
     ) -> None:
         self.engine, self.conditions, self.wall = engine, conditions, wall
         self.body, self.mass = engine.body, engine.body.mass + conditions.payload
-        self.state = State(Speeds(speed, [speed] * len(self.body.axles)), engine.standing_height)
-        self.floor = Floor(conditions, wall, len(self.body.axles))
+        axles = len(self.body.axles)
+        self.state = State(Speeds(speed, [speed] * axles), engine.standing_height)
+        self.floor = Floor(conditions, wall, axles)
         self.tilt = TiltGauge(self.body, conditions.slope)
         self.trace = Trace(self.body) if record else None
         self.time = self.reach = 0.0  # s, and the furthest that any part of the hull has been

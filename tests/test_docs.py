@@ -11,8 +11,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from brakelab.worlds import World
-from brakelab.worlds.toml_files import known_keys
+from brakelab.worlds.schema import KEYS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -43,7 +42,7 @@ def test_links_lead_somewhere(page):
 
 def test_every_world_key_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    tables = [key for key in known_keys(World) if not key.startswith(("obstacle.", "floor.patches."))]
+    tables = [key for key in KEYS if not key.startswith(("obstacle.", "floor.patches."))]
     assert [key for key in tables if key not in manual] == []
 
 

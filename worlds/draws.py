@@ -2,47 +2,39 @@
 
 import hashlib
 import math
+from collections import namedtuple
 from collections.abc import Iterator, Mapping
-from typing import Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 
 from brakelab.worlds.distributions import Distribution, Floats, quantile
-from brakelab.worlds.schema import World
+from brakelab.worlds.schema import KEYS, World
 
 Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
-# The order is that of the first fields of `Conditions`.
-STOP_KEYS = (
-    "robot.payload",
-    "brake.latency",
-    "brake.torque",
-    "brake.damping",
-    "floor.friction",
-    "floor.slope",
-    "sensor.range_bias",
-    "sensor.speed_error",
-)
+_DRAWN = [key for key, field in KEYS.items() if field.annotation == float | Distribution]
+STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", "obstacle.", "floor.patches.")))
+_FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance", "patches", "obstacle"]
 
 
-class Conditions(NamedTuple):
-    """The values that hold for one stop or episode, in the units of their world keys."""
+class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf, (), ()])):  # type: ignore[misc]
+    """The values that hold for one stop or episode, such as `friction` for `floor.friction`.
 
-    payload: float
-    latency: float
-    torque: float
-    damping: float
-    friction: float
-    slope: float
-    range_bias: float
-    speed_error: float
-    distance: float = math.inf
-    patches: tuple[tuple[float, ...], ...] = ()  # (distance, length, friction) of each
-    obstacle: tuple[float, ...] = ()  # (distance, after), if there is one
+    Each key of the schema that may be drawn is a field, in that key's unit.
+    """
+
+    __slots__ = ()
+    patches: tuple[tuple[float, ...], ...]  # (distance, length, friction) of each
+    obstacle: tuple[float, ...]  # (distance, after), if there is one
+    if TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> float: ...
+        def _replace(self, **values: object) -> Self: ...
 
     @property
     def frictions(self) -> list[float]:
         """The friction of the floor and of each patch."""
-        return [self.friction, *(patch[2] for patch in self.patches)]
+        return [self.friction] + [patch[2] for patch in self.patches]
 
 
 def generator(seed: int, stream: Stream, key: str, skip: int = 0) -> np.random.Generator:
@@ -96,7 +88,7 @@ def conditions(world: World, drawn: Mapping[str, Floats], count: int) -> Iterato
         patches = (
             tuple(row[start : start + 3] for start in range(plain, patched, 3)) if patched > plain else ()
         )
-        yield Conditions._make((*row[:plain], patches, row[patched:]))
+        yield Conditions(*row[:plain], patches, row[patched:])
 
 
 def typical(world: World) -> Conditions:

@@ -1,8 +1,10 @@
-"""The keys of a world, with their defaults and limits. Units are SI, except the slope."""
+"""The keys of a world, each with its limits, its unit and its default."""
 
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic.fields import FieldInfo
 
 from brakelab.worlds.distributions import Distribution, parse_quantity, plain_quantity, quantile
 
@@ -11,23 +13,6 @@ MAX_SPEED = 50.0
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_TICKS = 100_000
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
-UNITS = {
-    key: unit
-    for unit, keys in {
-        "kg": "robot.mass robot.wheel_mass robot.payload",
-        "m": "robot.wheel_radius robot.wheelbase robot.track robot.com_height sensor.range_noise "
-        "sensor.range_bias sensor.quantisation sensor.outlier_size task.distance task.near "
-        "floor.patches.distance floor.patches.length obstacle.distance obstacle.after",
-        "m/s": "robot.max_speed evidence.speed_range",
-        "m/s^2": "robot.max_acceleration",
-        "s": "brake.latency sensor.delay task.time_limit evidence.timing",
-        "Hz": "sensor.rate task.control_rate",
-        "N m": "brake.torque",
-        "N m s/rad": "brake.damping",
-        "degrees": "floor.slope",
-    }.items()
-    for key in keys.split()
-}
 Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
 
 
@@ -45,15 +30,15 @@ class Section(BaseModel):
 class Robot(Section):
     """Four braked wheels with the centre of mass midway between the axles, or the body in a URDF file."""
 
-    mass: float = Field(default=11.0, ge=0.02, le=20_000)
-    wheel_mass: float = Field(default=0.25, ge=0.001, le=1000)
-    wheel_radius: float = Field(default=0.08, ge=0.005, le=2)
-    wheelbase: float = Field(default=0.32, ge=0.02, le=10)
-    track: float = Field(default=0.38, ge=0.02, le=10)
-    com_height: float = Field(default=0.08, ge=0.001, le=10)
-    max_speed: float = Field(default=3.0, ge=0.02, le=MAX_SPEED)
-    max_acceleration: float = Field(default=1.0, ge=0.01, le=100)
-    payload: Annotated[Quantity, drawn(0, 20_000)] = 0.0
+    mass: Annotated[float, "kg"] = Field(default=11.0, ge=0.02, le=20_000)
+    wheel_mass: Annotated[float, "kg"] = Field(default=0.25, ge=0.001, le=1000)
+    wheel_radius: Annotated[float, "m"] = Field(default=0.08, ge=0.005, le=2)
+    wheelbase: Annotated[float, "m"] = Field(default=0.32, ge=0.02, le=10)
+    track: Annotated[float, "m"] = Field(default=0.38, ge=0.02, le=10)
+    com_height: Annotated[float, "m"] = Field(default=0.08, ge=0.001, le=10)
+    max_speed: Annotated[float, "m/s"] = Field(default=3.0, ge=0.02, le=MAX_SPEED)
+    max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
+    payload: Annotated[Quantity, drawn(0, 20_000), "kg"] = 0.0
     urdf: str | None = None
     wheels: list[str] | None = Field(default=None, min_length=1)
     wheel_load: float = Field(default=0.5, ge=0.1, le=0.9)
@@ -82,16 +67,16 @@ class Robot(Section):
 class Brake(Section):
     """After `latency`, each wheel resists with `torque + damping * its angular speed`."""
 
-    latency: Annotated[Quantity, drawn(0, 10)] = 0.0
-    torque: Annotated[Quantity, drawn(0, 1e12)] = 0.3
-    damping: Annotated[Quantity, drawn(0, 1e6)] = 0.0
+    latency: Annotated[Quantity, drawn(0, 10), "s"] = 0.0
+    torque: Annotated[Quantity, drawn(0, 1e12), "N m"] = 0.3
+    damping: Annotated[Quantity, drawn(0, 1e6), "N m s/rad"] = 0.0
 
 
 class Patch(Section):
     """A strip of floor with its own friction. It ends `distance` before the wall."""
 
-    distance: Annotated[Quantity, drawn(0, 10_000)] = 0.0
-    length: Annotated[Quantity, drawn(0, 10_000)] = 1.0
+    distance: Annotated[Quantity, drawn(0, 10_000), "m"] = 0.0
+    length: Annotated[Quantity, drawn(0, 10_000), "m"] = 1.0
     friction: Annotated[Quantity, drawn(0, 10)]
 
 
@@ -99,39 +84,41 @@ class Floor(Section):
     """Friction between tyre and floor, and the slope in degrees, positive downhill toward the wall."""
 
     friction: Annotated[Quantity, drawn(0, 10)] = 0.8
-    slope: Annotated[Quantity, drawn(-45, 45)] = 0.0
+    slope: Annotated[Quantity, drawn(-45, 45), "degrees"] = 0.0
     patches: list[Patch] = Field(default=[], max_length=20)
 
 
 class Sensor(Section):
     """The range sensor and the speedometer."""
 
-    range_noise: float = Field(default=0.0, ge=0, le=100)
-    range_bias: Annotated[Quantity, drawn(-100, 100)] = 0.0
+    range_noise: Annotated[float, "m"] = Field(default=0.0, ge=0, le=100)
+    range_bias: Annotated[Quantity, drawn(-100, 100), "m"] = 0.0
     speed_error: Annotated[Quantity, drawn(-0.9, 1)] = 0.0
     noise_per_metre: float = Field(default=0.0, ge=0, le=1)
-    quantisation: float = Field(default=0.0, ge=0, le=10)
+    quantisation: Annotated[float, "m"] = Field(default=0.0, ge=0, le=10)
     dropout_rate: float = Field(default=0.0, ge=0, le=0.99)
     outlier_rate: float = Field(default=0.0, ge=0, le=0.5)
-    outlier_size: float = Field(default=1.0, ge=0, le=100)
-    rate: float = Field(default=10.0, ge=0.1, le=1000)
-    delay: float = Field(default=0.0, ge=0, le=10)
+    outlier_size: Annotated[float, "m"] = Field(default=1.0, ge=0, le=100)
+    rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
+    delay: Annotated[float, "s"] = Field(default=0.0, ge=0, le=10)
 
 
 class Task(Section):
     """Where the wall is, and the rules of the approach task."""
 
-    distance: Annotated[Quantity, drawn(0.001, 10_000)] = Distribution("uniform", (0.5, 3.0), 0.001, 10_000)
-    control_rate: float = Field(default=10.0, ge=0.1, le=1000)
-    near: float = Field(default=0.3, gt=0, le=10_000)
-    time_limit: float = Field(default=30.0, gt=0, le=3600)
+    distance: Annotated[Quantity, drawn(0.001, 10_000), "m"] = Distribution(
+        "uniform", (0.5, 3.0), 0.001, 10_000
+    )
+    control_rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
+    near: Annotated[float, "m"] = Field(default=0.3, gt=0, le=10_000)
+    time_limit: Annotated[float, "s"] = Field(default=30.0, gt=0, le=3600)
 
 
 class Obstacle(Section):
     """Appears `distance` ahead of the bumper once the robot has driven `after` metres."""
 
-    distance: Annotated[Quantity, drawn(0.001, 10_000)]
-    after: Annotated[Quantity, drawn(0, 10_000)] = 1.0
+    distance: Annotated[Quantity, drawn(0.001, 10_000), "m"]
+    after: Annotated[Quantity, drawn(0, 10_000), "m"] = 1.0
 
     @property
     def nearest(self) -> float:
@@ -151,11 +138,12 @@ class Evidence(Section):
     """The real stops that a calibrated world rests on. Simulating more adds nothing to them."""
 
     real_stops: int = Field(ge=1, le=10**9)
-    speed_range: list[Annotated[float, Field(ge=0, le=MAX_SPEED)]] = Field(min_length=2, max_length=2)
+    speed_range: Annotated[list[Annotated[float, Field(ge=0, le=MAX_SPEED)]], "m/s"] = Field(
+        min_length=2, max_length=2
+    )
     source: Literal["pose", "wheels"] = "pose"
-    timing: float = Field(
-        default=0.0, ge=0, le=60
-    )  # s by which the real brake commands may have come earlier
+    # By how much the real brake commands may have come earlier.
+    timing: Annotated[float, "s"] = Field(default=0.0, ge=0, le=60)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -191,3 +179,16 @@ class World(Section):
         if not self.floor.patches:
             unused["floor"] = {"patches"}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}
+
+
+def _fields(section: type[Section] = World, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
+    """Yield every key with its dotted name, in which the first item of a list stands for them all."""
+    for name, field in section.model_fields.items():
+        yield prefix + name, field
+        for kind in (field.annotation, *get_args(field.annotation)):
+            if isinstance(kind, type) and issubclass(kind, Section):
+                yield from _fields(kind, f"{prefix}{name}.{'0.' * (get_origin(field.annotation) is list)}")
+
+
+KEYS = dict(_fields())
+UNITS = {key: note for key, field in KEYS.items() for note in field.metadata if isinstance(note, str)}

@@ -3,15 +3,15 @@
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import Any, get_args, get_origin
+from typing import Any
 
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from brakelab.worlds.errors import WorldError, suggest
-from brakelab.worlds.schema import UNITS, WORLD_FORMAT, Section, World
+from brakelab.worlds.schema import KEYS, UNITS, WORLD_FORMAT, World
 
 WorldLike = World | str | os.PathLike[str]
 Settings = Iterable[str] | Mapping[str, Any]
@@ -74,7 +74,7 @@ def to_toml(world: World, folder: Path | None = None) -> str:
                 item.update(value)
             elif key == "patches":
                 item = tomlkit.aot()
-                item.extend(table(patch, "floor.patches.") for patch in value)
+                item.extend(table(patch, "floor.patches.0.") for patch in value)
             else:
                 item = tomlkit.item(value)
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
@@ -134,18 +134,7 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
                 table = table.setdefault(name, [] if name == "patches" else {})
         table[int(last) if isinstance(table, list) else last] = value
     except (AttributeError, IndexError, TypeError, ValueError):
-        raise WorldError(
-            f"Cannot set '{key}': the world has no such key. {suggest(key, known_keys(World))}"
-        ) from None
-
-
-def known_keys(section: type[Section], prefix: str = "") -> Iterator[str]:
-    """Yield the dotted name of every key in a section."""
-    for name, field in section.model_fields.items():
-        yield prefix + name
-        for kind in (field.annotation, *get_args(field.annotation)):
-            if isinstance(kind, type) and issubclass(kind, Section):
-                yield from known_keys(kind, f"{prefix}{name}.{'0.' * (get_origin(field.annotation) is list)}")
+        raise WorldError(f"Cannot set '{key}': the world has no such key. {suggest(key, KEYS)}") from None
 
 
 def _explain(fault: ErrorDetails) -> str:
@@ -153,8 +142,8 @@ def _explain(fault: ErrorDetails) -> str:
     if fault["type"] == "extra_forbidden":
         if isinstance(value, dict) and value and len(fault["loc"]) == 1:
             key += f".{next(iter(value))}"
-        misplaced = [known for known in known_keys(World) if known.endswith("." + key.rpartition(".")[2])]
-        return f"unknown key '{key}'. {suggest(key, misplaced or known_keys(World))}"
+        misplaced = [known for known in KEYS if known.endswith("." + key.rpartition(".")[2])]
+        return f"unknown key '{key}'. {suggest(key, misplaced or KEYS)}"
     if fault["type"] == "missing":
         return f"{key} is missing."
     reason = fault["msg"].removeprefix("Value error, ").replace("Input should", "it should")

@@ -1,5 +1,7 @@
 """Builds a body in a PyBullet client, curing the stock settings that make stops too short."""
 
+import math
+from functools import partial
 from typing import NamedTuple
 
 from brakelab.sim.bullet import pybullet
@@ -14,15 +16,6 @@ MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 t
 FLOOR, WHEELS, WALL, HULL = 1, 2, 4, 8
 
 
-class Assembly(NamedTuple):
-    """The ids of a built robot and of its links."""
-
-    robot: int
-    wheels: list[list[int]]  # by axle
-    pivots: list[int]
-    payload: int | None
-
-
 class _Link(NamedTuple):
     parent: int  # -1 is the chassis
     position: Vector
@@ -33,89 +26,68 @@ class _Link(NamedTuple):
     grip: float = 0.0
 
 
-def assemble(body: Body, client: int, *, with_payload: bool) -> Assembly:
-    """Create the robot with its chassis at the origin."""
-    mass, centre_x, centre_z = body.chassis
-    half_track, inertia_per_kg = _stance(body)
-    roll = body.mass * inertia_per_kg[0]
-    links: list[_Link] = []
-    wheels, pivots = [], []
-    for number, axle in enumerate(body.axles):
-        parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
-        if axle.track and any(earlier.track for earlier in body.axles[:number]):
-            # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
-            links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (roll, 0, 0), (1, 0, 0)))
-            parent, x, z = len(links) - 1, 0, 0
-            pivots.append(parent)
-        wheels.append([len(links) + index for index in range(len(axle.sides))])
-        inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
-        # Contact friction is the product of both bodies' values, so tyres have 1.
-        sides = (half_track, -half_track) if axle.track else (0.0,)
-        links += [_Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0) for y in sides]
-    for x in body.sliders:
-        position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
-        links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
-    if with_payload:
-        links.append(_Link(-1, (-centre_x, 0, body.com_height - centre_z), WEIGHTLESS, (0, 0, 0)))
+class Assembly:
+    """A robot in a client, with its chassis at the origin: the ids of its parts, and their inertias."""
 
-    hull = pybullet.createCollisionShape(
-        pybullet.GEOM_BOX,
-        halfExtents=((body.front - body.rear) / 2, body.width / 2, body.height / 2),
-        collisionFramePosition=((body.front + body.rear) / 2 - centre_x, 0, body.height / 2 - centre_z),
-        physicsClientId=client,
-    )
-    robot = _create(mass, hull, links, client)
-    set_chassis(robot, body, 1.0, client)
-    # A call that sets one of these applies all its arguments to the base, so it stands alone.
-    pybullet.changeDynamics(
-        robot, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12, physicsClientId=client
-    )
-    pybullet.setCollisionFilterGroupMask(robot, -1, HULL, WALL, client)
-    return Assembly(robot, wheels, pivots, len(links) - 1 if with_payload else None)
+    def __init__(self, body: Body, client: int, *, with_payload: bool) -> None:
+        self._body, (mass, centre_x, centre_z) = body, body.chassis
+        # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
+        half_track = max(body.com_height, body.wheelbase / 2)
+        self._upright = half_track**2 / 2  # the inertia of each kilogram in roll and in yaw
+        links: list[_Link] = []
+        self.wheels: list[list[int]] = []  # by axle
+        self.pivots: list[int] = []
+        for number, axle in enumerate(body.axles):
+            parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
+            if axle.track and any(earlier.track for earlier in body.axles[:number]):
+                # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
+                links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (body.mass * self._upright, 0, 0), (1, 0, 0)))
+                parent, x, z = len(links) - 1, 0, 0
+                self.pivots.append(parent)
+            self.wheels.append([len(links) + index for index in range(len(axle.sides))])
+            inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
+            for y in (half_track, -half_track) if axle.track else (0.0,):
+                # Contact friction is the product of both bodies' values, so tyres have 1.
+                links.append(_Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0))
+        for x in body.sliders:
+            position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
+            links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
+        self._payload_link = len(links) if with_payload else None
+        if with_payload:
+            links.append(_Link(-1, (-centre_x, 0, body.com_height - centre_z), WEIGHTLESS, (0, 0, 0)))
 
-
-def roll_share(body: Body, friction: float) -> float:
-    """Return the share of its usual roll inertia that lets the solver settle at this grip.
-
-    A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
-    solver swings between too much load and none. With less roll inertia it moves the load in smaller steps.
-    """
-    lever = body.wheelbase / 2
-    feedback = friction * body.com_height * lever / (body.pitch_inertia / body.mass + lever**2)
-    return MOST_FEEDBACK / max(feedback, MOST_FEEDBACK)
-
-
-def set_chassis(robot: int, body: Body, share: float, client: int) -> None:
-    """Give the chassis its inertia, with this share of the usual about the roll axis."""
-    roll, _, yaw = (body.mass * each for each in _stance(body)[1])
-    inertia = (share * roll, body.pitch_inertia, yaw)
-    pybullet.changeDynamics(robot, -1, body.chassis[0], localInertiaDiagonal=inertia, physicsClientId=client)
-
-
-def set_payload(assembly: Assembly, body: Body, payload: float, share: float, client: int) -> None:
-    """Put this many kilograms at the robot's centre of mass, with this share of the usual roll inertia."""
-    robot, (roll, pitch, yaw) = assembly.robot, _stance(body)[1]
-    if assembly.payload is not None:
-        inertia = [payload * share * roll, payload * pitch, payload * yaw]
-        pybullet.changeDynamics(
-            robot,
-            assembly.payload,
-            payload + WEIGHTLESS,
-            localInertiaDiagonal=inertia,
+        hull = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX,
+            halfExtents=((body.front - body.rear) / 2, body.width / 2, body.height / 2),
+            collisionFramePosition=((body.front + body.rear) / 2 - centre_x, 0, body.height / 2 - centre_z),
             physicsClientId=client,
         )
-    for pivot in assembly.pivots:
-        inertia = [(body.mass + payload) * share * roll, 0, 0]
-        pybullet.changeDynamics(robot, pivot, localInertiaDiagonal=inertia, physicsClientId=client)
+        self.robot = _create(mass, hull, links, client)
+        self.change = partial(pybullet.changeDynamics, self.robot, physicsClientId=client)
+        # A call that sets one of these applies all its arguments to the base, so it stands alone.
+        self.change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12)
+        pybullet.setCollisionFilterGroupMask(self.robot, -1, HULL, WALL, client)
+        self._payload = self._share = math.nan
 
+    def load(self, payload: float, friction: float) -> None:
+        """Put a payload (kg) at the centre of mass, and lower the roll inertia to suit this grip.
 
-def _stance(body: Body) -> tuple[float, Vector]:
-    """Return half the track, and the inertia of each kilogram about x, y and z.
-
-    Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge fast.
-    """
-    half_track = max(body.com_height, body.wheelbase / 2)
-    return half_track, (half_track**2 / 2, body.pitch_inertia / body.mass, half_track**2 / 2)
+        A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
+        solver swings between too much load and none. With less roll inertia it moves load in smaller steps.
+        """
+        body, upright = self._body, self._upright
+        lever, pitch = body.wheelbase / 2, body.pitch_inertia / body.mass
+        share = MOST_FEEDBACK / max(friction * body.com_height * lever / (pitch + lever**2), MOST_FEEDBACK)
+        if share != self._share:
+            inertia = (share * (body.mass * upright), body.pitch_inertia, body.mass * upright)
+            self.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
+        if share != self._share or payload != self._payload:
+            if self._payload_link is not None:
+                inertia = (payload * share * upright, payload * pitch, payload * upright)
+                self.change(self._payload_link, payload + WEIGHTLESS, localInertiaDiagonal=inertia)
+            for pivot in self.pivots:
+                self.change(pivot, localInertiaDiagonal=((body.mass + payload) * share * upright, 0, 0))
+        self._payload, self._share = payload, share
 
 
 def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:
