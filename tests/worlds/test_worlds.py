@@ -127,3 +127,13 @@ def test_keys_streams_and_seeds_are_unrelated():
         for key in ("floor.friction", "speed")
     ]
     assert np.abs(np.corrcoef(series) - np.eye(len(series))).max() < 0.03
+
+
+def test_conditions_take_each_drawn_key_of_the_schema_by_its_last_name():
+    values = {key: 0.01 * number for number, key in enumerate((*draws.STOP_KEYS, "task.distance"), 1)}
+    usual = draws.typical(load_world("ice", values))
+    assert {key: getattr(usual, key.partition(".")[2]) for key in values} == values
+    released = (
+        "payload latency torque damping friction slope range_bias speed_error distance patches obstacle"
+    )
+    assert [name for name in usual._fields if name in released.split()] == released.split()

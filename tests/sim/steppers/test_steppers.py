@@ -1,0 +1,58 @@
+"""Leaps, strides and plain steps against each other, and the rules that end a step."""
+
+import pytest
+from physics import (
+    STEPPED_KINDS,
+    converged,
+    drive,
+    patched_case,
+    rolling,
+    stepped_case,
+    stop,
+    tolerance,
+)
+
+
+@pytest.mark.parametrize("kind", STEPPED_KINDS)
+@pytest.mark.parametrize("seed", range(12))
+def test_leaps_match_plain_steps(seed, kind):
+    keys, speed = stepped_case(seed, kind)
+    leapt, stepped = stop(keys, speed), stop(keys, speed, timestep=0.0005)
+    assert leapt.outcome == stepped.outcome
+    if stepped.outcome == "safe":
+        assert leapt.distance == pytest.approx(stepped.distance, abs=tolerance(stepped.distance))
+
+
+def test_locked_rear_wheels_do_not_spin_the_robot():
+    keys, speed = stepped_case(1022, "tall")
+    assert stop(keys, speed, timestep=0.0005).distance == pytest.approx(stop(keys, speed).distance, abs=0.002)
+
+
+def test_coarse_steps_are_not_short_by_half_a_step():
+    assert stop({}, 3.0, timestep=1 / 60).distance == pytest.approx(rolling(3, 11, 0.08, 0.3), abs=0.002)
+
+
+@pytest.mark.parametrize(("simulate", "seed"), [(stop, 0), (stop, 14), (stop, 1043), (drive, 3)])
+def test_tall_robots_on_patches_match_converged_steps(simulate, seed):
+    found, exact = simulate(*patched_case(seed)), converged(simulate, *patched_case(seed))
+    assert found.outcome == exact.outcome
+    assert found.distance == pytest.approx(exact.distance, abs=tolerance(exact.distance) / 4)
+
+
+def test_a_plain_step_ends_at_the_edge_of_a_patch():
+    patch = {"distance": 1.0, "length": 0.015, "friction": 0.05}  # shorter than a step
+    keys = {"brake__torque": 100.0, "floor__patches": [patch]}
+    assert stop(keys, 2.0, 1.05, 0.02).distance == pytest.approx(stop(keys, 2.0, 1.05).distance, abs=0.001)
+
+
+@pytest.mark.parametrize("timestep", [None, 0.0005])
+def test_the_hop_of_a_sudden_lock_tips_a_robot_that_barely_keeps_its_rear_down(timestep):
+    robot = {"robot__mass": 25.0, "robot__wheelbase": 0.4, "robot__com_height": 0.8, "robot__wheel_mass": 1.2}
+    keys = robot | {"brake__torque": 200.0, "floor__friction": 0.225}
+    assert stop(keys, 4.0, timestep=timestep).outcome == "tipped"
+
+
+def test_a_strongly_damped_wheel_is_damped_by_its_own_speed_in_a_dive():
+    keys = {"robot__com_height": 0.35, "robot__wheel_mass": 0.01, "brake__torque": 0.0, "brake__damping": 0.6}
+    # Steps of 0.02 ms follow the wheel's decay, so they do not take it for locked.
+    assert stop(keys, 1.2).distance == pytest.approx(stop(keys, 1.2, timestep=2e-5).distance, abs=0.0005)
