@@ -67,5 +67,5 @@ def main() -> None:
         # These repeat the system's words or a policy's, unless the watchdog stopped that policy.
         verbatim = isinstance(error, OSError | PolicyError) and not isinstance(error.__context__, CallError)
         message = str(error) if verbatim else for_command_line(str(error))
-        note("\n".join([f"Error: {message}", *map(for_command_line, getattr(error, "__notes__", []))]))
+        note(f"Error: {message}", *map(for_command_line, getattr(error, "__notes__", [])))
         sys.exit(BAD_INPUT)

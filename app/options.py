@@ -17,9 +17,6 @@ Settings = Annotated[
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Workers = Annotated[int, Option(help="Processes to simulate with. Results do not depend on it.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Simulate on a Dask cluster (needs the cluster extra).")
-]
 Timestep = Annotated[
     float | None, Option(metavar="S", help="Take plain fixed steps of S seconds: the slow reference.")
 ]
@@ -30,8 +27,6 @@ TaskName = Annotated[
     str,
     Option("--task", help="stop: pick one speed and brake. approach: drive from rest and park at the wall."),
 ]
-POLICIES = "safe, line, textbook, reckless, or path/to/file.py:function"
-PolicyName = Annotated[str, Option("--policy", metavar="P", help=f"One of {POLICIES}.")]
 CrashReport = Annotated[
     Path | None, Option("--crash", metavar="REPORT", help="Play the likeliest crash from `stress -o`.")
 ]
@@ -40,6 +35,12 @@ CrashReport = Annotated[
 def output(metavar: str | None, text: str) -> object:
     """Return the option that names what a command writes."""
     return Option("--output", "-o", metavar=metavar, help=text)
+
+
+def policy(remark: str = "") -> object:
+    """Return the option that names a policy."""
+    names = "safe, line, textbook, reckless, or path/to/file.py:function"
+    return Option("--policy", metavar="P", help=f"One of {names}.{remark}")
 
 
 def in_panel(panel: str, metavar: str, text: str) -> object:
@@ -62,6 +63,17 @@ class Columns(TypedDict):
     ]
 
 
+class Simulating(TypedDict):
+    """How to simulate, and where."""
+
+    seed: Seed
+    workers: Workers
+    scheduler: Annotated[
+        str | None, Option(metavar="ADDRESS", help="Simulate on a Dask cluster (needs the cluster extra).")
+    ]
+    timestep: Timestep
+
+
 class Playing(TypedDict):
     """How to play an episode."""
 
@@ -75,11 +87,8 @@ class Playing(TypedDict):
     timestep: Timestep
 
 
-class PlayingMany(Playing):
+class PlayingMany(Playing, Simulating):
     """How to play many episodes, and where."""
-
-    workers: Workers
-    scheduler: Scheduler
 
 
 def spell_out_groups(command: Any) -> Any:

@@ -3,11 +3,18 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from brakelab.learning.saving.whole_files import claimed, side_file
+
 claims = ExitStack()  # `cli.main` closes it
 
 
 def claim_outputs(*paths: Path | None, force: bool) -> None:
     """Refuse outputs that exist, cannot be written or are another run's. Call it before the work."""
-    from brakelab.learning.saving.whole_files import claimed
-
     claims.enter_context(claimed(*paths, force=force))
+
+
+def claim_with_plot(output: Path, *, force: bool) -> Path:
+    """Claim an output and the plot that goes beside it, and return the plot's name."""
+    plot = side_file(output, ".png")
+    claim_outputs(output, plot, force=force)
+    return plot

@@ -8,14 +8,14 @@ from contextlib import contextmanager, redirect_stdout
 from typing import Any
 
 
-def say(text: str = "") -> None:
+def say(*lines: str) -> None:
     """Print part of the result, for a person."""
-    print(text)
+    print(*lines, sep="\n")
 
 
-def note(text: str) -> None:
+def note(*lines: str) -> None:
     """Print a remark that stays out of piped results."""
-    print(text, file=sys.stderr)
+    print(*lines, sep="\n", file=sys.stderr)
 
 
 def print_json(result: Mapping[str, Any]) -> None:

@@ -3,6 +3,9 @@
 import math
 import textwrap
 
+import pyarrow as pa
+import yaml
+
 from brakelab.learning.export.clearance import Clearance, round_up
 from brakelab.learning.export.nav2 import Nav2Robot, monitor_assumptions, monitor_parameters
 from brakelab.learning.saving.whole_files import PathLike, write_text
@@ -23,8 +26,6 @@ def speed_table(clearance: Clearance) -> list[tuple[float, float]]:
 
 def export_table(clearance: Clearance, path: PathLike, *, force: bool = False) -> None:
     """Write `speed_table` as a plain table. What it rests on goes into columns, which survive a copy."""
-    import pyarrow as pa
-
     claims = {
         "risk": clearance.limits.risk,
         "proven": clearance.limits.proven,
@@ -37,8 +38,6 @@ def export_table(clearance: Clearance, path: PathLike, *, force: bool = False) -
 
 def export_nav2(clearance: Clearance, robot: Nav2Robot, path: PathLike, *, force: bool = False) -> None:
     """Write parameters for Nav2's collision monitor, under a comment that says what they rest on."""
-    import yaml
-
     lines = [
         "Stop zones for Nav2's collision monitor (Jazzy or later), made by brakelab export.",
         f"Risk: {clearance.limits.risk:g} per stop, {'proven' if clearance.limits.proven else 'NOT PROVEN'}.",

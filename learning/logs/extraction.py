@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 
 from brakelab.learning.errors import InputError
 from brakelab.learning.logs.bags import Topics, is_bag, read_bag
@@ -54,8 +55,6 @@ class Extraction:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the stops as `.csv` or `.parquet`, with a record of the logs and the rejections."""
-        import pyarrow as pa
-
         record = {
             "made_by": "extract",
             "units": UNITS,

@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
@@ -86,9 +88,6 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True) ->
 
 def _blank_nans(table: Table) -> Table:
     """Blank the cells in which a logger wrote NaN, as motion capture does when it loses sight."""
-    import pyarrow as pa
-    from pyarrow import compute
-
     cells = table.cells
     for index, field in enumerate(cells.schema):
         if pa.types.is_string(field.type):
@@ -100,9 +99,6 @@ def _blank_nans(table: Table) -> Table:
 
 def _clock(table: Table, columns: LogColumns) -> Floats:
     """Return each row's time in seconds, from numbers or from ISO dates."""
-    import pyarrow as pa
-    from pyarrow import compute
-
     name = table.find(TIME, columns.time)
     sample = replace(table, cells=table.cells[:100]).text(name).to_pylist()
     if any(re.match(r"\d{4}-\d\d-\d\d[T ]", cell) for cell in sample):

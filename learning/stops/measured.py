@@ -54,7 +54,7 @@ class Stops:
     @classmethod
     def from_table(cls, table: pa.Table) -> Stops:
         """Take the stops from a table in memory, such as the simulator's."""
-        return _from_columns(table_of(table), None, None, None, None)
+        return read_stops(table_of(table))
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Sequence[float]] | ArrayLike) -> Stops:
@@ -77,24 +77,15 @@ class Stops:
 
 
 def read_stops(
-    path: PathLike,
+    path: PathLike | Table,
     *,
     speed_column: str | None = None,
     distance_column: str | None = None,
     speed_unit: str | None = None,
     distance_unit: str | None = None,
 ) -> Stops:
-    """Read stops from a CSV, TSV, Parquet or xlsx file. Columns and units not given come from its header."""
-    return _from_columns(read_table(path), speed_column, distance_column, speed_unit, distance_unit)
-
-
-def _from_columns(
-    table: Table,
-    speed_column: str | None,
-    distance_column: str | None,
-    speed_unit: str | None,
-    distance_unit: str | None,
-) -> Stops:
+    """Read stops from CSV, TSV, Parquet, xlsx or a `Table`. Columns and units default to its header's."""
+    table = path if isinstance(path, Table) else read_table(path)
     speed_name, distance_name = find_columns(table, speed_column, distance_column)
     table, dropped = drop_summaries(table, speed_name, distance_name)
     speeds = table.measure(SPEED, speed_name, speed_unit)

@@ -6,16 +6,14 @@ from typing import Annotated, Unpack
 from typer import Exit, Option
 
 from brakelab.app import options
-from brakelab.app.outputs import claim_outputs
+from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, say, working
 from brakelab.app.wording import for_command_line
 
 
 def evaluate(
     world: options.WorldName,
-    policies: Annotated[
-        list[str], Option("--policy", metavar="P", help=f"One of {options.POLICIES}. Repeats.")
-    ],
+    policies: Annotated[list[str], options.policy(" Repeats.")],
     n: Annotated[int | None, Option("-n", help="Episodes. Default: 1,000, or enough for the gate.")] = None,
     output: Annotated[
         Path | None, options.output("FILE", "Write each episode (.csv, .parquet) and a plot.")
@@ -31,21 +29,15 @@ def evaluate(
     """Score policies on the same episodes, and optionally gate on their crash rate."""
     from brakelab import agent
     from brakelab.app.reports import report_details, report_scores
-    from brakelab.learning.saving.whole_files import side_file
     from brakelab.learning.tables.dataset_format import check_table_output
     from brakelab.worlds import load_world
 
-    plot = output and side_file(output, ".png")
     check_table_output(output, force=force)
-    claim_outputs(output, plot, force=force)
+    plot = output and claim_with_plot(output, force=force)
+    loaded = load_world(world, settings)
     with working("episodes") as progress:
         evaluation = agent.evaluate(
-            load_world(world, settings),
-            policies,
-            n,
-            max_crash_rate=max_crash_rate,
-            progress=progress,
-            **playing,
+            loaded, policies, n, max_crash_rate=max_crash_rate, progress=progress, **playing
         )
     if output and plot:
         from brakelab.app.figures.episodes import comparison_figure

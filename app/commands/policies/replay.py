@@ -12,7 +12,7 @@ from brakelab.app.terminal import print_json, say, working
 
 def replay(
     world: options.WorldName,
-    policy: options.PolicyName,
+    policy: Annotated[str, options.policy()],
     episode: Annotated[int, Option(metavar="K", help="The episode's number in `evaluate`.")] = 0,
     crash: options.CrashReport = None,
     output: Annotated[Path | None, options.output("FILE.png", "Plot its trace.")] = None,

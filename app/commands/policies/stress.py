@@ -13,7 +13,7 @@ from brakelab.learning.defaults import STRESS_EPISODES
 
 def stress(
     world: options.WorldName,
-    policy: options.PolicyName,
+    policy: Annotated[str, options.policy()],
     n: Annotated[int, Option("-n", help="The most episodes to play.")] = STRESS_EPISODES,
     output: Annotated[
         Path | None, options.output("FILE.json", "Save the report, for `replay --crash`.")

@@ -6,7 +6,7 @@ from typing import Annotated, Unpack
 from typer import Argument, Option
 
 from brakelab.app import options
-from brakelab.app.outputs import claim_outputs
+from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, print_table, say
 
 
@@ -27,13 +27,11 @@ def calibrate(
     from brakelab.app.figures.calibration import calibration_figure
     from brakelab.app.figures.style import saving
     from brakelab.learning import read_stops
-    from brakelab.learning.saving.whole_files import side_file
     from brakelab.worlds import World, load_world
 
-    plot = side_file(output, ".png")
-    claim_outputs(output, plot, force=force)
+    plot = claim_with_plot(output, force=force)
     stops = read_stops(data, **columns)
-    note("\n".join(stops.notes))
+    note(*stops.notes)
     found = agent.calibrate(stops, load_world(base or World(), settings))
     with saving(calibration_figure(found), plot, force=force):
         found.save(output, force=force)
@@ -46,5 +44,5 @@ def calibrate(
         for key, (value, error) in found.values.items()
     ]
     print_table(("Key", "Value", "Standard error"), rows)
-    say("\n" + "\n".join(found.notes))
+    say("", *found.notes)
     say(f"\nWrote {output} and {plot}.")

@@ -86,5 +86,4 @@ def export(
         print_json({**claims, "assumptions": assumptions, "top_speed": top, "room_at_top_speed": room})
         return
     say(f"Wrote {output}: up to {top:g} m/s, which needs {room:g} m free. Evidence: {clearance.evidence}.")
-    for sentence in assumptions:
-        say(f"- {sentence}")
+    say(*(f"- {sentence}" for sentence in assumptions))

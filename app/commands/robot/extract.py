@@ -9,7 +9,7 @@ from typer import Argument, Option
 from brakelab import learning
 from brakelab.app import options
 from brakelab.app.options import in_panel
-from brakelab.app.outputs import claim_outputs
+from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, print_table, say
 
 MOST_LINES = 50
@@ -39,14 +39,12 @@ def extract(
     from brakelab.app.figures.extraction import draw_stops
     from brakelab.app.figures.style import save
     from brakelab.learning import LogColumns, Topics
-    from brakelab.learning.saving.whole_files import side_file
     from brakelab.learning.tables.dataset_format import check_table_output
 
     if output.resolve() in {log.resolve() for log in logs}:
         raise learning.InputError(f"'{output}' is one of the logs. Write the stops to another file.")
-    picture = side_file(output, ".png")
     check_table_output(output, force=force)
-    claim_outputs(output, picture, force=force)
+    picture = claim_with_plot(output, force=force)
     axes = tuple(pose_column or ())
     columns = LogColumns(time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit)
     found = learning.extract(
@@ -72,9 +70,7 @@ def extract(
 
 def _report(found: "learning.Extraction") -> None:
     readings = ("; ".join(f"{role}: {name}" for role, name in log.items()) for log in found.signals.values())
-    for reading in dict.fromkeys(readings):
-        say(f"Read {reading}")
-    say()
+    say(*(f"Read {reading}" for reading in dict.fromkeys(readings)), "")
     rows = []
     for trial, stop in enumerate(found.stops[:MOST_LINES]):
         sizes = (stop.speed, stop.distance, stop.distance_upper)
@@ -82,8 +78,6 @@ def _report(found: "learning.Extraction") -> None:
         rows.append((str(trial), stop.source, f"{stop.time:.2f}", *numbers))
     header = ("Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "Longer reading (m)")
     print_table(header, rows, text_columns=2)
-    say()
-    for rejection in found.rejected[:MOST_LINES]:
-        say(f"Rejected {rejection}")
+    say("", *(f"Rejected {rejection}" for rejection in found.rejected[:MOST_LINES]))
     if max(len(found.stops), len(found.rejected)) > MOST_LINES:
         say(f"Only the first {MOST_LINES} are shown. The file and its record hold them all.")

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from brakelab import learning
 from brakelab.app import options
-from brakelab.app.outputs import claim_outputs
+from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, say
 
 
@@ -25,10 +25,7 @@ def fit(
     **columns: Unpack[options.Columns],
 ) -> None:
     """Learn a line, a curve and a safe bound from measured stops."""
-    from brakelab.learning.saving.whole_files import side_file
-
-    plot = output and side_file(output, ".png")
-    claim_outputs(output, plot, force=force)
+    plot = output and claim_with_plot(output, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
     stops = learning.read_stops(data, **columns)
@@ -40,8 +37,7 @@ def fit(
         with saving(fit_figure(stops, model), plot, force=force):
             model.save(output, force=force)
     if json:
-        for sentence in stops.notes:
-            note(sentence)
+        note(*stops.notes)
         print_json(model.summary())
         return
     report_fit(stops, model)
@@ -53,8 +49,7 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
     """Print how the stops were read, and what was learned from them."""
     line, curve, limits = model.line, model.curve, model.proof_or_estimate()
     low, high = model.speed_range
-    for sentence in stops.notes:
-        say(sentence)
+    say(*stops.notes)
     say(f"Fitted {model.n:,} stops. The model holds from {low:.3g} to {high:.3g} m/s.\n")
     rows = [
         ("Line ", f"{line.w:.4g} v {_term(line.b)}", line.mse, line.steps),

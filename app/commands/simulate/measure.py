@@ -1,7 +1,7 @@
 """`brakelab measure`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import BadParameter, Option
 
@@ -31,12 +31,9 @@ def measure(
         bool, Option("--resume", help="Finish an interrupted run of the same command.")
     ] = False,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = 1,
-    scheduler: options.Scheduler = None,
-    timestep: options.Timestep = None,
     json: options.Json = False,
     force: options.Force = False,
+    **simulating: Unpack[options.Simulating],
 ) -> None:
     """Measure stops on an open floor, and write them as a dataset."""
     from brakelab.agent import write_dataset
@@ -58,15 +55,12 @@ def measure(
                 n,
                 speeds=listed,
                 speed_range=speed_range,
-                seed=seed,
-                timestep=timestep,
                 traces=traces,
                 trace_rate=trace_rate,
-                workers=workers,
-                scheduler=scheduler,
                 resume=resume,
                 force=force,
                 progress=progress,
+                **simulating,
             )
     except KeyboardInterrupt as interrupt:
         note(for_command_line(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])])))

@@ -1,5 +1,6 @@
 """`brakelab run`."""
 
+from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -39,7 +40,6 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Measure stops, fit them, drive at a wall with four policies, score and plot."""
-    from contextlib import ExitStack
 
     from brakelab import agent
     from brakelab.app.commands.simulate.fit import report_fit

@@ -43,6 +43,4 @@ def speed(
         ((f"{distance:g}", f"{speed:.3f}", reason) for distance, speed, reason in rows),
         text_columns=3,
     )
-    say()
-    for sentence in advice.assumptions:
-        say(sentence)
+    say("", *advice.assumptions)

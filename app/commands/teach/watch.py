@@ -13,12 +13,7 @@ from brakelab.app.terminal import say, working
 def watch(
     world: options.WorldName = "wet-floor",
     output: Annotated[Path, options.output("FILE", "A .gif or .mp4 file.")] = Path("watch.gif"),
-    policies: Annotated[
-        list[str] | None,
-        Option(
-            "--policy", metavar="P", help=f"One of {options.POLICIES}. Repeats. Default: reckless and safe."
-        ),
-    ] = None,
+    policies: Annotated[list[str] | None, options.policy(" Repeats. Default: reckless and safe.")] = None,
     episode: Annotated[
         int | None, Option(metavar="K", help="The episode's number in `evaluate`. Default: one with a crash.")
     ] = None,
