@@ -1,5 +1,7 @@
 """One fault is worded with arguments in Python, and with options on the command line."""
 
+import ast
+import re
 from pathlib import Path
 
 import pytest
@@ -107,3 +109,24 @@ def test_a_cell_is_quoted_as_it_stands(cli, cell):
 def test_a_policy_keeps_its_own_words(cli, code):
     Path("p.py").write_text(code)
     assert "bad `seed` here" in cli("evaluate", "ice", "--policy", "p.py:f", "-n", 1).err
+
+
+def strings(path):
+    """Yield the pieces of text in a module, but for its docstrings."""
+    nodes = list(ast.walk(ast.parse(path.read_text(encoding="utf-8"))))
+    docstrings = {node.value for node in nodes if isinstance(node, ast.Expr)}
+    for node in nodes:
+        if isinstance(node, ast.JoinedStr):
+            yield "".join(part.value if isinstance(part, ast.Constant) else "x" for part in node.values)
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str) and node not in docstrings:
+            yield node.value
+
+
+@pytest.mark.parametrize(
+    "part",
+    ["worlds", "learning", "sim", "agent", "app/classroom", "app/figures", "app/homework", "app/video.py"],
+)
+def test_the_library_names_no_option(part):
+    place = Path(__file__).parents[2] / part
+    texts = [text for path in ([place] if place.is_file() else place.rglob("*.py")) for text in strings(path)]
+    assert texts and not [text for text in texts if re.search(r"(?<![\w-])(--[a-z]|-[no]\b)", text)]
