@@ -84,7 +84,7 @@ def test_simulating_more_adds_no_evidence(cli, tmp_path):
         ([(1, 1)] * 9, "two or more speeds"),
         ([(speed, 9 - speed) for speed in range(1, 7)], "do not grow"),
         ([(speed, speed) for speed in range(1, 7)] + [(7, np.inf)], "never ended"),
-        ([(speed * 100, speed) for speed in range(1, 7)], "--speed-unit"),
+        ([(speed * 100, speed) for speed in range(1, 7)], "`speed_unit`"),
     ],
 )
 def test_unusable_stops_are_refused(pairs, cause):
