@@ -107,5 +107,6 @@ def spell_out_groups(command: Any) -> Any:
             Parameter(name, last.KEYWORD_ONLY, default=defaults.get(name), annotation=option)
             for name, option in group.__annotations__.items()
         ]
-        command.__signature__ = Signature([*own, *shared])
+        listed = sorted([*own, *shared], key=lambda each: each.name in ("json", "force"))  # these come last
+        command.__signature__ = Signature([each.replace(kind=last.KEYWORD_ONLY) for each in listed])
     return command
