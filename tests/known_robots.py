@@ -1,6 +1,7 @@
 """Robots with closed-form stops, and the true risk of a speed limit on each. Nothing here is fitted.
 
-`python tests/known_robots.py STOPS FITS [RISK [SPEED...]]` prints how the bound does on each.
+`python tests/known_robots.py STOPS FITS [RISK [SPEED...]]` prints how the bound does on each. STOPS may be
+`default`, for the count and speeds of `measure`.
 """
 
 import sys
@@ -147,13 +148,17 @@ def judge(name, n, fits, risk=0.01, speeds=None, rooms=(0.5, 1, 2, 3)):
 def judge_by_default(name, fits):
     """Judge as many stops, at such speeds, as `measure` makes: from a stop at a tenth of the top speed up."""
     rooms = true_quantiles(name, 0.01)[SPEEDS >= FASTEST / 10]
+    rooms = rooms[np.isfinite(rooms)] if np.isfinite(rooms[0]) else (1,)
     speeds = default_speeds(np.random.default_rng(0), DEFAULT_STOPS)
     return judge(name, DEFAULT_STOPS, fits, speeds=speeds, rooms=rooms)
 
 
 if __name__ == "__main__":
-    stops, fits = map(int, sys.argv[1:3])
+    stops, fits = sys.argv[1], int(sys.argv[2])
     risk, *fixed = [float(word) for word in sys.argv[3:]] or [0.01]
     for name in ROBOTS:
-        broken, shares = judge(name, stops, fits, risk, fixed or None)
-        print(f"{name:26}{broken:4} of {fits} broken, speed {shares.mean():.3f} {shares.round(2)}")
+        if stops == "default":
+            broken, shares = judge_by_default(name, fits)
+        else:
+            broken, shares = judge(name, int(stops), fits, risk, fixed or None, np.linspace(0.15, 2, 20))
+        print(f"{name:26}{broken:4} of {fits} broken, speed {shares.mean():.3f}, least {shares.min():.3f}")
