@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.estimate import Estimate
+from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof_or_estimate import limits_at
 from brakelab.learning.bound.tail_summary import TailSummary
@@ -143,7 +144,9 @@ def fit(
     grid = np.unique(np.geomspace(slowest, high, GRID_POINTS).clip(slowest, high))
     estimate = Estimate.of(by_speed[ended], upper[ended], grid, evidence.count)
     suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
-    tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order])
+    # A longer reading, where there is one, already allows for rounding.
+    rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
+    tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order], rounding)
     return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, tails, stops.origin)
 
 

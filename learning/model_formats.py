@@ -12,18 +12,20 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
         content["origin"] = None
         with suppress(LookupError, TypeError, ArithmeticError):
             tails = content["sketch"]
-            tails |= {"tilt": None, "outgrows_square": False, "noise": 0.0}
+            tails |= {"tilt": None, "outgrows_square": False, "noise": 0.0, "rounding": 0.0}
             tails["noise"] = content["estimate"]["spread"][0]
             content["evidence"]["simulated"] = content["evidence"]["calibrated"] or None
-            _keep_fitted_growth(tails["bins"])
+            _keep_sure_growth(tails["bins"])
     return content
 
 
-def _keep_fitted_growth(bins: list[dict[str, Any]]) -> None:
-    """Format 1 extended the growth of the slower third as a parabola. Only a line is sure to err low."""
-    left, last = sum(each["count"] for each in bins) / 3, bins[0]
+def _keep_sure_growth(bins: list[dict[str, Any]]) -> None:
+    """Format 1 took the growth from one parabola, which can overshoot. The square law errs low."""
+    left = sum(each["count"] for each in bins) / 3
+    for last in bins:  # of the slower third, to which the parabola was fitted
+        if (left := left - last["count"]) <= 0:
+            break
+    low, high = bins[0]["speed"], last["speed"]
+    per_square = (last["growth"] - bins[0]["growth"]) / (high**2 - low**2) if high > low else 0.0
     for each in bins:
-        if left > 0:
-            last = each
-        each["growth"] = min(each["growth"], last["growth"] * each["speed"] / last["speed"])
-        left -= each["count"]
+        each["growth"] = max(per_square, 0.0) * each["speed"] * min(each["speed"], high)

@@ -86,6 +86,11 @@ WILD = {
     "outliers on a wet floor": lambda rng, v: wet(rng, v) + 0.45 * sometimes(rng, v, 0.015),
     "never stops, 0.1%": lambda rng, v: np.where(sometimes(rng, v, 0.001), np.inf, wet(rng, v)),
     "never stops, 1.2%": lambda rng, v: np.where(sometimes(rng, v, 0.012), np.inf, wet(rng, v)),
+    "second brake when fast": lambda rng, v: (
+        0.1 * v + np.where(v < 1, v**2 / 2, 0.5 + (v**2 - 1) / 3.2) + noise(rng, v, 0.003)
+    ),
+    "square, then linear": lambda rng, v: 0.4 * v * np.minimum(v, 1) + noise(rng, v, 0.005),
+    "drag, sensor reads long": lambda rng, v: v - 0.6 * np.log1p(v / 0.6) + 0.05 + noise(rng, v, 0.002),
     "tips over when fast": lambda rng, v: np.where(v > rng.uniform(2, 4, len(v)), np.inf, wet(rng, v)),
 }
 

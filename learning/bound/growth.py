@@ -3,58 +3,92 @@
 Every function here takes finished stops, sorted by speed.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats
 
-DISTINCT = 1.2  # speeds differ clearly from this ratio on
+DISTINCT = 1.02  # speeds differ clearly from this ratio on
 FEWEST = 30
-CAUTION = 2  # standard errors
+CAUTION = 2.3  # standard errors: enough for the best of three fits
 BEYOND_CHANCE = 3.5  # standard errors
+STRAY = 2.5  # standard errors
+COARSE_STEP = 0.1  # m: a few readings may share a larger factor by chance
 NOTABLE = 1.01  # times the square law
 
 
 def fit_growth(speed: Floats, distance: Floats) -> tuple[float, Callable[[float], float]]:
     """Return the mean reading at no speed, and the mean growth up to a speed, both in m and erring low.
 
-    Each third of the stops gets a parabola of its own, since one would not follow every brake.
+    No curve can be trusted below the slowest stop. But a stop grows at least as the speed, so a line through
+    slow stops ends too low at rest. And it grows at most as the square, so a fit in v² grows too little.
     """
-
-    def past(index: int, ratio: float = 1.0) -> int:
-        return int(np.searchsorted(speed, speed[min(index, len(speed) - 1)] * ratio, side="right"))
-
-    def fitted(start: int, end: int, powers: list[int]) -> Callable[[Floats], float]:
-        return _low_estimate(speed[start:end] / speed[end - 1], distance[start:end], powers)
-
-    def has_three_speeds(start: int) -> bool:
-        return past(past(start, DISTINCT), DISTINCT) < len(speed)
-
-    parts: list[tuple[float, float, float, Callable[[Floats], float]]] = []
-    start, since = 0, speed[0]
-    while not parts or since < speed[-1]:
-        end = past(max(past(past(start, DISTINCT), DISTINCT), start + len(speed) // 3, start + FEWEST))
-        following = int(np.searchsorted(speed, speed[end - 1]))
-        if len(speed) - end < FEWEST or not has_three_speeds(following):
-            end = len(speed)
-        # Two speeds show no bend. Then a parabola gives the least growth, and a line the lowest rest.
-        parabola = fitted(start, end, [0, 1, 2] if has_three_speeds(0) else [0, 2])
-        # The stretch below the slowest stop is far less certain, so it must not blur the one above.
-        stretches = [(since, speed[end - 1])] + [(0.0, since)] * (not parts)
-        parts += [(low, high, speed[end - 1], parabola) for low, high in stretches]
-        start, since = following, speed[end - 1]
-    for_rest = parts[0][-1] if has_three_speeds(0) else fitted(0, len(speed), [0, 1])
+    ends = {_end_of_part(speed, 0, len(speed) // share) for share in (3, 6, 12)}
+    rest = max(_Fit(speed[:end], distance[:end], [0, 1]).at_rest() for end in ends)
+    slowest = max(_Fit(speed[:end], distance[:end], [0, 2]).growth(0, speed[0]) for end in ends)
+    parts = list(_parabolas(speed, distance, 3))
 
     def growth(up_to: float) -> float:
-        powers = np.arange(3)
-        return sum(
-            max(estimate((min(up_to, high) / scale) ** powers - (low / scale) ** powers), 0.0)
-            for low, high, scale, estimate in parts
-            if low < up_to
-        )
+        above = (part.growth(part.low, min(up_to, part.high)) for part in parts if part.low < up_to)
+        return slowest + sum(above)
 
-    return for_rest(np.array([1.0, 0.0, 0.0])), growth
+    return rest, growth
+
+
+class _Fit:
+    """Some powers of the speed, fitted to stops from `low` to `high` m/s. Its answers err low."""
+
+    def __init__(self, speed: Floats, distance: Floats, powers: list[int]) -> None:
+        self.low, self.high, self._powers = float(speed[0]), float(speed[-1]), np.array(powers)
+        inputs = np.array([(speed / self.high) ** power for power in powers])
+        influence = np.linalg.pinv(inputs @ inputs.T) @ inputs
+        self._weights = influence @ distance
+        self.misses = distance - self._weights @ inputs
+        errors = influence * self.misses  # stop by stop, since the scatter changes with speed
+        self._covariance = errors @ errors.T
+
+    def at_rest(self) -> float:
+        return self._cautious(0.0**self._powers)
+
+    def growth(self, slow: float, fast: float) -> float:
+        return max(self._cautious((fast / self.high) ** self._powers - (slow / self.high) ** self._powers), 0)
+
+    def _cautious(self, mix: Floats) -> float:
+        return float(mix @ self._weights - CAUTION * abs(mix @ self._covariance @ mix) ** 0.5)
+
+
+def _parabolas(speed: Floats, distance: Floats, count: int) -> Iterator[_Fit]:
+    """Fit about `count` parabolas end to end, and halve any that the stops visibly stray from."""
+    start = end = 0
+    while end < len(speed):
+        end = _end_of_part(speed, start, len(speed) // count)
+        following = int(np.searchsorted(speed, speed[end - 1]))
+        if len(speed) - end < FEWEST or _end_of_part(speed, following, 0) == len(speed):
+            end = len(speed)
+        part = speed[start:end], distance[start:end]
+        parabola = _Fit(*part, [0, 1, 2])
+        if (count == 3 or end - start < len(speed)) and _strays(parabola.misses):
+            yield from _parabolas(*part, 2)
+        else:
+            yield parabola
+        start = following
+
+
+def _end_of_part(speed: Floats, start: int, size: int) -> int:
+    """Return where a part of about this size ends. It holds three clearly different speeds, if there are."""
+    last = start
+    for _ in range(2):
+        last = min(int(np.searchsorted(speed, speed[last] * DISTINCT, side="right")), len(speed) - 1)
+    last = min(max(last, start + size, start + FEWEST), len(speed) - 1)
+    return int(np.searchsorted(speed, speed[last], side="right"))
+
+
+def _strays(misses: Floats) -> bool:
+    """Whether some stretch of stops lies off its parabola by more than chance and rounding."""
+    return len(misses) > 2 * FEWEST and any(
+        abs(part.mean()) > STRAY * part.std() / len(part) ** 0.5 + 1e-6 for part in np.array_split(misses, 8)
+    )
 
 
 def sensor_noise(speed: Floats, distance: Floats) -> float:
@@ -80,16 +114,8 @@ def outgrows_square(speed: Floats, distance: Floats, rest: float) -> bool:
     return False
 
 
-def _low_estimate(x: Floats, y: Floats, powers: list[int]) -> Callable[[Floats], float]:
-    """Fit these powers of x. Return a cautious estimate of any weighted sum of the weights of 1, x and x²."""
-    inputs = np.array([x**power for power in powers])
-    influence = np.linalg.pinv(inputs @ inputs.T) @ inputs
-    weights = influence @ y
-    errors = influence * (y - weights @ inputs)  # stop by stop, since the scatter changes with speed
-    covariance = errors @ errors.T
-
-    def estimate(mix: Floats) -> float:
-        used = mix[powers]
-        return float(used @ weights - CAUTION * abs(used @ covariance @ used) ** 0.5)
-
-    return estimate
+def rounding_step(distance: Floats) -> float:
+    """Return the step in m to which readings were rounded, or 0 where too few of them differ to tell."""
+    readings = np.unique(np.round(distance[:: len(distance) // 1000 + 1] * 1e6).astype(np.int64))
+    step = float(np.gcd.reduce(readings)) / 1e6
+    return 0.0 if len(readings) < 4 else step if len(readings) >= 8 else min(step, COARSE_STEP)

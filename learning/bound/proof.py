@@ -39,7 +39,8 @@ def proven_bound(tails: TailSummary, speeds: Floats, risk: float) -> Floats:
         bound = bound_if(np.ones(len(moving)))
     if may_fail(tails):
         bound[moving > fastest_that_ends(tails, windows, risk, SIGNIFICANCE / 2)] = np.inf
-    return np.append(min(high_rest, bound[0] - tails.growth_to(moving)[0]), bound)
+    at_rest = min(high_rest, bound[0] - tails.growth_to(moving)[0])
+    return np.append(at_rest + tails.rounding, bound + tails.rounding)
 
 
 def _shortest_too_long(
@@ -97,9 +98,10 @@ def _is_contradicted(tails: TailSummary, speeds: Floats, bound: Floats, risk: fl
     """Whether far too many stops of some speed exceed the bound, as when a brake sometimes fades."""
     from scipy.special import bdtrik
 
-    plausible = bdtrik(1 - CONTRADICTION, tails.counts, risk) + 1
-    return any(
-        each.at_rank(int(RANK_RATIO * most) + 1) > bound[np.searchsorted(speeds, each.speed)]
-        for each, most in zip(tails.bins, np.nan_to_num(plausible), strict=True)
-        if speeds[0] <= each.speed <= speeds[-1]
-    )
+    limits = np.interp(tails.speeds, speeds, bound.clip(max=1e300), left=np.inf, right=np.inf)
+    over = np.array([*map(Bin.count_over, tails.bins, limits[:, None])])[:, 0] - tails.endless
+    for neighbours in (np.ones(width, int) for width in (1, 2, 4, 8)):
+        plausible = bdtrik(1 - CONTRADICTION, np.convolve(tails.counts, neighbours), risk) + 1
+        if (np.convolve(over, neighbours) > RANK_RATIO * np.nan_to_num(plausible)).any():
+            return True
+    return False

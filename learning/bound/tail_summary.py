@@ -61,6 +61,7 @@ class TailSummary:
 
     `rest` is a low estimate of the mean reading at no speed (the bias), and `noise` its standard deviation,
     both in m. `tilt` is the nearest that any stop would come to tipping at the top speed, if that is known.
+    `rounding` is how much (m) a stop may exceed its reading by, through rounding alone.
     """
 
     bins: tuple[Bin, ...]
@@ -68,6 +69,7 @@ class TailSummary:
     noise: float
     tilt: float | None
     outgrows_square: bool
+    rounding: float
 
     def __post_init__(self) -> None:
         if not self.bins or (np.diff(self.speeds) <= 0).any():
@@ -89,11 +91,13 @@ class TailSummary:
         return np.array([each.endless for each in self.bins])
 
     def growth_to(self, speeds: Floats) -> Floats:
-        """Return, erring low, how much longer (m) the mean stop is at these speeds than at none."""
-        return np.interp(speeds, self.speeds, [each.growth for each in self.bins])
+        """Return the mean growth (m) at these speeds: that of the next bin, less what it has to shrink by."""
+        above = np.searchsorted(self.speeds, speeds).clip(max=len(self.bins) - 1)
+        growth = np.array([each.growth for each in self.bins])
+        return np.asarray(growth[above] * np.minimum(speeds / self.speeds[above], 1))
 
     @classmethod
-    def of(cls, speed: Floats, distance: Floats, tilt: Floats | None) -> "TailSummary":
+    def of(cls, speed: Floats, distance: Floats, tilt: Floats | None, rounding: float) -> "TailSummary":
         """Summarise stops that are sorted by speed."""
         finished = speed[np.isfinite(distance)], distance[np.isfinite(distance)]
         rest, growth = fit_growth(*finished)
@@ -111,7 +115,9 @@ class TailSummary:
             longest = tuple(map(_round_up, carried[-RANKS[len(carried) >= RANKS]]))
             endless = end - start - len(carried)
             bins.append(Bin(middle, end - start, endless, growth(middle), longest))
-        return cls(tuple(bins), rest, sensor_noise(*finished), top_tilt, outgrows_square(*finished, rest))
+        return cls(
+            tuple(bins), rest, sensor_noise(*finished), top_tilt, outgrows_square(*finished, rest), rounding
+        )
 
 
 def _tilt_at_top_speed(speed: Floats, tilt: Floats) -> float | None:

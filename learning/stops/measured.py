@@ -24,6 +24,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
+BEYOND_CHANCE = 3.5  # standard errors of a rank sum
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
 
@@ -106,6 +107,7 @@ def read_stops(
 
     notes = [f"Speed is {speeds.description}. Distance is {distances.description}.", *dropped]
     if lost := np.count_nonzero(~kept & ~np.isnan(speed)):
+        _refuse_lost_long_stops(table, speed, kept, distances.name)
         notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
     refuse_bare_total(table, speeds, distances)
     if (repeats := find_repeats(table, speed, distance, upper)).any():
@@ -132,6 +134,21 @@ def read_stops(
 def count_of(count: int | np.integer, noun: str) -> str:
     """Return "1 stop" or "3,000 stops"."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def _refuse_lost_long_stops(table: Table, speed: Floats, kept: Mask, column: str) -> None:
+    """Refuse blanks that gather among the fast stops: they are the long ones, which outran tape or sensor."""
+    if table.named("true_distance"):  # the simulator loses readings at random
+        return
+    lost, others = ~kept & ~np.isnan(speed), np.sort(speed[kept])
+    places = (np.searchsorted(others, speed[lost]) + np.searchsorted(others, speed[lost], "right")) / 2
+    excess = (places.mean() / len(others) - 0.5) * np.sqrt(12 / (1 / len(places) + 1 / len(others)))
+    if excess > BEYOND_CHANCE:
+        problem = (
+            "is blank, as are many among the faster stops, which may hide the longest. Fill them in, mark "
+            "them false in a column 'stopped', or remove every stop from those speeds up"
+        )
+        table.refuse(lost, column, problem)
 
 
 def _endless(table: Table) -> Mask:

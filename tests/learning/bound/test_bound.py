@@ -2,11 +2,12 @@ import math
 import pickle
 
 import numpy as np
+import pyarrow as pa
 import pytest
 from known_robots import MILD, ROBOTS, VARYING, judge, judge_by_default, measure, skid
 from pytest import approx
 
-from brakelab.learning import InputError, fit
+from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.bound.speed_windows import find_windows, stops_needed
 
 
@@ -133,6 +134,35 @@ def test_a_creep_keeps_the_risk_down_to_rest(name, n):
     for speed in (0.01, 0.1, 0.3, 0.45):
         assert np.mean(ROBOTS[name](rng, np.full(100_000, speed)) > limits.distance(speed)) <= 0.01
         assert limits.distance(speed) < limits.distance(0.5)
+
+
+@pytest.mark.parametrize("name", ["second brake when fast", "square, then linear", "drag, sensor reads long"])
+@pytest.mark.parametrize(("n", "slowest"), [(600, 0.15), (3000, 1.0), (30_000, 0.24)])
+def test_a_mean_that_is_no_parabola_keeps_the_risk_down_to_rest(name, n, slowest):
+    rng, robot = np.random.default_rng(0), ROBOTS[name]
+    speeds = rng.uniform(slowest, 3, n)
+    limits = fit(np.column_stack([speeds, robot(rng, speeds)])).limits()
+    for speed in np.geomspace(0.01, 2.9, 80):
+        assert np.mean(robot(rng, np.full(20_000, speed)) > limits.distance(speed)) <= 0.01
+
+
+def test_readings_in_whole_steps_may_each_be_half_a_step_short():
+    rng = np.random.default_rng(0)
+    speeds = np.resize([0.5, 1, 1.5, 2], 3000)
+    true = skid(speeds, 0.4) + rng.normal(0, 0.005, 3000)
+    limits = fit(np.column_stack([speeds, np.round(true * 20) / 20])).limits()
+    assert np.mean(true > [limits.distance(speed) for speed in speeds]) <= 0.01
+
+
+def test_blanks_where_the_tape_ran_out_are_refused_and_random_ones_skipped():
+    speed, distance = measure("wet floor", 3000, 0).T
+
+    def with_blanks(blank):
+        return Stops.from_table(pa.table({"speed": speed, "distance": pa.array(distance, mask=blank)}))
+
+    assert len(with_blanks(np.arange(3000) % 20 == 0)) == 2850
+    with pytest.raises(InputError, match="among the faster stops"):
+        with_blanks(distance > 2.5)
 
 
 def test_a_brake_that_fades_a_little_is_bounded_by_faster_stops_alone():
