@@ -95,10 +95,13 @@ def _high_rest(tails: TailSummary, windows: Windows) -> float:
 
 
 def _is_contradicted(tails: TailSummary, speeds: Floats, bound: Floats, risk: float) -> bool:
-    """Whether far too many stops of some speed exceed the bound, as when a brake sometimes fades."""
+    """Whether far too many stops outgrow the square law from a slower bound, as when a brake can fade."""
     from scipy.special import bdtrik
 
-    limits = np.interp(tails.speeds, speeds, bound.clip(max=1e300), left=np.inf, right=np.inf)
+    by_square = (
+        tails.rest + np.minimum.accumulate((bound.clip(max=1e99) - tails.rest) / speeds**2) * speeds**2
+    )
+    limits = np.interp(tails.speeds, speeds, by_square, left=np.inf, right=np.inf)
     over = np.array([*map(Bin.count_over, tails.bins, limits[:, None])])[:, 0] - tails.endless
     for neighbours in (np.ones(width, int) for width in (1, 2, 4, 8)):
         plausible = bdtrik(1 - CONTRADICTION, np.convolve(tails.counts, neighbours), risk) + 1
