@@ -8,11 +8,11 @@ from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.body import Body, four_wheeled
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.state import REST
-from brakelab.sim.robot.urdf import read_urdf
 from brakelab.sim.run import Run
 from brakelab.sim.steppers.leaps import Leaps
 from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.trace import Trace
+from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.schema import MAX_SPEED

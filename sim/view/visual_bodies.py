@@ -2,15 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NamedTuple
-
-import numpy as np
 
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body, four_wheeled
-from brakelab.sim.robot.urdf import read_urdf
-from brakelab.sim.robot.urdf_file import load_urdf
 from brakelab.sim.trace import Samples
+from brakelab.sim.urdf.appearance import coloured_surfaces
+from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds.schema import Robot
 
 Triple = Sequence[float]
@@ -61,6 +61,13 @@ def _disc(
     return int(pybullet.createMultiBody(0, -1, shape, HIDDEN, physicsClientId=client))
 
 
+def _mesh(client: int, file: Path, colour: Sequence[float]) -> int:
+    shape = pybullet.createVisualShape(
+        pybullet.GEOM_MESH, fileName=str(file), rgbaColor=colour, physicsClientId=client
+    )
+    return int(pybullet.createMultiBody(0, -1, shape, HIDDEN, physicsClientId=client))
+
+
 def _place(body: Body, pose: Pose, point: Triple) -> Triple:
     """Return where a point of the robot is. It pitches about the axle that stays on the floor."""
     pivot = body.axles[0 if pose.pitch > 0 else -1]
@@ -82,7 +89,25 @@ def _pitched(angle: float) -> tuple[float, float, float, float]:
     return 0.0, math.sin(angle / 2), 0.0, math.cos(angle / 2)
 
 
-class BuiltInVisual:
+class Visual:
+    """Parts that move with a body. Each part of a wheel comes with its axle's number and its hub."""
+
+    body: Body
+    _client: int
+    _chassis: list[int]
+    _wheels: list[tuple[int, int, Triple]]
+
+    def move(self, pose: Pose) -> None:
+        """Take a pose."""
+        parts: list[tuple[int, Triple, float]] = [(part, (0.0, 0.0, 0.0), 0.0) for part in self._chassis]
+        for part, point, angle in parts + [
+            (part, hub, pose.wheel_angles[axle]) for part, axle, hub in self._wheels
+        ]:
+            at = _place(self.body, pose, point)
+            pybullet.resetBasePositionAndOrientation(part, at, _pitched(pose.pitch + angle), self._client)
+
+
+class BuiltInVisual(Visual):
     """A chassis with a bumper and a range finder, on wheels whose one spoke shows them turn or lock."""
 
     def __init__(self, robot: Robot, client: int) -> None:
@@ -111,31 +136,22 @@ class BuiltInVisual:
             )
         ]
 
-    def move(self, pose: Pose) -> None:
-        """Take a pose."""
-        parts = [(part, (0.0, 0.0, 0.0), 0.0) for part in self._chassis]
-        for part, point, angle in parts + [
-            (part, hub, pose.wheel_angles[axle]) for part, axle, hub in self._wheels
-        ]:
-            at = _place(self.body, pose, point)
-            pybullet.resetBasePositionAndOrientation(part, at, _pitched(pose.pitch + angle), self._client)
 
-
-class UrdfVisual:
+class UrdfVisual(Visual):
     """The user's robot as its URDF draws it."""
 
     def __init__(self, robot: Robot, client: int) -> None:
-        self.body, offset, self._wheels, _ = read_urdf(robot)
-        self._robot, self._client = load_urdf(robot.urdf or "", client)[0], client
-        base, self._turned = pybullet.getBasePositionAndOrientation(self._robot, client)
-        self._base = np.add(base, offset).tolist()
-
-    def move(self, pose: Pose) -> None:
-        """Take a pose."""
-        at = _place(self.body, pose, self._base)
-        placed = pybullet.multiplyTransforms(at, _pitched(pose.pitch), (0, 0, 0), self._turned)
-        pybullet.resetBasePositionAndOrientation(self._robot, *placed, self._client)
-        for joint, (axle, way) in self._wheels.items():
-            pybullet.resetJointState(
-                self._robot, joint, way * pose.wheel_angles[axle], physicsClientId=self._client
-            )
+        urdf = read_urdf(robot)
+        self.body, self._client, self._chassis, self._wheels = urdf.body, client, [], []
+        with TemporaryDirectory() as folder:
+            for link in urdf.links:
+                for surface, colour in coloured_surfaces(urdf.description, link):
+                    surface.apply_translation(-link.hub if link in urdf.axles else urdf.offset)
+                    # Binary STL is the one form that PyBullet reads at any size. It caches files by name.
+                    file = Path(folder, f"{len(self._chassis) + len(self._wheels)}.stl")
+                    surface.export(file)
+                    part = _mesh(client, file, colour)
+                    if link in urdf.axles:
+                        self._wheels.append((part, urdf.axles[link], (link.hub + urdf.offset).tolist()))
+                    else:
+                        self._chassis.append(part)

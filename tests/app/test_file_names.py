@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from brakelab.sim.robot.urdf_file import urdf_path
+from brakelab.sim.urdf.description import urdf_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -28,7 +28,9 @@ def test_they_work_as_inputs_and_outputs(cli, tmp_path):
     assert r"caf\xe9.py:hopeful" in (tmp_path / ODD / "episodes.csv").read_text()
 
 
-def test_pybullet_cannot_open_one(launch, tmp_path):
+def test_a_urdf_may_have_one(cli, tmp_path):
     shutil.copytree(urdf_path("pybullet_data:husky"), tmp_path / ODD)
-    process = launch("measure", "husky", "--set", f"robot.urdf={ODD}/husky.urdf", "-o", "s.csv")
-    assert "not UTF-8, which PyBullet cannot open" in process.communicate()[1] and process.returncode == 2
+    result = cli(
+        "measure", "husky", "--set", f"robot.urdf={ODD}/husky.urdf", "-n", 3, "-o", "s.csv", "--json"
+    )
+    assert result.json["stops"] == 3

@@ -37,7 +37,7 @@ def measure(
 ) -> None:
     """Measure stops on an open floor, and write them as a dataset."""
     from brakelab.agent import write_dataset
-    from brakelab.sim.robot.urdf import read_urdf
+    from brakelab.sim.urdf.urdf_robot import read_urdf
     from brakelab.worlds import load_world
 
     try:
@@ -46,7 +46,7 @@ def measure(
         raise BadParameter(f"'{speeds}' is not a list like 0.5,1,2", param_hint="--speeds") from None
     loaded = load_world(world, settings)
     if loaded.robot.urdf and not json:
-        say(read_urdf(loaded.robot).description)
+        say(read_urdf(loaded.robot).summary)
     try:
         with working("stops") as progress:
             written = write_dataset(

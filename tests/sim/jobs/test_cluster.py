@@ -11,7 +11,7 @@ import pytest
 
 from brakelab.agent import evaluate
 from brakelab.sim import measure
-from brakelab.sim.robot.urdf_file import urdf_path
+from brakelab.sim.urdf.description import urdf_path
 from brakelab.worlds import load_world
 
 distributed = pytest.importorskip("distributed")

@@ -2,65 +2,11 @@ import math
 
 import pytest
 from physics import G, rolling, skidding, tolerance
+from urdf_parts import BASE, CART, DRIVE, SWIVEL, TURNED, ball, fixed, joint, link
 
 from brakelab.sim import Simulator, measure
+from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds import World, WorldError, load_world, typical
-
-CYLINDER = '<origin rpy="1.5707963 0 0"/><geometry><cylinder radius="{}" length="0.03"/></geometry>'
-
-
-def link(name, mass, shape="", inertia=1e-3):
-    tensor = f'ixx="{inertia * 0.7}" iyy="{inertia}" izz="{inertia * 0.8}" ixy="0" ixz="0" iyz="0"'
-    inertial = f'<inertial><mass value="{mass}"/><inertia {tensor}/></inertial>'
-    return (
-        f'<link name="{name}">{inertial if mass else ""}{shape and f"<collision>{shape}</collision>"}</link>'
-    )
-
-
-def joint(child, xyz, kind="continuous", axis="0 1 0", parent="base", rpy="0 0 0"):
-    return (
-        f'<joint name="{child}_joint" type="{kind}"><parent link="{parent}"/><child link="{child}"/>'
-        f'<origin xyz="{xyz}" rpy="{rpy}"/><axis xyz="{axis}"/></joint>'
-    )
-
-
-BASE = link("base", 8, '<geometry><box size="0.5 0.3 0.1"/></geometry>', 0.15)
-DRIVE = "".join(
-    link(name, 0.4, CYLINDER.format(0.1), 0.002) + joint(name, f"-0.1 {y} 0", axis=f"0 {way} 0")
-    for name, y, way in (("left", 0.2, 1), ("right", -0.2, -1))
-)
-# As ROS models often are: the joint's frame is turned, and the wheel spins about its own z.
-TURNED = "".join(
-    link(name, 0.4, '<geometry><cylinder radius="0.1" length="0.03"/></geometry>', 0.0025)
-    + joint(name, f"-0.1 {y} 0", axis="0 0 1", rpy="-1.5707963 0 0")
-    for name, y in (("left", 0.2), ("right", -0.2))
-)
-
-
-def ball(name, x):
-    return link(name, 0.1, '<geometry><sphere radius="0.03"/></geometry>', 4e-5) + joint(
-        name, f"{x} 0 -0.07", "fixed"
-    )
-
-
-SWIVEL = (
-    link("fork", 0.05, inertia=1e-5)
-    + joint("fork", "0.22 0 -0.03", axis="0 0 1")
-    + link("roller", 0.05, CYLINDER.format(0.04), 4e-5)
-    + joint("roller", "-0.02 0 -0.03", parent="fork")
-)
-
-
-@pytest.fixture
-def robot(tmp_path):
-    def make(parts, **settings):
-        (tmp_path / "robot.urdf").write_text(f'<robot name="r">{parts}</robot>')
-        (tmp_path / "world.toml").write_text('[robot]\nurdf = "robot.urdf"\n')
-        return load_world(
-            tmp_path / "world.toml", {key.replace("__", "."): value for key, value in settings.items()}
-        )
-
-    return make
 
 
 def distance(world, speed):
@@ -113,15 +59,6 @@ def test_limits_on_a_continuous_joint_are_ignored(robot):
     assert distance(robot(BASE + limited + ball("nose", 0.2)), 1.0) == plain
 
 
-def test_a_shape_that_does_not_load_is_not_dropped(robot, tmp_path):
-    (tmp_path / "nose.stl").write_text("solid text\nendsolid text\n")
-    nose = link("nose", 0.1, '<geometry><mesh filename="nose.stl"/></geometry>') + joint(
-        "nose", "0.3 0 0", "fixed"
-    )
-    with pytest.raises(WorldError, match="binary STL"):
-        Simulator(robot(BASE + DRIVE + ball("front", 0.2) + nose))
-
-
 def test_half_an_axle_cannot_be_braked(robot):
     with pytest.raises(WorldError, match="how much weight"):
         Simulator(robot(BASE + DRIVE + ball("nose", 0.2), robot__wheels=["left_joint"]))
@@ -159,6 +96,19 @@ def test_the_bumper_is_the_front_of_the_shape(robot):
         (BASE + DRIVE + link("stray", 1), "one tree"),
         (BASE + DRIVE.replace('iyy="0.002"', 'iyy="1e-9"') + ball("nose", 0.2), "too little mass or inertia"),
         ("<link", "not XML"),
+        ("", "no links"),
+        (
+            CART
+            + link("a", 1)
+            + link("b", 1)
+            + joint("a", "0 0 0", parent="b")
+            + joint("b", "0 0 0", parent="a"),
+            "one tree",
+        ),
+        (CART + fixed("box", -1), "negative mass or inertia, in the link 'box'"),
+        (CART + fixed("box", 1, xyz="0,1 0 0"), "unreadable number.*'box'"),
+        (CART + fixed("box", 0, '<geometry><box size="1 1"/></geometry>'), "unreadable number.*'box'"),
+        (CART + fixed("box", 0, "<geometry><cone/></geometry>"), "shape in 'box' that is none of"),
     ],
 )
 def test_an_unusable_robot_is_a_clear_error(robot, parts, cause):
@@ -168,6 +118,69 @@ def test_an_unusable_robot_is_a_clear_error(robot, parts, cause):
 
 def test_a_missing_file_and_a_second_body_are_refused():
     with pytest.raises(WorldError, match=r"gone\.urdf"):
-        Simulator(load_world(World(), ["robot.urdf=gone.urdf"]))
+        Simulator(load_world(World(), ["robot.urdf=gone.urdf", "brake.torque=1.0"]))
     with pytest.raises(WorldError, match=r"robot\.mass comes from"):
         load_world("husky", ["robot.mass=80"])
+
+
+def test_the_husky_is_the_body_that_saved_reports_hold():
+    body = read_urdf(load_world("husky").robot).body
+    measured = (body.pitch_inertia, body.axles[0].x, body.axles[1].x, body.axles[0].radius)
+    assert measured == pytest.approx((1.7386, 0.3225101, -0.1894899, 0.17775), rel=1e-6)
+
+
+def test_an_inertia_that_breaks_the_triangle_inequality_counts(robot):
+    lopsided = DRIVE.replace('iyy="0.002"', 'iyy="0.02"')
+    expected = rolling(1.5, 8.9, 0.1, 0.3, spin_mass=4.0, wheels=2)
+    world = robot(BASE + lopsided + ball("nose", 0.2))
+    assert distance(world, 1.5) == pytest.approx(expected, abs=tolerance(expected))
+
+
+@pytest.mark.parametrize(
+    ("plain", "odd"),
+    [
+        ('"-0.1 0.2 0"', '"-0.1\n0.2\t0"'),
+        ('"-0.1 0.2 0"', '"&#10;-0.1&#10;0.2&#10;0"'),
+        ('"-0.1 0.2 0"', '"-0.1, 0.2, 0"'),
+        ('axis xyz="0 1 0"', 'axis xyz="0 0.5 0"'),
+        ('axis xyz="0 -1 0"', 'axis xyz="0 -3 0"'),
+        ("<joint", '<link name="imu"/>' + joint("imu", "$(optenv IMU_XYZ)", "fixed") + "<joint"),
+    ],
+)
+def test_spelling_does_not_change_the_body(robot, plain, odd):
+    assert plain in CART
+    assert read_urdf(robot(CART.replace(plain, odd, 1)).robot).body == read_urdf(robot(CART).robot).body
+
+
+def test_a_long_tilted_axis_makes_no_wheel(robot):
+    with pytest.raises(WorldError, match="no wheels"):
+        Simulator(robot(CART.replace('"0 1 0"', '"1 1 0"').replace('"0 -1 0"', '"1 1 0"')))
+
+
+@pytest.mark.parametrize(
+    ("geometry", "reach"),
+    [
+        ('<box size="0.2 0.1 0.04"/>', 0.1 * 0.8 + 0.02 * 0.6),
+        ('<cylinder radius="0.05" length="0.1"/>', 0.05 * 0.8 + 0.05 * 0.6),
+        ('<capsule radius="0.05" length="0.1"/>', 0.05 + 0.05 * 0.6),
+        ('<sphere radius="0.05"/>', 0.05),
+    ],
+)
+def test_a_tilted_shape_reaches_as_far_as_it_should(robot, geometry, reach):
+    shape = f'<origin rpy="0 {math.asin(0.6)} 0"/><geometry>{geometry}</geometry>'
+    urdf = read_urdf(robot(CART + fixed("probe", 0, shape, "0.4 0 0.1")).robot)
+    assert urdf.body.front - urdf.offset[0] == pytest.approx(0.4 + reach, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("extra", "share"),
+    [
+        ("", "69%"),  # the weight is 0.207 m behind the caster, and the axle 0.3 m
+        (ball("tail", -0.22), "40%"),
+        (ball("chin", 0.1), "53% to 69%"),
+    ],
+)
+def test_measure_says_where_the_bumper_is_and_what_the_wheels_carry(robot, cli, extra, share):
+    robot(CART + extra)
+    out = cli("measure", "world.toml", "-n", 1, "-o", "s.csv", "--set", "robot.wheel_load=0.4").out
+    assert f"with {share} of the weight" in out and "bumper is 0.250 m ahead of the origin of base" in out

@@ -1,40 +1,37 @@
-"""Measures a user's URDF robot in PyBullet, and keeps what matters to a straight stop.
+"""Measures a user's URDF robot, and keeps what matters to a straight stop.
 
 Joints other than the wheels' are frozen, and left and right are averaged. That drops what makes stock
 URDFs stop short: polygonal wheels, soft contacts, and the kilogram given to a link with no inertial.
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.urdf_file import UrdfError
-from brakelab.sim.robot.urdf_links import Link, read_links
-from brakelab.sim.robot.urdf_supports import TOUCHING, arrange, braked_wheels
+from brakelab.sim.urdf.description import Description
+from brakelab.sim.urdf.errors import UrdfError
+from brakelab.sim.urdf.links import Link, read_links
+from brakelab.sim.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels
 from brakelab.worlds.distributions import Floats, quantile
 from brakelab.worlds.schema import HEAVIEST, Robot
 
 
 class UrdfRobot(NamedTuple):
-    """A URDF robot: its body for physics, how to draw it, and what was read, in a sentence."""
+    """A URDF robot: its body for physics, what was read in a few sentences, and what it takes to draw it."""
 
     body: Body
+    summary: str
+    description: Description
+    links: list[Link]
+    axles: dict[Link, int]  # of each link that rolls
     offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
-    wheels: dict[int, tuple[int, float]]  # joint index to (axle, 1 or -1 for the way its axis points)
-    description: str
 
 
 def read_urdf(robot: Robot) -> UrdfRobot:
     """Return the robot in `robot.urdf`, which must face along +x with z up."""
-    client = pybullet.connect(pybullet.DIRECT)
-    try:
-        links = read_links(robot.urdf or "", client)
-    finally:
-        pybullet.disconnect(client)
-
+    description = Description(robot)
+    links = read_links(description)
     shaped = [link for link in links if link.low is not None]
     braked = braked_wheels(links, robot)
     floor = min(link.bottom for link in braked)
@@ -70,13 +67,17 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in axles]
         return misfits.index(min(misfits))
 
-    description = (
+    shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
+    summary = (
         f"The URDF weighs {mass:.4g} kg, centred {body.com_height:.3g} m above the floor. "
-        f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m). "
-        f"Casters: {', '.join(link.name for link in casters) or 'none'}."
+        f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m), "
+        f"with {' to '.join(shares)} of the weight at rest. "
+        f"Casters: {', '.join(link.name for link in casters) or 'none'}. "
+        f"The bumper is {high[0]:.3f} m ahead of the origin of {links[0].name}."
     )
-    turning = {link.index: (axle_of(link), math.copysign(1, link.axis[1])) for link in wheels}
-    return UrdfRobot(body, (-x, -y, -floor), turning, description)
+    return UrdfRobot(
+        body, summary, description, links, {link: axle_of(link) for link in wheels}, (-x, -y, -floor)
+    )
 
 
 def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Link]) -> None:

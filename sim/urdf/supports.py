@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from brakelab.sim.robot.body import Axle
-from brakelab.sim.robot.urdf_file import UrdfError
-from brakelab.sim.robot.urdf_links import Link
+from brakelab.sim.robot.body import Axle, Body
+from brakelab.sim.urdf.errors import UrdfError
+from brakelab.sim.urdf.links import Link
 from brakelab.worlds.errors import suggest
 from brakelab.worlds.schema import Robot
 
@@ -71,6 +71,16 @@ def arrange(
         driven = [replace(driven[0], x=-front * (1 - robot.wheel_load) / robot.wheel_load)]
         free, sliders = ([_merged(free, front)], []) if free else ([], [front])
     return sorted(driven + free, key=lambda axle: -axle.x), sliders
+
+
+def braked_shares(body: Body) -> tuple[float, float]:
+    """Return the least and the most of its weight that a body at rest can put on its braked wheels.
+
+    They differ where casters stand at several distances, since any of those may take the rest.
+    """
+    braked = [axle.x for axle in body.axles if axle.braked]
+    shares = [min(max(foot / (foot - braked[0]), 0.0), 1.0) for foot in body.feet if foot not in braked]
+    return min(shares, default=1.0), max(shares, default=1.0)
 
 
 def _merged(axles: list[Axle], x: float) -> Axle:

@@ -1,0 +1,45 @@
+"""The numbers and frames in URDF elements. What cannot be read is NaN, since it may never be needed."""
+
+import math
+from typing import NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from brakelab.sim.bullet import pybullet
+from brakelab.worlds.distributions import Floats
+
+
+def numbers(element: Element | None, attribute: str, count: int, default: str = "") -> Floats:
+    """Return the `count` numbers in an attribute, with any white space between them."""
+    text = default if element is None else element.get(attribute, default)
+    # Models that ship with PyBullet have vectors such as "0.07, 0, -0.69" and "1 1 1 1".
+    words = text.replace(", ", " ").split()[:count] if count > 1 else text.split()
+    try:
+        values = np.array(words, float).reshape(count)
+    except ValueError:
+        return np.full(count, math.nan)
+    return np.where(np.isfinite(values), values, math.nan)
+
+
+def number(element: Element | None, attribute: str, default: str = "") -> float:
+    """Return the one number in an attribute."""
+    return float(numbers(element, attribute, 1, default)[0])
+
+
+class Frame(NamedTuple):
+    """A position (m) and a rotation matrix, in the frame of the root link."""
+
+    position: Floats = np.zeros(3)
+    rotation: Floats = np.eye(3)
+
+    def place(self, points: Floats) -> Floats:
+        """Return where points given in this frame are."""
+        return np.asarray(points @ self.rotation.T + self.position)
+
+    def at_origin_of(self, element: Element) -> "Frame":
+        """Return the frame that an element's <origin> gives within this one."""
+        origin = element.find("origin")
+        turn = pybullet.getQuaternionFromEuler(numbers(origin, "rpy", 3, "0 0 0"))
+        rotation = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
+        return Frame(self.place(numbers(origin, "xyz", 3, "0 0 0")), self.rotation @ rotation)

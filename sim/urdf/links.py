@@ -1,0 +1,155 @@
+"""The links of a description, measured in the frame of its root link with every joint at zero.
+
+PyBullet's own reader is not used. It zeroes an inertia that breaks the triangle inequality, misreads a line
+break between numbers, leaves an axis unscaled, pads meshes, and gives a link with no <inertial> 1 kg.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from brakelab.sim.urdf.description import Description
+from brakelab.sim.urdf.errors import UrdfError
+from brakelab.sim.urdf.frames import Frame, number, numbers
+from brakelab.sim.urdf.shapes import Shape
+from brakelab.worlds.distributions import Floats
+
+MAX_LINKS = 500
+ROUND = 0.05  # share by which a wheel's height and length may differ
+DECIMALS = 6  # of a shape's reach in metres, so that a right angle typed as 1.570796 is one
+
+
+@dataclass(frozen=True, eq=False)
+class Link:
+    """One link, in SI units. `low` and `high` bound its collision shape, and are None without one."""
+
+    name: str
+    joint: str
+    mass: float
+    centre: Floats
+    pitch_inertia: float
+    axis: Floats  # zero unless the joint can turn without end
+    swivels: bool  # it hangs from a joint that turns without end about the vertical
+    low: Any
+    high: Any
+    xml: Element
+    frame: Frame
+
+    @property
+    def hub(self) -> Floats:
+        """Where its joint is."""
+        return self.frame.position
+
+    @property
+    def bottom(self) -> float:
+        """The height of its lowest point."""
+        return float(self.low[2])
+
+    @property
+    def middle(self) -> Floats:
+        """The centre of its shape."""
+        return np.asarray((self.low + self.high) / 2)
+
+    @property
+    def radius(self) -> float:
+        """How far it reaches below its joint."""
+        return float(self.hub[2] - self.low[2])
+
+    @property
+    def is_wheel(self) -> bool:
+        """Whether it can roll forward: as long as it is tall, and centred on a sideways joint."""
+        if self.low is None or abs(self.axis[1]) < 0.99:
+            return False
+        reaches = np.concatenate([self.high - self.hub, self.hub - self.low])[[0, 2, 3, 5]]
+        return bool(np.ptp(reaches) < ROUND * reaches.max())
+
+
+def read_links(description: Description) -> list[Link]:
+    """Measure every link, the root first and each parent before its children."""
+    declared, joints = description.xml.findall("link"), description.xml.findall("joint")
+    if not declared:
+        raise UrdfError(
+            description.name, "has no links. If it only defines macros, name the file that calls them."
+        )
+    no_tree = UrdfError(description.name, f"must have links that form one tree, of at most {MAX_LINKS}.")
+    unplaced = {link.get("name"): link for link in declared}
+    roots = unplaced.keys() - {_end(joint, "child") for joint in joints}
+    if len(roots) != 1 or not len(joints) + 1 == len(declared) <= MAX_LINKS:
+        raise no_tree
+    links: list[Link] = []
+    waiting: list[tuple[str | None, Element, Link | None]] = [(roots.pop(), Element("joint"), None)]
+    while waiting:
+        name, joint, parent = waiting.pop()
+        if name not in unplaced:
+            raise no_tree
+        link = _measure(description, unplaced.pop(name), joint, parent)
+        links.append(link)
+        waiting += [
+            (_end(each, "child"), each, link) for each in joints[::-1] if _end(each, "parent") == name
+        ]
+    if len(links) < len(declared):
+        raise no_tree
+    return links
+
+
+def _end(joint: Element, which: str) -> str | None:
+    end = joint.find(which)
+    return None if end is None else end.get("link")
+
+
+def _measure(description: Description, xml: Element, joint: Element, parent: Link | None) -> Link:
+    name, frame = xml.get("name", ""), (parent.frame if parent else Frame()).at_origin_of(joint)
+    axis = frame.rotation @ _unit_axis(joint) if _turns_without_end(joint) else np.zeros(3)
+    mass, centre, pitch_inertia = _inertial(xml.find("inertial"), frame)
+    shapes = [Shape.of(description, xml, each, frame) for each in xml.iterfind("collision")]
+    outlines = [shape.outline() for shape in shapes]
+    points = np.vstack([np.empty((0, 3)), *outlines])
+    if not (mass >= 0 and pitch_inertia >= 0 and np.isfinite([centre, axis, *points]).all()):
+        raise UrdfError(
+            description.name,
+            f"has a missing or unreadable number, or a negative mass or inertia, in the link '{name}' "
+            "or a joint that carries it.",
+        )
+    low, high = np.round([points.min(0), points.max(0)], DECIMALS) if shapes else (None, None)
+    swivels = parent is not None and (parent.swivels or abs(parent.axis[2]) > 0.9)
+    link = Link(
+        name, joint.get("name", ""), mass, centre, pitch_inertia, axis, swivels, low, high, xml, frame
+    )
+    meshes = [each for shape, each in zip(shapes, outlines, strict=True) if shape.geometry.tag == "mesh"]
+    return _rounded(link, np.vstack(meshes)) if meshes and link.is_wheel else link
+
+
+def _turns_without_end(joint: Element) -> bool:
+    limit = joint.find("limit")
+    span = number(limit, "upper", "-1") - number(limit, "lower", "0")
+    return joint.get("type") == "continuous" or (
+        joint.get("type") == "revolute" and not 0 <= span < 2 * math.pi
+    )
+
+
+def _unit_axis(joint: Element) -> Floats:
+    axis = numbers(joint.find("axis"), "xyz", 3, "1 0 0")
+    return axis / (math.hypot(*axis) or 1)
+
+
+def _inertial(inertial: Element | None, link_frame: Frame) -> tuple[float, Floats, float]:
+    """Return the mass (kg), its centre (m), and the inertia about y through that centre (kg·m²)."""
+    if inertial is None or (mass := number(inertial.find("mass"), "value")) == 0:
+        return 0.0, np.zeros(3), 0.0
+    frame, inertia = link_frame.at_origin_of(inertial), inertial.find("inertia")
+    tensor = [
+        [number(inertia, f"i{min(a, b)}{max(a, b)}", "" if a == b else "0") for a in "xyz"] for b in "xyz"
+    ]
+    sideways = frame.rotation[1]
+    return mass, frame.position, float(sideways @ np.array(tensor) @ sideways)
+
+
+def _rounded(wheel: Link, vertices: Floats) -> Link:
+    """Return a mesh wheel as the circle through its corners. Standing on a flat, it would brake too hard."""
+    radius = np.linalg.norm(np.cross(vertices - wheel.hub, wheel.axis), axis=1).max()
+    low, high = np.round([wheel.hub - radius, wheel.hub + radius], DECIMALS)
+    low[1], high[1] = wheel.low[1], wheel.high[1]
+    return replace(wheel, low=np.minimum(wheel.low, low), high=np.maximum(wheel.high, high))

@@ -1,0 +1,62 @@
+"""Expands xacro in a process of its own, which can be ended if a macro or an expression runs away."""
+
+import json
+import logging
+import subprocess
+import sys
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+
+from brakelab.sim.urdf.errors import UrdfError
+from brakelab.sim.urdf.packages import HOW_TO_ADD
+from brakelab.worlds.errors import suggest
+
+PATIENCE = 10  # s
+_SCRIPT = Path(__file__).with_name("xacro_process.py")
+
+
+def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[str, Path]) -> str:
+    """Return the URDF that a xacro file gives with these arguments."""
+    request = {
+        "file": str(file),
+        "arguments": {
+            name: str(value).lower() if isinstance(value, bool) else str(value)
+            for name, value in arguments.items()
+        },
+        "packages": {name: str(folder) for name, folder in packages.items()},
+    }
+    try:
+        process = subprocess.run(
+            [sys.executable, "-P", "-X", "utf8", _SCRIPT],
+            input=json.dumps(request).encode(),
+            capture_output=True,
+            timeout=PATIENCE,
+        )
+    except subprocess.TimeoutExpired:
+        raise UrdfError(
+            file, f"took over {PATIENCE:g} s to expand. Look for a macro or an expression that never ends."
+        ) from None
+    if process.returncode:
+        raise UrdfError(file, f"made xacro fail: {process.stderr.decode(errors='replace').strip()[-300:]}")
+    reply = json.loads(process.stdout)
+    missing = ", ".join(reply["missing_packages"])
+    if "error" in reply:
+        hint = f" Packages not found: {missing}. {HOW_TO_ADD}" if missing else ""
+        raise UrdfError(file, f"does not expand: {reply['error'].rstrip('.')}.{hint}")
+    # A misspelt argument would quietly give the default robot.
+    known = reply["arguments_read"]
+    for name in sorted(arguments.keys() - known):
+        hint = suggest(name, known) if known else "It takes none."
+        raise UrdfError(file, f"has no argument '{name}' for robot.urdf_args. {hint}")
+    if reply["skipped"]:
+        _warn_once(
+            f"robot.urdf '{file}' is read without these packages, which were not found: {missing}. They seem "
+            f"to serve only Gazebo or accessories that are off. Check the robot's mass. {HOW_TO_ADD}"
+        )
+    return str(reply["urdf"])
+
+
+@cache
+def _warn_once(message: str) -> None:
+    logging.getLogger(__name__).warning(message)

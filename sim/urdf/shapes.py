@@ -1,0 +1,91 @@
+"""The shapes of a link: how far they reach, and their surfaces for drawing."""
+
+from itertools import product
+from typing import TYPE_CHECKING, NamedTuple
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from brakelab.sim.urdf.description import Description
+from brakelab.sim.urdf.errors import UrdfError
+from brakelab.sim.urdf.frames import Frame, number, numbers
+from brakelab.sim.urdf.meshes import read_mesh
+from brakelab.worlds.distributions import Floats
+
+if TYPE_CHECKING:
+    from trimesh import Trimesh
+
+KINDS = ("box", "capsule", "cylinder", "mesh", "sphere")
+_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
+_ENDS = np.array([(0, 0, -0.5), (0, 0, 0.5)])
+
+
+class Shape(NamedTuple):
+    """The geometry of a <collision> or a <visual>, and where it is."""
+
+    description: Description
+    geometry: Element
+    frame: Frame
+
+    @classmethod
+    def of(cls, description: Description, link: Element, element: Element, link_frame: Frame) -> "Shape":
+        """Return the shape in one of a link's elements."""
+        geometry = element.find("geometry/*")
+        if geometry is None or geometry.tag not in KINDS:
+            raise UrdfError(
+                description.name, f"has a shape in '{link.get('name')}' that is none of: {', '.join(KINDS)}."
+            )
+        return cls(description, geometry, link_frame.at_origin_of(element))
+
+    def outline(self) -> Floats:
+        """Return points (m) that reach exactly as far as the shape does along x, y and z."""
+        kind = self.geometry.tag
+        if kind == "mesh":
+            return self.frame.place(np.vstack([part.vertices for part in self._mesh(whole=True)]))
+        if kind == "box":
+            return self.frame.place(_CORNERS * numbers(self.geometry, "size", 3))
+        ends = self.frame.place(_ENDS * (kind != "sphere" and number(self.geometry, "length")))
+        # A cylinder's rim reaches less far along the directions that its axis leans toward.
+        share = np.linalg.norm(self.frame.rotation[:, :2], axis=1) if kind == "cylinder" else 1
+        reach = number(self.geometry, "radius") * share
+        return np.vstack([ends - reach, ends + reach])
+
+    def surfaces(self) -> "list[Trimesh]":
+        """Return the shape as triangles, in place."""
+        from trimesh import creation
+
+        radius, length = number(self.geometry, "radius"), number(self.geometry, "length")
+        match self.geometry.tag:
+            case "mesh":
+                parts = self._mesh(whole=False)
+            case _ if not np.isfinite(self.outline()).all():
+                parts = []
+            case "box":
+                parts = [creation.box(numbers(self.geometry, "size", 3))]
+            case "sphere":
+                parts = [creation.icosphere(2, radius)]
+            case "cylinder":
+                parts = [creation.cylinder(radius, length)]
+            case _:
+                parts = [creation.capsule(length, radius)]
+        for part in parts:
+            part.vertices = self.frame.place(part.vertices)
+        return [part for part in parts if np.isfinite(part.vertices).all()]
+
+    def _mesh(self, *, whole: bool) -> "list[Trimesh]":
+        file = self.description.find_mesh(self.geometry.get("filename", ""))
+        try:
+            parts = read_mesh(file, whole=whole)
+        except ValueError as error:
+            raise UrdfError(
+                self.description.name,
+                f"has a mesh '{file}' that cannot be read: {error}. Save it again as STL, OBJ or Collada.",
+            ) from None
+        scale = numbers(self.geometry, "scale", 3, "1 1 1")
+        if np.isnan(scale).any():  # one number scales all three ways
+            scale = np.full(3, number(self.geometry, "scale"))
+        for part in parts:
+            part.vertices = part.vertices * scale
+            if scale.prod() < 0:  # a mirror turns the faces inside out
+                part.invert()
+        return parts
