@@ -40,6 +40,7 @@ class Robot(Section):
     max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
     payload: Annotated[Quantity, drawn(0, 20_000), "kg"] = 0.0
     urdf: str | None = None
+    urdf_args: dict[str, str | bool | int | float] | None = None
     wheels: list[str] | None = Field(default=None, min_length=1)
     wheel_load: float = Field(default=0.5, ge=0.1, le=0.9)
 
@@ -49,6 +50,8 @@ class Robot(Section):
             for key in BUILT_IN_BODY:
                 if getattr(self, key) != Robot.model_fields[key].default:
                     raise ValueError(f"robot.{key} comes from robot.urdf, so leave it out or edit that file")
+        elif self.urdf_args is not None:
+            raise ValueError("robot.urdf_args holds a xacro file's arguments, so it needs robot.urdf")
         elif self.wheels is not None:
             raise ValueError("robot.wheels names joints in a URDF, so it needs robot.urdf")
         elif self.mass < 4.04 * self.wheel_mass:

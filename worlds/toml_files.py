@@ -94,7 +94,7 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        hint = " Name a URDF in a world, as robot.urdf." if path.suffix == ".urdf" else ""
+        hint = " Name a URDF in a world, as robot.urdf." if path.suffix in (".urdf", ".xacro") else ""
         raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}.{hint}") from None
     _anchor_urdf(data, path.parent)
     return data

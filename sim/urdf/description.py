@@ -31,7 +31,7 @@ class Description:
         if not self._path.is_file() or self._path.stat().st_size > MAX_BYTES:
             raise UrdfError(self.name, f"is not a file of at most {MAX_BYTES:,} bytes.")
         self.xml = self._parse(self._path.read_bytes())
-        arguments = getattr(robot, "urdf_args", None) or {}
+        arguments = robot.urdf_args or {}
         if (
             arguments
             or self._path.suffix == ".xacro"

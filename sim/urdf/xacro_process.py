@@ -149,7 +149,9 @@ def _reply(file: str, arguments: dict[str, str], packages: dict[str, str]) -> di
     try:
         reply = {"urdf": expansion.run(file, watched), "skipped": bool(expansion.skipped)}
     except Exception as error:
-        cause = " ".join(str(error).split())[:500] or type(error).__name__
+        inner = getattr(error, "exc", None) or error
+        unnamed = "" if str(inner) else type(inner).__name__  # such as MemoryError
+        cause = " ".join(f"{unnamed} {error}".split())[:500]
         reply = {"error": f"{cause} (in {Path((xacro.filestack or [file])[-1]).name})"}
     return reply | {
         "missing_packages": sorted(expansion.missing),
