@@ -13,6 +13,7 @@ DISTINCT = 1.02  # speeds differ clearly from this ratio on
 FEWEST = 30
 CAUTION = 2.3  # standard errors: enough for the best of three fits
 BEYOND_CHANCE = 3.5  # standard errors
+STEPS = 16
 STRAY = 2.5  # standard errors
 COARSE_STEP = 0.1  # m: a few readings may share a larger factor by chance
 NOTABLE = 1.01  # times the square law
@@ -49,13 +50,16 @@ class _Fit:
         self._covariance = errors @ errors.T
 
     def at_rest(self) -> float:
-        return self._cautious(0.0**self._powers)
+        return float(self._cautious(np.array([0.0**self._powers]))[0])
 
     def growth(self, slow: float, fast: float) -> float:
-        return max(self._cautious((fast / self.high) ** self._powers - (slow / self.high) ** self._powers), 0)
+        """Add up small steps that each err low, so that the growth between any two speeds does too."""
+        terms = (np.linspace(slow, fast, STEPS + 1)[:, None] / self.high) ** self._powers
+        return float(self._cautious(np.diff(terms, axis=0)).clip(0).sum())
 
-    def _cautious(self, mix: Floats) -> float:
-        return float(mix @ self._weights - CAUTION * abs(mix @ self._covariance @ mix) ** 0.5)
+    def _cautious(self, mixes: Floats) -> Floats:
+        variances = abs((mixes @ self._covariance * mixes).sum(axis=1))
+        return np.asarray(mixes @ self._weights - CAUTION * np.sqrt(variances))
 
 
 def _parabolas(speed: Floats, distance: Floats, count: int) -> Iterator[_Fit]:

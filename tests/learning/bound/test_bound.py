@@ -4,7 +4,7 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
-from known_robots import MILD, ROBOTS, VARYING, judge, judge_by_default, measure, skid
+from known_robots import MILD, ROBOTS, VARYING, default_speeds, judge, judge_by_default, measure, skid
 from pytest import approx
 
 from brakelab.learning import InputError, Stops, fit
@@ -144,6 +144,20 @@ def test_a_mean_that_is_no_parabola_keeps_the_risk_down_to_rest(name, n, slowest
     limits = fit(np.column_stack([speeds, robot(rng, speeds)])).limits()
     for speed in np.geomspace(0.01, 2.9, 80):
         assert np.mean(robot(rng, np.full(20_000, speed)) > limits.distance(speed)) <= 0.01
+
+
+@pytest.mark.parametrize("n", [3000, 30_000])
+def test_short_outliers_blur_the_mean_but_not_the_bound(n):
+    speeds, broken = np.geomspace(0.01, 2.9, 200), 0
+    for seed in range(10):
+        rng = np.random.default_rng(seed)
+        v = default_speeds(rng, n)
+        stops = skid(v, 0.4) + rng.normal(0, 0.003, n) - 0.5 * (rng.random(n) < 0.05)
+        limits = fit(np.column_stack([v, stops])).limits()
+        broken += any(
+            limits.distance(u) < skid(u, 0.4) + 2.307 * 0.003 for u in speeds
+        )  # 1% of the other 95%
+    assert broken <= 1
 
 
 def test_readings_in_whole_steps_may_each_be_half_a_step_short():
