@@ -5,8 +5,9 @@ from dataclasses import dataclass
 from typing import Protocol
 
 from brakelab.sim.engine import GRAVITY, PROBE
+from brakelab.sim.forecast import Course
 from brakelab.sim.robot.body import Axle
-from brakelab.sim.robot.brakes import Constant, TorqueLaw
+from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
 from brakelab.sim.robot.state import REST, SAME_SPEED, Speeds
 from brakelab.sim.run import Run
 
@@ -23,6 +24,7 @@ class Effort:
     law: TorqueLaw
     since: float = 0.0  # s; when the law came on
     stiff: bool = False  # the damping would stop a sliding wheel at once
+    ramp: Ramp | None = None  # leads down to `target`, which otherwise holds at once
     low: float = -REST
     high: float = math.inf
     until_falling: bool = False  # it is also done once the robot `falls_back`
@@ -32,6 +34,11 @@ class Effort:
     def varies(self) -> bool:
         """Whether the torque may change with speed or time."""
         return type(self.law) is not Constant
+
+    def moving_target(self, time: float) -> Course | None:
+        """Return the course of the speed asked for from this time on, or None if it is simply `target`."""
+        course = self.ramp and self.ramp.course(time - self.since)
+        return course if course and course.speed > self.target + SAME_SPEED else None
 
     def goes_on(self, run: Run, until: float) -> bool:
         """Whether there is more to do before the time `until`."""
@@ -51,7 +58,8 @@ class Effort:
             torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0
             for number, axle in enumerate(run.body.axles)
         ]
-        return run.engine.step(seconds, self.target, torques)
+        moving = self.ramp and self.moving_target(run.time + ahead + seconds)
+        return run.engine.step(seconds, moving.speed if moving else self.target, torques)
 
     def probe(self, run: Run, speeds: Speeds, ahead: float = 0.0) -> Speeds:
         """Return the engine's accelerations for a level robot at these speeds, `ahead` s from now."""
@@ -61,9 +69,12 @@ class Effort:
             run.engine.stand()
         return rates
 
-    def snap(self, speeds: Speeds) -> Speeds:
+    def snap(self, speeds: Speeds, time: float) -> Speeds:
         """Return level speeds, where a tyre that has just gripped or reached the target does so exactly."""
         forward, target = speeds.forward, self.target
+        if moving := self.ramp and self.moving_target(time):
+            target = moving.speed
+            forward = target if abs(forward - target) < SAME_SPEED else forward
         tyres = [
             forward
             if abs(tyre - forward) < SAME_SPEED

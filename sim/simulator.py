@@ -13,7 +13,7 @@ from brakelab.sim.steppers.leaps import Leaps
 from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.trace import Trace
 from brakelab.sim.urdf.urdf_robot import read_urdf
-from brakelab.worlds import Conditions, World, WorldLike, load_world
+from brakelab.worlds import Conditions, World, WorldError, WorldLike, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.schema import MAX_SPEED
 
@@ -21,6 +21,11 @@ Outcome = Literal["safe", "crash", "tipped", "timeout"]
 LONGEST_STOP = 3600.0  # simulated seconds; a robot that needs more cannot stop
 FIRST_LOOK = 10.0  # s of braking before asking whether the robot will ever stop
 TIMESTEPS = (1e-5, 0.05)
+NO_BRAKE = (
+    "A URDF does not say how the robot brakes. Set brake.deceleration (m/s²) for a drive that ramps its "
+    "speed down, brake.torque (N·m on each wheel) for a friction brake, or brake.damping for shorted motors. "
+    "Or fit the brake to real stops with `calibrate`."
+)
 
 
 class Stop(NamedTuple):
@@ -63,6 +68,8 @@ class Simulator:
 
     def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Drive:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
+        if math.isnan(conditions.torque):
+            raise WorldError(NO_BRAKE)
         if self._engine is None:
             self._engine = Engine(self.body, with_payload=self.world.robot.payload != 0)
         stepper = PlainSteps(self.timestep) if self.timestep else Leaps()

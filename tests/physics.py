@@ -120,6 +120,27 @@ def closed_form_case(seed, kind):
     return keys, speed, braking + speed * keys["brake__latency"]
 
 
+def ramp_case(seed, limit):
+    """Return the keys, speed and stopping distance of a ramp that is `limit`ed by nothing, torque or grip."""
+    rng = np.random.default_rng([seed, 1])
+    keys, speed = random_robot(rng), rng.uniform(0.05, 4)
+    keys["floor__friction"] += 0.2  # room for the slope's pull
+    friction, slope, radius = keys["floor__friction"], keys["floor__slope"], keys["robot__wheel_radius"]
+    mass, grip = keys["robot__mass"] + keys["robot__payload"], skid_deceleration(friction, slope)
+    if limit == "grip":
+        keys["brake__deceleration"] = grip * rng.uniform(1.05, 3)
+        braking = skidding(speed, friction, slope)
+    elif limit == "torque":
+        pull = max(mass * G * math.sin(math.radians(slope)), 0) * radius / 4
+        keys["brake__torque"] = pull + locking_torque(keys) * rng.uniform(0.02, 0.2)
+        braking = rolling(speed, mass, radius, keys["brake__torque"], 0, slope, 2 * keys["robot__wheel_mass"])
+        keys["brake__deceleration"] = speed**2 / 2 / braking * rng.uniform(1.05, 3)
+    else:
+        keys["brake__deceleration"] = grip * rng.uniform(0.05, 0.9)
+        braking = speed**2 / 2 / keys["brake__deceleration"]
+    return keys, speed, braking + speed * keys["brake__latency"]
+
+
 def stepped_case(seed, kind):
     """Return the keys and speed of a stop that has no closed form."""
     rng = np.random.default_rng([seed, len(kind)])

@@ -4,7 +4,7 @@ import hashlib
 import math
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Literal, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from brakelab.worlds.distributions import Distribution, Floats, quantile
 from brakelab.worlds.schema import KEYS, World
 
 Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
-_DRAWN = [key for key, field in KEYS.items() if field.annotation == float | Distribution]
+_DRAWN = [key for key, field in KEYS.items() if Distribution in get_args(field.annotation)]
 STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", "obstacle.", "floor.patches.")))
 _FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance", "patches", "obstacle"]
 
@@ -20,7 +20,8 @@ _FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance", "patches",
 class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf, (), ()])):  # type: ignore[misc]
     """The values that hold for one stop or episode, such as `friction` for `floor.friction`.
 
-    Each key of the schema that may be drawn is a field, in that key's unit.
+    Each key of the schema that may be drawn is a field, in that key's unit. Without a ramp, `deceleration`
+    is infinite. An omitted `torque` is infinite under a ramp, and NaN in a world that names no brake.
     """
 
     __slots__ = ()
@@ -59,6 +60,11 @@ def quantities(world: World) -> dict[str, float | Distribution]:
     found = {
         key: getattr(getattr(world, section), name) for key in keys for section, name in [key.split(".")]
     }
+    omitted = {
+        "brake.torque": math.nan if world.brake.deceleration is None else math.inf,
+        "brake.deceleration": math.inf,
+    }
+    found |= {key: value for key, value in omitted.items() if found[key] is None}
     for index, patch in enumerate(world.floor.patches):
         found |= {f"floor.patches.{index}.{name}": value for name, value in patch}
     return found | {f"obstacle.{name}": value for name, value in world.obstacle or ()}

@@ -3,7 +3,16 @@
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, model_validator
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 from pydantic.fields import FieldInfo
 
 from brakelab.worlds.distributions import Distribution, parse_quantity, plain_quantity, quantile
@@ -12,8 +21,10 @@ WORLD_FORMAT = 1
 MAX_SPEED = 50.0
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_TICKS = 100_000
+DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
+OptionalQuantity = Annotated[float | Distribution | None, PlainSerializer(plain_quantity)]
 
 
 def drawn(low: float, high: float) -> PlainValidator:
@@ -68,11 +79,15 @@ class Robot(Section):
 
 
 class Brake(Section):
-    """After `latency`, each wheel resists with `torque + damping * its angular speed`."""
+    """After `latency`, each wheel resists with `torque + damping * its angular speed`.
+
+    With `deceleration`, the drive ramps its wheels' speed down, and that is only the most that it can exert.
+    """
 
     latency: Annotated[Quantity, drawn(0, 10), "s"] = 0.0
-    torque: Annotated[Quantity, drawn(0, 1e12), "N m"] = 0.3
+    torque: Annotated[OptionalQuantity, drawn(0, MAX_TORQUE), "N m"] = None  # `World` knows its default
     damping: Annotated[Quantity, drawn(0, 1e6), "N m s/rad"] = 0.0
+    deceleration: Annotated[OptionalQuantity, drawn(0.001, 1000), "m/s^2"] = None
 
 
 class Patch(Section):
@@ -160,12 +175,22 @@ class World(Section):
 
     description: str = ""
     robot: Robot = Field(default_factory=Robot)
-    brake: Brake = Field(default_factory=Brake)
+    brake: Brake = Field(default_factory=Brake, validate_default=True)
     floor: Floor = Field(default_factory=Floor)
     sensor: Sensor = Field(default_factory=Sensor)
     task: Task = Field(default_factory=Task)
     obstacle: Obstacle | None = None
     evidence: Evidence | None = None
+
+    @field_validator("brake")
+    @classmethod
+    def _default_torque(cls, brake: Brake, info: ValidationInfo) -> Brake:
+        """Fill in an omitted torque, unless the drive ramps or nobody has said how a URDF robot brakes."""
+        if "torque" in brake.model_fields_set or "robot" not in info.data:
+            return brake
+        stays_open = brake.deceleration is not None or (info.data["robot"].urdf and brake.damping == 0)
+        keys = dict(brake) | {"torque": None if stays_open else DEFAULT_TORQUE}
+        return Brake.model_construct(brake.model_fields_set, **keys)
 
     @model_validator(mode="after")
     def _check_ticks(self) -> Self:

@@ -32,7 +32,7 @@ def load_world(source: WorldLike, settings: Settings | None = None) -> World:
     """
     if isinstance(source, World) and not settings:
         return source
-    data = source.to_dict() if isinstance(source, World) else _read(source)
+    data = _editable(source) if isinstance(source, World) else _read(source)
     changes = settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ())
     for key, value in changes:
         _assign(data, key, value)
@@ -81,6 +81,14 @@ def to_toml(world: World, folder: Path | None = None) -> str:
         return written
 
     return tomlkit.dumps(table(data, ""))
+
+
+def _editable(world: World) -> dict[str, Any]:
+    """Return a world's keys without an omitted torque, whose default depends on the keys that may change."""
+    data = world.to_dict()
+    if "torque" not in world.brake.model_fields_set:
+        data["brake"].pop("torque", None)
+    return data
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
+from brakelab.sim.forecast import Course
 from brakelab.worlds import Conditions
+from brakelab.worlds.schema import MAX_TORQUE
 
 
 class TorqueLaw(Protocol):
@@ -44,12 +46,28 @@ class Damped(TorqueLaw):
         return self.inner.damping(spin) + self.strength
 
 
+@dataclass(slots=True)
+class Ramp:
+    """The falling speed that a drive asks of its tyres. The motors follow it as far as their law allows."""
+
+    start: float  # m/s
+    deceleration: float  # m/s²
+
+    def course(self, elapsed: float) -> Course:
+        """Return how the speed goes on from `elapsed` s after the brake came on."""
+        return Course(self.start - self.deceleration * elapsed, -self.deceleration)
+
+    def resume(self, elapsed: float, goal: float) -> None:
+        """Go on from `goal` (m/s), if the ramp has been waiting there."""
+        self.start += max(goal - self.course(elapsed).speed, 0.0)
+
+
 PIECES: dict[str, Callable[[TorqueLaw, float], TorqueLaw]] = {"damping": Damped}  # innermost first
 
 
 def brake_law(conditions: Conditions) -> TorqueLaw:
     """Return the friction brake, wrapped in each piece whose key is not 0."""
-    law: TorqueLaw = Constant(conditions.torque)
+    law: TorqueLaw = Constant(min(conditions.torque, MAX_TORQUE))
     for key, piece in PIECES.items():
         if value := getattr(conditions, key):
             law = piece(law, value)

@@ -5,7 +5,7 @@ import math
 from brakelab.sim.effort import Effort, Stepper, is_stiff
 from brakelab.sim.engine import GRAVITY
 from brakelab.sim.forecast import Course, Forecast
-from brakelab.sim.robot.brakes import Constant, brake_law
+from brakelab.sim.robot.brakes import Constant, Ramp, brake_law
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.run import INSTANT, Run
 
@@ -18,7 +18,8 @@ class Drive:
     def __init__(self, run: Run, stepper: Stepper) -> None:
         self.run, self._stepper = run, stepper
         self._commands = [(0.0, 0.0)]  # (when it takes effect, true speed); the first is in force
-        self._brake, self._braking_since = brake_law(run.conditions), math.inf
+        self._brake = brake_law(run.conditions)
+        self._braking: Effort | None = None  # the latest, for as long as the brake stays on
         self._stiff = is_stiff(self._brake, run, stepper)
         self._slope = math.radians(run.conditions.slope)
 
@@ -45,7 +46,7 @@ class Drive:
             if state.speeds.forward > in_force + ON_SPEED or (in_force == 0 and not state.level):
                 self.brake(in_force, end)
                 continue
-            self._braking_since = math.inf
+            self._braking = None
             if state.speeds.forward < ceiling - ON_SPEED and ceiling > 0:
                 self._accelerate(ceiling, end)
             else:
@@ -69,9 +70,22 @@ class Drive:
 
     def brake(self, speed: float, until: float, *, last: bool = False) -> None:
         """Brake until the robot is down to `speed` (m/s), or until a time. `last` skips any rocking."""
-        self._braking_since = since = min(self._braking_since, self.run.time)
-        effort = Effort(speed, self._brake, since, self._stiff, low=max(speed, REST), until_falling=last)
-        self._exert(effort, until)
+        now, earlier = self.run.time, self._braking
+        since, ramp = (earlier.since, earlier.ramp) if earlier else (now, self._ramp())
+        if earlier and ramp:
+            ramp.resume(now - since, earlier.target)
+        self._braking = Effort(
+            speed, self._brake, since, self._stiff, ramp, max(speed, REST), until_falling=last
+        )
+        self._exert(self._braking, until)
+
+    def _ramp(self) -> Ramp | None:
+        """Return a ramp from the fastest driven tyre's speed, if the drive has one."""
+        run = self.run
+        if run.conditions.deceleration == math.inf:
+            return None
+        wheels = zip(run.body.axles, run.state.speeds.tyres, strict=True)
+        return Ramp(max(tyre for axle, tyre in wheels if axle.braked), run.conditions.deceleration)
 
     def _accelerate(self, speed: float, until: float) -> None:
         force = self._force() - self.run.mass * GRAVITY * math.sin(self._slope)

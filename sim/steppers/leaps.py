@@ -42,7 +42,7 @@ class Leaps(Stepper):
                 rates, stalls = None, 0
                 continue
             if rates is None:
-                state.speeds = effort.snap(state.speeds)
+                state.speeds = effort.snap(state.speeds, run.time)
                 rates = effort.probe(run, state.speeds)
                 if lifts(rates) and (rates := pass_sudden_lock(run, effort, until, rates)) is None:
                     state.level = False
@@ -50,9 +50,11 @@ class Leaps(Stepper):
                 fades, trust = None, math.inf
 
             forecast = _forecast(run, effort, rates, fades)
+            if target := effort.moving_target(run.time):
+                forecast = _tied_to(target, forecast)
             sliding = [tyre for tyre in forecast.tyres if tyre is not forecast.chassis]
             horizon = min(until - run.time, trust)
-            span = _first_event(run, effort, forecast.chassis, sliding, horizon)
+            span = _first_event(run, effort, forecast.chassis, sliding, target, horizon)
             event = span < horizon
             # Look just before an event, since after it the accelerations are rightly different.
             when = span - 3 * PROBE if event else span
@@ -89,6 +91,18 @@ def _forecast(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> 
     return Forecast(chassis, tyres)
 
 
+def _tied_to(target: Course, forecast: Forecast) -> Forecast:
+    """Put exactly on a moving target whatever keeps up with it. A probe would magnify the least drift."""
+
+    def tied(course: Course) -> Course:
+        keeps_up = (
+            abs(course.speed - target.speed) < SAME_SPEED and abs(course.rate - target.rate) < SAME_RATE
+        )
+        return target if keeps_up else course
+
+    return Forecast(tied(forecast.chassis), [tied(tyre) for tyre in forecast.tyres])
+
+
 def _fades(run: Run, effort: Effort, forecast: Forecast, speeds: Speeds, rates: Speeds) -> Speeds:
     """Return the fades that join the engine's answers at the two ends of a leap."""
     tyres = []
@@ -104,13 +118,18 @@ def _fade(course: Course, speed: float, rate: float) -> float:
     return (rate - course.rate) / change if abs(change) > SAME_SPEED else course.fade
 
 
-def _first_event(run: Run, effort: Effort, chassis: Course, sliding: list[Course], horizon: float) -> float:
+def _first_event(
+    run: Run, effort: Effort, chassis: Course, sliding: list[Course], target: Course | None, horizon: float
+) -> float:
     """Return the seconds to the next event, or `horizon` if there is none before."""
     span = min(horizon, chassis.time_to_speed(effort.low if chassis.rate < 0 else effort.high))
     for course in [chassis, *sliding] if effort.until_rolling else sliding:
         span = min(span, course.time_to_speed(effort.target))
     for tyre in sliding:
         span = min(span, tyre.time_to_meet(chassis, span))
+    if target:
+        for course in (chassis, *sliding):
+            span = min(span, course.time_to_meet(target, span))
     return min(span, chassis.time_to_travel(run.next_event(), span))
 
 

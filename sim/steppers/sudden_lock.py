@@ -20,6 +20,8 @@ def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> S
 
     `onset` holds the accelerations with which the hop begins.
     """
+    if effort.moving_target(run.time):
+        return None  # the wheels hand over their spin bit by bit
     before = run.state.speeds
     surely_sliding = onset.forward - 2 * abs(onset.pitch_rate) * run.body.height
     wheels = zip(run.body.axles, before.tyres, onset.tyres, strict=True)
@@ -37,7 +39,7 @@ def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> S
     else:
         return None
 
-    after = effort.snap(after)
+    after = effort.snap(after, run.time + seconds)
     mean, rates = (after.forward - before.forward) / seconds, effort.probe(run, after, seconds)
     steady = not lifts(rates) and abs(rates.forward - mean) <= STEADY * abs(mean)
     if not steady or after.forward + 3 * seconds * mean < effort.low:
