@@ -12,6 +12,11 @@ def test_every_command_explains_itself(cli, name):
     assert name in cli("--help").out and "Usage" in cli(name, "--help").out
 
 
+def test_a_missing_argument_is_named(cli):
+    result = cli("measure")
+    assert result.status == 2 and "Missing argument" in result.err
+
+
 def test_pybullet_says_nothing(launch):
     out, errors = launch("measure", "husky", "-n", 3, "-o", "s.csv", "--json").communicate()
     assert out.startswith("{") and out.count("\n") == 1 and errors == ""
