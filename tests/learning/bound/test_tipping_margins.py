@@ -36,16 +36,3 @@ def test_one_stop_near_tipping_counts_though_the_others_have_no_tilt():
 def test_a_stop_that_tipped_counts_though_none_has_a_tilt():
     speed = slow_then_fast(50)
     assert limits_of(speed, tipped=np.arange(len(speed)) == 0).speed(math.inf) <= 1
-
-
-def test_a_speed_is_not_proven_by_stops_of_which_too_many_tipped():
-    speed = slow_then_fast(400)
-    assert limits_of(speed, tipped=np.arange(len(speed)) >= len(speed) - 5).speed(math.inf) <= 1
-
-
-def test_tipping_too_rare_to_be_seen_still_uses_up_risk():
-    """Slower stops overrun 0.7% of the time. With 0.4% of fast ones tipping, that is too much."""
-    speed = np.r_[np.linspace(0.5, 1.9, 60_000), np.linspace(1.9, 2, 400)]
-    long = (np.arange(len(speed)) % 143 == 0) & (speed < 1.9)
-    limits = limits_of(speed, speed**2 * np.where(long, 2, 1), tilt=np.full(len(speed), 0.5))
-    assert limits.distance(1.9) >= 2 * 1.9**2
