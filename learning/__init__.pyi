@@ -15,10 +15,10 @@ from .lesson import gradients as gradients
 from .lesson import max_safe_speed as max_safe_speed
 from .lesson import mse as mse
 from .lesson import predict as predict
-from .logs.bags import Topics as Topics
+from .logs.bag_topics import Topics as Topics
 from .logs.extraction import Extraction as Extraction
 from .logs.extraction import extract as extract
-from .logs.log_tables import LogColumns as LogColumns
+from .logs.log_columns import LogColumns as LogColumns
 from .model import Model as Model
 from .model import fit as fit
 from .stops.evidence import Evidence as Evidence

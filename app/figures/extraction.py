@@ -74,6 +74,8 @@ def _draw_one(panel: Axes, trial: int, stop: LoggedStop) -> None:
     if stop.distance is not None and stop.distance_upper is not None and stop.stop_time is not None:
         panel.plot(stop.stop_time, stop.distance, "o", color="black", markersize=4)
         panel.axhline(stop.distance_upper, color=RED, linestyle=":")
+        bottom, top = panel.get_ylim()
+        panel.set_ylim(bottom, max(top, stop.distance_upper + 0.08 * (top - bottom)))
         result = f"{stop.distance:.3f} m"
     where = f"{plain(Path(stop.log).name[-26:])} at {stop.time:.1f} s"
     _label(panel, f"Trial {trial}: {stop.speed:.2f} m/s, {result}\n{where}")

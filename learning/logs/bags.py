@@ -1,61 +1,48 @@
-"""Read the command, the wheels' speed and a pose from a ROS 2 bag."""
+"""Read the command, the wheels and a pose from a ROS 1 or ROS 2 bag."""
 
 from __future__ import annotations
 
-import re
 from array import array
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.signals import MAX_SAMPLES, Log, Signal, is_independent, names_tracker
+from brakelab.learning.logs.bag_topics import (
+    BOOL,
+    ODOMETRY,
+    POSES,
+    TREES,
+    TWISTS,
+    Roles,
+    Topics,
+    choose_roles,
+)
+from brakelab.learning.logs.clocks import Clock, Times
+from brakelab.learning.logs.signals import MAX_INTERVAL, MAX_SAMPLES, Corrections, Log, Signal, is_independent
+from brakelab.learning.logs.transforms import LOCATING, Link, link_name, locating_links
 
-if TYPE_CHECKING:
-    from rosbags.rosbag2 import Reader
-    from rosbags.typesys.store import Typestore
-
-# Where each message type keeps its twist or its position.
-TWISTS = {
-    "geometry_msgs/msg/Twist": "",
-    "geometry_msgs/msg/TwistStamped": "twist.",
-    "geometry_msgs/msg/TwistWithCovarianceStamped": "twist.twist.",
-    "nav_msgs/msg/Odometry": "twist.twist.",
-}
-POSITIONS = {
-    "geometry_msgs/msg/Pose": "position.",
-    "geometry_msgs/msg/PoseStamped": "pose.position.",
-    "geometry_msgs/msg/PoseWithCovarianceStamped": "pose.pose.position.",
-    "geometry_msgs/msg/TransformStamped": "transform.translation.",
-    "nav_msgs/msg/Odometry": "pose.pose.position.",
-}
-# Targets, and estimates that move in jumps, do not trace the robot's way.
-NO_TRACK = re.compile(r"goal|initial|target|setpoint|amcl")
-
-
-@dataclass(frozen=True)
-class Topics:
-    """The topics to read. Each one left out is found by its name and type."""
-
-    command: str | None = None
-    speed: str | None = None
-    pose: str | None = None
+TRANSFORM = "geometry_msgs/msg/TransformStamped"
+SPARSE = 0.1  # a pose that is silent for this share of a bag can only correct the odometry
 
 
 def is_bag(path: Path) -> bool:
     """Say whether a path names a bag: its folder, its metadata or one of its storage files."""
-    return path.is_dir() or path.suffix in (".db3", ".mcap") or path.name == "metadata.yaml"
+    return path.is_dir() or path.suffix in (".bag", ".db3", ".mcap") or path.name == "metadata.yaml"
 
 
 def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
-    """Read a bag, on the clock of its recorder: the only one that a plain Twist has."""
+    """Read a bag, on the clock of its header stamps."""
     try:
-        from rosbags.rosbag2 import Reader
-        from rosbags.typesys import Stores, get_typestore
+        from rosbags.rosbag1 import Reader as Reader1
+        from rosbags.rosbag2 import Reader as Reader2
+        from rosbags.typesys import Stores, get_types_from_msg, get_typestore
     except ImportError:
         raise InputError("Reading a bag needs the ros extra: pip install 'brakelab[ros]'") from None
 
@@ -63,89 +50,197 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
     if bag.is_dir() and not (bag / "metadata.yaml").exists():
         raise InputError("This folder is no ROS 2 bag, as it has no metadata.yaml. Name the logs inside it.")
     # Our types are the same in every release, so the bag's own definitions (Humble has none) go unread.
-    store = get_typestore(Stores.ROS2_JAZZY)
+    ros1 = bag.is_file() and bag.suffix == ".bag"
+    store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
+    if ros1:  # whose store has no tf
+        store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TREES[0]))
     try:
-        with Reader(bag) as reader:
-            command, speed, pose = _choose_all(reader, topics, use_pose)
-            independent = pose is not None and is_independent(pose, chosen=topics.pose is not None)
-            signals = _read(reader, store, command, speed, pose)
-            return Log(str(path), *signals, independent, messages=True, start=reader.start_time / 1e9)
+        with Reader1(bag) if ros1 else Reader2(bag) as reader:
+            types = {name: topic.msgtype or "" for name, topic in reader.topics.items() if topic.msgcount}
+            roles = choose_roles(types, topics, use_pose=use_pose)
+            source = _Source(reader, store.deserialize_ros1 if ros1 else store.deserialize_cdr)
+            return _assemble(str(path), source, roles, pose_chosen=topics.pose is not None)
     except InputError:
         raise
     except UnicodeEncodeError:
         raise InputError("SQLite cannot open a path that is not UTF-8. Rename it.") from None
     except Exception as error:  # a damaged bag fails in rosbags, SQLite, zstd or YAML, each in its own way
-        raise InputError(f"Cannot read this bag ({error}). Try `ros2 bag reindex` on it.") from error
+        repair = "rosbag reindex" if ros1 else "ros2 bag reindex"
+        raise InputError(f"Cannot read this bag ({error}). Try `{repair}` on it.") from error
 
 
-def _choose_all(reader: Reader, topics: Topics, use_pose: bool) -> tuple[str, str | None, str | None]:
-    types = {name: topic.msgtype or "" for name, topic in reader.topics.items() if topic.msgcount}
-    twists = [name for name, kind in types.items() if kind in TWISTS]
-    places = [name for name, kind in types.items() if kind in POSITIONS]
+@dataclass(frozen=True)
+class _Messages:
+    """The numbers in one topic or link, one row a message: a twist, a pose, both or a flag."""
 
-    def choose(role: str, asked: str | None, usable: list[str], *guesses: Sequence[str]) -> str | None:
-        if asked is not None:
-            if matches := [name for name in usable if name.strip("/") == asked.strip("/")]:
-                return matches[0]
-            raise InputError(
-                f"'{asked}' is no topic that `topics.{role}` can read. {_listing(types, usable)}"
-            )
-        found = next(filter(None, guesses), ())
-        if len(found) > 1:
-            raise InputError(f"The {role} could be {' or '.join(found)}. Choose with `topics.{role}`.")
-        return found[0] if found else None
+    name: str
+    kind: str
+    times: Times
+    rows: Floats
 
-    commands = [name for name in twists if "cmd" in name or "command" in name]
-    command = choose(
-        "command", topics.command, twists, [n for n in commands if n.endswith("/cmd_vel")], commands
-    )
-    if command is None:
-        raise InputError(f"Found no command. Name it with `topics.command`. {_listing(types, twists)}")
-    odometry = [name for name in twists if name in places and not is_independent(name, chosen=False)]
-    odometry = [name for name in odometry if name != topics.pose]
-    odometry = [name for name in odometry if not names_tracker(name)] or odometry  # /odom before /slam/odom
-    speed = choose("speed", topics.speed, twists, [n for n in odometry if n.endswith("/odom")], odometry)
-    tracks = [name for name in places if name not in odometry and not NO_TRACK.search(name)]
-    outside = [name for name in tracks if is_independent(name, chosen=False)]
-    tracked = [name for name in tracks if names_tracker(name)]
-    pose = choose("pose", topics.pose, places, outside, tracked, tracks) if use_pose else None
-    if speed is None and pose is None:
-        usable = sorted({*twists, *places})
-        raise InputError(f"Found no motion. Give `topics.pose` or `topics.speed`. {_listing(types, usable)}")
-    return command, speed, pose
+    @property
+    def twists(self) -> Floats:
+        """Forward speed (m/s) and turn rate (rad/s)."""
+        x, y, turn = self.rows[:, :3].T
+        return np.column_stack([np.where(x < 0, -1, 1) * np.hypot(x, y), turn])
+
+    @property
+    def poses(self) -> Floats:
+        """x, y, z (m) and yaw (rad)."""
+        x, y, z, w = self.rows[:, -4:].T
+        return np.column_stack(
+            [self.rows[:, -7:-4], np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)]
+        )
+
+    @property
+    def moves(self) -> bool:
+        """Whether the pose ever changes."""
+        return bool((self.rows[:, -7:] != self.rows[0, -7:]).any())
 
 
-def _listing(types: Mapping[str, str], usable: Sequence[str]) -> str:
-    names = ", ".join(f"{name} ({types[name].rpartition('/')[2]})" for name in usable or types)
-    return f"It can be one of: {names}." if usable else f"The bag has only: {names or 'no messages'}."
+class _Source:
+    """An open bag, whose times count from `origin` (s)."""
 
+    def __init__(self, reader: Any, decode: Callable[[bytes, str], Any]) -> None:
+        self.reader, self.decode = reader, decode
+        self.origin: int = reader.start_time // 10**9
 
-def _read(
-    reader: Reader, store: Typestore, command: str, speed: str | None, pose: str | None
-) -> tuple[Signal, Signal | None, Signal | None]:
-    def signal(topic: str, places: Mapping[str, str], *fields: str) -> Signal:
-        info = reader.topics[topic]
+    def topic(self, name: str) -> _Messages:
+        kind = self.reader.topics[name].msgtype
+        numbers, pick = array("d"), _picker(kind)
+        for recorded, data in self._raw(name):
+            message = self.decode(data, kind)
+            numbers.extend((recorded, self._stamp(message), *pick(message)))
+        return _collect(name, kind, numbers)
+
+    def links(self, name: str) -> dict[Link, _Messages]:
+        found: dict[Link, array[float]] = defaultdict(lambda: array("d"))
+        pick = _picker(TRANSFORM)
+        for recorded, data in self._raw(name):
+            if LOCATING.search(data):
+                for each in self.decode(data, TREES[0]).transforms:
+                    link = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+                    found[link].extend((recorded, self._stamp(each), *pick(each)))
+        return {link: _collect(f"{name} ({link_name(link)})", TRANSFORM, found[link]) for link in found}
+
+    def base_frame(self, name: str | None) -> str | None:
+        if name is None or self.reader.topics[name].msgtype != ODOMETRY:
+            return None
+        return str(self.decode(next(self._raw(name))[1], ODOMETRY).child_frame_id).lstrip("/")
+
+    def _raw(self, name: str) -> Iterator[tuple[float, bytes]]:
+        info = self.reader.topics[name]
         if info.msgcount > MAX_SAMPLES:
-            raise InputError(
-                f"'{topic}' has {info.msgcount:,} messages, past {MAX_SAMPLES:,}. Split the bag."
-            )
-        pick: Callable[[Any], Any] = attrgetter(*(places[info.msgtype or ""] + field for field in fields))
-        numbers, start = array("d"), reader.start_time
-        for connection, stamp, data in reader.messages(info.connections):
-            numbers.append((stamp - start) / 1e9)
-            numbers.extend(pick(store.deserialize_cdr(data, connection.msgtype)))
-        rows = np.array(numbers).reshape(-1, 1 + len(fields))
-        rows = rows[np.argsort(rows[:, 0], kind="stable")]
-        return Signal.from_readings(topic, rows[:, 0], rows[:, 1:])
+            raise InputError(f"'{name}' has {info.msgcount:,} messages, past {MAX_SAMPLES:,}. Split the bag.")
+        for _, recorded, data in self.reader.messages(info.connections):
+            yield (recorded - self.origin * 10**9) / 1e9, data
 
-    def twist(topic: str, *, turning_counts: bool) -> Signal:
-        raw = signal(topic, TWISTS, "linear.x", "linear.y", "angular.z")
-        x, y, turn = raw.values.T
-        forward = np.where(x < 0, -1, 1) * np.hypot(x, y)
-        return Signal(topic, raw.time, np.where(turning_counts & (forward == 0), np.abs(turn), forward))
+    def _stamp(self, message: Any) -> float:
+        stamp = message.header.stamp if hasattr(message, "header") else None
+        return (
+            stamp.sec - self.origin + stamp.nanosec / 1e9
+            if stamp and (stamp.sec or stamp.nanosec)
+            else np.nan
+        )
 
-    return (
-        twist(command, turning_counts=True),  # a command to spin is no command to stop
-        twist(speed, turning_counts=False) if speed else None,
-        signal(pose, POSITIONS, "x", "y", "z") if pose else None,
+
+def _fields(kind: str) -> list[str]:
+    fields = [TWISTS[kind] + part for part in ("linear.x", "linear.y", "angular.z")] if kind in TWISTS else []
+    if kind in POSES:
+        position, orientation = POSES[kind]
+        fields += [f"{position}.{axis}" for axis in "xyz"] + [f"{orientation}.{axis}" for axis in "xyzw"]
+    return fields
+
+
+def _picker(kind: str) -> Callable[[Any], Any]:
+    return (lambda message: (message.data,)) if kind == BOOL else attrgetter(*_fields(kind))
+
+
+def _collect(name: str, kind: str, numbers: array[float]) -> _Messages:
+    rows = np.array(numbers).reshape(-1, 2 + (len(_fields(kind)) or 1))
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    return _Messages(name, kind, Times(rows[:, 0], rows[:, 1]), rows[:, 2:])
+
+
+def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) -> Log:
+    command, speed = (source.topic(topic) if topic else None for topic in (roles.command, roles.speed))
+    odometry, pose, correction = _locate(source, roles, speed, pose_chosen=pose_chosen)
+    clock = Clock.of(each.times for each in (speed, odometry, pose, command) if each)
+    zero = float(clock.stamped[0])
+
+    def signal(messages: _Messages, values: Floats, time: Floats | None = None) -> Signal:
+        time = (clock.read(messages.times) if time is None else time) - zero
+        order = np.argsort(time, kind="stable")
+        return Signal.from_readings(messages.name, time[order], values[order])
+
+    def flag(topic: str) -> Signal:
+        messages = source.topic(topic)
+        time = clock.read(messages.times) - zero
+        # A flag may first be published when it turns true.
+        return Signal.from_readings(topic, np.append(time[0] - 1e3, time), np.append(0.0, messages.rows))
+
+    rolled = signal(odometry, odometry.poses) if odometry else None
+    placed = signal(pose, pose.poses) if pose else None
+    independent = pose is not None and (
+        "amcl" in pose.name or is_independent(pose.name.strip(")").replace(" (", "/"), chosen=pose_chosen)
     )
+    corrections = None
+    if correction:
+        # AMCL dates its corrections ahead, so that they stay valid until the next.
+        time = np.minimum(clock.read(correction.times), clock.arrivals(correction.times))
+        corrections = Corrections.from_transforms(signal(correction, correction.poses, time))
+    elif placed and rolled and ("amcl" in placed.name or _is_sparse(placed, rolled)):
+        corrections, placed = Corrections.from_poses(placed, rolled, independent=independent), None
+    wheels = signal(speed, speed.twists[:, 0]) if speed else None
+    trigger = flag(roles.trigger) if roles.trigger else None
+    if command:
+        forward, turn = command.twists.T
+        # A command to spin is no command to stop.
+        asked = np.where(forward == 0, np.abs(turn), forward)
+        orders = signal(command, asked, clock.read(command.times.without_stale_stamps()))
+    else:  # driven by other means, and free to drive until the trigger
+        assert trigger
+        orders, trigger = replace(trigger, values=1 - trigger.values), None
+    return Log(
+        name,
+        orders,
+        wheels,
+        placed and replace(placed, values=placed.values[:, :3]),
+        independent=independent and placed is not None,
+        messages=True,
+        start=source.origin + zero,
+        odometry=rolled and replace(rolled, values=rolled.values[:, :3]),
+        corrections=corrections,
+        turn_rate=signal(speed, speed.twists[:, 1]) if speed else None,
+        trigger=trigger,
+        alarms=tuple(map(flag, roles.alarms)),
+    )
+
+
+def _locate(
+    source: _Source, roles: Roles, speed: _Messages | None, *, pose_chosen: bool
+) -> tuple[_Messages | None, _Messages | None, _Messages | None]:
+    """Return where the odometry puts the robot, a pose, and the odometry's corrections. Each may be None."""
+    odometry = speed if speed and speed.kind == ODOMETRY and speed.moves else None
+    if roles.tree:
+        links = source.links(roles.tree)
+        carrying, correcting = locating_links(links, source.base_frame(roles.speed))
+        carried = links[carrying] if carrying and links[carrying].moves else None
+        if correcting and links[correcting].moves and (carried or odometry):
+            return carried or odometry, None, links[correcting]
+        if carrying and carried and "odom" not in carrying[0]:
+            return odometry, carried, None
+        if not carried and (pose_chosen or not (speed or roles.pose)):
+            raise InputError(
+                f"'{roles.tree}' moves no base_link or base_footprint from odom, map or world. "
+                "Give another `topics.pose`, or `topics.speed`."
+            )
+        odometry = odometry or carried
+    pose = source.topic(roles.pose) if roles.pose else None
+    # One message, as from a localiser that was never moved, locates nothing.
+    return odometry, pose if pose and (pose_chosen or not odometry or len(pose.rows) > 1) else None, None
+
+
+def _is_sparse(pose: Signal, odometry: Signal) -> bool:
+    pauses = np.diff([*pose.time, odometry.time[-1]])
+    return bool(pauses[pauses > MAX_INTERVAL].sum() > SPARSE * np.ptp(odometry.time))

@@ -1,7 +1,8 @@
 """From a real robot's logs to a table of stops."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
@@ -9,9 +10,11 @@ import numpy as np
 import pyarrow as pa
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.bags import Topics, is_bag, read_bag
+from brakelab.learning.logs.bag_topics import Topics
+from brakelab.learning.logs.bags import is_bag, read_bag
 from brakelab.learning.logs.brake_tests import LoggedStop, Rejection, find_stops
-from brakelab.learning.logs.log_tables import LogColumns, read_log_table
+from brakelab.learning.logs.log_columns import LogColumns
+from brakelab.learning.logs.log_tables import group_topics, join_tables, read_log_table
 from brakelab.learning.logs.signals import Log
 from brakelab.learning.saving.whole_files import PathLike, printable
 from brakelab.learning.tables.dataset_format import write_table
@@ -78,19 +81,27 @@ def extract(
     *,
     use_pose: bool = True,
 ) -> Extraction:
-    """Find the stops in tables of time series and in ROS 2 bags. Finding none is an `InputError`."""
+    """Find the stops in tables of time series and in ROS bags. Finding none is an `InputError`.
+
+    Tables that hold one topic each, such as cmd_vel.csv and odom.csv, make one log when given together.
+    """
     result = Extraction()
     seen: dict[tuple[float, float, float | None], str] = {}
-    for path in map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs):
-        log = _read(path, columns or LogColumns(), topics or Topics(), use_pose)
+    paths = list(map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs))
+    hint = ""
+    for log in _read(paths, columns or LogColumns(), topics or Topics(), use_pose):
         log = replace(log, name=printable(log.name))
-        roles = {"command": log.command, "speed": log.wheels, "pose": log.pose}
-        result.signals[log.name] = {role: signal.name for role, signal in roles.items() if signal}
+        result.signals[log.name] = log.sources()
+        if raised := [alarm.name for alarm in log.alarms if alarm.values.any()]:
+            hint = f" If '{raised[0]}' starts the stops, give it as `topics.trigger`."
         stops, rejections = find_stops(log)
         result.rejected += rejections
         if not (stops or rejections):
             reason = f"the command, '{log.command.name}', never falls to zero"
-            result.rejected.append(Rejection(log.name, log.start + float(log.command.time[-1]), reason))
+            if log.trigger:
+                reason = f"'{log.trigger.name}' never turns true, and the command never falls to zero"
+            last = float((log.trigger or log.command).time[-1])
+            result.rejected.append(Rejection(log.name, log.start + last, reason))
         for stop in stops:
             # A copy of a log is no further evidence.
             if (key := (stop.time, stop.speed, stop.distance)) in seen:
@@ -101,17 +112,36 @@ def extract(
     if not result.stops:
         reasons = "".join(f"\n  {rejection}" for rejection in result.rejected[:MOST_REASONS])
         raise InputError(
-            f"Found no stop. Drive steadily, step the command to zero, and log on past rest.{reasons}"
+            f"Found no stop. Drive steadily, step the command to zero, and log on past rest.{hint}{reasons}"
         )
     return result
 
 
-def _read(path: Path, columns: LogColumns, topics: Topics, use_pose: bool) -> Log:
-    if not path.exists():
-        raise InputError(f"There is no log at '{path}'.")
+def _read(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: bool) -> Iterator[Log]:
+    """Yield the logs one at a time, and last those that are made of one table a topic."""
+    parts = []
+    for path in paths:
+        if not path.exists():
+            raise InputError(f"There is no log at '{path}'.")
+        with _naming(path):
+            if is_bag(path):
+                yield read_bag(path, topics, use_pose=use_pose)
+                continue
+            if topics.trigger:
+                raise InputError("`topics.trigger` is for bags. Make a table's command zero while it holds.")
+            table = read_log_table(path, columns, use_pose=use_pose, alone=len(paths) == 1)
+            if table.is_whole:
+                yield join_tables([table], columns)
+            else:
+                parts.append(table)
+    for group in group_topics(parts):
+        with _naming(group[0].path):
+            yield join_tables(group, columns)
+
+
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        if is_bag(path):
-            return read_bag(path, topics, use_pose=use_pose)
-        return read_log_table(path, columns, use_pose=use_pose)
+        yield
     except InputError as error:
         raise InputError(str(error) if str(path) in str(error) else f"'{path}': {error}") from error

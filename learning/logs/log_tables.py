@@ -1,6 +1,6 @@
-"""Read the time, the command, the wheels' speed and a pose from a table of time series."""
+"""Read a log from a table of time series, or from several that hold one topic each."""
 
-import re
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,79 +11,208 @@ from pyarrow import compute
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
+from brakelab.learning.logs.clocks import Clock, Times
+from brakelab.learning.logs.log_columns import (
+    COMMAND,
+    POSE,
+    SPEED,
+    STAMP,
+    TIME,
+    TURN_RATE,
+    Channel,
+    LogColumns,
+    pose_axes,
+    read_speed,
+    read_stamps,
+    read_time,
+)
 from brakelab.learning.logs.signals import Log, Signal, is_independent
 from brakelab.learning.tables.named_columns import Table
-from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity
 from brakelab.learning.tables.reader import read_table
 
 
 @dataclass(frozen=True)
-class LogColumns:
-    """The columns to read, by name or number, and their units. What is left out comes from the header.
+class Series:
+    """A column or several in SI units, with the times of their rows."""
 
-    `pose` holds one column for each axis. Given only x, its y and z are found by name.
-    """
-
-    time: str | None = None
-    command: str | None = None
-    speed: str | None = None
-    pose: tuple[str, ...] = ()
-    time_unit: str | None = None
-    speed_unit: str | None = None
-    pose_unit: str | None = None
+    name: str
+    times: Times
+    values: Floats
+    chosen: bool = False  # by the user
+    independent: bool = False  # of the wheels
 
 
 @dataclass(frozen=True)
-class _Channel(Quantity):
-    """A quantity that loggers name anywhere in a header ("vel encoder"), unless it says one of `never`."""
+class TableLog:
+    """What one table holds of a log."""
 
-    never: tuple[str, ...]
-    column_argument, unit_argument = "columns.{}", "columns.{}_unit"
+    path: Path
+    times: Times
+    command: Series | None = None
+    speed: Series | None = None
+    pose: Series | None = None
+    turn_rate: Series | None = None
 
-    def matches(self, header: str) -> bool:
-        stem = f" {self.split(header)[0]} "
-        return any(f" {word} " in stem for word in self.usual) and not any(
-            f" {w} " in stem for w in self.never
-        )
+    @property
+    def is_whole(self) -> bool:
+        """Whether it has both a command and a motion."""
+        return bool(self.command and (self.speed or self.pose))
 
-
-_ORDERS = ("cmd", "command", "commanded", "throttle", "setpoint", "target", "desired")
-_SPEEDS = ("speed", "velocity", "vel", "v", "vx", "spd", "linear x")
-_OTHERS = ("angular", "yaw", "steer", "steering", "brake", "y", "z", "acc", "accel", "acceleration", "stamp")
-_NO_PLACE = ("twist", "orientation", "quat", "gyro", "imu", "mag", "goal", "force")
-_SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "sec": 1.0, "seconds": 1.0, "µs": 1e-6}
-
-TIME = _Channel(
-    "time", ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "millis"), _SECONDS, ("header",)
-)
-COMMAND = _Channel("command", _ORDERS, SPEED_UNITS, _OTHERS)
-SPEED = _Channel("speed", _SPEEDS, SPEED_UNITS, _ORDERS + _OTHERS)
-POSE = _Channel(
-    "pose", ("x", "pose", "position", "pos"), DISTANCE_UNITS, _ORDERS + _SPEEDS + _OTHERS + _NO_PLACE
-)
+    def overlaps(self, other: "TableLog") -> bool:
+        """Say whether two tables were recorded at the same time."""
+        own, others = self.times.recorded, other.times.recorded
+        return bool(np.nanmin(own) < np.nanmax(others) and np.nanmin(others) < np.nanmax(own))
 
 
-def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True) -> Log:
-    """Read a log from any table that `read_table` reads. A blank cell or NaN is a lost reading."""
+def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True, alone: bool = True) -> TableLog:
+    """Read any table that `read_table` reads. A blank cell or NaN is a lost reading.
+
+    A table that is not `alone` may hold only the command, or only the motion.
+    """
     table = _blank_nans(read_table(path))
-    clock = _clock(table, columns)
-    start = float(np.nanmin(clock, initial=np.inf))
-    time = clock - start
-    order = table.find(COMMAND, columns.command)
-    command = Signal.from_readings(order, time, table.numbers(order))
-    axes = _axes(table, columns.pose) if use_pose else []
-    wheels = pose = None
-    if columns.speed or not axes or any(SPEED.matches(name) for name in table.names if name != order):
-        others = replace(table, cells=table.cells.drop_columns(order))
-        speed = (table if columns.speed else others).measure(SPEED, columns.speed, columns.speed_unit)
-        if speed.name == order:
-            raise InputError(f"Column '{order}' cannot be both speed and command. Choose two columns.")
-        wheels = Signal.from_readings(speed.name, time, speed.values)
+    if STAMP.among(table) and not (columns.time or TIME.among(table)):
+        time = read_stamps(table)
+    else:
+        time = read_time(table, table.find(TIME, columns.time), columns.time_unit)
+    alone &= not (COMMAND.matches(path.stem) or "odom" in path.stem)  # a topic that lacks its partner
+    order = _command_column(table, path, columns.command)
+    if order is None and not alone:
+        speed = columns.speed if columns.speed and _has(table, SPEED, columns.speed) else None
+        own = replace(columns, speed=speed, pose=columns.pose if _has(table, POSE, *columns.pose) else ())
+        return _with_motion(TableLog(path, Times(time, read_stamps(table))), table, own, use_pose)
+    order = order or table.find(COMMAND, columns.command)
+    if alone or _has_motion(table, order, columns):
+        # In a table of several topics, a column of stamps belongs to only one of them.
+        times = Times(time, np.full(len(time), np.nan))
+        whole = TableLog(path, times, Series(order, times, _hold_changes(table.numbers(order))))
+        return _with_motion(whole, table, columns, use_pose)
+    times = Times(time, read_stamps(table)).without_stale_stamps()
+    return TableLog(path, times, Series(f"{path.stem}/{order}", times, table.numbers(order)))
+
+
+def _with_motion(log: TableLog, table: Table, columns: LogColumns, use_pose: bool) -> TableLog:
+    others = _without(table, log.command.name) if log.command else table
+    prefix = "" if log.command else f"{log.path.stem}/"  # a topic's file is named after it
+    axes = pose_axes(table, columns.pose) if use_pose else []
+    if columns.speed or SPEED.among(others) or ((use_pose or log.command) and not axes):
+        name = table.find(SPEED, columns.speed) if columns.speed else others.find(SPEED)
+        if log.command and name == log.command.name:
+            raise InputError(f"Column '{name}' cannot be both speed and command. Choose two columns.")
+        speeds = read_speed(table, name, columns)
+        log = replace(log, speed=Series(prefix + name, log.times, speeds, bool(columns.speed)))
     if axes:
         points = np.column_stack([table.measure(POSE, axis, columns.pose_unit).values for axis in axes])
-        pose = Signal.from_readings(", ".join(axes), time, points)
-    independent = bool(axes) and all(is_independent(axis, chosen=bool(columns.pose)) for axis in axes)
-    return Log(str(path), command, wheels, pose, independent, start=start)
+        chosen = bool(columns.pose)
+        independent = all(is_independent(prefix + axis, chosen=chosen) for axis in axes)
+        log = replace(log, pose=Series(prefix + ", ".join(axes), log.times, points, chosen, independent))
+    for name in TURN_RATE.among(others)[:1]:
+        if np.isfinite(rates := table.measure(TURN_RATE, name).values).sum() > 1:
+            log = replace(log, turn_rate=Series(prefix + name, log.times, rates))
+    return log
+
+
+def group_topics(parts: Sequence[TableLog]) -> list[list[TableLog]]:
+    """Give each table of commands the tables of motion from its time, preferring those in its folder."""
+    motions = [part for part in parts if not part.command]
+    groups = []
+    for part in parts:
+        if part.command:
+            during = [motion for motion in motions if motion.overlaps(part)]
+            beside = [motion for motion in during if motion.path.parent == part.path.parent]
+            if not during:
+                raise InputError(
+                    f"'{part.path}' has a command but no speed or pose, and no other table covers its times. "
+                    "Give the odometry's table with it, or name a column with `columns.speed`."
+                )
+            groups.append([part, *(beside or during)])
+    for motion in motions:
+        partners = [f"'{group[0].path}'" for group in groups if any(each is motion for each in group)]
+        if not partners:
+            raise InputError(
+                f"'{motion.path}' has no command, and no other table covers its times. "
+                "Give the command's table with it, or name a column with `columns.command`."
+            )
+        if len(partners) > 1:
+            raise InputError(
+                f"The command for '{motion.path}' could be in {' or '.join(partners)}. "
+                "Give only the one that reached the base."
+            )
+    return groups
+
+
+def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
+    """Make a log of a whole table, or of a table of commands followed by those of motion."""
+    command = parts[0].command
+    assert command
+    poses = [part.pose for part in parts if part.pose]
+    apart = [part.pose for part in parts if part.pose and not part.speed]
+    pose = _only("pose", columns.pose, [each for each in poses if each.independent] or apart or poses, poses)
+    speeds = [part.speed for part in parts if part.speed]
+    rolling = [part.speed for part in parts if part.speed and not (part.pose and part.pose.independent)]
+    speed = _only("speed", columns.speed, rolling or speeds, speeds)
+    turn_rate = next((part.turn_rate for part in parts if part.turn_rate), None)
+    clock = Clock.of(each.times for each in (speed, pose, command) if each)
+    start = float(np.nanmin(clock.read(command.times), initial=np.inf))
+
+    def signal(series: Series) -> Signal:
+        return Signal.from_readings(series.name, clock.read(series.times) - start, series.values)
+
+    return Log(
+        " + ".join(str(part.path) for part in parts),
+        signal(command),
+        signal(speed) if speed else None,
+        signal(pose) if pose else None,
+        independent=bool(pose and pose.independent),
+        messages=len(parts) > 1,
+        start=start,
+        turn_rate=signal(turn_rate) if turn_rate else None,
+    )
+
+
+def _only(role: str, asked: object, likeliest: list[Series], found: list[Series]) -> Series | None:
+    choices = [series for series in found if series.chosen] if asked else likeliest
+    if found and not choices:
+        raise InputError(f"None of the tables given with it has the column that `columns.{role}` names.")
+    if len(choices) > 1:
+        names = " or ".join(f"'{series.name}'" for series in choices)
+        raise InputError(f"The {role} could be {names}. Give only one of their tables.")
+    return choices[0] if choices else None
+
+
+def _without(table: Table, name: str) -> Table:
+    return replace(table, cells=table.cells.drop_columns(name))
+
+
+def _has_motion(table: Table, order: str, columns: LogColumns) -> bool:
+    others = _without(table, order)
+    named = [name for name in (columns.speed, *columns.pose) if name and _has(table, SPEED, name)]
+    return bool(
+        SPEED.among(others) or POSE.among(others) or any(table.find(SPEED, name) != order for name in named)
+    )
+
+
+def _has(table: Table, channel: Channel, *names: str) -> bool:
+    with suppress(InputError):
+        return all(table.find(channel, name) for name in names)
+    return False
+
+
+def _command_column(table: Table, path: Path, chosen: str | None) -> str | None:
+    """Return the command's column, if any. In a file such as cmd_vel.csv, it is named like a speed."""
+    if chosen:
+        return table.find(COMMAND, chosen) if _has(table, COMMAND, chosen) else None
+    if COMMAND.among(table):
+        return table.find(COMMAND)
+    return table.find(SPEED) if COMMAND.matches(path.stem) and SPEED.among(table) else None
+
+
+def _hold_changes(command: Floats) -> Floats:
+    """Fill the blanks of a command that is logged only when it changes."""
+    logged = np.flatnonzero(~np.isnan(command))
+    if not 1 < len(logged) < len(command) / 2 or np.mean(np.diff(command[logged]) == 0) > 0.25:
+        return command
+    latest = np.maximum.accumulate(np.where(np.isnan(command), 0, np.arange(len(command))))
+    return np.asarray(command[latest])
 
 
 def _blank_nans(table: Table) -> Table:
@@ -95,30 +224,3 @@ def _blank_nans(table: Table) -> Table:
             if compute.any(lost).as_py():
                 cells = cells.set_column(index, field, compute.if_else(lost, "", cells[index]))
     return replace(table, cells=cells)
-
-
-def _clock(table: Table, columns: LogColumns) -> Floats:
-    """Return each row's time in seconds, from numbers or from ISO dates."""
-    name = table.find(TIME, columns.time)
-    sample = replace(table, cells=table.cells[:100]).text(name).to_pylist()
-    if any(re.match(r"\d{4}-\d\d-\d\d[T ]", cell) for cell in sample):
-        text = table.text(name)
-        for zone in (None, "UTC"):
-            with suppress(pa.ArrowInvalid):
-                dates = compute.if_else(compute.equal(text, ""), None, text).cast(pa.timestamp("ns", zone))
-                return np.array(dates.cast(pa.int64()), dtype=np.float64) / 1e9
-    return table.measure(TIME, name, columns.time_unit).values
-
-
-def _axes(table: Table, chosen: tuple[str, ...]) -> list[str]:
-    """Return the columns of the pose. Leaving out an axis would shorten every stop, so x brings its own."""
-    if len(chosen) > 1:
-        return [table.find(POSE, name) for name in chosen]
-    found = [name for name in table.names if POSE.matches(name)]
-    outside = [name for name in found if is_independent(name, chosen=False)]
-    if not (chosen or found):
-        return []
-    x = table.find(POSE, chosen[0] if chosen else outside[0] if len(outside) == 1 else None)
-    stem = POSE.split(x)[0]
-    siblings = {re.sub(r"x\b", axis, stem) for axis in "yz"} - {stem}
-    return [x, *(name for name in table.names if POSE.split(name)[0] in siblings)]

@@ -5,14 +5,17 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats
+from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.errors import InputError
 from brakelab.learning.tables.quantities import words
 
 MAX_SAMPLES = 20_000_000
 MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square finite
 MAX_INTERVAL = 0.5  # s between samples
+SLOWEST = 0.02  # m/s
+PLAUSIBLE = 12.0  # m/s: a faster robot is more likely a mistaken unit
 
 _REFERENCES = {"vicon", "optitrack", "qualisys", "vrpn", "truth", "groundtruth"}  # no robot is called so
 _TRACKERS = _REFERENCES | {"mocap", "slam", "lidar", "laser", "gt", "true", "rtk", "gps", "gnss"}
@@ -57,6 +60,34 @@ class Signal:
 
 
 @dataclass(frozen=True)
+class Corrections:
+    """Where a localiser puts the odometry's frame: a point z = x + iy (m) lies at `turn * z + shift`."""
+
+    name: str
+    time: Floats
+    turn: NDArray[np.complex128]
+    shift: NDArray[np.complex128]
+    fresh: Mask  # False where the one before is merely published again
+    independent: bool = True
+
+    @classmethod
+    def from_transforms(cls, frame: Signal) -> "Corrections":
+        """Take rows of x, y, z and yaw, as from map to odom."""
+        x, y, _, yaw = frame.values.T
+        fresh = np.append(True, np.diff(frame.values, axis=0).any(axis=1))
+        return cls(frame.name, frame.time, np.exp(1j * yaw), x + 1j * y, fresh)
+
+    @classmethod
+    def from_poses(cls, pose: Signal, odometry: Signal, *, independent: bool) -> "Corrections":
+        """Compare a pose with the odometry at its times. Both have rows of x, y, z and yaw."""
+        x, y, _, yaw = odometry.values.T
+        rolled = np.interp(pose.time, odometry.time, x + 1j * y)
+        turn = np.exp(1j * (pose.values[:, 3] - np.interp(pose.time, odometry.time, np.unwrap(yaw))))
+        shift = pose.values[:, 0] + 1j * pose.values[:, 1] - turn * rolled
+        return cls(pose.name, pose.time, turn, shift, np.ones(len(turn), bool), independent)
+
+
+@dataclass(frozen=True)
 class Log:
     """The drive command (any unit, positive forward), with the wheels' speed (m/s), a pose (m) or both.
 
@@ -71,16 +102,36 @@ class Log:
     independent: bool = False
     messages: bool = False
     start: float = 0.0  # s: the file's own time at time zero of the signals
+    odometry: Signal | None = None  # m: where the wheels put the robot
+    corrections: Corrections | None = None  # of the odometry
+    turn_rate: Signal | None = None  # rad/s
+    trigger: Signal | None = None  # a stop starts when it turns from 0 to 1
+    alarms: tuple[Signal, ...] = ()  # flags that may be triggers, though nobody said so
+
+    def sources(self) -> dict[str, str]:
+        """Return the column or topic that was read for each role."""
+        roles = {
+            "command": self.command,
+            "speed": self.wheels or self.odometry,
+            "pose": self.pose or self.corrections,
+            "trigger": self.trigger,
+        }
+        return {role: signal.name for role, signal in roles.items() if signal}
 
     def __post_init__(self) -> None:
-        if self.wheels is None and self.pose is None:
+        if not (self.wheels or self.pose or self.odometry):
             raise InputError("A log needs a speed or a pose beside its command.")
-        for signal in filter(None, (self.wheels, self.pose)):
+        for signal in filter(None, (self.wheels, self.pose, self.odometry)):
             if (interval := signal.interval()) > MAX_INTERVAL:
                 raise InputError(
                     f"'{signal.name}' has a sample every {interval:g} s, and timing a stop takes one every "
                     f"{MAX_INTERVAL:g} s or sooner. If times are not in seconds, give `columns.time_unit`."
                 )
+
+
+def longest_pause(interval: float) -> float:
+    """Return the longest time (s) between samples that jitter or one lost sample explains."""
+    return min(max(2.5 * interval, 0.1), 2.5 * MAX_INTERVAL)
 
 
 def names_tracker(name: str, trackers: Set[str] = _TRACKERS) -> bool:

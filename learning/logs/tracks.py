@@ -1,6 +1,8 @@
 """Where a robot was at each moment, from its pose or its wheels, and how it moved around a stop."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,7 +13,21 @@ LEAD = 0.5  # s before a stop that show how the robot came to it
 STILL = 0.4  # s of standing still that a log must show
 SETTLE = 1.5  # s of standing still after which a stop is surely over
 HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
+GRAVITY = 9.81  # m/s²: wheels that slow faster than this have lost the floor
+SPANS = (0.04, 0.07, 0.1, 0.15, 0.2, 0.3)  # s over which speeds are compared
+SURE = 5.5  # standard deviations that noise does not reach, however many spans are tried
+RIPPLE = 0.4  # m/s²: the most that a cruising robot's speed is taken to waver
 CHORDS = 4  # enough to follow a bend, and too few to add up the noise of a pose
+
+
+class _Recent(NamedTuple):
+    """Mean speeds (m/s) over the last `span` seconds, the span before, and the four spans before."""
+
+    span: float
+    noise: float  # of the last
+    last: float
+    previous: float
+    usual: float
 
 
 @dataclass(frozen=True)
@@ -23,6 +39,7 @@ class Track:
     interval: float  # s between fresh readings
     noise: float  # m: the standard deviation of one point
     creep: float  # m/s: any slower motion cannot be told from rest
+    readings: Floats | None = None  # m/s: the speeds that were added up into the points, if they were
 
     @classmethod
     def from_pose(cls, pose: Signal) -> "Track":
@@ -41,7 +58,7 @@ class Track:
         interval = speed.interval()
         scatter = _noise(speed.values[:, None]) / np.sqrt(_averaged(interval))
         points = np.append(0.0, np.cumsum(steps))[:, None]
-        return cls(speed.time, points, interval, 0.0, max(0.01, 4 * scatter))
+        return cls(speed.time, points, interval, 0.0, max(0.01, 4 * scatter), speed.values)
 
     def at(self, times: Floats) -> Floats:
         """Return the points at increasing times, interpolated."""
@@ -71,6 +88,56 @@ class Track:
             if abs(half_acceleration) > 4 * noise * np.linalg.norm(solver[0]):
                 return float(speed), float(2 * half_acceleration)
         return float((np.linalg.pinv(np.vander(time, 2)) @ along)[0]), 0.0
+
+    def mean_speed(self, start: float, end: float) -> float:
+        """Return the speed (m/s) along the chord between two times."""
+        return float(np.linalg.norm(np.diff(self.at(np.array([start, end])), axis=0)) / (end - start))
+
+    def is_slowing(self, moment: float, braking: float) -> bool:
+        """Say whether the robot was losing speed up to a moment, at a fair part of `braking` (m/s²)."""
+        rate = min(0.3 * braking, RIPPLE)
+        return any(
+            recent.usual - recent.last
+            > max(SURE * recent.noise, 0.01 * recent.usual, 0.005, rate * recent.span)
+            for recent in self._recent_speeds(moment)
+        )
+
+    def capped(self, speed: float, moment: float) -> float:
+        """Lower a fitted speed (m/s) that the last samples refute. A fit overshoots just after a change."""
+        for recent in self._recent_speeds(moment):
+            shown = recent.last + max(recent.last - recent.previous, 0) / 2
+            if speed > shown + (SURE - 1) * recent.noise:
+                speed = float(shown + recent.noise)
+        return speed
+
+    def _recent_speeds(self, moment: float) -> Iterator[_Recent]:
+        """A short span shows a change that has just begun, and a long one shows it through noise."""
+        last = int(np.searchsorted(self.time, moment + 1e-9, "right"))
+        speeds, spans, noise = self._speeds(slice(self.around(moment - 4 * LEAD, moment).start, last))
+        for count in sorted({max(1, round(span / self.interval)) for span in SPANS}):
+            if len(speeds) >= max(2 * count, 4):
+                parts = slice(-count, None), slice(-2 * count, -count), slice(-5 * count, -count)
+                means = (float(speeds[part] @ spans[part] / spans[part].sum()) for part in parts)
+                # The errors of successive steps between points cancel, and those of readings do not.
+                scatter = noise / (count if self.readings is None else np.sqrt(count))
+                yield _Recent(float(spans[-count:].sum()), scatter, *means)
+
+    def fall_time(self, start: float, end: float, speed: float, span: float) -> float:
+        """Return how long (s) the speed, averaged over `span` seconds, takes from 80% of `speed` to 20%."""
+        time = np.linspace(start - span, end + span, 400)
+        speeds = np.linalg.norm(self.at(time + span / 2) - self.at(time - span / 2), axis=1) / span
+        return float(np.count_nonzero((speeds < 0.8 * speed) & (speeds > 0.2 * speed)) * (time[1] - time[0]))
+
+    def bend(self, start: float, place: Floats) -> float:
+        """Return the angle (rad) by which the way surely turns, from `LEAD` before a moment to `place`."""
+        before, here = self.at(np.array([start - LEAD, start]))
+        ahead, stop = here - before, place - here
+        lengths = np.linalg.norm([ahead, stop], axis=1)
+        if len(here) < 2 or not lengths.all():
+            return 0.0
+        between = np.arccos(np.clip(ahead @ stop / lengths.prod(), -1, 1))
+        # On an arc, two chords meet at half of the angle that they span.
+        return float(2 * max(between - (3 * self.tolerance / lengths).sum(), 0))
 
     def rest(self, start: float, end: float) -> tuple[float, Floats] | None:
         """Return when and where the robot came to rest between two times, or None if it is not seen to."""
@@ -114,6 +181,38 @@ class Track:
         covered = np.linalg.norm(points[:-1] - points[-1], axis=1)
         unseen = np.sqrt(4 * self.tolerance / HARDEST_BRAKING)  # s left of the stop when it seems over
         return bool((covered > HARDEST_BRAKING / 2 * (spans + unseen) ** 2 + 3 * self.tolerance).any())
+
+    def locks(self, start: float, arrival: float, speed: float) -> bool:
+        """Say whether the wheels go from nearly `speed` (m/s) to nearly rest faster than a robot can."""
+        noise = self._speeds(self.around(start - 2 * LEAD, start))[2]
+        speeds, spans, _ = self._speeds(self.around(start - LEAD, arrival + 2 * self.interval))
+        speeds, spans = np.append(speeds, 0.0), np.maximum(np.append(spans, 0.0), self.interval)
+        if noise > 0.15 * speed or not (fast := np.flatnonzero(speeds >= 0.8 * speed)).size:
+            return False
+        first = fast[-1]
+        slow = first + np.flatnonzero(speeds[first:] <= 0.2 * speed)[0]
+        taken = spans[first + 1 : slow + 1].sum()
+        return bool(min(speeds[first], speed) - speeds[slow] > GRAVITY * taken + 2 * noise)
+
+    def _speeds(self, near: slice) -> tuple[Floats, Floats, float]:
+        """Return the speeds (m/s) at some samples, the time (s) that leads to each, and their noise (m/s).
+
+        The noise is judged from these samples too, as a robot at rest often has none.
+        """
+        time, points = self.time[near], self.points[near]
+        if self.readings is not None:
+            readings = self.readings[near]
+            return np.abs(readings[1:]), np.diff(time), _noise(readings[:, None])
+        fresh = np.diff(points, axis=0, prepend=np.nan).any(axis=1)
+        spans, points = np.diff(time[fresh]), points[fresh]
+        # Only the part of each step along the way counts, or noise to the side would add to it.
+        index, reach = np.arange(len(spans)), _averaged(self.interval)
+        ways = points[np.minimum(index + 1 + reach, len(spans))] - points[np.maximum(index - reach, 0)]
+        lengths = np.maximum(np.linalg.norm(ways, axis=1), 1e-12)
+        speeds = (np.diff(points, axis=0) * ways).sum(axis=1) / lengths / spans
+        # Neighbouring speeds share a point, which widens their third differences by this factor.
+        noise = _noise(speeds[:, None]) / np.sqrt(1.75)
+        return speeds, spans, max(noise, np.sqrt(2) * self.noise / self.interval)
 
 
 def _averaged(interval: float) -> int:

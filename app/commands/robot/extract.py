@@ -11,13 +11,17 @@ from brakelab.app import options
 from brakelab.app.options import in_panel
 from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, print_table, say
+from brakelab.app.wording import for_command_line
 
 MOST_LINES = 50
-TABLES, BAGS = "Tables", "ROS 2 bags"
+TABLES, BAGS = "Tables", "ROS bags"
 
 
 def extract(
-    logs: Annotated[list[Path], Argument(metavar="LOG...", help="Tables of time series, or ROS 2 bags.")],
+    logs: Annotated[
+        list[Path],
+        Argument(metavar="LOG...", help="ROS 1 or ROS 2 bags, or tables: one a run, or one a topic."),
+    ],
     output: Annotated[Path, options.output(None, "The stops, as .csv or .parquet.")],
     time_column: Annotated[str | None, in_panel(TABLES, "NAME", "The time.")] = None,
     command_column: Annotated[str | None, in_panel(TABLES, "NAME", "The command; zero is stop.")] = None,
@@ -28,9 +32,16 @@ def extract(
     time_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "s, ms, us or ns.")] = None,
     speed_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m/s, km/h or mm/s.")] = None,
     pose_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m or mm.")] = None,
+    wheel_radius: Annotated[float | None, in_panel(TABLES, "M", "For a speed in rad/s or rpm.")] = None,
     command_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The command. Default: /cmd_vel.")] = None,
     speed_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The wheels' speed. Default: /odom.")] = None,
-    pose_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "A pose independent of the wheels.")] = None,
+    pose_topic: Annotated[
+        str | None, in_panel(BAGS, "TOPIC", "A pose independent of the wheels, or /tf.")
+    ] = None,
+    trigger_topic: Annotated[
+        str | None,
+        in_panel(BAGS, "TOPIC", "A Bool that starts a stop when it turns true, such as an emergency stop."),
+    ] = None,
     no_pose: Annotated[bool, Option("--no-pose", help="Measure by the wheels alone.")] = False,
     json: options.Json = False,
     force: options.Force = False,
@@ -46,9 +57,11 @@ def extract(
     check_table_output(output, force=force)
     picture = claim_with_plot(output, force=force)
     axes = tuple(pose_column or ())
-    columns = LogColumns(time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit)
+    columns = LogColumns(
+        time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit, wheel_radius
+    )
     found = learning.extract(
-        logs, columns, Topics(command_topic, speed_topic, pose_topic), use_pose=not no_pose
+        logs, columns, Topics(command_topic, speed_topic, pose_topic, trigger_topic), use_pose=not no_pose
     )
     figure = draw_stops(found)
     found.save(output, force=force)
@@ -78,6 +91,6 @@ def _report(found: "learning.Extraction") -> None:
         rows.append((str(trial), stop.source, f"{stop.time:.2f}", *numbers))
     header = ("Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "Longer reading (m)")
     print_table(header, rows, text_columns=2)
-    say("", *(f"Rejected {rejection}" for rejection in found.rejected[:MOST_LINES]))
+    say("", *(for_command_line(f"Rejected {rejection}") for rejection in found.rejected[:MOST_LINES]))
     if max(len(found.stops), len(found.rejected)) > MOST_LINES:
         say(f"Only the first {MOST_LINES} are shown. The file and its record hold them all.")

@@ -5,7 +5,7 @@ from physics import world
 
 from brakelab.agent import calibrate, evaluate
 from brakelab.learning import InputError, Stops, extract, fit, read_stops
-from brakelab.learning.logs.log_tables import LogColumns
+from brakelab.learning.logs.log_columns import LogColumns
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
 

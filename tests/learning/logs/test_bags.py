@@ -10,7 +10,7 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.bags import Topics
+from brakelab.learning.logs.bag_topics import Topics
 from brakelab.learning.logs.extraction import extract
 
 EPOCH = 1_700_000_000

@@ -95,10 +95,57 @@ def test_the_longer_reading_takes_the_wheels_where_they_rolled_farther():
     assert stop.distance_upper >= 1.2 * RUN.distance
 
 
-def test_a_bend_is_measured_along_the_way():
-    angle = RUN.position(TIME) / 0.8
-    pose = 0.8 * np.column_stack([np.cos(angle), np.sin(angle)])
-    assert only_stop(log_of(TIME, RUN.command(TIME), pose=pose)).distance_upper >= RUN.distance
+def on_arc(radius):
+    angle = RUN.position(TIME) / radius
+    return log_of(TIME, RUN.command(TIME), pose=radius * np.column_stack([np.cos(angle), np.sin(angle)]))
+
+
+def test_a_slight_bend_is_measured_along_the_way():
+    assert only_stop(on_arc(8)).distance_upper >= RUN.distance
+
+
+@pytest.mark.parametrize("radius", [0.4, 0.8, -3])
+def test_a_stop_in_a_turn_is_rejected(radius):
+    assert "turned" in only_reason(on_arc(radius))
+
+
+def drive_at(speeds, time):
+    """Return the wheels' speed and the pose at some times, given corners of time and speed."""
+    fine = np.arange(0, time[-1] + 0.01, 1e-4)
+    way = np.cumsum(np.interp(fine, *speeds)) * 1e-4
+    return {"wheels": np.interp(time, *speeds), "pose": np.interp(time, fine, way)[:, None]}
+
+
+@pytest.mark.parametrize("sensor", ["pose", "wheels"])
+@pytest.mark.parametrize("rate", [20, 100])
+@pytest.mark.parametrize("early", [0.12, 0.3])
+def test_a_zero_that_comes_after_braking_began_is_rejected(sensor, rate, early):
+    time = np.arange(0, 6, 1 / rate)
+    readings = drive_at(([2.01 - early, 5.01 - early], [3, 0]), time)
+    assert "already slowing" in only_reason(log_of(time, 1.0 * (time < 2.01), **{sensor: readings[sensor]}))
+
+
+@pytest.mark.parametrize("sensor", ["pose", "wheels"])
+@pytest.mark.parametrize(
+    "speeds", [([1.6, 1.63, 2.1, 2.5], [1, 0.93, 0.93, 0]), ([1.0, 1.8, 2.1, 2.5], [0.13, 0.93, 0.93, 0])]
+)
+def test_a_change_of_speed_just_before_the_command_does_not_raise_the_speed(sensor, speeds):
+    stop = only_stop(log_of(TIME, 1.0 * (TIME < 2.01), **{sensor: drive_at(speeds, TIME)[sensor]}))
+    assert 0.9 < stop.speed < 0.931
+
+
+def test_a_command_that_flickers_is_no_brake_test():
+    command = np.where(np.isclose(TIME, 1.8), 0, RUN.command(TIME))
+    stops, rejected = find_stops(log_of(TIME, command, RUN.wheels(TIME)))
+    assert not stops and "held for under" in rejected[1].reason
+
+
+@pytest.mark.parametrize("sensor", ["pose", "wheels"])
+def test_a_ramp_that_outruns_the_brake_is_measured_from_its_top(sensor):
+    command = np.interp(TIME, [RUN.brake_at, RUN.brake_at + 0.5], [RUN.speed, 0])
+    stop = only_stop(log_of(TIME, command, **{sensor: getattr(RUN, sensor)(TIME)}))
+    assert stop.distance == pytest.approx(RUN.distance, abs=0.015)
+    assert stop.distance_upper >= RUN.distance
 
 
 def test_rocking_back_does_not_shorten_a_stop():

@@ -1,0 +1,143 @@
+"""When a robot was told to stop: by a command that falls to zero, by silence, or by a trigger."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats
+from brakelab.learning.logs.signals import MAX_INTERVAL, Log, Signal, longest_pause
+from brakelab.learning.logs.tracks import LEAD, Track
+
+ZERO = 1e-3  # a smaller command is no command
+STEADY = 0.8  # a command or speed below this share of what it was is on its way down
+LONGEST_STEP = 0.12  # s that a command may spend on its way down: one stray sample at 10 Hz
+LONGEST_TIMEOUT = 2.0  # s that a base may wait for the next command before it stops
+REVERSE = "the command was negative, and only forward stops are measured"
+
+
+@dataclass(frozen=True)
+class Onset:
+    """The earliest, likeliest and latest time (s) of an order to stop, and the `end` of that order."""
+
+    earliest: float
+    moment: float
+    latest: float
+    end: float
+    ramp: Signal | None = None  # the command on its way down, if it did not step
+    flaw: str | None = None  # why no stop can be measured from it
+
+
+def find_onsets(log: Log, track: Track) -> list[Onset]:
+    """Return the orders to stop, in time. One that comes while another holds is part of that one."""
+    commands = _Commands(log, track)
+    found = commands.falls() + (_triggers(log.trigger, commands) if log.trigger else [])
+    onsets: list[Onset] = []
+    for onset in sorted(found, key=lambda each: each.moment):
+        if not onsets or onset.moment >= onsets[-1].end:
+            onsets.append(onset)
+    return onsets
+
+
+class _Commands:
+    """The command, in which the last one before a time-out counts as a zero."""
+
+    def __init__(self, log: Log, track: Track) -> None:
+        self.track, self.messages = track, log.messages
+        self.time, self.values = log.command.time, log.command.values.copy()
+        self.interval = log.command.interval()
+        self.pauses = np.diff(self.time, append=max(track.time[-1], self.time[-1]))  # after each command
+        self.silent = self.pauses > max(longest_pause(self.interval), 2.5 * self.interval)
+        driving = np.abs(self.values) >= ZERO
+        # Only a command that is repeated can be missed: others are sent when they change.
+        self.streamed = np.append(False, (driving & ~self.silent & (self.pauses < LONGEST_TIMEOUT))[:-1])
+        self.timeouts = {
+            int(k) for k in np.flatnonzero(driving & self.silent & self.streamed) if self._timed_out(int(k))
+        }
+        self.values[list(self.timeouts)] = 0.0
+        self.driving = np.abs(self.values) >= ZERO
+        self.rises = np.flatnonzero(self.driving & ~np.append(False, self.driving[:-1]))
+
+    def falls(self) -> list[Onset]:
+        falls = np.flatnonzero(self.driving[:-1] & ~self.driving[1:]) + 1
+        runs = np.searchsorted(self.rises, falls) - 1
+        onsets = [self._fall(int(self.rises[run]), int(fall)) for run, fall in zip(runs, falls, strict=True)]
+        for index in range(1, len(onsets)):
+            if not onsets[index].flaw and onsets[index].earliest - onsets[index - 1].end < LEAD:
+                onsets[index] = replace(onsets[index], flaw=f"the command had held for under {LEAD:g} s")
+        return onsets
+
+    def held_at(self, moment: float) -> float:
+        return float(self.values[max(int(np.searchsorted(self.time, moment, "right")) - 1, 0)])
+
+    def next_drive(self, moment: float) -> float:
+        """Return the first time from `moment` on at which the robot is told to drive."""
+        if abs(self.held_at(moment)) >= ZERO:
+            return moment
+        later = np.searchsorted(self.rises, np.searchsorted(self.time, moment, "right"))
+        return float(self.time[self.rises[later]]) if later < len(self.rises) else np.inf
+
+    def _timed_out(self, last: int) -> bool:
+        """Say whether the robot braked in the silence after a command."""
+        start = float(self.time[last])
+        end = min(start + float(self.pauses[last]), float(self.track.time[-1]))
+        if start - LEAD < self.track.time[0] or end <= start:
+            return False
+        speed = self.track.mean_speed(start - LEAD / 2, start)
+        if self.track.mean_speed(end - LEAD / 2, end) < (1 - STEADY) * speed:
+            return speed > self.track.creep
+        zero_follows = last + 1 < len(self.time) and abs(self.values[last + 1]) < ZERO
+        return zero_follows and self.track.is_slowing(end, 0.0)
+
+    def _fall(self, rise: int, fall: int) -> Onset:
+        """Time the fall of the command that is first sent in sample `rise`, and is zero in sample `fall`."""
+        time, zero = self.time, float(self.time[fall])
+        end = self.next_drive(zero)
+        if self.values[fall - 1] < 0:
+            return Onset(zero, zero, zero, end, flaw=REVERSE)
+        held = rise + _knee(time[rise + 1 : fall + 1], self.values[rise:fall], self.interval)
+        earliest, lowered, pause = float(time[held]), float(time[held + 1]), float(self.pauses[held])
+        flaw = None
+        if pause > longest_pause(self.interval) or self.interval > MAX_INTERVAL:
+            could_time_out = self.streamed[held] and self.silent[held] and pause < LONGEST_TIMEOUT
+            if self.messages and not could_time_out:  # sent only when it changes
+                earliest = lowered - self.track.interval
+            elif pause > longest_pause(self.interval):
+                flaw = f"a gap of {pause:.3g} s in the commands, in which the stop may have begun"
+        if fall in self.timeouts and self._drove_on(zero):
+            flaw = f"the robot drove on for over {LONGEST_TIMEOUT:g} s after the last command"
+        moment = lowered if self.messages or fall in self.timeouts else (earliest + lowered) / 2
+        # A sample caught halfway down belongs to the step, and so does the time that it took.
+        if zero - lowered <= LONGEST_STEP:
+            return Onset(earliest, moment, zero, end, flaw=flaw)
+        times = np.array([earliest - LEAD, earliest, *time[held + 1 : fall + 1]])
+        ramp = Signal("ramp", times, np.append(self.values[held], self.values[held : fall + 1]))
+        return Onset(earliest, moment, lowered, end, ramp, flaw)
+
+    def _drove_on(self, last: float) -> bool:
+        late = last + LONGEST_TIMEOUT + LEAD
+        return self.track.mean_speed(late, late + LEAD) > 0.95 * self.track.mean_speed(last - LEAD, last)
+
+
+def _knee(until: Floats, values: Floats, interval: float) -> int:
+    """Return the last command before the fall began. Each holds `until` a time, and then comes the zero."""
+    recent = int(np.searchsorted(until, until[-1] - LEAD, "right"))
+    high = recent + np.flatnonzero(values[recent:] >= STEADY * values[recent:].max())[-1]
+    slope = values[high] / (until[-1] - until[high] + min(interval, LONGEST_STEP))
+    # A command that sinks at under a quarter of that slope is still being held.
+    return int(np.argmax(values[: high + 1] + slope / 4 * (until[: high + 1] - until[-1])))
+
+
+def _triggers(trigger: Signal, commands: _Commands) -> list[Onset]:
+    time, changes = trigger.time, np.diff(trigger.values, prepend=trigger.values[0])
+    releases = np.append(time[changes < 0], np.inf)
+    onsets = []
+    for index in np.flatnonzero(changes > 0):
+        moment = float(time[index])
+        # A flag that is repeated may have turned at any time since its last message.
+        repeated = index > 2 and changes[index - 1] == 0
+        earliest = float(time[index - 1]) if repeated else moment - commands.track.interval
+        end = commands.next_drive(float(releases[np.searchsorted(releases, moment)]))
+        onsets.append(
+            Onset(earliest, moment, moment, end, flaw=REVERSE if commands.held_at(moment) < 0 else None)
+        )
+    return onsets
