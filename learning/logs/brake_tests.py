@@ -215,10 +215,11 @@ class _Finder:
             raise _NoTestError(f"no robot stops so soon from {speed:.3g} m/s: check the speed's unit")
         if dead and self.log.pose:
             raise _NoTestError("the pose stops dead: tracking was lost, or the robot hit something")
+        if self.log.independent:
+            return
         # A pose of unknown origin clears the wheels only if it is seen not to lock with them.
         witnesses = [self.track] if self.log.pose else [self.track, self.second]
-        locked = any(track.locks(onset.earliest, arrival, speed) for track in witnesses if track)
-        if dead or (locked and not self.log.independent):
+        if dead or any(track.locks(onset.earliest, arrival, speed) for track in witnesses if track):
             raise _NoTestError(
                 "the wheels stop dead, which hides a skid: log a pose that is independent of them"
             )

@@ -165,5 +165,8 @@ def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
 @pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 def test_a_path_that_is_not_utf_8_is_not_called_damage(tmp_path):
     bag = write_bag(tmp_path / "bag", topics_of(SKID)).rename(tmp_path / "caf\udce9")
-    with pytest.raises(InputError, match="not UTF-8"):
-        extract(bag)
+    try:
+        outcome = extract(bag).stops[0].source  # rosbags 0.11.0 opens it
+    except InputError as error:
+        outcome = str(error)
+    assert outcome == "pose" or "not UTF-8" in outcome
