@@ -179,6 +179,7 @@ def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) ->
         # A flag may first be published when it turns true.
         return Signal.from_readings(topic, np.append(time[0] - 1e3, time), np.append(0.0, messages.rows))
 
+    wheels = signal(speed, speed.twists[:, 0]) if speed else None
     rolled = signal(odometry, odometry.poses) if odometry else None
     placed = signal(pose, pose.poses) if pose else None
     independent = pose is not None and (
@@ -191,7 +192,10 @@ def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) ->
         corrections = Corrections.from_transforms(signal(correction, correction.poses, time))
     elif placed and rolled and ("amcl" in placed.name or _is_sparse(placed, rolled)):
         corrections, placed = Corrections.from_poses(placed, rolled, independent=independent), None
-    wheels = signal(speed, speed.twists[:, 0]) if speed else None
+    elif (
+        placed and wheels and not pose_chosen and ("amcl" in placed.name or placed.interval() > MAX_INTERVAL)
+    ):
+        placed = None  # too coarse to trace a stop, and with no position to correct
     trigger = flag(roles.trigger) if roles.trigger else None
     if command:
         forward, turn = command.twists.T

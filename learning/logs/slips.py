@@ -16,6 +16,7 @@ from brakelab.learning.logs.tracks import LEAD, STILL, Track
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
 DELAY = 0.3  # s from a scan to its correction
+DRIFT = 0.005  # m: a smaller correction is one of many
 JUMP = 0.03  # m: a larger correction is more than noise
 
 
@@ -72,10 +73,9 @@ class Localiser:
         settled = time[earlier] > arrival and slips[standing] - slips[earlier] < max(2 * scatter, 1e-3)
         settled |= time[earlier] > arrival + 2 * LEAD and slips[standing] - slips[earlier] < JUMP
         later = np.flatnonzero(fresh & (time > onset.end))
-        if watched and settled:
-            last, slips, time = standing, slips[: standing + 1], time[: standing + 1]
-        else:
-            last = int(later[0]) if later.size else standing
+        last = int(later[0]) if later.size else standing
+        if watched and settled:  # so nothing is gained by looking further, and the wheels drift
+            slips, time = slips[: last + 1], time[: last + 1]
         return Slip(
             distance=max(float(slips[last]), 0.0),
             upper=float(slips.max()) + scatter,
@@ -101,9 +101,9 @@ class Localiser:
 
     @cached_property
     def _waits_for_wheels(self) -> bool:
-        """Whether the corrections pause, and make up for a skid only once the robot drives on."""
+        """Whether the corrections come in steps while the robot drives, and pause while it stands."""
         pauses = np.diff(self.corrections.time[self.corrections.fresh])
-        return self.jump_while_driving > JUMP and bool(pauses.max() > 2 * np.quantile(pauses, 0.25) + DELAY)
+        return self.jump_while_driving > DRIFT and bool(pauses.max() > 2 * np.quantile(pauses, 0.25) + DELAY)
 
     def _largest_jump_while_driving(self) -> float:
         """Return the most (m) that one correction moves the robot while its wheels keep up their speed."""

@@ -192,7 +192,9 @@ class Track:
         first = fast[-1]
         slow = first + np.flatnonzero(speeds[first:] <= 0.2 * speed)[0]
         taken = spans[first + 1 : slow + 1].sum()
-        return bool(min(speeds[first], speed) - speeds[slow] > GRAVITY * taken + 2 * noise)
+        # Between points, even an instant stop shows over two steps, so that one is judged more strictly.
+        hardest = GRAVITY / 2 if self.readings is None and slow - first <= 2 else GRAVITY
+        return bool(min(speeds[first], speed) - speeds[slow] > hardest * taken + 2 * noise)
 
     def _speeds(self, near: slice) -> tuple[Floats, Floats, float]:
         """Return the speeds (m/s) at some samples, the time (s) that leads to each, and their noise (m/s).

@@ -77,8 +77,11 @@ def test_a_sparse_pose_corrects_the_odometry(read):
     assert_whole(found, SKID, "pose", count=1)
 
 
-def test_a_sparse_pose_costs_no_stop(read):
-    assert_whole(read(("/pose", ROLL.pose(ROLL.after_each(0.2, wheels=False)))))
+@pytest.mark.parametrize(
+    ("name", "odometry"), [("/pose", ODOMETRY), ("/amcl_pose", replace(ODOMETRY, place=0j))]
+)
+def test_a_sparse_pose_costs_no_stop(read, name, odometry):
+    assert_whole(read((name, ROLL.pose(ROLL.after_each(0.2, wheels=False))), odometry=odometry))
 
 
 def test_a_late_recorder_changes_nothing(read):
@@ -159,9 +162,10 @@ def test_a_smoother_that_the_robot_follows_is_rejected(read):
         read(commands=ROLL.commands(ramp=ROLL.braking))
 
 
-def test_smoothed_odometry_does_not_hide_locked_wheels(read):
+@pytest.mark.parametrize("rate", [25, 50])
+def test_smoothed_odometry_does_not_hide_locked_wheels(read, rate):
     with pytest.raises(InputError, match="hides a skid"):
-        read(odometry=SKID.odometry(rate=50, smoothing=0.2))
+        read(odometry=SKID.odometry(rate, smoothing=10 / rate))
 
 
 def test_smoothed_odometry_does_not_lengthen_a_stop(read):
