@@ -6,20 +6,18 @@ import json
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from brakelab.learning.defaults import TRACE_RATE
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.locks import work_folder
 from brakelab.learning.saving.whole_files import PathLike, claimed
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import check_table_output, write_table
 from brakelab.sim.jobs.runner import Progress, Runner
 from brakelab.sim.measurement import Measurement
 from brakelab.sim.result_columns import Columns, to_table
 from brakelab.worlds import WorldLike
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 class Written(NamedTuple):
@@ -139,20 +137,16 @@ class _Spool:
         return self._file("stops", piece).exists()
 
     def save(self, kind: str, piece: range, columns: Columns) -> None:
-        from pyarrow import ipc
-
         scratch = self.folder / "unfinished.arrow"
         if not self.begun:
             scratch.write_text(json.dumps(self._job), encoding="utf-8")
             scratch.replace(self._job_file)
         table = to_table(columns)
-        with scratch.open("wb") as stream, ipc.new_file(stream, table.schema) as file:
+        with scratch.open("wb") as stream, pa.ipc.new_file(stream, table.schema) as file:
             file.write_table(table)
         scratch.replace(self._file(kind, piece))
 
     def tables(self, kind: str, work: list[range]) -> Iterator[pa.Table]:
-        import pyarrow as pa
-
         for piece in work:
             file = self._file(kind, piece)
             try:

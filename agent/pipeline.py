@@ -4,21 +4,19 @@ from __future__ import annotations
 
 import json
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from brakelab.agent.policies.built_in import BUILT_IN
 from brakelab.agent.scoring.evaluation import MAX_EPISODES, Evaluation, evaluate
 from brakelab.learning import Model, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import measure
 from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.measurement import MAX_STOPS
 from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.errors import check_range
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 
 @dataclass(frozen=True)

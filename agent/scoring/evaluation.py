@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,14 +19,12 @@ from brakelab.agent.tasks.scenarios import Task, scenarios
 from brakelab.learning import InputError
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
 from brakelab.sim.jobs.runner import Progress, pieces, versions
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.worlds import World, WorldLike, draws
 from brakelab.worlds.errors import check_range
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 DEFAULT_EPISODES = 1000
 MAX_EPISODES = 10_000_000  # over all policies, since their rows are kept in memory
@@ -71,7 +69,6 @@ class Evaluation:
 
     def table(self) -> pa.Table:
         """Return one row for each policy and episode."""
-        import pyarrow as pa
 
         def rows(each: Scores) -> pa.Table:
             count = len(each.crashed)

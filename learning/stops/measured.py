@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,12 +15,10 @@ from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, orig
 from brakelab.learning.stops.repeated_rows import find_repeats
 from brakelab.learning.stops.stop_columns import find_columns, upper_readings
 from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table, table_of
 from brakelab.learning.tables.quantities import DISTANCE, SPEED
 from brakelab.learning.tables.reader import read_table
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
 BEYOND_CHANCE = 3.5  # standard errors of a rank sum

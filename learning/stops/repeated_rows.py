@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.learning.arrays import Floats, Integers, Mask
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Table, floats_of
 from brakelab.learning.tables.quantities import TRIAL, words
 
@@ -194,8 +195,6 @@ def _trials(table: Table) -> Keys | None:
 
 
 def _codes(table: Table, name: str) -> Floats:
-    import pyarrow as pa
-
     try:
         return floats_of(table.cells[name])  # far quicker, where they are plain numbers
     except pa.ArrowException:

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.stops.summary_labels import MAYBE_LABEL, Meaning, meaning, plain
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Column, Table, floats_of
 from brakelab.learning.tables.numerals import SAMPLE_ROWS
 from brakelab.learning.tables.quantities import TRIAL, words
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 MOST_LISTED = 5
 NUMBERED = re.compile(r"\s*#?\d[\W\dTZ]*")  # a number, a date or a time
@@ -62,8 +60,6 @@ def refuse_bare_total(table: Table, speed: Column, distance: Column) -> None:
 
 
 def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
-    from pyarrow import compute
-
     for index, name in enumerate(table.names):
         if (column := _with_words(table.cells.column(index))) is None:
             continue
@@ -72,7 +68,7 @@ def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
         remarks = sum(meaning(cell, None) is Meaning.NOTHING for cell in sample) - numbers
         numeric = name in read or (numbers > remarks and 4 * numbers > len(sample))
         neighbours = None if numeric else set(map(plain, sample))
-        sifted = compute.match_substring_regex(
+        sifted = pa.compute.match_substring_regex(
             column, r"\pL\pL|^\W*\pL|[∑⌀%]" if name in read else MAYBE_LABEL
         )
         encoded = column.filter(sifted).combine_chunks().dictionary_encode()
@@ -93,8 +89,6 @@ def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
 
 def _with_words(column: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Return a column as text if it may hold a word. Its bytes tell that far sooner than its cells."""
-    import pyarrow as pa
-
     kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
     if kind not in (pa.string(), pa.large_string(), pa.string_view()):
         return None
@@ -130,9 +124,7 @@ def _without_conditions(table: Table, labels: list[_Label], speed: str, distance
 
 def _refuse_headings(table: Table, labels: list[_Label], dropped: Mask, distance: str) -> None:
     """Refuse a bare label, such as "Means by speed", above rows that have no label of their own."""
-    from pyarrow import compute
-
-    filled = floats_of(compute.binary_length(table.text(distance))) > 0
+    filled = floats_of(pa.compute.binary_length(table.text(distance))) > 0
     heads = np.append(~filled[:-1] & filled[1:] & ~dropped[1:], False)
     for label in labels:
         if heads[label.rows].any():

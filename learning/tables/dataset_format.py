@@ -4,19 +4,16 @@ from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file, side_file
+from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file, side_file, write_text
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY, floats_of
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 DATASET_FORMAT = 1
 RECORD_ENDING = ".meta.json"
@@ -43,15 +40,13 @@ def write_table(
     """
     text = None if record is None else json.dumps({"format_version": DATASET_FORMAT, **record}, indent=2)
     parquet = _is_parquet(path)
-    with ExitStack() as files:
-        scratch = files.enter_context(new_file(path, force=force))
+    with new_file(path, force=force) as scratch:
         if parquet:
             _write_parquet(scratch, iter(tables), text)
             return
         _write_csv(scratch, tables)
         if text is not None:
-            beside = files.enter_context(new_file(side_file(path, RECORD_ENDING), force=force))
-            beside.write_text(text + "\n", encoding="utf-8", newline="\n")
+            write_text(side_file(path, RECORD_ENDING), text + "\n", force=force)
 
 
 def _is_parquet(path: PathLike) -> bool:
@@ -62,29 +57,23 @@ def _is_parquet(path: PathLike) -> bool:
 
 
 def _write_csv(path: Path, tables: Iterable[pa.Table]) -> None:
-    from pyarrow import csv
-
     with path.open("wb") as file:
         for index, table in enumerate(tables):
-            options = csv.WriteOptions(include_header=index == 0, quoting_header="none")
-            csv.write_csv(_with_points(_as_text(table)), file, options)
+            options = pa.csv.WriteOptions(include_header=index == 0, quoting_header="none")
+            pa.csv.write_csv(_with_points(_as_text(table)), file, options)
 
 
 def _as_text(table: pa.Table) -> pa.Table:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     for index, field in enumerate(table.schema):
         if field.type == "string":
-            from pyarrow import compute
-
-            quoted = compute.replace_substring_regex(table[index], r"^([=+\-@\t\r])", r"'\1")
+            quoted = pa.compute.replace_substring_regex(table[index], r"^([=+\-@\t\r])", r"'\1")
             table = table.set_column(index, field, quoted)
     return table
 
 
 def _with_points(table: pa.Table) -> pa.Table:
     """Write a float column of whole numbers as 1.0, 2.0, so that it does not load as integers."""
-    import pyarrow as pa
-
     for index, field in enumerate(table.schema):
         # The first value settles most columns, and saves loading pyarrow's functions.
         if pa.types.is_floating(field.type) and not any(v and v % 1 for v in table[index][:1].to_pylist()):
@@ -97,12 +86,9 @@ def _with_points(table: pa.Table) -> pa.Table:
 
 
 def _write_parquet(path: Path, tables: Iterator[pa.Table], record: str | None) -> None:
-    import pyarrow as pa
-    from pyarrow import parquet
-
     first = next(tables)
     schema = first.schema.with_metadata({} if record is None else {RECORD_KEY: record})
-    with path.open("wb") as file, parquet.ParquetWriter(file, schema) as writer:
+    with path.open("wb") as file, pa.parquet.ParquetWriter(file, schema) as writer:
         group: list[pa.Table] = []
         for table in chain([first], tables):
             if sum(map(len, group)) >= ROW_GROUP:

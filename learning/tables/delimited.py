@@ -10,6 +10,7 @@ import numpy as np
 
 from brakelab.learning.errors import InputError
 from brakelab.learning.tables import header_search
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.header_search import Layout
 from brakelab.learning.tables.named_columns import Table, table_of
 
@@ -70,8 +71,6 @@ def _split_body(lines: Iterable[str], separator: str, width: int) -> Iterator[li
 
 def from_rows(rows: Iterable[list[str]], found: Layout, source: str, *, pad: bool = True) -> Table:
     """Collect the rows below a header. Short rows end in blanks if `pad`; else they are refused."""
-    import pyarrow as pa
-
     width = len(found.names)
     cells: list[str] = []
     numbers = []
@@ -99,22 +98,18 @@ def _read_even(
     file: Path, encoding: str, separator: str, quoted: bool, found: Layout, source: str
 ) -> Table | None:
     """Read a file quickly, if each line below its header is one full row. Otherwise return None."""
-    import pyarrow as pa
-    from pyarrow import compute
-    from pyarrow import csv as arrow_csv
-
     try:
-        cells = arrow_csv.read_csv(
+        cells = pa.csv.read_csv(
             pa.input_stream(file, compression=None),
-            arrow_csv.ReadOptions(column_names=found.labels, skip_rows=found.skip, encoding=encoding),
-            arrow_csv.ParseOptions(delimiter=separator, quote_char=quoted and '"', ignore_empty_lines=False),
-            arrow_csv.ConvertOptions(column_types=dict.fromkeys(found.labels, pa.string())),
+            pa.csv.ReadOptions(column_names=found.labels, skip_rows=found.skip, encoding=encoding),
+            pa.csv.ParseOptions(delimiter=separator, quote_char=quoted and '"', ignore_empty_lines=False),
+            pa.csv.ConvertOptions(column_types=dict.fromkeys(found.labels, pa.string())),
         )
     except (pa.ArrowException, UnicodeError):
         return None
     # A stray quotation mark swallows the rows after it, and pyarrow does not complain.
     if quoted and any(
-        compute.any(compute.match_substring_regex(c, r"[\r\n]")).as_py() for c in cells.columns
+        pa.compute.any(pa.compute.match_substring_regex(c, r"[\r\n]")).as_py() for c in cells.columns
     ):
         return None
     return table_of(cells, source, found.skip + 1)

@@ -6,13 +6,14 @@ import json
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.errors import InputError
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.numerals import (
     EITHER_WAY,
     SAMPLE_ROWS,
@@ -21,10 +22,6 @@ from brakelab.learning.tables.numerals import (
     plain_numbers,
 )
 from brakelab.learning.tables.quantities import Quantity, words
-
-if TYPE_CHECKING:
-    import pyarrow as pa
-
 
 AMBIGUOUS = "could have a decimal mark or grouped thousands. Write 1.5 or 1500"
 RECORD_KEY = b"brakelab"  # in the metadata of an Arrow table or a Parquet file
@@ -115,8 +112,6 @@ class Table:
 
     def without(self, rows: Mask) -> Table:
         """Return the table less some rows. The others keep their numbers."""
-        import pyarrow as pa
-
         if not rows.any():
             return self
         bits = pa.py_buffer(np.packbits(~rows, bitorder="little"))  # `pa.array` would import pandas
@@ -125,16 +120,13 @@ class Table:
 
     def numbers(self, name: str, skip: Mask | None = None) -> Floats:
         """Return a column as floats, with NaN for blank cells and rows to `skip`. Other text is an error."""
-        import pyarrow as pa
-        from pyarrow import compute
-
         column = self._column(name)
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             values = floats_of(column)
             blank = np.isnan(values)
         else:
             text = self.text(name)
-            filled = compute.binary_length(text).cast(pa.bool_())
+            filled = pa.compute.binary_length(text).cast(pa.bool_())
             blank = floats_of(filled) == 0
             values = np.full(len(self), np.nan)
             values[~blank] = self._parse(text.filter(filled))
@@ -148,12 +140,9 @@ class Table:
 
     def text(self, name: str) -> pa.ChunkedArray:
         """Return a column as text without the white space around it. A blank cell is ""."""
-        import pyarrow as pa
-        from pyarrow import compute
-
         column = self._column(name)
         try:
-            text = compute.utf8_trim_whitespace(column.cast(pa.string()))
+            text = pa.compute.utf8_trim_whitespace(column.cast(pa.string()))
         except pa.ArrowException:
             raise InputError(f"{self.source}: column '{name}' holds {column.type}, not numbers.") from None
         return text.fill_null("") if text.null_count else text
@@ -193,8 +182,6 @@ class Table:
         return dotted if dwarfed else none
 
     def _parse(self, text: pa.ChunkedArray) -> Floats:
-        import pyarrow as pa
-
         mark = decimal_mark(text[:SAMPLE_ROWS].to_pylist()) or decimal_mark(
             cell
             for other in self.cells[:SAMPLE_ROWS].columns
@@ -214,8 +201,6 @@ def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> 
 
 def floats_of(column: pa.Array | pa.ChunkedArray) -> Floats:
     """Convert a column, with NaN for null. Pyarrow's own conversion imports pandas, which takes longer."""
-    import pyarrow as pa
-
     column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
     values = np.full(len(column), np.nan)
     if len(column) > column.null_count:

@@ -4,10 +4,8 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    import pyarrow as pa
+from brakelab.learning.tables import lazy_arrow as pa
 
 SAMPLE_ROWS = 200  # the decimal mark is read from these
 EITHER_WAY = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")  # 1,234 may be 1.234 or 1234
@@ -28,23 +26,21 @@ def decimal_mark(cells: Iterable[str]) -> str | None:
 
 def dotted_like_thousands(text: pa.ChunkedArray) -> pa.ChunkedArray | None:
     """Mark the cells with a point, if there are some and each of them could group thousands, as in 1.450."""
-    from pyarrow import compute
-
     if decimal_mark(text[:SAMPLE_ROWS].to_pylist()):
         return None
-    dotted = compute.match_substring(text, ".")
-    either = compute.match_substring_regex(text.filter(dotted), f"^{EITHER_WAY.pattern}$")
-    return dotted if compute.all(either).as_py() else None
+    dotted = pa.compute.match_substring(text, ".")
+    either = pa.compute.match_substring_regex(text.filter(dotted), f"^{EITHER_WAY.pattern}$")
+    return dotted if pa.compute.all(either).as_py() else None
 
 
 def plain_numbers(text: pa.ChunkedArray, mark: str | None) -> pa.ChunkedArray:
     """Rewrite each cell as a plain number, or as null if it is none. With no `mark`, 1,234 is none."""
-    from pyarrow import compute
-
     point = re.escape(mark or ".")
     group = r"[ '\x{a0}\x{202f}" + {".": ",", ",": ".", None: ""}[mark] + "]"
     whole = rf"(\d+|[1-9]\d{{0,2}}({group}\d{{3}})+)"
-    text = compute.replace_substring(text, "−", "-")
-    valid = compute.match_substring_regex(text, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$")
-    plain = compute.replace_substring(compute.replace_substring_regex(text, group, ""), ",", ".")
-    return compute.if_else(valid, plain, None)
+    text = pa.compute.replace_substring(text, "−", "-")
+    valid = pa.compute.match_substring_regex(
+        text, rf"^[-+]?({whole}({point}\d*)?|{point}\d+)([eE][-+]?\d+)?$"
+    )
+    plain = pa.compute.replace_substring(pa.compute.replace_substring_regex(text, group, ""), ",", ".")
+    return pa.compute.if_else(valid, plain, None)

@@ -8,6 +8,7 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.saving.versions import check_version
 from brakelab.learning.saving.whole_files import PathLike, side_file
 from brakelab.learning.tables import header_search
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import DATASET_FORMAT, RECORD_ENDING
 from brakelab.learning.tables.delimited import from_rows, read_text
 from brakelab.learning.tables.named_columns import RECORD_KEY, Table, table_of
@@ -55,11 +56,8 @@ def _check_record(record: bytes, source: str) -> None:
 
 
 def _read_parquet(file: Path, source: str) -> Table:
-    import pyarrow as pa
-    from pyarrow import parquet
-
     try:
-        with file.open("rb") as stream, parquet.ParquetFile(stream) as content:
+        with file.open("rb") as stream, pa.parquet.ParquetFile(stream) as content:
             _check_record((content.schema_arrow.metadata or {}).get(RECORD_KEY, b"{}"), source)
             _check_size(source, content.metadata.num_rows, MAX_ROWS, "rows")
             return table_of(content.read(), source)
