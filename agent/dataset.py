@@ -59,53 +59,37 @@ def write_dataset(
             f"'{traces}' cannot hold both the stops and their traces. Give `traces` another name."
         )
     with claimed(path, traces, force=True):  # whether they may be replaced depends on what is resumed
-        return _write(job, path, traces, Runner(workers, scheduler), resume, force, progress)
-
-
-def _write(
-    job: Measurement,
-    path: PathLike,
-    traces: PathLike | None,
-    runner: Runner,
-    resume: bool,
-    force: bool,
-    progress: Progress | None,
-) -> Written:
-    record = job.record()
-    spool = _Spool(path, {**record, "traces": traces and str(Path(traces))})
-    if spool.begun and resume:
-        spool.check_same_job()
-        force = force or not Path(path).exists()  # side files may have been finished before the break
-    elif spool.begun and not force:
-        raise InputError(
-            f"'{spool.folder}' holds an unfinished run. Add `resume=True`, or `force=True` to start again."
-        )
-    for output in (path, traces):
-        check_table_output(output, force=force)
-    if not (resume and spool.begun):
-        spool.discard()
-
-    try:
-        with job.simulator, runner:
-            missing = [piece for piece in job.pieces() if not spool.has(piece)]
-            for piece, batch in zip(missing, runner.map(job, missing, progress), strict=True):
-                if batch.traces:
-                    spool.save("traces", piece, batch.traces)
-                spool.save("stops", piece, batch.stops)
-        for kind, output in (("traces", traces), ("stops", path)):
-            if output is not None:
-                write_table(output, spool.tables(kind, job.pieces()), record, force=force)
-    except BaseException as error:
-        if spool.begun:
-            error.add_note(
-                f"The stops so far are in '{spool.folder}'. Add `resume=True` and run it again to go on."
+        runner, record = Runner(workers, scheduler), job.record()
+        spool = _Spool(path, {**record, "traces": traces and str(Path(traces))})
+        if spool.begun and resume:
+            spool.check_same_job()
+            force = force or not Path(path).exists()  # side files may have been finished before the break
+        elif spool.begun and not force:
+            raise InputError(
+                f"'{spool.folder}' holds an unfinished run. "
+                "Add `resume=True`, or `force=True` to start again."
             )
-        raise
-    never_stopped = blank = 0
-    for table in spool.tables("stops", job.pieces()):
-        never_stopped += table["true_distance"].null_count
-        blank += table["distance"].null_count
-    spool.discard()
+        for output in (path, traces):
+            check_table_output(output, force=force)
+        if not (resume and spool.begun):
+            spool.discard()
+
+        try:
+            spool.fill(job, runner, progress)
+            if traces is not None:
+                write_table(traces, spool.tables("traces", job.pieces()), record, force=force)
+            write_table(path, spool.tables("stops", job.pieces()), record, force=force)
+        except BaseException as error:
+            if spool.begun:
+                error.add_note(
+                    f"The stops so far are in '{spool.folder}'. Add `resume=True` and run it again to go on."
+                )
+            raise
+        never_stopped = blank = 0
+        for table in spool.tables("stops", job.pieces()):
+            never_stopped += table["true_distance"].null_count
+            blank += table["distance"].null_count
+        spool.discard()
     return Written(job.n, never_stopped, blank - never_stopped)
 
 
@@ -133,10 +117,15 @@ class _Spool:
                     "Resume it as it began, or start again with `force=True`."
                 )
 
-    def has(self, piece: range) -> bool:
-        return self._file("stops", piece).exists()
+    def fill(self, job: Measurement, runner: Runner, progress: Progress | None) -> None:
+        with job.simulator, runner:
+            missing = [piece for piece in job.pieces() if not self._file("stops", piece).exists()]
+            for piece, batch in zip(missing, runner.map(job, missing, progress), strict=True):
+                if batch.traces:
+                    self._save("traces", piece, batch.traces)
+                self._save("stops", piece, batch.stops)
 
-    def save(self, kind: str, piece: range, columns: Columns) -> None:
+    def _save(self, kind: str, piece: range, columns: Columns) -> None:
         scratch = self.folder / "unfinished.arrow"
         if not self.begun:
             scratch.write_text(json.dumps(self._job), encoding="utf-8")

@@ -3,6 +3,7 @@
 import math
 import traceback
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, SupportsFloat
 
@@ -41,34 +42,24 @@ class Policy:
         self, episode: Episode, label: object, log: list[tuple[Observation, float]] | None = None
     ) -> Result:
         """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
-        if not isinstance(self.function, PolicyFile):
-            return self._play(self.function, episode, label, log)
-        function, own_modules = self.function.load(self.timeout)
-        with own_modules:
-            return self._play(function, episode, label, log)
-
-    def _play(
-        self,
-        function: Callable[..., Any],
-        episode: Episode,
-        label: object,
-        log: list[tuple[Observation, float]] | None,
-    ) -> Result:
+        in_file = isinstance(self.function, PolicyFile) and self.function.load(self.timeout)
+        function, own_modules = in_file or (self.function, nullcontext())
         beacon = current_beacon()
         beacon.announce(f"Policy '{self.name}'", f"in episode {label}")
-        choose = self._guarded(beacon, label, _fresh, function)
-        while True:
-            observation = episode.observe()
-            answer, speed = self._guarded(beacon, label, _ask, choose, observation)
-            if math.isnan(speed):
-                raise PolicyError(
-                    f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, for {observation}. "
-                    "It must return a speed in m/s."
-                )
-            if log is not None:
-                log.append((observation, speed))
-            if result := episode.act(speed):
-                return result
+        with own_modules:
+            choose = self._guarded(beacon, label, _fresh, function)
+            while True:
+                observation = episode.observe()
+                answer, speed = self._guarded(beacon, label, _ask, choose, observation)
+                if math.isnan(speed):
+                    raise PolicyError(
+                        f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, "
+                        f"for {observation}. It must return a speed in m/s."
+                    )
+                if log is not None:
+                    log.append((observation, speed))
+                if result := episode.act(speed):
+                    return result
 
     def _guarded(self, beacon: Beacon, label: object, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
@@ -103,8 +94,7 @@ def _as_speed(answer: Any) -> float:
     if getattr(answer, "size", None) == 1:
         answer = answer.item()
     try:
-        return (
-            float(answer) if isinstance(answer, SupportsFloat) and not isinstance(answer, bool) else math.nan
-        )
+        is_number = isinstance(answer, SupportsFloat) and not isinstance(answer, bool)
+        return float(answer) if is_number else math.nan
     except (TypeError, ValueError, OverflowError):
         return math.nan

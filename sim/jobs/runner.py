@@ -5,8 +5,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, Protocol, Self, TypeVar
+from typing import Any, Self, TypeVar
 
+from brakelab.sim.jobs.cluster import Cluster
 from brakelab.sim.jobs.packing import pack
 from brakelab.sim.jobs.packing import versions as versions
 from brakelab.sim.jobs.workers import Worker
@@ -18,21 +19,6 @@ Progress = Callable[[int, int], None]
 MAX_WORKERS = 256
 
 
-class Pool(Protocol):
-    """Somewhere to run pieces of a job."""
-
-    size: int
-
-    def submit(self, packed: bytes, item: Any) -> Any:
-        """Start `run_packed(packed, item)`, and return a future."""
-
-    def result(self, future: Any) -> Any:
-        """Wait for a future, raising `JobError` if the pool has failed."""
-
-    def close(self) -> None:
-        """Drop unfinished work and release the workers."""
-
-
 class Runner:
     """Maps a job over pieces of work. `scheduler` is the address of a Dask scheduler.
 
@@ -42,7 +28,7 @@ class Runner:
     def __init__(self, workers: int = 1, scheduler: str | None = None, *, isolated: bool = False) -> None:
         check_range("workers", workers, 1, MAX_WORKERS)
         self._workers, self._scheduler, self._isolated = workers, scheduler, isolated
-        self._pool: Pool | None = None
+        self._pool: LocalPool | Cluster | None = None
         self._packed: tuple[object, bytes] = None, b""
 
     def map(
@@ -73,8 +59,6 @@ class Runner:
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
-            from brakelab.sim.jobs.cluster import Cluster
-
             self._pool = Cluster(self._scheduler, isolated=self._isolated)
         elif self._workers > 1 or self._isolated:
             self._pool = LocalPool(self._workers)
@@ -96,17 +80,17 @@ class LocalPool:
             self._free.put(worker)
 
     def submit(self, packed: bytes, item: Any) -> Future[Any]:
-        """Start one piece."""
+        """Start `run_packed(packed, item)`."""
         return self._threads.submit(self._run, packed, item)
 
     def result(self, future: Future[Any]) -> Any:
-        """Wait for one piece."""
+        """Wait for one piece, raising `JobError` if its worker has died."""
         while not future.done():
             wait([future], 0.5)  # on Windows, Ctrl-C cannot break an endless wait
         return future.result()
 
     def close(self) -> None:
-        """Stop the workers."""
+        """Drop unfinished work, and stop the workers."""
         self._threads.shutdown(wait=False, cancel_futures=True)
         for worker in self._workers:
             worker.dismiss()
