@@ -132,7 +132,6 @@ def side_by_side(
         crashes = sum(each.crashed.astype(int) for each in scores)
         telling = (crashes > 0) * 1 + (crashes % len(scores) > 0)
         # Among those, a crash late in a long slide shows the most.
-        episode = int(
-            np.argmax(telling * 1e6 + scores[0].columns["time"] * scores[0].columns["impact_speed"])
-        )
+        late_and_hard = scores[0].columns["time"] * scores[0].columns["impact_speed"]
+        episode = int(np.argmax(telling * 1e6 + late_and_hard))
     return [replay(world, policy, episode or 0, crash=crash, **common) for policy in shown]

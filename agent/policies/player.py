@@ -73,9 +73,9 @@ class Player:
         """Begin an episode."""
         return EPISODES[self.task](self.simulator, scenario, record=record)
 
-    def play(self, policy: Policy, scenario: Scenario, label: object) -> Result:
-        """Play one episode."""
-        return policy.play(self.start(scenario), label)
+    def play(self, policy: Policy, scenarios: Sequence[Scenario], first: int) -> list[Result]:
+        """Play an episode in each scenario. Errors number them from `first`."""
+        return [policy.play(self.start(each), number) for number, each in enumerate(scenarios, first)]
 
 
 def _take_snapshots(files: list[PolicyFile], timeout: float) -> None:

@@ -79,7 +79,6 @@ class Space:
         if self.outliers == "none":
             noise[sensor.OUTLIER] = np.ones((len(points), count))
         elif self.outliers == "some":
-            noise[sensor.OUTLIER][
-                np.arange(len(points)), np.minimum(shares[:, -1] * count, count - 1).astype(int)
-            ] = 0
+            forced = np.minimum(shares[:, -1] * count, count - 1).astype(int)
+            noise[sensor.OUTLIER][np.arange(len(points)), forced] = 0
         return drawn, noise

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import TypeAdapter
 
 from brakelab.agent.intervals import Interval
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
@@ -68,8 +69,6 @@ class StressReport:
     @classmethod
     def load(cls, path: PathLike) -> "StressReport":
         """Read a saved report."""
-        from pydantic import TypeAdapter
-
         try:
             saved = json.loads(Path(path).read_bytes())
             check_version(saved["format_version"], REPORT_FORMAT, f"The report '{path}'")
@@ -138,17 +137,8 @@ def stress(
     low, high, counted_upper = bounds.clip(max=1).tolist()
     rate = min(float(counted.sum()), 1.0) or high
     body = asdict(player.simulator.body) if space.world.robot.urdf else None
-    return StressReport(
-        rate,
-        (low, high),
-        counted_upper,
-        played,
-        player.task,
-        likeliest,
-        space.world.to_dict(),
-        body,
-        player.policies[0].claims,
-    )
+    keys, claims = space.world.to_dict(), player.policies[0].claims
+    return StressReport(rate, (low, high), counted_upper, played, player.task, likeliest, keys, body, claims)
 
 
 def _can_tip(player: Player) -> bool:
@@ -157,9 +147,8 @@ def _can_tip(player: Player) -> bool:
     laws = draws.distributions(world)
     for payload in (1e-9, 1 - 1e-9):
         shares = {key: payload if key == "robot.payload" else 1 - 1e-9 for key in laws}
-        hardest = next(
-            draws.conditions(world, {key: laws[key].quantile(np.array([shares[key]])) for key in laws}, 1)
-        )
+        drawn = {key: laws[key].quantile(np.array([shares[key]])) for key in laws}
+        [hardest] = draws.conditions(world, drawn, 1)
         if player.simulator.stop(hardest, world.robot.max_speed).outcome == "tipped":
             return True
     return False
@@ -167,10 +156,7 @@ def _can_tip(player: Player) -> bool:
 
 def _margins(player: Player, part: tuple[Space, Hazard, int, Floats]) -> Floats:
     space, hazard, first, points = part
-    results = (
-        player.play(player.policies[0], each, number)
-        for number, each in enumerate(space.scenarios(points), first)
-    )
+    results = player.play(player.policies[0], space.scenarios(points), first)
     return np.array([_margin(result, player.task, hazard) for result in results])
 
 

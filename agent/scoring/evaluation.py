@@ -58,13 +58,9 @@ class Evaluation:
                 for first, second in combinations(self.scores, 2)
             ],
         }
-        if self.max_crash_rate is not None:
+        if (limit := self.max_crash_rate) is not None:
             failures = self.failures()
-            summary["gate"] = {
-                "max_crash_rate": self.max_crash_rate,
-                "passed": not failures,
-                "failures": failures,
-            }
+            summary["gate"] = {"max_crash_rate": limit, "passed": not failures, "failures": failures}
         return summary
 
     def table(self) -> pa.Table:
@@ -81,9 +77,8 @@ class Evaluation:
         """Write the table as `.csv` or `.parquet`, with a record of how it was made."""
         record = {"versions": versions(), "world": self.world.to_dict(), "task": self.task, "seed": self.seed}
         table = self.table()
-        write_table(
-            path, (table.slice(at, ROW_GROUP) for at in range(0, len(table), ROW_GROUP)), record, force=force
-        )
+        groups = (table.slice(at, ROW_GROUP) for at in range(0, len(table), ROW_GROUP))
+        write_table(path, groups, record, force=force)
 
 
 def evaluate(
@@ -139,14 +134,6 @@ def _episode_count(n: int | None, max_crash_rate: float | None, most: int) -> in
 
 
 def _play(player: Player, seed: int, numbers: range) -> list[Columns]:
-    episodes = list(
-        zip(scenarios(player.simulator.world, player.task, seed, "evaluate", numbers), numbers, strict=True)
-    )
-    results = ([player.play(policy, *episode) for episode in episodes] for policy in player.policies)
-    return [
-        {
-            name: np.array(column)
-            for name, column in zip(Result._fields[:-1], zip(*rows, strict=True), strict=False)
-        }
-        for rows in results
-    ]
+    episodes = scenarios(player.simulator.world, player.task, seed, "evaluate", numbers)
+    columns = (zip(*player.play(each, episodes, numbers.start), strict=True) for each in player.policies)
+    return [dict(zip(Result._fields[:-1], map(np.array, each), strict=False)) for each in columns]

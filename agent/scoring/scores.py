@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from brakelab.agent.intervals import Interval, mean_interval, rate_difference_interval, upper_bound
 from brakelab.agent.policies.contract import Policy
+from brakelab.learning.stops.measured import mean_rank
 from brakelab.sim.result_columns import Columns
 
 BANDS = 5
@@ -77,24 +78,15 @@ class Scores:
     def worst_episodes(self, count: int = 3) -> list[int]:
         """Return the numbers of the hardest crashes."""
         crashes = np.flatnonzero(self.crashed)
-        return [
-            int(number)
-            for number in crashes[np.argsort(self.columns["score"][crashes], kind="stable")[:count]]
-        ]
+        hardest_first = np.argsort(self.columns["score"][crashes], kind="stable")
+        return list(crashes[hardest_first[:count]].tolist())
 
     def bands(self, count: int = BANDS) -> list[Band]:
         """Return the crashes in up to `count` bands of distance that hold about as many episodes each."""
         distance = self.columns["free_distance"]
         band_of = np.searchsorted(np.quantile(distance, np.arange(1, count) / count), distance)
-        return [
-            Band(
-                float(distance[inside].min()),
-                float(distance[inside].max()),
-                int(inside.sum()),
-                int(self.crashed[inside].sum()),
-            )
-            for inside in (band_of == band for band in np.unique(band_of))
-        ]
+        parts = ((distance[band_of == band], self.crashed[band_of == band]) for band in np.unique(band_of))
+        return [Band(float(d.min()), float(d.max()), len(d), int(crashed.sum())) for d, crashed in parts]
 
     def shared_conditions(self) -> list[SharedCondition]:
         """Return the drawn keys that set the crashes apart by a rank-sum test, the most telling first."""
@@ -103,19 +95,12 @@ class Scores:
             return []
         found = []
         for key, values in self.drawn.items():
-            ordered, crashing = np.sort(values), values[self.crashed]
-            ranks = (
-                np.searchsorted(ordered, crashing, "left") + np.searchsorted(ordered, crashing, "right")
-            ) / 2
-            excess = (ranks.mean() / total - 0.5) / math.sqrt((1 - crashes / total) / 12 / crashes)
+            crashing = values[self.crashed]
+            excess = (mean_rank(crashing, values) - 0.5) / math.sqrt((1 - crashes / total) / 12 / crashes)
             if abs(excess) > TELLING:
-                ranges = (tuple(np.quantile(part, [0.1, 0.9]).tolist()) for part in (crashing, values))
-                found.append(
-                    (
-                        abs(excess),
-                        SharedCondition(key, next(ranges), next(ranges), "high" if excess > 0 else "low"),
-                    )
-                )
+                in_crashes, in_all = (tuple(np.quantile(x, [0.1, 0.9]).tolist()) for x in (crashing, values))
+                leaning = "high" if excess > 0 else "low"
+                found.append((abs(excess), SharedCondition(key, in_crashes, in_all, leaning)))
         return [condition for _, condition in sorted(found, reverse=True)]
 
     def minus(self, other: "Scores") -> dict[str, Difference]:

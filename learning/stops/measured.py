@@ -133,13 +133,19 @@ def count_of(count: int | np.integer, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def mean_rank(values: Floats, among: Floats) -> float:
+    """Return the share of `among` that lies below one of `values`, on average. A tie counts half."""
+    ordered = np.sort(among)
+    ranks = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
+    return float(ranks.mean() / len(among))
+
+
 def _refuse_lost_long_stops(table: Table, speed: Floats, kept: Mask, column: str) -> None:
     """Refuse blanks that gather among the fast stops: they are the long ones, which outran tape or sensor."""
     if table.named("true_distance"):  # the simulator loses readings at random
         return
-    lost, others = ~kept & ~np.isnan(speed), np.sort(speed[kept])
-    places = (np.searchsorted(others, speed[lost]) + np.searchsorted(others, speed[lost], "right")) / 2
-    excess = (places.mean() / len(others) - 0.5) * np.sqrt(12 / (1 / len(places) + 1 / len(others)))
+    lost = ~kept & ~np.isnan(speed)
+    excess = (mean_rank(speed[lost], speed[kept]) - 0.5) * np.sqrt(12 / (1 / lost.sum() + 1 / kept.sum()))
     if excess > BEYOND_CHANCE:
         problem = (
             "is blank, as are many among the faster stops, which may hide the longest. Fill them in, mark "
