@@ -38,13 +38,9 @@ def report_details(evaluation: Evaluation) -> None:
     summary = evaluation.summary()
     if summary["differences"]:
         say("\nPaired differences, with 95% intervals:\n")
+        scales = {"crash_rate": 100, "mean_speed": 1, "mean_score": 1}
         rows = [
-            (
-                f"{each['policy']} - {each['minus']}",
-                _difference(each["crash_rate"], 100),
-                _difference(each["mean_speed"]),
-                _difference(each["mean_score"]),
-            )
+            (f"{each['policy']} - {each['minus']}", *(_difference(each[key], scales[key]) for key in scales))
             for each in summary["differences"]
         ]
         print_table(("Policies", "Crash rate (% points)", "Speed (m/s)", "Score"), rows)
@@ -78,7 +74,7 @@ def _row(policy: dict[str, Any]) -> tuple[str, ...]:
     )
 
 
-def _difference(difference: dict[str, Any], scale: float = 1) -> str:
+def _difference(difference: dict[str, Any], scale: float) -> str:
     interval = difference["interval"]
     spread = f" ({scale * interval[0]:+.2f} to {scale * interval[1]:+.2f})" if interval else ""
     return f"{scale * difference['mean']:+.2f}{spread}"

@@ -60,12 +60,9 @@ def write_video(
                 raise OSError(f"ffmpeg could not finish '{path}'. Check that the disk has room.")
         return
     # One palette for all frames keeps colours steady and the file small.
-    palette = Image.fromarray(np.vstack(frames[:: len(frames) // 6] + frames[-1:])).quantize(
-        96, Image.Quantize.FASTOCTREE
-    )
-    first, *rest = (
-        Image.fromarray(frame).quantize(palette=palette, dither=Image.Dither.NONE) for frame in frames
-    )
+    sample = Image.fromarray(np.vstack(frames[:: len(frames) // 6] + frames[-1:]))
+    palette = sample.quantize(96, Image.Quantize.FASTOCTREE)
+    first, *rest = (Image.fromarray(f).quantize(palette=palette, dither=Image.Dither.NONE) for f in frames)
     with new_file(path, force=force) as scratch:
         first.save(scratch, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
 
@@ -81,9 +78,8 @@ def _panels(replay: Replay, pace: float, count: int) -> Iterator[np.ndarray]:
             panel.paste(Image.fromarray(scene).resize((WIDTH, HEIGHT), Image.Resampling.BOX), (0, BAR))
             speed, free = max(samples.speed[index], 0), max(replay.stage.free_distance(pose.position), 0)
             skid = "   skidding" if samples.slip[index].max() > 0.5 and speed > 0.01 and index < last else ""
-            _caption(
-                panel, replay, f"speed {speed:.2f} m/s   free {free:.2f} m{skid}", pace, ended=index == last
-            )
+            numbers = f"speed {speed:.2f} m/s   free {free:.2f} m{skid}"
+            _caption(panel, replay, numbers, pace, ended=index == last)
             yield np.asarray(panel)
     yield from [np.asarray(panel)] * (count - 1 - last)
 
@@ -97,8 +93,6 @@ def _caption(panel: Image.Image, replay: Replay, numbers: str, pace: float, *, e
     draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
     if ended:
         colour = RED if replay.result.crashed else GREEN if replay.result.outcome == "safe" else GREY
-        verdict = replay.result.verdict()
+        verdict, middle = replay.result.verdict(), (WIDTH / 2, HEIGHT + BAR - 17)
         draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), colour)
-        draw.text(
-            (WIDTH / 2, HEIGHT + BAR - 17), verdict[0].upper() + verdict[1:], "white", large, anchor="mm"
-        )
+        draw.text(middle, verdict[0].upper() + verdict[1:], "white", large, anchor="mm")

@@ -1,6 +1,7 @@
 """Figures of an evaluation."""
 
 from itertools import cycle
+from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
@@ -32,10 +33,8 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
                 panel.scatter(
                     distance[chosen], speed[chosen], size, colour, marker=marker, linewidths=0.9, label=label
                 )
-        panel.set_title(
-            f"{plain(scores.policy.title)}: {scores.crashed.sum():,} of {len(scores.crashed):,} crash",
-            size=11,
-        )
+        tally = f"{scores.crashed.sum():,} of {len(scores.crashed):,} crash"
+        panel.set_title(f"{plain(scores.policy.title)}: {tally}", size=11)
         panel.set(xlabel="Free distance (m)", ylim=(0, 1.08 * evaluation.world.robot.max_speed))
         panel.legend(loc="lower right")
     axes[0].set_ylabel("Speed chosen (m/s)" if evaluation.task == "stop" else "Mean speed (m/s)")
@@ -49,21 +48,11 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     for scores, (colour, marker) in zip(evaluation.scores, cycle(LOOKS)):
         name, crashes = plain(scores.policy.title), int(scores.crashed.sum())
         rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
-        reach = [[rate - low], [high - rate]]
-        trade.errorbar(
-            rate,
-            scores.columns["speed"].mean(),
-            xerr=reach,
-            fmt=marker,
-            color=colour,
-            capsize=4,
-            label=name,
-            clip_on=False,
-        )
+        speed, reach = scores.columns["speed"].mean(), [[rate - low], [high - rate]]
+        look: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
+        trade.errorbar(rate, speed, xerr=reach, linestyle="none", capsize=4, label=name, **look)
         low_ends, high_ends, counts, band_crashes = np.array(scores.bands(10)).T
-        by_distance.plot(
-            (low_ends + high_ends) / 2, band_crashes / counts, marker=marker, color=colour, clip_on=False
-        )
+        by_distance.plot((low_ends + high_ends) / 2, band_crashes / counts, **look)
     linear_below = 10.0 ** np.floor(np.log10(1 / max(episodes, 10)))
     trade.set_xscale("symlog", linthresh=linear_below)
     trade.set(

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.sim.bullet import pybullet, silenced
-from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, Pose, UrdfVisual, block
+from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, Pose, Triple, UrdfVisual, block
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
 
@@ -86,31 +86,18 @@ class Camera:
         across, start, thin = 2 * size, -8 * size, size / 500
         spacing = max(round(size, 1), 0.05) * math.ceil((wall - start) / size / MARKS / 4)
         self._obstacle = block(client, (size / 2, 1.2 * size, size), HIDDEN, (0.9, 0.62, 0.0))
-        self._scenery = [
-            self._obstacle,
-            block(
-                client,
-                (wall - start, across, size / 10),
-                ((wall + start) / 2, 0, -size / 20),
-                (0.8, 0.8, 0.78),
-            ),
-            block(
-                client, (size / 3, across, 1.3 * size), (wall + size / 6, 0, 0.55 * size), (0.72, 0.38, 0.3)
-            ),
-            *(
-                block(client, (size / 40, across, 2 * thin), (mark, 0, thin), (0.58, 0.58, 0.58))
-                for mark in np.arange(wall - spacing, start, -spacing)
-            ),
-            *(
-                block(
-                    client,
-                    (length + thin, 0.9 * across, thin),
-                    (wall - gap - length / 2, 0, thin),
-                    (0.45, 0.7, 0.92),
-                )
-                for gap, length, _ in stage.conditions.patches
-            ),
+        boxes: list[
+            tuple[Triple, Triple, Triple]
+        ] = [  # the floor and the wall, each as size, place and colour
+            ((wall - start, across, size / 10), ((wall + start) / 2, 0, -size / 20), (0.8, 0.8, 0.78)),
+            ((size / 3, across, 1.3 * size), (wall + size / 6, 0, 0.55 * size), (0.72, 0.38, 0.3)),
         ]
+        for mark in np.arange(wall - spacing, start, -spacing):
+            boxes.append(((size / 40, across, 2 * thin), (mark, 0, thin), (0.58, 0.58, 0.58)))
+        for gap, length, _ in stage.conditions.patches:
+            middle = wall - gap - length / 2
+            boxes.append(((length + thin, 0.9 * across, thin), (middle, 0, thin), (0.45, 0.7, 0.92)))
+        self._scenery = [self._obstacle, *(block(client, *box) for box in boxes)]
         self._stage = stage
 
     def __enter__(self) -> Self:

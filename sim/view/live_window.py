@@ -60,10 +60,8 @@ def _interact(simulator: Simulator, camera: Camera) -> None:
         played, conditions = presses, usual._replace(distance=distance, friction=friction, latency=latency)
         stop = simulator.stop(conditions, speed, distance, record=True)
         assert stop.trace is not None  # it was recorded
-        stage, samples = (
-            Stage(conditions, distance, 0.0),
-            stop.trace.sample(FPS * min(1, LONGEST_SHOWN / max(stop.time, 1))),
-        )
+        stage = Stage(conditions, distance, 0.0)
+        samples = stop.trace.sample(FPS * min(1, LONGEST_SHOWN / max(stop.time, 1)))
         camera.arrange(stage, Pose())
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 1, physicsClientId=client)
         began, index = time.monotonic(), 0
@@ -75,11 +73,7 @@ def _interact(simulator: Simulator, camera: Camera) -> None:
             time.sleep(1 / FPS)
         (x, _, _), away = camera.viewpoint(stage, Pose.at(samples, -1))
         text = verdict(stop.outcome, distance - stop.distance, stop.impact_speed)
+        place = x - 0.2 * away, 0, 0.22 * away
         label = pybullet.addUserDebugText(
-            text,
-            (x - 0.2 * away, 0, 0.22 * away),
-            (0, 0, 0),
-            1.4,
-            replaceItemUniqueId=label,
-            physicsClientId=client,
+            text, place, (0, 0, 0), 1.4, replaceItemUniqueId=label, physicsClientId=client
         )
