@@ -101,6 +101,5 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
 
     def _observation(self, episode: Episode) -> Vector:
         seen = episode.observe()
-        return np.minimum(
-            np.maximum(np.array([seen.distance, seen.speed, seen.age], np.float32), self._low), self._high
-        )
+        values = np.array([seen.distance, seen.speed, seen.age], np.float32)
+        return np.minimum(np.maximum(values, self._low), self._high)

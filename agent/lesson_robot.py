@@ -38,12 +38,10 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     scale = 10.0 ** math.floor(math.log10(max(max(points)[1], 0.01)))
     walls = [round(scale * share, 6) for share in (0.5, 1, 2)]
     evenly = world.robot.max_speed / 20, world.robot.max_speed  # the page's walls call for the faster speeds
-    limits = {
-        name: fit(
-            Stops.from_table(measure(floor, MEASUREMENTS, speed_range=evenly, seed=seed))
-        ).proof_or_estimate()
-        for name, floor in floors.items()
-    }
+    limits = {}
+    for name, floor in floors.items():
+        table = measure(floor, MEASUREMENTS, speed_range=evenly, seed=seed)
+        limits[name] = fit(Stops.from_table(table)).proof_or_estimate()
     episodes = _episodes(world, limits, speeds, seed)
     furthest = max(*walls, *(episode["free"] for episode in episodes))
     stops = {name: _record(floor, speeds, furthest, seed) for name, floor in floors.items()}
@@ -76,9 +74,8 @@ def wet_floor(world: World, speed: float) -> World:
         )
     grip_used = speed**2 / (2 * stop.distance * GRAVITY)
     to_stand = math.tan(math.radians(max(usual.slope, 0)))
-    return load_world(
-        world, {"floor.friction": {"uniform": [to_stand + share * grip_used for share in WET_SHARE]}}
-    )
+    frictions = [to_stand + share * grip_used for share in WET_SHARE]
+    return load_world(world, {"floor.friction": {"uniform": frictions}})
 
 
 def _table(world: World, speeds: list[float], seed: int) -> list[tuple[float, float]]:

@@ -68,9 +68,8 @@ def _line_advice(model: Model, free: list[float], margin: float) -> Advice:
         assumptions.append(
             f"The line is extended beyond the fastest measured stop, at {model.speed_range[1]:.3g} m/s."
         )
-    return Advice(
-        speeds, ["top of the grid" if s == SPEEDS[-1] else "distance" for s in speeds], False, assumptions
-    )
+    limited_by = ["top of the grid" if speed == SPEEDS[-1] else "distance" for speed in speeds]
+    return Advice(speeds, limited_by, False, assumptions)
 
 
 def _check_length(name: str, value: float) -> float:

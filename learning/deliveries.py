@@ -17,9 +17,8 @@ def deliveries() -> list[tuple[float, float]]:
     noise = [chance.random() + chance.random() for _ in distances]
     # Noise with no trend of its own leaves the best line exactly where it was put.
     trend = linear_regression(distances, noise).slope
-    misses = _with_variance(
-        [value - trend * km for km, value in zip(distances, noise, strict=True)], LOWEST_MSE
-    )
+    level = [value - trend * km for km, value in zip(distances, noise, strict=True)]
+    misses = _with_variance(level, LOWEST_MSE)
     return [
         (round(km, 2), round(MINUTES_PER_KM * km + FIXED_MINUTES + miss, 2))
         for km, miss in zip(distances, misses, strict=True)

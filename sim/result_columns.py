@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -28,12 +29,9 @@ def to_table(columns: Columns) -> pa.Table:
         if values.dtype.kind in "UO":
             return pa.array(values, pa.string())
         # `pa.array` imports pandas where it is installed, which costs as much as 3,000 stops.
-        present = pa.py_buffer(np.packbits(values == values, bitorder="little"))
-        data = (
-            np.packbits(values, bitorder="little") if values.dtype == bool else np.ascontiguousarray(values)
-        )
-        return pa.Array.from_buffers(
-            pa.from_numpy_dtype(values.dtype), len(values), [present, pa.py_buffer(data)]
-        )
+        bits = partial(np.packbits, bitorder="little")
+        data = bits(values) if values.dtype == bool else np.ascontiguousarray(values)
+        buffers = [pa.py_buffer(bits(values == values)), pa.py_buffer(data)]
+        return pa.Array.from_buffers(pa.from_numpy_dtype(values.dtype), len(values), buffers)
 
     return pa.Table.from_arrays([arrow(values) for values in columns.values()], list(columns))

@@ -35,8 +35,18 @@ class PolicyFile:
 
     def load(self, timeout: float) -> Loaded:
         """Return the function, and the modules within which to call it. Only the first call does any work."""
-        if self._loaded is None:
-            self._loaded = self._watched(self._restore if self.snapshot else self._run, timeout)
+        if self._loaded is not None:
+            return self._loaded
+        beacon = current_beacon()
+        beacon.announce(f"The policy file '{self._file}'", "while it was imported, before episode 0")
+        try:
+            self._loaded = beacon.run(timeout, self._restore if self.snapshot else self._run)
+        except BaseException as error:
+            if beacon.passes_on(error) or isinstance(error, PolicyError | JobError):
+                raise
+            raise PolicyError(
+                f"The policy file '{self._file}' failed to load: {type(error).__name__}: {error}"
+            ) from error
         return self._loaded
 
     def take_snapshot(self, timeout: float) -> tuple[bytes, OwnModules, list[str]]:
@@ -57,18 +67,6 @@ class PolicyFile:
             except JobError:  # the function may not need the part that cannot travel
                 packed = pack((function, {}))
         return packed, OwnModules(own.folders, {}, sources), [each for each in sys.path if each not in usual]
-
-    def _watched(self, load: Callable[[], Loaded], timeout: float) -> Loaded:
-        beacon = current_beacon()
-        beacon.announce(f"The policy file '{self._file}'", "while it was imported, before episode 0")
-        try:
-            return beacon.run(timeout, load)
-        except BaseException as error:
-            if beacon.passes_on(error) or isinstance(error, PolicyError | JobError):
-                raise
-            raise PolicyError(
-                f"The policy file '{self._file}' failed to load: {type(error).__name__}: {error}"
-            ) from error
 
     def _run(self) -> Loaded:
         module = ModuleType(self._module_name)

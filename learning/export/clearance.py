@@ -98,12 +98,9 @@ def round_down(value: float) -> float:
 
 def _evidence(model: Model) -> str:
     evidence = model.evidence
-    stops = count_of(
-        evidence.count,
-        "real stop" if evidence.calibrated else "simulated stop" if evidence.simulated else "stop",
-    )
+    kind = "real stop" if evidence.calibrated else "simulated stop" if evidence.simulated else "stop"
     return (
-        f"{stops} at {evidence.speed_low:.3g} to {evidence.speed_high:.3g} m/s"
+        f"{count_of(evidence.count, kind)} at {evidence.speed_low:.3g} to {evidence.speed_high:.3g} m/s"
         + (", measured by the wheels alone" if evidence.wheels_only else "")
         + (", simulated in a calibrated world" if evidence.calibrated else "")
     )

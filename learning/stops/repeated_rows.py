@@ -189,9 +189,7 @@ def _holds_fine_readings(table: Table, distance: Floats) -> bool:
 def _trials(table: Table) -> Keys | None:
     """Return a key for each row's number as a stop, or None if the table has no such numbers."""
     names = [name for name in table.names if TRIAL.fullmatch(words(name))]
-    if not names:
-        return None
-    return _hash(*(_codes(table, name) for name in names))
+    return _hash(*(_codes(table, name) for name in names)) if names else None
 
 
 def _codes(table: Table, name: str) -> Floats:

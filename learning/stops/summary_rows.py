@@ -53,10 +53,8 @@ def refuse_bare_total(table: Table, speed: Column, distance: Column) -> None:
         np.isclose(column.values[rows[-1]], column.values[rows[:-1]].sum(), rtol=0.005, atol=0)
         for column in (speed, distance)
     ):
-        last = np.arange(len(table)) == rows[-1]
-        table.refuse(
-            last, speed.name, "is the sum of the rows above. Remove the row, or move it if it is a stop"
-        )
+        problem = "is the sum of the rows above. Remove the row, or move it if it is a stop"
+        table.refuse(np.arange(len(table)) == rows[-1], speed.name, problem)
 
 
 def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
@@ -68,15 +66,13 @@ def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
         remarks = sum(meaning(cell, None) is Meaning.NOTHING for cell in sample) - numbers
         numeric = name in read or (numbers > remarks and 4 * numbers > len(sample))
         neighbours = None if numeric else set(map(plain, sample))
-        sifted = pa.compute.match_substring_regex(
-            column, r"\pL\pL|^\W*\pL|[∑⌀%]" if name in read else MAYBE_LABEL
-        )
+        pattern = r"\pL\pL|^\W*\pL|[∑⌀%]" if name in read else MAYBE_LABEL
+        sifted = pa.compute.match_substring_regex(column, pattern)
         encoded = column.filter(sifted).combine_chunks().dictionary_encode()
         codes = floats_of(encoded.indices)
         order = np.argsort(codes, kind="stable")
-        groups = np.split(
-            np.flatnonzero(floats_of(sifted) == 1)[order], np.flatnonzero(np.diff(codes[order])) + 1
-        )
+        by_cell = np.flatnonzero(floats_of(sifted) == 1)[order]
+        groups = np.split(by_cell, np.flatnonzero(np.diff(codes[order])) + 1)
         for cell, rows in zip(encoded.dictionary.to_pylist(), groups, strict=False):
             found = meaning(cell, neighbours)
             header = name in read and plain(cell) == plain(name)

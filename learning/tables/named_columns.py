@@ -104,10 +104,8 @@ class Table:
         how = f"in {stated}" if stated else f"taken to be in {si}"
         values = self.numbers(name, skip)
         if (grouped := self._grouped(name, values, in_thousandths=scale <= 0.001)).any():
-            values, how = (
-                np.where(grouped, np.round(values * 1000), values),
-                f"{how}, with 1.000 as a thousand",
-            )
+            values = np.where(grouped, np.round(values * 1000), values)
+            how += ", with 1.000 as a thousand"
         return Column(name, values * scale, scale, f"column '{name}', {how}")
 
     def without(self, rows: Mask) -> Table:

@@ -50,9 +50,8 @@ class Runner:
         pool, packed, waiting = self._pool, self._packed[1], iter(items)
         running: deque[Any] = deque()
         while True:
-            running.extend(
-                pool.submit(packed, item) for item in islice(waiting, max(0, 3 * pool.size - len(running)))
-            )
+            room = max(0, 3 * pool.size - len(running))
+            running.extend(pool.submit(packed, item) for item in islice(waiting, room))
             if not running:
                 return
             yield pool.result(running.popleft())

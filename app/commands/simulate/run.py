@@ -40,7 +40,6 @@ def run(
     force: options.Force = False,
 ) -> None:
     """Measure stops, fit them, drive at a wall with four policies, score and plot."""
-
     from brakelab import agent
     from brakelab.app.commands.simulate.fit import report_fit
     from brakelab.app.figures.episodes import comparison_figure, episodes_figure
