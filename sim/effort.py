@@ -12,6 +12,7 @@ from brakelab.sim.robot.state import REST, SAME_SPEED, Speeds
 from brakelab.sim.run import Run
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
+NEAR_STEPS = 10  # tyres within this many steps of a moving target may be keeping up with it
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
 
@@ -59,7 +60,14 @@ class Effort:
             for number, axle in enumerate(run.body.axles)
         ]
         moving = self.ramp and self.moving_target(run.time + ahead + seconds)
-        return run.engine.step(seconds, moving.speed if moving else self.target, torques)
+        if not moving:
+            return run.engine.step(seconds, self.target, torques)
+        wheels, near = (
+            zip(run.body.axles, midway.tyres, strict=True),
+            REST - NEAR_STEPS * moving.rate * seconds,
+        )
+        keeps_up = all(abs(tyre - moving.speed) < near for axle, tyre in wheels if axle.braked)
+        return (run.engine.track if keeps_up else run.engine.step)(seconds, moving.speed, torques)
 
     def probe(self, run: Run, speeds: Speeds, ahead: float = 0.0) -> Speeds:
         """Return the engine's accelerations for a level robot at these speeds, `ahead` s from now."""

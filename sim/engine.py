@@ -4,18 +4,19 @@ import cmath
 import math
 import weakref
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, Assembly
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.state import Speeds
+from brakelab.sim.robot.state import SAME_RATE, Speeds
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
 SOLVER_TOLERANCE = 1e-6  # m/s²
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
+FAR_SLOWER = 10.0  # m/s
 FAR_AWAY = (0.0, 1000.0, 0.0)
 STILL = (0.0, 0.0, 0.0)
 
@@ -33,6 +34,14 @@ class Foot(NamedTuple):
     def clearance(self, height: float, pitch: float) -> float:
         """Return the gap to the floor, with the chassis's centre at this height."""
         return height + self.arm(pitch).imag - self.radius
+
+
+class Snapshot(NamedTuple):
+    """The robot's state as PyBullet reports it, for taking a step again."""
+
+    pose: Any
+    velocity: Any
+    joints: Any
 
 
 class Engine:
@@ -133,11 +142,65 @@ class Engine:
         pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
 
+    def save(self) -> Snapshot:
+        """Return the present state."""
+        robot, client = self._robot, self._client
+        return Snapshot(
+            pybullet.getBasePositionAndOrientation(robot, client),
+            pybullet.getBaseVelocity(robot, client),
+            pybullet.getJointStates(robot, self._joints, client),
+        )
+
+    def restore(self, saved: Snapshot) -> None:
+        """Go back to a saved state."""
+        robot, client = self._robot, self._client
+        pybullet.resetBasePositionAndOrientation(robot, *saved.pose, client)
+        pybullet.resetBaseVelocity(robot, *saved.velocity, client)
+        angles, spins = ([[joint[part]] for joint in saved.joints] for part in (0, 1))
+        pybullet.resetJointStatesMultiDof(robot, self._joints, angles, spins, client)
+
+    def track(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
+        """Take the same step as `step`, for driven tyres that are likely to reach the target.
+
+        Between a motor that holds its speed and a tyre that grips, the solver passes only a wheel's worth of
+        momentum in each iteration, and gives up on a heavy robot. So the wheels get flywheels, and an outside
+        torque that takes just the flywheels to the target. That changes nothing unless a motor falls short,
+        and then the step is taken again without them.
+        """
+        assembly, before = self._assembly, self.save()
+        if not assembly.flywheels:
+            assembly.fit_flywheels(fitted=True)
+        for wheel, axle, joint in zip(self._motor_joints, self._axle_of, before.joints, strict=False):
+            torque = assembly.flywheels[axle] * (target / self._radii[axle] - joint[1]) / seconds
+            pybullet.applyExternalTorque(
+                self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
+            )
+        after = self._solve(seconds, target, torques)
+        if max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE):
+            return after
+        self.restore(before)
+        # A motor at its limit pushes alike toward any lower target, and the solver finds that limit at once.
+        after = self.step(seconds, target - FAR_SLOWER, torques)
+        if min(self._lags(after, target)) >= 0:
+            return after
+        self.restore(before)
+        return self.step(seconds, target, torques)
+
+    def _lags(self, speeds: Speeds, target: float) -> list[float]:
+        return [
+            tyre - target for axle, tyre in zip(self.body.axles, speeds.tyres, strict=True) if axle.braked
+        ]
+
     def step(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         """Take one step, and return the new speeds.
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
         """
+        if self._assembly.flywheels:
+            self._assembly.fit_flywheels(fitted=False)
+        return self._solve(seconds, target, torques)
+
+    def _solve(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         robot, client, radii = self._robot, self._client, self._radii
         if seconds != self._step:
             residual = (SOLVER_TOLERANCE * max(seconds, PROBE)) ** 2

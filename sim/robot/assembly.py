@@ -68,6 +68,7 @@ class Assembly:
         self.change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12)
         pybullet.setCollisionFilterGroupMask(self.robot, -1, HULL, WALL, client)
         self._payload = self._share = math.nan
+        self.flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
 
     def load(self, payload: float, friction: float) -> None:
         """Put a payload (kg) at the centre of mass, and lower the roll inertia to suit this grip.
@@ -79,15 +80,39 @@ class Assembly:
         lever, pitch = body.wheelbase / 2, body.pitch_inertia / body.mass
         share = MOST_FEEDBACK / max(friction * body.com_height * lever / (pitch + lever**2), MOST_FEEDBACK)
         if share != self._share:
-            inertia = (share * (body.mass * upright), body.pitch_inertia, body.mass * upright)
-            self.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
+            self._set_chassis(share)
         if share != self._share or payload != self._payload:
+            stale = bool(self.flywheels)
             if self._payload_link is not None:
                 inertia = (payload * share * upright, payload * pitch, payload * upright)
                 self.change(self._payload_link, payload + WEIGHTLESS, localInertiaDiagonal=inertia)
             for pivot in self.pivots:
                 self.change(pivot, localInertiaDiagonal=((body.mass + payload) * share * upright, 0, 0))
-        self._payload, self._share = payload, share
+            self._payload, self._share = payload, share
+            if stale:
+                self.fit_flywheels(fitted=False)
+
+    def fit_flywheels(self, *, fitted: bool) -> None:
+        """Move up to half of the loaded chassis's pitch inertia into the driven wheels, or move it back."""
+        body = self._body
+        count, mass = sum(len(axle.sides) for axle in body.braked), body.mass + self._payload
+        added = [
+            fitted * axle.braked * mass / count * min(axle.radius**2, body.pitch_inertia / body.mass / 2)
+            for axle in body.axles
+        ]
+        for axle, wheels, extra in zip(body.axles, self.wheels, added, strict=True):
+            inertia = (axle.inertia / 2, axle.inertia + extra, axle.inertia / 2)
+            for wheel in wheels:
+                self.change(wheel, localInertiaDiagonal=inertia)
+        self._set_chassis(
+            self._share, sum(extra * len(wheels) for extra, wheels in zip(added, self.wheels, strict=True))
+        )
+        self.flywheels = added if fitted else []
+
+    def _set_chassis(self, share: float, lent: float = 0.0) -> None:
+        body, upright = self._body, self._body.mass * self._upright
+        inertia = (share * upright, body.pitch_inertia - lent, upright)
+        self.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
 
 
 def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:

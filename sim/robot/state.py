@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 REST = 1e-3  # m/s
 SAME_SPEED = 1e-7  # m/s
+SAME_RATE = 1e-4  # m/s²
 
 
 @dataclass(slots=True)

@@ -10,7 +10,7 @@ import math
 from brakelab.sim.effort import Effort, Stepper, lifts
 from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.forecast import Course, Forecast
-from brakelab.sim.robot.state import SAME_SPEED, Speeds
+from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.run import Run
 from brakelab.sim.steppers.strides import Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
@@ -19,7 +19,6 @@ from brakelab.worlds import WorldError
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
 MOST_MOVES = 40_000  # for one effort; a robot that tips over takes hundreds, or thousands if damped
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
-SAME_RATE = 1e-4  # m/s²
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 

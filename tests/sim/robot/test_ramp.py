@@ -4,10 +4,11 @@ import math
 import tomllib
 
 import pytest
-from physics import ramp_case, rolling, stop, tolerance, world
+from physics import G, ramp_case, rolling, stop, tolerance, world
 
 from brakelab.agent import evaluate
 from brakelab.sim import Simulator, measure
+from brakelab.sim.engine import Engine
 from brakelab.worlds import World, WorldError, load_world, to_toml, typical, world_from_dict
 
 STEPPERS = pytest.mark.parametrize("timestep", [None, 0.002], ids=["leaps", "plain steps"])
@@ -20,6 +21,26 @@ HUSKY = {"robot__urdf": "pybullet_data:husky/husky.urdf"}
 def test_a_ramp_holds_until_the_motor_or_the_tyres_give_out(seed, limit, timestep):
     keys, speed, expected = ramp_case(seed, limit)
     assert stop(keys, speed, timestep=timestep).distance == pytest.approx(expected, abs=tolerance(expected))
+
+
+@STEPPERS
+@pytest.mark.parametrize(
+    ("limit", "deceleration"),
+    [({}, 2), ({"brake__torque": 180.0}, 1.8), ({"floor__friction": 0.19}, 0.19 * G)],
+)
+def test_a_ramp_holds_a_heavy_robot_on_light_wheels(limit, deceleration, timestep):
+    keys = {"robot__mass": 1000.0, "robot__payload": 4000.0, "brake__deceleration": 2.0} | limit
+    assert stop(keys, 1.0, timestep=timestep).distance == pytest.approx(0.5 / deceleration, abs=0.002)
+
+
+@STEPPERS
+def test_flywheels_change_nothing_in_a_nose_dive(monkeypatch, timestep):
+    keys = {"robot__com_height": 0.4, "robot__wheel_mass": 1.0, "brake__deceleration": 5.5}
+    fitted = stop(keys, 1.0, timestep=timestep)
+    monkeypatch.setattr(Engine, "track", Engine.step)  # wheels this heavy need none
+    bare = stop(keys, 1.0, timestep=timestep)
+    assert bare.outcome == "safe" and bare.tilt > 0.55
+    assert (fitted.distance, fitted.tilt) == pytest.approx((bare.distance, bare.tilt), abs=1e-4)
 
 
 @STEPPERS
