@@ -8,8 +8,8 @@ from brakelab.sim.engine import GRAVITY, PROBE
 from brakelab.sim.forecast import Course
 from brakelab.sim.robot.body import Axle
 from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
-from brakelab.sim.robot.state import REST, SAME_SPEED, Speeds
-from brakelab.sim.run import Run
+from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
+from brakelab.sim.run import INSTANT, Run
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
 NEAR_STEPS = 10  # tyres within this many steps of a moving target may be keeping up with it
@@ -26,6 +26,7 @@ class Effort:
     since: float = 0.0  # s; when the law came on
     stiff: bool = False  # the damping would stop a sliding wheel at once
     ramp: Ramp | None = None  # leads down to `target`, which otherwise holds at once
+    grows_for: float = 0.0  # s after `since` in which the law and the ramp change with time
     low: float = -REST
     high: float = math.inf
     until_falling: bool = False  # it is also done once the robot `falls_back`
@@ -35,6 +36,11 @@ class Effort:
     def varies(self) -> bool:
         """Whether the torque may change with speed or time."""
         return type(self.law) is not Constant
+
+    def growth_left(self, time: float) -> float:
+        """Return the seconds for which the effort still grows."""
+        left = self.since + self.grows_for - time
+        return left if left > INSTANT else 0.0
 
     def moving_target(self, time: float) -> Course | None:
         """Return the course of the speed asked for from this time on, or None if it is simply `target`."""
@@ -52,8 +58,25 @@ class Effort:
 
     def step(self, run: Run, seconds: float, midway: Speeds, ahead: float = 0.0) -> Speeds:
         """Step the engine, with the torques for the `midway` speeds. The step begins `ahead` s from now."""
+        if run.conditions.sliding_share == 1:
+            return self._push(run, seconds, midway, ahead)
+        # The engine knows one friction. So a step in which a tyre breaks away is taken again with less.
+        engine, share, level = run.engine, run.conditions.sliding_share, run.state.level
+        before, least_slip = engine.save(), 10 * SAME_RATE * max(seconds, PROBE) if level else REST / 10
+        sliding = _slipping(run, engine.speeds(), before.pitch, REST if level else math.inf)
+        while True:
+            engine.set_grip(
+                [grip * share if axle in sliding else grip for axle, grip in enumerate(run.floor.frictions)]
+            )
+            after = self._push(run, seconds, midway, ahead)
+            if (found := _slipping(run, after, before.pitch, least_slip)) <= sliding:
+                return after
+            sliding |= found
+            engine.restore(before)
+
+    def _push(self, run: Run, seconds: float, midway: Speeds, ahead: float) -> Speeds:
         # A stiff wheel is damped as if it gripped, so one that slides locks.
-        tyres = gripping(run, midway) if self.stiff else midway.tyres
+        tyres = gripping(run, midway, run.state.pitch) if self.stiff else midway.tyres
         torque, elapsed = self.law.torque, run.time - self.since + ahead + seconds / 2
         torques = [
             torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0
@@ -130,10 +153,16 @@ def lifts(rates: Speeds) -> bool:
     return abs(rates.pitch_rate) > LIFTING
 
 
-def gripping(run: Run, speeds: Speeds) -> list[float]:
+def gripping(run: Run, speeds: Speeds, pitch: float) -> list[float]:
     """Return the speed that each axle's tyres would have if they gripped the floor."""
-    pitch, wheels = run.state.pitch, run.engine.wheels
+    wheels = run.engine.wheels
     return [speeds.forward + speeds.pitch_rate * (wheel.arm(pitch).imag - wheel.radius) for wheel in wheels]
+
+
+def _slipping(run: Run, speeds: Speeds, pitch: float, least: float) -> set[int]:
+    """Return the axles whose tyres slide over the floor faster than `least` m/s."""
+    grips = gripping(run, speeds, pitch)
+    return {axle for axle, tyre in enumerate(speeds.tyres) if abs(tyre - grips[axle]) > least}
 
 
 def _decay_time(law: TorqueLaw, axle: Axle, tyre: float) -> float:

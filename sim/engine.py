@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, Assembly
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
 
 GRAVITY = 9.81
@@ -43,12 +44,18 @@ class Snapshot(NamedTuple):
     velocity: Any
     joints: Any
 
+    @property
+    def pitch(self) -> float:
+        """The pitch in radians, nose down."""
+        _, (_, tilt, _, w) = self.pose
+        return 2 * math.atan2(tilt, w)
+
 
 class Engine:
     """Steps the robot. A PyBullet call costs microseconds, so settings are sent only when they change."""
 
-    def __init__(self, body: Body, *, with_payload: bool) -> None:
-        self.body = body
+    def __init__(self, body: Body, deck: Deck) -> None:
+        self.body, self.deck = body, deck
         self._client = client = pybullet.connect(pybullet.DIRECT)
         self.close = weakref.finalize(self, pybullet.disconnect, client)
         pybullet.setPhysicsEngineParameter(
@@ -77,7 +84,7 @@ class Engine:
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
-        self._assembly = Assembly(body, client, with_payload=with_payload)
+        self._assembly = Assembly(body, deck, client)
         self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
 
         _, self._centre_x, self._centre_z = body.chassis
@@ -97,18 +104,27 @@ class Engine:
         self._slope = self._step = self._floor_grip = math.nan
         self._tyre_grips = self._plain_tyres = [1.0] * len(axles)
         self._motors: tuple[float, Sequence[float]] | None = None
+        self._rolling_resistance = 0.0
         self._moved = True
 
-    def set_load(self, payload: float, slope: float, most_friction: float) -> None:
-        """Set the payload (kg) and the slope (degrees), for which gravity tilts instead of the floor."""
-        self._assembly.load(payload, most_friction)
+    def set_load(self, load: Load, slope: float, most_friction: float) -> None:
+        """Set the payload and the slope (degrees), for which gravity tilts instead of the floor."""
+        self._assembly.load(load, most_friction)
         if slope != self._slope:
             self._slope, angle = slope, math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
 
+    def set_rolling_resistance(self, share: float) -> None:
+        """Resist each rolling wheel with this share of its load. Call `set_grip` afterwards."""
+        if share != self._rolling_resistance:
+            for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
+                self._assembly.change(wheel, rollingFriction=share * self._radii[axle])
+        self._rolling_resistance = share
+
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""
-        even = frictions.count(frictions[0]) == len(frictions)
+        # PyBullet multiplies a wheel's rolling friction by the floor's friction, which must then be 1.
+        even = frictions.count(frictions[0]) == len(frictions) and not self._rolling_resistance
         floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))
         if floor != self._floor_grip:
             pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
@@ -219,8 +235,13 @@ class Engine:
             )
             self._motors = target, torques
         pybullet.stepSimulation(client)
-        linear, angular = pybullet.getBaseVelocity(robot, client)
         self._moved = self._moved or seconds > PROBE
+        return self.speeds()
+
+    def speeds(self) -> Speeds:
+        """Return the present speeds."""
+        robot, client, radii = self._robot, self._client, self._radii
+        linear, angular = pybullet.getBaseVelocity(robot, client)
         joints = pybullet.getJointStates(robot, self._left_wheels, client)
         tyres = [joint[1] * radii[axle] for axle, joint in enumerate(joints)]
         return Speeds(linear[0], tyres, linear[2], angular[1])

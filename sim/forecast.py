@@ -55,6 +55,45 @@ class Course:
 
 
 @dataclass(slots=True)
+class GrowingCourse(Course):
+    """A course whose rate, instead of fading, changes steadily by `growth` (m/s³)."""
+
+    growth: float = 0.0
+
+    def speed_at(self, time: float) -> float:
+        """Return the speed after `time` seconds."""
+        return self.speed + (self.rate + self.growth * time / 2) * time
+
+    def rate_at(self, time: float) -> float:
+        """Return the rate after `time` seconds."""
+        return self.rate + self.growth * time
+
+    def travel(self, time: float) -> float:
+        """Return the metres covered in `time` seconds."""
+        return (self.speed + (self.rate / 2 + self.growth * time / 6) * time) * time
+
+    def time_to_speed(self, speed: float) -> float:
+        """Return when this speed is next reached, or infinity if it never is."""
+        change = speed - self.speed
+        squared = self.rate**2 + 2 * self.growth * change
+        if math.isinf(change) or squared < 0:
+            return math.inf
+        # Both roots, in the form that keeps its digits when the growth is slight.
+        mean_rate = (self.rate + math.copysign(math.sqrt(squared), self.rate)) / 2
+        times = (
+            change / mean_rate if mean_rate else 0.0,
+            -2 * mean_rate / self.growth if self.growth else 0.0,
+        )
+        return min((time for time in times if time > 0), default=math.inf)
+
+    def time_to_meet(self, other: Course, within: float) -> float:
+        """Return when this speed meets another that does not fade, or infinity if not `within` seconds."""
+        growth = self.growth - (other.growth if isinstance(other, GrowingCourse) else 0.0)
+        time = GrowingCourse(self.speed, self.rate - other.rate, growth=growth).time_to_speed(other.speed)
+        return time if time < within else math.inf
+
+
+@dataclass(slots=True)
 class Forecast:
     """The courses of the chassis and of each axle's tyres. Tyres known to roll share the chassis's own."""
 

@@ -25,11 +25,14 @@ class Run:
         axles = len(self.body.axles)
         self.state = State(Speeds(speed, [speed] * axles), engine.standing_height)
         self.floor = Floor(conditions, wall, axles)
-        self.tilt = TiltGauge(self.body, conditions.slope)
+        load = engine.deck.load(conditions)
+        self.com_height = load.com_height  # m, with the payload
+        self.tilt = TiltGauge(self.body, self.com_height, conditions.slope)
         self.trace = Trace(self.body) if record else None
         self.time = self.reach = 0.0  # s, and the furthest that any part of the hull has been
         self.accident: Literal["crash", "tipped"] | None = None
-        engine.set_load(conditions.payload, conditions.slope, max(conditions.frictions))
+        engine.set_load(load, conditions.slope, max(conditions.frictions))
+        engine.set_rolling_resistance(conditions.rolling_resistance)
         engine.stand()
         self.feel_floor()
 
@@ -59,7 +62,7 @@ class Run:
         if self.trace:
             self.trace.add(self.time, state, motion)
         if state.level:
-            self.tilt.hardest = max(self.tilt.hardest, -motion.chassis.rate)
+            self.tilt.hardest = max(self.tilt.hardest, -motion.chassis.rate, -motion.chassis.rate_at(seconds))
         self.time += seconds
         state.position += motion.chassis.travel(seconds)
         state.speeds = motion.speeds_at(seconds)

@@ -6,9 +6,10 @@ from typing import Literal, NamedTuple, Self
 from brakelab.sim.engine import Engine
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.body import Body, four_wheeled
+from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.state import REST
-from brakelab.sim.run import Run
+from brakelab.sim.run import INSTANT, Run
 from brakelab.sim.steppers.leaps import Leaps
 from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.trace import Trace
@@ -64,6 +65,7 @@ class Simulator:
         self.world, self.timestep = load_world(world), timestep
         robot = self.world.robot
         self.body = body or (read_urdf(robot).body if robot.urdf else four_wheeled(robot))
+        self.deck = Deck(robot, self.body)
         self._engine: Engine | None = None
 
     def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Drive:
@@ -71,7 +73,7 @@ class Simulator:
         if math.isnan(conditions.torque):
             raise WorldError(NO_BRAKE)
         if self._engine is None:
-            self._engine = Engine(self.body, with_payload=self.world.robot.payload != 0)
+            self._engine = Engine(self.body, self.deck)
         stepper = PlainSteps(self.timestep) if self.timestep else Leaps()
         return Drive(Run(self._engine, conditions, speed, wall, record=record), stepper)
 
@@ -87,7 +89,7 @@ class Simulator:
         if not conditions.patches or wall < math.inf:
             return self._stop(conditions, speed, wall, record)
         _, grippiest = floors = worst_floors(conditions)
-        may_lift = grippiest.friction * self.body.com_height > 0.5 * self.body.feet[-1]
+        may_lift = grippiest.friction * self.deck.load(conditions).com_height > 0.5 * self.body.feet[-1]
         stops = [self._stop(grippiest, speed, wall, record, each.friction) for each in floors[: 1 + may_lift]]
         worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
         return worst._replace(tilt=max(stop.tilt for stop in stops))
@@ -107,8 +109,13 @@ class Simulator:
             speed = run.state.speeds.forward
             if (speed <= REST and run.state.level) or run.falls_back:
                 return Stop.of(run, run.accident or "safe")
-            # On an even floor braking never gets stronger, so this window's pace is the best to come.
-            if wall == math.inf and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST:
+            # On an even floor a risen brake never gets stronger, so this window's pace is the best to come.
+            risen = run.time - window > conditions.latency + conditions.rise_time - INSTANT
+            if (
+                risen
+                and wall == math.inf
+                and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST
+            ):
                 break
             window *= 2
         return Stop.of(run, run.accident or "timeout")

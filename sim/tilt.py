@@ -11,8 +11,8 @@ JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1
 class TiltGauge:
     """Keeps the hardest deceleration (m/s²) and the steepest pitch (rad) so far. `slope` is in degrees."""
 
-    def __init__(self, body: Body, slope: float) -> None:
-        self._body, self._slope = body, math.radians(slope)
+    def __init__(self, body: Body, com_height: float, slope: float) -> None:
+        self._body, self._com_height, self._slope = body, com_height, math.radians(slope)
         self.hardest = self.steepest = 0.0
         self._jolt = 0.0, 0.0  # m/s lost and s passed since `hardest` was last taken in a hop
 
@@ -25,12 +25,10 @@ class TiltGauge:
 
     def tipping_angle(self) -> float:
         """Return the pitch from which there is no way back: well past the balance over the farthest foot."""
-        return min(1.5 * self._body.balance + abs(self._slope), math.radians(45))
+        return min(1.5 * self._body.balance(self._com_height) + abs(self._slope), math.radians(45))
 
     def reading(self) -> float:
         """Return 0 to 1: half for the load that left the rear, and half for the pitch."""
-        lean = (
-            (self.hardest / GRAVITY + math.sin(self._slope)) / math.cos(self._slope) * self._body.com_height
-        )
+        lean = (self.hardest / GRAVITY + math.sin(self._slope)) / math.cos(self._slope) * self._com_height
         unloaded = min(max(lean, 0.0) / max(self._body.feet[-1], 1e-3), 1.0)
         return (unloaded + (self.steepest and min(self.steepest / self.tipping_angle(), 1.0))) / 2

@@ -141,6 +141,56 @@ def ramp_case(seed, limit):
     return keys, speed, braking + speed * keys["brake__latency"]
 
 
+def rising(speed, deceleration, rise_time, steady=0.0):
+    """Distance to rest where `deceleration` grows over `rise_time`, on top of a `steady` one."""
+    growth = deceleration / rise_time
+    time = min((math.sqrt(steady**2 + 2 * growth * speed) - steady) / growth, rise_time)
+    left = speed - steady * time - growth * time**2 / 2
+    return speed * time - steady * time**2 / 2 - growth * time**3 / 6 + left**2 / 2 / (deceleration + steady)
+
+
+FLOOR_KINDS = ("coast", "rise", "rising ramp", "resisted skid", "sliding", "ramp grips", "ramp slides", "all")
+
+
+def floor_case(seed, kind):
+    """Return the keys, speed and stopping distance of a stop with a rising brake or a less simple floor."""
+    rng = np.random.default_rng([seed, 2])
+    keys, speed = random_robot(rng), rng.uniform(0.05, 4)
+    keys["floor__friction"] += 0.3  # room for the slope's pull
+    friction, slope, radius = keys["floor__friction"], keys["floor__slope"], keys["robot__wheel_radius"]
+    mass, angle = keys["robot__mass"] + keys["robot__payload"], math.radians(slope)
+    inertia, share, rise = mass + 2 * keys["robot__wheel_mass"], rng.uniform(0.5, 0.95), rng.uniform(0.02, 1)
+    resistance = rng.uniform(0.01, 0.06) + (max(math.tan(angle), 0) if kind == "coast" else 0)
+    if kind in ("coast", "resisted skid", "all"):
+        keys["floor__rolling_resistance"] = resistance
+    if kind in ("sliding", "ramp grips", "ramp slides", "all"):
+        keys["floor__sliding_share"] = share
+    steady = mass * skid_deceleration(keys.get("floor__rolling_resistance", 0), slope) / inertia
+    if kind == "coast":
+        keys["brake__torque"], braking = 0.0, speed**2 / 2 / steady
+    elif kind in ("rise", "all"):
+        torque = max(mass * G * math.sin(angle), 0) * radius / 4 + locking_torque(keys) * rng.uniform(
+            0.02, 0.2
+        )
+        keys |= {"brake__torque": torque, "brake__rise_time": rise}
+        if kind == "all":
+            keys["robot__payload_height"] = keys["robot__wheelbase"] * rng.uniform(0, 0.5)
+        braking = rising(speed, 4 * torque / radius / inertia, rise, steady)
+    elif kind == "rising ramp":
+        keys |= {"brake__deceleration": rng.uniform(0.3, 3), "brake__rise_time": rise}
+        braking = rising(speed, keys["brake__deceleration"], rise)
+    elif kind == "ramp grips":  # harder than sliding tyres could brake
+        keys["brake__deceleration"] = skid_deceleration(friction * (1 + share) / 2, slope)
+        braking = speed**2 / 2 / keys["brake__deceleration"]
+    else:
+        hard = {"brake__deceleration": skid_deceleration(friction, slope) * rng.uniform(1.05, 3)}
+        keys |= (
+            hard if kind == "ramp slides" else {"brake__torque": [1e4, 4 * locking_torque(keys)][seed % 2]}
+        )
+        braking = skidding(speed, friction * keys.get("floor__sliding_share", 1), slope)
+    return keys, speed, braking + speed * keys["brake__latency"]
+
+
 def stepped_case(seed, kind):
     """Return the keys and speed of a stop that has no closed form."""
     rng = np.random.default_rng([seed, len(kind)])
@@ -153,6 +203,27 @@ def stepped_case(seed, kind):
         keys["brake__torque"] *= 0.7
     if kind == "tall":
         keys["robot__com_height"] = keys["robot__wheelbase"] * rng.uniform(0.4, 0.9)
+    return keys, speed
+
+
+def mixed_case(seed):
+    """Return the keys and speed of a hard stop with any mix of drives, floors and raised payloads."""
+    rng = np.random.default_rng([seed, 3])
+    keys, speed = random_robot(rng), rng.uniform(0.3, 2.5)
+    keys["floor__friction"] += 0.15
+    lock = locking_torque(keys)
+    options = {
+        "brake__torque": lock * rng.uniform(0.5, 2),
+        "brake__deceleration": G * keys["floor__friction"] * rng.uniform(0.4, 1.5),
+        "brake__damping": lock * math.exp(rng.uniform(-3, 1)) * keys["robot__wheel_radius"] / speed,
+        "brake__rise_time": rng.uniform(0.02, 0.5),
+        "floor__rolling_resistance": rng.uniform(0.005, 0.08),
+        "floor__sliding_share": rng.uniform(0.6, 0.98),
+        "robot__payload_height": keys["robot__wheelbase"] * rng.uniform(0, 1.5),
+    }
+    keys |= {key: value for key, value in options.items() if rng.random() < 0.55}
+    if "brake__deceleration" not in keys:
+        keys["brake__torque"] = options["brake__torque"]
     return keys, speed
 
 

@@ -20,6 +20,7 @@ from brakelab.worlds.distributions import Distribution, parse_quantity, plain_qu
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
+MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
@@ -46,10 +47,11 @@ class Robot(Section):
     wheel_radius: Annotated[float, "m"] = Field(default=0.08, ge=0.005, le=2)
     wheelbase: Annotated[float, "m"] = Field(default=0.32, ge=0.02, le=10)
     track: Annotated[float, "m"] = Field(default=0.38, ge=0.02, le=10)
-    com_height: Annotated[float, "m"] = Field(default=0.08, ge=0.001, le=10)
+    com_height: Annotated[float, "m"] = Field(default=0.08, ge=0.001, le=MAX_HEIGHT)
     max_speed: Annotated[float, "m/s"] = Field(default=3.0, ge=0.02, le=MAX_SPEED)
     max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
     payload: Annotated[Quantity, drawn(0, 20_000), "kg"] = 0.0
+    payload_height: Annotated[OptionalQuantity, drawn(0, MAX_HEIGHT), "m"] = None
     urdf: str | None = None
     urdf_args: dict[str, str | bool | int | float] | None = None
     wheels: list[str] | None = Field(default=None, min_length=1)
@@ -88,6 +90,7 @@ class Brake(Section):
     torque: Annotated[OptionalQuantity, drawn(0, MAX_TORQUE), "N m"] = None  # `World` knows its default
     damping: Annotated[Quantity, drawn(0, 1e6), "N m s/rad"] = 0.0
     deceleration: Annotated[OptionalQuantity, drawn(0.001, 1000), "m/s^2"] = None
+    rise_time: Annotated[Quantity, drawn(0, 10), "s"] = 0.0
 
 
 class Patch(Section):
@@ -103,6 +106,8 @@ class Floor(Section):
 
     friction: Annotated[Quantity, drawn(0, 10)] = 0.8
     slope: Annotated[Quantity, drawn(-45, 45), "degrees"] = 0.0
+    rolling_resistance: Annotated[Quantity, drawn(0, 1)] = 0.0
+    sliding_share: Annotated[Quantity, drawn(0, 1)] = 1.0
     patches: list[Patch] = Field(default=[], max_length=20)
 
 

@@ -146,7 +146,7 @@ def _can_tip(player: Player) -> bool:
     world = player.simulator.world
     laws = draws.distributions(world)
     for payload in (1e-9, 1 - 1e-9):
-        shares = {key: payload if key == "robot.payload" else 1 - 1e-9 for key in laws}
+        shares = dict.fromkeys(laws, 1 - 1e-9) | {"robot.payload": payload, "brake.rise_time": 1e-9}
         drawn = {key: laws[key].quantile(np.array([shares[key]])) for key in laws}
         [hardest] = draws.conditions(world, drawn, 1)
         if player.simulator.stop(hardest, world.robot.max_speed).outcome == "tipped":

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.deck import Deck, Load
 
 Vector = tuple[float, float, float]
 LEVEL = (0.0, 0.0, 0.0, 1.0)
@@ -29,10 +30,10 @@ class _Link(NamedTuple):
 class Assembly:
     """A robot in a client, with its chassis at the origin: the ids of its parts, and their inertias."""
 
-    def __init__(self, body: Body, client: int, *, with_payload: bool) -> None:
-        self._body, (mass, centre_x, centre_z) = body, body.chassis
+    def __init__(self, body: Body, deck: Deck, client: int) -> None:
+        self._body, self._deck, (mass, centre_x, centre_z) = body, deck, body.chassis
         # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
-        half_track = max(body.com_height, body.wheelbase / 2)
+        half_track = max(deck.highest_centre, body.wheelbase / 2)
         self._upright = half_track**2 / 2  # the inertia of each kilogram in roll and in yaw
         links: list[_Link] = []
         self.wheels: list[list[int]] = []  # by axle
@@ -52,9 +53,8 @@ class Assembly:
         for x in body.sliders:
             position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
             links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
-        self._payload_link = len(links) if with_payload else None
-        if with_payload:
-            links.append(_Link(-1, (-centre_x, 0, body.com_height - centre_z), WEIGHTLESS, (0, 0, 0)))
+        self._mounts = range(len(links), len(links) + len(deck.mounts))
+        links += [_Link(-1, (-centre_x, 0, z - centre_z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
 
         hull = pybullet.createCollisionShape(
             pybullet.GEOM_BOX,
@@ -67,35 +67,35 @@ class Assembly:
         # A call that sets one of these applies all its arguments to the base, so it stands alone.
         self.change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12)
         pybullet.setCollisionFilterGroupMask(self.robot, -1, HULL, WALL, client)
-        self._payload = self._share = math.nan
+        self._load, self._share = Load.on(body, 0.0, 0.0), math.nan
         self.flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
 
-    def load(self, payload: float, friction: float) -> None:
-        """Put a payload (kg) at the centre of mass, and lower the roll inertia to suit this grip.
+    def load(self, load: Load, friction: float) -> None:
+        """Put a payload on the deck, and lower the roll inertia to suit this grip.
 
         A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
         solver swings between too much load and none. With less roll inertia it moves load in smaller steps.
         """
-        body, upright = self._body, self._upright
-        lever, pitch = body.wheelbase / 2, body.pitch_inertia / body.mass
-        share = MOST_FEEDBACK / max(friction * body.com_height * lever / (pitch + lever**2), MOST_FEEDBACK)
+        body, payload = self._body, load.payload
+        # The inertia that comes of the payload lying apart from the empty robot's centre.
+        apart = payload * (load.height - load.com_height) * (load.height - body.com_height)
+        lever, pitch = body.wheelbase / 2, body.pitch_inertia / body.mass + apart / (body.mass + payload)
+        share = MOST_FEEDBACK / max(friction * load.com_height * lever / (pitch + lever**2), MOST_FEEDBACK)
+        if share == self._share and load == self._load:
+            return
         if share != self._share:
             self._set_chassis(share)
-        if share != self._share or payload != self._payload:
-            stale = bool(self.flywheels)
-            if self._payload_link is not None:
-                inertia = (payload * share * upright, payload * pitch, payload * upright)
-                self.change(self._payload_link, payload + WEIGHTLESS, localInertiaDiagonal=inertia)
-            for pivot in self.pivots:
-                self.change(pivot, localInertiaDiagonal=((body.mass + payload) * share * upright, 0, 0))
-            self._payload, self._share = payload, share
-            if stale:
-                self.fit_flywheels(fitted=False)
+        self._set_payload(load, share, apart)
+        for pivot in self.pivots:
+            self.change(pivot, localInertiaDiagonal=((body.mass + payload) * share * self._upright, 0, 0))
+        self._load, self._share = load, share
+        if self.flywheels:
+            self.fit_flywheels(fitted=False)
 
     def fit_flywheels(self, *, fitted: bool) -> None:
         """Move up to half of the loaded chassis's pitch inertia into the driven wheels, or move it back."""
         body = self._body
-        count, mass = sum(len(axle.sides) for axle in body.braked), body.mass + self._payload
+        count, mass = sum(len(axle.sides) for axle in body.braked), body.mass + self._load.payload
         added = [
             fitted * axle.braked * mass / count * min(axle.radius**2, body.pitch_inertia / body.mass / 2)
             for axle in body.axles
@@ -108,6 +108,16 @@ class Assembly:
             self._share, sum(extra * len(wheels) for extra, wheels in zip(added, self.wheels, strict=True))
         )
         self.flywheels = added if fitted else []
+
+    def _set_payload(self, load: Load, share: float, apart: float) -> None:
+        """Give each mount its mass, less the inertia that it has only by lying away from the payload."""
+        upright, pitch = self._upright, self._body.pitch_inertia / self._body.mass
+        for link, (mass, offset) in zip(self._mounts, self._deck.split(load), strict=True):
+            spread = mass * offset**2
+            roll = mass * share * upright - spread - apart / len(self._mounts)
+            self.change(
+                link, mass + WEIGHTLESS, localInertiaDiagonal=(roll, mass * pitch - spread, mass * upright)
+            )
 
     def _set_chassis(self, share: float, lent: float = 0.0) -> None:
         body, upright = self._body, self._body.mass * self._upright

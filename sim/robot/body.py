@@ -37,7 +37,7 @@ class Axle:
 
 @dataclass(frozen=True)
 class Body:
-    """All that the engine needs to build a robot. `mass` and `com_height` include the wheels."""
+    """All that the engine needs to build a robot. `mass` and `com_height` include wheels, not payload."""
 
     mass: float
     max_acceleration: float
@@ -67,10 +67,9 @@ class Body:
         """The axles that drive and brake."""
         return [axle for axle in self.axles if axle.braked]
 
-    @cached_property
-    def balance(self) -> float:
-        """The pitch (rad) at which the robot balances over its farthest foot."""
-        above_hub = self.com_height - max(axle.radius for axle in self.axles)
+    def balance(self, com_height: float) -> float:
+        """Return the pitch (rad) at which the loaded robot balances over its farthest foot."""
+        above_hub = com_height - max(axle.radius for axle in self.axles)
         return math.atan2(max(self.feet[-1], -self.feet[0]), above_hub)
 
     @cached_property

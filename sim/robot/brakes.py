@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from brakelab.sim.forecast import Course
+from brakelab.sim.forecast import Course, GrowingCourse
 from brakelab.worlds import Conditions
 from brakelab.worlds.schema import MAX_TORQUE
 
@@ -47,22 +47,43 @@ class Damped(TorqueLaw):
 
 
 @dataclass(slots=True)
+class Rising(TorqueLaw):
+    """Grows linearly from nothing to the whole brake."""
+
+    inner: TorqueLaw
+    rise_time: float  # s
+
+    def torque(self, tyre: float, radius: float, elapsed: float) -> float:
+        return self.inner.torque(tyre, radius, elapsed) * min(elapsed / self.rise_time, 1.0)
+
+    def damping(self, spin: float) -> float:
+        return self.inner.damping(spin)
+
+
+@dataclass(slots=True)
 class Ramp:
     """The falling speed that a drive asks of its tyres. The motors follow it as far as their law allows."""
 
     start: float  # m/s
     deceleration: float  # m/s²
+    rise_time: float  # s over which the deceleration grows from nothing
 
     def course(self, elapsed: float) -> Course:
         """Return how the speed goes on from `elapsed` s after the brake came on."""
-        return Course(self.start - self.deceleration * elapsed, -self.deceleration)
+        if elapsed < self.rise_time:
+            rate = -self.deceleration * elapsed / self.rise_time
+            return GrowingCourse(
+                self.start + rate * elapsed / 2, rate, growth=-self.deceleration / self.rise_time
+            )
+        return Course(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
 
     def resume(self, elapsed: float, goal: float) -> None:
         """Go on from `goal` (m/s), if the ramp has been waiting there."""
         self.start += max(goal - self.course(elapsed).speed, 0.0)
 
 
-PIECES: dict[str, Callable[[TorqueLaw, float], TorqueLaw]] = {"damping": Damped}  # innermost first
+# Innermost first.
+PIECES: dict[str, Callable[[TorqueLaw, float], TorqueLaw]] = {"damping": Damped, "rise_time": Rising}
 
 
 def brake_law(conditions: Conditions) -> TorqueLaw:

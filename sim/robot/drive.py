@@ -55,7 +55,7 @@ class Drive:
     def hold(self, until: float) -> None:
         """Keep the present speed until a time."""
         run, body, incline = self.run, self.run.body, math.tan(self._slope)
-        stands = body.feet[0] <= body.com_height * incline <= body.feet[-1] or not incline
+        stands = body.feet[0] <= run.com_height * incline <= body.feet[-1] or not incline
         while run.lasts(until):
             speed = run.state.speeds.forward
             # Where rolling tyres can carry the slope, nothing changes but the position.
@@ -75,7 +75,14 @@ class Drive:
         if earlier and ramp:
             ramp.resume(now - since, earlier.target)
         self._braking = Effort(
-            speed, self._brake, since, self._stiff, ramp, max(speed, REST), until_falling=last
+            speed,
+            self._brake,
+            since,
+            self._stiff,
+            ramp,
+            self.run.conditions.rise_time,
+            max(speed, REST),
+            until_falling=last,
         )
         self._exert(self._braking, until)
 
@@ -85,7 +92,11 @@ class Drive:
         if run.conditions.deceleration == math.inf:
             return None
         wheels = zip(run.body.axles, run.state.speeds.tyres, strict=True)
-        return Ramp(max(tyre for axle, tyre in wheels if axle.braked), run.conditions.deceleration)
+        return Ramp(
+            max(tyre for axle, tyre in wheels if axle.braked),
+            run.conditions.deceleration,
+            run.conditions.rise_time,
+        )
 
     def _accelerate(self, speed: float, until: float) -> None:
         force = self._force() - self.run.mass * GRAVITY * math.sin(self._slope)
@@ -106,8 +117,9 @@ class Drive:
 
     def _force(self) -> float:
         """Return the newtons that give `max_acceleration` on a flat floor."""
-        body = self.run.body
-        return (self.run.mass + sum(axle.spin_mass for axle in body.axles)) * body.max_acceleration
+        run, body = self.run, self.run.body
+        resistance = run.conditions.rolling_resistance * run.mass * GRAVITY * math.cos(self._slope)
+        return (run.mass + sum(axle.spin_mass for axle in body.axles)) * body.max_acceleration + resistance
 
     def _motor(self, force: float) -> Constant:
         """Return the torque on each driven wheel that adds up to this force at the floor."""

@@ -9,7 +9,7 @@ import math
 
 from brakelab.sim.effort import Effort, Stepper, lifts
 from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
-from brakelab.sim.forecast import Course, Forecast
+from brakelab.sim.forecast import Course, Forecast, GrowingCourse
 from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.run import Run
 from brakelab.sim.steppers.strides import Strider
@@ -31,7 +31,7 @@ class Leaps(Stepper):
     def advance(self, run: Run, effort: Effort, until: float) -> None:
         """Leap from event to event."""
         state, rates, strider = run.state, None, None
-        fades, trust, stalls = None, math.inf, 0
+        fades, growths, trust, stalls = None, run.engine.still, math.inf, 0
         for _ in range(MOST_MOVES):
             if not effort.goes_on(run, until):
                 return
@@ -46,13 +46,15 @@ class Leaps(Stepper):
                 if lifts(rates) and (rates := pass_sudden_lock(run, effort, until, rates)) is None:
                     state.level = False
                     continue
-                fades, trust = None, math.inf
+                fades, growths, trust = None, run.engine.still, math.inf
 
             forecast = _forecast(run, effort, rates, fades)
+            if growing := effort.growth_left(run.time):
+                forecast = _grown(forecast, growths)
             if target := effort.moving_target(run.time):
                 forecast = _tied_to(target, forecast)
             sliding = [tyre for tyre in forecast.tyres if tyre is not forecast.chassis]
-            horizon = min(until - run.time, trust)
+            horizon = min(until - run.time, trust, growing or math.inf)
             span = _first_event(run, effort, forecast.chassis, sliding, target, horizon)
             event = span < horizon
             # Look just before an event, since after it the accelerations are rightly different.
@@ -61,14 +63,16 @@ class Leaps(Stepper):
             if when > 0:
                 speeds = forecast.speeds_at(when)
                 found = effort.probe(run, speeds, when)
-                if effort.varies and not lifts(found):
+                if growing and not lifts(found):
+                    growths = found.rates_since(rates, when)
+                elif effort.varies and not lifts(found):
                     fades = _fades(run, effort, forecast, speeds, found)
                 if lifts(found) or not _confirms(run, forecast, when, found):
                     trust, stalls = span / 2, stalls + 1
                     continue
             run.move(forecast, span)
             rates = None if event else found
-            trust = (2 if sliding else 8) * span
+            trust = math.inf if span == growing else (2 if sliding else 8) * span
             stalls = stalls + 1 if span < NOWHERE else 0
         raise WorldError(
             f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
@@ -90,12 +94,25 @@ def _forecast(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> 
     return Forecast(chassis, tyres)
 
 
+def _grown(forecast: Forecast, growths: Speeds) -> Forecast:
+    """Return the forecast with rates that grow, as the engine's last two answers did. Held tyres stay so."""
+    chassis = GrowingCourse(forecast.chassis.speed, forecast.chassis.rate, growth=growths.forward)
+    tyres: list[Course] = [
+        chassis
+        if tyre is forecast.chassis
+        else GrowingCourse(tyre.speed, tyre.rate, growth=growth if tyre.rate else 0.0)
+        for tyre, growth in zip(forecast.tyres, growths.tyres, strict=True)
+    ]
+    return Forecast(chassis, tyres)
+
+
 def _tied_to(target: Course, forecast: Forecast) -> Forecast:
     """Put exactly on a moving target whatever keeps up with it. A probe would magnify the least drift."""
 
     def tied(course: Course) -> Course:
         keeps_up = (
-            abs(course.speed - target.speed) < SAME_SPEED and abs(course.rate - target.rate) < SAME_RATE
+            abs(course.speed - target.speed) < SAME_SPEED
+            and abs(course.rate - target.rate_at(PROBE / 2)) < SAME_RATE
         )
         return target if keeps_up else course
 
@@ -121,7 +138,7 @@ def _first_event(
     run: Run, effort: Effort, chassis: Course, sliding: list[Course], target: Course | None, horizon: float
 ) -> float:
     """Return the seconds to the next event, or `horizon` if there is none before."""
-    span = min(horizon, chassis.time_to_speed(effort.low if chassis.rate < 0 else effort.high))
+    span = min(horizon, chassis.time_to_speed(effort.low), chassis.time_to_speed(effort.high))
     for course in [chassis, *sliding] if effort.until_rolling else sliding:
         span = min(span, course.time_to_speed(effort.target))
     for tyre in sliding:

@@ -69,7 +69,7 @@ class Strider:
             0.6 * to_landing,
         ]
         if (stable := effort.stable_step(run)) < LONGEST:
-            tyres = zip(run.state.speeds.tyres, gripping(run, run.state.speeds), strict=True)
+            tyres = zip(run.state.speeds.tyres, gripping(run, run.state.speeds, run.state.pitch), strict=True)
             if any(min(abs(tyre - grip), abs(tyre - effort.target)) > REST / 10 for tyre, grip in tyres):
                 limits.append(stable)
         return min(limits)

@@ -63,6 +63,6 @@ def _step_length(run: Run, effort: Effort, until: float, patience: float) -> flo
     landing_friction = max(run.floor.frictions) * spin / (2 * lever)
     regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - effort.target)
     # A step of this patience passes with as little as 1 / patience of the weight's moment on the rear.
-    small = hop < SMALL_HOP and hop * body.com_height / lever < MOST_LEAN / patience
+    small = hop < SMALL_HOP and hop * run.com_height / lever < MOST_LEAN / patience
     clear = PROBE < seconds < until - run.time and 2.5 * seconds * speed < run.next_event()
     return seconds if clear and small and not regrips else None

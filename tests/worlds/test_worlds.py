@@ -24,8 +24,8 @@ def test_omitted_keys_take_their_documented_values(tmp_path):
         "max_acceleration": 1,
         "payload": 0,
     }
-    assert keys["brake"] == {"latency": 0, "torque": 0.3, "damping": 0}
-    assert keys["floor"] == {"friction": 0.8, "slope": 0}
+    assert keys["brake"] == {"latency": 0, "torque": 0.3, "damping": 0, "rise_time": 0}
+    assert keys["floor"] == {"friction": 0.8, "slope": 0, "rolling_resistance": 0, "sliding_share": 1}
     assert keys["task"]["distance"] == {"uniform": [0.5, 3]}
 
 

@@ -29,20 +29,6 @@ class Fan:
         return self.inner.damping(spin) + 2 * self.strength * spin
 
 
-@dataclass
-class Rising:
-    """Grows from nothing to its full torque."""
-
-    inner: brakes.TorqueLaw
-    rise_time: float
-
-    def torque(self, tyre, radius, elapsed):
-        return self.inner.torque(tyre, radius, elapsed) * min(elapsed / self.rise_time, 1)
-
-    def damping(self, spin):
-        return self.inner.damping(spin)
-
-
 def rising_stop(speed, deceleration, rise_time):
     return speed**2 / 2 / deceleration + speed * rise_time / 2 - deceleration * rise_time**2 / 24
 
@@ -57,20 +43,18 @@ def test_a_brake_that_grows_with_the_square_of_the_speed(monkeypatch, timestep):
 
 
 @STEPPERS
-def test_a_brake_that_grows_with_time_starts_after_the_latency(monkeypatch, timestep):
-    monkeypatch.setitem(brakes.PIECES, "damping", Rising)
+def test_a_brake_that_grows_with_time_starts_after_the_latency(timestep):
     expected = 2 * 0.2 + rising_stop(2, 0.8 * PER_TORQUE, 0.5)
     result = stop(
-        {"brake__torque": 0.8, "brake__damping": 0.5, "brake__latency": 0.2}, 2.0, timestep=timestep
+        {"brake__torque": 0.8, "brake__rise_time": 0.5, "brake__latency": 0.2}, 2.0, timestep=timestep
     )
     assert result.distance == pytest.approx(expected, abs=tolerance(expected))
 
 
 @STEPPERS
-def test_a_brakes_clock_runs_across_ticks_and_starts_anew_each_time(monkeypatch, timestep):
-    monkeypatch.setitem(brakes.PIECES, "damping", Rising)
+def test_a_brakes_clock_runs_across_ticks_and_starts_anew_each_time(timestep):
     expected = rising_stop(1, 0.8 * PER_TORQUE, 0.3)
-    with Simulator(world(brake__torque=0.8, brake__damping=0.3), timestep) as simulator:
+    with Simulator(world(brake__torque=0.8, brake__rise_time=0.3), timestep) as simulator:
         drive = simulator.start(typical(simulator.world), 0.0, math.inf)
         for _ in range(2):
             drive.command(1.0)
