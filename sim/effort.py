@@ -58,6 +58,22 @@ class Effort:
 
     def step(self, run: Run, seconds: float, midway: Speeds, ahead: float = 0.0) -> Speeds:
         """Step the engine, with the torques for the `midway` speeds. The step begins `ahead` s from now."""
+        engine, resistance = run.engine, run.conditions.rolling_resistance
+        if not resistance:
+            return self._slide(run, seconds, midway, ahead)
+        # On a locked wheel it vies with the brake, and the solver may not settle. So those go without.
+        before, locked = engine.save(), _locked(midway, SAME_SPEED)
+        for _ in range(2):
+            engine.set_rolling_resistance(resistance, locked)
+            after = self._slide(run, seconds, midway, ahead)
+            if (found := _locked(after, SAME_RATE * max(seconds, PROBE))) == locked:
+                return after
+            locked = found
+            engine.restore(before)
+        engine.set_rolling_resistance(resistance)  # the brake alone cannot hold them
+        return self._slide(run, seconds, midway, ahead)
+
+    def _slide(self, run: Run, seconds: float, midway: Speeds, ahead: float) -> Speeds:
         if run.conditions.sliding_share == 1:
             return self._push(run, seconds, midway, ahead)
         # The engine knows one friction. So a step in which a tyre breaks away is taken again with less.
@@ -157,6 +173,11 @@ def gripping(run: Run, speeds: Speeds, pitch: float) -> list[float]:
     """Return the speed that each axle's tyres would have if they gripped the floor."""
     wheels = run.engine.wheels
     return [speeds.forward + speeds.pitch_rate * (wheel.arm(pitch).imag - wheel.radius) for wheel in wheels]
+
+
+def _locked(speeds: Speeds, least: float) -> frozenset[int]:
+    """Return the axles whose tyres turn slower than `least` m/s."""
+    return frozenset(axle for axle, tyre in enumerate(speeds.tyres) if abs(tyre) < least)
 
 
 def _slipping(run: Run, speeds: Speeds, pitch: float, least: float) -> set[int]:

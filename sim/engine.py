@@ -105,6 +105,7 @@ class Engine:
         self._tyre_grips = self._plain_tyres = [1.0] * len(axles)
         self._motors: tuple[float, Sequence[float]] | None = None
         self._rolling_resistance = 0.0
+        self._locked = frozenset[int]()
         self._moved = True
 
     def set_load(self, load: Load, slope: float, most_friction: float) -> None:
@@ -114,12 +115,14 @@ class Engine:
             self._slope, angle = slope, math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
 
-    def set_rolling_resistance(self, share: float) -> None:
-        """Resist each rolling wheel with this share of its load. Call `set_grip` afterwards."""
-        if share != self._rolling_resistance:
+    def set_rolling_resistance(self, share: float, locked: frozenset[int] = frozenset()) -> None:
+        """Resist the wheels with this share of their load, except on `locked` axles."""
+        if (share, locked) != (self._rolling_resistance, self._locked):
             for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
-                self._assembly.change(wheel, rollingFriction=share * self._radii[axle])
-        self._rolling_resistance = share
+                self._assembly.change(
+                    wheel, rollingFriction=0 if axle in locked else share * self._radii[axle]
+                )
+        self._rolling_resistance, self._locked = share, locked
 
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""

@@ -63,6 +63,12 @@ def test_a_stop_that_ends_within_the_rise_tilts_by_its_last_deceleration():
     assert result.tilt == pytest.approx(4 / G * 0.08 / 0.16 / 2, rel=1e-3)
 
 
+def test_a_locked_axle_beside_a_resisted_one_takes_few_leaps():
+    result = stop(*mixed_case(81), record=True)
+    assert result.trace.sample(10).slip[1].round(3).tolist() == [0, 1]
+    assert len(result.trace._starts) < 10
+
+
 def test_a_trace_follows_the_rise():
     samples = stop({"brake__deceleration": 2.0, "brake__rise_time": 1.0}, 2.0, record=True).trace.sample(2)
     assert samples.speed[:4] == pytest.approx([2, 1.75, 1, 0.001], abs=1e-3)
