@@ -1,6 +1,7 @@
 """Least squares with PyBullet in the loop: the brake values whose simulated stops match measured ones."""
 
 import math
+from contextlib import suppress
 from itertools import combinations
 from typing import NamedTuple
 
@@ -13,11 +14,14 @@ from brakelab.worlds import typical
 from brakelab.worlds.distributions import Floats
 
 GRID = 12  # speeds simulated for each guess; a spline joins them
-KEYS = ("brake.torque", "brake.damping", "brake.latency", "sensor.range_bias", "floor.friction")
-TORQUE, DAMPING, LATENCY, BIAS, FRICTION = range(len(KEYS))
-BRAKE = [TORQUE, DAMPING, LATENCY]
+KEYS = (
+    *("brake.torque", "brake.damping", "brake.deceleration", "brake.latency"),
+    *("sensor.range_bias", "floor.friction"),
+)
+TORQUE, DAMPING, DECELERATION, LATENCY, BIAS, FRICTION = range(len(KEYS))
+BRAKE, RAMP = [TORQUE, DAMPING, LATENCY], [DECELERATION, LATENCY]
 AMPLE_GRIP = 10.0
-LIMITS = np.array([[0, 0, 0, -100, 0.01], [1e9, 1e6, 10, 100, AMPLE_GRIP]])
+LIMITS = np.array([[0, 0, 0.001, 0, -100, 0.01], [1e9, 1e6, 1000, 10, 100, AMPLE_GRIP]])
 EXACT = 2e-4  # m; a better fit than a tenth of the simulator's tolerance means nothing
 LIFTED, MOST_LIFTS = 0.52, 6
 TOO_TALL = "No brake stops the base robot like this on all its wheels. Check the units, and its com_height."
@@ -39,20 +43,28 @@ class _Candidate(NamedTuple):
     free: list[int]
 
 
-def fit_brake(simulator: Simulator, speed: Floats, distance: Floats) -> BrakeFit:
-    """Fit torque, damping and latency, and a sensor bias or a skid only where the stops call for one."""
+def fit_drives(simulator: Simulator, speed: Floats, distance: Floats) -> tuple[BrakeFit, BrakeFit | None]:
+    """Fit a friction brake and a ramp. The ramp is None if the stops clearly speak against one."""
     problem = _Problem(simulator, speed, distance)
-    best = problem.solve(problem.rolling_guess, BRAKE)
     # One more value has to cut the variance by this factor: twice the Bayesian information criterion's.
-    worthwhile = best.variance * len(speed) ** (-2 / len(speed))
-    if len(speed) >= 10 and len(np.unique(speed)) >= 5 and problem.smooth_variance() < worthwhile:
-        richer = (
-            problem.solve(best.values, [*BRAKE, BIAS]),
-            problem.solve(problem.skidding_guess, [*BRAKE, FRICTION]),
-        )
-        better = [each for each in richer if each.variance < worthwhile]
-        best = min(better, key=lambda each: each.variance, default=best)
-    return problem.describe(best)
+    worthwhile = len(speed) ** (-2 / len(speed))
+
+    def best_of(guess: Floats, free: list[int], *others: tuple[Floats, list[int]]) -> _Candidate:
+        """Fit the `free` values, and a sensor bias or one of the `others` only where the stops call for it."""
+        plain = problem.solve(guess, free)
+        needed = plain.variance * worthwhile
+        if len(speed) < 10 or len(np.unique(speed)) < 5 or problem.smooth_variance() >= needed:
+            return plain
+        richer = (problem.solve(*each) for each in ((plain.values, [*free, BIAS]), *others))
+        return min((each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain)
+
+    brake = best_of(problem.rolling_guess, BRAKE, (problem.skidding_guess, [*BRAKE, FRICTION]))
+    described = problem.describe(brake)
+    with suppress(InputError):  # a ramp that would lift the robot's rear
+        ramp = best_of(problem.ramp_guess, RAMP)
+        if ramp.variance * worthwhile <= brake.variance:
+            return described, problem.describe(ramp)
+    return described, None
 
 
 class _Problem:
@@ -83,9 +95,13 @@ class _Problem:
         torque = torque_for_one * (deceleration / 2 + pull)
         damping = torque_for_one * deceleration / 2 * np.mean(radii) / speed.mean()
         bias, grip = self._usual.range_bias, (1.2 * deceleration + pull) / GRAVITY
-        self.rolling_guess = np.array([torque, damping, 0.02, bias, AMPLE_GRIP])
-        self.skidding_guess = np.array([torque, 4 * damping, 0.02, bias, max(grip, 0.02)])
-        self._scale = np.array([2 * torque, 2 * damping, 0.1, 0.1 * distance.std(), 0.3])
+        self.rolling_guess = np.array([torque, damping, math.inf, 0.02, bias, AMPLE_GRIP])
+        self.skidding_guess = np.array([torque, 4 * damping, math.inf, 0.02, bias, max(grip, 0.02)])
+        # A base world that ramps may also know its motor's limit.
+        ramps = math.isfinite(self._usual.deceleration)
+        motor = (self._usual.torque, self._usual.damping) if ramps else (math.inf, 0.0)
+        self.ramp_guess = np.array([*motor, max(deceleration, 0.002), 0.02, bias, AMPLE_GRIP])
+        self._scale = np.array([2 * torque, 2 * damping, deceleration, 0.1, 0.1 * distance.std(), 0.3])
 
     def solve(self, start: Floats, free: list[int]) -> _Candidate:
         """Vary the `free` values from `start`."""
@@ -152,8 +168,8 @@ class _Problem:
         return AMPLE_GRIP
 
     def _simulate(self, values: Floats) -> Floats:
-        torque, damping, latency, bias, friction = values.tolist()
-        conditions = self._usual._replace(torque=torque, damping=damping, latency=latency, friction=friction)
+        fields = {key.partition(".")[2]: value for key, value in zip(KEYS, values.tolist(), strict=True)}
+        conditions = self._usual._replace(**fields)
         distances = np.full(GRID, self._never)
         for index in reversed(range(GRID)):  # the fastest tips first, and tipping is slow to simulate
             stop = self._simulator.stop(conditions, float(self._grid[index]))
@@ -163,7 +179,7 @@ class _Problem:
                     raise InputError(TOO_TALL)
                 break
             if stop.outcome == "safe":
-                distances[index] = stop.distance + bias
+                distances[index] = stop.distance + conditions.range_bias
         return distances
 
     def _variance(self, misses: Floats) -> float:

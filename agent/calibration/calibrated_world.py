@@ -7,7 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.agent.calibration.brake_fit import BrakeFit, fit_brake
+from brakelab.agent.calibration.brake_fit import KEYS, BrakeFit, fit_drives
+from brakelab.agent.calibration.drive_kind import choose_drive
 from brakelab.agent.calibration.scatter import add_scatter
 from brakelab.learning import InputError, Stops, read_stops
 from brakelab.learning.saving.whole_files import PathLike, write_text
@@ -42,7 +43,8 @@ class Calibration:
         values = {
             key: {"value": value, "standard_error": error} for key, (value, error) in self.values.items()
         }
-        return {"n": len(self.stops), "rms": self.rms, "values": values, "notes": self.notes}
+        drive = "friction brake" if self.world.brake.deceleration is None else "ramp"
+        return {"n": len(self.stops), "drive": drive, "rms": self.rms, "values": values, "notes": self.notes}
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the world as TOML."""
@@ -58,10 +60,13 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     pinned = {
         key: quantile(law, 0.5) for key, law in draws.distributions(start).items() if key in draws.STOP_KEYS
     }
-    world = load_world(start, {**pinned, **PLAIN_SENSOR, "floor.patches": []})
+    load = {} if stops.payload is None else {"robot.payload": float(np.median(stops.payload))}
+    world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": []})
     with Simulator(world) as simulator:
-        brake = fit_brake(simulator, stops.speed, stops.distance)
-    world = load_world(world, {key: value for key, (value, _) in brake.values.items()})
+        brake, kept, reason = choose_drive(simulator, stops, *fit_drives(simulator, stops.speed, stops.distance))
+    unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in KEYS}
+    fitted = {key: value for key, (value, _) in brake.values.items()}
+    world = load_world(world, {"brake": unfitted | kept, **fitted})
     world = add_scatter(world, brake, stops.speed, stops.distance)
 
     evidence = stops.evidence
@@ -81,7 +86,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}
     return Calibration(
-        load_world(world, settings), stops, brake.distances, brake.values, _notes(start, brake, pinned)
+        load_world(world, settings), stops, brake.distances, brake.values, [reason, *_notes(start, brake, pinned)]
     )
 
 

@@ -11,7 +11,7 @@ from brakelab.sim import measure
 from brakelab.worlds import World, load_world
 from brakelab.worlds.distributions import Floats, normal_quantile
 
-STRENGTHS = ("brake.torque", "brake.damping", "floor.friction")
+STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", "floor.friction")
 TAIL = 0.05
 WIDEST = 0.5  # sigma of a lognormal brake, beyond which distances are far from linear in it
 CHECKED_STOPS, ROUNDS = 2000, 10

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from brakelab.learning.stops.stop_columns import find_columns, upper_readings
 from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table, table_of
-from brakelab.learning.tables.quantities import DISTANCE, SPEED
+from brakelab.learning.tables.quantities import DISTANCE, PAYLOAD, SPEED
 from brakelab.learning.tables.reader import read_table
 
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
@@ -40,6 +41,7 @@ class Stops:
     notes: tuple[str, ...] = ()
     tilt: Floats | None = None
     origin: Origin | None = None
+    payload: Floats | None = None  # kg, if the table gives it for every stop
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -125,7 +127,7 @@ def read_stops(
     tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
     as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
     evidence, origin = evidence_of(table, speed[kept]), origin_of(table) if as_measured else None
-    return Stops(speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin)
+    return Stops(speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin, _payloads(table, kept))
 
 
 def count_of(count: int | np.integer, noun: str) -> str:
@@ -152,6 +154,13 @@ def _refuse_lost_long_stops(table: Table, speed: Floats, kept: Mask, column: str
             "them false in a column 'stopped', or remove every stop from those speeds up"
         )
         table.refuse(lost, column, problem)
+
+
+def _payloads(table: Table, kept: Mask) -> Floats | None:
+    with suppress(InputError):  # there is no such column, or it holds words such as "full"
+        loads = table.measure(PAYLOAD).values[kept]
+        return loads if (loads >= 0).all() else None
+    return None
 
 
 def _endless(table: Table) -> Mask:

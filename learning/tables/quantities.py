@@ -84,6 +84,7 @@ SPEED = Quantity(
     SPEED_UNITS,
     asides=f"{_HOW}|initial|start|before( the)? stop(ping)?|before|at|when|of|brake|braking|command|trigger",
 )
+PAYLOAD = Quantity("payload", ("cargo",), {"kg": 1.0, "g": 0.001, "t": 1000.0, "lb": 0.45359237})
 DISTANCE = Quantity(
     "distance",
     ("dist", "d", "stoppingdistance", "brakingdistance"),

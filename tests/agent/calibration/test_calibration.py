@@ -59,6 +59,58 @@ def test_scatter_from_a_varying_slope_is_covered():
     assert evaluate(hills, "safe", model=model).scores[0].crashed.mean() <= 0.01
 
 
+CARRIER = {"robot__mass": 40.0, "robot__max_speed": 2.0, "brake__latency": 0.1, "sensor__range_noise": 0.005}
+RAMP, LOADS = {"brake__deceleration": 0.8}, {"robot__payload": {"choice": [0, 60]}}
+
+
+def calibrated(keys, base=None, n=60):
+    stops = Stops.from_table(measure(world(**CARRIER, **keys), n, speed_range=(0.3, 2)))
+    return calibrate(stops, world(robot__mass=40.0, **base or {}))
+
+
+def loaded_stop(found, payload):
+    return typical_distances(load_world(found.world, {"robot.payload": payload}), [2.0])[0]
+
+
+def test_stops_that_ignore_the_load_are_a_ramp_as_far_as_they_were_measured():
+    found = calibrated(RAMP | LOADS)
+    assert found.summary()["drive"] == "ramp" and "up to 60 kg" in found.notes[0]
+    assert typical(found.world).deceleration == pytest.approx(0.8, rel=0.01)
+    assert [loaded_stop(found, kg) for kg in (0, 60)] == pytest.approx([0.2 + 4 / 1.6] * 2, rel=0.005)
+    assert loaded_stop(found, 120) > 1.4 * loaded_stop(found, 60)
+
+
+def test_stops_at_one_load_keep_the_friction_brake_and_name_the_test():
+    found = calibrated(RAMP)
+    assert found.world.brake.deceleration is None and "fully loaded" in found.notes[0]
+    assert loaded_stop(found, 0) == pytest.approx(2.7, rel=0.005) and loaded_stop(found, 40) > 5
+
+
+def test_the_base_world_settles_what_one_load_cannot():
+    found = calibrated(RAMP, {"brake__deceleration": 2.0})
+    assert found.world.brake.torque is None and "base world" in found.notes[0]
+    assert loaded_stop(found, 200) == pytest.approx(2.7, rel=0.005)
+
+
+@pytest.mark.parametrize(
+    ("keys", "reason"),
+    [
+        ({"brake__torque": 1.5} | LOADS, "grow with the load"),
+        (RAMP | {"brake__torque": 1.2} | LOADS, "grow with the load"),
+        ({"brake__torque": 0.02, "brake__damping": 0.1}, "no ramp fits"),
+    ],
+)
+def test_stops_overrule_a_base_world_that_ramps(keys, reason):
+    found = calibrated(keys, RAMP)
+    assert found.world.brake.deceleration is None and reason in found.notes[0]
+
+
+def test_loads_that_went_with_the_speeds_settle_nothing():
+    table = measure(world(**CARRIER, brake__torque=1.5), 40, speeds=[0.5, 2.0])
+    stops = Stops.from_table(table.append_column("payload (kg)", [[0.0, 60.0] * 20]))
+    assert calibrate(stops).world.brake.deceleration is None
+
+
 def test_a_base_robot_that_would_tip_is_refused():
     hard = Stops.from_table(measure("ice", 30))
     with pytest.raises(InputError, match="com_height"):
