@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from brakelab.sim.jobs.runner import Progress, Runner, pieces, versions
+from brakelab.sim.jobs.packing import versions
+from brakelab.sim.jobs.runner import Progress, Runner, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.sim.robot import sensor
 from brakelab.sim.simulator import Simulator

@@ -16,7 +16,7 @@ from brakelab.worlds.schema import KEYS, UNITS, WORLD_FORMAT, World
 WorldLike = World | str | os.PathLike[str]
 Settings = Iterable[str] | Mapping[str, Any]
 MAX_BYTES = 1_000_000
-BUNDLED_URDF = "pybullet_data:"
+PYBULLET_URDF, OWN_URDF = "pybullet_data:", "brakelab:"  # prefixes of the descriptions that are installed
 _FOLDER = Path(__file__).parent
 
 
@@ -114,7 +114,7 @@ def _anchor_urdf(data: dict[str, Any], folder: Path) -> None:
     if (
         isinstance(robot, dict)
         and isinstance(urdf := robot.get("urdf"), str)
-        and not urdf.startswith(BUNDLED_URDF)
+        and not urdf.startswith((PYBULLET_URDF, OWN_URDF))
     ):
         robot["urdf"] = os.path.abspath(folder / urdf)  # noqa: PTH100
 

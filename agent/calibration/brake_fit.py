@@ -50,13 +50,15 @@ def fit_drives(simulator: Simulator, speed: Floats, distance: Floats) -> tuple[B
     worthwhile = len(speed) ** (-2 / len(speed))
 
     def best_of(guess: Floats, free: list[int], *others: tuple[Floats, list[int]]) -> _Candidate:
-        """Fit the `free` values, and a sensor bias or one of the `others` only where the stops call for it."""
+        """Fit the `free` values, and a sensor bias or one of the `others` where the stops call for it."""
         plain = problem.solve(guess, free)
         needed = plain.variance * worthwhile
         if len(speed) < 10 or len(np.unique(speed)) < 5 or problem.smooth_variance() >= needed:
             return plain
         richer = (problem.solve(*each) for each in ((plain.values, [*free, BIAS]), *others))
-        return min((each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain)
+        return min(
+            (each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain
+        )
 
     brake = best_of(problem.rolling_guess, BRAKE, (problem.skidding_guess, [*BRAKE, FRICTION]))
     described = problem.describe(brake)

@@ -63,7 +63,9 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     load = {} if stops.payload is None else {"robot.payload": float(np.median(stops.payload))}
     world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": []})
     with Simulator(world) as simulator:
-        brake, kept, reason = choose_drive(simulator, stops, *fit_drives(simulator, stops.speed, stops.distance))
+        brake, kept, reason = choose_drive(
+            simulator, stops, *fit_drives(simulator, stops.speed, stops.distance)
+        )
     unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in KEYS}
     fitted = {key: value for key, (value, _) in brake.values.items()}
     world = load_world(world, {"brake": unfitted | kept, **fitted})
@@ -86,7 +88,11 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}
     return Calibration(
-        load_world(world, settings), stops, brake.distances, brake.values, [reason, *_notes(start, brake, pinned)]
+        load_world(world, settings),
+        stops,
+        brake.distances,
+        brake.values,
+        [reason, *_notes(start, brake, pinned)],
     )
 
 

@@ -1,4 +1,4 @@
-"""A ramp or a friction brake? At one load they stop alike. Under more, only the friction brake's stops grow."""
+"""A ramp or a friction brake? At one load they stop alike. Under more, only a friction brake's stops grow."""
 
 import math
 from typing import NamedTuple
@@ -40,14 +40,14 @@ def choose_drive(base: Simulator, stops: Stops, brake: BrakeFit, ramp: BrakeFit 
         reason = (
             "These stops cannot tell a ramp from a friction brake. The friction brake is kept, since it errs "
             "long under more load. To tell, stop from the same speeds empty and fully loaded, and give each "
-            "load in kg in a column 'payload': a ramp's stops stay the same. Or set brake.deceleration in the "
-            "base world, if you know that the drive ramps."
+            "load in kg in a column 'payload': a ramp's stops stay the same. Or set brake.deceleration in "
+            "the base world, if you know that the drive ramps."
         )
         return DriveKind(brake, {}, reason)
     heaviest, deceleration = float(stops.payload.max()), ramp.values["brake.deceleration"][0]
     reason = (
-        f"The drive is a ramp: the stops do not grow with the load, up to {heaviest:g} kg. brake.torque is the "
-        "least that this takes, so stops err long under more. Raise it if you know the motors' limit."
+        f"The drive is a ramp: the stops do not grow with the load, up to {heaviest:g} kg. brake.torque is "
+        "the least that this takes, so stops err long under more. Raise it if you know the motors' limit."
     )
     pull = GRAVITY * math.sin(math.radians(usual.slope))
     body = base.body
@@ -58,7 +58,7 @@ def choose_drive(base: Simulator, stops: Stops, brake: BrakeFit, ramp: BrakeFit 
 
 
 def _growth_with_load(base: Simulator, stops: Stops, ramp: BrakeFit) -> tuple[float, float]:
-    """Return how the stops grow with load, as 0 for a ramp and 1 for a friction brake, and its standard error."""
+    """Return how stops grow with load (0 for a ramp, 1 for a friction brake), and the standard error."""
     if stops.payload is None:
         return 0.0, math.inf
     mass = base.body.mass + stops.payload

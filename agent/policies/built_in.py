@@ -79,9 +79,10 @@ def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float
     """Return the rule distance = v·t + v²/2a + offset, with `a` from one typical stop at half speed."""
     world = simulator.world
     usual, speed = typical(world), world.robot.max_speed / 2
-    stop = simulator.stop(usual._replace(latency=0.0, speed_error=0.0, patches=()), speed)
+    stop = simulator.stop(usual._replace(latency=0.0, rise_time=0.0, speed_error=0.0, patches=()), speed)
     deceleration = speed**2 / 2 / stop.distance if stop.outcome == "safe" else 0.0
-    reaction = usual.latency + (1 / world.task.control_rate + world.sensor.delay if task == "approach" else 0)
+    blind = 1 / world.task.control_rate + world.sensor.delay if task == "approach" else 0
+    reaction = usual.latency + usual.rise_time / 2 + blind
     return partial(
         _by_distance, partial(_textbook_speed, reaction, deceleration, LINE_MARGIN + usual.range_bias)
     )

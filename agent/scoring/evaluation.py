@@ -21,7 +21,8 @@ from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
-from brakelab.sim.jobs.runner import Progress, pieces, versions
+from brakelab.sim.jobs.packing import versions
+from brakelab.sim.jobs.runner import Progress, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.worlds import World, WorldLike, draws
 from brakelab.worlds.errors import check_range

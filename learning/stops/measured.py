@@ -127,7 +127,9 @@ def read_stops(
     tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
     as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
     evidence, origin = evidence_of(table, speed[kept]), origin_of(table) if as_measured else None
-    return Stops(speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin, _payloads(table, kept))
+    return Stops(
+        speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin, _payloads(table, kept)
+    )
 
 
 def count_of(count: int | np.integer, noun: str) -> str:

@@ -9,7 +9,6 @@ from typing import Any, Self, TypeVar
 
 from brakelab.sim.jobs.cluster import Cluster
 from brakelab.sim.jobs.packing import pack
-from brakelab.sim.jobs.packing import versions as versions
 from brakelab.sim.jobs.workers import Worker
 from brakelab.worlds.errors import check_range
 

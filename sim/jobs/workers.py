@@ -12,7 +12,6 @@ import subprocess
 import sys
 import tempfile
 import threading
-import time
 import traceback
 from contextlib import suppress
 from pathlib import Path
@@ -22,7 +21,9 @@ from brakelab.sim.jobs.packing import JobError, run_packed
 from brakelab.sim.jobs.watchdog import SIZE, Beacon, exit_fault, showing, watching
 
 GRACE = 2.0  # s for an idle worker to flush a policy's files and exit
-_START = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve(sys.argv[1])"
+_START = (
+    f"import sys; sys.path[:] = sys.argv[3:]; import {__name__} as w; w.serve(sys.argv[1], int(sys.argv[2]))"
+)
 _PR_SET_PDEATHSIG = 1
 
 
@@ -37,7 +38,7 @@ class Worker:
             self._beacon = Beacon(mmap.mmap(descriptor, SIZE))
         self._job, self._busy = b"", False
         self._process = subprocess.Popen(
-            [sys.executable, "-u", "-c", _START, self._beacon_file, *map(str, sys.path)],
+            [sys.executable, "-u", "-c", _START, self._beacon_file, str(os.getpid()), *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             env=None if alone else os.environ | {"OPENBLAS_NUM_THREADS": "1"},
@@ -101,10 +102,10 @@ class Worker:
         return JobError("A worker process died: it was killed, crashed or ran out of memory.")
 
 
-def serve(beacon_file: str) -> None:
+def serve(beacon_file: str, parent: int) -> None:
     """Be a worker, until the parent closes our input."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _end_with_parent()
+    _end_with_parent(parent)
     del sys.argv[1:]
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -129,15 +130,17 @@ def serve(beacon_file: str) -> None:
             replies.flush()
 
 
-def _end_with_parent() -> None:
-    parent = os.getppid()
-
-    def follow() -> None:
-        while os.getppid() == parent:
-            time.sleep(0.2)
-        os._exit(1)
-
+def _end_with_parent(parent: int) -> None:
     if sys.platform == "linux":  # this works even while C code keeps other threads from running
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     else:
-        threading.Thread(target=follow, daemon=True).start()
+        threading.Thread(target=_follow, args=(parent,), daemon=True).start()
+
+
+def _follow(parent: int) -> None:
+    """Wait on the process itself, since on Windows `getppid` goes on naming a parent that has died."""
+    import psutil
+
+    with suppress(psutil.NoSuchProcess):
+        psutil.Process(parent).wait()
+    os._exit(1)

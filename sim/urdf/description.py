@@ -7,18 +7,21 @@ from xml.etree import ElementTree
 from brakelab.sim.urdf.errors import UrdfError
 from brakelab.sim.urdf.macros import expand
 from brakelab.sim.urdf.packages import HOW_TO_ADD, find_packages
+from brakelab.worlds import toml_files
 from brakelab.worlds.schema import Robot
-from brakelab.worlds.toml_files import BUNDLED_URDF
+from brakelab.worlds.toml_files import OWN_URDF, PYBULLET_URDF
 
 MAX_BYTES = 20_000_000
 
 
 def urdf_path(urdf: str) -> Path:
     """Return the file that `robot.urdf` names."""
-    if urdf.startswith(BUNDLED_URDF):
+    if urdf.startswith(PYBULLET_URDF):
         import pybullet_data
 
-        return Path(pybullet_data.getDataPath(), urdf.removeprefix(BUNDLED_URDF))
+        return Path(pybullet_data.getDataPath(), urdf.removeprefix(PYBULLET_URDF))
+    if urdf.startswith(OWN_URDF):
+        return Path(toml_files.__file__).with_name(Path(urdf.removeprefix(OWN_URDF)).name or "none")
     return Path(urdf).absolute()
 
 
