@@ -153,7 +153,7 @@ def judge(name, n, fits, risk=0.01, speeds=None, rooms=(0.5, 1, 2, 3)):
 def judge_by_default(name, fits):
     """Judge as many stops, at such speeds, as `measure` makes: from a stop at a tenth of the top speed up."""
     rooms = true_quantiles(name, 0.01)[SPEEDS >= FASTEST / 10]
-    rooms = rooms[np.isfinite(rooms)] if np.isfinite(rooms[0]) else (1,)
+    rooms = rooms[np.isfinite(rooms) & (rooms > 0)] if np.isfinite(rooms[0]) else (1,)
     speeds = default_speeds(np.random.default_rng(0), DEFAULT_STOPS)
     return judge(name, DEFAULT_STOPS, fits, speeds=speeds, rooms=rooms)
 

@@ -57,6 +57,8 @@ def origin_of(table: Table) -> Origin | None:
     record = table.record
     if not isinstance(record.get("world"), dict) or record.get("n") != len(table):
         return None
+    if not table.named("tilt"):  # made by 0.1.0, whose tall robots and payloads stopped otherwise
+        return None
     return Origin(record["world"], record.get("body"))
 
 

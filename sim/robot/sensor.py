@@ -68,7 +68,7 @@ def spread(sensor: Sensor, distance: Metres) -> Metres:
 def read(sensor: Sensor, distance: Metres, bias: Metres, noise: Metres, jump: Metres) -> Metres:
     """Return the reading of a true distance, given that reading's `noise` and `jump`."""
     reading = distance + (bias + jump) + spread(sensor, distance) * noise
-    if sensor.quantisation:
+    if sensor.quantisation > 1e-12:  # a finer step changes nothing, and its inverse can overflow
         per_metre = 1 / sensor.quantisation
         return (reading * per_metre + 0.5) // 1 / per_metre
     return reading

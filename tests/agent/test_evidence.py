@@ -72,6 +72,12 @@ def test_stops_that_were_sifted_no_longer_stand_for_their_world():
     assert not safe_in("downhill", fit(Stops.from_table(gentle)))["proven"]
 
 
+def test_stops_from_before_tilt_was_recorded_stand_for_no_world():
+    table = measure("downhill", 400)
+    assert safe_in("downhill", fit(Stops.from_table(table)))["proven"]
+    assert not safe_in("downhill", fit(Stops.from_table(table.drop_columns("tilt"))))["proven"]
+
+
 def test_a_model_of_format_1_does_not_pass_for_real(cli):
     learn(cli)
     saved = json.loads(Path("model.json").read_text("utf-8")) | {"format_version": 1}
