@@ -6,6 +6,7 @@ from pathlib import Path
 from timing import brakelab
 
 LOG = Path(__file__).resolve().parents[1] / "examples" / "synthetic_robot_log.csv"
+UNPROVEN = "--accept-unproven"  # the stops are simulated
 COMMANDS = f"""
 --help
 worlds
@@ -26,7 +27,7 @@ stress wet-floor --policy safe --model model.json
 extract {LOG} -o real.csv
 calibrate real.csv -o real.toml
 calibrate million.csv -o million.toml
-export model.json --format nav2 --reaction-time 0.1 --margin 0.1 --footprint 0.5x0.4 -o nav2.yaml
+export model.json --format nav2 --reaction-time 0.1 --margin 0.1 --footprint 0.3 -o nav2.yaml {UNPROVEN}
 watch wet-floor
 lesson -o lesson.html
 homework -o homework.py
