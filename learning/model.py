@@ -18,10 +18,9 @@ from brakelab.learning.bound.proof_or_estimate import limits_at
 from brakelab.learning.bound.tail_summary import TailSummary
 from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
-from brakelab.learning.errors import InputError
+from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
-from brakelab.learning.saving.versions import check_version
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.stops.evidence import Evidence, Origin
 from brakelab.learning.stops.measured import MIN_SPEED, Stops, count_of

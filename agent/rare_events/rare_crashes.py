@@ -16,9 +16,8 @@ from brakelab.agent.rare_events.normal_space import Crash, Space
 from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Task
-from brakelab.learning import InputError
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT, STRESS_EPISODES
-from brakelab.learning.saving.versions import check_version
+from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.sim.jobs.runner import Progress, pieces
 from brakelab.worlds import WorldLike, draws

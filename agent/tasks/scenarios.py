@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple, cast, get_args
 
 from brakelab.learning.errors import InputError
 from brakelab.sim.robot import sensor
@@ -22,10 +22,9 @@ class Scenario(NamedTuple):
 
 def check_task(task: str) -> Task:
     """Return the task of this name."""
-    for known in get_args(Task):
-        if task == known:
-            return known  # type: ignore[no-any-return]
-    raise InputError(f"'{task}' is no task. {suggest(task, get_args(Task))}")
+    if task not in get_args(Task):
+        raise InputError(f"'{task}' is no task. {suggest(task, get_args(Task))}")
+    return cast(Task, task)
 
 
 def reading_count(world: World, task: Task) -> int:

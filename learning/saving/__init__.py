@@ -1,4 +1,4 @@
-"""Output files: whole or not at all, one writer at a time, and with a format version.
+"""Output files: whole or not at all, and one writer at a time.
 
 Any part of brakelab may call it. It calls no other room.
 """

@@ -4,8 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.versions import check_version
+from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.saving.whole_files import PathLike, side_file
 from brakelab.learning.tables import header_search
 from brakelab.learning.tables import lazy_arrow as pa
