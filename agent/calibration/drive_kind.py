@@ -51,10 +51,8 @@ def choose_drive(base: Simulator, stops: Stops, brake: BrakeFit, ramp: BrakeFit 
     )
     pull = GRAVITY * math.sin(math.radians(usual.slope))
     body = base.body
-    spinning = sum(axle.spin_mass for axle in body.axles)
-    force = abs((body.mass + heaviest) * (deceleration + pull) + spinning * deceleration)
-    torque = RESERVE * force / sum(len(axle.sides) / axle.radius for axle in body.braked)
-    return DriveKind(ramp, {"torque": torque}, reason)
+    force = abs((body.mass + heaviest) * (deceleration + pull) + body.spin_mass * deceleration)
+    return DriveKind(ramp, {"torque": body.torque_for(RESERVE * force)}, reason)
 
 
 def _growth_with_load(base: Simulator, stops: Stops, ramp: BrakeFit) -> tuple[float, float]:

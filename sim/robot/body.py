@@ -67,6 +67,15 @@ class Body:
         """The axles that drive and brake."""
         return [axle for axle in self.axles if axle.braked]
 
+    @cached_property
+    def spin_mass(self) -> float:
+        """The mass that rolling all its wheels adds to the robot's, in kg."""
+        return sum(axle.spin_mass for axle in self.axles)
+
+    def torque_for(self, force: float) -> float:
+        """Return the torque (N·m) on each braked wheel that adds up to this force (N) at the floor."""
+        return force / sum(len(axle.sides) / axle.radius for axle in self.braked)
+
     def balance(self, com_height: float) -> float:
         """Return the pitch (rad) at which the loaded robot balances over its farthest foot."""
         above_hub = com_height - max(axle.radius for axle in self.axles)

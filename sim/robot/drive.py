@@ -119,8 +119,8 @@ class Drive:
         """Return the newtons that give `max_acceleration` on a flat floor."""
         run, body = self.run, self.run.body
         resistance = run.conditions.rolling_resistance * run.mass * GRAVITY * math.cos(self._slope)
-        return (run.mass + sum(axle.spin_mass for axle in body.axles)) * body.max_acceleration + resistance
+        return (run.mass + body.spin_mass) * body.max_acceleration + resistance
 
     def _motor(self, force: float) -> Constant:
-        """Return the torque on each driven wheel that adds up to this force at the floor."""
-        return Constant(force / sum(len(axle.sides) / axle.radius for axle in self.run.body.braked))
+        """Return the law of motors that together push with this force (N) at the floor."""
+        return Constant(self.run.body.torque_for(force))
