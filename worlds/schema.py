@@ -19,13 +19,15 @@ from brakelab.worlds.distributions import Distribution, parse_quantity, plain_qu
 
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
+MAX_TURN_RATE = 20.0  # rad/s
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
-BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
+BUILT_IN_BODY = ("drive", "mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
 OptionalQuantity = Annotated[float | Distribution | None, PlainSerializer(plain_quantity)]
+Point = Annotated[list[Annotated[float, Field(ge=-20, le=20)]], Field(min_length=2, max_length=2)]
 
 
 def drawn(low: float, high: float) -> PlainValidator:
@@ -40,8 +42,9 @@ class Section(BaseModel):
 
 
 class Robot(Section):
-    """Four braked wheels with the centre of mass midway between the axles, or the body in a URDF file."""
+    """A built-in body with its centre of mass in the middle, or the body in a URDF file."""
 
+    drive: Literal["skid", "differential"] = "skid"
     mass: Annotated[float, "kg"] = Field(default=11.0, ge=0.02, le=20_000)
     wheel_mass: Annotated[float, "kg"] = Field(default=0.25, ge=0.001, le=1000)
     wheel_radius: Annotated[float, "m"] = Field(default=0.08, ge=0.005, le=2)
@@ -49,6 +52,9 @@ class Robot(Section):
     track: Annotated[float, "m"] = Field(default=0.38, ge=0.02, le=10)
     com_height: Annotated[float, "m"] = Field(default=0.08, ge=0.001, le=MAX_HEIGHT)
     max_speed: Annotated[float, "m/s"] = Field(default=3.0, ge=0.02, le=MAX_SPEED)
+    max_turn_rate: Annotated[float, "rad/s"] = Field(default=1.0, ge=0, le=MAX_TURN_RATE)
+    max_reverse_speed: Annotated[float, "m/s"] = Field(default=0.3, ge=0, le=MAX_SPEED)
+    footprint: Annotated[list[Point] | None, "m"] = Field(default=None, min_length=3, max_length=100)
     max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
     payload: Annotated[Quantity, drawn(0, 20_000), "kg"] = 0.0
     payload_height: Annotated[OptionalQuantity, drawn(0, MAX_HEIGHT), "m"] = None
@@ -56,6 +62,19 @@ class Robot(Section):
     urdf_args: dict[str, str | bool | int | float] | None = None
     wheels: list[str] | None = Field(default=None, min_length=1)
     wheel_load: float = Field(default=0.5, ge=0.1, le=0.9)
+
+    @property
+    def top_reverse_speed(self) -> float:
+        """How fast it may back up, in m/s: never faster than it drives ahead."""
+        return min(self.max_reverse_speed, self.max_speed)
+
+    @field_validator("footprint")
+    @classmethod
+    def _check_footprint(cls, corners: list[list[float]] | None) -> list[list[float]] | None:
+        edges = zip(corners, corners[1:] + corners[:1], strict=True) if corners else None
+        if edges and abs(sum(x * next_y - y * next_x for (x, y), (next_x, next_y) in edges)) < 1e-6:
+            raise ValueError(f"robot.footprint = {corners} has no area. List its corners in order around it")
+        return corners
 
     @model_validator(mode="after")
     def _check_body(self) -> Self:
@@ -90,6 +109,7 @@ class Brake(Section):
     torque: Annotated[OptionalQuantity, drawn(0, MAX_TORQUE), "N m"] = None  # `World` knows its default
     damping: Annotated[Quantity, drawn(0, 1e6), "N m s/rad"] = 0.0
     deceleration: Annotated[OptionalQuantity, drawn(0.001, 1000), "m/s^2"] = None
+    turn_deceleration: Annotated[OptionalQuantity, drawn(0.001, 10_000), "rad/s^2"] = None
     rise_time: Annotated[Quantity, drawn(0, 10), "s"] = 0.0
 
 
@@ -135,6 +155,7 @@ class Task(Section):
     control_rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
     near: Annotated[float, "m"] = Field(default=0.3, gt=0, le=10_000)
     time_limit: Annotated[float, "s"] = Field(default=30.0, gt=0, le=3600)
+    known: list[str] = Field(default=[], max_length=20)
 
 
 class Obstacle(Section):
@@ -208,7 +229,11 @@ class World(Section):
 
     def to_dict(self) -> dict[str, Any]:
         """Return every key as plain data, as a TOML file would hold it."""
-        unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else {"wheel_load"}}
+        unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else set()}
+        if not self.robot.urdf and self.robot.drive == "skid":
+            unused["robot"] = {"wheel_load"}
+        if not self.task.known:
+            unused["task"] = {"known"}
         if not self.floor.patches:
             unused["floor"] = {"patches"}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}

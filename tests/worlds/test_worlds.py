@@ -14,6 +14,7 @@ def test_omitted_keys_take_their_documented_values(tmp_path):
     (tmp_path / "empty.toml").write_text("")
     keys = load_world(tmp_path / "empty.toml").to_dict()
     assert keys["robot"] == {
+        "drive": "skid",
         "mass": 11,
         "wheel_mass": 0.25,
         "wheel_radius": 0.08,
@@ -21,6 +22,8 @@ def test_omitted_keys_take_their_documented_values(tmp_path):
         "track": 0.38,
         "com_height": 0.08,
         "max_speed": 3,
+        "max_turn_rate": 1,
+        "max_reverse_speed": 0.3,
         "max_acceleration": 1,
         "payload": 0,
     }

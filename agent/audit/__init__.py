@@ -1,0 +1,1 @@
+"""Brake tests of a Nav2 parameter file."""

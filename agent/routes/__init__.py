@@ -1,0 +1,1 @@
+"""Steering along a route, and the speed that is safe on it."""

@@ -1,0 +1,1 @@
+"""Reads a robot's bags and logs into signals."""

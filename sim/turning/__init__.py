@@ -1,0 +1,1 @@
+"""A robot that steers: arcs, spins and reverse."""
