@@ -11,7 +11,19 @@ from brakelab.worlds import world_from_dict
 # They change no episode. A URDF is known by its body, so that its folder may move.
 _IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
 # These change episodes, but no measured stop.
-BESIDE_THE_STOPS = ("task.", "obstacle.", "robot.max_", "sensor.rate", "sensor.delay", "sensor.dropout_rate")
+BESIDE_THE_STOPS = (
+    "task.",
+    "obstacle.",
+    "robot.max_",
+    "sensor.rate",
+    "sensor.delay",
+    "sensor.dropout_rate",
+    "sensor.accelerometer_",
+    "sensor.gyro_",
+    "sensor.encoder_ticks",
+    "lidars",
+    "scene",
+)
 
 
 def difference(

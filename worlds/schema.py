@@ -16,6 +16,7 @@ from pydantic import (
 from pydantic.fields import FieldInfo
 
 from brakelab.worlds.distributions import Distribution, parse_quantity, plain_quantity, quantile
+from brakelab.worlds.errors import suggest
 
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
@@ -132,7 +133,7 @@ class Floor(Section):
 
 
 class Sensor(Section):
-    """The range sensor and the speedometer."""
+    """The range sensor, the speedometer, and the IMU and encoders that traces record."""
 
     range_noise: Annotated[float, "m"] = Field(default=0.0, ge=0, le=100)
     range_bias: Annotated[Quantity, drawn(-100, 100), "m"] = 0.0
@@ -144,6 +145,11 @@ class Sensor(Section):
     outlier_size: Annotated[float, "m"] = Field(default=1.0, ge=0, le=100)
     rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
     delay: Annotated[float, "s"] = Field(default=0.0, ge=0, le=10)
+    accelerometer_noise: Annotated[float, "m/s^2"] = Field(default=0.0, ge=0, le=100)
+    accelerometer_bias: Annotated[Quantity, drawn(-100, 100), "m/s^2"] = 0.0
+    gyro_noise: Annotated[float, "rad/s"] = Field(default=0.0, ge=0, le=10)
+    gyro_bias: Annotated[Quantity, drawn(-10, 10), "rad/s"] = 0.0
+    encoder_ticks: int = Field(default=0, ge=0, le=10**9)
 
 
 class Task(Section):
@@ -227,6 +233,19 @@ class World(Section):
             )
         return self
 
+    @model_validator(mode="after")
+    def _check_known(self) -> Self:
+        keys = (
+            [key for key, value in leaves(self) if isinstance(value, Distribution)] if self.task.known else []
+        )
+        for key in self.task.known:
+            if self.task.known.count(key) > 1:
+                raise ValueError(f"task.known names '{key}' twice")
+            if key not in keys:
+                way_out = suggest(key, keys) if keys else "It draws no key."
+                raise ValueError(f"task.known names '{key}', which this world does not draw. {way_out}")
+        return self
+
     def to_dict(self) -> dict[str, Any]:
         """Return every key as plain data, as a TOML file would hold it."""
         unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else set()}
@@ -237,6 +256,18 @@ class World(Section):
         if not self.floor.patches:
             unused["floor"] = {"patches"}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}
+
+
+def leaves(section: Section, prefix: str = "") -> Iterator[tuple[str, Any]]:
+    """Yield every value in a section with its dotted name."""
+    for name, value in section:
+        if isinstance(value, Section):
+            yield from leaves(value, f"{prefix}{name}.")
+        elif isinstance(value, list) and value and isinstance(value[0], Section):
+            for index, entry in enumerate(value):
+                yield from leaves(entry, f"{prefix}{name}.{index}.")
+        else:
+            yield prefix + name, value
 
 
 def _fields(section: type[Section] = World, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:
