@@ -38,7 +38,7 @@ def difference(
         for each in (world_from_dict(world, "The saved world: "), now.world)
     )
     changes = [
-        f"{key} was {saved.get(key, 'not set')}, and is now {current.get(key, 'not set')}"
+        f"{key} was {saved.get(key, 'not set')!s:.200}, and is now {current.get(key, 'not set')!s:.200}"
         for key in saved | current
         if saved.get(key) != current.get(key)
     ]

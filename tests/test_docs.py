@@ -42,7 +42,8 @@ def test_links_lead_somewhere(page):
 
 def test_every_world_key_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
-    tables = [key for key in KEYS if not key.startswith(("obstacle.", "floor.patches."))]
+    in_toml = ("obstacle.", "floor.patches.", "lidars.0.", "scene.obstacles.", "scene.people.", "scene.map.")
+    tables = [key.rpartition(".")[2] + " = " if key.startswith(in_toml) else key for key in KEYS]
     assert [key for key in tables if key not in manual] == []
 
 

@@ -4,20 +4,25 @@ import hashlib
 import math
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
+from itertools import repeat
 from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
 
 import numpy as np
 
 from brakelab.worlds.distributions import Distribution, Floats, quantile
-from brakelab.worlds.schema import KEYS, World
+from brakelab.worlds.scene_keys import Person, Post
+from brakelab.worlds.schema import KEYS, Patch, World
+from brakelab.worlds.sections import leaves
 
 Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
 _DRAWN = [key for key, field in KEYS.items() if Distribution in get_args(field.annotation)]
-STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", "obstacle.", "floor.patches.")))
-_FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance", "patches", "obstacle"]
+_SCENERY = ("floor.patches.", "obstacle.", "scene.obstacles.", "scene.people.", "lidars.")
+STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", *_SCENERY)))
+_FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance"]
+_FIELDS += ["patches", "obstacle", "posts", "people", "lidar_biases"]
 
 
-class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf, (), ()])):  # type: ignore[misc]
+class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf, *[()] * 5])):  # type: ignore[misc]
     """The values that hold for one stop or episode, such as `friction` for `floor.friction`.
 
     Each key of the schema that may be drawn is a field, in that key's unit. Without a ramp, `deceleration`
@@ -28,6 +33,9 @@ class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf
     __slots__ = ()
     patches: tuple[tuple[float, ...], ...]  # (distance, length, friction) of each
     obstacle: tuple[float, ...]  # (distance, after), if there is one
+    posts: tuple[tuple[float, ...], ...]  # (x, y, radius) of each of `scene.obstacles`
+    people: tuple[tuple[float, ...], ...]  # (x, y, radius, heading, speed, distance, start, after) of each
+    lidar_biases: tuple[float, ...]  # of each listed lidar; NaN where `range_bias` holds for it
     if TYPE_CHECKING:
 
         def __getattr__(self, name: str) -> float: ...
@@ -70,7 +78,12 @@ def quantities(world: World) -> dict[str, float | Distribution]:
     found |= {key: value for key, value in omitted.items() if found[key] is None}
     for index, patch in enumerate(world.floor.patches):
         found |= {f"floor.patches.{index}.{name}": value for name, value in patch}
-    return found | {f"obstacle.{name}": value for name, value in world.obstacle or ()}
+    found |= {f"obstacle.{name}": value for name, value in world.obstacle or ()}
+    if world.scene:
+        found |= {key: value for key, value in leaves(world.scene, "scene.") if key.startswith(_SCENERY)}
+    for index, lidar in enumerate(world.lidars):
+        found[f"lidars.{index}.range_bias"] = math.nan if lidar.range_bias is None else lidar.range_bias
+    return found
 
 
 def distributions(world: World) -> dict[str, Distribution]:
@@ -86,18 +99,22 @@ def draw(world: World, seed: int, stream: Stream, numbers: range) -> dict[str, F
 
 
 def conditions(world: World, drawn: Mapping[str, Floats], count: int) -> Iterator[Conditions]:
-    """Yield `count` sets of conditions, with the `drawn` values in place of the world's."""
-    columns = [
-        drawn[key].tolist() if key in drawn else [quantile(value, 0.5)] * count
+    """Return `count` sets of conditions, with the `drawn` values in place of the world's."""
+    columns = {
+        key: drawn[key].tolist() if key in drawn else [quantile(value, 0.5)] * count
         for key, value in quantities(world).items()
-    ]
-    plain = len(STOP_KEYS) + 1
-    patched = plain + 3 * len(world.floor.patches)
-    for row in zip(*columns, strict=True):
-        patches = (
-            tuple(row[start : start + 3] for start in range(plain, patched, 3)) if patched > plain else ()
-        )
-        yield Conditions(*row[:plain], patches, row[patched:])
+    }
+
+    def rows(prefix: str, width: int = 0) -> Iterator[tuple[Any, ...]]:
+        """Yield each set's values under a prefix, in groups if a `width` is given."""
+        parts: list[Any] = [column for key, column in columns.items() if key.startswith(prefix)]
+        if width:
+            parts = [zip(*parts[at : at + width], strict=True) for at in range(0, len(parts), width)]
+        return zip(*parts, strict=True) if parts else repeat((), count)
+
+    widths = (len(Patch.model_fields), 0, len(Post.model_fields), len(Person.model_fields), 0)
+    plain = [columns[key] for key in (*STOP_KEYS, "task.distance")]
+    return map(Conditions, *plain, *map(rows, _SCENERY, widths))
 
 
 def typical(world: World) -> Conditions:

@@ -4,19 +4,17 @@ from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import (
-    BaseModel,
-    ConfigDict,
     Field,
-    PlainSerializer,
-    PlainValidator,
     ValidationInfo,
     field_validator,
     model_validator,
 )
 from pydantic.fields import FieldInfo
 
-from brakelab.worlds.distributions import Distribution, parse_quantity, plain_quantity, quantile
+from brakelab.worlds.distributions import Distribution, quantile
 from brakelab.worlds.errors import suggest
+from brakelab.worlds.scene_keys import Lidar, Scene
+from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn, leaves
 
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
@@ -26,20 +24,6 @@ MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
 BUILT_IN_BODY = ("drive", "mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
-Quantity = Annotated[float | Distribution, PlainSerializer(plain_quantity)]
-OptionalQuantity = Annotated[float | Distribution | None, PlainSerializer(plain_quantity)]
-Point = Annotated[list[Annotated[float, Field(ge=-20, le=20)]], Field(min_length=2, max_length=2)]
-
-
-def drawn(low: float, high: float) -> PlainValidator:
-    """Mark a key that takes a number or a distribution, within its physical range."""
-    return PlainValidator(lambda raw: parse_quantity(raw, low, high))
-
-
-class Section(BaseModel):
-    """A TOML table that refuses unknown keys, NaN, and text where a number belongs."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True, strict=True, allow_inf_nan=False, defer_build=True)
 
 
 class Robot(Section):
@@ -212,7 +196,27 @@ class World(Section):
     sensor: Sensor = Field(default_factory=Sensor)
     task: Task = Field(default_factory=Task)
     obstacle: Obstacle | None = None
+    lidars: list[Lidar] = Field(default=[], max_length=8)
+    scene: Scene | None = None
     evidence: Evidence | None = None
+
+    @property
+    def fitted_lidars(self) -> list[Lidar]:
+        """Its lidars, or the default one if it lists none."""
+        return self.lidars or [Lidar()]
+
+    def sensor_of(self, lidar: Lidar) -> Sensor:
+        """Return a lidar's rate, delay and errors."""
+        own = {key: value for key, value in lidar if key in Sensor.model_fields and value is not None}
+        return self.sensor.model_copy(update=own)
+
+    @field_validator("lidars")
+    @classmethod
+    def _check_topics(cls, lidars: list[Lidar]) -> list[Lidar]:
+        topics = [lidar.topic for lidar in lidars]
+        if shared := [topic for topic in topics if topics.count(topic) > 1]:
+            raise ValueError(f"two lidars have the topic '{shared[0]}'. Give each its own")
+        return lidars
 
     @field_validator("brake")
     @classmethod
@@ -226,7 +230,7 @@ class World(Section):
 
     @model_validator(mode="after")
     def _check_ticks(self) -> Self:
-        rate = max(self.task.control_rate, self.sensor.rate)
+        rate = max(self.task.control_rate, self.sensor.rate, *(lidar.rate or 0 for lidar in self.lidars))
         if self.task.time_limit * rate > MAX_TICKS:
             raise ValueError(
                 f"task.time_limit = {self.task.time_limit:g} at {rate:g} Hz is over {MAX_TICKS:,} ticks"
@@ -255,19 +259,11 @@ class World(Section):
             unused["task"] = {"known"}
         if not self.floor.patches:
             unused["floor"] = {"patches"}
+        if not self.lidars:
+            unused["lidars"] = True
+        if self.scene:
+            unused["scene"] = {key for key, value in self.scene if value == []}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}
-
-
-def leaves(section: Section, prefix: str = "") -> Iterator[tuple[str, Any]]:
-    """Yield every value in a section with its dotted name."""
-    for name, value in section:
-        if isinstance(value, Section):
-            yield from leaves(value, f"{prefix}{name}.")
-        elif isinstance(value, list) and value and isinstance(value[0], Section):
-            for index, entry in enumerate(value):
-                yield from leaves(entry, f"{prefix}{name}.{index}.")
-        else:
-            yield prefix + name, value
 
 
 def _fields(section: type[Section] = World, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:

@@ -17,6 +17,7 @@ WorldLike = World | str | os.PathLike[str]
 Settings = Iterable[str] | Mapping[str, Any]
 MAX_BYTES = 1_000_000
 PYBULLET_URDF, OWN_URDF = "pybullet_data:", "brakelab:"  # prefixes of the descriptions that are installed
+_LISTS = ("patches", "lidars", "obstacles", "people")  # of tables
 _FOLDER = Path(__file__).parent
 
 
@@ -36,7 +37,7 @@ def load_world(source: WorldLike, settings: Settings | None = None) -> World:
     changes = settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ())
     for key, value in changes:
         _assign(data, key, value)
-    _anchor_urdf(data, Path())
+    _anchor_files(data, Path())
     return world_from_dict(data, "" if isinstance(source, World) else f"World '{source}': ")
 
 
@@ -67,14 +68,14 @@ def to_toml(world: World, folder: Path | None = None) -> str:
     def table(keys: Mapping[str, Any], prefix: str) -> Any:
         written = tomlkit.table() if prefix else tomlkit.document()
         for key, value in keys.items():
-            if isinstance(value, dict) and not prefix:
-                item = table(value, f"{key}.")
+            if isinstance(value, dict) and (not prefix or key == "map"):
+                item = table(value, f"{prefix}{key}.")
             elif isinstance(value, dict):  # a distribution
                 item = tomlkit.inline_table()
                 item.update(value)
-            elif key == "patches":
+            elif key in _LISTS:
                 item = tomlkit.aot()
-                item.extend(table(patch, "floor.patches.0.") for patch in value)
+                item.extend(table(entry, f"{prefix}{key}.0.") for entry in value)
             else:
                 item = tomlkit.item(value)
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
@@ -104,19 +105,20 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
     except (ValueError, RecursionError) as error:
         hint = " Name a URDF in a world, as robot.urdf." if path.suffix in (".urdf", ".xacro") else ""
         raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}.{hint}") from None
-    _anchor_urdf(data, path.parent)
+    _anchor_files(data, path.parent)
     return data
 
 
-def _anchor_urdf(data: dict[str, Any], folder: Path) -> None:
-    """Make a relative `robot.urdf` absolute, so that the world means the same from any folder."""
-    robot = data.get("robot")
-    if (
-        isinstance(robot, dict)
-        and isinstance(urdf := robot.get("urdf"), str)
-        and not urdf.startswith((PYBULLET_URDF, OWN_URDF))
-    ):
-        robot["urdf"] = os.path.abspath(folder / urdf)  # noqa: PTH100
+def _anchor_files(data: dict[str, Any], folder: Path) -> None:
+    """Make a relative `robot.urdf` or `scene.map` absolute, so that it means the same from any folder."""
+    for section, key in (("robot", "urdf"), ("scene", "map")):
+        table = data.get(section)
+        if (
+            isinstance(table, dict)
+            and isinstance(name := table.get(key), str)
+            and not name.startswith((PYBULLET_URDF, OWN_URDF))
+        ):
+            table[key] = os.path.abspath(folder / name)  # noqa: PTH100
 
 
 def _parse_setting(setting: str) -> tuple[str, Any]:
@@ -136,10 +138,10 @@ def _assign(data: dict[str, Any], key: str, value: Any) -> None:
     try:
         for name in parents:
             if isinstance(table, list):
-                table += [{}] * (int(name) == len(table))  # the next number adds a patch
+                table += [{}] * (int(name) == len(table))  # the next number adds an entry
                 table = table[int(name)]
             else:
-                table = table.setdefault(name, [] if name == "patches" else {})
+                table = table.setdefault(name, [] if name in _LISTS else {})
         table[int(last) if isinstance(table, list) else last] = value
     except (AttributeError, IndexError, TypeError, ValueError):
         raise WorldError(f"Cannot set '{key}': the world has no such key. {suggest(key, KEYS)}") from None

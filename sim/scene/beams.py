@@ -1,0 +1,63 @@
+"""A fan of beams, and how far each one gets."""
+
+import math
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brakelab.worlds.distributions import Floats
+from brakelab.worlds.occupancy import Places
+from brakelab.worlds.scene_keys import Lidar
+
+Indices = NDArray[np.intp]
+SEAM = 1e-9  # rad by which things overlap, so that no beam slips through the joint of two walls
+
+
+class Fan:
+    """A lidar's beams, from right to left. Things are given in its own frame, with x along its heading.
+
+    Each thing is tested only against the beams that point at it, so the cost follows the number of hits.
+    """
+
+    def __init__(self, lidar: Lidar) -> None:
+        count, view = lidar.beams, math.radians(lidar.field_of_view)
+        self.all_round = lidar.field_of_view == 360
+        self.step = view / (count if self.all_round else max(count - 1, 1))  # rad between beams
+        middle = count // 2 if self.all_round else (count - 1) / 2
+        self.angles = (np.arange(count) - middle) * self.step
+        self.directions = np.exp(1j * self.angles)
+        self._three_turns = (self.angles + math.tau * np.arange(-1, 2)[:, None]).ravel()
+        self._beam_at = np.tile(np.arange(count), 3)
+
+    def cast(self, wall_ends: Places, centres: Places, radii: Floats) -> Floats:
+        """Return the metres along each beam to the first wall or disc, or inf."""
+        ranges = np.full(len(self.angles), np.inf)
+        if len(wall_ends):
+            np.minimum.at(ranges, *self._to_walls(wall_ends[:, 0], wall_ends[:, 1]))
+        if len(centres):
+            np.minimum.at(ranges, *self._to_discs(centres, radii))
+        return ranges
+
+    def _to_walls(self, first: Places, second: Places) -> tuple[Indices, Floats]:
+        between = second * first.conj()
+        half = 0.5 * np.arctan2(between.imag, between.real)
+        wall, beam = self._pointing_at(np.arctan2(first.imag, first.real) + half, np.abs(half) + SEAM)
+        across = ((second - first)[wall] * self.directions[beam].conj()).imag
+        # A wall seen edge-on is met at its nearer end.
+        met = np.minimum(np.abs(first), np.abs(second))[wall]
+        return beam, np.abs(np.divide(between.imag[wall], across, out=met, where=np.abs(across) > SEAM))
+
+    def _to_discs(self, centres: Places, radii: Floats) -> tuple[Indices, Floats]:
+        distances = np.abs(centres)
+        half = np.where(distances > radii, np.arcsin(radii / np.maximum(distances, radii)), math.pi)
+        disc, beam = self._pointing_at(np.arctan2(centres.imag, centres.real), half)
+        seen = centres[disc] * self.directions[beam].conj()
+        depth = np.sqrt(np.maximum(radii[disc] ** 2 - seen.imag**2, 0.0))
+        return beam, np.maximum(seen.real - depth, 0.0)
+
+    def _pointing_at(self, bearings: Floats, half_widths: Floats) -> tuple[Indices, Indices]:
+        """Return every pair of a thing and a beam that lies within its bearings."""
+        low = self._three_turns.searchsorted(bearings - half_widths)
+        counts = self._three_turns.searchsorted(bearings + half_widths, "right") - low
+        things = np.arange(len(low)).repeat(counts)
+        return things, self._beam_at[np.arange(len(things)) + (low + counts - counts.cumsum())[things]]

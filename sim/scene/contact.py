@@ -1,0 +1,113 @@
+"""When the robot's footprint first touches something, however briefly."""
+
+import math
+from collections.abc import Sequence
+from typing import Literal, NamedTuple
+
+import numpy as np
+import shapely
+
+from brakelab.sim.scene.scanner import Poses
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.worlds.distributions import Floats
+
+TOUCH = 1e-4  # m: a gap this small is a touch
+HARDEST = 100.0  # m/s², more than any point of a robot accelerates
+AT_REST = 0.005  # m/s of the footprint's fastest point
+PARTS = 8  # into which a doubtful stretch of time is split
+LONGEST = 0.125  # s between the first samples
+GLANCE = 1e-3  # s over which the speed at a touch is taken
+
+
+class Touch(NamedTuple):
+    """A first contact."""
+
+    time: float  # s
+    speed: float  # m/s of the footprint's fastest point
+    thing: Literal["wall", "obstacle", "person"]  # a person who stands still is an obstacle
+    disc: int | None  # its number in the surroundings
+
+    @property
+    def is_bump(self) -> bool:
+        """Whether a person walked into the robot while it was at rest."""
+        return self.thing == "person" and self.speed <= AT_REST
+
+
+class Contact:
+    """Follows a footprint through its surroundings. `clearance` is the least gap so far, in metres.
+
+    Two samples of the gap rule out a touch between them only if nothing can have moved far enough to close
+    it. Otherwise that stretch of time is split, down to a tenth of a millimetre of motion.
+    """
+
+    def __init__(self, footprint: Sequence[Sequence[float]], surroundings: Surroundings) -> None:
+        self.surroundings, self.clearance = surroundings, math.inf
+        self._corners = np.array([complex(*corner) for corner in footprint])
+        self._shape, self._reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
+
+    def first(self, poses: Poses, start: float, end: float) -> Touch | None:
+        """Return the first touch between two times, if there is one."""
+        times = np.linspace(start, end, max(math.ceil((end - start) / LONGEST), 1) + 1)
+        time = self._search(poses, times)
+        return None if time is None else self._describe(poses, time)
+
+    def gaps(self, times: Floats, poses: Floats) -> tuple[Floats, Floats]:
+        """Return the metres to the nearest wall at each time and pose, and a row of those to the discs.
+
+        For a disc that cannot be the nearest, it is a lower bound.
+        """
+        around, places, turns = (
+            self.surroundings,
+            poses[:, :1] + 1j * poses[:, 1:2],
+            np.exp(1j * poses[:, 2:]),
+        )
+        to_walls = np.full(len(times), np.inf)
+        if len(around.walls.ends):
+            outlines = (places + turns * self._corners).view(float).reshape(len(times), -1, 2)
+            to_walls = around.walls.gaps(np.asarray(shapely.polygons(outlines)))
+        centres = (around.centres(times[:, None]) - places) / turns
+        to_discs = np.where(
+            around.leaves > times[:, None], np.abs(centres) - around.radii - self._reach, np.inf
+        )
+        near = (
+            to_discs < np.minimum(to_walls, to_discs.min(axis=1, initial=np.inf) + 2 * self._reach)[:, None]
+        )
+        if near.any():
+            points = shapely.points(centres[near].view(float).reshape(-1, 2))
+            to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]]
+        return to_walls, to_discs
+
+    def _search(self, poses: Poses, times: Floats) -> float | None:
+        at, step = poses(times), times[1] - times[0]
+        to_walls, to_discs = self.gaps(times, at)
+        to_disc = to_discs.min(axis=1, initial=np.inf)
+        gaps = np.minimum(to_walls, to_disc)
+        moved = self._moved(at) + HARDEST * step**2 / 4  # a path bends between its samples
+        walked = self.surroundings.top_speed * step
+        clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
+        for index in np.flatnonzero(~clear | (gaps[:-1] <= 0) | (gaps[1:] <= 0)).tolist():
+            if gaps[index] <= 0 or moved[index] + walked < TOUCH:
+                self.clearance = min(self.clearance, gaps[:index].min(initial=np.inf))
+                return float(times[index])
+            if (
+                time := self._search(poses, np.linspace(times[index], times[index + 1], PARTS + 1))
+            ) is not None:
+                return time
+        self.clearance = min(self.clearance, float(gaps.min()))
+        return None
+
+    def _moved(self, poses: Floats) -> Floats:
+        """Return the most that any point of the footprint moves from each pose straight to the next."""
+        x, y, heading = np.abs(poses[1:] - poses[:-1]).T
+        return np.asarray(np.hypot(x, y) + heading * self._reach)
+
+    def _describe(self, poses: Poses, time: float) -> Touch:
+        times = np.array([max(time - GLANCE, 0.0), time])
+        at = poses(times)
+        corners = at[:, :1] + 1j * at[:, 1:2] + np.exp(1j * at[:, 2:]) * self._corners
+        speed = float(np.abs(corners[1] - corners[0]).max() / (times[1] - times[0] or 1))
+        to_walls, to_discs = (gaps[1] for gaps in self.gaps(times, at))
+        if to_walls <= to_discs.min(initial=np.inf):
+            return Touch(time, speed, "wall", None)
+        disc = int(to_discs.argmin())
+        return Touch(time, speed, "person" if self.surroundings.walks(disc, time) else "obstacle", disc)

@@ -1,0 +1,95 @@
+"""The occupied cells of a map, packed so that a world carries them wherever it goes."""
+
+import base64
+import zlib
+from typing import Annotated, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import Field, model_validator
+
+from brakelab.worlds.sections import Section
+
+Places = NDArray[np.complex128]  # x + iy, in m
+Cells = NDArray[np.bool_]
+FARTHEST = 100_000  # m from the scene's origin
+MAX_CELLS, MAX_EDGES = 50_000_000, 500_000
+MAX_PACKED = 900_000  # characters, so that a printed world stays within its own limit
+SHRINK = "Crop it to the route, or save it at a coarser resolution"
+
+
+class OccupancyMap(Section):
+    """A grid whose first cell has its lower left corner at `origin`, which is (x, y, yaw in rad)."""
+
+    resolution: Annotated[float, "m"] = Field(ge=0.001, le=10)
+    origin: list[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]] = Field(min_length=3, max_length=3)
+    size: list[Annotated[int, Field(ge=1)]] = Field(min_length=2, max_length=2)  # columns, rows
+    cells: str = Field(max_length=MAX_PACKED, repr=False)
+
+    @model_validator(mode="after")
+    def _check_cells(self) -> Self:
+        check_size(*self.size)
+        _check_detail(self.occupied())
+        return self
+
+    def occupied(self) -> Cells:
+        """Return the cells by row and column, the lowest row first."""
+        columns, rows = self.size
+        length = (columns * rows + 7) // 8
+        try:
+            packed = zlib.decompressobj().decompress(base64.b64decode(self.cells, validate=True), length + 1)
+        except (ValueError, zlib.error):
+            packed = b""
+        if len(packed) != length:
+            raise ValueError("its cells are damaged. Name the map's YAML file again, as scene.map")
+        return (
+            np.unpackbits(np.frombuffer(packed, np.uint8), count=columns * rows).view(bool).reshape(rows, -1)
+        )
+
+    def covers(self, x: float, y: float) -> bool:
+        """Whether a place lies in an occupied cell."""
+        cell = (complex(x, y) - complex(*self.origin[:2])) / self._step
+        inside = 0 <= cell.real < self.size[0] and 0 <= cell.imag < self.size[1]
+        return inside and bool(self.occupied()[int(cell.imag), int(cell.real)])
+
+    def outline(self) -> Places:
+        """Return the two ends of each straight edge between occupied cells and others."""
+        cells = self.occupied()
+        along_rows, along_columns = _edges(cells), 1j * _edges(cells.T).conj()
+        return complex(*self.origin[:2]) + self._step * np.concatenate([along_rows, along_columns])
+
+    @property
+    def _step(self) -> complex:
+        return complex(self.resolution * np.exp(1j * self.origin[2]))
+
+
+def check_size(columns: int, rows: int) -> None:
+    """Refuse a map of too many cells."""
+    if columns * rows > MAX_CELLS:
+        raise ValueError(f"it has {columns:,} × {rows:,} cells, over the limit of {MAX_CELLS:,}. {SHRINK}")
+
+
+def pack(cells: Cells) -> str:
+    """Return cells as the text that `OccupancyMap.cells` holds."""
+    _check_detail(cells)
+    text = base64.b64encode(zlib.compress(np.packbits(cells).tobytes())).decode()
+    if len(text) > MAX_PACKED:
+        raise ValueError(f"it packs into {len(text):,} bytes, over the limit of {MAX_PACKED:,}. {SHRINK}")
+    return text
+
+
+def _check_detail(cells: Cells) -> None:
+    # An outline has as many edges as corners.
+    if (edges := np.count_nonzero(_corners(cells))) > MAX_EDGES:
+        raise ValueError(f"its walls have {edges:,} edges, over the limit of {MAX_EDGES:,}. {SHRINK}")
+
+
+def _corners(cells: Cells) -> Cells:
+    """Return the points of the grid at which an edge starts or ends."""
+    return np.asarray(np.diff(np.diff(np.pad(cells, 1), axis=0), axis=1))
+
+
+def _edges(cells: Cells) -> Places:
+    """Return the edges that run along the rows, as column + i·row."""
+    rows, columns = np.nonzero(_corners(cells))
+    return (columns + 1j * rows).reshape(-1, 2)

@@ -1,0 +1,122 @@
+"""The keys of `[scene]` and `[[lidars]]`: what a robot meets on its route, and what it sees with."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+import numpy as np
+from pydantic import Field, field_validator, model_validator
+
+from brakelab.worlds.map_files import read_map
+from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, Places
+from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
+
+MAX_LINE_POINTS = 10_000
+Place = Annotated[list[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]], Field(min_length=2, max_length=2)]
+Line = Annotated[list[Place], Field(min_length=2, max_length=MAX_LINE_POINTS)]
+
+
+class Lidar(Section):
+    """A level scanner on the robot. A key from `rate` on that is omitted comes from `[sensor]`."""
+
+    topic: str = Field(default="scan", min_length=1, max_length=200)
+    position: Annotated[Point, "m"] = Field(default=[0.0, 0.0])
+    heading: Annotated[float, "degrees"] = Field(default=0.0, ge=-360, le=360)
+    beams: int = Field(default=360, ge=1, le=20_000)
+    field_of_view: Annotated[float, "degrees"] = Field(default=360.0, ge=0.1, le=360)
+    range: Annotated[list[Annotated[float, Field(ge=0, le=1000)]], "m"] = Field(
+        default=[0.05, 12.0], min_length=2, max_length=2
+    )
+    rate: Annotated[float | None, "Hz"] = Field(default=None, ge=0.1, le=1000)
+    delay: Annotated[float | None, "s"] = Field(default=None, ge=0, le=10)
+    range_noise: Annotated[float | None, "m"] = Field(default=None, ge=0, le=100)
+    noise_per_metre: float | None = Field(default=None, ge=0, le=1)
+    range_bias: Annotated[OptionalQuantity, drawn(-100, 100), "m"] = None
+    quantisation: Annotated[float | None, "m"] = Field(default=None, ge=0, le=10)
+    dropout_rate: float | None = Field(default=None, ge=0, le=0.99)
+    outlier_rate: float | None = Field(default=None, ge=0, le=0.5)
+    outlier_size: Annotated[float | None, "m"] = Field(default=None, ge=0, le=100)
+
+    @field_validator("range")
+    @classmethod
+    def _check_range(cls, limits: list[float]) -> list[float]:
+        if limits[0] >= limits[1]:
+            raise ValueError("give the nearest that it reads, and then the farthest")
+        return limits
+
+
+class Post(Section):
+    """A round obstacle that stands still."""
+
+    x: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
+    y: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
+    radius: Annotated[Quantity, drawn(0.001, 100), "m"] = 0.15
+
+
+class Person(Section):
+    """Stands at (x, y) until `start` seconds after the robot has come `after` metres, then walks straight."""
+
+    x: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
+    y: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
+    radius: Annotated[Quantity, drawn(0.001, 100), "m"] = 0.2
+    heading: Annotated[Quantity, drawn(-720, 720), "degrees"] = 0.0
+    speed: Annotated[Quantity, drawn(0, 20), "m/s"] = 1.2
+    distance: Annotated[Quantity, drawn(0, 10_000), "m"] = 10.0
+    start: Annotated[Quantity, drawn(0, 3600), "s"] = 0.0
+    after: Annotated[Quantity, drawn(0, FARTHEST), "m"] = 0.0
+
+
+class Scene(Section):
+    """A route, and what stands or walks along it. The robot starts on its first point, facing the second."""
+
+    route: Annotated[Line, "m"]
+    walls: Annotated[list[Line], "m"] = Field(default=[], max_length=MAX_LINE_POINTS)
+    map: OccupancyMap | None = None
+    obstacles: list[Post] = Field(default=[], max_length=1000)
+    people: list[Person] = Field(default=[], max_length=1000)
+
+    def wall_ends(self) -> Places:
+        """Return the two ends of each straight piece of wall, the map's included."""
+        listed = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall) if a != b]
+        ends = np.array(listed, complex).reshape(-1, 2)
+        return np.concatenate([ends, self.map.outline()]) if self.map else ends
+
+    @field_validator("route")
+    @classmethod
+    def _check_legs(cls, route: list[list[float]]) -> list[list[float]]:
+        if all(abs(complex(*place) - complex(*route[0])) < 1e-3 for place in route):
+            raise ValueError("it goes nowhere. Give at least two different points")
+        return route
+
+    @field_validator("map", mode="before")
+    @classmethod
+    def _read_map(cls, source: Any) -> Any:
+        if not isinstance(source, str | dict | OccupancyMap | None):
+            raise ValueError("it should name a map_server YAML file")
+        return read_map(Path(source)) if isinstance(source, str) else source
+
+    @model_validator(mode="after")
+    def _check_way(self) -> Self:
+        if self.map and self.map.covers(*self.route[0]):
+            raise ValueError(f"scene.route starts at {self.route[0]}, inside a wall of scene.map. Move it")
+        if not len(ends := self.wall_ends()):
+            return self
+        import shapely
+
+        walls = np.asarray(shapely.linestrings(ends.view(float).reshape(-1, 2, 2)))
+        legs = np.asarray(shapely.linestrings(list(pairwise(self.route))))
+        crossing, crossed = shapely.STRtree(walls).query(legs, "intersects")
+        if len(crossing):
+            leg = crossing.min()
+            meetings = shapely.get_coordinates(
+                shapely.intersection(legs[leg], walls[crossed[crossing == leg]])
+            )
+            x, y = meetings[np.hypot(*(meetings - self.route[leg]).T).argmin()].round(2) + 0.0
+            raise ValueError(
+                f"scene.route goes through a wall at [{x:g}, {y:g}], between its points "
+                f"{self.route[leg]} and {self.route[leg + 1]}. Add points that lead around it"
+            )
+        return self
+
+    def __hash__(self) -> int:
+        return hash((*self.route[-1], len(self.walls)))  # enough to keep the walls' index in a cache
