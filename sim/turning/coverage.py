@@ -1,0 +1,57 @@
+"""Which commands `measure --turning` stops from.
+
+A zone must keep its risk at its worst command, which lies on its edge. So most stops repeat the commands of a
+grid whose outer lines are the robot's limits, and each round of stops visits every one of them once.
+"""
+
+from itertools import product
+
+import numpy as np
+
+from brakelab.worlds import World, draws
+from brakelab.worlds.distributions import Floats
+
+ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
+SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77, 1.0)
+TURN_SHARES = (0.3, 0.6, 1.0)
+STEERING = 0.1  # rad/s: the gentlest turn on the grid, which is what keeps a robot in its lane
+SLOW_REVERSE = 0.25  # of a fast reverse, so that a robot that fails there can still back away
+STRAIGHT_DRAWS = 2  # stops in a round that go straight ahead from any speed. One more has any command
+SLOWEST = 0.08  # of the top speed, among those
+
+
+def default_count(world: World) -> int:
+    """Return how many stops prove a risk of 1% for every command."""
+    return ROUNDS * (len(_grid(world)) + STRAIGHT_DRAWS + 1)
+
+
+def commands(world: World, seed: int, trials: range) -> tuple[Floats, Floats]:
+    """Return the speed (m/s) and the turn rate (rad/s) of each of these consecutive stops."""
+    grid, (top, reverse) = _grid(world), _top_speeds(world)
+    rounds, places = np.divmod(np.arange(trials.start, trials.stop), len(grid) + STRAIGHT_DRAWS + 1)
+    speeds, turn_rates = grid[places.clip(max=len(grid) - 1)].T
+    turn_rates *= (-1.0) ** (rounds + places)  # left and right take turns
+
+    speed_share, turn_share = (draws.shares(seed, "measure", key, trials) for key in ("speed", "turn_rate"))
+    anywhere, straight = places == len(grid), places > len(grid)
+    speeds[anywhere] = (speed_share * (top + reverse) - reverse)[anywhere]
+    turn_rates[anywhere] = ((2 * turn_share - 1) * world.robot.max_turn_rate)[anywhere]
+    speeds[straight], turn_rates[straight] = (top * SLOWEST**speed_share)[straight], 0.0
+    return speeds + 0.0, turn_rates + 0.0  # adding zero turns -0.0 into 0.0
+
+
+def _top_speeds(world: World) -> tuple[float, float]:
+    """Return the fastest speed ahead and in reverse. A calibrated world ends where its real stops do."""
+    top = min(world.robot.max_speed, world.evidence.speed_range[1] if world.evidence else np.inf)
+    return top, min(world.robot.top_reverse_speed, top)
+
+
+def _grid(world: World) -> Floats:
+    """Return rows of (speed, turn rate to either side). The limits come first, for a job of few stops."""
+    (top, reverse), sharpest = _top_speeds(world), world.robot.max_turn_rate
+    speeds = [top * share for share in SPEED_SHARES] + [0.0, -reverse]
+    if reverse > SPEED_SHARES[2] * top:
+        speeds.append(-SLOW_REVERSE * reverse)
+    turns = [0.0, min(STEERING, sharpest), *(max(sharpest * s, min(STEERING, sharpest)) for s in TURN_SHARES)]
+    limits = [(top, sharpest), (-reverse, sharpest), (top, 0.0), (0.0, sharpest), (speeds[0], 0.0)]
+    return np.array([each for each in dict.fromkeys([*limits, *product(speeds, turns)]) if any(each)])
