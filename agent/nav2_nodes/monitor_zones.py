@@ -1,0 +1,110 @@
+"""One zone of the collision monitor: its shape at a command, and how much of that command it lets through."""
+
+import cmath
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from brakelab.agent.nav2_nodes.node_settings import BandSettings, ZoneSettings
+from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+
+Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
+
+
+@dataclass(frozen=True, eq=False)
+class Shape:
+    """A polygon, or without `corners` a circle about the origin. `name` is its key in the file."""
+
+    name: str
+    corners: list[tuple[float, float]]
+    radius: float = 0.0
+    band: BandSettings | None = None  # the commands that choose it, if not all
+
+    @cached_property
+    def outline(self) -> shapely.Polygon:
+        """The shape as a polygon."""
+        outline = shapely.Polygon(self.corners) if self.corners else shapely.Point(0, 0).buffer(self.radius)
+        shapely.prepare(outline)
+        return outline
+
+    @cached_property
+    def reach(self) -> float:
+        """How far it extends from the origin, in m."""
+        return max((math.hypot(*corner) for corner in self.corners), default=self.radius)
+
+    def holds(self, points: Points) -> NDArray[np.bool_]:
+        """Tell which points lie inside."""
+        if not self.corners:
+            return np.abs(points) < self.radius
+        return np.asarray(shapely.contains_xy(self.outline, points.real, points.imag))
+
+
+@dataclass(frozen=True, eq=False)
+class Zone:
+    """One of the monitor's `polygons`. It acts on `min_points` or more from its `sources`."""
+
+    name: str
+    settings: ZoneSettings
+    shapes: list[Shape]
+    sources: list[str]
+    min_points: int
+
+    def shape_for(self, command: Twist) -> Shape | None:
+        """Return the first shape that covers a command, if any does."""
+        x, y, turn = command
+        speed = math.hypot(x, y) if self.settings.holonomic else x
+        for shape in self.shapes:
+            if not (band := shape.band):
+                return shape
+            if band.linear_min <= speed <= band.linear_max and band.theta_min <= turn <= band.theta_max:
+                direction = math.atan2(y + 0.0, x) if speed else 0.0
+                after, before = direction >= band.direction_start_angle, direction <= band.direction_end_angle
+                wraps = band.direction_start_angle > band.direction_end_angle
+                if not self.settings.holonomic or ((after or before) if wraps else (after and before)):
+                    return shape
+        return None
+
+    def share(self, shape: Shape, command: Twist, points: Points) -> float:
+        """Return the share of a command that this zone lets through, from 0 to 1."""
+        settings = self.settings
+        if len(points) < self.min_points:
+            return 1.0
+        inside = np.count_nonzero(shape.holds(points)) >= self.min_points
+        if settings.action_type == "approach" and not inside:
+            return self._time_to_collision(shape, command, points) / settings.time_before_collision
+        if not inside:
+            return 1.0
+        if settings.action_type == "limit":
+            limits = (
+                (settings.linear_limit, math.hypot(*command[:2])),
+                (settings.angular_limit, abs(command[2])),
+            )
+            return min((most / value for most, value in limits if value > most), default=1.0)
+        return min(settings.slowdown_ratio, 1.0) if settings.action_type == "slowdown" else 0.0
+
+    def look_ahead(self, command: Twist, points: Points) -> Points:
+        """Return the points as an approach zone expects them after each of its steps, a row for each."""
+        step = self.settings.simulation_time_step
+        turns = np.exp(1j * command[2] * step * np.arange(len(self._times)))
+        places = np.cumsum(complex(*command[:2]) * step * turns)
+        return np.asarray((points - places[:, None]) / (turns[:, None] * cmath.rect(1, command[2] * step)))
+
+    @cached_property
+    def _times(self) -> list[float]:
+        times = [0.0]  # summed step by step, since the rounding decides whether the last one counts
+        while (time := times[-1] + self.settings.simulation_time_step) <= self.settings.time_before_collision:
+            times.append(time)
+        return times
+
+    def _time_to_collision(self, shape: Shape, command: Twist, points: Points) -> float:
+        travel = math.hypot(*command[:2]) * (self._times[-1] + self.settings.simulation_time_step)
+        near = points[np.abs(points) <= shape.reach + travel]
+        if len(near) >= self.min_points:
+            hits = shape.holds(self.look_ahead(command, near)).sum(axis=1) >= self.min_points
+            if hits.any():
+                return self._times[int(hits.argmax())]
+        return self.settings.time_before_collision
