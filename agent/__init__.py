@@ -10,7 +10,8 @@ from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.rare_events.rare_crashes import StressReport, stress
 from brakelab.agent.scoring.evaluation import Evaluation, evaluate
 from brakelab.agent.tasks import EPISODES
-from brakelab.agent.tasks.episodes import Observation, Result
+from brakelab.agent.tasks.episodes import Result
+from brakelab.agent.tasks.wall_episodes import Observation
 
 __all__ = [
     "Calibration",

@@ -8,6 +8,7 @@ from typing import Any
 
 from brakelab.agent.policies.built_in import BUILT_IN
 from brakelab.agent.scoring.evaluation import MAX_EPISODES, Evaluation, evaluate
+from brakelab.agent.tasks import EPISODES, check_task
 from brakelab.learning import Model, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
 from brakelab.learning.tables import lazy_arrow as pa
@@ -48,7 +49,7 @@ def run(
 ) -> Experiment:
     """Measure stops, learn from them, and score the four built-in policies on fresh episodes."""
     world = load_world(world)
-    episodes = episodes if episodes is not None else 1000 if task == "stop" else 100
+    episodes = episodes if episodes is not None else EPISODES[check_task(task)].batch
     check_range("stops", stops, 1, MAX_STOPS)  # `measure` and `evaluate` would both call theirs `n`
     check_range("episodes", episodes, 1, MAX_EPISODES // len(BUILT_IN))
     common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}

@@ -12,13 +12,13 @@ from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.rare_crashes import StressReport
 from brakelab.agent.saved_world import difference
 from brakelab.agent.scoring.evaluation import evaluate
-from brakelab.agent.tasks.episodes import Observation, Result
-from brakelab.agent.tasks.scenarios import Scenario, Task, scenarios
+from brakelab.agent.tasks import EPISODES, Task, check_task
+from brakelab.agent.tasks.episodes import Result
+from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Samples, measure
-from brakelab.sim.robot import sensor
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.stage import Stage
@@ -37,10 +37,14 @@ class Replay:
     label: str
     drawn: dict[str, float]
     stage: Stage
-    ticks: list[tuple[Observation, float]]
+    ticks: list[tuple[Any, Any]]
     result: Result
     title: str  # of the policy, with a warning if it is not proven
     claims: dict[str, Any]  # for `safe`: whether it is `proven`, and its `assumptions`
+
+    def describe(self) -> list[str]:
+        """Return sentences on where it took place, and how fast."""
+        return EPISODES[self.task].describe(self.stage, self.result)
 
     def samples(self, rate: float) -> Samples:
         """Return the robot's state `rate` times a second."""
@@ -71,7 +75,7 @@ def replay(
     if report is None:
         check_range("episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)
-        scenario = scenarios(played, player.task, seed, "evaluate", numbers)[0]
+        scenario = player.kind.scenarios(played, seed, "evaluate", numbers)[0]
         values = draws.draw(played, seed, "evaluate", numbers)
         drawn, label = {key: float(values[key][0]) for key in keys}, f"episode {episode}"
     elif (found := report.likeliest) is None:
@@ -80,10 +84,10 @@ def replay(
         raise InputError(
             f"That stress report comes from another world: {change}. Give the same `world` and `settings`."
         )
-    elif {*found.conditions, *found.luck} != {*keys, *sensor.noise_keys(played.sensor)}:
+    elif {*found.conditions, *found.luck} != {*keys, *player.kind.noise_counts(played)}:
         raise InputError("That stress report comes from another world. Give the same `world` and `settings`.")
     else:
-        scenario, drawn, label = found.scenario(played), found.conditions, "likeliest crash"
+        scenario, drawn, label = found.scenario(played, player.task), found.conditions, "likeliest crash"
 
     with player.running() as runner:
         job = partial(_record, player, episode if report is None else label)
@@ -94,11 +98,9 @@ def replay(
     )
 
 
-def _record(
-    player: Player, label: object, scenario: Scenario
-) -> tuple[Stage, list[tuple[Observation, float]], Result]:
+def _record(player: Player, label: object, scenario: Scenario) -> tuple[Stage, list[tuple[Any, Any]], Result]:
     run = player.start(scenario, record=True)
-    ticks: list[tuple[Observation, float]] = []
+    ticks: list[tuple[Any, Any]] = []
     return run.stage, ticks, player.policies[0].play(run, label, ticks)
 
 
@@ -128,7 +130,7 @@ def side_by_side(
     common: dict[str, Any] = {"model": model, "risk": risk, "task": task, "seed": seed, "timestep": timestep}
     common["policy_timeout"] = policy_timeout
     if episode is None and crash is None:
-        scores = evaluate(world, shown, 200 if task == "stop" else 20, **common).scores
+        scores = evaluate(world, shown, EPISODES[check_task(task)].batch // 5, **common).scores
         crashes = sum(each.crashed.astype(int) for each in scores)
         telling = (crashes > 0) * 1 + (crashes % len(scores) > 0)
         # Among those, a crash late in a long slide shows the most.

@@ -1,18 +1,20 @@
 """The built-in policies, and how any policy is found by its name."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from brakelab.agent.policies.contract import Policy
+from brakelab.agent.policies.known_limits import KnownLimits
 from brakelab.agent.policies.policy_files import PolicyFile
-from brakelab.agent.policies.safe_approach import STOP_SHARE, SafeApproach, sight
-from brakelab.agent.saved_world import BESIDE_THE_STOPS, difference
-from brakelab.agent.tasks.episodes import Observation
-from brakelab.agent.tasks.scenarios import Task
-from brakelab.learning import InputError, Limits, Model
+from brakelab.agent.policies.safe_approach import safe_approach, sight
+from brakelab.agent.tasks import EPISODES, Task
+from brakelab.agent.tasks.wall_episodes import Observation
+from brakelab.learning import InputError, Model
 from brakelab.learning.defaults import MAX_RISK, MIN_RISK
 from brakelab.learning.model import LINE_MARGIN
 from brakelab.learning.saving.whole_files import PathLike
@@ -23,6 +25,29 @@ from brakelab.worlds.errors import check_range, suggest
 PolicyLike = str | Callable[..., Any]
 ModelLike = Model | PathLike
 BUILT_IN = ("safe", "line", "textbook", "reckless")
+MOST_RISKS = 12
+
+
+def make_policies(
+    policies: Sequence[PolicyLike],
+    simulator: Simulator,
+    task: Task,
+    model: ModelLike | None,
+    risk: float | Sequence[float],
+) -> list[Policy]:
+    """Return the policies in order. With several risks, `safe` stands once for each, as in `safe@0.01`."""
+    risks = np.unique(risk).tolist()
+    check_range("The number of risks", len(risks), 1, MOST_RISKS)
+    if len(risks) > 1 and "safe" not in policies:
+        raise InputError("Only the policy 'safe' takes a `risk`. Add it to `policies`, or give one risk.")
+    made = []
+    for policy in policies:
+        if policy == "safe" and len(risks) > 1:
+            curve = [make_policy(policy, simulator, task, model, each) for each in risks]
+            made += [replace(each, name=f"safe@{each.risk}") for each in curve]
+        else:
+            made.append(make_policy(policy, simulator, task, model, risks[0]))
+    return made
 
 
 def make_policy(
@@ -47,22 +72,24 @@ def make_policy(
     learned = model if isinstance(model, Model) else Model.load(model)
     if policy == "line":
         return Policy(policy, partial(_by_distance, learned.line_speed))
-    if task == "stop":
-        limits = _limits_in(simulator, learned, risk)
-        return Policy(policy, partial(_by_distance, limits.speed, sight=sight(simulator.world, risk)), limits)
-    limits = _limits_in(simulator, learned, risk * STOP_SHARE)
-    why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
-    explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
-    return Policy(policy, SafeApproach(limits, simulator.world, risk), explained)
+    return SAFE[task](simulator, learned, risk)
 
 
-def _limits_in(simulator: Simulator, model: Model, risk: float) -> Limits:
-    """Return a model's limits, which are proven only in the world where its stops were measured."""
-    limits, origin = model.proof_or_estimate(risk), model.origin
-    if origin is None:
-        return limits.unproven("the model does not record that its stops come from this world.")
-    change = difference(origin.world, origin.body, simulator, BESIDE_THE_STOPS)
-    return limits.unproven(f"the stops come from another world: {change}.") if change else limits
+def _safe_stop(simulator: Simulator, model: Model, risk: float) -> Policy:
+    limits = KnownLimits(simulator, model, risk)
+    return Policy(
+        "safe", partial(_within_limits, limits, sight(simulator.world, risk)), limits.worst, risk=risk
+    )
+
+
+def _within_limits(limits: KnownLimits, sight: float, observation: Observation) -> float:
+    return _by_distance(limits.given(observation.known).speed, observation, sight)
+
+
+SAFE: dict[Task, Callable[[Simulator, Model, float], Policy]] = {
+    "stop": _safe_stop,
+    "approach": safe_approach,
+}
 
 
 def _reckless(observation: Observation) -> float:
@@ -81,7 +108,7 @@ def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float
     usual, speed = typical(world), world.robot.max_speed / 2
     stop = simulator.stop(usual._replace(latency=0.0, rise_time=0.0, speed_error=0.0, patches=()), speed)
     deceleration = speed**2 / 2 / stop.distance if stop.outcome == "safe" else 0.0
-    blind = 1 / world.task.control_rate + world.sensor.delay if task == "approach" else 0
+    blind = 1 / world.task.control_rate + world.sensor.delay if EPISODES[task].closed_loop else 0
     reaction = usual.latency + usual.rise_time / 2 + blind
     return partial(
         _by_distance, partial(_textbook_speed, reaction, deceleration, LINE_MARGIN + usual.range_bias)

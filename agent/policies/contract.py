@@ -1,15 +1,15 @@
-"""What every policy is held to: a fresh start in each episode, and a number for each observation."""
+"""What every policy is held to: a fresh start in each episode, and an action for each observation."""
 
 import math
 import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, SupportsFloat
+from typing import Any
 
 from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
-from brakelab.agent.tasks.episodes import Episode, Observation, Result
+from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.learning import Limits
 from brakelab.sim.jobs import watchdog
 from brakelab.sim.jobs.watchdog import Beacon, current_beacon
@@ -17,7 +17,7 @@ from brakelab.sim.jobs.watchdog import Beacon, current_beacon
 
 @dataclass(frozen=True)
 class Policy:
-    """A named function from an observation to a speed in m/s. `limits` is what `safe` relies on.
+    """A named function from an observation to an action. `limits` is what `safe` relies on.
 
     A class is instantiated afresh for each episode, and any `reset()` method is called before each.
     `timeout` is the seconds that one call may take, wherever a watchdog looks on.
@@ -27,6 +27,8 @@ class Policy:
     function: Callable[..., Any] | PolicyFile
     limits: Limits | None = None
     timeout: float = math.inf
+    risk: float | None = None  # that it is meant to keep
+    warnings: tuple[str, ...] = ()  # what is known to go wrong, before any episode is played
 
     @property
     def claims(self) -> dict[str, Any]:
@@ -38,9 +40,7 @@ class Policy:
         """Its name, with a warning if it drives by limits that are not proven."""
         return f"{self.name} (not proven)" if self.limits and not self.limits.proven else self.name
 
-    def play(
-        self, episode: Episode, label: object, log: list[tuple[Observation, float]] | None = None
-    ) -> Result:
+    def play(self, episode: AnyEpisode, label: object, log: list[tuple[Any, Any]] | None = None) -> Result:
         """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
         in_file = isinstance(self.function, PolicyFile) and self.function.load(self.timeout)
         function, own_modules = in_file or (self.function, nullcontext())
@@ -50,15 +50,15 @@ class Policy:
             choose = self._guarded(beacon, label, _fresh, function)
             while True:
                 observation = episode.observe()
-                answer, speed = self._guarded(beacon, label, _ask, choose, observation)
-                if math.isnan(speed):
+                answer, action = self._guarded(beacon, label, _ask, choose, observation, episode)
+                if action is None:
                     raise PolicyError(
                         f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, "
-                        f"for {observation}. It must return a speed in m/s."
+                        f"for {observation!r:.300}. It must return {episode.action_name}."
                     )
                 if log is not None:
-                    log.append((observation, speed))
-                if result := episode.act(speed):
+                    log.append((observation, action))
+                if result := episode.act(action):
                     return result
 
     def _guarded(self, beacon: Beacon, label: object, call: Callable[..., Any], *arguments: Any) -> Any:
@@ -71,30 +71,19 @@ class Policy:
             frames = [each for each in traceback.extract_tb(error.__traceback__) if each.filename not in ours]
             own = [each for each in frames if each.filename == frames[0].filename]  # not a library's line
             place = f" ({own[-1].filename}, line {own[-1].lineno})" if own else ""
-            seen = f", for {arguments[1]}" if call is _ask else ""
+            seen = f", for {arguments[1]!r:.300}" if call is _ask else ""
             raise PolicyError(
                 f"Policy '{self.name}' raised {type(error).__name__} in episode {label}: {error}{place}{seen}"
             ) from error
 
 
-def _fresh(policy: Callable[..., Any]) -> Callable[[Observation], Any]:
+def _fresh(policy: Callable[..., Any]) -> Callable[[Any], Any]:
     function: Callable[..., Any] = policy() if isinstance(policy, type) else policy
     if reset := getattr(function, "reset", None):
         reset()
     return function
 
 
-def _ask(choose: Callable[[Observation], Any], observation: Observation) -> tuple[Any, float]:
+def _ask(choose: Callable[[Any], Any], observation: Any, episode: AnyEpisode) -> tuple[Any, Any]:
     answer = choose(observation)
-    return answer, _as_speed(answer)  # which can run the policy's code too
-
-
-def _as_speed(answer: Any) -> float:
-    """Return a number, or the one number in an array, as a float; anything else as NaN."""
-    if getattr(answer, "size", None) == 1:
-        answer = answer.item()
-    try:
-        is_number = isinstance(answer, SupportsFloat) and not isinstance(answer, bool)
-        return float(answer) if is_number else math.nan
-    except (TypeError, ValueError, OverflowError):
-        return math.nan
+    return answer, episode.as_action(answer)  # which can run the policy's code too

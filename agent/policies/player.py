@@ -1,17 +1,18 @@
 """A world, a task and some policies: what `evaluate`, `stress` and `replay` send to their workers."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
-from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policy
+from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policies
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
-from brakelab.agent.tasks import EPISODES
-from brakelab.agent.tasks.episodes import Episode, Result
-from brakelab.agent.tasks.scenarios import Scenario, Task, check_task
+from brakelab.agent.tasks import EPISODES, Task, check_task
+from brakelab.agent.tasks.episodes import AnyEpisode, Result
+from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning import InputError
 from brakelab.learning.saving.whole_files import printable
 from brakelab.sim import Simulator
@@ -37,15 +38,18 @@ class Player:
         task: str,
         policies: Sequence[PolicyLike],
         model: ModelLike | None,
-        risk: float,
+        risk: float | Sequence[float],
         timestep: float | None,
         policy_timeout: float,
     ) -> "Player":
-        """Check the names, and load the world and the model."""
+        """Check the names, and load the world and the model. `safe` plays once for each `risk`."""
         if not policy_timeout > 0:
             raise InputError(f"`policy_timeout` is {policy_timeout:g}. Give seconds above 0, or inf.")
         simulator, checked = Simulator(world, timestep), check_task(task)
-        made = [make_policy(each, simulator, checked, model, risk) for each in policies]
+        made = make_policies(policies, simulator, checked, model, risk)
+        for each in made:
+            for warning in each.warnings:
+                logging.getLogger("brakelab").warning("Warning for %s: %s", each.name, warning)
         timed = [replace(each, name=printable(str(each.name)), timeout=policy_timeout) for each in made]
         return cls(simulator, checked, timed, any(map(callable, policies)))
 
@@ -65,13 +69,18 @@ class Player:
             raise PolicyError(str(error)) from None
 
     @property
+    def kind(self) -> type[AnyEpisode]:
+        """The class of its episodes, which describes the task."""
+        return EPISODES[self.task]
+
+    @property
     def largest_piece(self) -> int:
         """How many episodes make a fraction of a second's work."""
-        return max(1, (1000 if self.task == "stop" else 40) // (50 if self.simulator.timestep else 1))
+        return max(1, self.kind.batch // (50 if self.simulator.timestep else 1))
 
-    def start(self, scenario: Scenario, *, record: bool = False) -> Episode:
+    def start(self, scenario: Scenario, *, record: bool = False) -> AnyEpisode:
         """Begin an episode."""
-        return EPISODES[self.task](self.simulator, scenario, record=record)
+        return self.kind(self.simulator, scenario, record=record)
 
     def play(self, policy: Policy, scenarios: Sequence[Scenario], first: int) -> list[Result]:
         """Play an episode in each scenario. Errors number them from `first`."""

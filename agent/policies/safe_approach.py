@@ -6,9 +6,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from brakelab.agent.tasks.episodes import Observation
-from brakelab.agent.tasks.scenarios import reading_count
-from brakelab.learning import Limits
+from brakelab.agent.policies.contract import Policy
+from brakelab.agent.policies.known_limits import KnownLimits
+from brakelab.agent.tasks.approach_task import ApproachEpisode
+from brakelab.agent.tasks.wall_episodes import Observation
+from brakelab.learning import Limits, Model
+from brakelab.sim import Simulator
 from brakelab.sim.robot import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
@@ -26,6 +29,14 @@ def sight(world: World, risk: float) -> float:
     return world.obstacle.nearest + quantile(world.sensor.range_bias, risk * SENSOR_SHARE / 4)
 
 
+def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
+    """Return `safe` for the `approach` task."""
+    limits = KnownLimits(simulator, model, risk * STOP_SHARE).worst
+    why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
+    explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
+    return Policy("safe", SafeApproach(limits, simulator.world, risk), explained, risk=risk)
+
+
 class SafeApproach:
     """Commands only speeds from which a stop ordered at the next tick still ends in time.
 
@@ -36,7 +47,7 @@ class SafeApproach:
     def __init__(self, limits: Limits, world: World, risk: float) -> None:
         self._sensor, self._period = world.sensor, 1 / world.task.control_rate
         slice_of_risk = risk * SENSOR_SHARE / 4  # for each of: speed error, bias, noise and outliers
-        chances = reading_count(world, "approach")
+        chances = ApproachEpisode.reading_count(world)
         self._overspeed = 1 + max(quantile(world.sensor.speed_error, 1 - slice_of_risk), 0.0)
         self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / AVERAGES)
         self._windows = _windows(world.sensor.outlier_rate / 2, slice_of_risk / chances / AVERAGES)

@@ -1,11 +1,13 @@
 """Episodes as points in a space of standard normal numbers, one for each thing that chance decides."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate
 from typing import Literal
 
 import numpy as np
 
-from brakelab.agent.tasks.scenarios import Scenario, Task, build, reading_count
+from brakelab.agent.tasks import EPISODES, Task
+from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.sim.robot import sensor
 from brakelab.worlds import World, draws
 from brakelab.worlds.distributions import Floats
@@ -20,10 +22,11 @@ class Crash:
     conditions: dict[str, float]
     luck: dict[str, list[float]]  # under this name in a saved report
 
-    def scenario(self, world: World) -> Scenario:
+    def scenario(self, world: World, task: Task) -> Scenario:
         """Return the scenario in which it happens."""
         drawn = {key: np.array([value]) for key, value in self.conditions.items()}
-        return build(world, 1, drawn, {key: np.array([values]) for key, values in self.luck.items()})[0]
+        noise = {key: np.array([values]) for key, values in self.luck.items()}
+        return build(world, drawn, EPISODES[task].readings(world, 1, noise))[0]
 
 
 @dataclass(frozen=True)
@@ -37,15 +40,18 @@ class Space:
     @property
     def size(self) -> int:
         """The numbers in a point. The last places a forced outlier."""
-        streams = len(sensor.noise_keys(self.world.sensor))
-        return len(draws.distributions(self.world)) + streams * reading_count(self.world, self.task) + 1
+        return len(draws.distributions(self.world)) + sum(self._noise_counts.values()) + 1
+
+    @property
+    def _noise_counts(self) -> dict[str, int]:
+        return EPISODES[self.task].noise_counts(self.world)
 
     def strata(self, budget: int) -> list[tuple[float, "Space", int]]:
         """Return the parts to search, each with its probability and its share of the episodes.
 
         Nothing leads a search toward a rare outlier, so episodes with one are searched on their own.
         """
-        chance = 1 - (1 - self.world.sensor.outlier_rate) ** reading_count(self.world, self.task)
+        chance = 1 - (1 - self.world.sensor.outlier_rate) ** self._noise_counts.get(sensor.OUTLIER, 0)
         if not 0 < chance < RARE_OUTLIERS or budget < 5:
             return [(1.0, self, budget)]
         some = budget // 5
@@ -56,7 +62,8 @@ class Space:
 
     def scenarios(self, points: Floats) -> list[Scenario]:
         """Return the scenario at each point."""
-        return build(self.world, len(points), *self._draws(points))
+        drawn, noise = self._draws(points)
+        return build(self.world, drawn, EPISODES[self.task].readings(self.world, len(points), noise))
 
     def crash(self, point: Floats) -> Crash:
         """Describe a point so that it can be replayed."""
@@ -70,12 +77,13 @@ class Space:
         from scipy.special import ndtr
 
         shares, laws = ndtr(points), draws.distributions(self.world)
-        keys, count = list(laws), reading_count(self.world, self.task)
-        drawn = {key: laws[key].quantile(shares[:, index]) for index, key in enumerate(keys)}
+        drawn = {key: law.quantile(shares[:, index]) for index, (key, law) in enumerate(laws.items())}
+        counts = self._noise_counts
+        starts = accumulate(counts.values(), initial=len(laws))
         noise = {
-            key: shares[:, len(keys) + index * count :][:, :count]
-            for index, key in enumerate(sensor.noise_keys(self.world.sensor))
+            key: shares[:, start : start + counts[key]] for key, start in zip(counts, starts, strict=False)
         }
+        count = counts.get(sensor.OUTLIER, 0)
         if self.outliers == "none":
             noise[sensor.OUTLIER] = np.ones((len(points), count))
         elif self.outliers == "some":

@@ -14,8 +14,8 @@ from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.normal_space import Crash, Space
 from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
-from brakelab.agent.tasks.episodes import Result
-from brakelab.agent.tasks.scenarios import Task
+from brakelab.agent.tasks import Task
+from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT, STRESS_EPISODES
 from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.saving.whole_files import PathLike, write_text
@@ -156,17 +156,16 @@ def _can_tip(player: Player) -> bool:
 def _margins(player: Player, part: tuple[Space, Hazard, int, Floats]) -> Floats:
     space, hazard, first, points = part
     results = player.play(player.policies[0], space.scenarios(points), first)
-    return np.array([_margin(result, player.task, hazard) for result in results])
+    return np.array([_margin(result, player.kind, hazard) for result in results])
 
 
-def _margin(result: Result, task: Task, hazard: Hazard) -> float:
+def _margin(result: Result, kind: type[AnyEpisode], hazard: Hazard) -> float:
     """Return how far an episode was from this kind of crash; 0 or less is one."""
     if hazard == "tipping":
         return 0.0 if result.outcome == "tipped" else max(1 - result.tilt, 1e-12)
     if result.outcome == "crash" or (result.crashed and hazard == "either"):
         return -result.impact_speed
-    # As a share of the room, or the search would settle on short distances, where every stop ends close.
-    return max(result.clearance / (result.free_distance if task == "stop" else 1), 1e-12)
+    return max(kind.margin(result), 1e-12)
 
 
 def _likeliest(margins: Margins, estimate: Estimate, budget: int) -> Floats:

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,8 @@ from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
-from brakelab.agent.tasks.episodes import Result
-from brakelab.agent.tasks.scenarios import Task, scenarios
+from brakelab.agent.scoring.ticks import TICKS_FILE, Ticks, largest_piece
+from brakelab.agent.tasks import Task
 from brakelab.learning import InputError
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
@@ -48,6 +49,12 @@ class Evaluation:
         limit, top = self.max_crash_rate, self.world.robot.max_speed
         return {each.policy.name: why for each in self.scores if (why := gate_failures(each, limit, top))}
 
+    def risk_curve(self) -> list[dict[str, Any]]:
+        """Return the speed and the crash rate of `safe` at each risk. It is empty without several risks."""
+        keys = ("risk", "name", "mean_speed", "crash_rate", "crash_rate_upper", "proven")
+        points = [each.summary() for each in self.scores if each.policy.risk]
+        return [{key: point[key] for key in keys} for point in points] if len(points) > 1 else []
+
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab evaluate --json` prints."""
         summary: dict[str, Any] = {
@@ -59,6 +66,8 @@ class Evaluation:
                 for first, second in combinations(self.scores, 2)
             ],
         }
+        if curve := self.risk_curve():
+            summary["risk_curve"] = curve
         if (limit := self.max_crash_rate) is not None:
             failures = self.failures()
             summary["gate"] = {"max_crash_rate": limit, "passed": not failures, "failures": failures}
@@ -76,10 +85,9 @@ class Evaluation:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the table as `.csv` or `.parquet`, with a record of how it was made."""
-        record = {"versions": versions(), "world": self.world.to_dict(), "task": self.task, "seed": self.seed}
         table = self.table()
         groups = (table.slice(at, ROW_GROUP) for at in range(0, len(table), ROW_GROUP))
-        write_table(path, groups, record, force=force)
+        write_table(path, groups, _record(self.world, self.task, self.seed), force=force)
 
 
 def evaluate(
@@ -88,9 +96,11 @@ def evaluate(
     n: int | None = None,
     *,
     model: ModelLike | None = None,
-    risk: float = DEFAULT_RISK,
+    risk: float | Sequence[float] = DEFAULT_RISK,
     task: str = "stop",
     max_crash_rate: float | None = None,
+    traces: PathLike | None = None,
+    force: bool = False,
     seed: int = 0,
     timestep: float | None = None,
     policy_timeout: float = POLICY_TIMEOUT,
@@ -103,15 +113,29 @@ def evaluate(
     A policy is `safe`, `line`, `textbook`, `reckless`, `file.py:function` or a callable. `n` is 1,000
     by default, or as many as a good policy needs to pass the gate `max_crash_rate`. A call of a
     policy that takes over `policy_timeout` seconds raises `PolicyError`.
+
+    With several values of `risk`, `safe` plays once for each. `traces` names a folder for `ticks.parquet`,
+    which gets every tick of every episode. Only `force` replaces that file.
     """
     listed = [policies] if isinstance(policies, str) or callable(policies) else list(dict.fromkeys(policies))
     if not listed:
         raise InputError("There is no policy to evaluate. Give one with `policies`.")
-    n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(listed))
     player = Player.of(world, task, listed, model, risk, timestep, policy_timeout)
-    with player.running(workers, scheduler) as runner:
-        parts = list(runner.map(partial(_play, player, seed), pieces(n, player.largest_piece), progress))
+    n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(player.policies))
     played = player.simulator.world
+    parts: list[list[Columns]] = []
+
+    def ticks() -> Iterator[pa.Table]:
+        work = pieces(n, player.largest_piece if traces is None else largest_piece(player))
+        with player.running(workers, scheduler) as runner:
+            for part, table in runner.map(partial(_play, player, seed, traces is not None), work, progress):
+                parts.append(part)
+                yield table
+
+    if traces is None:
+        list(ticks())
+    else:
+        write_table(Path(traces, TICKS_FILE), ticks(), _record(played, player.task, seed), force=force)
     drawn = draws.draw(played, seed, "evaluate", range(n))
     scores = [
         Scores(policy, concatenate(part[index] for part in parts), drawn)
@@ -134,7 +158,17 @@ def _episode_count(n: int | None, max_crash_rate: float | None, most: int) -> in
     return n
 
 
-def _play(player: Player, seed: int, numbers: range) -> list[Columns]:
-    episodes = scenarios(player.simulator.world, player.task, seed, "evaluate", numbers)
-    columns = (zip(*player.play(each, episodes, numbers.start), strict=True) for each in player.policies)
-    return [dict(zip(Result._fields[:-1], map(np.array, each), strict=False)) for each in columns]
+def _record(world: World, task: Task, seed: int) -> dict[str, Any]:
+    return {"versions": versions(), "world": world.to_dict(), "task": task, "seed": seed}
+
+
+def _play(player: Player, seed: int, traced: bool, numbers: range) -> tuple[list[Columns], pa.Table | None]:
+    """Return each policy's rows for these episodes and, if they are `traced`, the ticks of all."""
+    scenarios = player.kind.scenarios(player.simulator.world, seed, "evaluate", numbers)
+    ticks = Ticks(player) if traced else None
+    results = [(ticks or player).play(policy, scenarios, numbers.start) for policy in player.policies]
+    rows = [
+        dict(zip(each[0]._fields[:-1], map(np.array, zip(*each, strict=True)), strict=False))
+        for each in results
+    ]
+    return rows, ticks and ticks.table()

@@ -73,6 +73,9 @@ class Scores:
             "by_distance": [band._asdict() for band in self.bands()],
             "crashes_share": [condition._asdict() for condition in self.shared_conditions()],
             **self.policy.claims,
+            **(
+                {"risk": self.policy.risk, "warnings": list(self.policy.warnings)} if self.policy.risk else {}
+            ),
         }
 
     def worst_episodes(self, count: int = 3) -> list[int]:

@@ -1,12 +1,23 @@
 """The tasks that a policy plays, and what chance decides in each episode.
 
 `policies`, `scoring`, `rare_events`, the top of `agent` and `app` may call it. A task is one
-`Episode` in a module of its own, listed here.
+`Episode` in a module of its own, listed here. Its callers ask that class, and never test a task's name.
 """
 
-from brakelab.agent.tasks.approach_task import ApproachEpisode
-from brakelab.agent.tasks.episodes import Episode
-from brakelab.agent.tasks.scenarios import Task
-from brakelab.agent.tasks.stop_task import StopEpisode
+from typing import Literal
 
-EPISODES: dict[Task, type[Episode]] = {"stop": StopEpisode, "approach": ApproachEpisode}
+from brakelab.agent.tasks.approach_task import ApproachEpisode
+from brakelab.agent.tasks.episodes import AnyEpisode
+from brakelab.agent.tasks.stop_task import StopEpisode
+from brakelab.learning.errors import InputError
+from brakelab.worlds.errors import suggest
+
+Task = Literal["stop", "approach"]
+EPISODES: dict[Task, type[AnyEpisode]] = {"stop": StopEpisode, "approach": ApproachEpisode}
+
+
+def check_task(task: str) -> Task:
+    """Return the task of this name."""
+    if task not in EPISODES:
+        raise InputError(f"'{task}' is no task. {suggest(task, EPISODES)}")
+    return task

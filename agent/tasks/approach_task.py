@@ -1,17 +1,22 @@
 """The `approach` task: drive from rest in closed loop, and park at the wall."""
 
+import math
 from collections import deque
 
-from brakelab.agent.tasks.episodes import Episode, Observation, Result
+from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Scenario
-from brakelab.sim import Simulator, Stop
+from brakelab.agent.tasks.wall_episodes import Observation, WallEpisode
+from brakelab.sim import Simulator, Stop, Trace
 from brakelab.sim.run import INSTANT
 from brakelab.sim.simulator import Outcome
+from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
 
 
-class ApproachEpisode(Episode):
+class ApproachEpisode(WallEpisode):
     """The robot starts at rest, and the policy steers its speed until it parks near the wall."""
+
+    batch = 100
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
@@ -23,20 +28,32 @@ class ApproachEpisode(Episode):
         # (when taken, value) of the latest reading delivered, then of those still on their way
         self._readings = deque([(0.0, self._read(0, self._visible_gap()) or 0.0)])
 
+    @classmethod
+    def reading_count(cls, world: World) -> int:
+        """Return how many readings fit into the time limit."""
+        return math.floor(world.task.time_limit * world.sensor.rate) + 2
+
     def observe(self) -> Observation:
-        """Return the latest reading that has arrived, and the speedometer."""
+        """Return the latest reading that has arrived, and the speeds."""
         now, readings = self._ticks / self.world.task.control_rate, self._readings
         while len(readings) > 1 and readings[1][0] + self.world.sensor.delay <= now + INSTANT:
             readings.popleft()
-        speed = max(self.run.state.speeds.forward, 0.0) / (1 + self.conditions.speed_error)
+        (taken, distance), speeds, scale = readings[0], self.run.state.speeds, 1 + self.conditions.speed_error
+        tyres = [tyre for axle, tyre in zip(self.run.body.axles, speeds.tyres, strict=True) if axle.braked]
         return Observation(
-            readings[0][1], speed, now, max(now - readings[0][0], 0.0), self.world.robot.max_speed
+            distance,
+            max(speeds.forward, 0.0) / scale,
+            now,
+            max(now - taken, 0.0),
+            self.world.robot.max_speed,
+            sum(tyres) / len(tyres) / scale,
+            dict(self.known),
         )
 
-    def act(self, speed: float) -> Result | None:
+    def act(self, action: float) -> Result | None:
         """Drive for one control period."""
         run, task = self.run, self.world.task
-        self._drive.command(self._clip(speed))
+        self._drive.command(self._clip(action))
         self._ticks += 1
         until = min(self._ticks / task.control_rate, task.time_limit)
         while (taken := self._next_reading / self.world.sensor.rate) <= until + INSTANT:
@@ -53,6 +70,10 @@ class ApproachEpisode(Episode):
         return self._result(
             max(run.state.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
         )
+
+    def trace(self) -> Trace | None:
+        """Return the drive so far."""
+        return self.run.finished_trace()
 
     def _visible_gap(self) -> float:
         return self.stage.free_distance(self.run.state.position)

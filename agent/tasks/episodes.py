@@ -1,26 +1,23 @@
 """What every task's episode offers, and its score. `evaluate`, `stress` and Gymnasium all play these."""
 
-import math
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
-from brakelab.agent.tasks.scenarios import Scenario
-from brakelab.sim import Simulator, Stop, Trace
-from brakelab.sim.robot import sensor
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brakelab.agent.tasks.scenarios import Scenario, build
+from brakelab.sim import Simulator, Trace
+from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome, verdict
+from brakelab.worlds import World, draws
 from brakelab.worlds.stage import Stage
 
 TIMEOUT_SCORE = -0.5
-
-
-class Observation(NamedTuple):
-    """What a policy sees."""
-
-    distance: float  # m of free floor, by the latest reading
-    speed: float  # m/s, in the units of the commands: the true speed without `sensor.speed_error`
-    time: float = 0.0  # s since the episode began
-    age: float = 0.0  # s since that reading was taken
-    max_speed: float = math.inf  # m/s; faster commands are clipped
+Seen = TypeVar("Seen")  # a named tuple, with `wheel_speed` and `known` among its fields
+Action = TypeVar("Action")  # a float, or a tuple of them
+Bounds = tuple[list[float], list[float]]  # the least and the most of each number in a vector
 
 
 class Result(NamedTuple):
@@ -51,6 +48,15 @@ class Result(NamedTuple):
         return verdict(self.outcome, self.clearance, self.impact_speed)
 
 
+class Feedback(NamedTuple):
+    """What a learner is told of one action."""
+
+    reward: float = 0.0  # the score, at the last tick
+    cost: float = 0.0  # 1 for a crash
+    terminated: bool = False
+    truncated: bool = False  # the time ran out, with the task unfinished
+
+
 def score(outcome: Outcome, speed: float, impact_speed: float, max_speed: float) -> float:
     """Return 0 to 1 for a safe stop, by its speed; -0.5 for a timeout; -1 or less for a crash."""
     if outcome == "safe":
@@ -58,36 +64,99 @@ def score(outcome: Outcome, speed: float, impact_speed: float, max_speed: float)
     return TIMEOUT_SCORE if outcome == "timeout" else -1 - impact_speed / max_speed
 
 
-class Episode(ABC):
-    """One episode: `observe`, then `act`, until that returns a result."""
+class Episode(ABC, Generic[Seen, Action]):
+    """One episode: `observe`, then `act`, until that returns a result. Its class describes the task."""
+
+    closed_loop: ClassVar[bool] = True  # the policy is asked at every control tick, until `task.time_limit`
+    batch: ClassVar[int]  # episodes that make under a second's work
+    speed_name: ClassVar[str] = "mean speed"  # what `Result.speed` is
+    action_name: ClassVar[str]  # ends the sentence "It must return ..."
+    stage: Stage
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         self.simulator, self.world, self.conditions = simulator, simulator.world, scenario.conditions
-        self._faults, self._record, self._clipped = scenario.readings, record, 0
-        self.stage = Stage(self.conditions, self.conditions.distance, 0.0)
+        self.known, self._record, self._clipped = scenario.known, record, 0
 
     @abstractmethod
-    def observe(self) -> Observation:
+    def observe(self) -> Seen:
         """Return what the policy sees now."""
 
     @abstractmethod
-    def act(self, speed: float) -> Result | None:
-        """Command a speed in m/s. Return the result once the episode is over."""
+    def act(self, action: Action) -> Result | None:
+        """Give a command, clipped to what is `allowed`. Return the result once the episode is over."""
 
-    def _read(self, number: int, distance: float) -> float | None:
-        """Return a reading, or None if it is lost. The first never is, since the robot can wait for it."""
-        noise, jump, lost = self._faults[min(number, len(self._faults) - 1)]
-        if lost and number:
-            return None
-        return sensor.read(self.world.sensor, distance, self.conditions.range_bias, noise, jump)
+    @abstractmethod
+    def allowed(self, action: Action) -> Action:
+        """Return the nearest command within the robot's limits."""
 
-    def _clip(self, speed: float) -> float:
-        allowed = min(max(speed, 0.0), self.world.robot.max_speed)
-        self._clipped += allowed != speed
+    @abstractmethod
+    def trace(self) -> Trace | None:
+        """Return the course so far, if it is recorded."""
+
+    @staticmethod
+    @abstractmethod
+    def as_action(answer: Any) -> Action | None:
+        """Return a policy's answer as an action, or None if it is not one."""
+
+    @staticmethod
+    @abstractmethod
+    def as_vector(seen: Seen) -> ArrayLike:
+        """Return what Gymnasium shows of an observation, before the known values."""
+
+    @classmethod
+    @abstractmethod
+    def observation_bounds(cls, world: World) -> Bounds:
+        """Return the range of `as_vector`."""
+
+    @classmethod
+    @abstractmethod
+    def action_bounds(cls, world: World) -> Bounds:
+        """Return the range of an action."""
+
+    @classmethod
+    @abstractmethod
+    def noise_counts(cls, world: World) -> dict[str, int]:
+        """Return how many uniform draws an episode takes from each random stream of its sensors."""
+
+    @classmethod
+    @abstractmethod
+    def readings(cls, world: World, count: int, noise: NoiseDraws) -> Sequence[Any]:
+        """Return each episode's `Scenario.readings` from those draws, one episode's after another's."""
+
+    @classmethod
+    @abstractmethod
+    def describe(cls, stage: Stage, result: Result) -> list[str]:
+        """Return sentences on where an episode took place, and how fast."""
+
+    @staticmethod
+    def margin(result: Result) -> float:
+        """Return how far a safe episode was from a crash, on any scale. `stress` follows it toward 0."""
+        return result.clearance
+
+    @classmethod
+    def scenarios(cls, world: World, seed: int, stream: draws.Stream, numbers: range) -> list[Scenario]:
+        """Return the scenarios with these consecutive numbers."""
+        noise = {
+            key: np.concatenate([draws.series(seed, stream, key, number, count) for number in numbers])
+            if cls.closed_loop
+            else draws.shares(seed, stream, key, numbers)
+            for key, count in cls.noise_counts(world).items()
+        }
+        return build(
+            world, draws.draw(world, seed, stream, numbers), cls.readings(world, len(numbers), noise)
+        )
+
+    def feedback(self, result: Result | None) -> Feedback:
+        """Return what the answer of `act` means to a learner."""
+        if result is None:
+            return Feedback()
+        truncated = self.closed_loop and result.outcome == "timeout"
+        return Feedback(result.score, float(result.crashed), not truncated, truncated)
+
+    def _clip(self, action: Action) -> Action:
+        allowed = self.allowed(action)
+        self._clipped += allowed != action
         return allowed
 
-    def _result(self, speed: float, free_distance: float, end: Stop) -> Result:
-        points = score(end.outcome, speed, end.impact_speed, self.world.robot.max_speed)
-        clearance = self.stage.barrier - end.distance
-        measures = (free_distance, speed, clearance, end.impact_speed, end.time, points)
-        return Result(end.outcome, *measures, self._clipped, end.tilt, end.trace)
+
+AnyEpisode = Episode[Any, Any]

@@ -1,14 +1,17 @@
 """Figures of an evaluation."""
 
-from itertools import cycle
+from collections.abc import Iterator
+from itertools import count
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from brakelab.agent import Evaluation
 from brakelab.agent.intervals import rate_interval
+from brakelab.agent.tasks import EPISODES
 from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, panels, plain
 
 MOST_POINTS = 5000
@@ -37,15 +40,18 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
         panel.set_title(f"{plain(scores.policy.title)}: {tally}", size=11)
         panel.set(xlabel="Free distance (m)", ylim=(0, 1.08 * evaluation.world.robot.max_speed))
         panel.legend(loc="lower right")
-    axes[0].set_ylabel("Speed chosen (m/s)" if evaluation.task == "stop" else "Mean speed (m/s)")
+    axes[0].set_ylabel(f"{EPISODES[evaluation.task].speed_name.capitalize()} (m/s)")
     return figure
 
 
 def comparison_figure(evaluation: Evaluation) -> Figure:
     """Plot speed against risk, and the crash rate in each band of distance."""
-    figure, (trade, by_distance) = panels(1, 2)
+    curve = evaluation.risk_curve()
+    figure, (trade, by_distance, *more) = panels(1, 3 if curve else 2)
+    if curve:
+        _draw_risk_curve(more[0], curve)
     episodes = len(evaluation.scores[0].crashed)
-    for scores, (colour, marker) in zip(evaluation.scores, cycle(LOOKS)):
+    for scores, (colour, marker) in zip(evaluation.scores, _looks(), strict=False):
         name, crashes = plain(scores.policy.title), int(scores.crashed.sum())
         rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
         speed, reach = scores.columns["speed"].mean(), [[rate - low], [high - rate]]
@@ -59,9 +65,34 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
         title="Speed against risk", xlabel="Crash rate, with its 95% interval", ylabel="Mean speed (m/s)"
     )
     trade.set(xlim=(0, 1), ylim=(0, 1.1 * trade.dataLim.y1 + 0.01))
-    trade.xaxis.set_major_formatter(lambda share, _: f"{100 * share:g}%")
+    trade.xaxis.set_major_formatter(_percent)
     trade.legend(loc="lower right")
     by_distance.set(title="Where the crashes happen", xlabel="Free distance (m)", ylabel="Crash rate")
     by_distance.set_ylim(0, max(by_distance.dataLim.y1 * 1.05, 0.01))
     by_distance.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+def _draw_risk_curve(panel: Axes, curve: list[dict[str, Any]]) -> None:
+    risks, speeds, proven = (
+        np.array([each[key] for each in curve]) for key in ("risk", "mean_speed", "proven")
+    )
+    panel.semilogx(risks, speeds, color=GREEN)
+    for chosen, label, face in ((proven, "proven", GREEN), (~proven, "not proven", "white")):
+        if chosen.any():
+            panel.plot(risks[chosen], speeds[chosen], "o", color=GREEN, markerfacecolor=face, label=label)
+    panel.set(title="What a risk buys", xlabel="Risk allowed to safe", ylabel="Mean speed (m/s)")
+    panel.set_xticks(risks, minor=False)
+    panel.minorticks_off()
+    panel.xaxis.set_major_formatter(_percent)
+    panel.legend(loc="lower right")
+
+
+def _looks() -> Iterator[tuple[str, str]]:
+    """Yield a colour and a marker for each policy. Once the colours repeat, they pair with other markers."""
+    size = len(LOOKS)
+    return ((LOOKS[index % size][0], LOOKS[(index + index // size) % size][1]) for index in count())
+
+
+def _percent(share: float, _: object) -> str:
+    return f"{100 * share:g}%"

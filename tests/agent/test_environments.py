@@ -2,9 +2,10 @@ import gymnasium
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
-from physics import rolling, world
+from physics import G, rolling, world
 
-import brakelab.agent  # noqa: F401
+from brakelab.agent import evaluate
+from brakelab.learning import InputError
 
 IDS = ["brakelab/Stop-v0", "brakelab/Approach-v0"]
 
@@ -66,3 +67,81 @@ def test_frames_show_the_robot_moving_and_leave_the_episode_alone():
             frames.append(shown.render())
     assert frames[0].dtype == np.uint8 and len(np.unique(frames[0].reshape(-1, 3), axis=0)) > 20
     assert np.mean(frames[0] != frames[-1]) > 0.01
+
+
+def finish(env, speed):
+    """Return each step's observation and info, at one speed to the end."""
+    steps = [env.step(np.array([speed], np.float32))]
+    while not any(steps[-1][2:4]):
+        steps.append(env.step(np.array([speed], np.float32)))
+    return [(step[0], step[4]) for step in steps]
+
+
+def test_only_a_crash_costs():
+    with gymnasium.make(IDS[1], world=world(task__time_limit=3.0, task__distance=1.0)) as env:
+        env.reset(seed=0)
+        *before, last = (info["cost"] for _, info in finish(env, 3))
+        assert (set(before), last) == ({0}, 1)
+        env.reset()
+        assert {info["cost"] for _, info in finish(env, 0)} == {0}
+
+
+@pytest.mark.parametrize("name", IDS)
+def test_known_values_follow_the_released_observation(name):
+    keys = {"robot__payload": {"uniform": [0.0, 20.0]}, "task__known": ["floor.friction", "robot.payload"]}
+    keys["floor__friction"] = {"choice": [0.8]}
+    with gymnasium.make(name) as plain, gymnasium.make(name, world=world(**keys)) as told:
+        assert (plain.observation_space.shape, told.observation_space.shape) == ((3,), (5,))
+        drawn = evaluate(world(**keys), "reckless", 3, seed=4).scores[0].drawn["robot.payload"]
+        seen, _ = told.reset(seed=4, options={"episode": 2, "stream": "evaluate"})
+        assert seen[3:] == pytest.approx([0.8, drawn[2]]) and seen in told.observation_space
+        assert told.reset(options={"robot.payload": 7})[0][4] == 7
+        with pytest.raises(InputError, match="outside the observation space, 0 to 20"):
+            told.reset(options={"robot.payload": 21})
+
+
+def test_locked_wheels_read_no_speed_while_the_robot_slides():
+    icy = world(brake__torque=1e4, floor__friction=0.2, task__distance=50.0, sensor__speed_error=0.1)
+    with gymnasium.make(IDS[1], world=icy, wheel_speed=True) as env:
+        env.reset(seed=0)
+        rolling_on = [env.step(np.ones(1, np.float32))[0] for _ in range(20)][-1]
+        sliding, *_, info = env.step(np.zeros(1, np.float32))
+    assert rolling_on[[1, 3]] == pytest.approx([1, 1], abs=1e-3)
+    assert sliding[[1, 3]] == pytest.approx([1 - 0.2 * G * 0.1 / 1.1, 0], abs=5e-3)
+    assert info["wheel_speed"] == pytest.approx(0, abs=5e-3)
+
+
+def test_fixed_conditions_hold_for_one_episode_even_where_the_world_draws_none():
+    with gymnasium.make(IDS[0], world=world(task__distance=9.0)) as env:
+        for options, mass in (({"conditions": {"robot.payload": np.float32(9)}}, 20), (None, 11)):
+            env.reset(seed=0, options=options)
+            [(_, info)] = finish(env, 1.5)
+            assert 9 - info["clearance"] == pytest.approx(rolling(1.5, mass, 0.08, 0.3), abs=0.002)
+
+
+def test_a_replay_repeats_an_episode_and_leaves_the_sequence_alone():
+    with gymnasium.make(IDS[1], world="wet-floor") as env:
+        firsts = [env.reset(seed=3)[0], env.reset()[0], env.reset()[0]]
+        env.reset(seed=3)
+        again, info = env.reset(options={"episode": 2})
+        assert (again.tolist(), info) == (firsts[2].tolist(), {"episode_number": 2})
+        assert env.reset()[0].tolist() == firsts[1].tolist()
+        env.reset(seed=3, options={"episode": 5, "stream": "evaluate"})
+        played = evaluate("wet-floor", "reckless", 6, task="approach", seed=3).scores[0]
+        assert finish(env, 3)[-1][1]["impact_speed"] == played.columns["impact_speed"][5]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"floor.fricton": 0.2}, "Did you mean 'floor.friction'"),
+        ({"conditions": {"robot.max_speed": 1.0}}, "no condition"),
+        ({"conditions": [0.2]}, "Write it as"),
+        ({"floor.friction": -1}, "0 to 10"),
+        ({"episode": 1.5}, "whole number"),
+        ({"stream": "stress"}, "no stream"),
+    ],
+)
+def test_bad_options_are_refused(options, words):
+    with gymnasium.make(IDS[0]) as env, pytest.raises(ValueError, match=words):
+        env.reset(options=options)

@@ -30,6 +30,8 @@ def test_a_command_has_the_defaults_of_its_function(command, function):
         if each.default is not each.empty and name != "progress"
     }
     in_shell = {each.name: each.default for each in get_command(build()).commands[command].params}
+    if command == "evaluate":  # its --risk repeats
+        [in_shell["risk"]] = map(float, in_shell["risk"])
     assert in_python and in_python.items() <= in_shell.items()
 
 

@@ -3,12 +3,13 @@
 from pathlib import Path
 from typing import Annotated, Unpack
 
-from typer import Exit, Option
+from typer import BadParameter, Exit, Option
 
 from brakelab.app import options
 from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, say, working
 from brakelab.app.wording import for_command_line
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 
 
 def evaluate(
@@ -21,23 +22,60 @@ def evaluate(
     max_crash_rate: Annotated[
         float | None, Option(metavar="P", help="Exit 1 unless every policy is shown to crash less than this.")
     ] = None,
+    traces: Annotated[
+        Path | None, Option(metavar="DIR", help="Write every tick of every episode to DIR/ticks.parquet.")
+    ] = None,
+    model: Annotated[
+        Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")
+    ] = None,
+    risk: Annotated[
+        list[str],
+        Option(
+            metavar="P",
+            help="The chance of a crash that the safe policy may take. "
+            "Repeat it, or give 0.001,0.01, for the curve of speed against risk.",
+        ),
+    ] = [str(DEFAULT_RISK)],  # noqa: B006  (Typer only reads it)
+    task: options.TaskName = "stop",
+    policy_timeout: Annotated[
+        float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
+    ] = POLICY_TIMEOUT,
     settings: options.Settings = None,
     json: options.Json = False,
     force: options.Force = False,
-    **playing: Unpack[options.PlayingMany],
+    **simulating: Unpack[options.Simulating],
 ) -> None:
     """Score policies on the same episodes, and optionally gate on their crash rate."""
     from brakelab import agent
+    from brakelab.agent.scoring.ticks import TICKS_FILE
     from brakelab.app.reports import report_details, report_scores
     from brakelab.learning.tables.dataset_format import check_table_output
     from brakelab.worlds import load_world
 
+    try:
+        risks = [float(each) for listed in risk for each in listed.split(",")]
+    except ValueError as error:
+        raise BadParameter(f"{error}. Give a chance such as 0.01", param_hint="--risk") from None
+    ticks = traces and traces / TICKS_FILE
+    if output and ticks and output.resolve() == ticks.resolve():
+        raise BadParameter(f"'{output}' is where --traces writes. Choose another name", param_hint="--output")
     check_table_output(output, force=force)
     plot = output and claim_with_plot(output, force=force)
     loaded = load_world(world, settings)
     with working("episodes") as progress:
         evaluation = agent.evaluate(
-            loaded, policies, n, max_crash_rate=max_crash_rate, progress=progress, **playing
+            loaded,
+            policies,
+            n,
+            model=model,
+            risk=risks,
+            task=task,
+            max_crash_rate=max_crash_rate,
+            traces=traces,
+            force=force,
+            policy_timeout=policy_timeout,
+            progress=progress,
+            **simulating,
         )
     if output and plot:
         from brakelab.app.figures.episodes import comparison_figure
@@ -58,6 +96,8 @@ def evaluate(
             say("\nTo see one, give `brakelab replay` or `watch` the same options, and --episode K.")
         if output:
             say(f"\nWrote {output} and {plot}.")
+        if ticks:
+            say(f"\nWrote every tick to {ticks}.")
     if failures:
         note("\n".join(f"Gate failed for {name}: {why}" for name in failures for why in failures[name]))
         raise Exit(1)

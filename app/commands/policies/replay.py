@@ -40,11 +40,7 @@ def replay(
         )
         return
     say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
-    wall = played.stage.conditions.distance
-    speed = "speed" if played.task == "stop" else "mean speed"
-    say(f"The wall was {wall:.3f} m off, and the {speed} {played.result.speed:.3f} m/s.")
-    if played.stage.barrier < wall:
-        say(f"An obstacle appeared in front of it, {played.stage.barrier:.3f} m from the start.")
+    say(*played.describe())
     for key, value in played.drawn.items():
         say(f"  {key} = {value:.4g}")
     report_unproven(played.policy, played.claims)

@@ -1,0 +1,22 @@
+"""A model's limits in one world, for the conditions that the robot knows."""
+
+from collections.abc import Mapping
+
+from brakelab.agent.saved_world import BESIDE_THE_STOPS, difference
+from brakelab.learning import Limits, Model
+from brakelab.sim import Simulator
+
+
+class KnownLimits:
+    """Limits at one risk. They are proven only in the world where the model's stops were measured."""
+
+    def __init__(self, simulator: Simulator, model: Model, risk: float) -> None:
+        self.worst = model.proof_or_estimate(risk)  # for a robot that knows nothing
+        if (origin := model.origin) is None:
+            self.worst = self.worst.unproven("the model does not record that its stops come from this world.")
+        elif change := difference(origin.world, origin.body, simulator, BESIDE_THE_STOPS):
+            self.worst = self.worst.unproven(f"the stops come from another world: {change}.")
+
+    def given(self, known: Mapping[str, float]) -> Limits:
+        """Return the limits for an episode in which the policy is told these values."""
+        return self.worst

@@ -1,0 +1,45 @@
+import gymnasium
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from physics import world
+
+from brakelab.agent import PolicyError, evaluate
+from brakelab.learning import InputError
+
+SHORT = world(
+    task__time_limit=2.0,
+    task__distance={"uniform": [0.5, 3.0]},
+    task__known=["robot.payload"],
+    robot__payload={"uniform": [0.0, 5.0]},
+    sensor__range_noise=0.01,
+)
+
+
+@pytest.mark.parametrize("task", ["stop", "approach"])
+def test_ticks_are_the_transitions_that_gymnasium_gives(task, tmp_path):
+    done = evaluate(SHORT, [lambda seen: 9, "textbook"], 8, task=task, traces=tmp_path / "out")
+    rows = pq.read_table(tmp_path / "out").to_pylist()
+    names = ("obs_distance", "obs_speed", "obs_age", "obs_wheel_speed")
+    with gymnasium.make(f"brakelab/{task.title()}-v0", world=SHORT, wheel_speed=True) as env:
+        for row in rows:
+            if row["step"] == 0:
+                seen, _ = env.reset(seed=0, options={"episode": row["episode"], "stream": "evaluate"})
+            assert seen == pytest.approx([row[name] for name in (*names, "robot.payload")], abs=1e-6)
+            seen, *told, info = env.step(np.array([row["action"]]))
+            assert told == [row["reward"], row["terminated"], row["truncated"]]
+            assert (info["cost"], info.get("outcome")) == (row["cost"], row["outcome"])
+            assert seen[:4] == pytest.approx([row[f"next_{name}"] for name in names], abs=1e-6)
+    assert sum(row["cost"] for row in rows) == sum(each.crashed.sum() for each in done.scores) > 0
+    assert sum(row["outcome"] is not None for row in rows) == 16
+    assert max(row["action"] for row in rows) == SHORT.robot.max_speed
+
+
+def test_ticks_are_not_replaced_unasked_and_not_left_half_written(tmp_path):
+    evaluate(SHORT, "reckless", 3, traces=tmp_path)
+    with pytest.raises(InputError, match="already exists"):
+        evaluate(SHORT, "reckless", 4, traces=tmp_path)
+    answers = iter([1.0] * 30)
+    with pytest.raises(PolicyError):
+        evaluate(SHORT, lambda seen: next(answers), 64, traces=tmp_path, force=True)
+    assert len(pq.read_table(tmp_path)) == 3
