@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.logs.signals import Log, Signal
+from brakelab.learning.recordings.signals import Log, Signal
 
 
 @dataclass

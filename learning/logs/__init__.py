@@ -1,4 +1,4 @@
-"""From a robot's recordings, as tables or ROS bags, to a table of stops.
+"""From the signals in a robot's recordings to a table of stops.
 
 Only `app` and users call it. Start at `extraction`.
 """

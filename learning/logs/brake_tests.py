@@ -6,9 +6,9 @@ import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
-from brakelab.learning.logs.signals import PLAUSIBLE, SLOWEST, Log, longest_pause
 from brakelab.learning.logs.slips import Localiser, Slip
 from brakelab.learning.logs.tracks import LEAD, STILL, Track
+from brakelab.learning.recordings.signals import PLAUSIBLE, SLOWEST, Log, longest_pause
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
 FASTEST = 100.0  # m/s

@@ -10,12 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.bag_topics import Topics
-from brakelab.learning.logs.bags import is_bag, read_bag
 from brakelab.learning.logs.brake_tests import LoggedStop, Rejection, find_stops
-from brakelab.learning.logs.log_columns import LogColumns
-from brakelab.learning.logs.log_tables import group_topics, join_tables, read_log_table
-from brakelab.learning.logs.signals import Log
+from brakelab.learning.recordings.bags import is_bag, read_bag
+from brakelab.learning.recordings.channels import LogColumns
+from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
+from brakelab.learning.recordings.signals import Log
+from brakelab.learning.recordings.topic_roles import Topics
 from brakelab.learning.saving.whole_files import PathLike, printable
 from brakelab.learning.tables.dataset_format import write_table
 

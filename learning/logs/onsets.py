@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from brakelab.learning.arrays import Floats
-from brakelab.learning.logs.signals import MAX_INTERVAL, Log, Signal, longest_pause
 from brakelab.learning.logs.tracks import LEAD, Track
+from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
 
 ZERO = 1e-3  # a smaller command is no command
 STEADY = 0.8  # a command or speed below this share of what it was is on its way down

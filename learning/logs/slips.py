@@ -11,8 +11,8 @@ import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.signals import Corrections
 from brakelab.learning.logs.tracks import LEAD, STILL, Track
+from brakelab.learning.recordings.signals import Corrections
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
 DELAY = 0.3  # s from a scan to its correction

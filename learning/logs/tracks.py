@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.learning.arrays import Floats
-from brakelab.learning.logs.signals import Signal
+from brakelab.learning.recordings.signals import Signal
 
 LEAD = 0.5  # s before a stop that show how the robot came to it
 STILL = 0.4  # s of standing still that a log must show

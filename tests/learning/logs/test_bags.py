@@ -10,8 +10,8 @@ from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, W
 from rosbags.typesys import Stores, get_typestore
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.bag_topics import Topics
 from brakelab.learning.logs.extraction import extract
+from brakelab.learning.recordings.topic_roles import Topics
 
 EPOCH = 1_700_000_000
 SKID = Run(locked=True, brake_at=2.0)

@@ -10,7 +10,7 @@ from robot_logs import Run
 from brakelab.learning import fit, read_stops
 from brakelab.learning.errors import InputError
 from brakelab.learning.logs.extraction import extract
-from brakelab.learning.logs.log_columns import LogColumns
+from brakelab.learning.recordings.channels import LogColumns
 
 EXAMPLE = Path(__file__).resolve().parents[3] / "examples" / "synthetic_robot_log.csv"
 RUN = Run(brake_at=2.01)

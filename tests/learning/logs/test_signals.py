@@ -1,6 +1,6 @@
 import pytest
 
-from brakelab.learning.logs.signals import is_independent
+from brakelab.learning.recordings.signals import is_independent
 
 
 @pytest.mark.parametrize(

@@ -14,7 +14,16 @@ import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.bag_topics import (
+from brakelab.learning.recordings.clocks import Clock, Times
+from brakelab.learning.recordings.signals import (
+    MAX_INTERVAL,
+    MAX_SAMPLES,
+    Corrections,
+    Log,
+    Signal,
+    is_independent,
+)
+from brakelab.learning.recordings.topic_roles import (
     BOOL,
     ODOMETRY,
     POSES,
@@ -24,9 +33,7 @@ from brakelab.learning.logs.bag_topics import (
     Topics,
     choose_roles,
 )
-from brakelab.learning.logs.clocks import Clock, Times
-from brakelab.learning.logs.signals import MAX_INTERVAL, MAX_SAMPLES, Corrections, Log, Signal, is_independent
-from brakelab.learning.logs.transforms import LOCATING, Link, link_name, locating_links
+from brakelab.learning.recordings.transforms import LOCATING, Link, link_name, locating_links
 
 TRANSFORM = "geometry_msgs/msg/TransformStamped"
 SPARSE = 0.1  # a pose that is silent for this share of a bag can only correct the odometry

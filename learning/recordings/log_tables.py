@@ -11,8 +11,7 @@ from pyarrow import compute
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.clocks import Clock, Times
-from brakelab.learning.logs.log_columns import (
+from brakelab.learning.recordings.channels import (
     COMMAND,
     POSE,
     SPEED,
@@ -26,7 +25,8 @@ from brakelab.learning.logs.log_columns import (
     read_stamps,
     read_time,
 )
-from brakelab.learning.logs.signals import Log, Signal, is_independent
+from brakelab.learning.recordings.clocks import Clock, Times
+from brakelab.learning.recordings.signals import Log, Signal, is_independent
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.reader import read_table
 
