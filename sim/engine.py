@@ -1,25 +1,22 @@
-"""One robot, a floor and a wall in a PyBullet client of their own: the only source of forces."""
+"""One robot, a floor and a wall in a PyBullet client of their own, for driving straight."""
 
 import cmath
 import math
-import weakref
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from brakelab.sim.bullet import pybullet
-from brakelab.sim.robot.assembly import FLOOR, HULL, LEVEL, SLIDER_RADIUS, WALL, WHEELS, Assembly
+from brakelab.sim.robot.assembly import HULL, LEVEL, SLIDER_RADIUS, WALL, Assembly
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
+from brakelab.sim.solver import GRAVITY, PROBE, SINK, SOLVER_TOLERANCE, Solver
 
-GRAVITY = 9.81
-PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
-SOLVER_TOLERANCE = 1e-6  # m/s²
-SINK = 1e-6  # m; wheels this deep in the floor are always in contact
+__all__ = ["GRAVITY", "PROBE", "SOLVER_TOLERANCE", "Engine"]
+
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
 FAR_SLOWER = 10.0  # m/s
 FAR_AWAY = (0.0, 1000.0, 0.0)
-STILL = (0.0, 0.0, 0.0)
 
 
 class Foot(NamedTuple):
@@ -51,38 +48,21 @@ class Snapshot(NamedTuple):
         return 2 * math.atan2(tilt, w)
 
 
-class Engine:
-    """Steps the robot. A PyBullet call costs microseconds, so settings are sent only when they change."""
+class Engine(Solver):
+    """Steps the robot along a straight line."""
 
     def __init__(self, body: Body, deck: Deck) -> None:
         self.body, self.deck = body, deck
-        self._client = client = pybullet.connect(pybullet.DIRECT)
-        self.close = weakref.finalize(self, pybullet.disconnect, client)
-        pybullet.setPhysicsEngineParameter(
-            numSolverIterations=2000,
-            # Pushing out of a contact would add forces that grow as the step shrinks.
-            contactERP=0,
-            erp=0,
-            frictionERP=0,
-            contactSlop=0,
-            # The alternative, a pyramid, leaves friction acting on a wheel that has lost its load.
-            enableConeFriction=1,
-            deterministicOverlappingPairs=1,
-            physicsClientId=client,
-        )
-        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=client)
+        super().__init__()
+        client = self._client
         box = pybullet.createCollisionShape(
             pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=client
         )
-        self._floor, self._wall = (
-            pybullet.createMultiBody(
-                0, shape, basePosition=at, useMaximalCoordinates=True, physicsClientId=client
-            )
-            for shape, at in ((plane, STILL), (box, FAR_AWAY))
+        self._wall = pybullet.createMultiBody(
+            0, box, basePosition=FAR_AWAY, useMaximalCoordinates=True, physicsClientId=client
         )
         # Ample sideways grip keeps the solver's sideways forces from using up the friction cone.
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
-        pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
         self._assembly = Assembly(body, deck, client)
         self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
@@ -94,18 +74,12 @@ class Engine:
         self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]
         self.wheels = self.feet[: len(body.axles)]
         self.still = Speeds(0.0, [0.0] * len(body.axles))
-        self._motor_joints = [wheel for wheels in axles for wheel in wheels]
-        self._axle_of = [number for number, wheels in enumerate(axles) for _ in wheels]
-        self._radii = [axle.radius for axle in body.axles]
+        self._fit_wheels(self._robot, axles, [axle.radius for axle in body.axles])
         self._left_wheels = [wheels[0] for wheels in axles]
         self._joints = self._motor_joints + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
-        self._slope = self._step = self._floor_grip = math.nan
-        self._tyre_grips = self._plain_tyres = [1.0] * len(axles)
-        self._motors: tuple[float, Sequence[float]] | None = None
-        self._rolling_resistance = 0.0
-        self._locked = frozenset[int]()
+        self._slope = math.nan
         self._moved = True
 
     def set_load(self, load: Load, slope: float, most_friction: float) -> None:
@@ -114,27 +88,6 @@ class Engine:
         if slope != self._slope:
             self._slope, angle = slope, math.radians(slope)
             pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
-
-    def set_rolling_resistance(self, share: float, locked: frozenset[int] = frozenset()) -> None:
-        """Resist the wheels with this share of their load, except on `locked` axles."""
-        if (share, locked) != (self._rolling_resistance, self._locked):
-            for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
-                self._assembly.change(
-                    wheel, rollingFriction=0 if axle in locked else share * self._radii[axle]
-                )
-        self._rolling_resistance, self._locked = share, locked
-
-    def set_grip(self, frictions: Sequence[float]) -> None:
-        """Set the friction under each axle. Where they differ, it goes on the tyres instead of the floor."""
-        # PyBullet multiplies a wheel's rolling friction by the floor's friction, which must then be 1.
-        even = frictions.count(frictions[0]) == len(frictions) and not self._rolling_resistance
-        floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))
-        if floor != self._floor_grip:
-            pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
-        if tyres != self._tyre_grips:
-            for wheel, axle in zip(self._motor_joints, self._axle_of, strict=True):
-                self._assembly.change(wheel, lateralFriction=tyres[axle])
-        self._floor_grip, self._tyre_grips = floor, tyres
 
     def stand(self) -> None:
         """Put the robot level at the origin, with no memory of what came before."""
@@ -156,7 +109,7 @@ class Engine:
     def set_speeds(self, speeds: Speeds) -> None:
         """Set the robot moving straight ahead."""
         tyres, radii = speeds.tyres, self._radii
-        spins = [[tyres[axle] / radii[axle]] for axle in self._axle_of] + self._still_pivots
+        spins = [[tyres[axle] / radii[axle]] for axle in self._group_of] + self._still_pivots
         linear, angular = (speeds.forward, 0, speeds.rise), (0, speeds.pitch_rate, 0)
         pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
@@ -189,7 +142,7 @@ class Engine:
         assembly, before = self._assembly, self.save()
         if not assembly.flywheels:
             assembly.fit_flywheels(fitted=True)
-        for wheel, axle, joint in zip(self._motor_joints, self._axle_of, before.joints, strict=False):
+        for wheel, axle, joint in zip(self._motor_joints, self._group_of, before.joints, strict=False):
             torque = assembly.flywheels[axle] * (target / self._radii[axle] - joint[1]) / seconds
             pybullet.applyExternalTorque(
                 self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
@@ -220,24 +173,7 @@ class Engine:
         return self._solve(seconds, target, torques)
 
     def _solve(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
-        robot, client, radii = self._robot, self._client, self._radii
-        if seconds != self._step:
-            residual = (SOLVER_TOLERANCE * max(seconds, PROBE)) ** 2
-            pybullet.setPhysicsEngineParameter(
-                seconds, solverResidualThreshold=residual, physicsClientId=client
-            )
-            self._step, self._motors = seconds, None  # motors store force × step
-        if (target, torques) != self._motors:
-            pybullet.setJointMotorControlArray(
-                robot,
-                self._motor_joints,
-                pybullet.VELOCITY_CONTROL,
-                targetVelocities=[target / radii[axle] for axle in self._axle_of],
-                forces=[torques[axle] for axle in self._axle_of],
-                physicsClientId=client,
-            )
-            self._motors = target, torques
-        pybullet.stepSimulation(client)
+        self._advance(seconds, [target] * len(torques), torques)
         self._moved = self._moved or seconds > PROBE
         return self.speeds()
 

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, Self
 
 from brakelab.sim.engine import Engine
 from brakelab.sim.floor import worst_floors
-from brakelab.sim.robot.body import Body, four_wheeled
+from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.state import REST
@@ -64,7 +64,7 @@ class Simulator:
             check_range("timestep", timestep, *TIMESTEPS)
         self.world, self.timestep = load_world(world), timestep
         robot = self.world.robot
-        self.body = body or (read_urdf(robot).body if robot.urdf else four_wheeled(robot))
+        self.body = body or (read_urdf(robot).body if robot.urdf else built_in_body(robot))
         self.deck = Deck(robot, self.body)
         self._engine: Engine | None = None
 

@@ -17,7 +17,9 @@ MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 t
 FLOOR, WHEELS, WALL, HULL = 1, 2, 4, 8
 
 
-class _Link(NamedTuple):
+class Part(NamedTuple):
+    """One link of a robot to `create`."""
+
     parent: int  # -1 is the chassis
     position: Vector
     mass: float
@@ -25,6 +27,7 @@ class _Link(NamedTuple):
     axis: Vector | None = None  # None makes a fixed joint
     radius: float = 0.0
     grip: float = 0.0
+    centre: Vector = (0.0, 0.0, 0.0)  # of its mass, from its joint
 
 
 class Assembly:
@@ -35,26 +38,26 @@ class Assembly:
         # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
         half_track = max(deck.highest_centre, body.wheelbase / 2)
         self._upright = half_track**2 / 2  # the inertia of each kilogram in roll and in yaw
-        links: list[_Link] = []
+        links: list[Part] = []
         self.wheels: list[list[int]] = []  # by axle
         self.pivots: list[int] = []
         for number, axle in enumerate(body.axles):
             parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
             if axle.track and any(earlier.track for earlier in body.axles[:number]):
                 # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
-                links.append(_Link(-1, (x, 0, z), WEIGHTLESS, (body.mass * self._upright, 0, 0), (1, 0, 0)))
+                links.append(Part(-1, (x, 0, z), WEIGHTLESS, (body.mass * self._upright, 0, 0), (1, 0, 0)))
                 parent, x, z = len(links) - 1, 0, 0
                 self.pivots.append(parent)
             self.wheels.append([len(links) + index for index in range(len(axle.sides))])
             inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
             for y in (half_track, -half_track) if axle.track else (0.0,):
                 # Contact friction is the product of both bodies' values, so tyres have 1.
-                links.append(_Link(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0))
+                links.append(Part(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0))
         for x in body.sliders:
             position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
-            links.append(_Link(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
+            links.append(Part(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
         self._mounts = range(len(links), len(links) + len(deck.mounts))
-        links += [_Link(-1, (-centre_x, 0, z - centre_z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
+        links += [Part(-1, (-centre_x, 0, z - centre_z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
 
         hull = pybullet.createCollisionShape(
             pybullet.GEOM_BOX,
@@ -62,10 +65,8 @@ class Assembly:
             collisionFramePosition=((body.front + body.rear) / 2 - centre_x, 0, body.height / 2 - centre_z),
             physicsClientId=client,
         )
-        self.robot = _create(mass, hull, links, client)
+        self.robot = create(mass, hull, links, client)
         self.change = partial(pybullet.changeDynamics, self.robot, physicsClientId=client)
-        # A call that sets one of these applies all its arguments to the base, so it stands alone.
-        self.change(-1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12)
         pybullet.setCollisionFilterGroupMask(self.robot, -1, HULL, WALL, client)
         self._load, self._share = Load.on(body, 0.0, 0.0), math.nan
         self.flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
@@ -125,7 +126,8 @@ class Assembly:
         self.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
 
 
-def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:
+def create(mass: float, hull: int, links: list[Part], client: int) -> int:
+    """Build a chassis of this mass and collision shape, with these links, and return its id."""
     # A sphere touches the floor at one exact point, where a cylinder would be a polygon.
     shapes = [
         pybullet.createCollisionShape(pybullet.GEOM_SPHERE, link.radius, physicsClientId=client)
@@ -141,12 +143,16 @@ def _create(mass: float, hull: int, links: list[_Link], client: int) -> int:
         linkVisualShapeIndices=[-1] * len(links),
         linkPositions=[link.position for link in links],
         linkOrientations=[LEVEL] * len(links),
-        linkInertialFramePositions=[(0, 0, 0)] * len(links),
+        linkInertialFramePositions=[link.centre for link in links],
         linkInertialFrameOrientations=[LEVEL] * len(links),
         linkParentIndices=[link.parent + 1 for link in links],
         linkJointTypes=[pybullet.JOINT_REVOLUTE if link.axis else pybullet.JOINT_FIXED for link in links],
         linkJointAxis=[link.axis or (0, 0, 1) for link in links],
         physicsClientId=client,
+    )
+    # A call that sets one of these applies all its arguments to the base, so it stands alone.
+    pybullet.changeDynamics(
+        robot, -1, linearDamping=0, angularDamping=0, maxJointVelocity=1e12, physicsClientId=client
     )
     for index, link in enumerate(links):
         pybullet.changeDynamics(

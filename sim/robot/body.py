@@ -4,9 +4,10 @@ x points at the wall and z up from the floor, with x = 0 under the centre of mas
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
+from brakelab.sim.robot.plan import Plan, Row
 from brakelab.worlds import WorldError
 from brakelab.worlds.schema import Robot
 
@@ -48,6 +49,7 @@ class Body:
     rear: float
     width: float
     height: float
+    plan: Plan
     sliders: tuple[float, ...] = ()  # x of each caster that has no wheel joint; it glides without friction
 
     def __post_init__(self) -> None:
@@ -99,24 +101,42 @@ class Body:
         )
 
 
-def four_wheeled(robot: Robot) -> Body:
-    """Return the built-in body: a compact chassis on four solid discs."""
-    reach = robot.wheelbase / 2 + robot.wheel_radius
-    height = 2 * max(robot.com_height, robot.wheel_radius)
-    disc = robot.wheel_mass * robot.wheel_radius**2 / 2
+def behind_casters(axle: Axle, casters: float, wheel_load: float) -> Axle:
+    """Return a braked axle moved to where it carries `wheel_load` of the weight, with casters at this x."""
+    return replace(axle, x=-casters * (1 - wheel_load) / wheel_load)
+
+
+def built_in_body(robot: Robot) -> Body:
+    """Return a compact chassis on four solid discs, or on two between gliding casters."""
+    half, radius, skids = robot.wheelbase / 2, robot.wheel_radius, robot.drive == "skid"
+    reach, width, height = half + radius, robot.track + radius / 2, 2 * max(robot.com_height, radius)
+    disc = robot.wheel_mass * radius**2 / 2
+    axles = [
+        Axle(x, radius, robot.track, robot.wheel_mass, disc) for x in ((half, -half) if skids else (0.0,))
+    ]
+    wheels = 2 * len(axles) * robot.wheel_mass
+    chassis, tall = robot.mass - wheels, min(height, robot.wheelbase)
+    pitch_inertia = chassis * (robot.wheelbase**2 + tall**2) / 6
+    along, across = wheels * (axles[0].x ** 2 + radius**2 / 4), wheels * (robot.track**2 + radius**2) / 4
+    inertia = (
+        chassis * (width**2 + tall**2) / 12 + across,
+        pitch_inertia + along + wheels * radius**2 / 4,
+        chassis * (4 * reach**2 + width**2) / 12 + along + wheels * robot.track**2 / 4,
+    )
+    rows = [Row("braked", axle.x, axle.track, radius, disc) for axle in axles]
+    if not skids:
+        rows = [Row("caster", half, robot.track, radius), *rows, Row("caster", -half, robot.track, radius)]
+    outline = (-reach, -width / 2, reach, width / 2)
     return Body(
         mass=robot.mass,
         max_acceleration=robot.max_acceleration,
         com_height=robot.com_height,
-        pitch_inertia=(robot.mass - 4 * robot.wheel_mass)
-        * (robot.wheelbase**2 + min(height, robot.wheelbase) ** 2)
-        / 6,
-        axles=tuple(
-            Axle(side * robot.wheelbase / 2, robot.wheel_radius, robot.track, robot.wheel_mass, disc)
-            for side in (1, -1)
-        ),
+        pitch_inertia=pitch_inertia,
+        axles=tuple(axles) if skids else (behind_casters(axles[0], half, robot.wheel_load),),
         front=reach,
         rear=-reach,
-        width=robot.track + robot.wheel_radius / 2,
+        width=width,
         height=height,
+        plan=Plan(tuple(rows), 0.0, (0.0, 0.0), outline, inertia, None if skids else robot.wheel_load),
+        sliders=() if skids else (half,),
     )

@@ -30,13 +30,18 @@ class Link:
     joint: str
     mass: float
     centre: Floats
-    pitch_inertia: float
+    inertia: Floats  # about x, y and z through its centre
     axis: Floats  # zero unless the joint can turn without end
     swivels: bool  # it hangs from a joint that turns without end about the vertical
     low: Any
     high: Any
     xml: Element
     frame: Frame
+
+    @property
+    def pitch_inertia(self) -> float:
+        """Its inertia about y."""
+        return float(self.inertia[1])
 
     @property
     def hub(self) -> Floats:
@@ -103,11 +108,11 @@ def _end(joint: Element, which: str) -> str | None:
 def _measure(description: Description, xml: Element, joint: Element, parent: Link | None) -> Link:
     name, frame = xml.get("name", ""), (parent.frame if parent else Frame()).at_origin_of(joint)
     axis = frame.rotation @ _unit_axis(joint) if _turns_without_end(joint) else np.zeros(3)
-    mass, centre, pitch_inertia = _inertial(xml.find("inertial"), frame)
+    mass, centre, inertia = _inertial(xml.find("inertial"), frame)
     shapes = [Shape.of(description, xml, each, frame) for each in xml.iterfind("collision")]
     outlines = [shape.outline() for shape in shapes]
     points = np.vstack([np.empty((0, 3)), *outlines])
-    if not (mass >= 0 and pitch_inertia >= 0 and np.isfinite([centre, axis, *points]).all()):
+    if not (mass >= 0 and inertia.min() >= 0 and np.isfinite([centre, axis, *points]).all()):
         raise UrdfError(
             description.name,
             f"has a missing or unreadable number, or a negative mass or inertia, in the link '{name}' "
@@ -115,9 +120,7 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
         )
     low, high = np.round([points.min(0), points.max(0)], DECIMALS) if shapes else (None, None)
     swivels = parent is not None and (parent.swivels or abs(parent.axis[2]) > 0.9)
-    link = Link(
-        name, joint.get("name", ""), mass, centre, pitch_inertia, axis, swivels, low, high, xml, frame
-    )
+    link = Link(name, joint.get("name", ""), mass, centre, inertia, axis, swivels, low, high, xml, frame)
     meshes = [each for shape, each in zip(shapes, outlines, strict=True) if shape.geometry.tag == "mesh"]
     return _rounded(link, np.vstack(meshes)) if meshes and link.is_wheel else link
 
@@ -135,16 +138,15 @@ def _unit_axis(joint: Element) -> Floats:
     return axis / (math.hypot(*axis) or 1)
 
 
-def _inertial(inertial: Element | None, link_frame: Frame) -> tuple[float, Floats, float]:
-    """Return the mass (kg), its centre (m), and the inertia about y through that centre (kg·m²)."""
+def _inertial(inertial: Element | None, link_frame: Frame) -> tuple[float, Floats, Floats]:
+    """Return the mass (kg), its centre (m), and the inertia about x, y and z through that centre (kg·m²)."""
     if inertial is None or (mass := number(inertial.find("mass"), "value")) == 0:
-        return 0.0, np.zeros(3), 0.0
+        return 0.0, np.zeros(3), np.zeros(3)
     frame, inertia = link_frame.at_origin_of(inertial), inertial.find("inertia")
     tensor = [
         [number(inertia, f"i{min(a, b)}{max(a, b)}", "" if a == b else "0") for a in "xyz"] for b in "xyz"
     ]
-    sideways = frame.rotation[1]
-    return mass, frame.position, float(sideways @ np.array(tensor) @ sideways)
+    return mass, frame.position, np.array([axis @ np.array(tensor) @ axis for axis in frame.rotation])
 
 
 def _rounded(wheel: Link, vertices: Floats) -> Link:

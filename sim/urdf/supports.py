@@ -1,10 +1,12 @@
 """What a URDF robot stands on: its braked wheels and its casters, as axles and sliders."""
 
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
-from brakelab.sim.robot.body import Axle, Body
+from brakelab.sim.robot.body import Axle, Body, behind_casters
+from brakelab.sim.robot.plan import Row
 from brakelab.sim.urdf.errors import UrdfError
 from brakelab.sim.urdf.links import Link
 from brakelab.worlds.errors import suggest
@@ -30,13 +32,7 @@ def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
                 )
         return [wheels[name] for name in dict.fromkeys(robot.wheels)]
     floor = min(link.bottom for link in wheels.values())
-    driven = [
-        link
-        for link in wheels.values()
-        if link.bottom < floor + TOUCHING
-        and not link.swivels
-        and "caster" not in f"{link.name} {link.joint}".lower()
-    ]
+    driven = [link for link in wheels.values() if link.bottom < floor + TOUCHING and not _is_caster(link)]
     if not driven:
         raise UrdfError(
             robot.urdf, "has only wheels that look like casters. Name the driven ones in robot.wheels."
@@ -68,9 +64,28 @@ def arrange(
         # Springs that no URDF describes share the weight here. Standing on the front casters, with the
         # braked axle moved to where it carries `wheel_load`, the robot has just one way to stand.
         front = max(others)
-        driven = [replace(driven[0], x=-front * (1 - robot.wheel_load) / robot.wheel_load)]
+        driven = [behind_casters(driven[0], front, robot.wheel_load)]
         free, sliders = ([_merged(free, front)], []) if free else ([], [front])
     return sorted(driven + free, key=lambda axle: -axle.x), sliders
+
+
+def rows_of_feet(braked: list[Link], casters: list[Link], centre_x: float) -> list[Row]:
+    """Return the feet in their true places, front first."""
+    idle = [link for link in casters if link.is_wheel and not _is_caster(link)]
+    kinds: dict[Literal["braked", "idle", "caster"], list[Link]] = {
+        "braked": braked,
+        "idle": idle,
+        "caster": [link for link in casters if link not in idle],
+    }
+    rows = []
+    for kind, links in kinds.items():
+        for feet in _by_axle(links):
+            x, y, _ = np.transpose([link.middle for link in feet])
+            track = float(np.ptp(y)) if np.ptp(y) > SAME_AXLE else 0.0
+            radius = max(float(np.mean([link.middle[2] - link.bottom for link in feet])), 1e-3)
+            inertia = sum(link.pitch_inertia for link in feet if link.is_wheel) / (1 + bool(track))
+            rows.append(Row(kind, float(x.mean()) - centre_x, track, radius, inertia))
+    return sorted(rows, key=lambda row: -row.x)
 
 
 def braked_shares(body: Body) -> tuple[float, float]:
@@ -83,6 +98,10 @@ def braked_shares(body: Body) -> tuple[float, float]:
     return min(shares, default=1.0), max(shares, default=1.0)
 
 
+def _is_caster(wheel: Link) -> bool:
+    return wheel.swivels or "caster" in f"{wheel.name} {wheel.joint}".lower()
+
+
 def _merged(axles: list[Axle], x: float) -> Axle:
     inertia = sum(axle.spin_mass for axle in axles) * axles[0].radius ** 2
     return replace(axles[0], x=x, mass=sum(axle.mass for axle in axles), inertia=inertia)
@@ -90,8 +109,8 @@ def _merged(axles: list[Axle], x: float) -> Axle:
 
 def _by_axle(wheels: list[Link]) -> list[list[Link]]:
     groups: list[list[Link]] = []
-    for wheel in sorted(wheels, key=lambda link: link.hub[0]):
-        if groups and wheel.hub[0] - groups[-1][0].hub[0] < SAME_AXLE:
+    for wheel in sorted(wheels, key=lambda link: link.middle[0]):
+        if groups and wheel.middle[0] - groups[-1][0].middle[0] < SAME_AXLE:
             groups[-1].append(wheel)
         else:
             groups.append([wheel])

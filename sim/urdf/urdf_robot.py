@@ -1,6 +1,6 @@
-"""Measures a user's URDF robot, and keeps what matters to a straight stop.
+"""Measures a user's URDF robot, and keeps what matters to a stop.
 
-Joints other than the wheels' are frozen, and left and right are averaged. That drops what makes stock
+Joints other than the wheels' are frozen, and left and right feet are averaged. That drops what makes stock
 URDFs stop short: polygonal wheels, soft contacts, and the kilogram given to a link with no inertial.
 """
 
@@ -9,10 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.plan import Plan
 from brakelab.sim.urdf.description import Description
 from brakelab.sim.urdf.errors import UrdfError
 from brakelab.sim.urdf.links import Link, read_links
-from brakelab.sim.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels
+from brakelab.sim.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels, rows_of_feet
 from brakelab.worlds.distributions import Floats, quantile
 from brakelab.worlds.schema import HEAVIEST, Robot
 
@@ -60,6 +61,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         rear=float(low[0] - x),
         width=float(high[1] - low[1]),
         height=float(high[2] - floor),
+        plan=_plan(links, braked, casters, (low[0], low[1], high[0], high[1]), robot),
         sliders=tuple(sliders),
     )
 
@@ -77,6 +79,25 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     )
     return UrdfRobot(
         body, summary, description, links, {link: axle_of(link) for link in wheels}, (-x, -y, -floor)
+    )
+
+
+def _plan(
+    links: list[Link], braked: list[Link], casters: list[Link], box: tuple[float, ...], robot: Robot
+) -> Plan:
+    centre = _centre_of_mass(links)
+    spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
+    roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
+    (x, y, _), (rear, right, front, left) = centre.tolist(), map(float, box)
+    rows = rows_of_feet(braked, casters, x)
+    between_casters = "braked" not in (rows[0].kind, rows[-1].kind)
+    return Plan(
+        rows=tuple(rows),
+        centre_line=float(np.mean([link.middle[1] for link in braked])) - y,
+        origin=(-x, -y),
+        outline=(rear, right, front, left),
+        inertia=(roll, pitch, yaw),
+        wheel_load=robot.wheel_load if between_casters else None,
     )
 
 

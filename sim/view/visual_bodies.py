@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from brakelab.sim.bullet import pybullet
-from brakelab.sim.robot.body import Body, four_wheeled
+from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.trace import Samples
 from brakelab.sim.urdf.appearance import coloured_surfaces
 from brakelab.sim.urdf.urdf_robot import read_urdf
@@ -111,7 +111,7 @@ class BuiltInVisual(Visual):
     """A chassis with a bumper and a range finder, on wheels whose one spoke shows them turn or lock."""
 
     def __init__(self, robot: Robot, client: int) -> None:
-        self.body = body = four_wheeled(robot)
+        self.body = body = built_in_body(robot)
         self._client = client
         radius, length, width = robot.wheel_radius, 2 * body.front, 0.8 * robot.track
         tall, tyre = body.height - radius / 2, radius / 2
