@@ -1,7 +1,7 @@
 """What a stepper is asked to do. Only an `Effort` reads the torque's law, so no stepper knows a brake."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from brakelab.sim.engine import GRAVITY, PROBE
@@ -12,6 +12,7 @@ from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.run import INSTANT, Run
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
+UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together
 NEAR_STEPS = 10  # tyres within this many steps of a moving target may be keeping up with it
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
@@ -31,11 +32,11 @@ class Effort:
     high: float = math.inf
     until_falling: bool = False  # it is also done once the robot `falls_back`
     until_rolling: bool = False  # it is also done once every tyre grips, at the target speed
+    varies: bool = field(init=False)  # the torque may change with speed or time
+    _torques: list[float] = field(init=False)  # N·m on a wheel of each axle, in the latest step
 
-    @property
-    def varies(self) -> bool:
-        """Whether the torque may change with speed or time."""
-        return type(self.law) is not Constant
+    def __post_init__(self) -> None:
+        self.varies, self._torques = type(self.law) is not Constant, []
 
     def growth_left(self, time: float) -> float:
         """Return the seconds for which the effort still grows."""
@@ -56,34 +57,48 @@ class Effort:
             return self.low + SAME_SPEED < speed < self.high - SAME_SPEED and run.lasts(until)
         return run.lasts(until) and not (self.until_falling and run.falls_back)
 
-    def step(self, run: Run, seconds: float, midway: Speeds, ahead: float = 0.0) -> Speeds:
-        """Step the engine, with the torques for the `midway` speeds. The step begins `ahead` s from now."""
-        engine, resistance = run.engine, run.conditions.rolling_resistance
-        if not resistance:
-            return self._slide(run, seconds, midway, ahead)
+    def step(
+        self, run: Run, seconds: float, midway: Speeds, ahead: float = 0.0, *, breaks: bool = True
+    ) -> Speeds:
+        """Step the engine, with the torques for the `midway` speeds. The step begins `ahead` s from now.
+
+        Unless it `breaks` away, a tyre that grips at the `midway` speeds keeps its full friction.
+        """
+        conditions = run.conditions
+        if not conditions.rolling_resistance:
+            if conditions.sliding_share == 1:
+                return self._push(run, seconds, midway, ahead)
+            return self._slide(run, seconds, midway, ahead, breaks)
         # On a locked wheel it vies with the brake, and the solver may not settle. So those go without.
+        engine, resistance = run.engine, conditions.rolling_resistance
         before, locked = engine.save(), _locked(midway, SAME_SPEED)
         for _ in range(2):
             engine.set_rolling_resistance(resistance, locked)
-            after = self._slide(run, seconds, midway, ahead)
+            after = self._slide(run, seconds, midway, ahead, breaks)
             if (found := _locked(after, SAME_RATE * max(seconds, PROBE))) == locked:
-                return after
+                break
             locked = found
             engine.restore(before)
-        engine.set_rolling_resistance(resistance)  # the brake alone cannot hold them
-        return self._slide(run, seconds, midway, ahead)
+        else:
+            engine.set_rolling_resistance(resistance)  # the brake alone cannot hold them
+            after = self._slide(run, seconds, midway, ahead, breaks)
+        for axle in _locked(after, UNSETTLED * PROBE):
+            after.tyres[axle] = 0.0
+        return after
 
-    def _slide(self, run: Run, seconds: float, midway: Speeds, ahead: float) -> Speeds:
+    def _slide(self, run: Run, seconds: float, midway: Speeds, ahead: float, breaks: bool) -> Speeds:
         if run.conditions.sliding_share == 1:
             return self._push(run, seconds, midway, ahead)
+        engine, level = run.engine, run.state.level
+        least_slip = 10 * SAME_RATE * max(seconds, PROBE) if level else REST / 10
+        if not breaks:
+            _set_grip(run, _slipping(run, midway, 0.0, least_slip))
+            return self._push(run, seconds, midway, ahead)
         # The engine knows one friction. So a step in which a tyre breaks away is taken again with less.
-        engine, share, level = run.engine, run.conditions.sliding_share, run.state.level
-        before, least_slip = engine.save(), 10 * SAME_RATE * max(seconds, PROBE) if level else REST / 10
+        before = engine.save()
         sliding = _slipping(run, engine.speeds(), before.pitch, REST if level else math.inf)
         while True:
-            engine.set_grip(
-                [grip * share if axle in sliding else grip for axle, grip in enumerate(run.floor.frictions)]
-            )
+            _set_grip(run, sliding)
             after = self._push(run, seconds, midway, ahead)
             if (found := _slipping(run, after, before.pitch, least_slip)) <= sliding:
                 return after
@@ -91,14 +106,15 @@ class Effort:
             engine.restore(before)
 
     def _push(self, run: Run, seconds: float, midway: Speeds, ahead: float) -> Speeds:
-        # A stiff wheel is damped as if it gripped, so one that slides locks.
-        tyres = gripping(run, midway, run.state.pitch) if self.stiff else midway.tyres
-        torque, elapsed = self.law.torque, run.time - self.since + ahead + seconds / 2
-        torques = [
-            torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0
-            for number, axle in enumerate(run.body.axles)
-        ]
-        moving = self.ramp and self.moving_target(run.time + ahead + seconds)
+        if self.varies or not self._torques:
+            # A stiff wheel is damped as if it gripped, so one that slides locks.
+            tyres = gripping(run, midway, run.state.pitch) if self.stiff else midway.tyres
+            torque, elapsed = self.law.torque, run.time - self.since + ahead + seconds / 2
+            self._torques = [
+                torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0
+                for number, axle in enumerate(run.body.axles)
+            ]
+        torques, moving = self._torques, self.ramp and self.moving_target(run.time + ahead + seconds)
         if not moving:
             return run.engine.step(seconds, self.target, torques)
         wheels, near = (
@@ -108,10 +124,10 @@ class Effort:
         keeps_up = all(abs(tyre - moving.speed) < near for axle, tyre in wheels if axle.braked)
         return (run.engine.track if keeps_up else run.engine.step)(seconds, moving.speed, torques)
 
-    def probe(self, run: Run, speeds: Speeds, ahead: float = 0.0) -> Speeds:
+    def probe(self, run: Run, speeds: Speeds, ahead: float = 0.0, *, breaks: bool = True) -> Speeds:
         """Return the engine's accelerations for a level robot at these speeds, `ahead` s from now."""
         run.engine.set_speeds(speeds)
-        rates = self.step(run, PROBE, speeds, ahead).rates_since(speeds, PROBE)
+        rates = self.step(run, PROBE, speeds, ahead, breaks=breaks).rates_since(speeds, PROBE)
         if lifts(rates):
             run.engine.stand()
         return rates
@@ -122,6 +138,8 @@ class Effort:
         if moving := self.ramp and self.moving_target(time):
             target = moving.speed
             forward = target if abs(forward - target) < SAME_SPEED else forward
+        elif speeds.tyres.count(forward) == len(speeds.tyres):
+            return speeds
         tyres = [
             forward
             if abs(tyre - forward) < SAME_SPEED
@@ -173,6 +191,11 @@ def gripping(run: Run, speeds: Speeds, pitch: float) -> list[float]:
     """Return the speed that each axle's tyres would have if they gripped the floor."""
     wheels = run.engine.wheels
     return [speeds.forward + speeds.pitch_rate * (wheel.arm(pitch).imag - wheel.radius) for wheel in wheels]
+
+
+def _set_grip(run: Run, sliding: set[int]) -> None:
+    share, grips = run.conditions.sliding_share, enumerate(run.floor.frictions)
+    run.engine.set_grip([grip * share if axle in sliding else grip for axle, grip in grips])
 
 
 def _locked(speeds: Speeds, least: float) -> frozenset[int]:

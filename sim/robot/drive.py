@@ -118,8 +118,19 @@ class Drive:
     def _force(self) -> float:
         """Return the newtons that give `max_acceleration` on a flat floor."""
         run, body = self.run, self.run.body
-        resistance = run.conditions.rolling_resistance * run.mass * GRAVITY * math.cos(self._slope)
-        return (run.mass + body.spin_mass) * body.max_acceleration + resistance
+        share = run.conditions.rolling_resistance
+        return (run.mass + body.spin_mass) * body.max_acceleration + (share and share * self._rolling_load())
+
+    def _rolling_load(self) -> float:
+        """Return the newtons on the wheels at `max_acceleration`. Gliding casters take the rest."""
+        run, body, axle = self.run, self.run.body, self.run.body.braked[0]
+        weight, acceleration = run.mass * GRAVITY * math.cos(self._slope), body.max_acceleration
+        lean = run.mass * run.com_height * (acceleration - GRAVITY * math.sin(self._slope))
+        lean += body.spin_mass * axle.radius * acceleration
+        # A resisted wheel is carried a little ahead of its hub.
+        foot = axle.x + run.conditions.rolling_resistance * axle.radius
+        gliding = max(((weight * foot + lean) / (foot - x) for x in body.sliders if x != foot), default=0.0)
+        return weight - min(max(gliding, 0.0), weight)
 
     def _motor(self, force: float) -> Constant:
         """Return the law of motors that together push with this force (N) at the floor."""

@@ -1,19 +1,22 @@
 """The default path: ask the engine for the accelerations, leap ahead, and have the engine confirm them.
 
-A leap ends at the next event: a wheel locks or grips, the floor changes, the wall or the goal is reached.
-There the engine is asked again. If it disagrees with the forecast the leap is halved, and in the end
-gives way to strides, as it does whenever an axle lifts.
+A leap ends at the next event: a wheel locks, grips or breaks away, the floor changes, the wall or the goal is
+reached. There the engine is asked again. If it disagrees with the forecast the leap is shortened, and in the
+end gives way to strides, as it does whenever an axle lifts.
 """
 
 import math
 
 from brakelab.sim.effort import Effort, Stepper, lifts
 from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
-from brakelab.sim.forecast import Course, Forecast, GrowingCourse
-from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
+from brakelab.sim.forecast import Course, Forecast
+from brakelab.sim.robot.state import Speeds
 from brakelab.sim.run import Run
+from brakelab.sim.steppers.breakaway import Ties
+from brakelab.sim.steppers.steady_roll import roll_steadily
 from brakelab.sim.steppers.strides import Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
+from brakelab.sim.steppers.trends import fades_between, forecast_from, grown, tied_to
 from brakelab.worlds import WorldError
 
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
@@ -21,6 +24,7 @@ MOST_MOVES = 40_000  # for one effort; a robot that tips over takes hundreds, or
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
+REFITTED = 4  # tolerances that a leap may miss by, if it then follows the rates found at both its ends
 
 
 class Leaps(Stepper):
@@ -30,135 +34,131 @@ class Leaps(Stepper):
 
     def advance(self, run: Run, effort: Effort, until: float) -> None:
         """Leap from event to event."""
-        state, rates, strider = run.state, None, None
-        fades, growths, trust, stalls = None, run.engine.still, math.inf, 0
+        state, leaper, strider, stalls = run.state, None, None, 0
         for _ in range(MOST_MOVES):
             if not effort.goes_on(run, until):
                 return
             if not state.level or stalls > MOST_STALLS:
                 strider = strider or Strider(run, effort)
                 strider.stride(until)
-                rates, stalls = None, 0
+                leaper, stalls = None, 0
                 continue
-            if rates is None:
+            if leaper is None or leaper.at_event:
                 state.speeds = effort.snap(state.speeds, run.time)
-                rates = effort.probe(run, state.speeds)
-                if lifts(rates) and (rates := pass_sudden_lock(run, effort, until, rates)) is None:
+                onset, leaper = effort.probe(run, state.speeds), None
+                if roll_steadily(run, effort, onset, until):
+                    continue
+                if (rates := pass_sudden_lock(run, effort, until, onset) if lifts(onset) else onset) is None:
                     state.level = False
                     continue
-                fades, growths, trust = None, run.engine.still, math.inf
-
-            forecast = _forecast(run, effort, rates, fades)
-            if growing := effort.growth_left(run.time):
-                forecast = _grown(forecast, growths)
-            if target := effort.moving_target(run.time):
-                forecast = _tied_to(target, forecast)
-            sliding = [tyre for tyre in forecast.tyres if tyre is not forecast.chassis]
-            horizon = min(until - run.time, trust, growing or math.inf)
-            span = _first_event(run, effort, forecast.chassis, sliding, target, horizon)
-            event = span < horizon
-            # Look just before an event, since after it the accelerations are rightly different.
-            when = span - 3 * PROBE if event else span
-            found = None
-            if when > 0:
-                speeds = forecast.speeds_at(when)
-                found = effort.probe(run, speeds, when)
-                if growing and not lifts(found):
-                    growths = found.rates_since(rates, when)
-                elif effort.varies and not lifts(found):
-                    fades = _fades(run, effort, forecast, speeds, found)
-                if lifts(found) or not _confirms(run, forecast, when, found):
-                    trust, stalls = span / 2, stalls + 1
-                    continue
-            run.move(forecast, span)
-            rates = None if event else found
-            trust = math.inf if span == growing else (2 if sliding else 8) * span
-            stalls = stalls + 1 if span < NOWHERE else 0
+                leaper = _Leaper(run, effort, rates)
+            stalls = stalls + 1 if leaper.leap(until) < NOWHERE else 0
         raise WorldError(
             f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
             "Check the robot's masses and sizes against each other."
         )
 
 
-def _forecast(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> Forecast:
-    """Return the forecast, with rolling tyres tied to the chassis."""
-    speeds = run.state.speeds
-    chassis = Course(speeds.forward, rates.forward, fades.forward if fades else 0.0)
-    tyres = [chassis] * len(speeds.tyres)
-    for axle, speed in enumerate(speeds.tyres):
-        rate = rates.tyres[axle]
-        if speed != chassis.speed or abs(rate - chassis.rate) >= SAME_RATE:
-            held = speed == effort.target and abs(rate) < SAME_RATE
-            fade = fades.tyres[axle] if fades else effort.free_fade(run.body.axles[axle], speed)
-            tyres[axle] = Course(speed, 0.0 if held else rate, fade)
-    return Forecast(chassis, tyres)
+class _Leaper:
+    """Takes the leaps from one event to the next, and learns on the way how the rates fade or grow."""
+
+    def __init__(self, run: Run, effort: Effort, rates: Speeds) -> None:
+        self._run, self._effort, self._rates = run, effort, rates
+        self.at_event = False
+        self._trust = math.inf  # s that the next leap may last
+        self._fades: Speeds | None = None
+        self._growths: Speeds | None = None
+
+    def leap(self, until: float) -> float:
+        """Try one leap, and return the seconds that it took: none if the engine disagreed."""
+        run, effort = self._run, self._effort
+        forecast = steady = forecast_from(run, effort, self._rates, self._fades)
+        horizon, target = min(until - run.time, self._trust), None
+        if effort.ramp:
+            forecast = tied_to(target := effort.moving_target(run.time), steady)
+        if growing := effort.grows_for and effort.growth_left(run.time):
+            horizon = min(horizon, growing)
+            self._growths = self._growths or self._first_growths(Ties(run, effort, forecast, target), horizon)
+            forecast = tied_to(target, grown(steady, self._growths))
+        span = self._first_event(forecast, target, horizon)
+        event, parting = span < horizon, None
+
+        # Look just before an event, since after it the accelerations are rightly different.
+        if (when := span - 3 * PROBE if event else span) > 0:
+            found = effort.probe(run, speeds := forecast.speeds_at(when), when, breaks=False)
+            ties = (effort.varies or target) and not lifts(found) and Ties(run, effort, forecast, target)
+            if ties and not ties.hold(found, when):
+                span, parting = ties.breakaway(found, when, SPEED_TOLERANCE * abs(steady.chassis.speed))
+                event, when = True, 0.9 * span
+                found = effort.probe(run, speeds := forecast.speeds_at(when), when, breaks=False)
+            if lifts(found):
+                self._trust = span / 2
+                return 0.0
+            miss, informed = _miss(run, forecast, when, found), growing or self._fades
+            if growing:
+                self._growths = found.rates_since(self._rates, when)
+                refitted = tied_to(target, grown(steady, self._growths))
+                if not event and self._first_event(refitted, target, span) == span:
+                    forecast, miss = refitted, miss / REFITTED
+            elif effort.varies:
+                self._fades = fades_between(run, effort, forecast, speeds, found)
+            if miss > 1:
+                self._trust = span * (_stretch(miss, 1 / 2) if informed else 1 / 2)
+                return 0.0
+            if not event:
+                rolls = growing or all(tyre is forecast.chassis for tyre in forecast.tyres)
+                self._trust = math.inf if span == growing else span * _stretch(miss, 8 if rolls else 2)
+                self._rates = found
+        run.move(forecast, span)
+        if parting:
+            run.state.speeds = run.state.speeds.after(parting, 1.0)
+        self.at_event = event
+        return span
+
+    def _first_growths(self, ties: Ties, horizon: float) -> Speeds:
+        """Return how fast the rates grow, from a look so near that every tie still holds."""
+        run, forecast = self._run, ties.forecast
+        if any(course is not ties.target for course in (forecast.chassis, *forecast.tyres)):
+            when = self._first_event(forecast, ties.target, horizon)
+            while (when := when / 8) > PROBE:
+                found = ties.look(when)
+                if not lifts(found) and ties.hold(found, when):
+                    return found.rates_since(self._rates, when)
+        return run.engine.still
+
+    def _first_event(self, forecast: Forecast, target: Course | None, horizon: float) -> float:
+        """Return the seconds to the next event, or `horizon` if there is none before."""
+        effort, chassis = self._effort, forecast.chassis
+        span = min(horizon, chassis.time_to_speed(effort.low))
+        if effort.high < math.inf:
+            span = min(span, chassis.time_to_speed(effort.high))
+        if effort.until_rolling:
+            span = min(span, chassis.time_to_speed(effort.target))
+        if target and chassis is not target:
+            span = min(span, chassis.time_to_meet(target, span))
+        for tyre in forecast.tyres:
+            if tyre is not chassis:
+                span = min(span, tyre.time_to_speed(effort.target))
+                span = min(span, tyre.time_to_meet(chassis, span))
+                if target and tyre is not target:
+                    span = min(span, tyre.time_to_meet(target, span))
+        return min(span, chassis.time_to_travel(self._run.next_event(), span))
 
 
-def _grown(forecast: Forecast, growths: Speeds) -> Forecast:
-    """Return the forecast with rates that grow, as the engine's last two answers did. Held tyres stay so."""
-    chassis = GrowingCourse(forecast.chassis.speed, forecast.chassis.rate, growth=growths.forward)
-    tyres: list[Course] = [
-        chassis
-        if tyre is forecast.chassis
-        else GrowingCourse(tyre.speed, tyre.rate, growth=growth if tyre.rate else 0.0)
-        for tyre, growth in zip(forecast.tyres, growths.tyres, strict=True)
-    ]
-    return Forecast(chassis, tyres)
-
-
-def _tied_to(target: Course, forecast: Forecast) -> Forecast:
-    """Put exactly on a moving target whatever keeps up with it. A probe would magnify the least drift."""
-
-    def tied(course: Course) -> Course:
-        keeps_up = (
-            abs(course.speed - target.speed) < SAME_SPEED
-            and abs(course.rate - target.rate_at(PROBE / 2)) < SAME_RATE
-        )
-        return target if keeps_up else course
-
-    return Forecast(tied(forecast.chassis), [tied(tyre) for tyre in forecast.tyres])
-
-
-def _fades(run: Run, effort: Effort, forecast: Forecast, speeds: Speeds, rates: Speeds) -> Speeds:
-    """Return the fades that join the engine's answers at the two ends of a leap."""
-    tyres = []
-    for axle, speed in enumerate(speeds.tyres):
-        # Load that moves between the axles shifts a wheel's fade, but not by much.
-        free = effort.free_fade(run.body.axles[axle], speed)
-        tyres.append(min(max(_fade(forecast.tyres[axle], speed, rates.tyres[axle]), 1.5 * free), free / 1.5))
-    return Speeds(min(_fade(forecast.chassis, speeds.forward, rates.forward), 0.0), tyres)
-
-
-def _fade(course: Course, speed: float, rate: float) -> float:
-    change = speed - course.speed
-    return (rate - course.rate) / change if abs(change) > SAME_SPEED else course.fade
-
-
-def _first_event(
-    run: Run, effort: Effort, chassis: Course, sliding: list[Course], target: Course | None, horizon: float
-) -> float:
-    """Return the seconds to the next event, or `horizon` if there is none before."""
-    span = min(horizon, chassis.time_to_speed(effort.low), chassis.time_to_speed(effort.high))
-    for course in [chassis, *sliding] if effort.until_rolling else sliding:
-        span = min(span, course.time_to_speed(effort.target))
-    for tyre in sliding:
-        span = min(span, tyre.time_to_meet(chassis, span))
-    if target:
-        for course in (chassis, *sliding):
-            span = min(span, course.time_to_meet(target, span))
-    return min(span, chassis.time_to_travel(run.next_event(), span))
-
-
-def _confirms(run: Run, forecast: Forecast, time: float, found: Speeds) -> bool:
-    """Whether the engine's accelerations at the end of a leap are those forecast."""
+def _miss(run: Run, forecast: Forecast, time: float, found: Speeds) -> float:
+    """Return by how many tolerances the engine's accelerations at the end of a leap miss the forecast."""
     chassis, expected = forecast.chassis, forecast.chassis.rate_at(time)
+    allowed = RATE_TOLERANCE * abs(expected) + 3 * SOLVER_TOLERANCE
     error = abs(found.forward - expected)
     for axle, tyre in enumerate(forecast.tyres):
         # A tyre's error counts by its share of the momentum, and for only as long as it lasts.
-        lasts = 1.0 if tyre is chassis else max(1.0, -tyre.fade * time)
-        error += (
-            abs(found.tyres[axle] - tyre.rate_at(time)) * run.body.axles[axle].spin_mass / run.mass / lasts
+        rate, lasts = (
+            (expected, 1.0) if tyre is chassis else (tyre.rate_at(time), max(1.0, -tyre.fade * time))
         )
-    if error <= RATE_TOLERANCE * abs(expected) + 3 * SOLVER_TOLERANCE:
-        return True
-    return error * time <= SPEED_TOLERANCE * abs(chassis.speed_at(time))
+        error += abs(found.tyres[axle] - rate) * run.body.axles[axle].spin_mass / run.mass / lasts
+    return error / max(allowed, SPEED_TOLERANCE * abs(chassis.speed_at(time)) / time)
+
+
+def _stretch(miss: float, most: float) -> float:
+    """Return how many times as long the next leap may be. A leap's miss grows with the cube of its length."""
+    return min(max(0.8 / math.cbrt(miss), 1 / 8), most) if miss else most

@@ -2,11 +2,13 @@
 
 import math
 
+import numpy as np
 import pytest
 from physics import FLOOR_KINDS, G, floor_case, mixed_case, rising, skidding, stop, tolerance, world
 
 from brakelab.sim import Simulator, measure
-from brakelab.worlds import typical
+from brakelab.sim.bullet import pybullet
+from brakelab.worlds import load_world, typical
 
 STEPPERS = pytest.mark.parametrize("timestep", [None, 0.002], ids=["leaps", "plain steps"])
 PER_TORQUE = 4 / 0.08 / 11.5  # m/s² of the default robot for each N·m on a wheel
@@ -69,6 +71,39 @@ def test_a_locked_axle_beside_a_resisted_one_takes_few_leaps():
     assert len(result.trace._starts) < 10
 
 
+BREAKAWAY = {"brake__rise_time": 0.2, "floor__friction": 0.3, "floor__sliding_share": 0.8}
+
+
+@pytest.mark.parametrize(
+    ("keys", "most"),
+    [
+        ({"brake__torque": 3.0, "floor__friction": 0.5, "brake__rise_time": 0.2}, 20),
+        (BREAKAWAY | {"brake__deceleration": 5.0, "floor__rolling_resistance": 0.02}, 16),
+        ({"brake__damping": 0.02, "brake__rise_time": 0.2}, 25),
+    ],
+    ids=["locks", "breaks away", "damped"],
+)
+def test_a_rising_brake_takes_few_engine_steps(monkeypatch, keys, most):
+    steps, step = [], pybullet.stepSimulation
+    monkeypatch.setattr(pybullet, "stepSimulation", lambda client: steps.append(step(client)))
+    assert stop(keys, 1.5).outcome == "safe" and len(steps) <= most
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_moment_of_a_breakaway_is_found_to_a_tenth_of_the_tolerance(seed):
+    friction, share, growth = np.random.default_rng(seed).uniform([0.2, 0.4, 8], [0.7, 0.95, 60]).tolist()
+    keys = {"brake__deceleration": growth, "brake__rise_time": 1.0}
+    time = friction * G / growth
+    expected = 4 * time - growth * time**3 / 6 + skidding(4 - growth * time**2 / 2, friction * share)
+    found = stop(keys | {"floor__friction": friction, "floor__sliding_share": share}, 4.0).distance
+    assert found == pytest.approx(expected, abs=tolerance(expected) / 10)
+
+
+def test_a_wheel_that_brake_and_floor_hold_together_stays_locked():
+    result = stop(*mixed_case(52), record=True)
+    assert result.trace.sample(100).wheel_speeds[-2].tolist() == [0, 0]
+
+
 def test_a_trace_follows_the_rise():
     samples = stop({"brake__deceleration": 2.0, "brake__rise_time": 1.0}, 2.0, record=True).trace.sample(2)
     assert samples.speed[:4] == pytest.approx([2, 1.75, 1, 0.001], abs=1e-3)
@@ -81,6 +116,18 @@ def test_the_drive_makes_up_for_rolling_resistance(timestep):
         drive.command(1.0)
         drive.advance(1.5)
         assert drive.run.state.position == pytest.approx(0.5 + 0.5, abs=0.002)
+
+
+@pytest.mark.parametrize("slope", [0.0, -3.0, 1.0])
+def test_a_gliding_caster_adds_no_rolling_resistance_to_make_up_for(slope):
+    rough = load_world(
+        "burger", {"floor.rolling_resistance": 0.1, "floor.slope": slope, "brake.latency": 0.0}
+    )
+    with Simulator(rough) as simulator:
+        drive = simulator.start(typical(rough), 0.0, math.inf)
+        drive.command(1.0)
+        drive.advance(1.0)
+        assert drive.run.state.speeds.forward == pytest.approx(0.5, rel=1e-3)
 
 
 def test_a_stop_with_every_key_drawn_does_not_depend_on_the_stop_before():
