@@ -8,25 +8,34 @@ from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
+from brakelab.sim.robot.patience import FIRST_LOOK, LONGEST_STOP, will_not_stop
 from brakelab.sim.robot.state import REST
-from brakelab.sim.run import INSTANT, Run
+from brakelab.sim.run import Run
 from brakelab.sim.steppers.leaps import Leaps
 from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.trace import Trace
+from brakelab.sim.turning.journey import Stance
+from brakelab.sim.turning.pose import Pose
+from brakelab.sim.turning.rig import Rig
+from brakelab.sim.turning.steering import Steering
+from brakelab.sim.turning.turning_stop import TurningStop, brake_in_turn
 from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds import Conditions, World, WorldError, WorldLike, load_world
 from brakelab.worlds.errors import check_range
-from brakelab.worlds.schema import MAX_SPEED
+from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
 Outcome = Literal["safe", "crash", "tipped", "timeout"]
-LONGEST_STOP = 3600.0  # simulated seconds; a robot that needs more cannot stop
-FIRST_LOOK = 10.0  # s of braking before asking whether the robot will ever stop
 TIMESTEPS = (1e-5, 0.05)
+START = Pose(0.0, 0.0, 0.0)
 NO_BRAKE = (
     "A URDF does not say how the robot brakes. Set brake.deceleration (m/s²) for a drive that ramps its "
     "speed down, brake.torque (N·m on each wheel) for a friction brake, or brake.damping for shorted motors. "
     "Or fit the brake to real stops with `calibrate`."
 )
+
+
+class UnheldTurnError(WorldError):
+    """The robot would slide out of this turn, or lift a side."""
 
 
 class Stop(NamedTuple):
@@ -67,6 +76,12 @@ class Simulator:
         self.body = body or (read_urdf(robot).body if robot.urdf else built_in_body(robot))
         self.deck = Deck(robot, self.body)
         self._engine: Engine | None = None
+        self._stances: dict[float, Stance] = {}
+
+    @property
+    def footprint(self) -> list[tuple[float, float]]:
+        """The robot's outline in metres from the base link's origin: its own, or the box around its body."""
+        return [(x, y) for x, y in self.world.robot.footprint or self.body.plan.corners]
 
     def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Drive:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
@@ -109,22 +124,65 @@ class Simulator:
             speed = run.state.speeds.forward
             if (speed <= REST and run.state.level) or run.falls_back:
                 return Stop.of(run, run.accident or "safe")
-            # On an even floor a risen brake never gets stronger, so this window's pace is the best to come.
-            risen = run.time - window > conditions.latency + conditions.rise_time - INSTANT
-            if (
-                risen
-                and wall == math.inf
-                and (before - speed) / window * (LONGEST_STOP - run.time) < speed - REST
-            ):
+            if wall == math.inf and will_not_stop(conditions, run.time, window, before, speed):
                 break
             window *= 2
         return Stop.of(run, run.accident or "timeout")
 
+    def turning_stop(self, conditions: Conditions, speed: float, turn_rate: float) -> TurningStop:
+        """Command the brake in a steady turn: at `speed` (m/s, negative in reverse) and `turn_rate` (rad/s).
+
+        The slope falls the way that the robot drives at the command. With patches it gives the worse of two
+        stops, as `stop` does on an open floor.
+        """
+        check_range("The speed", speed, -MAX_SPEED, MAX_SPEED)
+        check_range("The turn rate", turn_rate, -MAX_TURN_RATE, MAX_TURN_RATE)
+        if speed < 0 and conditions.slope:
+            conditions = conditions._replace(slope=-conditions.slope)
+        floors = worst_floors(conditions) if conditions.patches else [conditions]
+        stops = [brake_in_turn(self._steering(floor, START), speed, turn_rate) for floor in floors]
+        if len(stops) == 1:
+            return stops[0]
+        worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.path.knots[-1].way))
+        return worst._replace(tilt=max(stop.tilt for stop in stops))
+
+    def steer(
+        self, conditions: Conditions, speed: float = 0.0, turn_rate: float = 0.0, pose: Pose = START
+    ) -> Steering:
+        """Put the robot in a steady turn on an open floor that falls toward +x. This ends any earlier run.
+
+        Patches have no place there, so the whole floor is the slipperiest. Raises `UnheldTurnError` if the
+        tyres cannot hold that turn.
+        """
+        drive = self._steering(worst_floors(conditions)[0] if conditions.patches else conditions, pose)
+        if (speed or turn_rate) and not drive.begin(speed, turn_rate):
+            raise UnheldTurnError(
+                f"The tyres cannot hold {speed:g} m/s at {turn_rate:g} rad/s as a steady turn."
+            )
+        return drive
+
+    def _steering(self, conditions: Conditions, pose: Pose) -> Steering:
+        if math.isnan(conditions.torque):
+            raise WorldError(NO_BRAKE)
+        return Steering(self._stance, conditions, pose, self.timestep)
+
+    def _stance(self, speed: float) -> Stance:
+        direction = -1.0 if speed < 0 and self.body.plan.wheel_load else 1.0
+        if direction not in self._stances:
+            if not all(row.track for row in self.body.plan.rows if row.kind == "braked"):
+                raise WorldError(
+                    "This robot cannot turn by its wheels' speeds: a braked axle has only one wheel."
+                )
+            self._stances[direction] = Stance(Rig(self.body, self.deck, direction))
+        return self._stances[direction]
+
     def close(self) -> None:
-        """Release the PyBullet client. Closing twice is harmless."""
+        """Release the PyBullet clients. Closing twice is harmless."""
         if self._engine:
             self._engine.close()
-        self._engine = None
+        for stance in self._stances.values():
+            stance.rig.close()
+        self._engine, self._stances = None, {}
 
     def __enter__(self) -> Self:
         return self

@@ -2,10 +2,15 @@
 
 import math
 
-from brakelab.sim.engine import GRAVITY
 from brakelab.sim.robot.body import Body
+from brakelab.sim.solver import GRAVITY
 
 JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1 ms, however its steps round
+
+
+def tipping_angle(balance: float, slope: float) -> float:
+    """Return the lean from which there is no way back: well past the balance. All are in radians."""
+    return min(1.5 * balance + abs(slope), math.radians(45))
 
 
 class TiltGauge:
@@ -24,8 +29,8 @@ class TiltGauge:
         self._jolt, self.steepest = (lost, lasted), max(self.steepest, abs(pitch))
 
     def tipping_angle(self) -> float:
-        """Return the pitch from which there is no way back: well past the balance over the farthest foot."""
-        return min(1.5 * self._body.balance(self._com_height) + abs(self._slope), math.radians(45))
+        """Return the pitch from which there is no way back over the farthest foot."""
+        return tipping_angle(self._body.balance(self._com_height), self._slope)
 
     def reading(self) -> float:
         """Return 0 to 1: half for the load that left the rear, and half for the pitch."""

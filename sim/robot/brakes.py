@@ -77,6 +77,16 @@ class Ramp:
             )
         return Course(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
 
+    @property
+    def duration(self) -> float:
+        """The seconds from the brake coming on until the speed is 0."""
+        steady = self.start / self.deceleration
+        return (
+            steady + self.rise_time / 2
+            if 2 * steady >= self.rise_time
+            else (2 * steady * self.rise_time) ** 0.5
+        )
+
     def resume(self, elapsed: float, goal: float) -> None:
         """Go on from `goal` (m/s), if the ramp has been waiting there."""
         self.start += max(goal - self.course(elapsed).speed, 0.0)

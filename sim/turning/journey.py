@@ -1,0 +1,137 @@
+"""One turning stop or drive under way: where the robot is, and how near it has come to tipping."""
+
+import cmath
+import math
+from itertools import permutations
+
+from brakelab.sim.robot.state import REST
+from brakelab.sim.solver import GRAVITY
+from brakelab.sim.tilt import tipping_angle
+from brakelab.sim.turning.motion import Motion
+from brakelab.sim.turning.pose import Knot, Path, Pose
+from brakelab.sim.turning.rig import Rig
+from brakelab.worlds import Conditions
+
+LONGEST_TURN = 0.5  # rad in one move
+
+
+class Stance:
+    """What follows from where a rig's feet are."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig, plan = rig, rig.body.plan
+        self.origin = complex(*plan.origin)
+        self.radius = max(abs(self.origin + complex(*corner)) for corner in plan.corners)
+        braked = [wheel.place for wheel in rig.wheels if wheel.side is not None]
+        self.left, self.right = max(each.imag for each in braked), min(each.imag for each in braked)
+        xs = [wheel.place.real for wheel in rig.wheels]
+        self.axle = sum(xs) / len(xs)  # the x that does not move sideways
+        self.scrubs = max(xs) > min(xs)  # it cannot turn without sliding
+        # A point is outside the feet if its product with one of these has a real part over 1.
+        feet = [foot - rig.weight_x for foot in rig.feet]
+        self.edges = []
+        for one, other in permutations(feet, 2):
+            outward = (1j * (one - other)).conjugate() / abs(one - other)
+            if max((outward * (foot - one)).real for foot in feet) < 1e-9:
+                self.edges.append(outward / max((outward * one).real, 1e-3))
+
+    def rolling(self, forward: float, turn: float) -> Motion:
+        """Return the motion in which no tyre slips, at this speed of the centre of mass."""
+        tyres = [forward - turn * wheel.place.imag for wheel in self.rig.wheels]
+        return Motion(complex(forward, -turn * self.axle), turn, tyres)
+
+    def slips(self, motion: Motion) -> list[float]:
+        """Return how fast each tyre slides over the floor, in m/s."""
+        velocity, spin, wheels = motion.velocity, 1j * motion.turn, self.rig.wheels
+        return [
+            abs(velocity + spin * wheel.place - tyre)
+            for wheel, tyre in zip(wheels, motion.tyres, strict=True)
+        ]
+
+
+class Journey:
+    """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
+
+    def __init__(self, stance: Stance, conditions: Conditions, pose: Pose) -> None:
+        self.conditions, self.time, self.tipped = conditions, 0.0, False
+        self._load = stance.rig.deck.load(conditions)
+        self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))
+        self._unloaded = self._leaned = 0.0
+        self.take(stance)
+        self.motion, self.heading = stance.rolling(0.0, 0.0), pose.heading
+        self.path = Path(Knot(0.0, complex(pose.x, pose.y), pose.heading, 0.0, 0.0, 0j, 0.0, self.motion))
+
+    def take(self, stance: Stance) -> None:
+        """Stand on this rig from now on."""
+        self.stance, self.rig, conditions = stance, stance.rig, self.conditions
+        self.rig.set_load(self._load, conditions.rolling_resistance)
+        self.rig.set_rolling_resistance(conditions.rolling_resistance)
+        self.rig.set_grip([conditions.friction] * len(self.rig.wheels))
+
+    def jump_to(self, motion: Motion) -> None:
+        """Change the speeds at once: to start, or to round off the last fraction of a millimetre a second."""
+        velocity = motion.at(self.stance.origin) * cmath.rect(1, self.heading)
+        self.motion, self.path.knots[-1] = (
+            motion,
+            Knot(*self.path.knots[-1][:5], velocity, motion.turn, motion),
+        )
+
+    @property
+    def pose(self) -> Pose:
+        """Where the base link's origin is."""
+        place = self.path.knots[-1].place
+        return Pose(place.real, place.imag, self.heading)
+
+    @property
+    def pace(self) -> float:
+        """The most that any corner moves, in m/s."""
+        return self.motion.pace(self.stance.radius)
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether it stands still on its feet."""
+        return self.pace <= REST and not self.motion.lean
+
+    @property
+    def tilt(self) -> float:
+        """From 0 to 1: half for the load that left one side or end, and half for the lean."""
+        return (min(self._unloaded, 1.0) + min(self._leaned, 1.0)) / 2
+
+    def gravity(self, heading: float) -> complex:
+        """Return the pull along the floor (m/s²) in the frame of a robot at this heading."""
+        return self._downhill and cmath.rect(self._downhill, -heading)
+
+    def move(self, seconds: float, midway: Motion, end: Motion) -> None:
+        """Follow a motion that passes through these speeds, by Simpson's rule."""
+        start, last, origin, sixth = self.motion, self.path.knots[-1], self.stance.origin, seconds / 6
+        half_turned = self.heading + sixth * (5 * start.turn + 8 * midway.turn - end.turn) / 4
+        turned = sixth * (start.turn + 4 * midway.turn + end.turn)
+        self.time, self.heading, self.motion = self.time + seconds, self.heading + turned, end
+        first = last.velocity
+        middle = midway.at(origin) * cmath.rect(1, half_turned)
+        final = end.at(origin) * cmath.rect(1, self.heading)
+        place = last.place + sixth * (first + 4 * middle + final)
+        length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
+        way = last.way + length + abs(turned) * self.stance.radius
+        self.path.knots.append(
+            Knot(self.time, place, self.heading, last.length + length, way, final, end.turn, end)
+        )
+        self.feel((end.velocity - start.velocity) / seconds + 1j * start.turn * start.velocity)
+        if end.lean:
+            self._lean(complex(end.lean.pitch, -end.lean.roll))
+
+    def feel(self, acceleration: complex) -> None:
+        """Note how far this acceleration (m/s²) moves the load toward the edge of the feet."""
+        shift = (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
+        for edge in self.stance.edges:
+            self._unloaded = max(self._unloaded, (edge * shift).real)
+
+    def _lean(self, lean: complex) -> None:
+        """Note the angle by which the top leans, as a vector toward the side that it leans to."""
+        if not lean:
+            return
+        reach = abs(lean) / max(1e-12, *((edge * lean).real for edge in self.stance.edges))
+        above_hubs = self._load.com_height - max(wheel.radius for wheel in self.rig.wheels)
+        angle = tipping_angle(math.atan2(reach, above_hubs), math.radians(self.conditions.slope))
+        self._unloaded, self._leaned = 1.0, max(self._leaned, abs(lean) / angle)
+        self.tipped = self._leaned > 1

@@ -1,0 +1,132 @@
+"""What the wheels of each side are told to do. Only an `Order` reads the brake's law."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
+from brakelab.sim.robot.state import SAME_SPEED
+from brakelab.sim.solver import GRAVITY, PROBE
+from brakelab.sim.turning.journey import Journey
+from brakelab.sim.turning.motion import Motion
+from brakelab.sim.turning.rig import SQUARE, Pushes, Wheel
+from brakelab.worlds.schema import MAX_TORQUE
+
+Sides = tuple[float, float]  # m/s at the left tyres and at the right ones
+MOST_RETAKES = 8
+# A tracked wheel's mass as a share of the robot's. More is quicker to solve, but bends a slide's friction.
+GRIPPING_WHEEL, SLIDING_WHEEL = 0.5, 0.01
+MOTOR = Constant(MAX_TORQUE)
+
+
+class Slew(NamedTuple):
+    """A ramp down to nothing, which came on at the time `since`. Each side's target has a share of it."""
+
+    ramp: Ramp
+    since: float
+    shares: Sides
+
+
+@dataclass(slots=True)
+class Order:
+    """Each side heads for its goal. A side that is `slowing` has only the brake's torque to get there."""
+
+    goals: Sides
+    brake: TorqueLaw = field(default_factory=lambda: MOTOR)
+    since: float = 0.0  # s; when the brake came on
+    slowing: tuple[bool, bool] = (False, False)
+    slews: tuple[Slew, ...] = ()
+    rise_time: float = 0.0
+
+    def targets(self, time: float) -> Sides:
+        """Return the speeds that are asked for at this time."""
+        left, right = self.goals
+        for ramp, since, shares in self.slews:
+            if (rest := ramp.course(time - since).speed) > 0:
+                left, right = left + rest * shares[0], right + rest * shares[1]
+        return left, right
+
+    def next_change(self, time: float) -> float:
+        """Return when the brake has risen or a ramp ends, whichever comes next."""
+        changes = [self.since + self.rise_time, *(slew.since + slew.ramp.duration for slew in self.slews)]
+        return min([each for each in changes if each > time + 10 * PROBE], default=math.inf)
+
+    def law(self, side: int, tyre: float) -> TorqueLaw:
+        """Return what limits the motor of a wheel on this side, at this speed."""
+        goal = self.goals[side]
+        return (
+            self.brake if self.slowing[side] and (not goal or abs(tyre) > abs(goal) + SAME_SPEED) else MOTOR
+        )
+
+    def step(self, journey: Journey, start: Motion, ahead: float, seconds: float, facing: float) -> Motion:
+        """Step the engine from this motion, `ahead` s from now.
+
+        Some of the engine's settings depend on how the step ends. They are guessed, and the step is taken
+        again until the guesses hold: which wheels keep to their target, which slide, and how fast a damped
+        one turns.
+        """
+        rig, conditions, time = journey.rig, journey.conditions, journey.time + ahead
+        before, after = self.targets(time), self.targets(time + seconds)
+        gravity = journey.gravity(journey.heading + start.turn * ahead)
+        least, share = 5 * rig.tolerance * max(seconds, PROBE), conditions.sliding_share
+        targets = [0.0 if wheel.side is None else after[wheel.side] for wheel in rig.wheels]
+        tracked = {
+            number
+            for number, wheel in enumerate(rig.wheels)
+            if wheel.side is not None and abs(start.tyres[number] - before[wheel.side]) < SAME_SPEED
+        }
+        sliding = _sliding(journey, start, 1e-3) if share < 1 else set()
+        expected = start.tyres
+        for _ in range(MOST_RETAKES):
+            if conditions.rolling_resistance:  # on a locked wheel it would vie with the brake
+                locked = frozenset(number for number in tracked if not targets[number])
+                rig.set_rolling_resistance(conditions.rolling_resistance, locked)
+            if share < 1:
+                rig.set_grip(
+                    [conditions.friction * share ** (each in sliding) for each in range(len(targets))]
+                )
+            pushes, tyres, dampers = Pushes(targets, [], []), [], []
+            for number, wheel in enumerate(rig.wheels):
+                tyre, torque, damping = start.tyres[number], 0.0, 0.0
+                guess = targets[number] if number in tracked else expected[number]
+                if wheel.side is not None:
+                    law = self.law(wheel.side, tyre)
+                    torque = law.torque(abs(guess), wheel.radius, time + seconds / 2 - self.since)
+                    damping = 0.0 if number in tracked else law.damping(abs(guess) / wheel.radius)
+                tracks = number in tracked and not start.lean
+                flywheel = _flywheel(journey, wheel, facing) if tracks else damping * seconds
+                # A flywheel that already turns as the wheel will changes no impulse, but steadies damping.
+                tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
+                pushes.torques.append(torque)
+                pushes.flywheels.append(flywheel)
+                dampers.append(damping / wheel.radius**2)
+            end = rig.step(
+                seconds, Motion(start.velocity, start.turn, tyres, start.lean), pushes, gravity, facing
+            )
+
+            kept = {number for number in tracked if abs(end.tyres[number] - targets[number]) < least}
+            broke = _sliding(journey, end, 10 * least) - sliding if share < 1 and not end.lean else set()
+            misjudged = any(dampers) and any(
+                damper * abs(found - guess) > 0.02 * rig.mass * GRAVITY
+                for damper, found, guess in zip(dampers, end.tyres, expected, strict=True)
+            )
+            if kept == tracked and not (broke or misjudged):
+                break
+            tracked, sliding, expected = kept, sliding | broke, end.tyres if misjudged else expected
+        for number, wheel in enumerate(rig.wheels):
+            if wheel.side is not None and abs(end.tyres[number] - targets[number]) < least:
+                end.tyres[number] = targets[number]
+        return end
+
+
+def _sliding(journey: Journey, motion: Motion, least: float) -> set[int]:
+    return {number for number, slip in enumerate(journey.stance.slips(motion)) if slip > least}
+
+
+def _flywheel(journey: Journey, wheel: Wheel, facing: float) -> float:
+    """Return the inertia to add to a wheel that keeps to its target.
+
+    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration.
+    """
+    share = GRIPPING_WHEEL if facing == SQUARE else SLIDING_WHEEL
+    return min(share * journey.rig.mass * wheel.radius**2 - wheel.inertia, journey.rig.largest_flywheel)

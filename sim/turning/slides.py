@@ -1,0 +1,85 @@
+"""Steps for a robot that slides or leans, and the choice between those and leaps."""
+
+import math
+
+from brakelab.sim.robot.state import REST
+from brakelab.sim.turning.arcs import Arcs
+from brakelab.sim.turning.journey import LONGEST_TURN, Journey
+from brakelab.sim.turning.motion import Motion
+from brakelab.sim.turning.orders import Order
+from brakelab.sim.turning.rig import ASKEW, LIFTING
+
+FIRST, SHORTEST = 0.02, 1e-3  # s
+LEANING_STEP = 5e-4  # s
+FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
+SPEED_TOLERANCE = 3e-3  # share of the speed by which one step and two halves may differ
+KINK_TOLERANCE = 1e-3  # m
+MOST_GROWTH = 3.0
+
+
+class Slides:
+    """Carries out one order. With a `timestep` (s) it takes plain steps of that length, and no short cut."""
+
+    def __init__(self, journey: Journey, order: Order, timestep: float | None) -> None:
+        self.order, self._journey, self._timestep = order, journey, timestep
+        self._arcs, self._seconds = Arcs(journey, order), FIRST
+
+    def advance(self, until: float) -> None:
+        """Move on until a time, a fall, or a rest that the order asked for."""
+        journey, order, stops = self._journey, self.order, self.order.goals == (0, 0)
+        while journey.time < until - 1e-9 and not journey.tipped and not (stops and journey.at_rest):
+            end = min(until, order.next_change(journey.time))
+            if journey.motion.lean or self._timestep:
+                self._plain_step(min(self._timestep or LEANING_STEP, end - journey.time))
+            elif not self._arcs.leap(end):
+                self._stride(end - journey.time)
+
+    def _plain_step(self, seconds: float) -> None:
+        journey, start = self._journey, self._journey.motion
+        end = self.order.step(journey, start, 0.0, seconds, ASKEW)
+        if start.lean and end.lean:
+            still = (
+                max(abs(lean.tumble) + abs(lean.rise) for lean in (start.lean, end.lean)) < LIFTING * seconds
+            )
+            if still and math.hypot(end.lean.roll, end.lean.pitch) < FLAT:
+                end.lean = None
+        # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
+        journey.move(seconds, start.toward(end, 0.5), end)
+
+    def _stride(self, limit: float) -> None:
+        """Take one step and two halves, and extrapolate from their difference, which is second order.
+
+        The engine's step is implicit in its friction, so it may outlast a wheel's grip or lock.
+        """
+        journey, step, start = self._journey, self.order.step, self._journey.motion
+        radius, whole = journey.stance.radius, None
+        seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
+        while True:
+            whole = whole or step(journey, start, 0.0, seconds, ASKEW)
+            half = whole if whole.lean else step(journey, start, 0.0, seconds / 2, ASKEW)
+            halves = half if half.lean else step(journey, half, seconds / 2, seconds / 2, ASKEW)
+            if halves.lean and seconds <= 2 * SHORTEST:
+                return self._plain_step(min(LEANING_STEP, limit))
+            drift = _apart(whole, halves, radius) / (SPEED_TOLERANCE * (journey.pace + 0.05))
+            kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
+            error = max(drift, kink)
+            if not halves.lean and (error <= 1 or seconds <= SHORTEST):
+                break
+            seconds, whole = seconds / 2, None if whole.lean else half
+        if seconds == self._seconds or seconds < limit:
+            self._seconds = max(seconds * min(0.8 / math.sqrt(error + 1e-9), MOST_GROWTH), SHORTEST)
+        targets = self.order.targets(journey.time + seconds)
+        same = all(
+            (one in targets) == (other in targets)
+            for one, other in zip(whole.tyres, halves.tyres, strict=True)
+        )
+        end = whole.toward(halves, 2.0) if same and halves.pace(radius) > REST else halves
+        midway = Motion(
+            half.velocity + (end.velocity - halves.velocity) / 2, half.turn + (end.turn - halves.turn) / 2, []
+        )
+        return journey.move(seconds, midway, end)
+
+
+def _apart(one: Motion, other: Motion, radius: float) -> float:
+    """Return the most that the speed of a corner differs between two motions."""
+    return abs(one.velocity - other.velocity) + abs(one.turn - other.turn) * radius

@@ -1,0 +1,136 @@
+"""A rigid robot with Coulomb friction and load transfer, which shares no code with the product.
+
+Friction and motors are smoothed over 0.1 mm/s, and a stiff solver integrates them.
+Loads are those of equal springs.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.integrate import solve_ivp
+from scipy.optimize import root
+
+G, SMOOTH = 9.81, 1e-4
+
+
+@dataclass
+class PlanarRobot:
+    mass: float
+    yaw_inertia: float
+    height: float
+    wheels: list  # (x, y) from the centre of mass
+    radius: float
+    spin_inertia: float
+    casters: tuple = ()
+    origin: complex = 0j
+    friction: float = 0.8
+    torque: float = 1e3
+    damping: float = 0.0
+    deceleration: float = np.inf
+    turn_deceleration: float | None = None
+    rise_time: float = 0.0
+    slope: float = 0.0
+    rolling_resistance: float = 0.0
+    weight_x: float = 0.0
+
+    def __post_init__(self):
+        self.places = np.array([complex(*each) for each in self.wheels])
+        self.feet = np.array([complex(*each) for each in (*self.wheels, *self.casters)])
+
+    def rates(self, velocity, turn, tyres, heading, pushes):
+        """The accelerations, given each motor's force at the tyre. With None, the tyres keep their speed."""
+        slips = velocity + 1j * turn * self.places - tyres
+        grips = np.zeros(len(self.feet), complex)  # force for each newton of load
+        grips[: len(tyres)] = -self.friction * slips / np.hypot(abs(slips), SMOOTH)
+        drags = np.zeros(len(self.feet))
+        drags[: len(tyres)] = -self.rolling_resistance * tyres / np.hypot(tyres, SMOOTH)
+        spun, hubs = (0, 0) if pushes is None else (pushes.sum(), self.radius * (drags - grips.real))
+        balance = np.array([np.ones(len(grips)), self.feet.real + self.height * grips.real + hubs,
+                            self.feet.imag + self.height * grips.imag])  # fmt: skip
+        gyroscopic = self.spin_inertia * tyres.sum() / self.radius * turn
+        weight = self.mass * G * np.cos(self.slope)
+        needs = [weight, weight * self.weight_x - self.radius * spun, -gyroscopic]
+        springs = np.array([np.ones(len(grips)), self.feet.real, self.feet.imag]).T
+        loads = springs @ np.linalg.solve(balance @ springs, needs)
+        if len(loads) == 4 and loads.min() < 0:
+            springs[loads.argmin()] = 0
+            loads = springs @ np.linalg.solve(balance @ springs, needs)
+        self.lightest = min(getattr(self, "lightest", np.inf), np.sort(loads)[-3])
+        forces = loads * grips
+        pull = G * np.sin(self.slope) * np.exp(-1j * heading)
+        spins = 0 if pushes is None else pushes + (loads * drags - forces.real)[: len(tyres)]
+        return (
+            forces.sum() / self.mass + pull - 1j * turn * velocity,
+            (self.feet.conj() * forces).imag.sum() / self.yaw_inertia,
+            spins * self.radius**2 / self.spin_inertia,
+        )
+
+    def steady(self, speed, turn):
+        """The velocity and the tyres' speeds of a steady turn."""
+        forward, xs = speed + turn * self.origin.imag, self.places.real
+        rolling = forward - turn * self.places.imag
+        if np.ptp(xs) == 0 or not turn:
+            return complex(forward, -turn * xs[0]), rolling
+
+        def state(slips):
+            return complex(forward, slips[2] * turn), rolling + turn * np.where(
+                self.places.imag > 0, *slips[:2]
+            )
+
+        def misses(slips):
+            velocity, tyres = state(slips)
+            linear, angular, _ = self.rates(velocity, turn, tyres, 0.0, None)
+            return linear.real, linear.imag, angular
+
+        half = np.ptp(xs) / 2
+        found = root(misses, [-half, half, 0.0])
+        assert found.success
+        return state(found.x)
+
+    def targets(self, time, start, turn):
+        def fallen(rate):
+            if rate == np.inf:
+                return rate
+            return rate * (
+                time**2 / 2 / self.rise_time if time < self.rise_time else time - self.rise_time / 2
+            )
+
+        def rest(value, rate):
+            return max(1 - fallen(rate) / abs(value), 0.0) if value else 0.0
+
+        if self.turn_deceleration is None:
+            return start * rest(abs(start).max(), self.deceleration)
+        mean = start.mean()
+        return mean * rest(mean, self.deceleration) + (start - mean) * rest(turn, self.turn_deceleration)
+
+    def stop(self, speed, turn):
+        """The origin's place and heading at rest, and the length of its path."""
+        velocity, start = self.steady(speed, turn)
+
+        def change(time, state):
+            velocity, turn_now, heading, tyres = complex(*state[:2]), state[2], state[3], state[7:]
+            lag = self.targets(time, start, turn) - tyres
+            most = (self.torque + self.damping * abs(tyres) / self.radius) / self.radius
+            pushes = (
+                most * min(time / self.rise_time if self.rise_time else 1, 1) * lag / np.hypot(lag, SMOOTH)
+            )
+            linear, angular, spins = self.rates(velocity, turn_now, tyres, heading, pushes)
+            moving = (velocity + 1j * turn_now * self.origin) * np.exp(1j * heading)
+            return [
+                linear.real,
+                linear.imag,
+                angular,
+                turn_now,
+                moving.real,
+                moving.imag,
+                abs(moving),
+                *spins,
+            ]
+
+        def rests(_, state):
+            return np.hypot(*state[:2]) + abs(state[2]) * abs(self.feet).max() - 1e-3
+
+        rests.terminal = True
+        first = [velocity.real, velocity.imag, turn, 0, 0, 0, 0, *start]
+        end = solve_ivp(change, (0, 100), first, "LSODA", events=rests, rtol=1e-6, atol=1e-8).y[:, -1]
+        return complex(end[4], end[5]), end[3], end[6]
