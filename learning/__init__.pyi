@@ -24,5 +24,7 @@ from .model import fit as fit
 from .stops.evidence import Evidence as Evidence
 from .stops.measured import Stops as Stops
 from .stops.measured import read_stops as read_stops
+from .stops.turning_columns import TurningStops as TurningStops
+from .sweeps.swept_areas import SweptAreas as SweptAreas
 from .tables.named_columns import Table as Table
 from .tables.reader import read_table as read_table

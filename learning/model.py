@@ -24,6 +24,9 @@ from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.stops.evidence import Evidence, Origin
 from brakelab.learning.stops.measured import MIN_SPEED, Stops, count_of
+from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
+from brakelab.learning.sweeps.sweep_summary import Sweeps
+from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
@@ -35,7 +38,9 @@ NOTABLE_BEND = 0.03  # of the span of distances
 class Model:
     """A model of `n` finished stops, in SI units, measured at speeds in `speed_range`.
 
-    `origin` is that of its `Stops`: the world in which they were simulated, if that is known.
+    `origin` is that of its `Stops`: the world in which they were simulated, if that is known, and
+    `footprint` the corners of that world's robot. The line and the bound are for `straight` ahead, unless
+    too few stops went that way. `sweeps` come from stops in turns and in reverse, if there were any.
     """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
@@ -49,6 +54,9 @@ class Model:
     estimate: Estimate
     sketch: TailSummary  # under this name in the saved file
     origin: Origin | None
+    sweeps: Sweeps | None = None
+    footprint: tuple[tuple[float, float], ...] | None = None
+    straight: bool = True
 
     def limits(self, risk: float = DEFAULT_RISK, *, accept_unproven: bool = False) -> Limits:
         """Return the speed limits that keep this chance of a crash at every distance.
@@ -56,7 +64,7 @@ class Model:
         Stops that do not prove it are refused. `accept_unproven` gives an estimate instead, which gives way
         to the proof gradually as the stops grow in number.
         """
-        limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=accept_unproven)
+        limits = self._limits(risk, gradual=accept_unproven)
         if not (limits.proven or accept_unproven):
             raise InputError(
                 f"{' '.join(limits.objections)} Measure more, or give `accept_unproven=True` for an estimate."
@@ -65,7 +73,18 @@ class Model:
 
     def proof_or_estimate(self, risk: float = DEFAULT_RISK) -> Limits:
         """Return the proven limits wherever the stops suffice, and else the estimate, labelled as such."""
-        return limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=False)
+        return self._limits(risk, gradual=False)
+
+    def swept_areas(self, risk: float = DEFAULT_RISK) -> SweptAreas:
+        """Return the areas that stops from any command stay in at this risk: proven, or labelled as not."""
+        if self.sweeps is None:
+            raise InputError(f"This model knows no turns. {HOW_TO_TURN}")
+        return SweptAreas(self.sweeps, risk)
+
+    def _limits(self, risk: float, *, gradual: bool) -> Limits:
+        limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=gradual)
+        reason = "too few stops went straight ahead, so the lengths of other stops' paths stand in for them."
+        return limits if self.straight else limits.unproven(reason)
 
     def line_speed(self, free_distance: float, margin: float = LINE_MARGIN) -> float:
         """Return the speed in m/s that the lesson's rule picks with this much room in m."""
@@ -82,6 +101,7 @@ class Model:
             "speed_range": list(self.speed_range),
             "never_stopped": int(self.sketch.endless.sum()),
             "evidence": asdict(self.evidence),
+            **({"turning": self.sweeps.summary()} if self.sweeps else {}),
         }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -146,7 +166,11 @@ def fit(
     # A longer reading, where there is one, already allows for rounding.
     rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
     tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order], rounding)
-    return Model(len(speed), line, curve, suits, (low, high), evidence, estimate, tails, stops.origin)
+    sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
+    bound = (low, high), evidence, estimate, tails
+    return Model(
+        len(speed), line, curve, suits, *bound, stops.origin, sweeps, stops.footprint, stops.straight
+    )
 
 
 def _check_speeds(speed: Floats, total: int) -> None:

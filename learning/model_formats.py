@@ -3,7 +3,7 @@
 from contextlib import suppress
 from typing import Any
 
-MODEL_FORMAT = 2
+MODEL_FORMAT = 3
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
@@ -16,7 +16,7 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
             tails["noise"] = content["estimate"]["spread"][0]
             content["evidence"]["simulated"] = content["evidence"]["calibrated"] or None
             _keep_sure_growth(tails["bins"])
-    return content
+    return content  # what format 3 added has defaults that fit older models
 
 
 def _keep_sure_growth(bins: list[dict[str, Any]]) -> None:

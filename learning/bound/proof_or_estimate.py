@@ -16,6 +16,14 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.stops.evidence import Evidence
 
 
+def check_risk(risk: float) -> None:
+    """Refuse a risk that no bound can be given for."""
+    if not MIN_RISK <= risk <= MAX_RISK:
+        raise InputError(
+            f"`risk` is {risk:g}. Give a chance from {MIN_RISK:g} to {MAX_RISK}, as in 0.01 for 1%."
+        )
+
+
 def limits_at(
     risk: float, tails: TailSummary, estimate: Estimate, evidence: Evidence, *, gradual: bool
 ) -> Limits:
@@ -23,10 +31,7 @@ def limits_at(
 
     A bound that is only just proven is slow. With `gradual`, the estimate gives way to it as the stops grow.
     """
-    if not MIN_RISK <= risk <= MAX_RISK:
-        raise InputError(
-            f"`risk` is {risk:g}. Give a chance from {MIN_RISK:g} to {MAX_RISK}, as in 0.01 for 1%."
-        )
+    check_risk(risk)
     low, high = estimate.speeds[0], estimate.speeds[-1]
     speeds = np.unique([0, *estimate.speeds, *tails.speeds[(low < tails.speeds) & (tails.speeds < high)]])
     rows, significance = int(tails.counts.sum()), significance_for(tails)

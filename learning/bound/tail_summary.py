@@ -105,7 +105,9 @@ class TailSummary:
         speed, distance = speed[speed >= MIN_SPEED], distance[speed >= MIN_SPEED]
         equal = speed[np.arange(EQUAL_BINS) * len(speed) // EQUAL_BINS]
         edges = np.r_[equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)]
-        cuts = np.unique(np.r_[0, np.searchsorted(speed, edges, side="right"), len(speed)])
+        # A speed that was repeated often gets a bin to itself, so that its stops speak for that very speed.
+        repeated = np.searchsorted(speed, equal[1:][np.diff(equal) == 0])
+        cuts = np.unique(np.r_[0, np.searchsorted(speed, edges, side="right"), repeated, len(speed)])
         bins = []
         for start, end in pairwise(cuts.tolist()):
             # Carry each stop to the middle of its bin, as the speed or as its square, whichever is worse.

@@ -1,5 +1,6 @@
 """What a table of stops is evidence of: a real robot, a simulated world, or a world calibrated to a robot."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -60,6 +61,15 @@ def origin_of(table: Table) -> Origin | None:
     if not table.named("tilt"):  # made by 0.1.0, whose tall robots and payloads stopped otherwise
         return None
     return Origin(record["world"], record.get("body"))
+
+
+def footprint_of(table: Table) -> tuple[tuple[float, float], ...] | None:
+    """Return the corners (m) of the simulated robot, if a table's record has them."""
+    with suppress(LookupError, TypeError, ValueError):
+        corners = table.record.get("footprint") or table.record["world"]["robot"]["footprint"]
+        if np.isfinite(corners).all():
+            return tuple((float(x), float(y)) for x, y in corners)
+    return None
 
 
 def _inherited(table: Table, name: str) -> Floats:

@@ -12,16 +12,24 @@ from numpy.typing import ArrayLike
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.whole_files import PathLike
-from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, origin_of
+from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, footprint_of, origin_of
 from brakelab.learning.stops.repeated_rows import find_repeats
 from brakelab.learning.stops.stop_columns import find_columns, upper_readings
 from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
+from brakelab.learning.stops.turning_columns import (
+    TurningStops,
+    has_poses,
+    is_straight,
+    read_turning,
+    turn_rates,
+)
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table, table_of
 from brakelab.learning.tables.quantities import DISTANCE, PAYLOAD, SPEED
 from brakelab.learning.tables.reader import read_table
 
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
+FEWEST_STRAIGHT = 8  # stops, or a fifth of all that go forward, to learn the line from
 BEYOND_CHANCE = 3.5  # standard errors of a rank sum
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
@@ -32,6 +40,9 @@ class Stops:
 
     `notes` are sentences for the user on how the stops were read. `tilt` is how near each came to tipping,
     from 0 to 1. `origin` is the world in which they were simulated, if that is known.
+
+    These are the stops that went straight ahead. If others turned or reversed, `turning` holds them all.
+    Where too few went `straight`, the lengths of the others' paths stand in.
     """
 
     speed: Floats
@@ -42,6 +53,9 @@ class Stops:
     tilt: Floats | None = None
     origin: Origin | None = None
     payload: Floats | None = None  # kg, if the table gives it for every stop
+    turning: TurningStops | None = None
+    straight: bool = True
+    footprint: tuple[tuple[float, float], ...] | None = None  # of the simulated robot
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -95,27 +109,32 @@ def read_stops(
     speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
     upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
     distance = np.where(np.isnan(distance), upper, distance)
-    kept = ~np.isnan(distance)
+    kept, turn_rate, posed = ~np.isnan(distance), turn_rates(table), has_poses(table)
     table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
-    table.refuse(speed < 0, speeds.name, "is negative. Give each speed without its sign")
+    table.refuse((speed < 0) & (not posed), speeds.name, "is negative. Give each speed without its sign")
     largest_distance = np.where(kept & ~endless, np.fmax(abs(distance), upper), 0)
-    table.refuse(speed > MAX_VALUE, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
+    table.refuse(abs(speed) > MAX_VALUE, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
     table.refuse(largest_distance > MAX_VALUE, distances.name, f"is over the limit of {MAX_VALUE:g} m")
     if not kept.any():
         raise InputError(f"{table.source} has no distance in column '{distances.name}'. Measure some stops.")
 
     notes = [f"Speed is {speeds.description}. Distance is {distances.description}.", *dropped]
     if lost := np.count_nonzero(~kept & ~np.isnan(speed)):
-        _refuse_lost_long_stops(table, speed, kept, distances.name)
+        _refuse_lost_long_stops(table, abs(speed), kept, distances.name)
         notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
     refuse_bare_total(table, speeds, distances)
-    if (repeats := find_repeats(table, speed, distance, upper)).any():
+    if (repeats := find_repeats(table, speed, distance, upper, turn_rate)).any():
         kept &= ~repeats
         notes.append(
             f"Left out {count_of(np.count_nonzero(repeats), 'row')}, from row {table.rows[repeats][0]} on, "
             "for repeating a stop in a way that rounding does not explain. If they are stops of their own, "
             "number them in a column 'trial' (and keep 'true_distance', if they were simulated)."
         )
+    turning, straight = None, True
+    if turns := np.count_nonzero(~is_straight(speed, turn_rate) & ~np.isnan(speed) & ~repeats):
+        turning = read_turning(table, speed, turn_rate, distance, upper, ~repeats) if posed else None
+        kept, straight = _for_the_line(table, speed, turn_rate, kept, endless)
+        notes.append(_turning_note(turns, posed, straight))
     if never := np.count_nonzero(endless & kept):
         notes.append(
             f"{count_of(never, 'stop')} never ended: left out of the line and the curve, "
@@ -126,9 +145,19 @@ def read_stops(
     ]
     tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
     as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
-    evidence, origin = evidence_of(table, speed[kept]), origin_of(table) if as_measured else None
+    evidence, origin = evidence_of(table, abs(speed[kept])), origin_of(table) if as_measured else None
     return Stops(
-        speed[kept], distance[kept], upper[kept], evidence, tuple(notes), tilt, origin, _payloads(table, kept)
+        abs(speed[kept]),
+        distance[kept],
+        upper[kept],
+        evidence,
+        tuple(notes),
+        tilt,
+        origin,
+        _payloads(table, kept),
+        turning,
+        straight,
+        footprint_of(table),
     )
 
 
@@ -142,6 +171,32 @@ def mean_rank(values: Floats, among: Floats) -> float:
     ordered = np.sort(among)
     ranks = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
     return float(ranks.mean() / len(among))
+
+
+def _for_the_line(
+    table: Table, speed: Floats, turn_rate: Floats, kept: Mask, endless: Mask
+) -> tuple[Mask, bool]:
+    """Choose the straight stops and say so or, if they are too few, others whose paths stand in for them."""
+    straight, ahead, moving = is_straight(speed, turn_rate), speed > 0, speed != 0
+    enough = min(FEWEST_STRAIGHT, np.count_nonzero(kept & ahead) / 5)
+    for chosen in (straight, ahead & ~endless, moving & ~endless):
+        speeds = abs(speed[kept & chosen])
+        if len(speeds) >= max(enough, 2) and np.ptp(speeds) > 0:
+            return kept & chosen, chosen is straight
+    raise InputError(
+        f"{table.source} has no two stops from different speeds, spins aside, and so gives no line. "
+        "Measure some straight ahead, at two or more different speeds."
+    )
+
+
+def _turning_note(count: int | np.integer, posed: bool, straight: bool) -> str:
+    use = "give the turning zones" if posed else "give no zones without 'end_x', 'end_y' and 'end_heading'"
+    line = (
+        "The line and the bound are for straight ahead."
+        if straight
+        else "Too few went straight ahead, so the line and the bound rest on the others' path lengths."
+    )
+    return f"Stops in a turn or in reverse, of which there are {count:,}, {use}. {line}"
 
 
 def _refuse_lost_long_stops(table: Table, speed: Floats, kept: Mask, column: str) -> None:
@@ -167,8 +222,8 @@ def _payloads(table: Table, kept: Mask) -> Floats | None:
 
 def _endless(table: Table) -> Mask:
     endless = np.zeros(len(table), dtype=bool)
-    for name, failure in (("stopped", FALSE), ("tipped", TRUE)):
-        if column := table.named(name):
+    for name, failure in (("stopped", FALSE), ("tipped", TRUE), ("held", FALSE)):
+        if (column := table.named(name)) and (name != "held" or table.named("turn_rate")):
             table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
             endless |= table.is_one_of(column, failure)
     return endless

@@ -23,7 +23,7 @@ CHANCE_TIES = 3  # so many need no explanation
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
 
-def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats) -> Mask:
+def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats, turn_rate: Floats) -> Mask:
     """Mark the rows that repeat an earlier stop. Where ties may be either, they are marked."""
     repeats = np.zeros(len(table), dtype=bool)
     logged = _holds_fine_readings(table, distance)  # then a 'trial' counts rows, and the speed may be live
@@ -31,7 +31,7 @@ def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats) -
     # Without numbers, one stop that never ended cannot be told from the next. Counting all is cautious.
     rows = np.flatnonzero(np.isfinite(distance) if trial is None else ~np.isnan(distance))
     reading, longer = (np.nan_to_num(values[rows], posinf=0) for values in (distance, upper))
-    setting = _hash(speed[rows], np.round(longer - reading, 9), np.isinf(distance[rows]))
+    setting = _hash(speed[rows], turn_rate[rows], np.round(longer - reading, 9), np.isinf(distance[rows]))
 
     def mark(found: Mask) -> None:
         nonlocal rows, setting, reading

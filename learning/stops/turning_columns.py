@@ -1,0 +1,146 @@
+"""Stops in a turn or in reverse: their commands, and the poses that they passed through."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats, Integers, Mask
+from brakelab.learning.errors import InputError
+from brakelab.learning.stops.evidence import Evidence, evidence_of
+from brakelab.learning.tables.named_columns import Table
+from brakelab.learning.tables.quantities import DISTANCE, Quantity
+
+STRAIGHT_AHEAD = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
+LARGEST = 1e4  # m, rad, rad/s or s
+STAGES = ("via1", "via2", "via3", "end")
+DEGREE = np.pi / 180
+ANGLE_UNITS = {"rad": 1.0, "radians": 1.0, "deg": DEGREE, "degrees": DEGREE}
+TURN_RATE = Quantity("turn_rate", (), {f"{unit}/s": size for unit, size in ANGLE_UNITS.items()})
+POSE_UNITS = {"x": DISTANCE.units, "y": DISTANCE.units, "heading": ANGLE_UNITS}
+
+
+@dataclass(frozen=True, eq=False)
+class TurningStops:
+    """Stops from any `speed` (m/s, negative in reverse) and `turn_rate` (rad/s, positive to the left).
+
+    `poses` has the shape (stops, 4, 3): x, y and heading at three places on the way and at rest, in the frame
+    at the brake command. They are NaN where not known, and all NaN for a stop that never ended or whose
+    command could not be held. `timing` is how much earlier (s) each command may have come. `rows` are the
+    stops' places in their table. `real_turn_rate` is the sharpest real turn behind a calibrated world.
+    """
+
+    speed: Floats
+    turn_rate: Floats
+    poses: Floats
+    timing: Floats
+    rows: Integers
+    evidence: Evidence
+    real_turn_rate: float = np.inf
+
+    def __len__(self) -> int:
+        return len(self.speed)
+
+    @property
+    def end(self) -> Floats:
+        """The pose at rest of each stop."""
+        return self.poses[:, -1]
+
+    @property
+    def ended(self) -> Mask:
+        """Which stops came to rest upright."""
+        return np.isfinite(self.end[:, 0])
+
+    @property
+    def straight(self) -> Mask:
+        """Which stops went straight ahead."""
+        return is_straight(self.speed, self.turn_rate)
+
+    def where(self, chosen: Mask) -> "TurningStops":
+        """Return some of the stops."""
+        parts = ("speed", "turn_rate", "poses", "timing", "rows")
+        return replace(self, **{name: getattr(self, name)[chosen] for name in parts})
+
+
+def is_straight(speed: Floats, turn_rate: Floats) -> Mask:
+    """Mark the commands that go straight ahead."""
+    return (speed >= 0) & (abs(turn_rate) < STRAIGHT_AHEAD)
+
+
+def turn_rates(table: Table) -> Floats:
+    """Return each row's turn rate in rad/s: 0 where the table gives none."""
+    rates = _optional(table, TURN_RATE)
+    if name := _column_of(table, TURN_RATE):
+        turned = abs(_optional(table, _pose_quantities("end")[-1])) > STRAIGHT_AHEAD
+        table.refuse(np.isnan(rates) & turned, name, "is blank for a stop that turned. Give the turn rate")
+    return np.nan_to_num(rates)
+
+
+def has_poses(table: Table) -> bool:
+    """Whether a table says where its stops came to rest. Part of a pose is refused."""
+    missing = [each.name for each in _pose_quantities("end") if _column_of(table, each) is None]
+    if 0 < len(missing) < len(POSE_UNITS) and _column_of(table, TURN_RATE):
+        raise InputError(
+            f"{table.source} has no column '{missing[0]}'. A pose at rest needs end_x, end_y and end_heading."
+        )
+    return not missing
+
+
+def read_turning(
+    table: Table, speed: Floats, turn_rate: Floats, distance: Floats, upper: Floats, counted: Mask
+) -> TurningStops:
+    """Take the `counted` rows of a table that `has_poses`. A `distance` of inf marks a stop without end."""
+    endless = np.isinf(distance)
+    stages = [[_optional(table, each, endless) for each in _pose_quantities(stage)] for stage in STAGES]
+    poses = np.array(stages).transpose(2, 0, 1)
+    unplaced = np.isnan(poses[:, -1]).any(axis=1) & ~endless
+    table.refuse(
+        counted & unplaced & ~is_straight(speed, turn_rate) & ~np.isnan(distance),
+        next(filter(None, (_column_of(table, each) for each in _pose_quantities("end")))),
+        "is part of a pose with a blank. Give the whole pose at rest, or remove the row",
+    )
+    poses[unplaced, -1] = distance[unplaced, None] * [1, 0, 0]
+    poses[np.isnan(poses).any(axis=(1, 2)), :-1] = np.nan
+    rows = np.flatnonzero(counted & ~np.isnan(speed) & (endless | ~np.isnan(poses[:, -1, 0])))
+    sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
+    return TurningStops(
+        speed[rows],
+        turn_rate[rows],
+        poses[rows],
+        _timing(table, abs(speed), upper - np.where(endless, np.nan, distance))[rows],
+        rows,
+        evidence_of(table, abs(speed[rows])),
+        float(sharpest[sharpest > 0].min(initial=np.inf)),
+    )
+
+
+def _timing(table: Table, speed: Floats, longer: Floats) -> Floats:
+    """Return the stated uncertainty (s) or else the time that the longer reading adds, typical for a spin."""
+    stated = _optional(table, Quantity("timing_uncertainty", (), {"s": 1.0, "ms": 0.001}))
+    implied = longer / np.where(speed > 0.1 * np.nanmax(speed), speed, np.nan)
+    known = implied[np.isfinite(implied)]
+    return np.fmax(stated, np.where(np.isfinite(implied), implied, np.median(known) if len(known) else 0.0))
+
+
+def _pose_quantities(stage: str) -> list[Quantity]:
+    return [Quantity(f"{stage}_{part}", (), units) for part, units in POSE_UNITS.items()]
+
+
+def _column_of(table: Table, quantity: Quantity) -> str | None:
+    """Return the column with a quantity's very name, its unit aside."""
+    stem = quantity.split(quantity.name)[0]
+    return table.named(quantity.name) or next((n for n in table.names if quantity.split(n)[0] == stem), None)
+
+
+def _optional(table: Table, quantity: Quantity, skip: Mask | None = None) -> Floats:
+    """Return a column in SI units, with NaN where a cell or the whole column is missing."""
+    if (name := _column_of(table, quantity)) is None:
+        return np.full(len(table), np.nan)
+    try:
+        quantity.size(quantity.split(name)[1] or next(iter(quantity.units)))
+    except InputError:
+        raise InputError(
+            f"{table.source}: the unit of column '{name}' is unknown. Use {next(iter(quantity.units))}."
+        ) from None
+    values = table.measure(quantity, name, skip=skip).values
+    table.refuse(abs(values) > LARGEST, name, f"is over the limit of {LARGEST:g}")
+    return values

@@ -1,0 +1,108 @@
+"""A grid of commands, and the stops that speak for each. Right turns are mirrored into left ones."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats, Integers
+from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
+from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to
+
+STEERING = 0.1  # rad/s: a turn so gentle that straight stops can stand in for it
+SPEED_STEPS, REVERSE_STEPS, TURN_STEPS = 6, 2, 3  # of a grid for stops whose commands are scattered
+REPEATED = 0.02  # of the turning stops: a speed or turn rate that so many share is a line of the grid
+FARTHEST = 1.25  # times its own speed or turn rate: no stop speaks for a faster command
+NEARBY = 0.3  # how much more unlike than the nearest a command may be, on a log scale
+FEWEST, PLENTY, MOST = 5, 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
+CHUNK = 20_000  # stops worked on at once
+
+
+@dataclass(frozen=True)
+class Sample:
+    """The stops (by `index`) that speak for a command. They are `carried` if any had a milder one."""
+
+    speed: float
+    turn_rate: float
+    index: Integers
+    carried: bool
+
+
+class CommandGrid:
+    """The lines of the grid: `speeds` (m/s) of both signs, and `turn_rates` (rad/s) from 0 up."""
+
+    def __init__(self, stops: TurningStops) -> None:
+        self._stops, evidence = stops, stops.evidence
+        self._speed = speed = stops.speed
+        self._turn = turn = np.where(abs(stops.turn_rate) < STRAIGHT_AHEAD, 0.0, abs(stops.turn_rate))
+        turning = ~stops.straight
+        ahead, back = (
+            _lines(way * speed[turning], min((way * speed).max(), evidence.speed_high), steps)
+            for way, steps in ((1, SPEED_STEPS), (-1, REVERSE_STEPS))
+        )
+        self.speeds = [-each for each in reversed(back)] + [0.0, *ahead]
+        # A real robot has to steer, whatever its tests did.
+        sharpest = min(turn.max(), stops.real_turn_rate) or STEERING * (not evidence.simulated)
+        turns = [each for each in _lines(turn[turning], sharpest, TURN_STEPS) if each > STEERING]
+        self.turn_rates = sorted({0.0, float(min(STEERING, sharpest)), *turns})
+
+    def sample(self, speed: float, turn_rate: float) -> Sample | None:
+        """Return the stops of this command, or else those nearest to it. None come near, if unmeasured."""
+        own = np.flatnonzero((self._speed == speed) & (self._turn == turn_rate))
+        if len(own) >= PLENTY:
+            return Sample(speed, turn_rate, own, False)
+        fast_enough = (speed == 0) | (FARTHEST * self._speed * speed >= speed**2)
+        sharp_enough = (FARTHEST * self._turn >= turn_rate) | ((self._turn == 0) & (turn_rate <= STEERING))
+        index = np.flatnonzero(fast_enough & sharp_enough)
+        if not len(index):
+            return None
+        speeds, turns, slow = abs(self._speed[index]), self._turn[index], 0.1 * max(map(abs, self.speeds))
+        unlike = abs(np.log((speeds + slow) / (abs(speed) + slow)))
+        unlike += abs(np.log((turns + STEERING) / (turn_rate + STEERING)))
+        count = np.clip(np.count_nonzero(unlike <= unlike.min() + NEARBY), FEWEST, MOST)
+        nearest = np.sort(np.argsort(unlike, kind="stable")[:count])
+        nearest = nearest[unlike[nearest] <= unlike.min() + 3 * NEARBY]
+        carried = (speeds[nearest] < abs(speed)).any() or (turns[nearest] < turn_rate).any()
+        return Sample(speed, turn_rate, index[nearest], bool(carried))
+
+    def ended(self, index: Integers) -> Integers:
+        """Return those of some stops that came to rest."""
+        return index[self._stops.ended[index]]
+
+    def paths(self, sample: Sample, index: Integers) -> list[Floats]:
+        """Return paths that enclose each of some finished stops, as if it had had the sample's command."""
+        stops, speed, turn = self._stops, self._speed[index, None], self._turn[index, None]
+        poses = np.concatenate([np.zeros((len(index), 1, 3)), stops.poses[index]], axis=1)
+        unknown = np.isnan(poses).any(axis=(1, 2), keepdims=True)
+        ways = [np.where(unknown, way, poses) for way in ways_to(poses[:, -1])] if unknown.any() else [poses]
+        early = arc(speed, stops.turn_rate[index, None], stops.timing[index, None])
+        side = np.where((stops.turn_rate[index, None, None] < 0) & (turn[..., None] > 0), MIRROR, 1.0)
+        return [_carried(after(early, way) * side, speed, turn, sample) for way in ways]
+
+
+def _lines(values: Floats, top: float, steps: int) -> list[float]:
+    """Return ascending lines above 0 and up to `top`: where the values gather, or else spread out."""
+    if top <= 0:
+        return []
+    distinct, counts = np.unique(values[values > 0], return_counts=True)
+    repeated = counts >= max(REPEATED * len(values), 2)
+    if counts[repeated].sum() > 0.8 * counts.sum() and repeated.sum() <= 2 * steps + 2:
+        lines = distinct[repeated].tolist()
+    else:
+        lines = [float(f"{top * (step / steps) ** 1.3:.2g}") for step in range(1, steps)]
+    return [*(line for line in lines if line < top), float(top)]
+
+
+def _carried(paths: Floats, speed: Floats, turn: Floats, to: Sample) -> Floats:
+    """Carry paths to another command. A stop lasts no longer from a milder one, and else in proportion."""
+    faster = np.divide(to.speed, speed, out=np.ones_like(speed), where=speed != 0)
+    sharper = np.divide(to.turn_rate, turn, out=np.ones_like(turn), where=turn != 0)
+    longer = np.maximum(np.maximum(faster, sharper), 1)
+    x, y, heading = np.moveaxis(paths, -1, 0)
+    length = np.hypot(*np.diff([x, y], prepend=0)).cumsum(axis=1)
+    # A straight stop is bent as if the robot kept its turn rate for as long as steady braking takes.
+    bend = (
+        (turn == 0) * to.turn_rate * 2 * longer * np.divide(x, speed, out=np.zeros_like(x), where=speed != 0)
+    )
+    x = x + (np.sign(speed) * length - x) * (1 - sharper).clip(0)  # a gentler turn gets farther ahead
+    x, y, heading = x * faster * longer, y * faster * sharper * longer**2, heading * sharper * longer
+    return np.stack([x, y + x * bend / 2, heading + bend], axis=-1)

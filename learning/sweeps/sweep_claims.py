@@ -1,0 +1,47 @@
+"""Whether turning stops prove a risk, and what their areas rest on, as sentences."""
+
+import math
+
+from brakelab.learning.bound.claims import BY_WHEELS
+from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
+from brakelab.learning.sweeps.sweep_summary import SHAPING, Sweep, Sweeps
+
+HOW_TO_TURN = (
+    "For zones that follow turns and reverse, `measure` with `turning=True`, or `extract` stops in turns, "
+    "in spins and in reverse. Then `fit` those."
+)
+
+
+def sweep_objections(sweeps: Sweeps, usable: list[Sweep], risk: float) -> list[str]:
+    """Return why the stops do not prove a risk at these commands. It is empty if they do."""
+    needed = stops_needed(risk, sweeps.significance)
+    lacking = sum(each.carried or each.count < needed for each in usable)
+    reasons = {
+        BY_WHEELS: sweeps.evidence.wheels_only,
+        "the turns were simulated in a calibrated world, and no real stops prove them.": (
+            sweeps.evidence.calibrated
+        ),
+        f"in turns, a risk of {100 * risk:g}% takes {math.ceil(needed * SHAPING / (SHAPING - 1)):,} stops "
+        f"from each of {len(sweeps.commands)} commands, and {lacking} of them have fewer.": lacking,
+    }
+    return [NOT_PROVEN + reason for reason, applies in reasons.items() if applies]
+
+
+def sweep_assumptions(sweeps: Sweeps, risk: float, objections: list[str], closed: int) -> list[str]:
+    """Return the verdict first, then each assumption. `closed` commands of the grid have no area."""
+    said = {
+        f"Proven in turns: a risk of {100 * risk:g}% that any part of the robot leaves its area, at each of "
+        f"{len(sweeps.commands) - closed} measured commands, with {1 - SIGNIFICANCE:.0%} confidence in all "
+        "at once.": not objections,
+        "Assumed instead: the stops nearest to a command speak for it, a stop lasts longer at most in "
+        "proportion to its command, and there are no rare long ones.": bool(objections),
+        "Assumed: between measured commands, a stop's travel per unit of speed and its turn per unit of "
+        "turn rate lie within those of the commands around it, and it fails no more often.": True,
+        "Assumed: a turn to the right mirrors one to the left.": not sweeps.evidence.simulated,
+        "Assumed: on its way to rest the robot swings no farther than it ends, since the stops give no "
+        "poses on the way.": not sweeps.on_the_way,
+        f"From {closed} of the measured commands, the robot too often cannot hold the turn, tips over or "
+        "runs on. The bands beside them have no area.": closed > 0,
+    }
+    return objections + [sentence for sentence, applies in said.items() if applies]

@@ -1,0 +1,152 @@
+"""A small summary of turning stops, from which the poses that they stay within follow at any risk.
+
+A few of each command's stops give the shape of a region. Each of the others is scored by how much that
+region has to grow to hold its whole path. Those scores are independent draws of one number, so their ranks
+prove a risk whatever the scatter, just as distances do for a straight stop.
+"""
+
+import math
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import Any
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats, Integers
+from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
+from brakelab.learning.bound.tail_summary import RANKS
+from brakelab.learning.stops.evidence import Evidence
+from brakelab.learning.stops.turning_columns import TurningStops
+from brakelab.learning.sweeps.command_grid import CHUNK, CommandGrid, Sample
+from brakelab.learning.sweeps.pose_regions import DIRECTIONS, reaches, region_corners
+
+SHAPING = 16  # one stop in so many gives the shape
+FEWEST_SHAPING, MOST_SHAPING = 8, 500
+TYPICAL = 0.95  # of those lie within the shape, in each direction
+ALL_ROUND = 0.1  # of its size: how fast a region grows in directions that no stop took
+SPARE = 0.02  # growth that every region gets, for the commands between the grid's
+LEAST_SPREAD, LUCK = 0.03, 0.15  # of scores too few for a proof; the second falls as the root of their number
+AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_[np.eye(3), -np.eye(3)]]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The stops from one `speed` (m/s) and `turn_rate` (rad/s, to the left), or `carried` up to it.
+
+    In units of `size` (m, m, rad), the `shape` reaches so far in each of the `DIRECTIONS`. Of `count` scored
+    stops, some were `endless`. The others need it to grow by `scores`, kept at `RANKS`, largest first.
+    """
+
+    speed: float
+    turn_rate: float
+    count: int
+    endless: int
+    carried: bool
+    size: tuple[float, float, float]
+    shape: tuple[float, ...]
+    scores: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        if not (0 <= self.endless <= self.count and 0 < self.count < RANKS[-1] and min(self.size) > 0):
+            raise ValueError("a sweep has an impossible count or size")
+        if len(self.shape) != len(DIRECTIONS) or not 0 <= min(self.shape) <= max(self.shape) < 1e3:
+            raise ValueError("a sweep's shape is incomplete or impossible")
+        ranks = np.count_nonzero(self.count - self.endless >= RANKS)
+        if len(self.scores) != ranks or any(first < second for first, second in pairwise(self.scores)):
+            raise ValueError("a sweep's scores do not match its count, or are out of order")
+
+    @classmethod
+    def of(cls, grid: CommandGrid, sample: Sample) -> "Sweep":
+        """Summarise the stops that speak for one command."""
+
+        def reach(index: Integers, directions: Floats) -> Floats:
+            parts = (grid.paths(sample, part) for part in np.array_split(index, len(index) // CHUNK + 1))
+            return np.concatenate([np.max([reaches(way, directions) for way in ways], 0) for ways in parts])
+
+        index, ended = sample.index, grid.ended(sample.index)
+        command = sample.speed, sample.turn_rate
+        if not len(ended):
+            return cls(
+                *command, len(index), len(index), sample.carried, (1, 1, 1), (0,) * len(DIRECTIONS), ()
+            )
+        # Drawn, so that no rhythm in the table can favour one side or one floor.
+        taken = min(max(len(ended) // SHAPING, min(len(ended) // 3, FEWEST_SHAPING)), MOST_SHAPING)
+        shaping, scored = np.split(np.random.default_rng(0).permutation(ended), [taken])
+        shaping = shaping if taken else scored  # one or two stops, which prove nothing
+        x, y, heading = (
+            np.quantile(reach(shaping, DIRECTIONS[AXES]), TYPICAL, axis=0).reshape(2, 3).max(axis=0)
+        )
+        least = ALL_ROUND * np.array([x + y + 0.1 * heading] * 2 + [heading + min(x, 0.5)]) + 1e-4
+        size = np.round(np.maximum([x, y, heading], least), 5)
+        shape = np.round(np.quantile(reach(shaping, DIRECTIONS / size), TYPICAL, axis=0).clip(0), 3)
+        scores = np.sort(((reach(scored, DIRECTIONS / size) - shape) / _growth(shape)).max(axis=1))
+        kept = np.ceil(scores[-RANKS[len(scores) >= RANKS]] * 1e3) / 1e3 + 0.0
+        endless = len(index) - len(ended)
+        parts = (tuple(each.tolist()) for each in (size, shape, kept))
+        return cls(*command, len(scored) + endless, endless, sample.carried, *parts)
+
+    def region(self, risk: float, significance: float, evidence: int) -> Floats | None:
+        """Return the corners of a region that all but `risk` of stops stay in, or None if too many fail.
+
+        The stops count for no more than `evidence`. Too few for a proof give an estimate.
+        """
+        from scipy.special import bdtr
+
+        fewer = np.arange(int(self.count * risk) + 1)
+        rank = max(int(np.count_nonzero(bdtr(fewer, self.count, risk) <= significance)), 1)
+        if rank <= self.endless:
+            return None
+        score = max(self.scores[int(np.searchsorted(RANKS, rank - self.endless, side="right")) - 1], 0.0)
+        count, needed = min(self.count, evidence), stops_needed(risk, significance)
+        if count < needed:  # add what the missing stops would, if long ones thin out exponentially
+            middle = len(self.scores) * 2 // 3
+            spread = (self.scores[0] - self.scores[middle]) / (math.log(RANKS[middle]) + 0.6)
+            score += max(spread, LEAST_SPREAD + LUCK / math.sqrt(count)) * math.log(needed / count)
+        shape = np.array(self.shape)
+        return region_corners(shape + (score + SPARE) * _growth(shape)) * self.size
+
+
+@dataclass(frozen=True)
+class Sweeps:
+    """A sweep for each measured command on a grid of `speeds` (m/s) and `turn_rates` (rad/s, from 0 up).
+
+    `share` is their part of the chance that a proof is wrong. `on_the_way` tells whether every stop gave
+    poses besides its last.
+    """
+
+    speeds: tuple[float, ...]
+    turn_rates: tuple[float, ...]
+    commands: tuple[Sweep, ...]
+    evidence: Evidence
+    on_the_way: bool
+    share: float
+
+    def __post_init__(self) -> None:
+        ordered = all(0 in lines and (np.diff(lines) > 0).all() for lines in (self.speeds, self.turn_rates))
+        if not (ordered and self.turn_rates[0] == 0 and 0 < self.share <= 1 and self.evidence.count > 0):
+            raise ValueError("the grid of commands is out of order, or its evidence is impossible")
+
+    @classmethod
+    def of(cls, stops: TurningStops, share: float = 1.0) -> "Sweeps":
+        """Summarise stops with any commands, few or many."""
+        grid = CommandGrid(stops)
+        samples = (grid.sample(*command) for command in product(grid.speeds, grid.turn_rates) if any(command))
+        sweeps = tuple(Sweep.of(grid, sample) for sample in samples if sample)
+        on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
+        return cls(tuple(grid.speeds), tuple(grid.turn_rates), sweeps, stops.evidence, on_the_way, share)
+
+    @property
+    def significance(self) -> float:
+        """The chance that the proof for one command may be wrong."""
+        return SIGNIFICANCE * self.share / max(len(self.commands), 1)
+
+    def summary(self) -> dict[str, Any]:
+        """Return the limits of the measured commands."""
+        limits = {"speed_range": [self.speeds[0], self.speeds[-1]], "max_turn_rate": self.turn_rates[-1]}
+        return {"commands": len(self.commands), **limits}
+
+
+def _growth(shape: Floats) -> Floats:
+    """Return how far a region grows in each direction for a score of 1: by its own box, and a little more."""
+    above, below = shape[AXES].reshape(2, 3) + ALL_ROUND
+    return np.asarray(DIRECTIONS.clip(0) @ above + (-DIRECTIONS).clip(0) @ below)

@@ -1,0 +1,158 @@
+"""The floor that a robot may cover, at one risk, when it stops from any command in a band."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise, product
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from brakelab.learning.arrays import Floats
+from brakelab.learning.bound.proof_or_estimate import check_risk
+from brakelab.learning.errors import InputError
+from brakelab.learning.sweeps.pose_regions import (
+    ANGLE_STEP,
+    CHORD_ERROR,
+    MIRROR,
+    after,
+    arc,
+    covered_points,
+)
+from brakelab.learning.sweeps.sweep_claims import sweep_assumptions, sweep_objections
+from brakelab.learning.sweeps.sweep_summary import Sweeps
+
+Range = tuple[float, float]
+MOST_CORNERS = 12
+FINEST = 0.004  # m: how closely a polygon first tries to follow an area
+STANDING = 1e-6 * np.r_[np.eye(3), -np.eye(3)]  # the poses of a robot at rest, with a little volume
+
+
+class Piece(NamedTuple):
+    """The part of a range, from `low` to `high`, between the `inner` and `outer` lines of the grid."""
+
+    inner: float
+    outer: float
+    low: float
+    high: float
+
+
+class SweptAreas:
+    """Areas that a stop leaves with a chance of at most `risk`, at every command that they are asked for.
+
+    `speeds` (m/s) and `turn_rates` (rad/s) are the ascending lines of the measured grid, with both signs.
+    `assumptions` are sentences that say what the claim rests on, beginning with any `objections` to it.
+    """
+
+    def __init__(self, sweeps: Sweeps, risk: float) -> None:
+        check_risk(risk)
+        self.risk, self.evidence, self.speeds = risk, sweeps.evidence, list(sweeps.speeds)
+        self.turn_rates = [-each for each in sweeps.turn_rates[:0:-1]] + list(sweeps.turn_rates)
+        self._regions, usable = {(0.0, 0.0): STANDING}, []
+        for each in sweeps.commands:
+            if (left := each.region(risk, sweeps.significance, sweeps.evidence.count)) is not None:
+                usable.append(each)
+                self._regions[each.speed, -each.turn_rate] = left * MIRROR
+                self._regions[each.speed, each.turn_rate] = (
+                    left if each.turn_rate else np.r_[left, left * MIRROR]
+                )
+        self.objections = sweep_objections(sweeps, usable, risk)
+        self.proven = not self.objections
+        self.assumptions = sweep_assumptions(
+            sweeps, risk, self.objections, len(sweeps.commands) - len(usable)
+        )
+
+    def allows(self, speeds: Range, turn_rates: Range) -> bool:
+        """Whether the robot is known to stop upright from every command in these ranges."""
+        ranges = ((speeds, self.speeds), (turn_rates, self.turn_rates))
+        within = all(lines[0] <= low <= high <= lines[-1] for (low, high), lines in ranges)
+        return within and all(self._is_open(*cell) for cell in self._cells(speeds, turn_rates))
+
+    def area(
+        self,
+        corners: ArrayLike,
+        speeds: Range,
+        turn_rates: Range,
+        reaction_time: float = 0.0,
+        margin: float = 0.0,
+    ) -> Floats | None:
+        """Return a convex polygon around a footprint's `corners` (m) as it stops from any of these commands.
+
+        The robot first drives on for the `reaction_time` (s), and a `margin` (m) is kept all round.
+        There is none unless the stops allow every command in the ranges.
+        """
+        if not self.allows(speeds, turn_rates):
+            return None
+        return polygon_around(self.poses(speeds, turn_rates, reaction_time), corners, margin)
+
+    def poses(self, speeds: Range, turn_rates: Range, reaction_time: float = 0.0) -> Floats:
+        """Return poses whose blends hold the reaction and stop from each allowed command in these ranges."""
+        if not 0 <= reaction_time * self.turn_rates[-1] <= math.tau:
+            raise InputError(
+                f"In a `reaction_time` of {reaction_time:g} s the robot would turn full circle. Give seconds."
+            )
+        found = [STANDING]
+        for along, around in self._cells(speeds, turn_rates):
+            if self._is_open(along, around):
+                for speed, turn in product(
+                    {along.low, along.high}, _steps(around.low, around.high, reaction_time)
+                ):
+                    reacting = arc(speed, turn, _steps(0, reaction_time, abs(turn)))
+                    found += [reacting, after(reacting[-1], self._stop(along, around, speed, turn))]
+        return np.concatenate(found)
+
+    def extent(self, speed: float, turn_rate: float) -> Floats | None:
+        """Return how far a stop from a command on the grid goes in x, y (m) and heading (rad), unsigned."""
+        region = self._regions.get((speed, turn_rate))
+        return None if region is None else np.asarray(abs(region).max(axis=0))
+
+    def _stop(self, along: Piece, around: Piece, speed: float, turn_rate: float) -> Floats:
+        """Scale the regions of the four commands around this one to its speed and turn rate."""
+        scaled = []
+        for grid_speed, grid_turn in product({along.inner, along.outer}, {around.inner, around.outer}):
+            faster = speed / grid_speed if grid_speed else 1.0
+            # A robot that spins out does so from the gentlest turn, so that one is not scaled down.
+            sharper = turn_rate / grid_turn if around.inner else 1.0
+            scaled.append(self._regions[grid_speed, grid_turn] * [faster, faster * sharper, sharper])
+        return np.concatenate(scaled)
+
+    def _cells(self, speeds: Range, turn_rates: Range) -> Iterator[tuple[Piece, Piece]]:
+        return product(_pieces(self.speeds, *speeds), _pieces(self.turn_rates, *turn_rates))
+
+    def _is_open(self, along: Piece, around: Piece) -> bool:
+        return all(command in self._regions for command in product(along[:2], around[:2]))
+
+
+def polygon_around(poses: Floats, corners: ArrayLike, margin: float) -> Floats:
+    """Return a convex anticlockwise polygon, to the mm, a `margin` around a footprint at blends of poses."""
+    import shapely
+
+    points, slack = covered_points(poses, np.asarray(corners, dtype=float))
+    hull = shapely.LineString(points).convex_hull
+    spare = margin + slack + CHORD_ERROR * float(np.hypot(*poses[:, :2].T).max()) + 0.001  # for rounding, too
+    box = shapely.box(*np.add(hull.bounds, spare * np.array([-1, -1, 1, 1])))
+    # Simplifying cuts corners by its tolerance, and a buffer's arcs are chords, so both are added first.
+    tolerance = FINEST
+    while True:
+        polygon = hull.buffer(1.015 * (spare + tolerance)).simplify(tolerance) & box
+        outline = shapely.LineString(shapely.get_coordinates(polygon).round(3)).convex_hull
+        if shapely.get_num_coordinates(outline) <= MOST_CORNERS + 1:
+            return np.asarray(shapely.get_coordinates(shapely.orient_polygons(outline))[:-1] + 0.0)
+        tolerance *= 1.4
+
+
+def _pieces(lines: list[float], low: float, high: float) -> list[Piece]:
+    """Cut a range at the lines of the grid. One value on a line needs nothing beside that line."""
+    low, high = (min(max(end, lines[0]), lines[-1]) for end in (low, high))
+    if low == high and low in lines:
+        return [Piece(low, low, low, low)]
+    crossed = ((first, second) for first, second in pairwise(lines) if first < high and low < second)
+    return [
+        Piece(min(ends, key=abs), max(ends, key=abs), max(ends[0], low), min(ends[1], high))
+        for ends in crossed
+    ]
+
+
+def _steps(low: float, high: float, turning: float) -> Floats:
+    """Return values so close that the heading, which changes by `turning` per unit, differs little."""
+    return np.linspace(low, high, 2 + int((high - low) * turning / ANGLE_STEP))
