@@ -162,7 +162,7 @@ def test_a_model_of_format_1_opens():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda model: model.update(format_version=3), "format version 3"),
+        (lambda model: model.update(format_version=4), "format version 4"),
         (lambda model: model.pop("line"), "line"),
         (lambda model: model["line"].update(w=math.nan), r"line\.w"),
         (lambda model: model["sketch"]["bins"][0].update(count=5000), "count"),

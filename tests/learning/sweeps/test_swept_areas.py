@@ -60,9 +60,7 @@ def test_a_larger_risk_gives_a_smaller_area_that_still_keeps_it(fitted):
 def test_only_the_bands_that_hold_an_unheld_turn_are_given_up(fitted):
     areas = fitted(grip=0.7)[1].swept_areas()
     assert areas.proven
-    for speeds, turns in product(
-        *(zip(each, each[1:], strict=False) for each in (areas.speeds, areas.turn_rates))
-    ):
+    for speeds, turns in product(pairwise(areas.speeds), pairwise(areas.turn_rates)):
         held = max(map(abs, speeds)) * max(map(abs, turns)) <= 0.7
         assert areas.allows(speeds, turns) == held
     assert areas.area(BOX, (1.6, 1.6), (0.5, 0.5)) is None
