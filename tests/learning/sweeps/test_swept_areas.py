@@ -1,5 +1,5 @@
 import json
-from itertools import product
+from itertools import pairwise, product
 
 import numpy as np
 import pyarrow as pa
