@@ -26,6 +26,7 @@ class Written(NamedTuple):
     stops: int
     never_stopped: int
     lost_readings: int
+    unheld: int = 0  # commands that the tyres cannot hold, from which nothing was measured
 
 
 def write_dataset(
@@ -35,6 +36,9 @@ def write_dataset(
     *,
     speeds: Sequence[float] | None = None,
     speed_range: Sequence[float] | None = None,
+    turn_rates: Sequence[float] | None = None,
+    turn_range: Sequence[float] | None = None,
+    turning: bool = False,
     seed: int = 0,
     timestep: float | None = None,
     traces: PathLike | None = None,
@@ -52,7 +56,16 @@ def write_dataset(
     """
     rate = None if traces is None else trace_rate
     job = Measurement(
-        world, n, speeds=speeds, speed_range=speed_range, seed=seed, timestep=timestep, trace_rate=rate
+        world,
+        n,
+        speeds=speeds,
+        speed_range=speed_range,
+        turn_rates=turn_rates,
+        turn_range=turn_range,
+        turning=turning,
+        seed=seed,
+        timestep=timestep,
+        trace_rate=rate,
     )
     if traces is not None and os.path.realpath(traces) == os.path.realpath(path):
         raise InputError(
@@ -85,12 +98,13 @@ def write_dataset(
                     f"The stops so far are in '{spool.folder}'. Add `resume=True` and run it again to go on."
                 )
             raise
-        never_stopped = blank = 0
+        never_stopped = blank = unheld = 0
         for table in spool.tables("stops", job.pieces()):
             never_stopped += table["true_distance"].null_count
             blank += table["distance"].null_count
+            unheld += table["held"].to_pylist().count(False) if job.plan.turns else 0
         spool.discard()
-    return Written(job.n, never_stopped, blank - never_stopped)
+    return Written(job.n, never_stopped - unheld, blank - never_stopped, unheld)
 
 
 class _Spool:

@@ -13,24 +13,26 @@ from brakelab.sim.jobs.packing import versions
 from brakelab.sim.jobs.runner import Progress, Runner, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.sim.robot import sensor
-from brakelab.sim.simulator import Simulator
-from brakelab.sim.trace import Trace
-from brakelab.worlds import WorldError, WorldLike, draws
-from brakelab.worlds.distributions import Floats
+from brakelab.sim.rows.command_plan import CommandPlan
+from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
+from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turning_course
+from brakelab.sim.simulator import Simulator, Stop
+from brakelab.sim.turning.turning_stop import TurningStop
+from brakelab.worlds import Conditions, WorldLike, draws
 from brakelab.worlds.errors import check_range
-from brakelab.worlds.schema import MAX_SPEED, UNITS
+from brakelab.worlds.schema import UNITS
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
-DEFAULT_STOPS = 30_000
-SLOWEST = 0.08  # of the top speed, by default
 MAX_STOPS = 100_000_000
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
-    **dict.fromkeys(("distance", "true_distance", "distance_upper", "position", "range"), "m"),
-    **dict.fromkeys(("stop_time", "time"), "s"),
-    **dict.fromkeys(("wheel_speed_front", "wheel_speed_rear"), "rad/s"),
+    **dict.fromkeys(("distance", "true_distance", "distance_upper"), "m"),
+    "stop_time": "s",
+    "turn_rate": "rad/s",
+    **POSE_UNITS,
+    **TRACE_UNITS,
     **{key: UNITS[key] for key in draws.STOP_KEYS if key in UNITS},
 }
 
@@ -43,7 +45,7 @@ class Batch(NamedTuple):
 
 
 class Measurement:
-    """A job of `n` stops, at the speeds that `measure` describes."""
+    """A job of `n` stops, from the commands that `measure` describes."""
 
     def __init__(
         self,
@@ -52,25 +54,19 @@ class Measurement:
         *,
         speeds: Sequence[float] | None = None,
         speed_range: Sequence[float] | None = None,
+        turn_rates: Sequence[float] | None = None,
+        turn_range: Sequence[float] | None = None,
+        turning: bool = False,
         seed: int = 0,
         timestep: float | None = None,
         trace_rate: float | None = None,
     ) -> None:
         self.simulator = Simulator(world, timestep)
         self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
-        if speeds is not None and (speed_range is not None or not len(speeds)):
-            raise WorldError("Give either `speed_range`, or `speeds` with at least one speed.")
-        self.speeds = None if speeds is None else [float(speed) for speed in speeds]
-        self.speed_range = None if speed_range is None else [float(speed) for speed in speed_range]
-        for speed in self.speeds or self.speed_range or ():
-            check_range("A speed", speed, 0, MAX_SPEED)
-        if self.speed_range is not None and (
-            len(self.speed_range) != 2 or self.speed_range != sorted(self.speed_range)
-        ):
-            raise WorldError(f"`speed_range` {self.speed_range} must be a low speed and then a high one.")
-        self.n = n if n is not None else len(self.speeds or range(DEFAULT_STOPS))
+        self.plan = CommandPlan.of(speeds, speed_range, turn_rates, turn_range, turning=turning)
+        self.n = n if n is not None else self.plan.default_count(self.world)
         check_range("n", self.n, 1, MAX_STOPS)
-        largest = 20 if timestep else 2000
+        largest = 20 if timestep else 500 if self.plan.turns else 2000
         if trace_rate is not None:
             check_range("trace_rate", trace_rate, 0.1, 1000)
             largest = min(largest, int(20_000 / trace_rate))
@@ -88,22 +84,30 @@ class Measurement:
             **({"body": asdict(self.simulator.body)} if self.world.robot.urdf else {}),
             "seed": self.seed,
             "n": self.n,
-            "speeds": self.speeds,
-            "speed_range": self.speed_range,
+            **asdict(self.plan),
+            "footprint": self.simulator.footprint,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
             "units": COLUMN_UNITS,
         }
 
+    def starts(self, trials: range) -> list[tuple[Conditions, float, float]]:
+        """Return the conditions, the speed and the turn rate of these trials."""
+        drawn = draws.draw(self.world, self.seed, "measure", trials)
+        commands = (each.tolist() for each in self.plan.commands(self.world, self.seed, trials))
+        return list(zip(draws.conditions(self.world, drawn, len(trials)), *commands, strict=True))
+
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
         world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
-        speeds = self._speeds(trials)
-        drawn = draws.draw(world, self.seed, "measure", trials)
-        conditions = list(draws.conditions(world, drawn, count))
+        conditions, *commands = zip(*self.starts(trials), strict=True)
+        speeds, turn_rates = np.array(commands)
         stop, record = self.simulator.stop, self.trace_rate is not None
         stops = [
-            stop(each, speed, record=record) for each, speed in zip(conditions, speeds.tolist(), strict=True)
+            self.simulator.turning_stop(each, speed, turn_rate)
+            if turn_rate or speed < 0
+            else stop(each, speed, record=record)
+            for each, speed, turn_rate in zip(conditions, *commands, strict=True)
         ]
 
         stopped = np.array([stop.outcome == "safe" for stop in stops])
@@ -119,11 +123,12 @@ class Measurement:
             "true_distance": true_distance,
             "stop_time": time,
             "stopped": stopped,
-            "tipped": np.array([stop.outcome == "tipped" for stop in stops]),
+            "tipped": np.array([stop.outcome == "tipped" or stop.tilt == 1 for stop in stops]),
             "tilt": np.array([stop.tilt for stop in stops]),
+            **(turn_columns(turn_rates, stops) if self.plan.turns else {}),
             **{
                 key: values
-                for key, values in drawn.items()
+                for key, values in draws.draw(world, self.seed, "measure", trials).items()
                 if key in draws.STOP_KEYS or key.endswith("friction")
             },
             **self._evidence(count),
@@ -131,23 +136,10 @@ class Measurement:
         # A stop and a wall can round to the same reading although the stop is the longer.
         timing, step = world.evidence.timing if world.evidence else 0.0, world.sensor.quantisation
         if timing or step:
-            columns["distance_upper"] = distance + speeds * timing + step
-        traces = [
-            self._trace(trials[at], stop.trace, bias[at]) for at, stop in enumerate(stops) if stop.trace
-        ]
+            columns["distance_upper"] = distance + np.abs(speeds) * timing + step
+        traced = zip(trials, stops, bias, strict=True) if record else ()
+        traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
-
-    def _speeds(self, trials: range) -> Floats:
-        if self.speeds:
-            return np.take(self.speeds, np.arange(trials.start, trials.stop) % len(self.speeds))
-        shares = draws.shares(self.seed, "measure", "speed", trials)
-        if self.speed_range:
-            low, high = self.speed_range
-            return low + (high - low) * shares
-        evidence = self.world.evidence
-        low, high = evidence.speed_range if evidence else (0.0, self.world.robot.max_speed)
-        # A bound learns from stops within a few percent of a speed, so each such step gets as many.
-        return np.asarray(high * max(low / (high or 1), SLOWEST) ** (1 - shares))
 
     def _evidence(self, count: int) -> Columns:
         """Return the real stops behind a calibrated world, as columns, since those survive a copy."""
@@ -157,21 +149,19 @@ class Measurement:
         names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
         return {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
 
-    def _trace(self, trial: int, trace: Trace, bias: float) -> Columns:
-        samples = trace.sample(self.trace_rate or 0)
-        count, front, rear = len(samples.time), samples.braked[0], samples.braked[-1]
+    def _trace(self, trial: int, stop: Stop | TurningStop, bias: float) -> Columns:
+        rate = self.trace_rate or 0
+        if isinstance(stop, TurningStop):
+            course = turning_course(stop.path, self.simulator.body, stop.wheels, rate)
+        else:
+            assert stop.trace
+            course = straight_course(stop.trace, rate, among_turns=self.plan.turns)
+        if stop.outcome == "unheld":
+            course = {name: values[:0] for name, values in course.items()}
+        count = len(course["time"])
         noise = sensor.draw_noise(self.world.sensor, self.seed, "measure", range(trial, trial + 1), count)
-        return {
-            "trial": np.full(count, trial),
-            "time": samples.time,
-            "position": samples.position,
-            "speed": samples.speed,
-            "wheel_speed_front": samples.wheel_speeds[:, front],
-            "wheel_speed_rear": samples.wheel_speeds[:, rear],
-            "slip_front": samples.slip[:, front],
-            "slip_rear": samples.slip[:, rear],
-            "range": sensor.read_all(self.world.sensor, samples.position, np.full(count, bias), noise),
-        }
+        readings = sensor.read_all(self.world.sensor, course["position"], np.full(count, bias), noise)
+        return {"trial": np.full(count, trial), **course, "range": readings}
 
 
 def measure(
@@ -180,6 +170,9 @@ def measure(
     *,
     speeds: Sequence[float] | None = None,
     speed_range: Sequence[float] | None = None,
+    turn_rates: Sequence[float] | None = None,
+    turn_range: Sequence[float] | None = None,
+    turning: bool = False,
     seed: int = 0,
     timestep: float | None = None,
     workers: int = 1,
@@ -191,9 +184,21 @@ def measure(
     `brakelab.agent.write_dataset` streams them to a file instead.
 
     Speeds (m/s) are `speeds` in turn, or uniform over `speed_range`. By default they are uniform on a log
-    scale, from 8% of `max_speed` up to it. `progress` is called with the stops done and their total.
+    scale, from 8% of `max_speed` up to it. Turn rates (rad/s) are `turn_rates` in turn, or uniform over
+    `turn_range`, and with either a speed may be negative. `turning` covers every speed and turn rate that
+    the robot may use. `progress` is called with the stops done and their total.
     """
-    job = Measurement(world, n, speeds=speeds, speed_range=speed_range, seed=seed, timestep=timestep)
+    job = Measurement(
+        world,
+        n,
+        speeds=speeds,
+        speed_range=speed_range,
+        turn_rates=turn_rates,
+        turn_range=turn_range,
+        turning=turning,
+        seed=seed,
+        timestep=timestep,
+    )
     with job.simulator, Runner(workers, scheduler) as runner:
         batches = runner.map(job, job.pieces(), progress)
         table = to_table(concatenate(batch.stops for batch in batches))

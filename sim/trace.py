@@ -25,6 +25,11 @@ class Samples(NamedTuple):
     braked: list[int]  # the columns of the braked axles
 
 
+def sample_times(end: float, rate: float) -> list[float]:
+    """Return times `rate` a second from 0, and the `end`."""
+    return [*(count / rate for count in range(math.ceil(end * rate - 1e-9))), end]
+
+
 class Trace:
     """The steps and leaps that a run took. Recording them does not change the run."""
 
@@ -41,10 +46,8 @@ class Trace:
 
     def sample(self, rate: float) -> Samples:
         """Return the state `rate` times a second, and at the very end."""
-        end = self._starts[-1]
-        times = [*(count / rate for count in range(math.ceil(end * rate - 1e-9))), end]
         rows = []
-        for time in times:
+        for time in sample_times(self._starts[-1], rate):
             index = bisect_right(self._starts, time) - 1
             (position, pitch, motion), since = self._pieces[index], time - self._starts[index]
             speeds = motion.speeds_at(since)

@@ -10,8 +10,8 @@ from functools import cache
 import numpy as np
 
 from brakelab.learning import fit
-from brakelab.sim.measurement import DEFAULT_STOPS
-from brakelab.sim.measurement import SLOWEST as SLOWEST_BY_DEFAULT
+from brakelab.sim.rows.command_plan import DEFAULT_STOPS
+from brakelab.sim.turning.coverage import SLOWEST as SLOWEST_BY_DEFAULT
 
 G = 9.81
 SLOWEST, FASTEST = 0.15, 3.0

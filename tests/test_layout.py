@@ -29,6 +29,7 @@ ROOMS = {
     "sim.urdf": "robot",
     "sim.view": "robot urdf turning scene",
     "sim.jobs": "",
+    "sim.rows": "robot turning",
     "agent.tasks": "routes nav2_nodes",
     "agent.policies": "tasks routes nav2_nodes",
     "agent.scoring": "tasks policies routes nav2_nodes",

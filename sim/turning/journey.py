@@ -126,6 +126,10 @@ class Journey:
         for edge in self.stance.edges:
             self._unloaded = max(self._unloaded, (edge * shift).real)
 
+    def topple(self) -> None:
+        """Note that the robot goes over."""
+        self._unloaded, self._leaned, self.tipped = 1.0, 1.0, True
+
     def _lean(self, lean: complex) -> None:
         """Note the angle by which the top leans, as a vector toward the side that it leans to."""
         if not lean:

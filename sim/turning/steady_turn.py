@@ -11,21 +11,28 @@ from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
 MOST_TRIES = 25
-LEAST_SCRUB = 2e-3  # m/s; a robot whose tyres scrub more slowly counts as going straight
+SETTLING = 0.5  # s; in so long a step the tyres' scrub no longer hides the turn's pull
 
 
 def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
     """Return the motion with this speed of the origin, and its sides' speeds. None if nothing holds it."""
-    stance = journey.stance
-    forward = speed + turn * stance.origin.imag
-    motion, sides = (
-        stance.rolling(forward, turn),
-        (forward - turn * stance.left, forward - turn * stance.right),
-    )
+    stance, (motion, sides) = journey.stance, _rolling(journey, speed, turn)
     if stance.scrubs and turn:
         return _scrubbing(journey, motion, sides)
     end = Order(sides).step(journey, motion, 0.0, PROBE, SQUARE)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
+
+
+def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
+    """Whether this turn takes the robot off its feet before its tyres give way."""
+    motion, sides = _rolling(journey, speed, turn)
+    return bool(Order(sides).step(journey, motion, 0.0, SETTLING, ASKEW).lean)
+
+
+def _rolling(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides]:
+    stance = journey.stance
+    forward = speed + turn * stance.origin.imag
+    return stance.rolling(forward, turn), (forward - turn * stance.left, forward - turn * stance.right)
 
 
 def _scrubbing(journey: Journey, rolling: Motion, sides: Sides) -> tuple[Motion, Sides] | None:

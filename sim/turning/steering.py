@@ -10,7 +10,7 @@ from brakelab.sim.turning.journey import LONGEST_TURN, Journey, Stance
 from brakelab.sim.turning.orders import MOTOR, Order, Sides, Slew
 from brakelab.sim.turning.pose import Path, Pose
 from brakelab.sim.turning.slides import Slides
-from brakelab.sim.turning.steady_turn import steady_turn
+from brakelab.sim.turning.steady_turn import lifts_a_side, steady_turn
 from brakelab.worlds import Conditions
 
 REVERSAL = 0.05  # s between looks at whether a wheel that has to reverse has stopped
@@ -40,6 +40,8 @@ class Steering:
         journey, speed = self.journey, self._true(speed)
         self._face(speed)
         if not (steady := steady_turn(journey, speed, turn_rate)):
+            if lifts_a_side(journey, speed, turn_rate):
+                journey.topple()
             return False
         motion, sides = steady
         journey.jump_to(motion)

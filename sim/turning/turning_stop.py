@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 
 from brakelab.sim.robot.patience import FIRST_LOOK, LONGEST_STOP, will_not_stop
 from brakelab.sim.turning.pose import Path, Pose
+from brakelab.sim.turning.rig import Wheel
 from brakelab.sim.turning.steering import Steering
 
 TurningOutcome = Literal["safe", "tipped", "timeout", "unheld"]
@@ -19,13 +20,16 @@ class TurningStop(NamedTuple):
     tilt: float  # how near it came to tipping: 0.5 as a side or an end lifts, 1 as it goes over
     end: Pose  # in the robot's frame at the brake command
     path: Path
+    wheels: list[Wheel]  # whose tyres the path's motions hold
 
 
 def brake_in_turn(drive: Steering, speed: float, turn_rate: float) -> TurningStop:
     """Start a fresh drive in a steady turn, and command it to stop."""
     outcome = _outcome(drive) if drive.begin(speed, turn_rate) else "unheld"
     length = math.nan if outcome == "unheld" else drive.path.knots[-1].length
-    return TurningStop(outcome, length, drive.time, drive.tilt, drive.pose, drive.path)
+    return TurningStop(
+        outcome, length, drive.time, drive.tilt, drive.pose, drive.path, drive.journey.rig.wheels
+    )
 
 
 def _outcome(drive: Steering) -> TurningOutcome:

@@ -1,14 +1,17 @@
 """`brakelab measure`."""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import Annotated, Any, Unpack
 
 from typer import BadParameter, Option
 
 from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say, working
 from brakelab.app.wording import for_command_line
 from brakelab.learning.defaults import TRACE_RATE
+
+TURNS = "Turning"
 
 
 def measure(
@@ -25,6 +28,27 @@ def measure(
         ),
     ] = None,
     speeds: Annotated[str | None, Option(metavar="0.5,1,2", help="Use these speeds (m/s) in turn.")] = None,
+    turn_rates: Annotated[
+        str | None,
+        options.in_panel(
+            TURNS, "0.5,0,-1", "A turn rate (rad/s) for each of --speeds, which may then be negative."
+        ),
+    ] = None,
+    turn_range: Annotated[
+        tuple[float, float] | None,
+        options.in_panel(TURNS, "LOW HIGH", "Draw turn rates (rad/s) evenly from here."),
+    ] = None,
+    turning: Annotated[
+        bool,
+        Option(
+            "--turning",
+            help="Cover every speed and turn rate of the robot, for zones.",
+            rich_help_panel=TURNS,
+        ),
+    ] = False,
+    plot: Annotated[
+        Path | None, options.in_panel(TURNS, "FILE", "Draw what the first 12 stops sweep, as a PNG.")
+    ] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
     trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = TRACE_RATE,
     resume: Annotated[
@@ -40,10 +64,14 @@ def measure(
     from brakelab.sim.urdf.urdf_robot import read_urdf
     from brakelab.worlds import load_world
 
-    try:
-        listed = None if speeds is None else [float(speed) for speed in speeds.split(",")]
-    except ValueError:
-        raise BadParameter(f"'{speeds}' is not a list like 0.5,1,2", param_hint="--speeds") from None
+    commands: dict[str, Any] = {
+        "speeds": _numbers(speeds, "--speeds"),
+        "speed_range": speed_range,
+        "turn_rates": _numbers(turn_rates, "--turn-rates"),
+        "turn_range": turn_range,
+        "turning": turning,
+    }
+    claim_outputs(plot, force=force)
     loaded = load_world(world, settings)
     if loaded.robot.urdf and not json:
         say(read_urdf(loaded.robot).summary)
@@ -53,8 +81,7 @@ def measure(
                 loaded,
                 output,
                 n,
-                speeds=listed,
-                speed_range=speed_range,
+                **commands,
                 traces=traces,
                 trace_rate=trace_rate,
                 resume=resume,
@@ -65,13 +92,29 @@ def measure(
     except KeyboardInterrupt as interrupt:
         note(for_command_line(" ".join(["Interrupted.", *getattr(interrupt, "__notes__", [])])))
         raise
+    if plot:
+        from brakelab.app.figures.style import save
+        from brakelab.app.figures.swept import swept_figure
+        from brakelab.sim.measurement import Measurement
+
+        job = Measurement(loaded, n, **commands, seed=simulating["seed"], timestep=simulating["timestep"])
+        save(swept_figure(job), plot, force=force)
     if json:
         print_json({"file": str(output), **written._asdict()})
         return
     say(
         f"Wrote {written.stops:,} stops to {output}" + (f", and their traces to {traces}." if traces else ".")
     )
+    if written.unheld:
+        say(f"Skipped {written.unheld:,} that the tyres cannot hold as a steady turn: `held` is false.")
     if written.never_stopped:
         say(f"In {written.never_stopped:,} the robot could not stop or it tipped: see `stopped`, `tipped`.")
     if written.lost_readings:
         say(f"In {written.lost_readings:,} the sensor lost its reading: `distance` is blank.")
+
+
+def _numbers(text: str | None, option: str) -> list[float] | None:
+    try:
+        return None if text is None else [float(each) for each in text.split(",")]
+    except ValueError:
+        raise BadParameter(f"'{text}' is not a list like 0.5,1,2", param_hint=option) from None

@@ -1,0 +1,43 @@
+"""The area that turning stops sweep, from above."""
+
+import math
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from brakelab.app.figures.style import BLUE, GREY, RED, panels
+from brakelab.sim.measurement import Measurement
+
+MOST_STOPS, POSES = 12, 60
+PALE = {BLUE: "#CCE3F0", RED: "#F7DFCC"}
+ENDINGS = {"tipped": "tips over", "timeout": "cannot stop", "unheld": "the tyres cannot hold this turn"}
+
+
+def swept_figure(job: Measurement) -> Figure:
+    """Draw the first stops of a job, each in the robot's frame at its brake command."""
+    starts = job.starts(range(min(job.n, MOST_STOPS)))
+    columns = min(len(starts), 4)
+    figure, axes = panels(math.ceil(len(starts) / columns), columns, (3.6, 3.3))
+    footprint = np.array(job.simulator.footprint) @ [1, 1j]
+    with job.simulator:
+        stops = [job.simulator.turning_stop(*start) for start in starts]
+    for panel, (_, speed, turn_rate), stop in zip(axes, starts, stops, strict=False):
+        x, y, heading = stop.path.poses(np.linspace(0, stop.time * (stop.outcome != "timeout"), POSES)).T
+        corners = (x + 1j * y)[:, None] + footprint * np.exp(1j * heading)[:, None]
+        colour = BLUE if stop.outcome == "safe" else RED
+        for outline in corners:
+            panel.fill(outline.real, outline.imag, color=PALE[colour], linewidth=0)
+        panel.fill(corners[0].real, corners[0].imag, fill=False, edgecolor=GREY, linestyle="--")
+        panel.fill(corners[-1].real, corners[-1].imag, fill=False, edgecolor=colour)
+        panel.plot(x, y, color=colour, marker="o", markevery=[-1], markersize=3)
+        ending = ENDINGS.get(
+            stop.outcome, f"{stop.distance:.2f} m, turning {math.degrees(stop.end.heading):.0f}°"
+        )
+        panel.set_title(f"{speed:.2f} m/s, {turn_rate:.2f} rad/s\n{ending}", fontsize="medium")
+        panel.set_aspect("equal", "datalim")
+    for panel in axes[len(starts) :]:
+        panel.set_visible(False)
+    figure.suptitle("Swept from the brake command (dashed) to rest", fontsize="medium")
+    figure.supxlabel("Ahead (m)", fontsize="medium")
+    figure.supylabel("Left (m)", fontsize="medium")
+    return figure

@@ -1,0 +1,93 @@
+"""The speed and the turn rate that each stop of a job starts from."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from brakelab.sim.turning import coverage
+from brakelab.worlds import World, WorldError, draws
+from brakelab.worlds.distributions import Floats
+from brakelab.worlds.errors import check_range
+from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
+
+DEFAULT_STOPS = 30_000
+
+
+@dataclass(frozen=True)
+class CommandPlan:
+    """The arguments of `measure` that choose the commands, in m/s and rad/s."""
+
+    speeds: list[float] | None
+    speed_range: list[float] | None
+    turn_rates: list[float] | None
+    turn_range: list[float] | None
+    turning: bool
+
+    @classmethod
+    def of(cls, *choices: Sequence[float] | None, turning: bool) -> Self:
+        """Return the plan with these lists, in the order of its fields."""
+        speeds, speed_range, rates, turn_range = (
+            None if each is None else [*map(float, each)] for each in choices
+        )
+        return cls(speeds, speed_range, rates, turn_range, turning)
+
+    def __post_init__(self) -> None:
+        if self.turning and any((self.speeds, self.speed_range, self.turn_rates, self.turn_range)):
+            raise WorldError("`turning` chooses the speeds and turn rates itself, so give none beside it.")
+        if not self.turns and min(self.speeds or self.speed_range or [0]) < 0:
+            raise WorldError(
+                f"A speed is {min(self.speeds or self.speed_range or []):g}, and must be 0 to {MAX_SPEED:g}. "
+                "To stop in reverse, give `turn_rates` too, such as 0."
+            )
+        _check("speed", "speeds", self.speeds, "speed_range", self.speed_range, MAX_SPEED)
+        _check("turn rate", "turn_rates", self.turn_rates, "turn_range", self.turn_range, MAX_TURN_RATE)
+        if self.speeds and self.turn_rates and len(self.turn_rates) not in (1, len(self.speeds)):
+            raise WorldError(
+                f"`turn_rates` has {len(self.turn_rates)} values and `speeds` {len(self.speeds)}. "
+                "Give one turn rate for each speed, or one for all."
+            )
+
+    @property
+    def turns(self) -> bool:
+        """Whether the stops get the columns of a turn."""
+        return self.turning or self.turn_rates is not None or self.turn_range is not None
+
+    def default_count(self, world: World) -> int:
+        """Return how many stops to make if nobody says."""
+        if self.turning:
+            return coverage.default_count(world)
+        return len(self.speeds or range(DEFAULT_STOPS))
+
+    def commands(self, world: World, seed: int, trials: range) -> tuple[Floats, Floats]:
+        """Return the speeds and the turn rates of these consecutive stops."""
+        if self.turning:
+            return coverage.commands(world, seed, trials)
+        turn_rates = _chosen(self.turn_rates, self.turn_range, seed, "turn_rate", trials)
+        speeds = _chosen(self.speeds, self.speed_range, seed, "speed", trials)
+        if speeds is None:
+            low, high = world.evidence.speed_range if world.evidence else (0.0, world.robot.max_speed)
+            # A bound learns from stops within a few percent of a speed, so each such step gets as many.
+            slowest = max(low / (high or 1), coverage.SLOWEST)
+            speeds = np.asarray(high * slowest ** (1 - draws.shares(seed, "measure", "speed", trials)))
+        return speeds, np.zeros(len(trials)) if turn_rates is None else turn_rates
+
+
+def _check(
+    what: str, name: str, listed: list[float] | None, range_name: str, ends: list[float] | None, limit: float
+) -> None:
+    if listed is not None and (ends is not None or not listed):
+        raise WorldError(f"Give either `{range_name}`, or `{name}` with at least one {what}.")
+    for value in listed or ends or ():
+        check_range(f"A {what}", value, -limit, limit)
+    if ends is not None and (len(ends) != 2 or ends != sorted(ends)):
+        raise WorldError(f"`{range_name}` {ends} must be a low {what} and then a high one.")
+
+
+def _chosen(
+    listed: list[float] | None, ends: list[float] | None, seed: int, key: str, trials: range
+) -> Floats | None:
+    if listed:
+        return np.take(listed, np.arange(trials.start, trials.stop) % len(listed))
+    return ends[0] + (ends[1] - ends[0]) * draws.shares(seed, "measure", key, trials) if ends else None

@@ -1,0 +1,30 @@
+"""Where each stop of a turning dataset ended, and the way that it went."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from brakelab.sim.result_columns import Columns
+from brakelab.sim.simulator import Stop
+from brakelab.sim.turning.pose import Pose
+from brakelab.sim.turning.turning_stop import TurningStop
+from brakelab.worlds.distributions import Floats
+
+POSES = ("end", "via1", "via2", "via3")
+POSE_UNITS = {
+    f"{pose}_{part}": "rad" if part == "heading" else "m" for pose in POSES for part in Pose._fields
+}
+
+
+def turn_columns(turn_rates: Floats, stops: Sequence[Stop | TurningStop]) -> Columns:
+    """Return the columns that stops with turning add. Poses are blank where the robot did not stop."""
+    poses = np.array([[part for pose in _poses(stop) for part in pose] for stop in stops]).T
+    poses[:, [stop.outcome != "safe" for stop in stops]] = np.nan
+    held = np.array([stop.outcome != "unheld" for stop in stops])
+    return {"turn_rate": turn_rates, "held": held, **dict(zip(POSE_UNITS, poses, strict=True))}
+
+
+def _poses(stop: Stop | TurningStop) -> list[Pose]:
+    if isinstance(stop, Stop):
+        return [Pose(stop.distance * share, 0.0, 0.0) for share in (1, 0.25, 0.5, 0.75)]
+    return [stop.end, *stop.path.waypoints(3)]
