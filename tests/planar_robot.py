@@ -24,7 +24,7 @@ class PlanarRobot:
     casters: tuple = ()
     origin: complex = 0j
     friction: float = 0.8
-    torque: float = 1e3
+    torque: float = np.inf
     damping: float = 0.0
     deceleration: float = np.inf
     turn_deceleration: float | None = None
@@ -44,7 +44,7 @@ class PlanarRobot:
         grips[: len(tyres)] = -self.friction * slips / np.hypot(abs(slips), SMOOTH)
         drags = np.zeros(len(self.feet))
         drags[: len(tyres)] = -self.rolling_resistance * tyres / np.hypot(tyres, SMOOTH)
-        spun, hubs = (0, 0) if pushes is None else (pushes.sum(), self.radius * (drags - grips.real))
+        spun, hubs = (0, 0) if pushes is None else (pushes.sum(), -self.radius * grips.real)
         balance = np.array([np.ones(len(grips)), self.feet.real + self.height * grips.real + hubs,
                             self.feet.imag + self.height * grips.imag])  # fmt: skip
         gyroscopic = self.spin_inertia * tyres.sum() / self.radius * turn
@@ -112,7 +112,9 @@ class PlanarRobot:
             lag = self.targets(time, start, turn) - tyres
             most = (self.torque + self.damping * abs(tyres) / self.radius) / self.radius
             pushes = (
-                most * min(time / self.rise_time if self.rise_time else 1, 1) * lag / np.hypot(lag, SMOOTH)
+                np.minimum(most * min((time + 1e-12) / (self.rise_time or 1e-12), 1), 30 * self.mass)
+                * lag
+                / np.hypot(lag, SMOOTH)
             )
             linear, angular, spins = self.rates(velocity, turn_now, tyres, heading, pushes)
             moving = (velocity + 1j * turn_now * self.origin) * np.exp(1j * heading)

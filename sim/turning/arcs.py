@@ -9,8 +9,7 @@ from brakelab.sim.robot.state import SAME_SPEED
 from brakelab.sim.solver import PROBE
 from brakelab.sim.turning.journey import LONGEST_TURN, Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import Order
-from brakelab.sim.turning.rig import SQUARE
+from brakelab.sim.turning.orders import GRIPPING, Order
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
@@ -44,13 +43,14 @@ class Arcs:
             steps, span, expected, event = self._forecast(
                 speeds, rates, min(until - journey.time, self._trust)
             )
-            found = self._probe(steps[-1][2], max(span - 2 * PROBE, 0.0))
+            tracked, end = self._tracked, steps[-1][2]
+            turned = sum(seconds * midway.imag for seconds, midway, _ in steps)
+            found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
             if found is not None:
                 miss = found - expected
                 self._growth += miss / span
-                if (abs(miss.real) + abs(miss.imag) * self._stance.radius) * span <= TOLERANCE * (
-                    journey.pace + 0.1
-                ):
+                error = (abs(miss.real) + abs(miss.imag) * self._stance.radius) * span
+                if error <= TOLERANCE * (journey.pace + 0.1) and tracked == self._tracked:
                     break
             if span < 2 * SHORTEST:
                 return False
@@ -68,13 +68,11 @@ class Arcs:
         journey, stance = self._journey, self._stance
         if max(stance.slips(journey.motion)) > ARRIVED or (stance.scrubs and abs(speeds.imag) > ARRIVED):
             return None
-        self._tracked = [False, False]
+        self._tracked = [abs(gap) < ARRIVED for gap in self._gaps(speeds, journey.time)]
         journey.jump_to(motion := self._on_target(speeds, journey.time))
         speeds = complex(motion.velocity.real, motion.turn)
-        if (rates := self._probe(speeds, 0.0)) is None:
+        if (rates := self._probe(speeds, 0.0, 0.0)) is None:
             return None
-        soon = self._gaps(speeds + rates * PROBE, journey.time + PROBE)
-        self._tracked = [abs(gap) < SLIPPING * PROBE for gap in soon]
         self._growth, self._trust = 0j, math.inf
         self._expect_coupling()
         journey.feel(complex(rates.real, -rates.imag * stance.axle) + 1j * motion.turn * motion.velocity)
@@ -159,11 +157,22 @@ class Arcs:
         turn = (right - left) / (self._sides[0] - self._sides[1])
         return self._stance.rolling(speeds.real - left - turn * self._sides[0], speeds.imag - turn)
 
-    def _probe(self, speeds: complex, ahead: float) -> complex | None:
-        """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts."""
+    def _keeps_up(self, end: Motion, ahead: float) -> list[bool]:
+        gaps = self._gaps(complex(end.velocity.real, end.turn), self._journey.time + ahead + PROBE)
+        return [abs(gap) < SLIPPING * PROBE for gap in gaps]
+
+    def _probe(self, speeds: complex, ahead: float, turned: float) -> complex | None:
+        """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
+
+        A side whose motors fall behind their target is no longer tracked.
+        """
         journey = self._journey
         start = self._on_target(speeds, journey.time + ahead, 0.0)
-        end = self._order.step(journey, start, ahead, PROBE, SQUARE)
+        end = self._order.step(journey, start, ahead, PROBE, GRIPPING, turned)
+        if any(self._tracked):
+            self._tracked = [
+                was and kept for was, kept in zip(self._tracked, self._keeps_up(end, ahead), strict=True)
+            ]
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
         return complex(end.velocity.real - start.velocity.real, end.turn - start.turn) / PROBE

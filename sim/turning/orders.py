@@ -9,14 +9,26 @@ from brakelab.sim.robot.state import SAME_SPEED
 from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.rig import SQUARE, Pushes, Wheel
+from brakelab.sim.turning.rig import ASKEW, SQUARE, Pushes
 from brakelab.worlds.schema import MAX_TORQUE
 
 Sides = tuple[float, float]  # m/s at the left tyres and at the right ones
 MOST_RETAKES = 8
-# A tracked wheel's mass as a share of the robot's. More is quicker to solve, but bends a slide's friction.
-GRIPPING_WHEEL, SLIDING_WHEEL = 0.5, 0.01
 MOTOR = Constant(MAX_TORQUE)
+
+
+class Setting(NamedTuple):
+    """How the robot stands in the engine, and the mass of a wheel that keeps to its target.
+
+    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So a
+    heavy wheel is quicker to solve, but it bends the friction of a slide in proportion to its mass.
+    """
+
+    facing: float  # rad
+    wheel_share: float  # of the robot's mass
+
+
+GRIPPING, SLIDING = Setting(SQUARE, 0.5), Setting(ASKEW, 0.001)
 
 
 class Slew(NamedTuple):
@@ -58,8 +70,16 @@ class Order:
             self.brake if self.slowing[side] and (not goal or abs(tyre) > abs(goal) + SAME_SPEED) else MOTOR
         )
 
-    def step(self, journey: Journey, start: Motion, ahead: float, seconds: float, facing: float) -> Motion:
-        """Step the engine from this motion, `ahead` s from now.
+    def step(
+        self,
+        journey: Journey,
+        start: Motion,
+        ahead: float,
+        seconds: float,
+        setting: Setting,
+        turned: float = 0.0,
+    ) -> Motion:
+        """Step the engine from this motion, `ahead` s from now, when the robot has `turned` (rad) further.
 
         Some of the engine's settings depend on how the step ends. They are guessed, and the step is taken
         again until the guesses hold: which wheels keep to their target, which slide, and how fast a damped
@@ -67,7 +87,7 @@ class Order:
         """
         rig, conditions, time = journey.rig, journey.conditions, journey.time + ahead
         before, after = self.targets(time), self.targets(time + seconds)
-        gravity = journey.gravity(journey.heading + start.turn * ahead)
+        gravity = journey.gravity(journey.heading + turned)
         least, share = 5 * rig.tolerance * max(seconds, PROBE), conditions.sliding_share
         targets = [0.0 if wheel.side is None else after[wheel.side] for wheel in rig.wheels]
         tracked = {
@@ -76,7 +96,7 @@ class Order:
             if wheel.side is not None and abs(start.tyres[number] - before[wheel.side]) < SAME_SPEED
         }
         sliding = _sliding(journey, start, 1e-3) if share < 1 else set()
-        expected = start.tyres
+        expected, elapsed = start.tyres, time + seconds / 2 - self.since
         for _ in range(MOST_RETAKES):
             if conditions.rolling_resistance:  # on a locked wheel it would vie with the brake
                 locked = frozenset(number for number in tracked if not targets[number])
@@ -87,21 +107,28 @@ class Order:
                 )
             pushes, tyres, dampers = Pushes(targets, [], []), [], []
             for number, wheel in enumerate(rig.wheels):
-                tyre, torque, damping = start.tyres[number], 0.0, 0.0
+                tyre, torque, damper, radius = start.tyres[number], 0.0, 0.0, wheel.radius
                 guess = targets[number] if number in tracked else expected[number]
                 if wheel.side is not None:
                     law = self.law(wheel.side, tyre)
-                    torque = law.torque(abs(guess), wheel.radius, time + seconds / 2 - self.since)
-                    damping = 0.0 if number in tracked else law.damping(abs(guess) / wheel.radius)
-                tracks = number in tracked and not start.lean
-                flywheel = _flywheel(journey, wheel, facing) if tracks else damping * seconds
+                    torque = law.torque(abs(guess), radius, elapsed)
+                    if type(law) is not Constant and number not in tracked:
+                        damper = (law.torque(abs(guess) + 1, radius, elapsed) - torque) / radius  # N·s/m
+                flywheel = damper * radius**2 * seconds
+                if number in tracked and not start.lean:
+                    heavy = setting.wheel_share * rig.mass * radius**2
+                    flywheel = min(heavy - wheel.inertia, rig.largest_flywheel)
                 # A flywheel that already turns as the wheel will changes no impulse, but steadies damping.
                 tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
                 pushes.torques.append(torque)
                 pushes.flywheels.append(flywheel)
-                dampers.append(damping / wheel.radius**2)
+                dampers.append(damper)
             end = rig.step(
-                seconds, Motion(start.velocity, start.turn, tyres, start.lean), pushes, gravity, facing
+                seconds,
+                Motion(start.velocity, start.turn, tyres, start.lean),
+                pushes,
+                gravity,
+                setting.facing,
             )
 
             kept = {number for number in tracked if abs(end.tyres[number] - targets[number]) < least}
@@ -121,12 +148,3 @@ class Order:
 
 def _sliding(journey: Journey, motion: Motion, least: float) -> set[int]:
     return {number for number, slip in enumerate(journey.stance.slips(motion)) if slip > least}
-
-
-def _flywheel(journey: Journey, wheel: Wheel, facing: float) -> float:
-    """Return the inertia to add to a wheel that keeps to its target.
-
-    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration.
-    """
-    share = GRIPPING_WHEEL if facing == SQUARE else SLIDING_WHEEL
-    return min(share * journey.rig.mass * wheel.radius**2 - wheel.inertia, journey.rig.largest_flywheel)

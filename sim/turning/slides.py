@@ -2,11 +2,11 @@
 
 import math
 
-from brakelab.sim.robot.state import REST
+from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.turning.arcs import Arcs
 from brakelab.sim.turning.journey import LONGEST_TURN, Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import Order
+from brakelab.sim.turning.orders import SLIDING, Order, Setting
 from brakelab.sim.turning.rig import ASKEW, LIFTING
 
 FIRST, SHORTEST = 0.02, 1e-3  # s
@@ -14,6 +14,8 @@ LEANING_STEP = 5e-4  # s
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
 SPEED_TOLERANCE = 3e-3  # share of the speed by which one step and two halves may differ
 KINK_TOLERANCE = 1e-3  # m
+REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
+HEAVY_WHEEL = 0.03
 MOST_GROWTH = 3.0
 
 
@@ -36,7 +38,7 @@ class Slides:
 
     def _plain_step(self, seconds: float) -> None:
         journey, start = self._journey, self._journey.motion
-        end = self.order.step(journey, start, 0.0, seconds, ASKEW)
+        end = self.order.step(journey, start, 0.0, seconds, SLIDING)
         if start.lean and end.lean:
             still = (
                 max(abs(lean.tumble) + abs(lean.rise) for lean in (start.lean, end.lean)) < LIFTING * seconds
@@ -54,18 +56,24 @@ class Slides:
         journey, step, start = self._journey, self.order.step, self._journey.motion
         radius, whole = journey.stance.radius, None
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
+        # What a heavy wheel bends is then in proportion to the step too, and the extrapolation removes it.
+        share = HEAVY_WHEEL
         while True:
-            whole = whole or step(journey, start, 0.0, seconds, ASKEW)
-            half = whole if whole.lean else step(journey, start, 0.0, seconds / 2, ASKEW)
-            halves = half if half.lean else step(journey, half, seconds / 2, seconds / 2, ASKEW)
+            whole = whole or step(journey, start, 0.0, seconds, Setting(ASKEW, share))
+            half = halves = whole
+            setting = Setting(ASKEW, share / 2)
+            if not whole.lean:
+                half = halves = step(journey, start, 0.0, seconds / 2, setting)
+            if not half.lean:
+                halves = step(journey, half, seconds / 2, seconds / 2, setting, start.turn * seconds / 2)
             if halves.lean and seconds <= 2 * SHORTEST:
                 return self._plain_step(min(LEANING_STEP, limit))
             drift = _apart(whole, halves, radius) / (SPEED_TOLERANCE * (journey.pace + 0.05))
             kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
-            error = max(drift, kink)
+            error = max(drift, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
             if not halves.lean and (error <= 1 or seconds <= SHORTEST):
                 break
-            seconds, whole = seconds / 2, None if whole.lean else half
+            seconds, share, whole = seconds / 2, share / 2, None if whole.lean else half
         if seconds == self._seconds or seconds < limit:
             self._seconds = max(seconds * min(0.8 / math.sqrt(error + 1e-9), MOST_GROWTH), SHORTEST)
         targets = self.order.targets(journey.time + seconds)
@@ -78,6 +86,16 @@ class Slides:
             half.velocity + (end.velocity - halves.velocity) / 2, half.turn + (end.turn - halves.turn) / 2, []
         )
         return journey.move(seconds, midway, end)
+
+    def _reverses(self, start: Motion, end: Motion, seconds: float) -> bool:
+        """Whether some wheel has passed from one side of its target to the other."""
+        journey = self._journey
+        before, after = self.order.targets(journey.time), self.order.targets(journey.time + seconds)
+        return any(
+            (first - before[wheel.side]) * (last - after[wheel.side]) < -SAME_SPEED
+            for wheel, first, last in zip(journey.rig.wheels, start.tyres, end.tyres, strict=True)
+            if wheel.side is not None
+        )
 
 
 def _apart(one: Motion, other: Motion, radius: float) -> float:

@@ -5,8 +5,7 @@ import numpy as np
 from brakelab.sim.solver import PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import Order, Sides
-from brakelab.sim.turning.rig import ASKEW, SQUARE
+from brakelab.sim.turning.orders import GRIPPING, SLIDING, Order, Sides
 from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
@@ -19,14 +18,14 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
     stance, (motion, sides) = journey.stance, _rolling(journey, speed, turn)
     if stance.scrubs and turn:
         return _scrubbing(journey, motion, sides)
-    end = Order(sides).step(journey, motion, 0.0, PROBE, SQUARE)
+    end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
 
 
 def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
     motion, sides = _rolling(journey, speed, turn)
-    return bool(Order(sides).step(journey, motion, 0.0, SETTLING, ASKEW).lean)
+    return bool(Order(sides).step(journey, motion, 0.0, SETTLING, SLIDING).lean)
 
 
 def _rolling(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides]:
@@ -41,7 +40,7 @@ def _scrubbing(journey: Journey, rolling: Motion, sides: Sides) -> tuple[Motion,
     lever = sum(abs(wheel.place.real - stance.axle) for wheel in wheels) / len(wheels)
     scrub = rolling.turn * lever  # m/s; all slips are in this unit
     # A probe is implicit, so it must be short enough that friction cannot end the slip within it.
-    seconds = PROBE * min(1.0, abs(scrub) / 0.05)
+    seconds = PROBE * min(1.0, abs(scrub) / 0.1)
 
     def attempt(slips: Floats) -> tuple[Floats, Motion, Sides]:
         left, right, drift = (slips * scrub).tolist()
@@ -51,7 +50,7 @@ def _scrubbing(journey: Journey, rolling: Motion, sides: Sides) -> tuple[Motion,
             for wheel, own in zip(wheels, rolling.tyres, strict=True)
         ]
         start = Motion(rolling.velocity + 1j * drift, rolling.turn, tyres)
-        end = Order(held).step(journey, start, 0.0, seconds, ASKEW)
+        end = Order(held).step(journey, start, 0.0, seconds, SLIDING)
         change = end.velocity - start.velocity
         rates = np.array([change.real, change.imag, (end.turn - start.turn) * stance.radius]) / seconds
         return rates + (1e3 if end.lean else 0.0), start, held
