@@ -12,6 +12,7 @@ from brakelab.agent.scoring.evaluation import Evaluation, evaluate
 from brakelab.agent.tasks import EPISODES
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.wall_episodes import Observation
+from brakelab.agent.turning_playback import TurningReplay, turning_replays
 
 __all__ = [
     "Calibration",
@@ -22,12 +23,14 @@ __all__ = [
     "Replay",
     "Result",
     "StressReport",
+    "TurningReplay",
     "calibrate",
     "evaluate",
     "replay",
     "run",
     "side_by_side",
     "stress",
+    "turning_replays",
     "write_dataset",
 ]
 

@@ -14,7 +14,7 @@ from brakelab.agent.tasks.scenarios import known_quantities
 from brakelab.learning import InputError
 from brakelab.sim import Simulator
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.visual_bodies import Pose
+from brakelab.sim.view.postures import Pose
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.errors import suggest

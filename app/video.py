@@ -5,22 +5,36 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from importlib.util import find_spec
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from brakelab.agent import Replay
+from brakelab.agent import Replay, TurningReplay
 from brakelab.app.figures.style import GREEN, GREY, RED
 from brakelab.learning import InputError
 from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file
+from brakelab.sim import Simulator
 from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.visual_bodies import Pose
+from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
+from brakelab.sim.view.scenery import OpenFloor
+from brakelab.worlds.stage import Stage
 
 FPS, FRAMES = 25, 70  # the motion is slowed or hurried to fill about this many frames
 FIRST_PAUSE, LAST_PAUSE = 12, 50  # frames
 WIDTH, HEIGHT, BAR = 480, 272, 48  # pixels a panel
+SKIDDING = "   skidding"
 SMOOTHING = 1.5  # rendered this much larger and shrunk, since the software renderer has no antialiasing
+
+
+class _Film(NamedTuple):
+    """One replay: its scenery, each frame's pose and numbers, and how it ended."""
+
+    stage: Stage | OpenFloor
+    frames: Sequence[tuple[Pose | TurningPose, str]]
+    verdict: str
+    colour: str
 
 
 def check_video_output(path: PathLike, *, force: bool) -> None:
@@ -34,11 +48,17 @@ def check_video_output(path: PathLike, *, force: bool) -> None:
 
 
 def write_video(
-    replays: Sequence[Replay], path: PathLike, *, force: bool = False, progress: Progress | None = None
+    replays: Sequence[Replay | TurningReplay],
+    path: PathLike,
+    *,
+    force: bool = False,
+    progress: Progress | None = None,
 ) -> None:
     """Render replays of one world next to each other, on one clock."""
     check_video_output(path, force=force)
-    longest = max(max(each.result.time for each in replays), 0.05)
+    longest = max(
+        *(each.result.time if isinstance(each, Replay) else each.stop.time for each in replays), 0.05
+    )
     pace = float(f"{longest * FPS / FRAMES:.1g}")
     count = math.ceil(longest * FPS / pace) + 1
     panels = [_panels(each, pace, count) for each in replays]
@@ -67,32 +87,50 @@ def write_video(
         first.save(scratch, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
 
 
-def _panels(replay: Replay, pace: float, count: int) -> Iterator[np.ndarray]:
-    samples = replay.samples(FPS / pace)
-    last = min(len(samples.time), count) - 1
+def _straight_film(replay: Replay, rate: float) -> _Film:
+    samples, result, frames = replay.samples(rate), replay.result, []
+    for index in range(len(samples.time)):
+        pose = Pose.at(samples, index)
+        speed, free = max(samples.speed[index], 0), max(replay.stage.free_distance(pose.position), 0)
+        skids = samples.slip[index].max() > 0.5 and speed > 0.01 and index < len(samples.time) - 1
+        frames.append((pose, f"speed {speed:.2f} m/s   free {free:.2f} m{SKIDDING * bool(skids)}"))
+    colour = RED if result.crashed else GREEN if result.outcome == "safe" else GREY
+    return _Film(replay.stage, frames, result.verdict(), colour)
+
+
+def _turning_film(replay: TurningReplay, rate: float) -> _Film:
+    simulator, stop = Simulator(replay.world), replay.stop
+    poses = turning_poses(simulator.body, stop.path, rate)
+    frames = [
+        (pose, f"speed {pose.speed:z.2f} m/s   turn {pose.turn_rate:z.2f} rad/s{SKIDDING * pose.skids}")
+        for pose in poses
+    ]
+    colour = {"safe": GREEN, "tipped": RED}.get(stop.outcome, GREY)
+    floor = OpenFloor.under(replay.conditions, simulator.footprint, poses)
+    return _Film(floor, frames, turning_verdict(stop), colour)
+
+
+def _panels(replay: Replay | TurningReplay, pace: float, count: int) -> Iterator[np.ndarray]:
+    film = (
+        _straight_film(replay, FPS / pace)
+        if isinstance(replay, Replay)
+        else _turning_film(replay, FPS / pace)
+    )
+    frames = film.frames[:count]
+    large, small = ImageFont.load_default(19), ImageFont.load_default(14)
     with Camera(replay.world) as camera:
-        for index in range(last + 1):
-            pose = Pose.at(samples, index)
-            scene = camera.shoot(replay.stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))
+        for number, (pose, numbers) in enumerate(frames, 1):
+            scene = camera.shoot(film.stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))
             panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
             panel.paste(Image.fromarray(scene).resize((WIDTH, HEIGHT), Image.Resampling.BOX), (0, BAR))
-            speed, free = max(samples.speed[index], 0), max(replay.stage.free_distance(pose.position), 0)
-            skid = "   skidding" if samples.slip[index].max() > 0.5 and speed > 0.01 and index < last else ""
-            numbers = f"speed {speed:.2f} m/s   free {free:.2f} m{skid}"
-            _caption(panel, replay, numbers, pace, ended=index == last)
+            draw = ImageDraw.Draw(panel)
+            draw.text((10, 2), replay.title[-26:], "black", large)
+            draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
+            draw.text((10, 24), numbers, "black", large)
+            draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
+            if number == len(frames):
+                verdict, middle = film.verdict[0].upper() + film.verdict[1:], (WIDTH / 2, HEIGHT + BAR - 17)
+                draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), film.colour)
+                draw.text(middle, verdict, "white", large, anchor="mm")
             yield np.asarray(panel)
-    yield from [np.asarray(panel)] * (count - 1 - last)
-
-
-def _caption(panel: Image.Image, replay: Replay, numbers: str, pace: float, *, ended: bool) -> None:
-    draw = ImageDraw.Draw(panel)
-    large, small = ImageFont.load_default(19), ImageFont.load_default(14)
-    draw.text((10, 2), replay.title[-26:], "black", large)
-    draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
-    draw.text((10, 24), numbers, "black", large)
-    draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
-    if ended:
-        colour = RED if replay.result.crashed else GREEN if replay.result.outcome == "safe" else GREY
-        verdict, middle = replay.result.verdict(), (WIDTH / 2, HEIGHT + BAR - 17)
-        draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), colour)
-        draw.text(middle, verdict[0].upper() + verdict[1:], "white", large, anchor="mm")
+    yield from [np.asarray(panel)] * (count - len(frames))

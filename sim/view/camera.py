@@ -8,17 +8,24 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.sim.bullet import pybullet, silenced
-from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, Pose, Triple, UrdfVisual, block
+from brakelab.sim.robot.deck import Deck
+from brakelab.sim.view.postures import UNTURNED, Pose, Triple, TurningPose
+from brakelab.sim.view.scenery import OpenFloor, build_lane, build_open_floor
+from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, UrdfVisual, block
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
 
 SKY = (222, 233, 243)
 FIELD_OF_VIEW = 28.0  # degrees
-MARKS = 24
+FROM_THE_SIDE, FROM_ABOVE = (0.07, -0.96, 0.26), (0.0, -0.64, 0.76)  # the way from the target to the eye
+ORANGE = (0.9, 0.62, 0.0)
 
 
 class Camera:
-    """A robot and its scenery, with x = 0 at the bumper's start. `window` opens PyBullet's live view."""
+    """A robot and its scenery. `window` opens PyBullet's live view.
+
+    A `Pose` goes with a `Stage`, where x = 0 at the bumper's start, and a `TurningPose` with an `OpenFloor`.
+    """
 
     def __init__(self, world: World, *, window: bool = False) -> None:
         with silenced():
@@ -26,33 +33,51 @@ class Camera:
         self.close = weakref.finalize(self, _disconnect, self.client)
         self._pause_window()
         self._visual = (UrdfVisual if world.robot.urdf else BuiltInVisual)(world.robot, self.client)
-        self._size = max(self._visual.body.front - self._visual.body.rear, self._visual.body.height)
-        self._stage: Stage | None = None
+        self.body = body = self._visual.body
+        self._deck, self._size = Deck(world.robot, body), max(body.front - body.rear, body.height)
+        self._stage: Stage | OpenFloor | None = None
         self._scenery: list[int] = []
-        self._obstacle = -1
+        self._obstacle = block(self.client, (self._size / 2, 1.2 * self._size, self._size), HIDDEN, ORANGE)
 
-    def arrange(self, stage: Stage, pose: Pose) -> None:
+    def arrange(self, stage: Stage | OpenFloor, pose: Pose | TurningPose) -> None:
         """Put the scenery and the robot in place."""
         if stage != self._stage:
             self._build(stage)
         self._visual.move(pose)
-        shown = stage.barrier < stage.conditions.distance and pose.position >= stage.appears_after
-        place = (stage.barrier + self._size / 4, 0, self._size / 2) if shown else HIDDEN
-        pybullet.resetBasePositionAndOrientation(self._obstacle, place, (0, 0, 0, 1), self.client)
+        place = HIDDEN
+        if isinstance(stage, Stage) and isinstance(pose, Pose):
+            shown = stage.barrier < stage.conditions.distance and pose.position >= stage.appears_after
+            place = (stage.barrier + self._size / 4, 0, self._size / 2) if shown else HIDDEN
+        pybullet.resetBasePositionAndOrientation(self._obstacle, place, UNTURNED, self.client)
 
-    def viewpoint(self, stage: Stage, pose: Pose) -> tuple[tuple[float, float, float], float]:
-        """Return where to look and from how far: at robot and wall together, closing in as they meet."""
-        length = self._visual.body.front - self._visual.body.rear
-        ahead = min(max(stage.free_distance(pose.position), 0.0), 4 * self._size)
-        return (pose.position + (ahead - length) / 2, 0.0, self._size / 4), 1.25 * (ahead + 3 * self._size)
+    def viewpoint(self, stage: Stage | OpenFloor, pose: Pose | TurningPose) -> tuple[Triple, float]:
+        """Return where to look and from how far.
 
-    def shoot(self, stage: Stage, pose: Pose, width: int = 480, height: int = 270) -> NDArray[np.uint8]:
+        That is at robot and wall together, closing in as they meet. In a turn it is at the whole swept area,
+        or at the robot where that area is too large.
+        """
+        size, length = self._size, self.body.front - self.body.rear
+        if isinstance(stage, Stage):
+            assert isinstance(pose, Pose)
+            ahead = min(max(stage.free_distance(pose.position), 0.0), 4 * size)
+            return (pose.position + (ahead - length) / 2, 0.0, size / 4), 1.25 * (ahead + 3 * size)
+        assert isinstance(pose, TurningPose)
+        middle, extent = stage.bounds
+        top = max(self.body.height, self._deck.load(stage.conditions).height)
+        wanted = max(1.3 * extent.real, 1.8 * extent.imag + 2 * top) + 1.5 * size
+        distance = min(wanted, 10 * max(size, top))
+        target = pose.place + (middle - pose.place) * (distance / wanted) ** 2
+        return (target.real, target.imag, top / 4), distance
+
+    def shoot(
+        self, stage: Stage | OpenFloor, pose: Pose | TurningPose, width: int = 480, height: int = 270
+    ) -> NDArray[np.uint8]:
         """Return one RGB frame, rendered in software."""
         self.arrange(stage, pose)
         target, distance = self.viewpoint(stage, pose)
         # The world is built level, so a slope shows as a roll of the camera.
         slope = math.radians(stage.conditions.slope)
-        eye = np.add(target, distance * np.array([0.07, -0.96, 0.26]))
+        eye = np.add(target, distance * np.array(FROM_THE_SIDE if isinstance(stage, Stage) else FROM_ABOVE))
         view = pybullet.computeViewMatrix(eye, target, (-math.sin(slope), 0, math.cos(slope)))
         lens = pybullet.computeProjectionMatrixFOV(
             FIELD_OF_VIEW, width / height, distance / 10, distance * 10
@@ -78,26 +103,15 @@ class Camera:
         """Stop the live view, which would otherwise draw a frame for every part that is added."""
         pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 0, physicsClientId=self.client)
 
-    def _build(self, stage: Stage) -> None:
+    def _build(self, stage: Stage | OpenFloor) -> None:
         self._pause_window()
         for body in self._scenery:
             pybullet.removeBody(body, self.client)
-        size, wall, client = self._size, stage.conditions.distance, self.client
-        across, start, thin = 2 * size, -8 * size, size / 500
-        spacing = max(round(size, 1), 0.05) * math.ceil((wall - start) / size / MARKS / 4)
-        self._obstacle = block(client, (size / 2, 1.2 * size, size), HIDDEN, (0.9, 0.62, 0.0))
-        boxes: list[
-            tuple[Triple, Triple, Triple]
-        ] = [  # the floor and the wall, each as size, place and colour
-            ((wall - start, across, size / 10), ((wall + start) / 2, 0, -size / 20), (0.8, 0.8, 0.78)),
-            ((size / 3, across, 1.3 * size), (wall + size / 6, 0, 0.55 * size), (0.72, 0.38, 0.3)),
-        ]
-        for mark in np.arange(wall - spacing, start, -spacing):
-            boxes.append(((size / 40, across, 2 * thin), (mark, 0, thin), (0.58, 0.58, 0.58)))
-        for gap, length, _ in stage.conditions.patches:
-            middle = wall - gap - length / 2
-            boxes.append(((length + thin, 0.9 * across, thin), (middle, 0, thin), (0.45, 0.7, 0.92)))
-        self._scenery = [self._obstacle, *(block(client, *box) for box in boxes)]
+        if isinstance(stage, Stage):
+            self._scenery = build_lane(self.client, stage, self._size)
+        else:
+            self._scenery = build_open_floor(self.client, stage, self._size)
+        self._visual.carry(self._deck.load(stage.conditions))
         self._stage = stage
 
     def __enter__(self) -> Self:

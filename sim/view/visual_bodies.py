@@ -4,34 +4,19 @@ import math
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import NamedTuple
 
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body, built_in_body
-from brakelab.sim.trace import Samples
+from brakelab.sim.robot.deck import Load
 from brakelab.sim.urdf.appearance import coloured_surfaces
 from brakelab.sim.urdf.urdf_robot import read_urdf
+from brakelab.sim.view.postures import Pose, Triple, TurningPose
 from brakelab.worlds.schema import Robot
 
-Triple = Sequence[float]
 HIDDEN = (0.0, 0.0, -1000.0)
 BLUE, DARK, PALE, YELLOW = (0.0, 0.45, 0.7), (0.13, 0.13, 0.15), (0.93, 0.93, 0.93), (0.98, 0.8, 0.15)
+BROWN, CRATE_DENSITY = (0.76, 0.6, 0.4), 600.0  # kg/m³
 SIDEWAYS = (math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))
-
-
-class Pose(NamedTuple):
-    """Where the robot is (m), its pitch, and the angle of each axle's wheels (rad)."""
-
-    position: float = 0.0
-    pitch: float = 0.0
-    wheel_angles: Sequence[float] = (0.0,) * 64
-
-    @classmethod
-    def at(cls, samples: Samples, index: int) -> "Pose":
-        """Return the pose in one sample."""
-        return cls(
-            float(samples.position[index]), float(samples.pitch[index]), samples.wheel_angles[index].tolist()
-        )
 
 
 def block(client: int, size: Triple, at: Triple, colour: Triple, offset: Triple = (0, 0, 0)) -> int:
@@ -68,51 +53,44 @@ def _mesh(client: int, file: Path, colour: Sequence[float]) -> int:
     return int(pybullet.createMultiBody(0, -1, shape, HIDDEN, physicsClientId=client))
 
 
-def _place(body: Body, pose: Pose, point: Triple) -> Triple:
-    """Return where a point of the robot is. It pitches about the axle that stays on the floor."""
-    pivot = body.axles[0 if pose.pitch > 0 else -1]
-    cos, sin = math.cos(pose.pitch), math.sin(pose.pitch)
-
-    def turned(x: float, z: float) -> tuple[float, float]:
-        return (x - pivot.x) * cos + (z - pivot.radius) * sin, (z - pivot.radius) * cos - (x - pivot.x) * sin
-
-    _, centre_x, centre_z = body.chassis  # the point whose travel the trace records
-    x, z = turned(point[0], point[2])
-    return (
-        pose.position - body.front + centre_x + x - turned(centre_x, centre_z)[0],
-        point[1],
-        pivot.radius + z,
-    )
-
-
-def _pitched(angle: float) -> tuple[float, float, float, float]:
-    return 0.0, math.sin(angle / 2), 0.0, math.cos(angle / 2)
-
-
 class Visual:
     """Parts that move with a body. Each part of a wheel comes with its axle's number and its hub."""
 
-    body: Body
-    _client: int
-    _chassis: list[int]
-    _wheels: list[tuple[int, int, Triple]]
+    def __init__(self, body: Body, client: int) -> None:
+        self.body, self._client = body, client
+        self._chassis: list[int] = []
+        self._wheels: list[tuple[int, int, Triple]] = []
+        self._crate: list[int] = []
 
-    def move(self, pose: Pose) -> None:
+    def carry(self, load: Load) -> None:
+        """Show a payload that rides on or over the body, as a crate. One inside it cannot be seen."""
+        body, client = self.body, self._client
+        while self._crate:
+            pybullet.removeBody(self._crate.pop(), client)
+        if load.payload and (above := load.height - body.height) > -1e-9:
+            side = min((load.payload / CRATE_DENSITY) ** (1 / 3), 0.7 * body.width, body.height)
+            self._crate = [block(client, (side,) * 3, HIDDEN, BROWN, (0, 0, load.height))]
+            if above > side / 2:
+                post = (side / 5, side / 5, above)
+                self._crate.append(block(client, post, HIDDEN, DARK, (0, 0, body.height + above / 2)))
+
+    def move(self, pose: Pose | TurningPose) -> None:
         """Take a pose."""
-        parts: list[tuple[int, Triple, float]] = [(part, (0.0, 0.0, 0.0), 0.0) for part in self._chassis]
-        for part, point, angle in parts + [
-            (part, hub, pose.wheel_angles[axle]) for part, axle, hub in self._wheels
-        ]:
-            at = _place(self.body, pose, point)
-            pybullet.resetBasePositionAndOrientation(part, at, _pitched(pose.pitch + angle), self._client)
+        frame = pose.frame(self.body)
+        for part in self._chassis + self._crate:
+            pybullet.resetBasePositionAndOrientation(part, *frame, self._client)
+        for part, axle, hub in self._wheels:
+            spin = pybullet.getQuaternionFromEuler((0, pose.wheel_angle(axle, hub), 0))
+            pybullet.resetBasePositionAndOrientation(
+                part, *pybullet.multiplyTransforms(*frame, hub, spin), self._client
+            )
 
 
 class BuiltInVisual(Visual):
     """A chassis with a bumper and a range finder, on wheels whose one spoke shows them turn or lock."""
 
     def __init__(self, robot: Robot, client: int) -> None:
-        self.body = body = built_in_body(robot)
-        self._client = client
+        super().__init__(body := built_in_body(robot), client)
         radius, length, width = robot.wheel_radius, 2 * body.front, 0.8 * robot.track
         tall, tyre = body.height - radius / 2, radius / 2
         top, eye = body.height, min(radius / 2, length / 8)
@@ -125,10 +103,16 @@ class BuiltInVisual(Visual):
             _disc(client, eye / 3, 2 * eye, PALE, (0.27 * length, 0, top + eye), upright=True),
             _disc(client, 1.1 * eye, 1.1 * eye, DARK, (0.27 * length, 0, top + 2.2 * eye), upright=True),
         ]
+        self._chassis += [
+            _disc(client, radius / 2, tyre / 2, DARK, (row.x, side * width / 2, radius / 2))
+            for row in body.plan.rows
+            if row.kind == "caster"
+            for side in (1, -1)
+        ]
         self._wheels = [
-            (part, number, (axle.x, side, radius))
-            for number, axle in enumerate(body.axles)
-            for side in axle.sides
+            (part, number, (row.x, side * row.track / 2, radius))
+            for number, row in enumerate(row for row in body.plan.rows if row.kind == "braked")
+            for side in (1, -1)
             for part in (
                 _disc(client, radius, tyre, DARK, (0, 0, 0)),
                 _disc(client, 0.28 * radius, 1.2 * tyre, PALE, (0, 0, 0)),
@@ -142,7 +126,7 @@ class UrdfVisual(Visual):
 
     def __init__(self, robot: Robot, client: int) -> None:
         urdf = read_urdf(robot)
-        self.body, self._client, self._chassis, self._wheels = urdf.body, client, [], []
+        super().__init__(urdf.body, client)
         with TemporaryDirectory() as folder:
             for link in urdf.links:
                 for surface, colour in coloured_surfaces(urdf.description, link):

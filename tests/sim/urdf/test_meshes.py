@@ -7,7 +7,7 @@ from urdf_parts import BASE, CART, CYLINDER, DRIVE, ball, fixed, mesh
 
 from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.visual_bodies import Pose
+from brakelab.sim.view.postures import Pose
 from brakelab.worlds import WorldError, typical
 from brakelab.worlds.stage import Stage
 

@@ -1,0 +1,73 @@
+"""Turning stops to look at, each on an open floor."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+
+from brakelab.agent.playback import MOST_PANELS
+from brakelab.learning import InputError
+from brakelab.sim import Simulator
+from brakelab.sim.turning.turning_stop import TurningStop
+from brakelab.worlds import Conditions, World, WorldLike, draws, typical
+from brakelab.worlds.errors import check_range
+
+
+@dataclass(frozen=True)
+class TurningReplay:
+    """A stop from a commanded `speed` (m/s) and `turn_rate` (rad/s). `label` names its conditions."""
+
+    world: World
+    conditions: Conditions
+    label: str
+    speed: float
+    turn_rate: float
+    stop: TurningStop
+
+    @property
+    def title(self) -> str:
+        """The command, in a few words."""
+        return f"{self.speed:.3g} m/s, {self.turn_rate:.3g} rad/s"
+
+
+def turning_replays(
+    world: WorldLike,
+    turn_rates: Sequence[float] | None = None,
+    speeds: Sequence[float] | None = None,
+    episode: int | None = None,
+    *,
+    seed: int = 0,
+    timestep: float | None = None,
+) -> list[TurningReplay]:
+    """Stop from each pair of a turn rate (rad/s, default 0) and a speed (m/s, negative in reverse).
+
+    A single rate or speed goes with each of the others. The default speed is half the top speed, or less if
+    the tyres cannot hold that. The conditions are typical ones, or those of stop `episode` in `measure`.
+    """
+    with Simulator(world, timestep) as simulator:
+        played = simulator.world
+        turn_rates, choices = turn_rates or [0.0], [[speed] for speed in speeds or ()]
+        choices = choices or [[played.robot.max_speed / share for share in (2, 3, 5, 10)]]
+        count = max(len(turn_rates), len(choices))
+        check_range("The number of stops", count, 1, MOST_PANELS)
+        if {len(turn_rates), len(choices)} - {1, count}:
+            raise InputError(
+                f"There are {len(choices)} `speeds` and {len(turn_rates)} `turn_rates`. "
+                "Give as many of each, or just one of either."
+            )
+        conditions, label = typical(played), "typical stop"
+        if episode is not None:
+            check_range("episode", episode, 0, 10**12)
+            drawn = draws.draw(played, seed, "measure", range(episode, episode + 1))
+            conditions, label = next(draws.conditions(played, drawn, 1)), f"stop {episode}"
+        replays = []
+        for tried, turn_rate in islice(zip(cycle(choices), cycle(turn_rates)), count):
+            for speed in tried:
+                if (stop := simulator.turning_stop(conditions, speed, turn_rate)).outcome != "unheld":
+                    break
+            else:
+                raise InputError(
+                    f"The tyres cannot hold {speed:g} m/s at {turn_rate:g} rad/s as a steady turn, "
+                    "so there is no stop to show. Lower `speeds` or `turn_rates`."
+                )
+            replays.append(TurningReplay(played, conditions, label, speed, turn_rate, stop))
+    return replays
