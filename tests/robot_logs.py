@@ -46,9 +46,52 @@ class Run:
         return np.outer(self.position(time), [-0.6, 0.8]) + np.array([3.0, -7.0])
 
 
-def log_of(time, command, wheels=None, pose=None, independent=True):
+@dataclass
+class Turn:
+    """A steady turn until `brake_at`, then a delay. Speed and turn rate then fall evenly, in `takes`."""
+
+    speed: float = 1.0
+    turn_rate: float = 0.8
+    takes: tuple[float, float] = (0.8, 0.8)
+    latency: float = 0.1
+    brake_at: float = 2.01
+    start: tuple[complex, float] = (3 - 7j, 2.5)
+
+    @property
+    def distance(self):
+        return abs(self.speed) * (self.latency + self.takes[0] / 2)
+
+    @property
+    def end(self):
+        """The pose at rest, in the robot's frame at the command."""
+        (place, rest), (heading, last) = self.poses(np.array([self.brake_at, 6]))
+        moved = (rest - place) * np.exp(-1j * heading)
+        return moved.real, moved.imag, last - heading
+
+    def rates(self, time):
+        left = 1 - (time - self.brake_at - self.latency) / np.array(self.takes)[:, None]
+        return np.clip(left, 0, 1) * [[self.speed], [self.turn_rate]]
+
+    def commands(self, time):
+        return np.outer([self.speed, self.turn_rate], time < self.brake_at - 1e-9)
+
+    def poses(self, time):
+        """Return places (x + iy) and headings, by steps of 1 ms."""
+        ticks = np.arange(6001) / 1000
+        speed, turn = self.rates(ticks[1:] - 0.0005) / 1000
+        heading = self.start[1] + np.append(0, np.cumsum(turn))
+        place = self.start[0] + np.append(0, np.cumsum(speed * np.exp(1j * (heading[1:] - turn / 2))))
+        return np.interp(time, ticks, place), np.interp(time, ticks, heading)
+
+
+def log_of(time, command, wheels=None, pose=None, independent=True, **others):
     def signal(name, values):
         return None if values is None else Signal.from_readings(name, time, values)
 
     signals = signal("command", command), signal("wheels", wheels), signal("pose", pose)
-    return Log("log", *signals, independent=independent and pose is not None)
+    return Log(
+        "log",
+        *signals,
+        independent=independent and pose is not None,
+        **{name: signal(name, values) for name, values in others.items()},
+    )

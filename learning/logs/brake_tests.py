@@ -1,172 +1,147 @@
 """Find the brake tests in one log, and measure each or say why it is none."""
 
 from dataclasses import dataclass, replace
+from math import copysign
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats
+from brakelab.learning.logs import flaws
+from brakelab.learning.logs.change_points import fit_start
+from brakelab.learning.logs.findings import LoggedStop, NoTestError, Rejection
+from brakelab.learning.logs.instruments import Sensors
 from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
-from brakelab.learning.logs.slips import Localiser, Slip
-from brakelab.learning.logs.tracks import LEAD, STILL, Track
-from brakelab.learning.recordings.signals import PLAUSIBLE, SLOWEST, Log, longest_pause
+from brakelab.learning.logs.slips import Slip
+from brakelab.learning.logs.tracks import LEAD, STILL
+from brakelab.learning.logs.turns import straight_way
+from brakelab.learning.recordings.signals import ARM, SLOWEST, Log
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
 FASTEST = 100.0  # m/s
 LONGEST_STOP = 60.0  # s
-STRAIGHT = np.radians(15)  # the most that a straight stop turns, with its approach
-OUTPACED = 1.15  # a robot that takes this much longer to slow than its command is held back by its brake
+EXACT = 1e-4  # m: a pose with less noise shows its speed without a fit
+PERHAPS, LIKELY, SURELY = 0.1, 0.5, 0.98  # chances that braking began before the command
+HIDDEN_DELAY = 0.2  # s that are allowed from a cause that was not recorded to the braking
 UNSEEN = "the wheels skid in this log, and no correction saw where this stop ended: drive on after each"
-ALREADY_SLOWING = "the robot was already slowing before the command"
-
-
-@dataclass(frozen=True)
-class LoggedStop:
-    """One stop, in SI units. The distances and `stop_time` are None if the robot rolled on."""
-
-    log: str
-    time: float  # of the brake command, on the log's clock
-    speed: float
-    distance: float | None
-    distance_upper: float | None  # from the earliest moment at which the command may have come
-    stop_time: float | None
-    timing_uncertainty: float  # s between the earliest and the latest such moment
-    source: str  # "pose", or "wheels" for anything that may depend on them
-    traces: dict[str, tuple[Floats, Floats]]  # by sensor: time since the command, and distance since then
-
-
-@dataclass(frozen=True)
-class Rejection:
-    """An order to stop that is no brake test."""
-
-    log: str
-    time: float
-    reason: str
-
-    def __str__(self) -> str:
-        return f"{self.log} at {self.time:.2f} s: {self.reason}"
-
-
-class _NoTestError(Exception):
-    """Carries the reason for a rejection."""
+UNSURE = "something else begins stops in this log, and the noise hides whether it began this one"
 
 
 def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
     """Examine every moment at which the robot was told to stop."""
-    finder = _Finder(log)
-    onsets = find_onsets(log, finder.track)
+    sensors = Sensors(log)
+    whole = sensors.unrolled.track if sensors.unrolled else sensors.track
+    onsets = find_onsets(log, [whole, *filter(None, [sensors.wheels])])
+    followers = [*(each.earliest for each in onsets[1:]), np.inf]
+    trials = [_Trial(sensors, *pair) for pair in zip(onsets, followers, strict=False)]
+    outcomes = [trial.outcome() for trial in trials]
+    # What one stop shows of the robot or its sensors holds for the others.
+    independent = log.independent or any(trial.outslid_wheels for trial in trials)
+    skids = any(trial.slip.skidded for trial in trials)
+    begun_early = any(
+        isinstance(each, Rejection) and each.reason == flaws.ALREADY_SLOWING for each in outcomes
+    )
     stops, rejections = [], []
-    for onset, following in zip(onsets, [*(each.earliest for each in onsets[1:]), np.inf], strict=False):
-        try:
-            stops.append(finder.measure(onset, following))
-        except _NoTestError as reason:
-            rejections.append(Rejection(log.name, log.start + onset.latest, str(reason)))
-    if finder.localiser_saw_skid:  # so the wheels alone cannot vouch for any other stop
-        unseen = [stop for stop in stops if "pose" not in stop.traces and stop.distance is not None]
-        stops = [stop for stop in stops if "pose" in stop.traces or stop.distance is None]
-        rejections += [Rejection(log.name, stop.time, UNSEEN) for stop in unseen]
-        rejections.sort(key=lambda rejection: rejection.time)
-    if log.independent or finder.saw_skid:
-        stops = [replace(stop, source="pose") for stop in stops]
+    for trial, outcome in zip(trials, outcomes, strict=True):
+        if isinstance(outcome, Rejection):
+            rejections.append(outcome)
+        elif skids and not trial.slip.complete and outcome.distance is not None:
+            rejections.append(Rejection(log.name, outcome.time, UNSEEN))
+        elif begun_early and trial.in_doubt:
+            rejections.append(Rejection(log.name, outcome.time, UNSURE))
+        else:
+            stops.append(replace(outcome, source="pose") if independent else outcome)
     return stops, rejections
 
 
-class _Finder:
-    def __init__(self, log: Log) -> None:
-        self.log = log
-        self.wheels = Track.from_wheels(log.wheels) if log.wheels else None
-        # The odometry's position comes before its speed, which drivers often smooth.
-        place = log.pose or log.odometry
-        track = Track.from_pose(place) if place else self.wheels
-        assert track  # a log has one or the other
-        self.track = track
-        self.second = self.wheels if place else None  # a second opinion
-        self.heading = Track.from_wheels(log.turn_rate) if log.turn_rate else None
-        self.localiser = Localiser(log.corrections, track) if log.corrections else None
-        self.saw_skid = False  # a pose that slides on past the wheels cannot come from them
-        self.localiser_saw_skid = False
+@dataclass
+class _Trial:
+    """One order to stop. The next comes at the time `following`."""
 
-    def measure(self, onset: Onset, following: float) -> LoggedStop:
-        """Measure one stop. The next begins at the time `following`."""
-        track, earliest, moment, end = self.track, onset.earliest, onset.moment, onset.end
+    sensors: Sensors
+    onset: Onset
+    following: float
+
+    def __post_init__(self) -> None:
+        self.log, self.track = self.sensors.log, self.sensors.track
+        self.turning = False  # then the track is unrolled, and its speed is a `pace` that counts the turn in
+        self.slip = Slip()
+        self.in_doubt = False  # braking may have begun before the command
+        self.facing = 1.0  # -1 if the heading points backward
+        self.outslid_wheels = False  # a pose that slides on past the wheels cannot come from them
+
+    def outcome(self) -> LoggedStop | Rejection:
+        try:
+            return self._measure()
+        except NoTestError as reason:
+            return Rejection(self.log.name, self.log.start + self.onset.latest, str(reason))
+
+    def _measure(self) -> LoggedStop:
+        onset, sensors = self.onset, self.sensors
         if onset.flaw:
-            raise _NoTestError(onset.flaw)
-        if earliest - LEAD / 2 < track.time[0]:
-            raise _NoTestError("cut off by the start of the log")
-        if onset.latest >= track.time[-1]:
-            raise _NoTestError("cut off by the end of the log")
-        rest = track.rest(earliest, min(end, moment + LONGEST_STOP))
-        arrival = rest[0] if rest else min(end, moment + LONGEST_STOP, track.time[-1])
-        if gap := _gap(track, earliest - LEAD, arrival + (STILL if rest else 0)):
-            raise _NoTestError(f"a gap of {gap:.3g} s in the log's time")
-        speed = self._speed(earliest, onset.latest)
+            raise NoTestError(onset.flaw)
+        if onset.earliest - LEAD / 2 < self.track.time[0]:
+            raise NoTestError("cut off by the start of the log")
+        if onset.latest >= self.track.time[-1]:
+            raise NoTestError("cut off by the end of the log")
+        until = min(onset.end, onset.moment + LONGEST_STOP)
+        self.turning = sensors.turns(onset, until)
+        if self.turning and sensors.unrolled:
+            self.track = sensors.unrolled.track
+        rest = self.track.rest(onset.earliest, until)
+        arrival = rest[0] if rest else min(until, self.track.time[-1])
+        if gap := self.track.gap(onset.earliest - LEAD, arrival + (STILL if rest else 0)):
+            raise NoTestError(f"a gap of {gap:.3g} s in the log's time")
+        if rest and not self.turning:
+            sensors.refuse_blind_turn(onset, *rest)
+        pace = self._pace()
+        direction, self.facing = sensors.directions(onset)
+        speed, turn_rate = self._rates() if self.turning else (pace, 0.0)
+        if not speed:
+            self.facing = 1.0
         stop = LoggedStop(
             log=self.log.name,
-            time=self.log.start + moment,
-            speed=speed,
+            time=self.log.start + onset.moment,
+            speed=direction * speed + 0.0,
             distance=None,
             distance_upper=None,
             stop_time=None,
-            timing_uncertainty=onset.latest - earliest,
+            timing_uncertainty=onset.latest - onset.earliest,
             source="wheels",
-            traces=self._traces(moment, min(end, arrival + 2 * STILL)),
+            traces={},
+            turn_rate=turn_rate,
         )
         if rest:
-            return self._with_distance(stop, onset, *rest, following)
-        if arrival < moment + LONGEST_STOP:
-            by = "the next command" if arrival == end else "the end of the log"
-            raise _NoTestError(f"cut off by {by}, before the robot had stood still for {STILL:g} s")
-        return stop
-
-    def _with_distance(
-        self, stop: LoggedStop, onset: Onset, arrival: float, place: Floats, following: float
-    ) -> LoggedStop:
-        track, speed = self.track, stop.speed
-        slip = self.localiser.slip(onset, arrival, place, following) if self.localiser else Slip()
-        self.localiser_saw_skid |= slip.skidded
-        if slip.sliding_on:
-            raise _NoTestError("cut off while the pose still slid on past the wheels")
-        if not slip.complete:
-            self._refuse_dead_stop(onset, arrival, speed)
-        rolled = track.distance(onset.moment, arrival, place)
-        distance = rolled + slip.distance
-        skidding = 2 * slip.distance / speed  # s, at a steady deceleration
-        self._refuse_turn(onset, arrival, place)
-        self._refuse_early_braking(onset, speed**2 / (2 * max(distance, track.tolerance)))
-        self._refuse_followed_ramp(onset, arrival, speed, skidding)
-        upper = max(rolled, track.distance(onset.earliest, arrival, place)) + 2 * track.noise + slip.upper
-        # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
-        if self.log.pose or arrival - onset.moment < STILL:
-            upper = max(upper, self._wheel_distance(onset.earliest, arrival, upper, speed))
-        stop = replace(
-            stop,
-            distance=distance,
-            distance_upper=upper,
-            stop_time=max(arrival - onset.moment, 0.0) + skidding,
+            stop = self._with_distance(stop, pace, *rest)
+        elif arrival < onset.moment + LONGEST_STOP:
+            by = "the next command" if arrival == onset.end else "the end of the log"
+            raise NoTestError(f"cut off by {by}, before the robot had stood still for {STILL:g} s")
+        return self._with_traces(
+            stop, min(onset.end, onset.moment + (stop.stop_time or LONGEST_STOP) + 2 * STILL)
         )
-        if self.localiser and slip.complete:
-            traces = self._traces(onset.moment, min(onset.end, arrival + skidding + 2 * STILL))
-            time, away = traces["wheels"]
-            traces["pose"] = time, away + slip.at(time + onset.moment)
-            return replace(stop, source="pose" if self.localiser.independent else "wheels", traces=traces)
-        return stop
 
-    def _speed(self, moment: float, latest: float) -> float:
-        """Return the speed at a command that came between `moment` and `latest`."""
-        speed, acceleration = self.track.approach(moment)
-        if (wheels := self.second) and _covers(wheels, moment - LEAD / 2, moment):
-            rolling = wheels.approach(moment)[0]
-            if abs(rolling - speed) > 0.3 * max(rolling, speed) + self.track.creep + wheels.creep:
-                raise _NoTestError(
-                    f"the pose moved at {speed:.3g} m/s and the wheels at {rolling:.3g} m/s: check the units"
-                )
-        if speed < max(SLOWEST, self.track.creep):
-            raise _NoTestError("the robot was not moving")
+    def _pace(self) -> float:
+        """Return the track's speed (m/s) at the command, from the samples before it."""
+        track, wheels, moment, latest = (
+            self.track,
+            self.sensors.wheels,
+            self.onset.earliest,
+            self.onset.latest,
+        )
+        speed, acceleration = track.approach(moment)
+        if wheels and not self.turning:
+            flaws.refuse_other_speed(track, wheels, moment, speed)
+        if speed < max(SLOWEST, track.creep):
+            crept = speed > max(SLOWEST, 4 * track.speed_noise) and track.noise
+            raise NoTestError(
+                "the robot was too slow for the pose's noise" if crept else "the robot was not moving"
+            )
         if speed > FASTEST:
-            raise _NoTestError(f"the speed, {speed:.3g} m/s, is past {FASTEST:g} m/s: check its unit")
-        if speed + self.track.creep < STEADY * (speed - acceleration * LEAD):
-            raise _NoTestError(ALREADY_SLOWING)
-        speed = max(self.track.capped(speed, moment), SLOWEST)
-        if self.second or not self.log.wheels:
+            raise NoTestError(f"the speed, {speed:.3g} m/s, is past {FASTEST:g} m/s: check its unit")
+        if speed + track.creep < STEADY * (speed - acceleration * LEAD):
+            raise NoTestError(flaws.ALREADY_SLOWING)
+        if track.noise < EXACT:
+            speed = max(track.capped(speed, moment), SLOWEST)
+        if wheels or not self.log.wheels:
             return speed
         # The first reading under the zero command is lower after an early step, whose stop reads short, so it
         # pairs better with the distance. It may not stray far from the approach, least of all upward.
@@ -175,81 +150,113 @@ class _Finder:
             np.clip(reading, (1 - EARLY_LOSS) * speed, speed + max(acceleration, 0) * (latest - moment))
         )
 
-    def _refuse_early_braking(self, onset: Onset, braking: float) -> None:
-        """Refuse a stop that something else began, as the part before the command would be missing."""
-        for alarm in self.log.alarms:
-            changes = alarm.time[1:][np.diff(alarm.values) > 0]
-            if ((changes > onset.earliest - 2 * LEAD) & (changes < onset.moment - self.track.interval)).any():
-                raise _NoTestError(
-                    f"'{alarm.name}' turned true before the command: if it stops the robot, give it as "
-                    "`topics.trigger`"
-                )
+    def _rates(self) -> tuple[float, float]:
+        """Return the size of the speed (m/s) and the turn rate (rad/s) in a turn."""
+        sensors, moment = self.sensors, self.onset.earliest
+        assert sensors.unrolled
+        if sensors.unrolled.moves_sideways(moment):
+            raise NoTestError("the robot moves across its heading: check the heading's unit and its zero")
+        speed, turn_rate = sensors.unrolled.rates(moment)
+        if sensors.wheels and abs(speed) > ARM * abs(turn_rate) / 2:
+            flaws.refuse_other_speed(self.track, sensors.wheels, moment, abs(speed))
+        if sensors.localiser:
+            self.slip = Slip(true_share=sensors.localiser.true_share(moment, sensors.unrolled.round))
+        turn_rate *= self.slip.true_share
+        return abs(speed) if abs(speed) > SLOWEST / 2 else 0.0, turn_rate if abs(turn_rate) > 1e-3 else 0.0
+
+    def _with_distance(self, stop: LoggedStop, pace: float, arrival: float, place: Floats) -> LoggedStop:
+        track, onset, sensors = self.track, self.onset, self.sensors
+        if sensors.localiser:
+            spot = sensors.track.at(np.array([arrival]))[0] if self.turning else place
+            found = sensors.localiser.slip(onset, arrival, spot, self.following, turning=self.turning)
+            self.slip = replace(found, true_share=self.slip.true_share)
+        slip = self.slip
+        if slip.sliding_on:
+            raise NoTestError("cut off while the pose still slid on past the wheels")
+        if not slip.complete:
+            second = [(sensors.wheels, abs(stop.speed))] if sensors.wheels else []
+            flaws.refuse_dead_stop(self.log, track, onset, arrival, [(track, pace), *second])
+        rolled = track.distance(onset.moment, arrival, place)
+        skidding = 2 * slip.distance / pace  # s, at a steady deceleration
+        flaws.refuse_alarm(self.log, onset, track.interval)
+        earliest, share, stretch = self._start(pace, arrival, rolled)
+        flaws.refuse_followed_ramp(track, onset, arrival, pace, skidding)
+        if self.turning and sensors.unrolled:
+            way, longer = (
+                sensors.unrolled.way(time, arrival, place, slip, self.facing)
+                for time in (onset.moment, earliest)
+            )
+            distance = way.length
+            upper = max(distance, longer.length) + 2 * sensors.track.noise + slip.upper - slip.distance
+        else:
+            distance = rolled + slip.distance
+            upper = max(rolled, track.distance(earliest, arrival, place)) + 2 * track.noise + slip.upper
+            way = sensors.straight_way(onset, arrival, slip, self.facing) or straight_way(
+                copysign(distance, stop.speed)
+            )
+        # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
+        if self.log.pose or arrival - onset.moment < STILL:
+            upper = max(upper, self._wheel_distance(arrival, upper, abs(stop.speed)))
+        return replace(
+            stop,
+            speed=share * stop.speed,
+            turn_rate=share * stop.turn_rate,
+            distance=distance,
+            distance_upper=stretch * upper,
+            stop_time=max(arrival - onset.moment, 0.0) + skidding,
+            timing_uncertainty=onset.latest - earliest,
+            source="pose"
+            if sensors.localiser and sensors.localiser.independent and slip.complete
+            else "wheels",
+            way=way,
+        )
+
+    def _start(self, pace: float, arrival: float, rolled: float) -> tuple[float, float, float]:
+        """Return the earliest start (s), and factors for the speed and for the longer reading."""
+        track, onset = self.track, self.onset
         known = onset.moment if self.log.messages else onset.earliest
-        if any(track.is_slowing(known, braking) for track in (self.track, self.second) if track):
-            raise _NoTestError(ALREADY_SLOWING)
+        start = fit_start(track, known, arrival, pace, rolled + pace * (onset.moment - known))
+        by_speed = track.readings is not None
+        if by_speed and track.approach(onset.earliest)[1] > 0:  # so it was not braking, whatever the fit says
+            start = replace(start, early=0.0, clearly_early=0.0, steady=0.0)
+        settled = track.noise > EXACT and start.steady > LIKELY and start.earliest > known
+        witnesses = () if settled else filter(None, (track, self.sensors.wheels))
+        braking = pace**2 / (2 * max(rolled + self.slip.distance, track.tolerance))
+        if start.clearly_early > SURELY or any(each.is_slowing(known, braking) for each in witnesses):
+            raise NoTestError(flaws.ALREADY_SLOWING)
+        earliest = onset.earliest
+        # A speed's steps and lag make more false alarms than a pose's noise.
+        if start.early > (LIKELY if by_speed else PERHAPS):
+            self.in_doubt = True
+            earliest = min(earliest, start.earliest - HIDDEN_DELAY * min(start.early / LIKELY, 1))
+        if track.noise < EXACT:
+            return earliest, 1.0, 1.0
+        speed, slowest = min(pace + track.speed_noise, start.speed), start.slowest
+        if slowest < start.speed / 2:
+            raise NoTestError("the pose is too noisy to show the speed: drive steadily for longer, or faster")
+        # Had the slowest speed made this stop, the one that is reported would need so much more.
+        return earliest, speed / pace, max(speed / slowest, 1.0) ** 2
 
-    def _refuse_turn(self, onset: Onset, arrival: float, place: Floats) -> None:
-        turned = self.track.bend(onset.earliest, place)
-        if self.heading:
-            span = np.array([onset.earliest - LEAD, arrival])
-            turned = max(turned, float(np.ptp(self.heading.at(span))))
-        if turned > STRAIGHT:
-            raise _NoTestError(
-                f"the robot turned by about {np.degrees(turned):.0f}° in the stop and its approach, "
-                "and only straight stops are measured"
-            )
-
-    def _refuse_followed_ramp(self, onset: Onset, arrival: float, speed: float, skidding: float) -> None:
-        if not onset.ramp:
-            return
-        track, ramp = self.track, onset.ramp
-        span = max(track.interval, 20 * track.noise / speed)
-        asked = Track.from_wheels(ramp).fall_time(onset.earliest, ramp.time[-1], ramp.values[0], span)
-        taken = track.fall_time(onset.earliest, arrival, speed, span) + 0.6 * skidding
-        if taken < OUTPACED * asked:
-            raise _NoTestError("the command ramps down and the robot keeps up, so the brake was not tested")
-
-    def _refuse_dead_stop(self, onset: Onset, arrival: float, speed: float) -> None:
-        dead = self.track.stops_dead(arrival)
-        if dead and speed > PLAUSIBLE:
-            raise _NoTestError(f"no robot stops so soon from {speed:.3g} m/s: check the speed's unit")
-        if dead and self.log.pose:
-            raise _NoTestError("the pose stops dead: tracking was lost, or the robot hit something")
-        if self.log.independent:
-            return
-        # A pose of unknown origin clears the wheels only if it is seen not to lock with them.
-        witnesses = [self.track] if self.log.pose else [self.track, self.second]
-        if dead or any(track.locks(onset.earliest, arrival, speed) for track in witnesses if track):
-            raise _NoTestError(
-                "the wheels stop dead, which hides a skid: log a pose that is independent of them"
-            )
-
-    def _wheel_distance(self, start: float, end: float, by_pose: float, speed: float) -> float:
+    def _wheel_distance(self, end: float, by_pose: float, speed: float) -> float:
         """Return how far the wheels rolled (m) as a check on the pose, or 0 where there is no such check."""
-        if not (wheels := self.second) or not _covers(wheels, start, end):
+        start = self.onset.earliest
+        if not (wheels := self.sensors.wheels) or not wheels.covers(start, end):
             return 0.0
         rolled = float(np.ptp(wheels.at(np.array([start, end + STILL]))))
         slack = 0.02 + speed * max(wheels.interval, self.track.interval) + 3 * self.track.tolerance
-        self.saw_skid |= self.log.pose is not None and rolled < 0.9 * by_pose - slack
+        self.outslid_wheels = self.log.pose is not None and rolled < 0.9 * by_pose - slack
         return rolled
 
-    def _traces(self, moment: float, end: float) -> dict[str, tuple[Floats, Floats]]:
-        tracks = {"pose": self.track, "wheels": self.second} if self.log.pose else {"wheels": self.track}
-        traces = {}
-        for name, track in tracks.items():
-            if track:
-                near = track.around(moment - LEAD, end)
-                time = track.time[near] - moment
-                away = np.linalg.norm(track.points[near] - track.at(np.array([moment])), axis=1)
-                traces[name] = (time, np.copysign(away, time))
-        return traces
-
-
-def _gap(track: Track, start: float, end: float) -> float:
-    """Return the longest pause (s) between two times, if it is too long for jitter, else 0."""
-    longest = float(np.diff(track.time[track.around(start, end)]).max(initial=0.0))
-    return longest if longest > longest_pause(track.interval) else 0.0
-
-
-def _covers(track: Track, start: float, end: float) -> bool:
-    return bool(track.time[0] <= start and track.time[-1] >= end) and not _gap(track, start, end)
+    def _with_traces(self, stop: LoggedStop, end: float) -> LoggedStop:
+        sensors, moment = self.sensors, self.onset.moment
+        track, turns = sensors.track, None
+        if self.turning and sensors.unrolled:
+            track, (time, turned) = sensors.unrolled.ahead, sensors.unrolled.round.trace(moment, end)
+            slid = np.interp(time + moment, self.slip.time[: len(self.slip.moves)], self.slip.moves[:, 2])
+            turns = time, np.copysign(1, stop.turn_rate) * turned / ARM + slid
+        tracks = {"pose": track, "wheels": sensors.wheels} if self.log.pose else {"wheels": track}
+        traces = {name: each.trace(moment, end) for name, each in tracks.items() if each}
+        if self.slip.complete:
+            time, away = traces["wheels"]
+            traces["pose"] = time, away + self.slip.at(time + moment)
+        return replace(stop, traces=traces, turns=turns)

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 
 from brakelab.learning.errors import InputError
-from brakelab.learning.logs.brake_tests import LoggedStop, Rejection, find_stops
+from brakelab.learning.logs.brake_tests import find_stops
+from brakelab.learning.logs.findings import LoggedStop, Rejection
 from brakelab.learning.recordings.bags import is_bag, read_bag
 from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
@@ -28,6 +29,11 @@ UNITS = {
     "time": "s",
     "timing_uncertainty": "s",
 }
+POSE_UNITS = {
+    f"{pose}_{axis}": unit
+    for pose in ("via1", "via2", "via3", "end")
+    for axis, unit in (("x", "m"), ("y", "m"), ("heading", "rad"))
+}
 
 
 @dataclass
@@ -38,8 +44,14 @@ class Extraction:
     rejected: list[Rejection] = field(default_factory=list)
     signals: dict[str, dict[str, str]] = field(default_factory=dict)
 
+    @property
+    def turning(self) -> bool:
+        """Whether any stop is in a turn or in reverse."""
+        return any(stop.turns or stop.speed < 0 for stop in self.stops)
+
     def rows(self) -> list[dict[str, object]]:
-        """Return the table of stops, one row a stop."""
+        """Return the table of stops, one row a stop. If they are `turning`, each has its poses too."""
+        turning = self.turning
         return [
             {
                 "trial": trial,
@@ -52,6 +64,7 @@ class Extraction:
                 "log": stop.log,
                 "time": stop.time,
                 "timing_uncertainty": stop.timing_uncertainty,
+                **(_turn_columns(stop) if turning else {}),
             }
             for trial, stop in enumerate(self.stops)
         ]
@@ -60,7 +73,7 @@ class Extraction:
         """Write the stops as `.csv` or `.parquet`, with a record of the logs and the rejections."""
         record = {
             "made_by": "extract",
-            "units": UNITS,
+            "units": UNITS | ({"turn_rate": "rad/s", **POSE_UNITS} if self.turning else {}),
             "logs": self.signals,
             "rejected": [asdict(rejection) for rejection in self.rejected],
         }
@@ -68,10 +81,15 @@ class Extraction:
 
     def oddest_first(self) -> list[int]:
         """Return the trials: those that never stopped, then by how far each lies off a curve through all."""
-        speed, distance = np.array([(stop.speed, stop.distance) for stop in self.stops], float).T
+        speed, distance = np.array([(abs(stop.speed), stop.distance) for stop in self.stops], float).T
         terms, stopped = np.vander(speed, 3), ~np.isnan(distance)
         curve = terms @ np.linalg.lstsq(terms[stopped], distance[stopped])[0]
         return [int(trial) for trial in np.argsort(-np.where(stopped, np.abs(distance - curve), np.inf))]
+
+
+def _turn_columns(stop: LoggedStop) -> dict[str, float | None]:
+    poses = (stop.way.milestones.ravel() + 0.0).tolist() if stop.way else [None] * len(POSE_UNITS)
+    return {"turn_rate": stop.turn_rate, **dict(zip(POSE_UNITS, poses, strict=True))}
 
 
 def extract(

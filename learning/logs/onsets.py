@@ -1,18 +1,25 @@
 """When a robot was told to stop: by a command that falls to zero, by silence, or by a trigger."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from math import sqrt
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats
-from brakelab.learning.logs.tracks import LEAD, Track
+from brakelab.learning.logs.tracks import LEAD, SURE, Track
 from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
 
 ZERO = 1e-3  # a smaller command is no command
 STEADY = 0.8  # a command or speed below this share of what it was is on its way down
 LONGEST_STEP = 0.12  # s that a command may spend on its way down: one stray sample at 10 Hz
 LONGEST_TIMEOUT = 2.0  # s that a base may wait for the next command before it stops
-REVERSE = "the command was negative, and only forward stops are measured"
+SCHEDULE = 10  # commands that show when the next was due
+STARTS = 25  # that are enough to show whether the commands are recorded late
+LATE = (
+    "the robot moves off before its command in this log, so the commands are recorded late: "
+    "stamp them, or record on the robot"
+)
 
 
 @dataclass(frozen=True)
@@ -25,17 +32,21 @@ class Onset:
     end: float
     ramp: Signal | None = None  # the command on its way down, if it did not step
     flaw: str | None = None  # why no stop can be measured from it
+    direction: float = 1.0  # -1 if the command was to reverse
 
 
-def find_onsets(log: Log, track: Track) -> list[Onset]:
-    """Return the orders to stop, in time. One that comes while another holds is part of that one."""
-    commands = _Commands(log, track)
+def find_onsets(log: Log, sensors: Sequence[Track]) -> list[Onset]:
+    """Return the orders to stop, in time. One that comes while another holds is part of that one.
+
+    The first of the `sensors` shows all of the robot's motion.
+    """
+    commands = _Commands(log, sensors[0])
     found = commands.falls() + (_triggers(log.trigger, commands) if log.trigger else [])
     onsets: list[Onset] = []
     for onset in sorted(found, key=lambda each: each.moment):
         if not onsets or onset.moment >= onsets[-1].end:
             onsets.append(onset)
-    return onsets
+    return [replace(onset, flaw=LATE) for onset in onsets] if commands.are_late(sensors) else onsets
 
 
 class _Commands:
@@ -76,6 +87,22 @@ class _Commands:
         later = np.searchsorted(self.rises, np.searchsorted(self.time, moment, "right"))
         return float(self.time[self.rises[later]]) if later < len(self.rises) else np.inf
 
+    def are_late(self, sensors: Sequence[Track]) -> bool:
+        """Say whether the robot is usually under way before it is told to go."""
+        rises = self.rises[self.rises > 0] if not self.messages else self.rises
+        before = self.time[rises] - min(self.interval, 0.1) / 2 if self.messages else self.time[rises - 1]
+        # Where a table's commands are few, the row before says little.
+        before = before[(self.time[rises] - before < LEAD)][:STARTS]
+        return any(_is_under_way(sensor, before) for sensor in sensors)
+
+    def _sent(self, rise: int, index: int) -> float:
+        """Return when a repeated command was due, which is before it was recorded if a network held it up."""
+        half = max((index - rise) // 2, 1)
+        period = float(self.time[rise + half] - self.time[rise]) / half
+        if index - rise < SCHEDULE or not self.messages or abs(period / self.interval - 1) > 0.25:
+            return float(self.time[index])
+        return float(np.min(self.time[index - SCHEDULE : index + 1][::-1] + period * np.arange(SCHEDULE + 1)))
+
     def _timed_out(self, last: int) -> bool:
         """Say whether the robot braked in the silence after a command."""
         start = float(self.time[last])
@@ -92,10 +119,10 @@ class _Commands:
         """Time the fall of the command that is first sent in sample `rise`, and is zero in sample `fall`."""
         time, zero = self.time, float(self.time[fall])
         end = self.next_drive(zero)
-        if self.values[fall - 1] < 0:
-            return Onset(zero, zero, zero, end, flaw=REVERSE)
-        held = rise + _knee(time[rise + 1 : fall + 1], self.values[rise:fall], self.interval)
-        earliest, lowered, pause = float(time[held]), float(time[held + 1]), float(self.pauses[held])
+        sizes = np.abs(self.values[rise : fall + 1])
+        held = rise + _knee(time[rise + 1 : fall + 1], sizes[:-1], self.interval)
+        direction = -1.0 if self.values[held] < 0 else 1.0
+        earliest, lowered, pause = self._sent(rise, held), float(time[held + 1]), float(self.pauses[held])
         flaw = None
         if pause > longest_pause(self.interval) or self.interval > MAX_INTERVAL:
             could_time_out = self.streamed[held] and self.silent[held] and pause < LONGEST_TIMEOUT
@@ -106,12 +133,15 @@ class _Commands:
         if fall in self.timeouts and self._drove_on(zero):
             flaw = f"the robot drove on for over {LONGEST_TIMEOUT:g} s after the last command"
         moment = lowered if self.messages or fall in self.timeouts else (earliest + lowered) / 2
+        if time[held] - earliest > self.interval > pause:  # they came in a bunch, so this one was late too
+            moment = earliest + self.interval
         # A sample caught halfway down belongs to the step, and so does the time that it took.
         if zero - lowered <= LONGEST_STEP:
-            return Onset(earliest, moment, zero, end, flaw=flaw)
-        times = np.array([earliest - LEAD, earliest, *time[held + 1 : fall + 1]])
-        ramp = Signal("ramp", times, np.append(self.values[held], self.values[held : fall + 1]))
-        return Onset(earliest, moment, lowered, end, ramp, flaw)
+            return Onset(earliest, moment, zero, end, None, flaw, direction)
+        if held > rise and sizes[held - rise - 1] > sizes[held - rise]:  # it had only just begun to fall
+            earliest -= min(float(self.pauses[held - 1]), self.interval)
+        ramp = Signal("ramp", time[held : fall + 1], sizes[held - rise :])
+        return Onset(earliest, moment, lowered, end, ramp, flaw, direction)
 
     def _drove_on(self, last: float) -> bool:
         late = last + LONGEST_TIMEOUT + LEAD
@@ -138,6 +168,22 @@ def _triggers(trigger: Signal, commands: _Commands) -> list[Onset]:
         earliest = float(time[index - 1]) if repeated else moment - commands.track.interval
         end = commands.next_drive(float(releases[np.searchsorted(releases, moment)]))
         onsets.append(
-            Onset(earliest, moment, moment, end, flaw=REVERSE if commands.held_at(moment) < 0 else None)
+            Onset(earliest, moment, moment, end, direction=-1.0 if commands.held_at(earliest) < 0 else 1.0)
         )
     return onsets
+
+
+def _is_under_way(track: Track, moments: Floats) -> bool:
+    """Say whether, by most of some moments after a standstill, the robot had begun to move."""
+    values = track.points if track.readings is None else track.readings[:, None]
+    least = 0.0005 if track.readings is None else 0.01  # m, or m/s
+    gains, noises = [], []
+    for moment in moments:
+        first, last, now, later = track.time.searchsorted(moment + np.array([-1.8, -1, 1e-6, 1]) * LEAD)
+        if last - first < 2 or track.mean_speed(moment - 1.8 * LEAD, moment - LEAD) > track.creep:
+            continue
+        rest = values[first:last].mean(axis=0)
+        way = values[later - 1] - rest
+        gains.append((values[now - 1] - rest) @ way / (np.linalg.norm(way) or 1.0))
+        noises.append(max(track.noise, float(values[first:last].std(axis=0, ddof=1).max())))
+    return bool(gains) and bool(np.median(gains) > least + SURE * np.mean(noises) / sqrt(len(gains)))

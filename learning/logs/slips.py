@@ -12,7 +12,7 @@ import numpy as np
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.tracks import LEAD, STILL, Track
-from brakelab.learning.recordings.signals import Corrections
+from brakelab.learning.recordings.signals import ARM, Corrections
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
 DELAY = 0.3  # s from a scan to its correction
@@ -31,6 +31,8 @@ class Slip:
     skidded: bool = False  # by more than the localiser's noise
     time: Floats = field(default_factory=lambda: np.zeros(1))
     so_far: Floats = field(default_factory=lambda: np.zeros(1))
+    moves: Floats = field(default_factory=lambda: np.zeros((1, 3)))  # x, y and heading, up to the one at rest
+    true_share: float = 1.0  # of the turn that the odometry shows
 
     def at(self, times: Floats) -> Floats:
         """Return the slip (m) that the corrections had shown by some times."""
@@ -49,8 +51,11 @@ class Localiser:
         self.driven = np.append(0.0, np.cumsum(steps * (steps > 3 * odometry.tolerance)))
         self.jump_while_driving = self._largest_jump_while_driving()
 
-    def slip(self, onset: Onset, arrival: float, place: Floats, following: float) -> Slip:
-        """Return the slip of a stop whose wheels rest at `arrival` and `place`, up to the `following` one."""
+    def slip(self, onset: Onset, arrival: float, place: Floats, following: float, *, turning: bool) -> Slip:
+        """Return the slip of a stop whose wheels rest at `arrival` and `place`, up to the `following` one.
+
+        It counts along the way, or in a turn in any direction.
+        """
         time, fresh = self.corrections.time, self.corrections.fresh
         before = int(np.searchsorted(time, onset.earliest, "right")) - 1
         if before < 0:
@@ -59,7 +64,13 @@ class Localiser:
         first = min(first, before)
         horizon = min(following, max(onset.end, self._after_driving(arrival, REACH)))
         near = slice(first, max(int(np.searchsorted(time, horizon, "right")), before + 1))
-        slips = self._along(near, before, onset.earliest, place)
+        moves = self._moves(near, before, place)
+        ahead = (place - self.odometry.at(np.array([onset.earliest - LEAD]))[0])[:2]
+        slips = (
+            np.linalg.norm(moves * [1, 1, ARM], axis=1)
+            if turning
+            else moves[:, :2] @ ahead / (np.linalg.norm(ahead) or 1.0)
+        )
         # What the localiser changed on the approach, it may also have changed in the stop.
         scatter = float(np.ptp(slips[: before - first + 1]))
         slips, time, fresh = slips[before - first :], time[before : near.stop], fresh[before : near.stop]
@@ -84,15 +95,25 @@ class Localiser:
             skidded=bool(slips[last] > JUMP + scatter),
             time=time,
             so_far=slips,
+            moves=moves[before - first :][: last + 1],
         )
 
-    def _along(self, near: slice, before: int, moment: float, place: Floats) -> Floats:
-        """Return how far each correction moves a place ahead (m), from where the one `before` had it."""
+    def true_share(self, moment: float, heading: Track) -> float:
+        """Return the share of the odometry's turn before a moment that the robot made: tyres scrub."""
+        time = self.corrections.time
+        seen = np.flatnonzero(self.corrections.fresh & (time > moment - 4 * LEAD) & (time <= moment))
+        turned = float(np.diff(heading.at(time[seen[[0, -1]]])[:, 0])[0]) / ARM if seen.size else 0.0
+        if abs(turned) < 0.3:  # rad: too little to tell from the localiser's noise
+            return 1.0
+        return 1 + float(np.diff(np.unwrap(np.angle(self.corrections.turn[seen]))).sum()) / turned
+
+    def _moves(self, near: slice, before: int, place: Floats) -> Floats:
+        """Return x, y (m) and heading by which each correction moves a place from where `before` had it."""
         turn, shift = self.corrections.turn, self.corrections.shift
-        rest = complex(*place[:2])
-        ahead = turn[before] * (rest - complex(*self.odometry.at(np.array([moment - LEAD]))[0, :2]))
-        moved = (turn[near] - turn[before]) * rest + shift[near] - shift[before]
-        return np.asarray((moved * np.exp(-1j * np.angle(ahead))).real)
+        moved = ((turn[near] - turn[before]) * complex(*place[:2]) + shift[near] - shift[before]) / turn[
+            before
+        ]
+        return np.column_stack([moved.real, moved.imag, np.unwrap(np.angle(turn[near] / turn[before]))])
 
     def _after_driving(self, moment: float, way: float) -> float:
         """Return the time at which the wheels had rolled `way` metres more than at a moment."""

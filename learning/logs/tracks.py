@@ -1,18 +1,17 @@
 """Where a robot was at each moment, from its pose or its wheels, and how it moved around a stop."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
+from math import copysign, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.recordings.signals import Signal
+from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.recordings.signals import Signal, longest_pause
 
 LEAD = 0.5  # s before a stop that show how the robot came to it
 STILL = 0.4  # s of standing still that a log must show
 SETTLE = 1.5  # s of standing still after which a stop is surely over
-HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
 GRAVITY = 9.81  # m/s²: wheels that slow faster than this have lost the floor
 SPANS = (0.04, 0.07, 0.1, 0.15, 0.2, 0.3)  # s over which speeds are compared
 SURE = 5.5  # standard deviations that noise does not reach, however many spans are tried
@@ -45,7 +44,7 @@ class Track:
     def from_pose(cls, pose: Signal) -> "Track":
         """Take a pose as it is."""
         # A logger that outruns its sensor repeats readings, which would hide their noise.
-        fresh = np.append(True, np.diff(pose.values, axis=0).any(axis=1))
+        fresh = is_fresh(pose.values)
         interval = float(np.median(np.diff(pose.time[fresh]))) if fresh.sum() > 1 else pose.interval()
         noise = _noise(pose.values[fresh])
         scatter = noise * np.sqrt(2 / _averaged(interval)) / (STILL / 2)
@@ -63,12 +62,29 @@ class Track:
     def at(self, times: Floats) -> Floats:
         """Return the points at increasing times, interpolated."""
         near = self.around(times[0], times[-1])
-        return np.column_stack([np.interp(times, self.time[near], axis) for axis in self.points[near].T])
+        return np.array([np.interp(times, self.time[near], axis) for axis in self.points[near].T]).T
 
     def around(self, start: float, end: float) -> slice:
         """Return the fewest samples that reach from `start` to `end`, as far as the log does."""
-        first = int(np.searchsorted(self.time, start, "right")) - 1
-        return slice(max(first, 0), int(np.searchsorted(self.time, end)) + 1)
+        first = int(self.time.searchsorted(start, "right")) - 1
+        return slice(max(first, 0), int(self.time.searchsorted(end)) + 1)
+
+    def gap(self, start: float, end: float) -> float:
+        """Return the longest pause (s) between two times, if it is too long for jitter, else 0."""
+        time = self.time[self.around(start, end)]
+        longest = float((time[1:] - time[:-1]).max(initial=0.0))
+        return longest if longest > longest_pause(self.interval) else 0.0
+
+    def covers(self, start: float, end: float) -> bool:
+        """Say whether there are samples all the way between two times."""
+        return bool(self.time[0] <= start and self.time[-1] >= end) and not self.gap(start, end)
+
+    def trace(self, moment: float, end: float) -> tuple[Floats, Floats]:
+        """Return the time (s) and the distance (m) since a moment, from `LEAD` before it."""
+        near = self.around(moment - LEAD, end)
+        time = self.time[near] - moment
+        away = np.linalg.norm(self.points[near] - self.at(np.array([moment])), axis=1)
+        return time, np.copysign(away, time)
 
     def approach(self, moment: float) -> tuple[float, float]:
         """Return the speed (m/s) at a moment, and the acceleration (m/s²) that led to it, 0 if in doubt."""
@@ -80,14 +96,34 @@ class Track:
             return 0.0, 0.0
         heading = points[-1] - points[0]
         along = (points - points[0]) @ heading / (np.linalg.norm(heading) or 1.0)
+        span, middle = float(time[-1] - time[0]), float(time.mean())
+        # Fit polynomials that are orthogonal over these samples, so that each has its own coefficient.
+        line = (time - middle) / span
+        squares, length = line**2, float(line @ line)
+        speed = float(line @ along) / length
         if len(time) > 3:
-            solver = np.linalg.pinv(np.vander(time, 3))
-            half_acceleration, speed, _ = curve = solver @ along
+            skew = float(squares @ line) / length
+            bow = squares - skew * line - length / len(time)
+            weight = max(float(bow @ bow), 1e-12)
+            curvature = float(bow @ along) / weight
             # Jitter in the timestamps adds to the noise, but only while the robot moves.
-            noise = max(self.noise, float(np.std(along - np.polyval(curve, time), ddof=3)))
-            if abs(half_acceleration) > 4 * noise * np.linalg.norm(solver[0]):
-                return float(speed), float(2 * half_acceleration)
-        return float((np.linalg.pinv(np.vander(time, 2)) @ along)[0]), 0.0
+            misses = along - along.mean() - speed * line - curvature * bow
+            noise = max(self.noise, sqrt(float(misses @ misses) / (len(time) - 3)))
+            if abs(curvature) > 4 * noise / sqrt(weight):
+                return (speed - curvature * (2 * middle / span + skew)) / span, 2 * curvature / span**2
+        return speed / span, 0.0
+
+    def velocity(self, moment: float) -> float:
+        """Return the signed rate of a track of one axis at a moment, or 0 if noise may explain it."""
+        before, now = self.at(np.array([moment - LEAD, moment]))[:, 0]
+        if (speed := self.approach(moment)[0]) <= 4 * self.speed_noise:
+            return 0.0
+        return copysign(max(self.capped(speed, moment), 0.0), now - before)
+
+    @property
+    def speed_noise(self) -> float:
+        """The standard deviation (m/s) of a steady speed that is read over `LEAD`."""
+        return self.noise * sqrt(12 * self.interval / LEAD**3)
 
     def mean_speed(self, start: float, end: float) -> float:
         """Return the speed (m/s) along the chord between two times."""
@@ -110,23 +146,21 @@ class Track:
                 speed = float(shown + recent.noise)
         return speed
 
-    def _recent_speeds(self, moment: float) -> Iterator[_Recent]:
+    def _recent_speeds(self, moment: float) -> list[_Recent]:
         """A short span shows a change that has just begun, and a long one shows it through noise."""
-        last = int(np.searchsorted(self.time, moment + 1e-9, "right"))
+        last = int(self.time.searchsorted(moment + 1e-9, "right"))
         speeds, spans, noise = self._speeds(slice(self.around(moment - 4 * LEAD, moment).start, last))
+        # Both count back from the moment.
+        ways, times = ([0.0, *each[::-1].cumsum().tolist()] for each in (speeds * spans, spans))
+        recent = []
         for count in sorted({max(1, round(span / self.interval)) for span in SPANS}):
             if len(speeds) >= max(2 * count, 4):
-                parts = slice(-count, None), slice(-2 * count, -count), slice(-5 * count, -count)
-                means = (float(speeds[part] @ spans[part] / spans[part].sum()) for part in parts)
+                parts = (0, count), (count, 2 * count), (count, min(5 * count, len(speeds)))
+                means = ((ways[far] - ways[near]) / (times[far] - times[near]) for near, far in parts)
                 # The errors of successive steps between points cancel, and those of readings do not.
-                scatter = noise / (count if self.readings is None else np.sqrt(count))
-                yield _Recent(float(spans[-count:].sum()), scatter, *means)
-
-    def fall_time(self, start: float, end: float, speed: float, span: float) -> float:
-        """Return how long (s) the speed, averaged over `span` seconds, takes from 80% of `speed` to 20%."""
-        time = np.linspace(start - span, end + span, 400)
-        speeds = np.linalg.norm(self.at(time + span / 2) - self.at(time - span / 2), axis=1) / span
-        return float(np.count_nonzero((speeds < 0.8 * speed) & (speeds > 0.2 * speed)) * (time[1] - time[0]))
+                scatter = noise / (count if self.readings is None else sqrt(count))
+                recent.append(_Recent(times[count], scatter, *means))
+        return recent
 
     def bend(self, start: float, place: Floats) -> float:
         """Return the angle (rad) by which the way surely turns, from `LEAD` before a moment to `place`."""
@@ -145,7 +179,7 @@ class Track:
         inside = (self.time[near] >= start) & (self.time[near] < end)
         time, points = self.time[near][inside], self.points[near][inside]
         # Compare the mean of each few samples with that of the next few.
-        width = _averaged(float(np.median(np.diff(time)))) if len(time) > 1 else 1
+        width = _averaged(float(_median(np.diff(time)))) if len(time) > 1 else 1
         if len(time) <= 2 * width:
             return None
         middles, means = _running_mean(time[:, None], width)[:, 0], _running_mean(points, width)
@@ -174,17 +208,9 @@ class Track:
         corners = self.at(np.linspace(start, max(start, (start + arrival) / 2), CHORDS))
         return float(np.linalg.norm(np.diff([*corners, place], axis=0), axis=1).sum())
 
-    def stops_dead(self, arrival: float) -> bool:
-        """Say whether the track comes to rest more abruptly than a robot on tyres can."""
-        spans = self.interval * np.ceil(np.array([0.2, 0.1, 0.05]) / self.interval - 0.01)
-        points = self.at(np.append(arrival - spans, arrival))
-        covered = np.linalg.norm(points[:-1] - points[-1], axis=1)
-        unseen = np.sqrt(4 * self.tolerance / HARDEST_BRAKING)  # s left of the stop when it seems over
-        return bool((covered > HARDEST_BRAKING / 2 * (spans + unseen) ** 2 + 3 * self.tolerance).any())
-
     def locks(self, start: float, arrival: float, speed: float) -> bool:
         """Say whether the wheels go from nearly `speed` (m/s) to nearly rest faster than a robot can."""
-        noise = self._speeds(self.around(start - 2 * LEAD, start))[2]
+        noise = self.reading_noise(start)
         speeds, spans, _ = self._speeds(self.around(start - LEAD, arrival + 2 * self.interval))
         speeds, spans = np.append(speeds, 0.0), np.maximum(np.append(spans, 0.0), self.interval)
         if noise > 0.15 * speed or not (fast := np.flatnonzero(speeds >= 0.8 * speed)).size:
@@ -196,6 +222,10 @@ class Track:
         hardest = GRAVITY / 2 if self.readings is None and slow - first <= 2 else GRAVITY
         return bool(min(speeds[first], speed) - speeds[slow] > hardest * taken + 2 * noise)
 
+    def reading_noise(self, moment: float) -> float:
+        """Return the standard deviation (m/s) of one speed, on the way to a moment."""
+        return self._speeds(self.around(moment - 2 * LEAD, moment))[2]
+
     def _speeds(self, near: slice) -> tuple[Floats, Floats, float]:
         """Return the speeds (m/s) at some samples, the time (s) that leads to each, and their noise (m/s).
 
@@ -205,7 +235,7 @@ class Track:
         if self.readings is not None:
             readings = self.readings[near]
             return np.abs(readings[1:]), np.diff(time), _noise(readings[:, None])
-        fresh = np.diff(points, axis=0, prepend=np.nan).any(axis=1)
+        fresh = is_fresh(points)
         spans, points = np.diff(time[fresh]), points[fresh]
         # Only the part of each step along the way counts, or noise to the side would add to it.
         index, reach = np.arange(len(spans)), _averaged(self.interval)
@@ -215,6 +245,13 @@ class Track:
         # Neighbouring speeds share a point, which widens their third differences by this factor.
         noise = _noise(speeds[:, None]) / np.sqrt(1.75)
         return speeds, spans, max(noise, np.sqrt(2) * self.noise / self.interval)
+
+
+def is_fresh(points: Floats) -> Mask:
+    """Mark the rows that do not merely repeat the one before."""
+    fresh = np.ones(len(points), bool)
+    fresh[1:] = (points[1:] != points[:-1]).any(axis=1)
+    return fresh
 
 
 def _averaged(interval: float) -> int:
@@ -231,4 +268,10 @@ def _noise(rows: Floats) -> float:
     """Estimate the standard deviation of readings from third differences, in which smooth motion cancels."""
     if len(rows) < 4:
         return 0.0
-    return float(np.median(np.abs(np.diff(rows, 3, axis=0)), axis=0).max() / 0.6745 / np.sqrt(20))
+    return float(_median(np.abs(np.diff(rows, 3, axis=0))).max()) / 0.6745 / sqrt(20)
+
+
+def _median(rows: Floats) -> Floats:
+    """On the few samples around a stop, `np.median` takes ten times as long."""
+    ordered = np.sort(rows, axis=0)
+    return np.asarray((ordered[len(rows) // 2] + ordered[(len(rows) - 1) // 2]) / 2)

@@ -21,7 +21,9 @@ from brakelab.learning.recordings.signals import (
     Corrections,
     Log,
     Signal,
+    drive_command,
     is_independent,
+    yaw_of,
 )
 from brakelab.learning.recordings.topic_roles import (
     BOOL,
@@ -94,10 +96,7 @@ class _Messages:
     @property
     def poses(self) -> Floats:
         """x, y, z (m) and yaw (rad)."""
-        x, y, z, w = self.rows[:, -4:].T
-        return np.column_stack(
-            [self.rows[:, -7:-4], np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2)]
-        )
+        return np.column_stack([self.rows[:, -7:-4], yaw_of(self.rows[:, -4:])])
 
     @property
     def moves(self) -> bool:
@@ -206,12 +205,12 @@ def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) ->
     trigger = flag(roles.trigger) if roles.trigger else None
     if command:
         forward, turn = command.twists.T
-        # A command to spin is no command to stop.
-        asked = np.where(forward == 0, np.abs(turn), forward)
-        orders = signal(command, asked, clock.read(command.times.without_stale_stamps()))
+        sent = clock.read(command.times.without_stale_stamps())
+        orders, steering = signal(command, drive_command(forward, turn), sent), signal(command, turn, sent)
     else:  # driven by other means, and free to drive until the trigger
         assert trigger
-        orders, trigger = replace(trigger, values=1 - trigger.values), None
+        orders, trigger, steering = replace(trigger, values=1 - trigger.values), None, None
+    facing = placed or rolled
     return Log(
         name,
         orders,
@@ -222,7 +221,9 @@ def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) ->
         start=source.origin + zero,
         odometry=rolled and replace(rolled, values=rolled.values[:, :3]),
         corrections=corrections,
+        heading=facing and replace(facing, values=facing.values[:, 3]),
         turn_rate=signal(speed, speed.twists[:, 1]) if speed else None,
+        turn_command=steering,
         trigger=trigger,
         alarms=tuple(map(flag, roles.alarms)),
     )

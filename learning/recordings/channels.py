@@ -13,7 +13,7 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
 from brakelab.learning.recordings.signals import MAX_READING, PLAUSIBLE, SLOWEST, is_independent
 from brakelab.learning.tables.named_columns import Table, floats_of
-from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity
+from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity, words
 
 DAY = 86_400  # s
 TIME_OF_DAY = r"^(?P<hours>\d\d?):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)$"
@@ -24,7 +24,7 @@ class LogColumns:
     """The columns to read, by name or number, and their units. What is left out comes from the header.
 
     `pose` holds one column for each axis. Given only x, its y and z are found by name.
-    `wheel_radius` (m) is for a speed in rad/s, rpm or deg/s.
+    `wheel_radius` (m) is for a speed in rad/s, rpm or deg/s. `heading` is the pose's angle, in rad or deg.
     """
 
     time: str | None = None
@@ -35,6 +35,8 @@ class LogColumns:
     speed_unit: str | None = None
     pose_unit: str | None = None
     wheel_radius: float | None = None
+    heading: str | None = None
+    heading_unit: str | None = None
 
 
 @dataclass(frozen=True)
@@ -69,8 +71,23 @@ def _rates(amounts: dict[str, float]) -> dict[str, float]:
 _ORDERS = ("cmd", "command", "commanded", "throttle", "setpoint", "target", "desired")
 _SPEEDS = ("speed", "velocity", "vel", "v", "vx", "spd", "linear x")
 _OTHERS = ("angular", "yaw", "steer", "steering", "brake", "y", "z", "acc", "accel", "acceleration", "stamp")
+_TURNS = ("angular z", "yaw rate", "turn rate", "omega", "wz", "angular velocity", "angular speed")
+_NO_HEADING = (
+    "rate",
+    "dot",
+    "vel",
+    "velocity",
+    "speed",
+    "acc",
+    "accel",
+    "error",
+    "goal",
+    "wheel",
+    "steering",
+)
 _NO_PLACE = ("twist", "orientation", "rotation", "quat", "gyro", "imu", "mag", "goal", "force")
-_NO_LENGTH = ("rad", "deg", "ticks", "counts")
+_NO_LENGTH = ("rad", "deg", "ticks", "counts", "heading", "theta")
+_ANGLES = {"rad": 1.0, "deg": pi / 180, "radians": 1.0, "degrees": pi / 180}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "sec": 1.0, "seconds": 1.0, "µs": 1e-6}
 _SECONDS |= {"msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "usec": 1e-6, "micros": 1e-6}
 _SECONDS |= {"microseconds": 1e-6, "nsec": 1e-9, "nanosec": 1e-9, "nanoseconds": 1e-9, "min": 60.0}
@@ -82,9 +99,11 @@ TIME = Channel(
     "time", ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "millis"), _SECONDS, ("header",)
 )
 STAMP = Channel("time", ("header stamp",), _SECONDS, ())
-COMMAND = Channel("command", _ORDERS, SPEED_UNITS, _OTHERS)
+COMMAND = Channel("command", _ORDERS, SPEED_UNITS, (*_OTHERS, *_TURNS, "w"))
 SPEED = Channel("speed", _SPEEDS, _ALONG | _SPINS, _ORDERS + _OTHERS)
-TURN_RATE = Channel("turn rate", ("angular z", "yaw rate", "turn rate"), _SPINS, _ORDERS)
+TURN_RATE = Channel("turn rate", _TURNS[:3], _SPINS, _ORDERS)
+STEERING = Channel("turn command", (*_TURNS, "angular", "w"), _SPINS, ("x", "y"))
+HEADING = Channel("heading", ("yaw", "heading", "theta", "psi"), _ANGLES, _ORDERS + _NO_HEADING)
 POSE = Channel(
     "pose",
     ("x", "pose", "position", "pos"),
@@ -122,7 +141,8 @@ def _unstated_time_unit(table: Table, name: str) -> str | None:
     if name == "%time" or name.startswith("field."):  # as `rostopic echo -p` writes them
         return "ns"
     # Counted from 1970, the years 2001 to 2096 have a size of their own in each unit.
-    size = np.nanmax(table.numbers(name), initial=0.0)
+    head = replace(table, cells=table.cells[:10_000], rows=table.rows[:10_000])
+    size = np.nanmax(head.numbers(name), initial=0.0)
     return next((unit for unit in ("ms", "us", "ns") if 1e9 < size * _SECONDS[unit] < 4e9), None)
 
 
@@ -161,6 +181,15 @@ def read_speed(table: Table, name: str, columns: LogColumns) -> Floats:
                 "robot. Give its unit with `columns.speed_unit`."
             )
     return speeds
+
+
+def read_turn_command(table: Table, *, only_commands: bool) -> Floats | None:
+    """Return the commanded turn rate (rad/s), if one column holds it."""
+    names = [
+        name for name in STEERING.among(table) if only_commands or set(words(name).split()) & set(_ORDERS)
+    ]
+    turns = table.measure(STEERING, names[0]).values if len(names) == 1 else np.zeros(0)
+    return turns if np.isfinite(turns).sum() > 1 else None
 
 
 def pose_axes(table: Table, chosen: tuple[str, ...]) -> list[str]:

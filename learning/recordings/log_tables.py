@@ -13,6 +13,7 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
 from brakelab.learning.recordings.channels import (
     COMMAND,
+    HEADING,
     POSE,
     SPEED,
     STAMP,
@@ -24,9 +25,11 @@ from brakelab.learning.recordings.channels import (
     read_speed,
     read_stamps,
     read_time,
+    read_turn_command,
 )
 from brakelab.learning.recordings.clocks import Clock, Times
-from brakelab.learning.recordings.signals import Log, Signal, is_independent
+from brakelab.learning.recordings.headings import read_heading
+from brakelab.learning.recordings.signals import Log, Signal, drive_command, is_independent
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.reader import read_table
 
@@ -40,6 +43,7 @@ class Series:
     values: Floats
     chosen: bool = False  # by the user
     independent: bool = False  # of the wheels
+    turn: "Series | None" = None  # a pose's heading, or the turn rate in a command
 
 
 @dataclass(frozen=True)
@@ -78,16 +82,30 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True, al
     order = _command_column(table, path, columns.command)
     if order is None and not alone:
         speed = columns.speed if columns.speed and _has(table, SPEED, columns.speed) else None
-        own = replace(columns, speed=speed, pose=columns.pose if _has(table, POSE, *columns.pose) else ())
+        heading = columns.heading if columns.heading and _has(table, HEADING, columns.heading) else None
+        axes = columns.pose if _has(table, POSE, *columns.pose) else ()
+        own = replace(columns, speed=speed, pose=axes, heading=heading)
         return _with_motion(TableLog(path, Times(time, read_stamps(table))), table, own, use_pose)
     order = order or table.find(COMMAND, columns.command)
     if alone or _has_motion(table, order, columns):
         # In a table of several topics, a column of stamps belongs to only one of them.
         times = Times(time, np.full(len(time), np.nan))
-        whole = TableLog(path, times, Series(order, times, _hold_changes(table.numbers(order))))
+        command = _command(table, order, times, only_commands=False)
+        whole = TableLog(path, times, replace(command, values=_hold_changes(command.values)))
         return _with_motion(whole, table, columns, use_pose)
     times = Times(time, read_stamps(table)).without_stale_stamps()
-    return TableLog(path, times, Series(f"{path.stem}/{order}", times, table.numbers(order)))
+    command = _command(table, order, times, only_commands=True)
+    return TableLog(path, times, replace(command, name=f"{path.stem}/{order}"))
+
+
+def _command(table: Table, name: str, times: Times, *, only_commands: bool) -> Series:
+    forward, turn = table.numbers(name), read_turn_command(_without(table, name), only_commands=only_commands)
+    if turn is None:
+        return Series(name, times, forward)
+    both = drive_command(np.nan_to_num(_held(forward)), np.nan_to_num(_held(turn)))
+    return Series(
+        name, times, np.where(np.isnan(np.fmin(forward, turn)), np.nan, both), turn=Series(name, times, turn)
+    )
 
 
 def _with_motion(log: TableLog, table: Table, columns: LogColumns, use_pose: bool) -> TableLog:
@@ -104,7 +122,15 @@ def _with_motion(log: TableLog, table: Table, columns: LogColumns, use_pose: boo
         points = np.column_stack([table.measure(POSE, axis, columns.pose_unit).values for axis in axes])
         chosen = bool(columns.pose)
         independent = all(is_independent(prefix + axis, chosen=chosen) for axis in axes)
-        log = replace(log, pose=Series(prefix + ", ".join(axes), log.times, points, chosen, independent))
+        found = read_heading(table, axes[0], columns, log.times.recorded, points)
+        heading = (
+            Series(prefix + found[0], log.times, found[1])
+            if found and np.isfinite(found[1]).sum() > 1
+            else None
+        )
+        log = replace(
+            log, pose=Series(prefix + ", ".join(axes), log.times, points, chosen, independent, heading)
+        )
     for name in TURN_RATE.among(others)[:1]:
         if np.isfinite(rates := table.measure(TURN_RATE, name).values).sum() > 1:
             log = replace(log, turn_rate=Series(prefix + name, log.times, rates))
@@ -151,6 +177,10 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
     rolling = [part.speed for part in parts if part.speed and not (part.pose and part.pose.independent)]
     speed = _only("speed", columns.speed, rolling or speeds, speeds)
     turn_rate = next((part.turn_rate for part in parts if part.turn_rate), None)
+    if columns.heading and not (pose and pose.turn):
+        raise InputError(
+            f"`columns.heading` is '{columns.heading}', but no pose that is read has such a column."
+        )
     clock = Clock.of(each.times for each in (speed, pose, command) if each)
     start = float(np.nanmin(clock.read(command.times), initial=np.inf))
 
@@ -165,7 +195,9 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
         independent=bool(pose and pose.independent),
         messages=len(parts) > 1,
         start=start,
+        heading=signal(pose.turn) if pose and pose.turn else None,
         turn_rate=signal(turn_rate) if turn_rate else None,
+        turn_command=signal(command.turn) if command.turn else None,
     )
 
 
@@ -211,15 +243,24 @@ def _hold_changes(command: Floats) -> Floats:
     logged = np.flatnonzero(~np.isnan(command))
     if not 1 < len(logged) < len(command) / 2 or np.mean(np.diff(command[logged]) == 0) > 0.25:
         return command
-    latest = np.maximum.accumulate(np.where(np.isnan(command), 0, np.arange(len(command))))
-    return np.asarray(command[latest])
+    return _held(command)
+
+
+def _held(values: Floats) -> Floats:
+    return np.asarray(values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))])
+
+
+def _has_letters(column: pa.ChunkedArray) -> bool:
+    """Look at the bytes, which is far quicker than at the cells."""
+    texts = filter(None, (chunk.buffers()[2] for chunk in column.chunks))
+    return any(np.frombuffer(text, np.uint8).max(initial=0) >= ord("A") for text in texts)
 
 
 def _blank_nans(table: Table) -> Table:
     """Blank the cells in which a logger wrote NaN, as motion capture does when it loses sight."""
     cells = table.cells
     for index, field in enumerate(cells.schema):
-        if pa.types.is_string(field.type):
+        if pa.types.is_string(field.type) and _has_letters(cells[index]):
             lost = compute.is_in(cells[index], pa.array(["nan", "NaN", "NAN", "-nan"]))
             if compute.any(lost).as_py():
                 cells = cells.set_column(index, field, compute.if_else(lost, "", cells[index]))

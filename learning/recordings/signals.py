@@ -15,6 +15,7 @@ MAX_SAMPLES = 20_000_000
 MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square finite
 MAX_INTERVAL = 0.5  # s between samples
 SLOWEST = 0.02  # m/s
+ARM = 0.2  # m: a turn counts for as much as it moves a point this far out
 PLAUSIBLE = 12.0  # m/s: a faster robot is more likely a mistaken unit
 
 _REFERENCES = {"vicon", "optitrack", "qualisys", "vrpn", "truth", "groundtruth"}  # no robot is called so
@@ -89,7 +90,7 @@ class Corrections:
 
 @dataclass(frozen=True)
 class Log:
-    """The drive command (any unit, positive forward), with the wheels' speed (m/s), a pose (m) or both.
+    """The drive command (any unit, negative in reverse), with the wheels' speed (m/s), a pose (m) or both.
 
     `independent` says that the pose is known not to come from the wheels. `messages` says that each
     command is stamped when it was sent, as in a bag, and not sampled later.
@@ -104,7 +105,9 @@ class Log:
     start: float = 0.0  # s: the file's own time at time zero of the signals
     odometry: Signal | None = None  # m: where the wheels put the robot
     corrections: Corrections | None = None  # of the odometry
+    heading: Signal | None = None  # rad, to the left: of the pose, or else of the odometry
     turn_rate: Signal | None = None  # rad/s
+    turn_command: Signal | None = None  # rad/s: its size is part of the `command` too
     trigger: Signal | None = None  # a stop starts when it turns from 0 to 1
     alarms: tuple[Signal, ...] = ()  # flags that may be triggers, though nobody said so
 
@@ -116,7 +119,10 @@ class Log:
             "pose": self.pose or self.corrections,
             "trigger": self.trigger,
         }
-        return {role: signal.name for role, signal in roles.items() if signal}
+        names = {role: signal.name for role, signal in roles.items() if signal}
+        if self.heading and self.heading.name not in names.values():
+            names["heading"] = self.heading.name
+        return names
 
     def __post_init__(self) -> None:
         if not (self.wheels or self.pose or self.odometry):
@@ -127,6 +133,17 @@ class Log:
                     f"'{signal.name}' has a sample every {interval:g} s, and timing a stop takes one every "
                     f"{MAX_INTERVAL:g} s or sooner. If times are not in seconds, give `columns.time_unit`."
                 )
+
+
+def drive_command(forward: Floats, turn: Floats) -> Floats:
+    """Join the two parts of a command into one that is zero only if both are: to spin is not to stop."""
+    return np.where(forward < 0, -1, 1) * np.hypot(forward, ARM * turn)
+
+
+def yaw_of(quaternions: Floats) -> Floats:
+    """Return the heading (rad) of each row of x, y, z and w."""
+    x, y, z, w = quaternions.T
+    return np.asarray(np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2))
 
 
 def longest_pause(interval: float) -> float:

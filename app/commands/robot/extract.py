@@ -29,9 +29,11 @@ def extract(
     pose_column: Annotated[
         list[str] | None, in_panel(TABLES, "NAME", "A position that is independent of the wheels. Repeats.")
     ] = None,
+    heading_column: Annotated[str | None, in_panel(TABLES, "NAME", "The pose's heading, for turns.")] = None,
     time_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "s, ms, us or ns.")] = None,
     speed_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m/s, km/h or mm/s.")] = None,
     pose_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m or mm.")] = None,
+    heading_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "rad or deg.")] = None,
     wheel_radius: Annotated[float | None, in_panel(TABLES, "M", "For a speed in rad/s or rpm.")] = None,
     command_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The command. Default: /cmd_vel.")] = None,
     speed_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The wheels' speed. Default: /odom.")] = None,
@@ -56,10 +58,8 @@ def extract(
         raise learning.InputError(f"'{output}' is one of the logs. Write the stops to another file.")
     check_table_output(output, force=force)
     picture = claim_with_plot(output, force=force)
-    axes = tuple(pose_column or ())
-    columns = LogColumns(
-        time_column, command_column, speed_column, axes, time_unit, speed_unit, pose_unit, wheel_radius
-    )
+    names = time_column, command_column, speed_column, tuple(pose_column or ())
+    columns = LogColumns(*names, time_unit, speed_unit, pose_unit, wheel_radius, heading_column, heading_unit)
     found = learning.extract(
         logs, columns, Topics(command_topic, speed_topic, pose_topic, trigger_topic), use_pose=not no_pose
     )
@@ -86,10 +86,13 @@ def _report(found: "learning.Extraction") -> None:
     say(*(f"Read {reading}" for reading in dict.fromkeys(readings)), "")
     rows = []
     for trial, stop in enumerate(found.stops[:MOST_LINES]):
-        sizes = (stop.speed, stop.distance, stop.distance_upper)
-        numbers = ("never stopped" if size is None else f"{size:.3f}" for size in sizes)
+        sizes = [stop.speed, stop.distance, stop.distance_upper]
+        if found.turning:
+            sizes += [stop.turn_rate, stop.way.milestones[-1, 2] if stop.way else None]
+        numbers = ("never stopped" if size is None else f"{size:z.3f}" for size in sizes)
         rows.append((str(trial), stop.source, f"{stop.time:.2f}", *numbers))
-    header = ("Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "Longer reading (m)")
+    header = ["Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "Longer reading (m)"]
+    header += ["Turn (rad/s)", "Turned (rad)"] if found.turning else []
     print_table(header, rows, text_columns=2)
     say("", *(for_command_line(f"Rejected {rejection}") for rejection in found.rejected[:MOST_LINES]))
     if max(len(found.stops), len(found.rejected)) > MOST_LINES:

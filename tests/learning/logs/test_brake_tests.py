@@ -105,7 +105,7 @@ def test_a_slight_bend_is_measured_along_the_way():
 
 
 @pytest.mark.parametrize("radius", [0.4, 0.8, -3])
-def test_a_stop_in_a_turn_is_rejected(radius):
+def test_a_turn_without_a_heading_is_rejected(radius):
     assert "turned" in only_reason(on_arc(radius))
 
 
@@ -204,7 +204,6 @@ def test_what_is_no_brake_test_is_rejected_with_its_reason():
     command, wheels, pose = RUN.command(TIME), RUN.wheels(TIME), RUN.pose(TIME)
     assert "next command" in only_reason(log_of(TIME, command + (TIME > 2.5), wheels))
     assert "not moving" in only_reason(log_of(TIME, command, 0 * wheels))
-    assert "negative" in only_reason(log_of(TIME, -command, -wheels))
     assert "hides a skid" in only_reason(log_of(TIME, command, Run(locked=True).wheels(TIME)))
     assert "tracking was lost" in only_reason(log_of(TIME, command, pose=RUN.pose(np.minimum(TIME, 2.3))))
     assert "units" in only_reason(log_of(TIME, command, wheels, 1000 * pose))

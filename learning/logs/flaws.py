@@ -1,0 +1,80 @@
+"""The checks that tell a brake test from other stops. Each raises a `NoTestError` with its reason."""
+
+from collections.abc import Sequence
+from math import sqrt
+
+import numpy as np
+
+from brakelab.learning.logs.change_points import fit_duration
+from brakelab.learning.logs.findings import NoTestError
+from brakelab.learning.logs.onsets import Onset
+from brakelab.learning.logs.tracks import LEAD, Track
+from brakelab.learning.recordings.signals import PLAUSIBLE, Log
+
+HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
+OUTPACED = 1.15  # a robot that takes this much longer to slow than its command is held back by its brake
+ALREADY_SLOWING = (
+    "the robot was already slowing before the command: record what stopped it, or stamp the commands"
+)
+
+
+def refuse_alarm(log: Log, onset: Onset, interval: float) -> None:
+    """Refuse a stop that a flag may have begun, as the part before the command would be missing."""
+    for alarm in log.alarms:
+        changes = alarm.time[1:][np.diff(alarm.values) > 0]
+        if ((changes > onset.earliest - 2 * LEAD) & (changes < onset.moment - interval)).any():
+            raise NoTestError(
+                f"'{alarm.name}' turned true before the command: if it stops the robot, give it as "
+                "`topics.trigger`"
+            )
+
+
+def refuse_followed_ramp(track: Track, onset: Onset, arrival: float, speed: float, skidding: float) -> None:
+    """Refuse a ramp unless the robot, with `skidding` seconds that its track misses, surely took longer."""
+    if not (ramp := onset.ramp):
+        return
+    # An even ramp's length follows from the spread of the times at which the command drops.
+    times, drops = ramp.time[1:], np.maximum(-np.diff(ramp.values), 0)
+    spread = np.average((times - np.average(times, weights=drops)) ** 2, weights=drops)
+    asked = OUTPACED * sqrt(12 * spread + float(np.median(np.diff(times))) ** 2)
+    taken, noise = fit_duration(track, onset.earliest, arrival, speed)
+    if taken + skidding < asked:
+        raise NoTestError("the command ramps down and the robot keeps up, so the brake was not tested")
+    if taken + skidding - 2.5 * noise < asked:
+        raise NoTestError("the command ramps down, and the noise hides whether the robot keeps up: step it")
+
+
+def refuse_dead_stop(
+    log: Log, track: Track, onset: Onset, arrival: float, speeds: Sequence[tuple[Track, float]]
+) -> None:
+    """Refuse a stop that ends too abruptly to be the body's. `speeds` (m/s) are by sensor, best first."""
+    dead, speed = _stops_dead(track, arrival), speeds[0][1]
+    if dead and speed > PLAUSIBLE:
+        raise NoTestError(f"no robot stops so soon from {speed:.3g} m/s: check the speed's unit")
+    if dead and log.pose:
+        raise NoTestError("the pose stops dead: tracking was lost, or the robot hit something")
+    if log.independent:
+        return
+    # A pose of unknown origin clears the wheels only if it is seen not to lock with them.
+    witnesses = speeds[:1] if log.pose else speeds
+    if dead or any(speed and sensor.locks(onset.earliest, arrival, speed) for sensor, speed in witnesses):
+        raise NoTestError("the wheels stop dead, which hides a skid: log a pose that is independent of them")
+
+
+def refuse_other_speed(track: Track, wheels: Track, moment: float, speed: float) -> None:
+    """Refuse a `speed` (m/s) by the pose that is far from that of the wheels."""
+    if wheels.covers(moment - LEAD / 2, moment):
+        rolling = wheels.approach(moment)[0]
+        if abs(rolling - speed) > 0.3 * max(rolling, speed) + track.creep + wheels.creep:
+            raise NoTestError(
+                f"the pose moved at {speed:.3g} m/s and the wheels at {rolling:.3g} m/s: check the units"
+            )
+
+
+def _stops_dead(track: Track, arrival: float) -> bool:
+    """Say whether the track comes to rest more abruptly than a robot on tyres can."""
+    spans = track.interval * np.ceil(np.array([0.2, 0.1, 0.05]) / track.interval - 0.01)
+    points = track.at(np.append(arrival - spans, arrival))
+    covered = np.linalg.norm(points[:-1] - points[-1], axis=1)
+    unseen = np.sqrt(4 * track.tolerance / HARDEST_BRAKING)  # s left of the stop when it seems over
+    return bool((covered > HARDEST_BRAKING / 2 * (spans + unseen) ** 2 + 3 * track.tolerance).any())
