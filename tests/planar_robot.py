@@ -44,7 +44,9 @@ class PlanarRobot:
         grips[: len(tyres)] = -self.friction * slips / np.hypot(abs(slips), SMOOTH)
         drags = np.zeros(len(self.feet))
         drags[: len(tyres)] = -self.rolling_resistance * tyres / np.hypot(tyres, SMOOTH)
-        spun, hubs = (0, 0) if pushes is None else (pushes.sum(), -self.radius * grips.real)
+        spun, hubs = (
+            (0, -self.radius * drags) if pushes is None else (pushes.sum(), -self.radius * grips.real)
+        )
         balance = np.array([np.ones(len(grips)), self.feet.real + self.height * grips.real + hubs,
                             self.feet.imag + self.height * grips.imag])  # fmt: skip
         gyroscopic = self.spin_inertia * tyres.sum() / self.radius * turn

@@ -5,13 +5,14 @@ Such a robot has two speeds, forward and turn. They are kept in one complex numb
 
 import math
 
-from brakelab.sim.robot.state import SAME_SPEED
+from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.solver import PROBE
 from brakelab.sim.turning.journey import LONGEST_TURN, Journey
 from brakelab.sim.turning.motion import Motion
 from brakelab.sim.turning.orders import GRIPPING, Order
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
+BRIEF = 0.101  # s
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away
 TOLERANCE = 1e-3  # share of the speed that the engine's disagreement may add up to in one leap
@@ -36,7 +37,7 @@ class Arcs:
         journey = self._journey
         speeds = complex(journey.motion.velocity.real, journey.motion.turn)
         rates, self._rates = self._rates, None
-        if rates is None and (rates := self._begin(speeds)) is None:
+        if rates is None and (rates := self._begin(speeds, until - journey.time)) is None:
             return False
         speeds = complex(journey.motion.velocity.real, journey.motion.turn)
         while True:
@@ -63,15 +64,23 @@ class Arcs:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
 
-    def _begin(self, speeds: complex) -> complex | None:
+    def _begin(self, speeds: complex, horizon: float) -> complex | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
-        journey, stance = self._journey, self._stance
-        if max(stance.slips(journey.motion)) > ARRIVED or (stance.scrubs and abs(speeds.imag) > ARRIVED):
+        journey, stance, targets = self._journey, self._stance, self._order.targets
+        near, now = REST if stance.scrubs else ARRIVED, targets(journey.time)
+        if max(stance.slips(journey.motion)) > near:
             return None
-        self._tracked = [abs(gap) < ARRIVED for gap in self._gaps(speeds, journey.time)]
-        journey.jump_to(motion := self._on_target(speeds, journey.time))
+        self._tracked = [abs(gap) < near for gap in self._gaps(speeds, journey.time)]
+        motion = self._on_target(complex(speeds.real, 0) if stance.scrubs else speeds, journey.time)
+        if stance.scrubs and motion.turn:
+            return None
+        journey.jump_to(motion)
         speeds = complex(motion.velocity.real, motion.turn)
-        if (rates := self._probe(speeds, 0.0, 0.0)) is None:
+        rates: complex | None
+        if all(self._tracked) and horizon < BRIEF:  # the probe at its end is check enough
+            soon = targets(journey.time + PROBE)
+            rates = self._speeds(soon[0] - now[0], soon[1] - now[1]) / PROBE
+        elif (rates := self._probe(speeds, 0.0, 0.0)) is None:
             return None
         self._growth, self._trust = 0j, math.inf
         self._expect_coupling()
@@ -154,8 +163,13 @@ class Arcs:
             left * (self._tracked[0] or abs(left) < near),
             right * (self._tracked[1] or abs(right) < near),
         )
+        speeds -= self._speeds(left, right)
+        return self._stance.rolling(speeds.real, speeds.imag)
+
+    def _speeds(self, left: float, right: float) -> complex:
+        """Return the speeds that go with these of the tyres."""
         turn = (right - left) / (self._sides[0] - self._sides[1])
-        return self._stance.rolling(speeds.real - left - turn * self._sides[0], speeds.imag - turn)
+        return complex(left + turn * self._sides[0], turn)
 
     def _keeps_up(self, end: Motion, ahead: float) -> list[bool]:
         gaps = self._gaps(complex(end.velocity.real, end.turn), self._journey.time + ahead + PROBE)
@@ -175,4 +189,5 @@ class Arcs:
             ]
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
-        return complex(end.velocity.real - start.velocity.real, end.turn - start.turn) / PROBE
+        turned_faster = 0.0 if self._stance.scrubs else end.turn - start.turn
+        return complex(end.velocity.real - start.velocity.real, turned_faster) / PROBE

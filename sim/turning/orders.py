@@ -49,14 +49,19 @@ class Order:
     slowing: tuple[bool, bool] = (False, False)
     slews: tuple[Slew, ...] = ()
     rise_time: float = 0.0
+    _asked: dict[float, Sides] = field(default_factory=dict)
 
     def targets(self, time: float) -> Sides:
         """Return the speeds that are asked for at this time."""
-        left, right = self.goals
-        for ramp, since, shares in self.slews:
-            if (rest := ramp.course(time - since).speed) > 0:
-                left, right = left + rest * shares[0], right + rest * shares[1]
-        return left, right
+        if not self.slews:
+            return self.goals
+        if time not in self._asked:
+            left, right = self.goals
+            for ramp, since, shares in self.slews:
+                if (rest := ramp.course(time - since).speed) > 0:
+                    left, right = left + rest * shares[0], right + rest * shares[1]
+            self._asked[time] = left, right
+        return self._asked[time]
 
     def next_change(self, time: float) -> float:
         """Return when the brake has risen or a ramp ends, whichever comes next."""

@@ -13,9 +13,10 @@ FIRST, SHORTEST = 0.02, 1e-3  # s
 LEANING_STEP = 5e-4  # s
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
 SPEED_TOLERANCE = 3e-3  # share of the speed by which one step and two halves may differ
-KINK_TOLERANCE = 1e-3  # m
+DRIFT_TOLERANCE, KINK_TOLERANCE = 2e-4, 1e-3  # m
+JUMP = 0.25
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
-HEAVY_WHEEL = 0.03
+HEAVY_WHEELS, SLIP_SCALE = (0.012, 0.3), 0.002  # shares of the robot's mass, and m/s
 MOST_GROWTH = 3.0
 
 
@@ -24,21 +25,26 @@ class Slides:
 
     def __init__(self, journey: Journey, order: Order, timestep: float | None) -> None:
         self.order, self._journey, self._timestep = order, journey, timestep
-        self._arcs, self._seconds = Arcs(journey, order), FIRST
+        self._arcs, self._seconds = Arcs(journey, order), FIRST / 8 if order.rise_time else FIRST
+        self._stops = order.goals == (0, 0)
+        self._last: tuple[Motion, float] | None = None  # the last stride's middle, and the seconds since
 
     def advance(self, until: float) -> None:
         """Move on until a time, a fall, or a rest that the order asked for."""
-        journey, order, stops = self._journey, self.order, self.order.goals == (0, 0)
-        while journey.time < until - 1e-9 and not journey.tipped and not (stops and journey.at_rest):
+        journey, order = self._journey, self.order
+        while journey.time < until - 1e-9 and not journey.tipped and not (self._stops and journey.at_rest):
             end = min(until, order.next_change(journey.time))
             if journey.motion.lean or self._timestep:
                 self._plain_step(min(self._timestep or LEANING_STEP, end - journey.time))
-            elif not self._arcs.leap(end):
+            elif self._arcs.leap(end):
+                self._last = None
+            else:
                 self._stride(end - journey.time)
 
     def _plain_step(self, seconds: float) -> None:
         journey, start = self._journey, self._journey.motion
         end = self.order.step(journey, start, 0.0, seconds, SLIDING)
+        self._last = None
         if start.lean and end.lean:
             still = (
                 max(abs(lean.tumble) + abs(lean.rise) for lean in (start.lean, end.lean)) < LIFTING * seconds
@@ -57,7 +63,7 @@ class Slides:
         radius, whole = journey.stance.radius, None
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
         # What a heavy wheel bends is then in proportion to the step too, and the extrapolation removes it.
-        share = HEAVY_WHEEL
+        share = self._wheel_share()
         while True:
             whole = whole or step(journey, start, 0.0, seconds, Setting(ASKEW, share))
             half = halves = whole
@@ -68,9 +74,7 @@ class Slides:
                 halves = step(journey, half, seconds / 2, seconds / 2, setting, start.turn * seconds / 2)
             if halves.lean and seconds <= 2 * SHORTEST:
                 return self._plain_step(min(LEANING_STEP, limit))
-            drift = _apart(whole, halves, radius) / (SPEED_TOLERANCE * (journey.pace + 0.05))
-            kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
-            error = max(drift, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
+            error = self._error(seconds, whole, half, halves)
             if not halves.lean and (error <= 1 or seconds <= SHORTEST):
                 break
             seconds, share, whole = seconds / 2, share / 2, None if whole.lean else half
@@ -82,10 +86,29 @@ class Slides:
             for one, other in zip(whole.tyres, halves.tyres, strict=True)
         )
         end = whole.toward(halves, 2.0) if same and halves.pace(radius) > REST else halves
-        midway = Motion(
-            half.velocity + (end.velocity - halves.velocity) / 2, half.turn + (end.turn - halves.turn) / 2, []
-        )
+        velocity, turn = (end.velocity - halves.velocity) / 2, (end.turn - halves.turn) / 2
+        midway = Motion(half.velocity + velocity, half.turn + turn, half.tyres)
+        self._last = midway, seconds / 2
         return journey.move(seconds, midway, end)
+
+    def _error(self, seconds: float, whole: Motion, half: Motion, halves: Motion) -> float:
+        """Return a stride's error as a share of what is allowed."""
+        start, radius, pace = self._journey.motion, self._journey.stance.radius, self._journey.pace
+        drift = _apart(whole, halves, radius)
+        if self._last:  # both ways miss a change early in the stride, which shows as a jump from the last one
+            before, lasted = self._last
+            drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius)
+        # An error in the speed costs distance only until the robot is at rest.
+        to_rest = seconds * pace / max(pace - halves.pace(radius), 1e-9) if self._stops else math.inf
+        allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest)
+        kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
+        return max(drift / allowed, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
+
+    def _wheel_share(self) -> float:
+        """Return a tracked wheel's share of the mass. A slow slip is hard to solve, and bends little."""
+        journey, rig = self._journey, self._journey.rig
+        most = min(HEAVY_WHEELS[1], rig.largest_flywheel / rig.mass / rig.wheels[0].radius ** 2)
+        return min(max(SLIP_SCALE / max(*journey.stance.slips(journey.motion), 1e-9), HEAVY_WHEELS[0]), most)
 
     def _reverses(self, start: Motion, end: Motion, seconds: float) -> bool:
         """Whether some wheel has passed from one side of its target to the other."""

@@ -168,6 +168,8 @@ class Steering:
         now, earlier, conditions = self.time, self._slides.order, self.conditions
         asked, goals, slowing = [self._sides(*command[1:]) for command in self._commands], [], []
         tyres, self._rethink = self.wheel_speeds, math.inf
+        if self.journey.stance.scrubs and abs(tyres[0] - tyres[1]) < REST:
+            tyres = (sum(tyres) / 2,) * 2
         for side, tyre in enumerate(tyres):
             goal = asked[0][side]
             if goal * tyre < 0 and abs(tyre) > 10 * REST:
