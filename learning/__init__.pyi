@@ -7,7 +7,9 @@ from .export.footprint import Footprint as Footprint
 from .export.limit_files import export_nav2 as export_nav2
 from .export.limit_files import export_table as export_table
 from .export.limit_files import speed_table as speed_table
-from .export.nav2 import Nav2Robot as Nav2Robot
+from .export.nav2 import Nav2Zones as Nav2Zones
+from .export.nav2 import nav2_zones as nav2_zones
+from .export.nav2_robot import Nav2Robot as Nav2Robot
 from .lesson import STOP_DATA as STOP_DATA
 from .lesson import fit_line as fit_line
 from .lesson import fit_line_until as fit_line_until

@@ -8,6 +8,7 @@ from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of
+from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 LONGEST_REACTION = 60.0  # s
 WIDEST_MARGIN = 100.0  # m
@@ -16,13 +17,19 @@ FASTEST = 100.0  # m/s
 
 @dataclass(frozen=True)
 class Clearance:
-    """The room needed up to `top_speed` (m/s), given a `reaction_time` (s) and a `margin` (m)."""
+    """The room needed up to `top_speed` (m/s), given a `reaction_time` (s) and a `margin` (m).
+
+    `areas` are those swept in turns and in reverse, if the model knows them. Zones are made from areas that
+    are not proven only with `accept_unproven`.
+    """
 
     limits: Limits
     reaction_time: float
     margin: float
     top_speed: float
     evidence: str
+    areas: SweptAreas | None = None
+    accept_unproven: bool = False
 
     @classmethod
     def of(
@@ -45,8 +52,9 @@ class Clearance:
             raise InputError(f"`margin` is {margin:g}. Give 0 to {WIDEST_MARGIN:g} m.")
         limits = _for_a_real_robot(model, risk)
         fastest = limits.speed(math.inf)
-        top = round_down(min(fastest, FASTEST))
-        if top == 0:
+        top = min(fastest, FASTEST)
+        top = top if model.sweeps and top in model.sweeps.speeds else round_down(top)  # a limit stays exact
+        if top < 0.001:
             raise InputError(
                 "No speed of 1 mm/s or more is safe in this model, so there is nothing to export."
             )
@@ -56,7 +64,8 @@ class Clearance:
             top = min(top, max_speed)
         if not (limits.proven or accept_unproven):
             raise InputError(f"{' '.join(limits.objections)} To export anyway, give `accept_unproven=True`.")
-        return cls(limits, reaction_time, margin, top, _evidence(model))
+        areas = model.swept_areas(risk) if model.sweeps else None
+        return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven)
 
     def room(self, speed: float) -> float:
         """Return the free distance (m) that a speed (m/s) needs, from the moment an obstacle is in view."""
@@ -98,9 +107,11 @@ def round_down(value: float) -> float:
 
 def _evidence(model: Model) -> str:
     evidence = model.evidence
+    in_all = model.sweeps.evidence.count if model.sweeps and model.straight and not evidence.calibrated else 0
     kind = "real stop" if evidence.calibrated else "simulated stop" if evidence.simulated else "stop"
     return (
         f"{count_of(evidence.count, kind)} at {evidence.speed_low:.3g} to {evidence.speed_high:.3g} m/s"
+        + (f" straight ahead, of {in_all:,} in all" if in_all else "")
         + (", measured by the wheels alone" if evidence.wheels_only else "")
         + (", simulated in a calibrated world" if evidence.calibrated else "")
     )

@@ -1,17 +1,22 @@
 """Speed limits as files that a robot's software can load. Each states its risk, evidence and assumptions."""
 
 import math
+import re
 import textwrap
 
 import pyarrow as pa
 import yaml
 
 from brakelab.learning.export.clearance import Clearance, round_up
-from brakelab.learning.export.nav2 import Nav2Robot, monitor_assumptions, monitor_parameters
+from brakelab.learning.export.merging import OwnParameters
+from brakelab.learning.export.nav2 import Nav2Zones, nav2_zones
+from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.tables.dataset_format import write_table
 
 FEWEST_ROWS = 20
+TITLE = "Stop zones for Nav2's collision monitor (Jazzy or later), made by brakelab export."
+EARLIER_COMMENT = rf"# {re.escape(TITLE)}\n(# (Risk:|Evidence:|Assumptions:|- |  ).*\n)*\n?"
 
 
 def speed_table(clearance: Clearance) -> list[tuple[float, float]]:
@@ -36,17 +41,39 @@ def export_table(clearance: Clearance, path: PathLike, *, force: bool = False) -
     write_table(path, [pa.Table.from_pylist(rows)], force=force)
 
 
-def export_nav2(clearance: Clearance, robot: Nav2Robot, path: PathLike, *, force: bool = False) -> None:
-    """Write parameters for Nav2's collision monitor, under a comment that says what they rest on."""
+def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = None) -> tuple[Nav2Zones, str]:
+    """Return the zones, and the text of the file that `export_nav2` writes."""
+    own = None if merge is None else OwnParameters(merge, EARLIER_COMMENT)
+    zones = nav2_zones(clearance, own.robot(robot) if own else robot)
     lines = [
-        "Stop zones for Nav2's collision monitor (Jazzy or later), made by brakelab export.",
-        f"Risk: {clearance.limits.risk:g} per stop, {'proven' if clearance.limits.proven else 'NOT PROVEN'}.",
+        TITLE,
+        f"Risk: {clearance.limits.risk:g} per stop, {'proven' if zones.proven else 'NOT PROVEN'}.",
         f"Evidence: {clearance.evidence}.",
         "Assumptions:",
-        *(f"- {sentence}" for sentence in clearance.assumptions + monitor_assumptions(clearance, robot)),
+        *(f"- {sentence}" for sentence in zones.assumptions),
     ]
     comment = "".join(
         textwrap.fill(line, 110, initial_indent="# ", subsequent_indent="#   ") + "\n" for line in lines
     )
-    body = yaml.safe_dump(monitor_parameters(clearance, robot), sort_keys=False, width=math.inf)
-    write_text(path, comment + body, force=force)
+    if own:
+        return zones, f"{comment}\n{own.with_zones(zones, clearance.reaction_time)}"
+    return zones, comment + yaml.safe_dump(
+        zones.parameters(clearance.reaction_time), sort_keys=False, width=math.inf
+    )
+
+
+def export_nav2(
+    clearance: Clearance,
+    robot: Nav2Robot,
+    path: PathLike,
+    *,
+    merge: PathLike | None = None,
+    force: bool = False,
+) -> Nav2Zones:
+    """Write parameters for Nav2's collision monitor, under a comment that says what they rest on.
+
+    With `merge`, the file is a copy of that parameter file with the zones added, sized for its own smoother.
+    """
+    zones, text = nav2_file(clearance, robot, merge)
+    write_text(path, text, force=force)
+    return zones

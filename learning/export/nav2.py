@@ -5,117 +5,151 @@ does, it only warns and keeps the last one it used.
 """
 
 import json
-import math
-import re
-from dataclasses import dataclass
+from bisect import bisect_left
+from dataclasses import dataclass, replace
 from typing import Any
 
-from brakelab.learning.defaults import MAX_DECEL, SCAN_TOPIC
+from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.defaults import SCAN_TOPIC
 from brakelab.learning.errors import InputError
-from brakelab.learning.export.clearance import Clearance, round_down, round_up
-from brakelab.learning.export.footprint import Footprint
+from brakelab.learning.export.clearance import Clearance, round_up
+from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
+from brakelab.learning.export.slowing import Slowing
+from brakelab.learning.export.straight_zones import rectangle, straight_zones
+from brakelab.learning.export.turning_zones import turning_zones
+from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
 
-BANDS = 10
-STRAIGHT = 0.1  # rad/s of turning, and rad of sideways heading, that still count as driving straight
-ANY = 1e9  # past every velocity
+POLYGON = "BrakelabStop"
 EVERYWHERE = 1000.0  # m: past every sensor's range
 SHORTEST_TIMEOUT = 0.01  # s: the monitor reads a timeout of zero as none
 
 
 @dataclass(frozen=True)
-class Nav2Robot:
-    """What the zones must know besides the stops. `max_decel` (m/s²) is the velocity smoother's."""
+class Nav2Zones:
+    """The `bands` of a `robot` in the monitor's order. Any other command keeps it stopped.
 
-    footprint: Footprint
-    max_decel: float = MAX_DECEL  # of either sign
-    holonomic: bool = False
-    scan_topic: str = SCAN_TOPIC
-
-    def __post_init__(self) -> None:
-        if not 0.001 <= abs(self.max_decel) <= 1e6:
-            raise InputError(f"`max_decel` is {self.max_decel:g}. Give 0.001 to 1e6 m/s², of either sign.")
-        if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", self.scan_topic, re.ASCII):
-            raise InputError(f"{self.scan_topic!r} is no ROS topic name. Give one such as /front/scan.")
-
-
-def speed_while_slowing(command: float, top: float, lag: float, max_decel: float) -> float:
-    """Return how fast (m/s) a robot may still be moving when its command has fallen from `top` to `command`.
-
-    The command falls at `max_decel` (m/s²), and the robot follows as a first-order lag of `lag` s. With the
-    lag that gives its stopping distance, that is slower to follow than a delay and steady braking are.
+    `assumptions` say what they rest on, beginning with any reasons that they are not `proven`.
     """
-    trail = abs(max_decel) * max(lag, 1e-9)
-    return min(top, command - trail * math.expm1((command - top) / trail))
 
+    robot: Nav2Robot
+    bands: list[Zone]
+    proven: bool
+    assumptions: list[str]
 
-def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]:
-    """Return the contents of a parameter file for the node `collision_monitor`."""
-    zones = _zones(clearance, robot)
-    parameters = {
-        "source_timeout": max(float(clearance.reaction_time), SHORTEST_TIMEOUT),
-        "observation_sources": ["scan"],
-        "scan": {"type": "scan", "topic": robot.scan_topic, "enabled": True},
-        "polygons": ["BrakelabStop"],
-        "BrakelabStop": {
+    @property
+    def aisles(self) -> list[tuple[float, float]]:
+        """The narrowest aisle (m) for driving straight at up to each speed (m/s, negative in reverse)."""
+        lanes = (zone for zone in self.bands if sum(zone.turn_rates) == 0 and sum(zone.speeds) != 0)
+        return sorted((max(zone.speeds, key=abs), zone.width) for zone in lanes)
+
+    def polygon(self) -> dict[str, Any]:
+        """Return the parameters of the monitor's polygon."""
+        reach = EVERYWHERE + max(zone.reach for zone in self.bands)
+        zones = [*self.bands, Zone("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))]
+        return {
             "type": "velocity_polygon",
             "action_type": "stop",
             "enabled": True,
             "min_points": 1,  # a chair's leg may be a single point
             "visualize": True,
             "polygon_pub_topic": "brakelab_stop",
-            "holonomic": robot.holonomic,
-            "velocity_polygons": list(zones),
-            **zones,
-        },
-    }
-    return {"collision_monitor": {"ros__parameters": parameters}}
+            "holonomic": self.robot.holonomic,
+            "velocity_polygons": [zone.name for zone in zones],
+            **{zone.name: _parameters(zone) for zone in zones},
+        }
+
+    def parameters(self, reaction_time: float) -> dict[str, Any]:
+        """Return the contents of a parameter file for the node `collision_monitor`."""
+        topics = enumerate(self.robot.topics or [SCAN_TOPIC], start=1)
+        sources = {f"scan_{number}".removesuffix("_1"): scan_source(topic) for number, topic in topics}
+        node = {
+            "source_timeout": scan_timeout(reaction_time),
+            "observation_sources": list(sources),
+            **sources,
+        }
+        return {
+            "collision_monitor": {"ros__parameters": node | {"polygons": [POLYGON], POLYGON: self.polygon()}}
+        }
 
 
-def monitor_assumptions(clearance: Clearance, robot: Nav2Robot) -> list[str]:
-    """Return what the zones take for granted, beyond the model."""
+def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
+    """Size a zone for each band of commands. They follow turns and reverse if the model's stops did."""
+    areas = None if robot.holonomic else clearance.areas
+    if areas and not (areas.proven or clearance.accept_unproven):
+        raise InputError(f"{' '.join(areas.objections)} To export anyway, give `accept_unproven=True`.")
+    slowing = Slowing.of(*robot.ramps, clearance.top_speed, clearance.limits, areas)
+
+    def bands_up_to(top: float) -> list[Zone]:
+        slower = replace(clearance, top_speed=top)
+        return list(
+            turning_zones(slower, areas, robot, slowing) if areas else straight_zones(slower, robot, slowing)
+        )
+
+    def outreach(bands: list[Zone]) -> bool:
+        return any(zone.reach > (robot.scan_range or ANY) for zone in bands)
+
+    if not (bands := bands_up_to(clearance.top_speed)):
+        raise InputError("The robot too often tips over or runs on from every command, so it gets no zone.")
+    if outreach(bands):
+        speeds = range(1, int(clearance.top_speed * 100) + 1)  # cm/s
+        fits = bisect_left(speeds, True, key=lambda speed: outreach(bands_up_to(speed / 100))) / 100
+        farthest = max(bands, key=lambda zone: zone.reach)
+        way_out = f"Up to {fits:g} m/s fits: give that as `max_speed`." if fits else "No speed fits."
+        raise InputError(
+            f"The zone {farthest.name} reaches {round_up(farthest.reach):g} m, past the `scan_range` of "
+            f"{robot.scan_range:g} m. {way_out}"
+        )
+    objections = dict.fromkeys([*clearance.limits.objections, *(areas.objections if areas else [])])
+    said = [*(areas.assumptions if areas else []), *clearance.assumptions]
+    said += _assumptions(bands, robot, slowing, areas is not None)
+    if objections:  # then no part is called proven
+        said = [*objections, *(each for each in said if not each.startswith((NOT_PROVEN, "Proven")))]
+    return Nav2Zones(robot, bands, not objections, said)
+
+
+def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]:
+    """Return the contents of a parameter file for the node `collision_monitor`."""
+    return nav2_zones(clearance, robot).parameters(clearance.reaction_time)
+
+
+def scan_source(topic: str) -> dict[str, Any]:
+    """Return the parameters of a source that reads one scanner."""
+    return {"type": "scan", "topic": topic, "enabled": True}
+
+
+def scan_timeout(reaction_time: float) -> float:
+    """Return the age (s) at which a scan is too old for the zones."""
+    return max(float(reaction_time), SHORTEST_TIMEOUT)
+
+
+def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning: bool) -> list[str]:
+    low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
+    sharpest = max(zone.turn_rates[1] for zone in bands)
+    turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
+    unmeasured = (
+        "Reversing, turning and moving sideways get one zone, which reaches all round by the longest stop "
+        f"ahead. They are taken to need no more. {'' if robot.holonomic else HOW_TO_TURN}"
+    )
     return [
-        "The monitor comes last before the drive, which brakes on a zero command as it did in the tests.",
-        f"The command falls by at most {abs(robot.max_decel):g} m/s² (the velocity smoother's max_decel), "
-        "and the robot follows it as promptly as it stops.",
-        "Reversing, turning and moving sideways were not measured. Their zone reaches all round by the "
-        "longest stop ahead, and they are taken to need no more.",
-        f"A command above {clearance.top_speed:g} m/s stops the robot whenever the sensor sees anything, "
-        "so keep the velocity smoother's max_velocity and min_velocity within that.",
+        "The monitor comes last before the drive, which brakes on a zero command as it did in the tests. "
+        "It goes no faster and turns no more sharply than it is told, except while it slows.",
+        f"The command falls by at most {slowing.ramp:g} m/s² and {slowing.turn_ramp:g} rad/s²: the velocity "
+        f"smoother's max_decel is [{-slowing.ramp}, 0.0, {-round(slowing.turn_ramp, 6)}] or gentler. "
+        + slowing.advice(),
+        *([] if turning else [unmeasured.strip()]),
+        f"A command outside {low:g} to {high:g} m/s{turns} stops the robot whenever the sensor sees "
+        "anything, so keep the velocity smoother's max_velocity and min_velocity within that.",
         *([] if robot.holonomic else ["The robot cannot move sideways."]),
     ]
 
 
-def _zones(clearance: Clearance, robot: Nav2Robot) -> dict[str, dict[str, Any]]:
-    body, top = robot.footprint, clearance.top_speed
-    lag = clearance.limits.distance(top) / top
-    zones, low = {}, 0.0
-    edges = {round_down(top * band / BANDS) for band in range(1, BANDS)} - {0.0}
-    for band, high in enumerate([*sorted(edges), top], start=1):
-        speed = speed_while_slowing(high, top, lag, robot.max_decel)
-        travel = clearance.room(speed) - clearance.margin
-        # Steady braking takes twice as long as covering its distance at full speed.
-        turn = min(STRAIGHT * 2 * travel / speed, math.pi / 2)
-        spare = clearance.margin + body.radius * turn  # the corners swing as the heading turns
-        side = spare + travel * math.sin(min(turn / 2 + STRAIGHT * robot.holonomic, math.pi / 2))
-        box = (body.front + spare + travel, body.back + spare, body.left + side, body.right + side)
-        zones[f"forward_{band}"] = _zone(box, low, high, STRAIGHT)
-        if robot.holonomic:
-            zones[f"forward_{band}"] |= {"direction_start_angle": -STRAIGHT, "direction_end_angle": STRAIGHT}
-        low = high
-        farthest = max(box)
-    reach = max(body.radius + clearance.room(top), farthest)
-    zones["unmeasured_direction"] = _zone((reach,) * 4, -top, top, ANY)
-    zones["too_fast"] = _zone((EVERYWHERE + reach,) * 4, -ANY, ANY, ANY)
-    return zones
-
-
-def _zone(box: tuple[float, ...], low: float, high: float, turn: float) -> dict[str, Any]:
-    """Describe a rectangle (front, back, left, right). Nav2 wants a string of points, and floats."""
-    front, back, left, right = map(round_up, box)
-    return {
-        "points": json.dumps([[front, left], [front, -right], [-back, -right], [-back, left]]),
-        "linear_min": float(low),
-        "linear_max": float(high),
-        "theta_min": -turn,
-        "theta_max": turn,
-    }
+def _parameters(zone: Zone) -> dict[str, Any]:
+    """Nav2 wants a string of points, and floats."""
+    bounds = dict(
+        zip(
+            ("linear_min", "linear_max", "theta_min", "theta_max"), zone.speeds + zone.turn_rates, strict=True
+        )
+    )
+    if zone.direction is not None:
+        bounds |= {"direction_start_angle": -zone.direction, "direction_end_angle": zone.direction}
+    return {"points": json.dumps(zone.points), **{key: float(value) for key, value in bounds.items()}}

@@ -103,13 +103,15 @@ def read_stops(
     speed_name, distance_name = find_columns(table, speed_column, distance_column)
     table, dropped = drop_summaries(table, speed_name, distance_name)
     speeds = table.measure(SPEED, speed_name, speed_unit)
-    endless = _endless(table)
+    posed = has_poses(table)
+    unheld = _marked(table, "held", FALSE) if posed else np.zeros(len(table), dtype=bool)
+    endless = _marked(table, "stopped", FALSE) | _marked(table, "tipped", TRUE) | unheld
     distances = table.measure(DISTANCE, distance_name, distance_unit, skip=endless)
     uppers = upper_readings(table, distances, distance_unit, skip=endless)
     speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
     upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
     distance = np.where(np.isnan(distance), upper, distance)
-    kept, turn_rate, posed = ~np.isnan(distance), turn_rates(table), has_poses(table)
+    kept, turn_rate = ~np.isnan(distance), turn_rates(table)
     table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
     table.refuse((speed < 0) & (not posed), speeds.name, "is negative. Give each speed without its sign")
     largest_distance = np.where(kept & ~endless, np.fmax(abs(distance), upper), 0)
@@ -133,7 +135,7 @@ def read_stops(
     turning, straight = None, True
     if turns := np.count_nonzero(~is_straight(speed, turn_rate) & ~np.isnan(speed) & ~repeats):
         turning = read_turning(table, speed, turn_rate, distance, upper, ~repeats) if posed else None
-        kept, straight = _for_the_line(table, speed, turn_rate, kept, endless)
+        kept, straight = _for_the_line(table, speed, turn_rate, kept, unheld)
         notes.append(_turning_note(turns, posed, straight))
     if never := np.count_nonzero(endless & kept):
         notes.append(
@@ -174,12 +176,12 @@ def mean_rank(values: Floats, among: Floats) -> float:
 
 
 def _for_the_line(
-    table: Table, speed: Floats, turn_rate: Floats, kept: Mask, endless: Mask
+    table: Table, speed: Floats, turn_rate: Floats, kept: Mask, unheld: Mask
 ) -> tuple[Mask, bool]:
     """Choose the straight stops and say so or, if they are too few, others whose paths stand in for them."""
     straight, ahead, moving = is_straight(speed, turn_rate), speed > 0, speed != 0
     enough = min(FEWEST_STRAIGHT, np.count_nonzero(kept & ahead) / 5)
-    for chosen in (straight, ahead & ~endless, moving & ~endless):
+    for chosen in (straight, ahead & ~unheld, moving & ~unheld):
         speeds = abs(speed[kept & chosen])
         if len(speeds) >= max(enough, 2) and np.ptp(speeds) > 0:
             return kept & chosen, chosen is straight
@@ -220,10 +222,9 @@ def _payloads(table: Table, kept: Mask) -> Floats | None:
     return None
 
 
-def _endless(table: Table) -> Mask:
-    endless = np.zeros(len(table), dtype=bool)
-    for name, failure in (("stopped", FALSE), ("tipped", TRUE), ("held", FALSE)):
-        if (column := table.named(name)) and (name != "held" or table.named("turn_rate")):
-            table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
-            endless |= table.is_one_of(column, failure)
-    return endless
+def _marked(table: Table, name: str, words: tuple[str, ...]) -> Mask:
+    """Mark the rows that have one of these words in a column of truths, if there is such a column."""
+    if not (column := table.named(name)):
+        return np.zeros(len(table), dtype=bool)
+    table.refuse(~table.is_one_of(column, ("", *TRUE, *FALSE)), column, "is neither true nor false")
+    return table.is_one_of(column, words)

@@ -9,6 +9,7 @@ from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to
 
 STEERING = 0.1  # rad/s: a turn so gentle that straight stops can stand in for it
+SPINNING = 0.01  # m/s: a robot that turns at a lower speed is spinning on the spot
 SPEED_STEPS, REVERSE_STEPS, TURN_STEPS = 6, 2, 3  # of a grid for stops whose commands are scattered
 REPEATED = 0.02  # of the turning stops: a speed or turn rate that so many share is a line of the grid
 FARTHEST = 1.25  # times its own speed or turn rate: no stop speaks for a faster command
@@ -32,7 +33,8 @@ class CommandGrid:
 
     def __init__(self, stops: TurningStops) -> None:
         self._stops, evidence = stops, stops.evidence
-        self._speed = speed = stops.speed
+        spins = abs(stops.speed) < min(SPINNING, 0.02 * abs(stops.speed).max())
+        self._speed = speed = np.where(spins & ~stops.straight, 0.0, stops.speed)
         self._turn = turn = np.where(abs(stops.turn_rate) < STRAIGHT_AHEAD, 0.0, abs(stops.turn_rate))
         turning = ~stops.straight
         ahead, back = (
@@ -41,7 +43,7 @@ class CommandGrid:
         )
         self.speeds = [-each for each in reversed(back)] + [0.0, *ahead]
         # A real robot has to steer, whatever its tests did.
-        sharpest = min(turn.max(), stops.real_turn_rate) or STEERING * (not evidence.simulated)
+        sharpest = max(min(turn.max(), stops.real_turn_rate), STEERING * (not evidence.simulated))
         turns = [each for each in _lines(turn[turning], sharpest, TURN_STEPS) if each > STEERING]
         self.turn_rates = sorted({0.0, float(min(STEERING, sharpest)), *turns})
 

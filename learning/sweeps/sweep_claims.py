@@ -8,8 +8,8 @@ from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.sweeps.sweep_summary import SHAPING, Sweep, Sweeps
 
 HOW_TO_TURN = (
-    "For zones that follow turns and reverse, `measure` with `turning=True`, or `extract` stops in turns, "
-    "in spins and in reverse. Then `fit` those."
+    "For zones that follow turns and reverse, fit stops in turns, in spins and in reverse: from a robot's "
+    "logs, or from `measure` with `turning=True`."
 )
 
 

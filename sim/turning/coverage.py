@@ -12,8 +12,8 @@ from brakelab.worlds import World, draws
 from brakelab.worlds.distributions import Floats
 
 ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
-SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77, 1.0)
-TURN_SHARES = (0.3, 0.6, 1.0)
+SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the grid too
+TURN_SHARES = (0.3, 0.6)
 STEERING = 0.1  # rad/s: the gentlest turn on the grid, which is what keeps a robot in its lane
 SLOW_REVERSE = 0.25  # of a fast reverse, so that a robot that fails there can still back away
 STRAIGHT_DRAWS = 2  # stops in a round that go straight ahead from any speed. One more has any command
@@ -49,9 +49,10 @@ def _top_speeds(world: World) -> tuple[float, float]:
 def _grid(world: World) -> Floats:
     """Return rows of (speed, turn rate to either side). The limits come first, for a job of few stops."""
     (top, reverse), sharpest = _top_speeds(world), world.robot.max_turn_rate
-    speeds = [top * share for share in SPEED_SHARES] + [0.0, -reverse]
+    speeds = [*(round(top * share, 3) for share in SPEED_SHARES), top, 0.0, -reverse]
     if reverse > SPEED_SHARES[2] * top:
-        speeds.append(-SLOW_REVERSE * reverse)
-    turns = [0.0, min(STEERING, sharpest), *(max(sharpest * s, min(STEERING, sharpest)) for s in TURN_SHARES)]
+        speeds.append(round(-SLOW_REVERSE * reverse, 3))
+    between = (turn for share in TURN_SHARES if (turn := round(sharpest * share, 3)) > STEERING)
+    turns = [0.0, min(STEERING, sharpest), *between, sharpest]
     limits = [(top, sharpest), (-reverse, sharpest), (top, 0.0), (0.0, sharpest), (speeds[0], 0.0)]
     return np.array([each for each in dict.fromkeys([*limits, *product(speeds, turns)]) if any(each)])

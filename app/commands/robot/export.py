@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 from brakelab import learning
 from brakelab.app import options
-from brakelab.app.outputs import claim_outputs
-from brakelab.app.terminal import print_json, say
-from brakelab.learning.defaults import DEFAULT_RISK, MAX_DECEL, SCAN_TOPIC
+from brakelab.app.outputs import claim_outputs, claim_with_plot
+from brakelab.app.terminal import print_json, print_table, say
+from brakelab.app.wording import for_command_line
+from brakelab.learning.defaults import DEFAULT_RISK, MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
 from brakelab.learning.errors import InputError
 
 NAV2 = "Nav2"
@@ -41,49 +42,114 @@ def export(
     footprint: Annotated[
         str | None,
         options.in_panel(
-            NAV2, "SHAPE", "In m: length and width (0.5x0.4), a radius (0.3), or Nav2's own list of corners."
+            NAV2,
+            "SHAPE",
+            "In m: length and width (0.5x0.4), a radius (0.3), or Nav2's own list of corners. "
+            "Default: that of the simulated robot.",
         ),
     ] = None,
     max_decel: Annotated[
-        float, options.in_panel(NAV2, "A", "The velocity smoother's max_decel, in m/s².")
-    ] = MAX_DECEL,
+        float | None,
+        options.in_panel(NAV2, "A", f"The velocity smoother's max_decel, in m/s². Default: {MAX_DECEL}."),
+    ] = None,
+    max_turn_decel: Annotated[
+        float | None,
+        options.in_panel(
+            NAV2, "A", f"The same for turns, in rad/s². Default: {MAX_TURN_DECEL / MAX_DECEL:g} times that."
+        ),
+    ] = None,
     holonomic: Annotated[
         bool, Option("--holonomic", help="The robot can move sideways.", rich_help_panel=NAV2)
     ] = False,
-    scan_topic: Annotated[str, options.in_panel(NAV2, "TOPIC", "The laser scan to watch.")] = SCAN_TOPIC,
+    scan_topic: Annotated[
+        list[str] | None,
+        options.in_panel(NAV2, "TOPIC", f"A laser scan to watch. Repeat it for each. Default: {SCAN_TOPIC}."),
+    ] = None,
+    scan_range: Annotated[
+        float | None,
+        options.in_panel(NAV2, "M", "How far the scanners see, in m. No zone may reach farther."),
+    ] = None,
+    merge: Annotated[
+        Path | None,
+        options.in_panel(
+            NAV2, "PARAMS", "Your Nav2 parameter file. The output is a copy with the zones added."
+        ),
+    ] = None,
     json: options.Json = False,
     force: options.Force = False,
 ) -> None:
     """Write speed limits for a real robot."""
     from brakelab.learning.export.clearance import round_up
-    from brakelab.learning.export.nav2 import monitor_assumptions
 
-    if output.resolve() == model.resolve():
-        raise InputError(f"'{output}' is the model. Write the limits to another file.")
-    claim_outputs(output, force=force)
-    robot = None
+    for what, given in (("the model", model), ("your own parameter file", merge)):
+        if given and output.resolve() == given.resolve():
+            raise InputError(f"'{output}' is {what}. Write the limits to another file.")
+    if merge and format is Format.TABLE:
+        raise InputError("--merge is for --format nav2. Leave it out for a table.")
     if format is Format.NAV2:
-        if footprint is None:
-            raise InputError("--format nav2 needs the robot's outline, such as --footprint 0.5x0.4 (in m).")
-        robot = learning.Nav2Robot(learning.Footprint.parse(footprint), max_decel, holonomic, scan_topic)
+        claim_with_plot(output, force=force)
+    else:
+        claim_outputs(output, force=force)
+    fitted = learning.Model.load(model)
     clearance = learning.Clearance.of(
-        learning.Model.load(model),
+        fitted,
         reaction_time=reaction_time,
         margin=margin,
         risk=risk,
         max_speed=max_speed,
         accept_unproven=accept_unproven,
     )
-    assumptions = clearance.assumptions
-    if robot:
-        learning.export_nav2(clearance, robot, output, force=force)
-        assumptions += monitor_assumptions(clearance, robot)
+    top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))
+    proven, assumptions, aisles, wrote = clearance.limits.proven, clearance.assumptions, [], f"{output}"
+    if format is Format.NAV2:
+        robot = learning.Nav2Robot(
+            _outline(footprint, fitted), max_decel, holonomic, scan_topic, scan_range, max_turn_decel
+        )
+        zones = _write_zones(clearance, robot, output, merge, force=force)
+        proven, assumptions, aisles, wrote = (
+            zones.proven,
+            zones.assumptions,
+            zones.aisles,
+            f"{output} and {output}.png",
+        )
     else:
         learning.export_table(clearance, output, force=force)
-    top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))
+    assumptions = list(map(for_command_line, assumptions))
     if json:
-        claims = {"risk": risk, "proven": clearance.limits.proven, "evidence": clearance.evidence}
-        print_json({**claims, "assumptions": assumptions, "top_speed": top, "room_at_top_speed": room})
+        claims = {"risk": risk, "proven": proven, "evidence": clearance.evidence, "assumptions": assumptions}
+        widths = {"aisles": [{"speed": speed, "width": width} for speed, width in aisles]} if aisles else {}
+        print_json({**claims, "top_speed": top, "room_at_top_speed": room, **widths})
         return
-    say(f"Wrote {output}: up to {top:g} m/s, which needs {room:g} m free. Evidence: {clearance.evidence}.")
+    say(f"Wrote {wrote}: up to {top:g} m/s, which needs {room:g} m free. Evidence: {clearance.evidence}.")
     say(*(f"- {sentence}" for sentence in assumptions))
+    if aisles:
+        say()
+        rows = ((f"{speed:.4g}", f"{width:.3f}") for speed, width in aisles)
+        print_table(("Speed up to (m/s)", "Narrowest aisle (m)"), rows, text_columns=0)
+
+
+def _outline(footprint: str | None, model: "learning.Model") -> "learning.Footprint":
+    if footprint is not None:
+        return learning.Footprint.parse(footprint)
+    if model.footprint is None:
+        raise InputError("--format nav2 needs the robot's outline, such as --footprint 0.5x0.4 (in m).")
+    return learning.Footprint.around(model.footprint)
+
+
+def _write_zones(
+    clearance: "learning.Clearance",
+    robot: "learning.Nav2Robot",
+    output: Path,
+    merge: Path | None,
+    *,
+    force: bool,
+) -> "learning.Nav2Zones":
+    from brakelab.app.figures.style import saving
+    from brakelab.app.figures.zones import zones_figure
+    from brakelab.learning.export.limit_files import nav2_file
+    from brakelab.learning.saving.whole_files import side_file, write_text
+
+    zones, text = nav2_file(clearance, robot, merge)
+    with saving(zones_figure(zones), side_file(output, ".png"), force=force):
+        write_text(output, text, force=force)
+    return zones

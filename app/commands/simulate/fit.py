@@ -70,6 +70,13 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
     else:
         say("No speed is safe: too few stops show that the robot comes to rest upright.")
     say(limits.assumptions[0])
+    if model.sweeps:
+        areas = model.swept_areas()
+        say(
+            f"\nTurning zones reach from {areas.speeds[0]:.3g} to {areas.speeds[-1]:.3g} m/s, "
+            f"at up to {areas.turn_rates[-1]:.3g} rad/s.",
+            areas.assumptions[0],
+        )
 
 
 def _term(value: float) -> str:

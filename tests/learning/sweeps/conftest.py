@@ -30,7 +30,7 @@ class Robot:
         braking = random.uniform(*self.braking, speed.shape) / np.where(slides, 2, 1)
         lasts = (abs(speed) + 0.28 * abs(turn_rate)) / braking  # the faster wheel sets the pace
         turns = abs(turn_rate) / self.turn_braking if self.turn_braking else lasts
-        delay, shares = self.latency + reaction, np.linspace(0, 1, 10 * (SAMPLES - 1) + 1)
+        delay, shares = self.latency + reaction, np.linspace(0, 1, 2 * SAMPLES - 1)
         time = (delay + np.maximum(lasts, turns)) * (1 - np.sqrt(1 - shares))
 
         def progress(duration):
@@ -40,7 +40,7 @@ class Robot:
         heading = turn_rate * progress(turns)
         course = np.where(slides, turn_rate * np.minimum(time, delay), heading)
         steps = np.diff(speed * progress(lasts)) * np.exp(0.5j * (course[:, 1:] + course[:, :-1]))
-        return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))[:, ::10], heading[:, ::10]
+        return np.pad(steps.cumsum(axis=1), ((0, 0), (1, 0)))[:, ::2], heading[:, ::2]
 
     def table(self, speed, turn_rate, seed=0, stages=("via1", "via2", "via3", "end")):
         place, heading = self.paths(speed, turn_rate, seed)

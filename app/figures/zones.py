@@ -1,0 +1,66 @@
+"""A figure of Nav2 zones from above, around the robot."""
+
+import math
+
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, Patch, Polygon
+
+from brakelab.app.figures.style import GREY, panels
+from brakelab.learning import Footprint, Nav2Zones
+from brakelab.learning.export.nav2_robot import ANY
+
+COLUMNS = 4
+
+
+def zones_figure(zones: Nav2Zones) -> Figure:
+    """Draw a panel for each band of turn rates, which holds the zones of all its speeds."""
+    # Straight first, then ever sharper to the left, then to the right.
+    turns = sorted(
+        {zone.turn_rates for zone in zones.bands}, key=lambda band: (band[1] < 0, abs(sum(band)), band[1])
+    )
+    speeds = sorted({zone.speeds for zone in zones.bands}, key=lambda band: -sum(band))
+    columns = min(len(turns) + 1, COLUMNS)
+    figure, axes = panels(math.ceil((len(turns) + 1) / columns), columns, size=(3.6, 3.4))
+    colours = {band: colormaps["viridis"](index / len(speeds)) for index, band in enumerate(speeds)}
+    for panel, band in zip(axes, turns, strict=False):
+        for zone in sorted(
+            (zone for zone in zones.bands if zone.turn_rates == band), key=lambda zone: -zone.reach
+        ):
+            style = "--" if zone.speeds[0] < 0 else "-"
+            panel.add_patch(
+                Polygon(zone.points, fill=False, color=colours[zone.speeds], linestyle=style, linewidth=1.3)
+            )
+        _draw_robot(panel, zones.robot.footprint)
+        panel.update_datalim([point for zone in zones.bands for point in zone.points])
+        panel.autoscale_view()
+        panel.set(aspect="equal", xlabel="Ahead (m)", ylabel="Left (m)")
+        panel.set_title(_title(*band), fontsize="medium")
+    for panel in axes[len(turns) :]:
+        panel.set_axis_off()
+    keys = [
+        Patch(
+            fill=False, color=colour, linestyle="--" if low < 0 else "-", label=f"{low:.3g} to {high:.3g} m/s"
+        )
+        for (low, high), colour in colours.items()
+    ]
+    axes[-1].legend(handles=keys, loc="center", title="Commanded speed", frameon=False)
+    figure.suptitle(
+        f"Stop zones{'' if zones.proven else ' (not proven)'}. Any other command keeps the robot stopped."
+    )
+    return figure
+
+
+def _draw_robot(axes: Axes, footprint: Footprint) -> None:
+    corners, radius = footprint.outline
+    body = Circle((0, 0), radius) if radius else Polygon(corners)
+    body.set(color=GREY, alpha=0.5, linewidth=0)
+    axes.add_patch(body)
+    axes.plot(0, 0, ">", color="black", markersize=4)
+
+
+def _title(low: float, high: float) -> str:
+    if low == -high:
+        return "Any other direction" if high == ANY else f"Within ±{high:.3g} rad/s"
+    return f"Left, {low:.3g} to {high:.3g} rad/s" if low > 0 else f"Right, {-high:.3g} to {-low:.3g} rad/s"

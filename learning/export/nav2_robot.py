@@ -1,0 +1,81 @@
+"""What Nav2's zones must know of a robot besides its stops, and the zones themselves."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from brakelab.learning.defaults import MAX_DECEL, MAX_TURN_DECEL
+from brakelab.learning.errors import InputError
+from brakelab.learning.export.footprint import Footprint
+
+ANY = 1e9  # past every velocity
+MOST_SCANNERS = 16
+
+
+@dataclass(frozen=True)
+class Nav2Robot:
+    """A robot's outline, its velocity smoother and its scanners.
+
+    `max_decel` (m/s²) and `max_turn_decel` (rad/s²) are the smoother's, of either sign. The first defaults to
+    Nav2's own, and the second to Nav2's ratio of the two. `scan_topic` is one topic or several, by default
+    `scan`, and `scan_range` how far they see (m) from the robot's origin.
+    """
+
+    footprint: Footprint
+    max_decel: float | None = None
+    holonomic: bool = False
+    scan_topic: str | Sequence[str] | None = None
+    scan_range: float | None = None
+    max_turn_decel: float | None = None
+
+    def __post_init__(self) -> None:
+        for name, unit in (("max_decel", "m/s²"), ("max_turn_decel", "rad/s²")):
+            if (value := getattr(self, name)) is not None and not 0.001 <= abs(value) <= 1e6:
+                raise InputError(f"`{name}` is {value:g}. Give 0.001 to 1e6 {unit}, of either sign.")
+        if self.scan_range is not None and not 0 < self.scan_range < math.inf:
+            raise InputError(f"`scan_range` is {self.scan_range:g}. Give how far the scanners see, in m.")
+        if len(self.topics) > MOST_SCANNERS:
+            raise InputError(f"`scan_topic` names {len(self.topics)} scanners. Give at most {MOST_SCANNERS}.")
+        for topic in self.topics:
+            if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
+                raise InputError(f"{topic!r} is no ROS topic name. Give one such as /front/scan.")
+
+    @property
+    def topics(self) -> list[str]:
+        """The topics that were given, each once."""
+        return (
+            [self.scan_topic]
+            if isinstance(self.scan_topic, str)
+            else list(dict.fromkeys(self.scan_topic or ()))
+        )
+
+    @property
+    def ramps(self) -> tuple[float, float]:
+        """How fast the smoother slows the command: in m/s², and in rad/s²."""
+        ramp = abs(self.max_decel or MAX_DECEL)
+        return ramp, abs(self.max_turn_decel or ramp * MAX_TURN_DECEL / MAX_DECEL)
+
+
+@dataclass(frozen=True)
+class Zone:
+    """The `points` (m) of a polygon, for commands within `speeds` (m/s) and `turn_rates` (rad/s).
+
+    For a robot that can move sideways, the command must also point within `direction` rad of straight ahead.
+    """
+
+    name: str
+    speeds: tuple[float, float]
+    turn_rates: tuple[float, float]
+    points: list[list[float]]
+    direction: float | None = None
+
+    @property
+    def reach(self) -> float:
+        """How far it reaches from the robot's origin, in m."""
+        return max(math.hypot(*point) for point in self.points)
+
+    @property
+    def width(self) -> float:
+        """The narrowest aisle in which it touches neither wall, in m."""
+        return round(max(y for _, y in self.points) - min(y for _, y in self.points), 3)

@@ -1,0 +1,44 @@
+"""Zones for a robot whose turns were not measured: rectangles ahead, and one square for all else."""
+
+import math
+from collections.abc import Iterator
+from itertools import pairwise
+
+from brakelab.learning.export.clearance import Clearance, round_down, round_up
+from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
+from brakelab.learning.export.slowing import Slowing
+from brakelab.learning.sweeps.command_grid import STEERING
+
+BANDS = 10
+ASKEW = 0.1  # rad of sideways heading that still count as driving straight
+
+
+def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> Iterator[Zone]:
+    """Yield the zones in the order that the monitor is to try them."""
+    body, top = robot.footprint, clearance.top_speed
+    edges = sorted({round_down(top * band / BANDS) for band in range(BANDS)} | {top})
+    box = [0.0] * 4
+    for band, (low, high) in enumerate(pairwise(edges), start=1):
+        speed = slowing.speed(high, top)
+        travel = clearance.room(speed) - clearance.margin
+        # Steady braking takes twice as long as covering its distance at full speed.
+        turn = min(STEERING * 2 * travel / speed, math.pi / 2)
+        spare = clearance.margin + body.radius * turn  # the corners swing as the heading turns
+        side = spare + travel * math.sin(min(turn / 2 + ASKEW * robot.holonomic, math.pi / 2))
+        own = (body.front + spare + travel, body.back + spare, body.left + side, body.right + side)
+        box = list(map(max, box, own))  # the robot may be slower than its command
+        direction = ASKEW if robot.holonomic else None
+        yield Zone(f"forward_{band}", (low, high), (-STEERING, STEERING), rectangle(*box), direction)
+    reach, sharpest = max(body.radius + clearance.room(top), *box), ANY
+    if areas := clearance.areas:  # of a robot that moves sideways: its turns that fail must still stop it
+        speeds = (areas.speeds[0], min(top, areas.speeds[-1]))
+        sharpest = max(
+            (each for each in areas.turn_rates if areas.allows(speeds, (-each, each))), default=0.0
+        )
+    yield Zone("unmeasured_direction", (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
+
+
+def rectangle(front: float, back: float, left: float, right: float) -> list[list[float]]:
+    """Return the corners of a rectangle that reaches so far (m) each way, rounded outward."""
+    front, back, left, right = map(round_up, (front, back, left, right))
+    return [[front, left], [front, -right], [-back, -right], [-back, left]]
