@@ -8,13 +8,18 @@ from brakelab.sim import Simulator
 
 
 class KnownLimits:
-    """Limits at one risk. They are proven only in the world where the model's stops were measured."""
+    """Limits at one risk. They are proven only in the world where the model's stops were measured.
 
-    def __init__(self, simulator: Simulator, model: Model, risk: float) -> None:
+    Keys that start as one of `ignored` may differ, because the policy allows for them by itself.
+    """
+
+    def __init__(
+        self, simulator: Simulator, model: Model, risk: float, ignored: tuple[str, ...] = ()
+    ) -> None:
         self.worst = model.proof_or_estimate(risk)  # for a robot that knows nothing
         if (origin := model.origin) is None:
             self.worst = self.worst.unproven("the model does not record that its stops come from this world.")
-        elif change := difference(origin.world, origin.body, simulator, BESIDE_THE_STOPS):
+        elif change := difference(origin.world, origin.body, simulator, BESIDE_THE_STOPS + ignored):
             self.worst = self.worst.unproven(f"the stops come from another world: {change}.")
 
     def given(self, known: Mapping[str, float]) -> Limits:

@@ -2,127 +2,131 @@
 
 import math
 from dataclasses import replace
-from statistics import NormalDist
 
 import numpy as np
 
 from brakelab.agent.policies.contract import Policy
+from brakelab.agent.policies.gap_filter import GapFilter
 from brakelab.agent.policies.known_limits import KnownLimits
-from brakelab.agent.tasks.approach_task import ApproachEpisode
+from brakelab.agent.policies.slowing import CommandLimit, without_noise
 from brakelab.agent.tasks.wall_episodes import Observation
 from brakelab.learning import Limits, Model
 from brakelab.sim import Simulator
-from brakelab.sim.robot import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
-# An episode brakes from slow and from fast speeds, so the bound's share of the risk is spent twice.
-STOP_SHARE, SENSOR_SHARE = 0.45, 0.1
-PARK = 0.8  # of `task.near`
-AVERAGES = 3  # how many numbers of readings it tries averaging over
+# Shares of the risk. An episode brakes from slow and from fast speeds, so the stops' share is spent twice.
+STOP_SHARE = 0.45
+NOISE_SHARE = 0.06
+EXTREME_SHARE = 0.02  # for each of the largest speed error and the lowest bias
+PARK = 0.9  # of `task.near`
+CRAWL = 0.01  # m/s, or this share of a `max_speed` under 1. A slower command is not worth moving for
+MOST_TIMEOUTS = 0.02  # above which it warns
+
+
+def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
+    """Return `safe` for the `approach` task."""
+    limits = KnownLimits(simulator, model, risk * STOP_SHARE, ignored=("sensor.outlier_",))
+    driver, (verdict, *others) = SafeApproach(limits, simulator.world, risk), limits.worst.assumptions
+    why = f"In approach, a risk of {risk:g} an episode needs {limits.worst.risk:g} a stop."
+    explained = replace(limits.worst, assumptions=[f"{verdict} {why}", *others])
+    cause = driver.why_it_cannot_arrive()
+    warnings = (f"task.near = {simulator.world.task.near:g} m cannot be met: {cause}",) if cause else ()
+    return Policy("safe", driver, explained, risk=risk, warnings=warnings)
 
 
 def sight(world: World, risk: float) -> float:
     """Return the room that can be counted on where an obstacle may appear, as the sensor would read it."""
     if world.obstacle is None:
         return math.inf
-    return world.obstacle.nearest + quantile(world.sensor.range_bias, risk * SENSOR_SHARE / 4)
-
-
-def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
-    """Return `safe` for the `approach` task."""
-    limits = KnownLimits(simulator, model, risk * STOP_SHARE).worst
-    why = f"In approach, a risk of {risk:g} an episode needs {limits.risk:g} a stop."
-    explained = replace(limits, assumptions=[f"{limits.assumptions[0]} {why}", *limits.assumptions[1:]])
-    return Policy("safe", SafeApproach(limits, simulator.world, risk), explained, risk=risk)
+    return world.obstacle.nearest + quantile(world.sensor.range_bias, risk * EXTREME_SHARE)
 
 
 class SafeApproach:
-    """Commands only speeds from which a stop ordered at the next tick still ends in time.
+    """Commands only speeds from which a stop ordered at the next tick still ends in time, and then parks.
 
-    It knows the world's sensor and control rate, as an engineer would from the data sheets. It does not
-    know the episode's conditions.
+    It knows the world's sensor, latency and control rate, as an engineer would from the data sheets. Of the
+    episode's conditions it knows only `task.known`. Its distances are in the sensor's terms, as the bound is.
     """
 
-    def __init__(self, limits: Limits, world: World, risk: float) -> None:
-        self._sensor, self._period = world.sensor, 1 / world.task.control_rate
-        slice_of_risk = risk * SENSOR_SHARE / 4  # for each of: speed error, bias, noise and outliers
-        chances = ApproachEpisode.reading_count(world)
-        self._overspeed = 1 + max(quantile(world.sensor.speed_error, 1 - slice_of_risk), 0.0)
-        self._deviations = -NormalDist().inv_cdf(slice_of_risk / chances / AVERAGES)
-        self._windows = _windows(world.sensor.outlier_rate / 2, slice_of_risk / chances / AVERAGES)
-        # The bound is in the sensor's terms, so these distances must be too.
-        low_bias, usual_bias, high_bias = (
-            quantile(world.sensor.range_bias, share) for share in (slice_of_risk, 0.5, 1 - slice_of_risk)
+    def __init__(self, limits: KnownLimits, world: World, risk: float) -> None:
+        self._limits, self._world, self._sight = limits, world, sight(world, risk)
+        extreme, bias = risk * EXTREME_SHARE, world.sensor.range_bias
+        overspeed = 1 + quantile(world.sensor.speed_error, 1 - extreme)
+        # The slowest stops are all bias and latency, so those two stand at the slow end of the stops' share.
+        slow_end = 1 - risk * STOP_SHARE
+        self._period = overspeed / world.task.control_rate
+        self._latency = overspeed * sum(
+            quantile(each, slow_end) for each in (world.brake.latency, world.brake.rise_time)
         )
-        self._sight = sight(world, risk)
-        self._slowest, self._near = limits.slowest, PARK * world.task.near + usual_bias
-        # A stop shrinks at least as the speed does, and here the sensor's noise is allowed for apart.
-        speeds, moving = limits.speeds, slice(1, None)
-        seconds = np.minimum.accumulate(((limits.distances[moving] - low_bias) / speeds[moving])[::-1])[::-1]
-        shrunk = np.minimum(limits.distances[moving], high_bias + seconds * speeds[moving])
-        distances = np.maximum.accumulate(np.append(high_bias, shrunk))
-        self._limits = replace(limits, distances=distances)
-        self._with_blind_time = replace(
-            self._limits, distances=distances + speeds * self._period * self._overspeed
-        )
+        self._biases = quantile(bias, extreme), quantile(bias, slow_end)
+        self._gap = GapFilter(world, risk * NOISE_SHARE, overspeed, self._biases[0], self._sight)
+        self._near = PARK * world.task.near + quantile(bias, 0.1)
+        self._least_latency = quantile(world.brake.latency, 0.1)
+        self._crawl = CRAWL * min(world.robot.max_speed, 1.0)
+        self._command_limits: dict[Limits, CommandLimit] = {}
         self.reset()
 
     def reset(self) -> None:
         """Forget the last episode."""
-        self._times, self._odometer = [0.0], [0.0]  # the most that the robot can have driven by each tick
-        self._fastest = 0.0  # m/s that it can reach before the next tick
-        self._readings: list[tuple[float, float]] = []  # (value, odometer when taken)
-        self._taken = -math.inf
+        self._gap.reset()
+        self._parking = self._parked_short = False
+        self._command = 0.0
 
     def __call__(self, observation: Observation) -> float:
         """Return the speed for the next control period."""
-        self._remember(observation)
-        room = self._room()
-        speed = min(self._with_blind_time.speed(room), observation.max_speed)
-        if speed < observation.speed:
-            # Slowing to a speed and holding it takes more room than braking right through.
-            needed = self._limits.distance(observation.speed * (1 - 1e-6))
-            speed = min(speed, max(room - needed, 0.0) / (self._period * self._overspeed))
-        if speed < self._slowest and observation.distance <= self._near:
-            speed = 0.0
-        self._fastest = max(speed, observation.speed)
-        return speed
+        self._gap.update(observation)
+        limit = self._command_limit(self._limits.given(observation.known))
+        speed = min(limit.fastest(self._gap.least, observation.speed, self._command), observation.max_speed)
+        if self._parking and observation.speed == 0:
+            self._parking, self._parked_short = False, True  # from here on, it goes as near as is safe
+        elif not (self._parking or self._parked_short) and speed < observation.speed:
+            lowers_the_mean = speed * observation.time < self._gap.driven
+            ends_near = self._gap.likely - observation.speed * self._least_latency <= self._near
+            self._parking = lowers_the_mean and ends_near
+        self._command = 0.0 if self._parking or speed < self._crawl else speed
+        return self._command
 
-    def _remember(self, observation: Observation) -> None:
-        driven = (
-            max(self._fastest, observation.speed) * self._overspeed * (observation.time - self._times[-1])
+    def why_it_cannot_arrive(self) -> str | None:
+        """Say what keeps it from coming within `task.near`, if that holds for over 2% of episodes."""
+        task, bias, high_bias = self._world.task, self._world.sensor.range_bias, self._biases[1]
+        limit = self._command_limit(self._limits.worst)
+        if (doubt := self._gap.doubt(task.near)) == math.inf:
+            return "too few readings come in an episode to outvote the outliers."
+        if (last_reading := limit.room_for(self._crawl)) >= self._sight:
+            return "the model allows no speed within the room that can be counted on."
+        # It gives up at that reading. The lower the bias, the further off the wall then is.
+        kept = {
+            "a sensor.range_bias that varies": high_bias - quantile(bias, MOST_TIMEOUTS),
+            "the errors of the readings": doubt,
+            "its shortest move": last_reading - high_bias,
+        }
+        if (needed := sum(kept.values())) > task.near:
+            causes = ", ".join(
+                f"{metres:.3f} m for {cause}" for cause, metres in kept.items() if metres > 5e-4
+            )
+            return (
+                f"at this risk the robot keeps {causes}. "
+                f"Set task.near to {math.ceil(needed * 110) / 100:g} or more, or use a better sensor."
+            )
+        far = quantile(task.distance, 1 - MOST_TIMEOUTS)
+        if obstacle := self._world.obstacle:
+            far = min(far, sum(quantile(each, 0.75) for each in (obstacle.after, obstacle.distance)))
+        gaps = np.geomspace(task.near, max(far, task.near), 100)
+        speeds = np.array(
+            [limit.fastest(min(gap + quantile(bias, 0.5) - doubt, self._sight), 0, 0) for gap in gaps]
         )
-        self._times.append(observation.time)
-        self._odometer.append(self._odometer[-1] + driven)
-        taken = observation.time - observation.age
-        if taken > self._taken + 1e-6:
-            recent = math.ceil(observation.age / self._period) + 2
-            odometer = float(np.interp(taken, self._times[-recent:], self._odometer[-recent:]))
-            self._readings.append((observation.distance, odometer))
-            self._taken = taken
+        seconds = np.sum(np.diff(gaps) / speeds[1:].clip(self._crawl, self._world.robot.max_speed))
+        if seconds <= task.time_limit:
+            return None
+        outliers = " Outliers lengthen the bound, so fit stops measured with sensor.outlier_rate = 0."
+        return (
+            f"at safe speeds, {far:.3g} m take over {seconds:.3g} s, which is past task.time_limit."
+            + outliers * (self._world.sensor.outlier_rate > 0)
+        )
 
-    def _room(self) -> float:
-        """Return the least that the free distance can be now, in the sensor's terms."""
-        rooms = (self._least(count, kept) for count, kept in self._windows if count <= len(self._readings))
-        return max(rooms, default=-math.inf)
-
-    def _least(self, count: int, kept: int) -> float:
-        """Carry the last readings forward to now, and take the mean of the shortest, less its noise."""
-        readings, driven = self._readings[-count:], self._odometer[-1]
-        shortest = sorted(map(sum, readings))[:kept]
-        spread = sensor.spread(self._sensor, shortest[-1] - readings[0][1])
-        noise = self._deviations * spread / math.sqrt(kept) + self._sensor.quantisation / 2
-        return min(sum(shortest) / kept - noise, self._sight + readings[0][1]) - driven
-
-
-def _windows(long_rate: float, chance: float) -> list[tuple[int, int]]:
-    """Return (readings, how many of the shortest to keep), where a long outlier is kept with this chance."""
-    from scipy.special import bdtrc
-
-    windows = []
-    for count in (2**power for power in range(9)):
-        dropped = next((most for most in range(count) if bdtrc(most, count, long_rate) <= chance), count)
-        if dropped < count:
-            windows.append((count, count - dropped))
-    return windows[::2][:AVERAGES]
+    def _command_limit(self, limits: Limits) -> CommandLimit:
+        if limits not in self._command_limits:
+            quiet = without_noise(limits, *self._biases)
+            self._command_limits[limits] = CommandLimit(quiet, self._period, self._latency)
+        return self._command_limits[limits]
