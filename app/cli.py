@@ -19,7 +19,7 @@ from brakelab.app.wording import for_command_line, learn_spellings
 COMMANDS = {
     ("Simulate and learn", "simulate"): ("run", "worlds", "measure", "fit", "speed"),
     ("Test policies", "policies"): ("evaluate", "replay", "stress"),
-    ("Your own robot", "robot"): ("extract", "calibrate", "export"),
+    ("Your own robot", "robot"): ("extract", "calibrate", "export", "audit"),
     ("Teach", "teach"): ("watch", "lesson", "homework", "check"),
 }
 BAD_INPUT, BUG = 2, 70

@@ -22,6 +22,7 @@ from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim.scene.scanner import Scan
 
 INSTANT = 1e-9  # s
+NO_SMOOTHER = Omission("The file has no velocity_smoother, so Nav2's default holds the speed to 0.5 m/s.")
 
 
 @dataclass(frozen=True)
@@ -58,7 +59,7 @@ class Nav2Setup:
         )
         smoother = reader.read(SmootherSettings)
         if not named and "max_velocity" not in smoother.model_fields_set:
-            reader.omit("The file has no velocity_smoother, so Nav2's default holds the speed to 0.5 m/s.")
+            reader.omissions.append(NO_SMOOTHER)
         if smoother.max_accel[1] and (smoother.max_velocity[1] or smoother.min_velocity[1]):
             reader.omit("The smoother allows sideways motion, which is not modelled.", unsafe=True)
 

@@ -29,6 +29,9 @@ class Omission(NamedTuple):
     text: str
     unsafe: bool = False
 
+    def __str__(self) -> str:
+        return self.text + " A file with that cannot pass." * self.unsafe
+
 
 def _corners(value: Any) -> Any:
     """Read Jazzy's string of pairs, or Humble's flat list."""

@@ -1,0 +1,144 @@
+"""What an audit found: each test, and what the whole rests on."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple
+
+from brakelab.agent.audit.workability import Workability
+from brakelab.agent.nav2_nodes.node_settings import Omission
+from brakelab.sim.turning.pose import Pose
+
+Outline = list[tuple[float, float]]
+
+
+class Tick(NamedTuple):
+    """One step of a trial: the robot's true motion, its command, and the zone that changed that."""
+
+    time: float
+    speed: float
+    turn_rate: float
+    command: tuple[float, float]
+    zone: str | None
+
+
+@dataclass(frozen=True)
+class TrialRecord:
+    """One trial from above, in the robot's frame as the monitor first acts, or else at the start."""
+
+    ending: str  # "clear", "touch", "tipped", or still "moving"
+    gap: float  # m
+    piece: tuple[float, float]
+    poses: list[Pose]
+    zones: list[tuple[str, str, Outline]]  # the name, action and outline of each in force
+    conditions: dict[str, float]
+    ticks: list[Tick]
+
+
+@dataclass(frozen=True)
+class BrakeTest:
+    """One command against one piece. A failure has a `cause`, its `detail`, and what would mend it."""
+
+    number: int
+    name: str
+    kind: str
+    speed: float
+    turn_rate: float
+    passed: bool
+    basis: str  # "worst conditions", "draws" or "undecided"
+    draws: int
+    touches: int
+    trial: TrialRecord
+    cause: str | None = None
+    detail: str | None = None
+    advice: tuple[str, ...] = ()
+    changes: tuple[tuple[str, Any], ...] = ()  # parameters of the monitor, by dotted name
+
+    @property
+    def evidence(self) -> str:
+        """What its verdict rests on, in words."""
+        counted = f"{self.touches} of {self.draws} draws touched"
+        if self.basis == "undecided":
+            return f"the worst conditions touched, and {counted}: too few to pass it"
+        return counted if self.draws else f"{self.trial.gap:.2f} m to spare in the worst conditions"
+
+    @property
+    def fix(self) -> str | None:
+        """The change that would pass, in words."""
+        settings = "; ".join(f"{key}: {value!r}" for key, value in self.changes)
+        return " ".join([*self.advice, *([f"Set {settings}."] if settings else [])]) or None
+
+    def summary(self) -> dict[str, Any]:
+        """Return it as plain data, without the trial's path."""
+        keys = "number name kind speed turn_rate passed basis draws touches cause detail fix"
+        return {key: getattr(self, key) for key in keys.split()} | {
+            "changes": dict(self.changes),
+            "gap": self.trial.gap,
+        }
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The tests of a file, what was left out of them, and what they assume."""
+
+    risk: float
+    tests: list[BrakeTest]
+    omissions: list[Omission]
+    assumptions: list[str]
+    footprint: Outline
+    workability: Workability | None  # None for a single test
+
+    @property
+    def failures(self) -> list[BrakeTest]:
+        """The tests that did not pass, those that are sure to fail first."""
+        return sorted(
+            (test for test in self.tests if not test.passed), key=lambda test: test.basis == "undecided"
+        )
+
+    @property
+    def causes(self) -> dict[str, list[BrakeTest]]:
+        """The failures by their cause."""
+        causes = dict.fromkeys(str(test.cause) for test in self.failures)
+        return {cause: [test for test in self.failures if test.cause == cause] for cause in causes}
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """All the changes to the monitor's parameters that the failures call for."""
+        return {key: value for test in self.failures for key, value in test.changes}
+
+    @property
+    def passed(self) -> bool:
+        """Whether every test passed, and nothing that was left out could make the real robot stop later."""
+        return not self.failures and not any(omission.unsafe for omission in self.omissions)
+
+    @property
+    def verdict(self) -> str:
+        """The result and its basis, as a sentence or two."""
+        chance, total = f"{100 * self.risk:g}%", len(self.tests)
+        bases = Counter(test.basis for test in self.tests)
+        if self.passed:
+            return (
+                f"The chance of a touch is within {chance} in each test. Of the {total}, "
+                f"{bases['worst conditions']} passed in the world's worst conditions, "
+                f"and {bases['draws']} by draws with 95% confidence."
+            )
+        unsure = bases["undecided"]
+        sure = len(self.failures) - unsure
+        reasons = {
+            f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
+            f"In {unsure} of {total}, the worst conditions touch, and the draws are too few to pass.": unsure,
+            "The file relies on a setting that is not modelled.": any(each.unsafe for each in self.omissions),
+        }
+        return " ".join(reason for reason, holds in reasons.items() if holds)
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `brakelab audit --json` prints."""
+        return {
+            "passed": self.passed,
+            "verdict": self.verdict,
+            "risk": self.risk,
+            "tests": [test.summary() for test in self.tests],
+            "changes": self.changes,
+            "not_modelled": [omission._asdict() for omission in self.omissions],
+            "workability": self.workability and asdict(self.workability),
+            "assumptions": self.assumptions,
+        }

@@ -1,0 +1,189 @@
+"""The commands to test: the hardest of each band that a file's zones tell apart."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import replace
+from itertools import pairwise, product
+from typing import NamedTuple
+
+from brakelab.agent.nav2_nodes.chain import NO_SMOOTHER, Nav2Setup
+from brakelab.agent.nav2_nodes.monitor_zones import Shape
+from brakelab.agent.nav2_nodes.node_settings import BandSettings, Omission
+from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+from brakelab.worlds.schema import Robot
+
+NUDGE = 1e-3  # m/s or rad/s past the edge of a band
+CREEP = 0.05  # m/s
+LONGEST_SLOWING = 6.0  # s of the smoother's ramp, by when the robot trails it steadily
+
+
+class Motion(NamedTuple):
+    """A command in m/s and rad/s. One that the robot is still slowing to has `before`, the one it left."""
+
+    speed: float
+    turn_rate: float
+    before: tuple[float, float] | None = None
+
+    @property
+    def twist(self) -> Twist:
+        """The command as Nav2 takes it."""
+        return self.speed, 0.0, self.turn_rate
+
+    @property
+    def kind(self) -> str:
+        """One of straight, reverse, arc, spin and slowing."""
+        if self.before:
+            return "slowing"
+        return (
+            "spin"
+            if not self.speed
+            else "reverse"
+            if self.speed < 0
+            else "arc"
+            if self.turn_rate
+            else "straight"
+        )
+
+    def __str__(self) -> str:
+        side = "left" if self.turn_rate > 0 else "right"
+        way = "reverse" if self.speed < 0 else "ahead" if self.speed else f"spin {side}"
+        value, unit = (abs(self.speed), "m/s") if self.speed else (abs(self.turn_rate), "rad/s")
+        if self.before:
+            return f"{way}, slowing from {abs(sum(self.before)):.4g} to {value:.4g} {unit}"
+        turning = f", {side} at {abs(self.turn_rate):.4g} rad/s" if self.speed and self.turn_rate else ""
+        return f"{way} at {value:.4g} {unit}{turning}"
+
+
+class Envelope(NamedTuple):
+    """The signed limits of the commands: the smoother's, or the robot's where those are lower."""
+
+    speeds: tuple[float, float]
+    turn_rates: tuple[float, float]
+
+    @classmethod
+    def of(cls, setup: Nav2Setup, robot: Robot) -> "Envelope":
+        """Combine a file's limits with a robot's."""
+        low, high = setup.smoother.min_velocity, setup.smoother.max_velocity
+        return cls(
+            (max(low[0], -robot.top_reverse_speed), min(high[0], robot.max_speed)),
+            (max(low[2], -robot.max_turn_rate), min(high[2], robot.max_turn_rate)),
+        )
+
+
+def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
+    """Let a file with no smoother go as fast as its bands expect, since that may stand in another file."""
+    bands = _bands(setup)
+    edges = [edge for band in bands for edge in (band.linear_min, band.linear_max)]
+    low, high = setup.smoother.min_velocity, setup.smoother.max_velocity
+    if NO_SMOOTHER not in setup.omissions or all(low[0] <= edge <= high[0] for edge in edges):
+        return setup
+    limits = {
+        "min_velocity": (min(low[0], *edges), *low[1:]),
+        "max_velocity": (max(high[0], *edges), *high[1:]),
+    }
+    wider = Omission(
+        "The file has no velocity_smoother, so it got Nav2's default, with the speeds of its bands."
+    )
+    omissions = [wider if each == NO_SMOOTHER else each for each in setup.omissions]
+    return replace(setup, smoother=setup.smoother.model_copy(update=limits), omissions=omissions)
+
+
+def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
+    """Return the commands at the outer corners of every band, then those for slowing into a band."""
+    bands = _bands(setup)
+    edges = [edge for band in bands for edge in (band.linear_min, band.linear_max)]
+    if any(zone.settings.holonomic for zone in setup.monitor.zones):
+        edges += [-edge for edge in edges]
+    dead = setup.smoother.deadband_velocity
+    speeds = _values(edges, envelope.speeds, dead[0])
+    turns = _values(
+        (e for band in bands for e in (band.theta_min, band.theta_max)), envelope.turn_rates, dead[2]
+    )
+
+    cells: dict[tuple[object, ...], list[Motion]] = defaultdict(list)
+    for speed, turn in product(speeds, turns):
+        if max(abs(speed), abs(turn)) > NUDGE * 1.01:
+            shapes = _shapes(setup, Motion(speed, turn))
+            for quarter in product(_sides(speed), _sides(turn)):
+                cells[*quarter, *shapes].append(Motion(speed, turn))
+    steady = {corner for cell in cells.values() for corner in _outer_corners(cell)}
+    gentler = {
+        half for each in steady for half in _halves(each) if _shapes(setup, half) == _shapes(setup, each)
+    }
+    if any(zone.settings.action_type == "approach" for zone in setup.monitor.zones):
+        gentler.add(
+            Motion(min(CREEP, envelope.speeds[1]), 0.0)
+        )  # the slower, the nearer it lets the robot come
+    steady |= {
+        each
+        for each in gentler
+        if each.speed and _sent(each.speed, dead[0]) and _sent(each.turn_rate, dead[2])
+    }
+    ordered = sorted(
+        steady, key=lambda each: (_KINDS.index(each.kind), -abs(each.speed), -abs(each.turn_rate), each)
+    )
+    return ordered + [slowing for each in ordered if (slowing := _slowing_to(each, setup, envelope))]
+
+
+_KINDS = ("straight", "arc", "spin", "reverse")
+
+
+def _bands(setup: Nav2Setup) -> list[BandSettings]:
+    return [shape.band for zone in setup.monitor.zones for shape in zone.shapes if shape.band]
+
+
+def _shapes(setup: Nav2Setup, motion: Motion) -> list[Shape | None]:
+    return [zone.shape_for(motion.twist) for zone in setup.monitor.zones]
+
+
+def _values(edges: Iterable[float], limits: tuple[float, float], deadband: float) -> list[float]:
+    """Return the values on, and just either side of, each edge. A narrow band gets its middle instead."""
+    low, high = limits
+    lines = sorted(
+        {low + 0.0, 0.0, high, *(e + 0.0 for e in (*edges, deadband, -deadband) if low < e < high)}
+    )
+    values = set(lines)
+    for left, right in pairwise(lines):
+        nudge = min(NUDGE, (right - left) / 2)
+        values |= {left + nudge, right - nudge}
+    return [value for value in sorted(values) if _sent(value, deadband)]
+
+
+def _sent(value: float, deadband: float) -> bool:
+    return not value or abs(value) >= deadband
+
+
+def _halves(motion: Motion) -> list[Motion]:
+    """Return the commands at half the speed and at half the turn, which a wide band must serve too."""
+    speed, turn = motion.speed / 2, motion.turn_rate / 2
+    return [Motion(speed, motion.turn_rate)] * (abs(speed) >= CREEP * 2) + [Motion(motion.speed, turn)] * (
+        abs(turn) >= CREEP * 2
+    )
+
+
+def _sides(value: float) -> list[int]:
+    return [side for side in (1, -1) if side * value >= 0]
+
+
+def _outer_corners(cell: list[Motion]) -> set[Motion]:
+    """Return the commands that no other outdoes in both speed and turn, the straightest and the tightest."""
+    corners, sharpest = set(), -1.0
+    for each in sorted(cell, key=lambda each: (-abs(each.speed), -abs(each.turn_rate))):
+        if abs(each.turn_rate) > sharpest:
+            corners.add(each)
+            sharpest = abs(each.turn_rate)
+    straightest = min(cell, key=lambda each: (abs(each.turn_rate), -abs(each.speed)))
+    tightest = min(cell, key=lambda each: (abs(each.speed), -abs(each.turn_rate)))
+    return corners | {straightest, tightest}
+
+
+def _slowing_to(motion: Motion, setup: Nav2Setup, envelope: Envelope) -> Motion | None:
+    """Return the test of slowing to a straight run or a spin, from the fastest of its kind."""
+    if motion.speed and motion.turn_rate:
+        return None
+    axis, value, limits = (
+        (0, motion.speed, envelope.speeds) if motion.speed else (2, motion.turn_rate, envelope.turn_rates)
+    )
+    drop = min(abs(limits[value > 0] - value), -setup.smoother.max_decel[axis] * LONGEST_SLOWING)
+    start = value + drop * (1 if value > 0 else -1)
+    return motion._replace(before=(start, 0.0) if motion.speed else (0.0, start)) if drop > NUDGE else None

@@ -1,0 +1,179 @@
+"""The audit: drive at a test piece with every kind of command that a Nav2 file allows."""
+
+import math
+from collections.abc import Sequence
+
+from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
+from brakelab.agent.audit.band_commands import Envelope, as_fast_as_its_bands, motions
+from brakelab.agent.audit.lanes import PIECE_RADIUS
+from brakelab.agent.audit.proving_ground import Course, ProvingGround
+from brakelab.agent.audit.remedies import changes, diagnose
+from brakelab.agent.audit.shared_runs import relative, seen_from
+from brakelab.agent.audit.trials import Trial
+from brakelab.agent.audit.verdicts import Verdict
+from brakelab.agent.audit.workability import Workability
+from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.learning.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
+from brakelab.learning.errors import InputError
+from brakelab.learning.saving.whole_files import PathLike
+from brakelab.sim import Simulator
+from brakelab.sim.jobs.runner import Progress
+from brakelab.worlds import World, WorldLike, load_world
+from brakelab.worlds.draws import STOP_KEYS, distributions
+from brakelab.worlds.errors import check_range
+
+WORK = 300_000  # ticks of Nav2 after which no more is drawn: about half a minute
+FIRST_DRAWS = 3  # enough to confirm a plain failure
+MOST_MOTIONS = 1500
+
+
+def audit(
+    world: WorldLike,
+    parameters: PathLike,
+    *,
+    risk: float = DEFAULT_RISK,
+    test: int | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> Audit:
+    """Brake-test a Nav2 parameter file on a world's robot, or repeat the one `test` with that number.
+
+    A test fails unless its chance of a touch is shown to be within `risk`.
+    """
+    check_range("risk", risk, MIN_RISK, MAX_RISK)
+    given = load_world(world)
+    with Simulator(given.model_copy(update={"lidars": given.fitted_lidars, "scene": None})) as simulator:
+        setup = as_fast_as_its_bands(
+            Nav2Setup.read(parameters, [lidar.topic for lidar in given.fitted_lidars])
+        )
+        envelope, ground = Envelope.of(setup, given.robot), ProvingGround(simulator, setup, risk, seed)
+        verdicts = _judge(ground, envelope, risk, test, progress or (lambda done, total: None))
+        ahead = [each.shown.gap for each in verdicts if each.passed and each.course.motion.kind == "straight"]
+        return Audit(
+            risk,
+            _tests(ground, envelope, verdicts, test or 1),
+            setup.omissions,
+            _assumptions(given, ground, envelope, verdicts),
+            list(simulator.footprint),
+            None if test else Workability.of(ground, envelope, max(min(ahead, default=0.0), 0.05), risk),
+        )
+
+
+def _judge(
+    ground: ProvingGround, envelope: Envelope, risk: float, only: int | None, progress: Progress
+) -> list[Verdict]:
+    planned, verdicts, count = motions(ground.setup, envelope), [], 0
+    if len(planned) > MOST_MOTIONS:
+        raise InputError(
+            f"The file's bands make {len(planned):,} commands to test, over the limit of {MOST_MOTIONS:,}."
+        )
+    for done, motion in enumerate(planned):
+        progress(done, len(planned))
+        for course in ground.courses(motion):
+            count += 1
+            if only in (None, count):
+                verdicts.append(verdict := Verdict.of(ground, course, risk))
+                verdict.draw(ground, FIRST_DRAWS, WORK)
+        if only and verdicts:
+            break
+    if not count:
+        raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
+    if not verdicts:
+        raise InputError(f"`test` is {only}, but this audit has the tests 1 to {count}.")
+    # Those that have touched already come first: one failure settles the file, and the rest need less care.
+    for verdict in sorted(verdicts, key=lambda each: -each.touches):
+        if verdict.open:
+            settled = any(not (each.open or each.passed) for each in verdicts)
+            verdict.draw(ground, math.inf, WORK // 3 if settled else WORK)
+    return verdicts
+
+
+def _tests(
+    ground: ProvingGround, envelope: Envelope, verdicts: Sequence[Verdict], first: int
+) -> list[BrakeTest]:
+    faults = {index: diagnose(ground, each.course) for index, each in enumerate(verdicts) if not each.passed}
+    mended = dict(zip(faults, changes(list(faults.values()), ground, envelope), strict=True))
+    tests = []
+    for index, verdict in enumerate(verdicts):
+        motion, fault = verdict.course.motion, faults.get(index)
+        tests.append(
+            BrakeTest(
+                first + index,
+                f"{motion}: {verdict.course.lane.name}",
+                motion.kind,
+                motion.speed,
+                motion.turn_rate,
+                verdict.passed,
+                verdict.basis,
+                verdict.draws,
+                verdict.touches,
+                _record(ground, verdict.course, verdict.shown),
+                fault.cause if fault else None,
+                fault.detail if fault else None,
+                tuple(fault.advice if fault else ()),
+                tuple(mended.get(index, {}).items()),
+            )
+        )
+    return tests
+
+
+def _record(ground: ProvingGround, course: Course, trial: Trial) -> TrialRecord:
+    ticks = [Tick(*each) for each in trial.log]
+    acts = next((index for index, tick in enumerate(ticks) if tick.zone), 0)
+    poses = trial.drive.poses[len(trial.drive.poses) - 1 - len(ticks) + acts :]
+    piece, conditions, drawn = (
+        seen_from(poses[0], trial.piece),
+        trial.drive.run.conditions,
+        distributions(ground.world),
+    )
+    return TrialRecord(
+        trial.ending,
+        trial.gap,
+        (piece.real, piece.imag),
+        [relative(poses[0], pose) for pose in poses],
+        [
+            (shape.name, zone.settings.action_type, [(x, y) for x, y in shape.outline.exterior.coords[:-1]])
+            for zone in ground.setup.monitor.zones
+            if (shape := zone.shape_for(course.motion.twist))
+        ],
+        {key: getattr(conditions, key.partition(".")[2]) for key in STOP_KEYS if key in drawn},
+        ticks,
+    )
+
+
+def _assumptions(
+    world: World, ground: ProvingGround, envelope: Envelope, verdicts: Sequence[Verdict]
+) -> list[str]:
+    (reverse, top), lidar = envelope.speeds, world.fitted_lidars[0]
+    said = [
+        f"Commands were tested up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and "
+        f"{max(map(abs, envelope.turn_rates)):g} rad/s: the smoother's limits, or the robot's where lower.",
+        f"The test piece is {2000 * PIECE_RADIUS:g} mm thick, stands still, and reflects every beam.",
+        f"The worst conditions take each drawn key, and each error of a lidar, so far out that worse has a "
+        f"chance of {100 * ground.worst.share:.2g}%, all at once and with the worst timing.",
+    ]
+    if not world.lidars:
+        said.append(
+            f"The world has no [[lidars]], so the default lidar was used: {lidar.beams} beams all round from "
+            f"the base link, {lidar.range[0]:g} to {lidar.range[1]:g} m, at {world.sensor.rate:g} Hz."
+        )
+    if world.floor.patches:
+        said.append("The slipperiest patch of the floor was taken to lie under every stop.")
+    if any(each.worst.drive.run.held < 1 for each in verdicts):
+        said.append(
+            "The tyres cannot hold some turns that the file allows. Those were driven as wide as they need."
+        )
+    for source, topic in ground.setup.lidars.items():
+        sensor = next(sight.sensor for sight in ground.worst.sights if sight.lidar.topic == topic)
+        if sensor.delay + 1 / sensor.rate > ground.setup.timeout(source) + 1e-9:
+            said.append(
+                f"Scans of {source!r} outlive its source_timeout, which will keep stopping the robot."
+            )
+    if world.evidence and top > world.evidence.speed_range[1]:
+        said.append(f"The world's real stops reach only {world.evidence.speed_range[1]:g} m/s.")
+    return [
+        *said,
+        "Nav2 acts as release 1.3.13 does, both nodes are active, and nothing else commands the base.",
+        "The stops are simulated, and hold for a real robot only as far as the world describes it.",
+        "This is no safety certification.",
+    ]

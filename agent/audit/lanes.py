@@ -1,0 +1,136 @@
+"""Where the test piece stands: in the middle of the path, and at each edge."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import shapely
+from numpy.typing import NDArray
+
+from brakelab.agent.audit.band_commands import Motion
+from brakelab.agent.audit.shared_runs import Cruise
+from brakelab.agent.nav2_nodes.monitor_zones import Points, Zone
+from brakelab.worlds.distributions import Floats
+
+PIECE_RADIUS = 0.035  # m
+OVERLAP = 0.01  # m by which a piece at the edge reaches into the path
+SPACING = 0.005  # m between the places of a lane, near the robot
+RUN_UP = 0.3  # m before a piece that no zone holds
+Mask = NDArray[np.bool_]
+
+
+@lru_cache(maxsize=1024)
+def grown(outline: shapely.Geometry) -> shapely.Geometry:
+    """Return where the centre of a piece that touches an outline may be."""
+    area = shapely.make_valid(outline).buffer(PIECE_RADIUS)
+    shapely.prepare(area)
+    return area
+
+
+def within(area: shapely.Geometry, places: Points) -> Mask:
+    """Tell which places lie in an area."""
+    return np.asarray(shapely.contains_xy(area, places.real, places.imag))
+
+
+@dataclass(frozen=True, eq=False)
+class Lane:
+    """A standing piece as a cruising robot sees it. It is at `places`, `leads` seconds before the touch."""
+
+    name: str
+    cruise: Cruise
+    leads: Floats
+    places: Points
+    pace: float  # m/s at which it comes nearer
+
+    def place(self, lead: float) -> complex:
+        """Return the piece's centre in the robot's frame, `lead` seconds before the touch."""
+        return complex(self.cruise.earlier(self.places[0], np.array(lead)))
+
+    def covered(self, zones: Sequence[Zone], motion: Motion) -> Mask:
+        """Tell at which places some zone could notice the piece."""
+        covered = np.zeros(len(self.leads), bool)
+        for zone in zones:
+            if shape := zone.shape_for(motion.twist):
+                inside = np.where(within(grown(shape.outline), self.places), self.leads, -np.inf)
+                covered |= self.leads <= np.maximum.accumulate(inside) + horizon(zone)
+        return covered
+
+    def entry(self, zones: Sequence[Zone], motion: Motion, pivots: bool) -> float | None:
+        """Return the lead from which to drive at the piece, or None if it is never outside the zones.
+
+        That is where it last enters them. But a robot that `pivots` may find it anywhere beside itself.
+        """
+        covered = self.covered(zones, motion)
+        first = int(covered.argmax())
+        if not covered.any() or (pivots and first > 0):
+            free = self.leads[: first or None]
+            return float(min(free[-1], RUN_UP / self.pace))
+        if not covered[first:].all():
+            return float(self.leads[first + covered[first:].argmin()])
+        if self.cruise.turn_rate:
+            return float(self.leads[first - 1]) if first else None
+        return float(self.leads[-1])  # the lidars see no further
+
+
+def horizon(zone: Zone) -> float:
+    """Return how many seconds a zone looks ahead."""
+    settings = zone.settings
+    return (
+        settings.time_before_collision + settings.simulation_time_step
+        if settings.action_type == "approach"
+        else 0
+    )
+
+
+def lanes(body: shapely.Polygon, cruise: Cruise, farthest: float) -> list[Lane]:
+    """Return a lane for each point at which a piece in the middle or at an edge would hit the body.
+
+    They lead back `farthest` metres, or until the piece would have stood in the body.
+    """
+    corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
+    length, found = 2 * (np.abs(corners).max() + PIECE_RADIUS) * math.pi, []
+    for name, seed in _seeds(body, corners, cruise):
+        pace = abs(cruise.velocity + 1j * cruise.turn_rate * seed)
+        lap = math.tau * pace / abs(cruise.turn_rate) if cruise.turn_rate else math.inf
+        half = min(lap / 2, length)
+        around = cruise.earlier(seed, np.linspace(-half, half, math.ceil(2 * half / SPACING) + 1) / pace)
+        inside = within(grown(body), around)
+        contacts = around[1:][inside[:-1] & ~inside[1:]]
+        for contact in contacts:
+            far = min(lap, farthest + length)
+            leads = np.unique(np.r_[0 : min(far, 4.0) : SPACING, 0 : far : max(far / 1000, SPACING)]) / pace
+            places = cruise.earlier(contact, leads)
+            free = int(within(grown(body), places).argmax()) or len(leads)
+            where = f", by the {_corner_name(contact - corners[:-1].mean())}" if len(contacts) > 1 else ""
+            found.append(Lane(name + where, cruise, leads[:free], places[:free], pace))
+    return found
+
+
+def _seeds(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[tuple[str, complex]]:
+    """Yield the name of each line or circle on which a piece comes, and a point of it near the body."""
+    spare = PIECE_RADIUS - OVERLAP
+    if not cruise.turn_rate:
+        right, left = corners.imag.min(), corners.imag.max()
+        yield from [
+            ("middle", 0.5j * (left + right)),
+            ("left edge", 1j * (left + spare)),
+            ("right edge", 1j * (right - spare)),
+        ]
+        return
+    centre = cruise.centre
+    pivot, outward = shapely.Point(centre.real, centre.imag), -centre / abs(centre) if centre else 1
+    near, far = body.exterior.distance(pivot), np.abs(corners - centre).max()
+    inner = near + PIECE_RADIUS + OVERLAP if body.intersects(pivot) else near - spare
+    for name, radius in [
+        ("middle", (inner + far + spare) / 2),
+        ("outer edge", far + spare),
+        ("inner edge", inner),
+    ]:
+        if radius > SPACING:
+            yield name, centre + outward * radius
+
+
+def _corner_name(place: complex) -> str:
+    return f"{'front' if place.real > 0 else 'rear'} {'left' if place.imag > 0 else 'right'}"

@@ -1,0 +1,224 @@
+"""Trials of one file in one world: under the worst conditions, or under drawn ones."""
+
+import math
+from collections.abc import Mapping
+from functools import lru_cache
+from time import monotonic
+from typing import NamedTuple
+
+import numpy as np
+import shapely
+
+from brakelab.agent.audit.band_commands import Motion
+from brakelab.agent.audit.lanes import PIECE_RADIUS, Lane, horizon, lanes
+from brakelab.agent.audit.shared_runs import HALT, Command, SharedRun, Track
+from brakelab.agent.audit.trials import Sense, Trial
+from brakelab.agent.audit.worst_case import WorstCase
+from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.sim import Simulator
+from brakelab.sim.floor import worst_floors
+from brakelab.sim.scene.scanner import Scan, Scanner
+from brakelab.sim.scene.surroundings import Disc, Surroundings
+from brakelab.sim.turning.pose import Pose
+from brakelab.worlds import Conditions, draws
+
+STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
+STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
+STRIDE = 0.04  # m between the first looks for where the monitor acts
+LONGEST_DRAWING = 45.0  # s on the clock
+SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
+
+
+class Course(NamedTuple):
+    """One test: a motion and a lane, entered `lead` seconds before the touch, perhaps from rest."""
+
+    motion: Motion
+    lane: Lane
+    lead: float
+    from_rest: bool
+
+    @property
+    def first_command(self) -> Command:
+        """What the robot is doing before the trial."""
+        return HALT if self.from_rest else self.motion.before or self.motion[:2]
+
+
+class ProvingGround:
+    """Lays out the tests of a motion, and runs their trials."""
+
+    def __init__(self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int) -> None:
+        self.world, self.setup, self.seed = simulator.world, setup, seed
+        self.body, period = shapely.Polygon(simulator.footprint), setup.period
+        # A faster smoother is heard only once a step, which can only make the stop later.
+        step = period * math.ceil(STEPS[0] / period - 1e-9) / math.ceil(period / STEPS[1] - 1e-9)
+        self.track, self.period = Track(simulator, step), max(period, step)
+        self.worst = WorstCase(self.world, setup, self.track, risk)
+        self._ticks, self._deadline = 0, monotonic() + LONGEST_DRAWING
+        self._worst_conditions = lru_cache(None)(self.worst.conditions)
+        self.worst_runs = lru_cache(4)(self._worst_runs)
+        self._drawn_run = lru_cache(1000)(self._draw_run)
+
+    @property
+    def work(self) -> int:
+        """How much has been simulated. Unlike the time taken, it is the same on every machine."""
+        return self._ticks + SIMULATED_STEP * self.track.work
+
+    @property
+    def overdue(self) -> bool:
+        """Whether a slow machine has run out of time for draws."""
+        return monotonic() > self._deadline
+
+    def courses(self, motion: Motion) -> list[Course]:
+        """Return the tests of a motion. One that cannot hit a standing piece has none."""
+        cruise, zones = self.worst_runs(motion[:2], motion[:2])[0].cruise, self.setup.monitor.zones
+        reaches = [
+            shape.reach + horizon(zone) * abs(cruise.velocity)
+            for zone in zones
+            if (shape := zone.shape_for(motion.twist))
+        ]
+        sights = [sight.lidar.range[1] + abs(sight.mount) for sight in self.worst.sights]
+        pivots = bool(cruise.turn_rate) and self.body.intersects(
+            shapely.Point(cruise.centre.real, cruise.centre.imag)
+        )
+        found = []
+        for lane in lanes(self.body, cruise, min(max(reaches, default=0), max(sights, default=0))):
+            if (lead := lane.entry(zones, motion, pivots)) is not None:
+                found.append(Course(motion, lane, lead, from_rest=False))
+            elif not motion.before:
+                found.append(Course(motion, lane, self._least_noticed(motion, lane), from_rest=True))
+        return found
+
+    def worst_trial(self, course: Course) -> Trial:
+        """Return the trial under the worst conditions that came nearest to the piece."""
+        trials = []
+        for run in self.worst_runs(course.motion[:2], course.first_command):
+            trial = Trial.begin(run, self.worst.setup, course.motion)
+            trial.put(
+                course.lane.place(course.lead if course.from_rest else self._latest_lead(trial, course))
+            )
+            oldest = max((sight.age for sight in self.worst.sights), default=0.0)
+            trials.append(self._finish(trial, self._worst_sense(trial), course, oldest + 2 * self.period))
+            if trial.ending != "clear":
+                return trial
+        return min(trials, key=lambda trial: trial.gap)
+
+    def drawn_trial(self, course: Course, number: int) -> Trial:
+        """Return the trial with this number among those under drawn conditions."""
+        trial = Trial.begin(
+            self._drawn_run(course.motion[:2], course.first_command, number), self.setup, course.motion
+        )
+        chance = draws.generator(self.seed, "evaluate", f"audit {course.motion} {course.lane.name} {number}")
+        early = 0.0 if course.from_rest or course.motion.before else chance.random() * self.period
+        trial.put(course.lane.place(min(course.lead + early, course.lane.leads[-1])))
+        around = Surroundings([Disc(trial.piece.real, trial.piece.imag, PIECE_RADIUS)])
+        oldest = max((sight.age for sight in self.worst.sights), default=0.0)
+        return self._finish(
+            trial, self.drawn_sense(trial, around, chance), course, max(STANDING, oldest + self.period)
+        )
+
+    def drawn_conditions(self, number: int) -> Conditions:
+        """Return a trial's conditions. A patch has no place here, so the slipperiest lies everywhere."""
+        drawn = draws.draw(self.world, self.seed, "evaluate", range(number, number + 1))
+        return worst_floors(next(draws.conditions(self.world, drawn, 1)))[0]
+
+    def drawn_sense(self, trial: Trial, around: Surroundings, chance: np.random.Generator) -> Sense:
+        """Return the world's lidars, running since well before the trial, their beams falling anywhere."""
+        drive, steps = trial.drive, {sight.lidar.topic: sight.beam_step for sight in self.worst.sights}
+        turned = [
+            each.model_copy(
+                update={
+                    "heading": each.heading + math.degrees(steps.get(each.topic, 0)) * (chance.random() - 0.5)
+                }
+            )
+            for each in self.world.lidars
+        ]
+        world = self.world.model_copy(update={"lidars": turned})
+        lidars = [
+            Scanner(world, index, drive.run.conditions, chance)
+            for index, each in enumerate(turned)
+            if each.topic in steps
+        ]
+        running = max((each.sensor.delay + 10 / each.sensor.rate for each in lidars), default=0.0)
+
+        def sense(time: float) -> tuple[Pose, Mapping[str, Scan]]:
+            scans = {}
+            for lidar in lidars:
+                scan = lidar.latest(time + running, lambda times: drive.poses_at(times - running), around)
+                taken = scan.time - running
+                scans[scan.topic] = scan._replace(time=taken, pose=drive.odometry_at(taken, time))
+            return drive.poses[-1], scans
+
+        return sense
+
+    def _finish(self, trial: Trial, sense: Sense, course: Course, patience: float) -> Trial:
+        trial.finish(sense, self.body, course.lead * course.lane.pace, patience)
+        self._ticks += len(trial.drive.poses)
+        return trial
+
+    def _worst_runs(self, command: Command, first: Command) -> list[SharedRun]:
+        return [self._run(each, command, first) for each in self._worst_conditions(command)]
+
+    def _draw_run(self, command: Command, first: Command, number: int) -> SharedRun:
+        return self._run(self.drawn_conditions(number), command, first)
+
+    def _run(self, conditions: Conditions, command: Command, first: Command) -> SharedRun:
+        """Start a run at its `first` command, on a floor that falls toward the piece."""
+        return SharedRun(
+            self.track, conditions._replace(slope=-conditions.slope) if command[0] < 0 else conditions, first
+        )
+
+    def _worst_sense(self, trial: Trial) -> Sense:
+        """Return the worst scans, a whole tick late, since the piece may enter a zone just after one."""
+        drive = trial.drive
+
+        def sense(time: float) -> tuple[Pose, Mapping[str, Scan]]:
+            time -= self.period
+            scans = self.worst.scans(time, drive.pose_at, trial.piece)
+            if drive.run.conditions.speed_error:
+                ages = {sight.lidar.topic: sight.age for sight in self.worst.sights}
+                scans = {
+                    topic: scan._replace(pose=drive.odometry_at(time - ages[topic], time))
+                    for topic, scan in scans.items()
+                }
+            return drive.pose_at(time), scans
+
+        return sense
+
+    def _passed_on(self, trial: Trial, place: complex) -> float:
+        """Return the share of its command that the monitor would now let through, with a piece at a place."""
+        trial.put(place)
+        self._ticks += 1
+        command = trial.chain.monitored(
+            trial.motion.twist, trial.start, *self._worst_sense(trial)(trial.start)
+        )
+        return math.hypot(*command) / math.hypot(*trial.motion.twist)
+
+    def _latest_lead(self, trial: Trial, course: Course) -> float:
+        """Return the lead at which the monitor only just acts, by marching in and then halving."""
+        lane = course.lane
+        far = near = course.lead
+        while self._passed_on(trial, lane.place(near)) > 1 - 1e-9:
+            if near <= 0:
+                return course.lead
+            far, near = near, max(near - max(STRIDE / lane.pace, near / 20), 0.0)
+        while (far - near) * lane.pace > 0.001:
+            middle = (far + near) / 2
+            far, near = (
+                (middle, near) if self._passed_on(trial, lane.place(middle)) > 1 - 1e-9 else (far, middle)
+            )
+        return near
+
+    def _least_noticed(self, motion: Motion, lane: Lane) -> float:
+        """Return the lead at which a robot at rest is held back least by a piece that is always in a zone."""
+        trial = Trial.begin(self.worst_runs(motion[:2], HALT)[0], self.worst.setup, motion)
+        leads = np.linspace(0, lane.leads[-1], min(math.ceil(lane.leads[-1] * lane.pace / STRIDE), 60) + 2)[
+            1:-1
+        ]
+        middle = lane.leads[-1] / 2
+        return float(
+            max(
+                leads,
+                key=lambda lead: (round(self._passed_on(trial, lane.place(lead)), 6), -abs(lead - middle)),
+                default=0.0,
+            )
+        )

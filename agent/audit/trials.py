@@ -1,0 +1,148 @@
+"""One drive at the test piece, with Nav2 in the loop."""
+
+import math
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+import shapely
+
+from brakelab.agent.audit.band_commands import LONGEST_SLOWING, Motion
+from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
+from brakelab.agent.audit.shared_runs import HALT, Command, SharedRun, compose, seen_from
+from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
+from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+from brakelab.sim.scene.scanner import Scan
+from brakelab.sim.turning.pose import Pose
+from brakelab.worlds.distributions import Floats
+
+LONGEST_TRIAL = 90.0  # s
+Ending = Literal["clear", "touch", "tipped", "moving"]
+Sense = Callable[[float], tuple[Pose, Mapping[str, Scan]]]  # from a time to what the monitor is given then
+
+
+class Drive:
+    """The robot's poses, a step apart. Its run is simulated only from the first change of its command."""
+
+    def __init__(self, run: SharedRun) -> None:
+        self.run, self.step, self.moment = run, run.track.step, run.start
+        self.poses = [run.start.pose]
+        self._base: Pose | None = None
+
+    @property
+    def time(self) -> float:
+        """The seconds driven so far."""
+        return (len(self.poses) - 1) * self.step
+
+    @property
+    def odometry(self) -> Twist:
+        """The velocity as the robot measures it."""
+        truth = 1 + self.run.conditions.speed_error
+        return self.moment.speed / truth, 0.0, self.moment.turn_rate
+
+    def advance(self, command: Command) -> None:
+        """Drive for one step."""
+        if self._base is None and math.dist(command, self.run.command) < 1e-9:
+            self.poses.append(self.run.cruise.pose(self.time + self.step))
+            return
+        self._base = self._base or self.poses[-1]
+        self.moment = self.run.following(self.moment, command)
+        self.poses.append(compose(self._base, self.moment.pose))
+
+    def pose_at(self, time: float) -> Pose:
+        """Return the pose at any time so far. Before the start, the robot cruised."""
+        if time <= 0:
+            return self.run.cruise.pose(time)
+        index, part = divmod(time / self.step, 1)
+        if index >= len(self.poses) - 1:
+            return self.poses[-1]
+        (x, y, heading), after = self.poses[int(index)], self.poses[int(index) + 1]
+        return Pose(
+            x + part * (after.x - x), y + part * (after.y - y), heading + part * (after.heading - heading)
+        )
+
+    def poses_at(self, times: Floats) -> Floats:
+        """Return a row of `pose_at` for each time."""
+        return np.array([self.pose_at(time) for time in times.tolist()])
+
+    def odometry_at(self, time: float, now: float) -> Pose:
+        """Return where odometry puts the robot at a past time, if it is right about `now`."""
+        return self.pose_at(now - (now - time) / (1 + self.run.conditions.speed_error))
+
+
+@dataclass
+class Trial:
+    """A drive at a piece under a `motion`, which has begun by the time `start` (s)."""
+
+    drive: Drive
+    chain: Nav2Chain
+    motion: Motion
+    start: float = 0.0
+    piece: complex = 0j
+    ending: Ending = "moving"
+    gap: float = math.inf  # the least room between the body and the piece, in m
+    # The time, the robot's speed and turn rate, the command, and the zone that acted, at each step.
+    log: list[tuple[float, float, float, Command, str | None]] = field(default_factory=list)
+
+    @classmethod
+    def begin(cls, run: SharedRun, setup: Nav2Setup, motion: Motion) -> "Trial":
+        """Bring the robot to the moment at which its command is the motion's.
+
+        While it slows to that, the larger zones of the faster commands get no credit for seeing the piece.
+        """
+        drive = Drive(run)
+        if motion.before:
+            ramp = Nav2Chain(setup, (motion.before[0], 0.0, motion.before[1]))
+            while drive.time < 5 * LONGEST_SLOWING:
+                ramp.step(drive.time, motion.twist, drive.poses[-1], drive.odometry, {})
+                if math.dist(ramp.smoothed, motion.twist) < 1e-9:
+                    break
+                drive.advance((ramp.smoothed[0], ramp.smoothed[2]))
+        return cls(drive, Nav2Chain(setup, motion.twist), motion, drive.time)
+
+    def put(self, place: complex) -> None:
+        """Stand the piece at a place in the robot's present frame."""
+        x, y, _ = compose(self.drive.poses[-1], Pose(place.real, place.imag, 0.0))
+        self.piece = complex(x, y)
+
+    def tick(self, sense: Sense) -> Command:
+        """Run Nav2 once, and drive for a step."""
+        drive = self.drive
+        pose, scans = sense(drive.time)
+        speed, _, turn = self.chain.step(drive.time, self.motion.twist, pose, drive.odometry, scans)
+        moment = drive.moment
+        self.log.append(
+            (
+                drive.time - self.start,
+                moment.speed,
+                moment.turn_rate,
+                (speed, turn),
+                self.chain.monitor.acting,
+            )
+        )
+        drive.advance((speed, turn))
+        return speed, turn
+
+    def finish(self, sense: Sense, body: shapely.Polygon, way: float, patience: float) -> None:
+        """Drive until the robot touches, tips, has stood for `patience` seconds, or is well past the piece.
+
+        The touch would come once the piece has come `way` metres, if nothing slowed the robot.
+        """
+        drive, touching, standing, driven = self.drive, grown(body), 0.0, 0.0
+        places = [seen_from(drive.poses[-1], self.piece)]
+        while self.ending == "moving" and drive.time < self.start + LONGEST_TRIAL:
+            command = self.tick(sense)
+            places.append(place := seen_from(drive.poses[-1], self.piece))
+            standing = standing + drive.step if command == HALT and drive.moment.parked else 0.0
+            driven += abs(place - places[-2])
+            if drive.moment.tipped:
+                self.ending = "tipped"
+            elif shapely.contains_xy(touching, place.real, place.imag):
+                self.ending = "touch"
+            elif standing >= patience or driven > 2 * way + body.length:
+                self.ending = "clear"
+        line = shapely.linestrings(np.array(places).view(float).reshape(-1, 2))
+        self.gap = max(float(shapely.distance(body, line)) - PIECE_RADIUS, 0.0)
+        if not self.gap:
+            self.ending = "touch"

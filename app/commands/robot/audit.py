@@ -1,0 +1,119 @@
+"""`brakelab audit`."""
+
+import shlex
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from brakelab.app import options
+from brakelab.app.outputs import claim_outputs
+from brakelab.app.terminal import print_json, print_table, say, working
+from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.learning.errors import InputError
+
+if TYPE_CHECKING:
+    from brakelab.agent.audit.audit_results import Audit, BrakeTest
+
+
+def audit(
+    world: options.WorldName,
+    parameters: Annotated[Path, Argument(metavar="PARAMS.yaml", help="A Nav2 parameter file.")],
+    output: Annotated[Path | None, options.output("REPORT.html", "Write one offline page.")] = None,
+    risk: Annotated[
+        float, Option(metavar="P", help="The chance of a touch that one test may have.")
+    ] = DEFAULT_RISK,
+    test: Annotated[int | None, Option(metavar="K", help="Replay this test alone, step by step.")] = None,
+    settings: options.Settings = None,
+    seed: options.Seed = 0,
+    json: options.Json = False,
+    force: options.Force = False,
+) -> None:
+    """Brake-test a Nav2 parameter file. Exit 1 unless it stops the robot in time."""
+    from brakelab.agent.audit import commissioning
+    from brakelab.app.audit_page.report import audit_page
+    from brakelab.learning.saving.whole_files import printable, write_text
+    from brakelab.worlds import load_world
+
+    if output and output.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"'{output}' is to be a page, so end its name in .html.")
+    claim_outputs(output, force=force)
+    with working("commands") as progress:
+        found = commissioning.audit(
+            load_world(world, settings), parameters, risk=risk, test=test, seed=seed, progress=progress
+        )
+    again = ["brakelab", "audit", world, str(parameters), *(f"--set={each}" for each in settings or ())]
+    again += [f"--risk={risk}"] * (risk != DEFAULT_RISK) + [f"--seed={seed}"] * (seed != 0)
+
+    def replay(test: "BrakeTest") -> str:
+        return printable(shlex.join([*again, "--test", str(test.number)]))
+
+    if output:
+        write_text(
+            output,
+            audit_page(found, printable(f"{parameters.name} on {Path(world).name}"), replay),
+            force=force,
+        )
+    if json:
+        summary = found.summary()
+        for listed, each in zip(summary["tests"], found.tests, strict=True):
+            listed["replay"] = replay(each)
+        print_json(summary)
+    else:
+        if test:
+            _report_trial(found.tests[0])
+        _report(found, replay)
+        say(f"\nWrote {output}." if output else "\nAdd -o report.html to see each test from above.")
+    if not found.passed:
+        raise Exit(1)
+
+
+def _report(found: "Audit", replay: Callable[["BrakeTest"], str]) -> None:
+    from brakelab.app.audit_page.report import changes_as_yaml
+
+    say(f"{'PASSED' if found.passed else 'FAILED'}. {found.verdict}")
+    for cause, (test, *others) in found.causes.items():
+        say(
+            f"\n{cause}: test {test.number}" + (f", and {len(others)} more" if others else ""),
+            f"  {test.name}: {test.evidence}.",
+            f"  {test.detail}",
+            f"  To pass: {test.fix}",
+            f"  Replay: {replay(test)}",
+        )
+    if found.changes:
+        say("\nAll changes to the collision monitor's parameters:", changes_as_yaml(found).rstrip())
+    lists = {
+        "Not modelled": list(map(str, found.omissions)),
+        "What does not fail a file": found.workability.sentences() if found.workability else [],
+        "What the result rests on": found.assumptions,
+    }
+    for title, sentences in lists.items():
+        if sentences:
+            say(f"\n{title}:", *(f"- {sentence}" for sentence in sentences))
+
+
+def _report_trial(test: "BrakeTest") -> None:
+    """Print the steps of a trial at which the command changes, and its last."""
+    trial = test.trial
+    say(
+        f"Test {test.number}, {test.name}.",
+        *(f"  {key} = {value:.4g}" for key, value in trial.conditions.items()),
+    )
+    changes = [
+        now
+        for before, now in zip([None, *trial.ticks], trial.ticks, strict=False)
+        if not before or before.command != now.command
+    ]
+    print_table(
+        ["zone acting", "time (s)", "speed", "turn rate", "commanded speed", "commanded turn"],
+        (
+            [
+                tick.zone or "",
+                *(f"{value:.2f}" for value in (tick.time, tick.speed, tick.turn_rate, *tick.command)),
+            ]
+            for tick in dict.fromkeys([*changes, trial.ticks[-1]])
+        ),
+    )
+    endings = {"touch": "touched the piece", "tipped": "tipped over", "moving": "never came to rest"}
+    say(f"The robot {endings.get(trial.ending, f'kept {trial.gap:.3f} m from the piece')}.\n")

@@ -1,0 +1,203 @@
+import pytest
+import shapely
+import yaml
+from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, carrier, write_file, zone
+
+from brakelab.agent.audit import commissioning, workability
+from brakelab.agent.audit.band_commands import Motion
+from brakelab.agent.audit.commissioning import audit
+from brakelab.agent.audit.lanes import lanes
+from brakelab.agent.audit.proving_ground import ProvingGround
+from brakelab.agent.audit.shared_runs import Cruise
+from brakelab.agent.audit.verdicts import Verdict
+from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.learning import InputError
+from brakelab.sim import Simulator
+
+NO_SHIFT = {"base_shift_correction": False}
+TURNING = {"max_turn_rate": 1.0, "max_reverse_speed": 0.3}
+
+
+@pytest.fixture
+def check(tmp_path, monkeypatch):
+    """Audit a file without the figures that cannot fail it, and with few draws for doubtful tests."""
+    monkeypatch.setattr(workability.Workability, "of", lambda *_: None)
+    monkeypatch.setattr(commissioning, "WORK", 6000)
+
+    def check(world, zones, monitor=(), smoother=(), **options):
+        return audit(world, write_file(tmp_path / "params.yaml", zones, monitor, smoother), **options)
+
+    return check
+
+
+@pytest.mark.parametrize(
+    ("sections", "monitor", "more"),
+    [
+        ({}, {}, 0.0),
+        ({"sensor": {"delay": 0.2}}, {}, 0.0),
+        ({"sensor": {"delay": 0.2}}, NO_SHIFT, 0.2 + 0.1),
+        ({"sensor": {"dropout_rate": 0.2}}, NO_SHIFT, 3 * 0.1),  # 0.2³ is the first power below 1%
+        ({"sensor": {"dropout_rate": 0.2}}, NO_SHIFT | {"source_timeout": 0.15}, 0.15),
+        ({"sensor": {"range_bias": 0.08}}, {}, 0.08),
+        ({"sensor": {"range_noise": 0.02}}, {}, 2.326 * 0.02),
+        ({"sensor": {"speed_error": {"choice": [-0.1, 0.1]}}}, NO_SHIFT, 0.11 + 0.015 + 0.0525),
+        ({"brake": {"latency": {"uniform": [0.1, 0.3]}}}, {}, 0.198),
+    ],
+)
+def test_the_worst_conditions_need_the_room_of_the_closed_form(check, sections, monitor, more):
+    [test] = check(carrier(**sections), zone(NEEDED + more + 0.1), monitor, test=1).tests
+    assert (test.name, test.passed, test.basis) == ("ahead at 1 m/s: middle", True, "worst conditions")
+    assert test.trial.gap == pytest.approx(0.1, abs=0.004)
+
+
+@pytest.mark.parametrize("rate", [5.0, 20.0, 50.0])
+def test_a_zone_a_little_short_fails(check, rate):
+    needed, smoother = NEEDED - 0.05 + 1 / rate, {"smoothing_frequency": rate}
+    passed = [check(carrier(), zone(needed + spare), {}, smoother, test=1).passed for spare in (0.01, -0.01)]
+    assert passed == [True, False]
+
+
+def test_draws_touch_as_often_as_the_closed_form_says(tmp_path):
+    # The latency is uniform over 0.4 s and the tick over 0.05 s, so a quarter of their sums pass 0.325 s.
+    world = carrier([{"beams": 1440}], brake={"latency": {"uniform": [0.0, 0.4]}})
+    setup = Nav2Setup.read(write_file(tmp_path / "params.yaml", zone(FRONT + 0.25 + 0.325)), ["scan"])
+    with Simulator(world) as simulator:
+        ground = ProvingGround(simulator, setup, 0.01, seed=0)
+        course = ground.courses(Motion(1.0, 0.0))[0]
+        touches = sum(ground.drawn_trial(course, number).ending == "touch" for number in range(300))
+    assert touches / 300 == pytest.approx(0.25, abs=0.06)
+
+
+def test_draws_pass_what_only_the_worst_of_everything_at_once_touches(check, monkeypatch):
+    monkeypatch.setattr(commissioning, "WORK", 60_000)
+    world = carrier(
+        brake={"latency": {"uniform": [0.0, 0.4]}}, sensor={"range_bias": {"uniform": [0.0, 0.4]}}
+    )
+    loose, strict = (
+        check(world, zone(FRONT + 0.25 + 0.7), risk=risk, test=1).tests[0] for risk in (0.3, 0.005)
+    )
+    assert (loose.passed, loose.basis, strict.passed, strict.basis) == (True, "draws", False, "draws")
+
+
+def test_a_pass_by_draws_is_wrong_at_most_one_time_in_twenty():
+    risk, trial = 0.05, type("Touched", (), {"ending": "touch"})
+    reached, wrong = {0: 1.0}, 0.0  # the chance of each count of touches, among runs that have not passed
+    for draws in range(1, 600):
+        reached = {k: reached.get(k, 0) * (1 - risk) + reached.get(k - 1, 0) * risk for k in range(60)}
+        for touches in [k for k in reached if Verdict(None, risk, trial, trial, draws, k).passed]:
+            wrong += reached.pop(touches)
+    assert 0.03 < wrong <= 0.05
+
+
+@pytest.mark.parametrize(
+    ("world", "zones", "cause"),
+    [
+        ({}, zone(0.5), "zone too short"),
+        ({}, zone(side=SIDE - 0.015), "zone too narrow"),
+        ({}, {"type": "circle", "action_type": "stop", "radius": 0.5, "max_points": 0}, "zone too short"),
+        ({}, banded((0.0, 0.5, 1.0), (0.6, 1.0, 1.0)), "velocity not covered"),
+        ({"lidars": [{}]}, zone(min_points=8), "min_points out of reach"),
+        ({}, zone(1.0, action_type="slowdown"), "no stop zone"),
+        ({}, zone(0.8, action_type="limit", linear_limit=0.4), "no stop zone"),
+        ({}, zone(FRONT - 0.05, SIDE - 0.05, action_type="approach"), "no stop zone"),
+        ({"robot": TURNING}, zone(side=0.3), "zone too narrow"),
+    ],
+)
+def test_a_failure_names_its_cause_and_a_change_that_passes(check, world, zones, cause):
+    found = check(carrier(**world), zones)
+    assert not found.passed
+    assert next(iter(found.causes)) == cause
+    mended = check(carrier(**world), zones, found.changes)
+    assert mended.passed
+    assert {test.basis for test in mended.tests} == {"worst conditions"}
+
+
+@pytest.mark.parametrize(
+    ("world", "cause", "kinds"),
+    [
+        ({"lidars": [{"range": [0.05, 0.6]}]}, "scanner range", {"straight"}),
+        ({"lidars": [{"beams": 36}]}, "beams too far apart", {"straight"}),
+        ({"lidars": [{"range": [1.5, 9.0]}]}, "blind side", {"straight"}),
+        ({"lidars": [{"field_of_view": 180}], "robot": TURNING}, "blind side", {"reverse", "spin"}),
+        ({"lidars": [{"topic": "other"}]}, "no source", {"straight"}),
+        ({"brake": {"torque": 0.0}}, "cannot stop", {"straight"}),
+    ],
+)
+def test_what_no_zone_can_mend_is_named(check, world, cause, kinds):
+    found = check(carrier(**world), zone(1.2, 0.8, 0.8))
+    assert kinds <= {test.kind for test in found.causes[cause]}
+    assert all(test.advice for test in found.causes[cause])
+
+
+def test_a_band_sized_for_its_own_speed_fails_only_while_slowing(check):
+    zones = banded((0.0, 0.3, FRONT + 0.3 * 0.15 + 0.3**2 / 4 + 0.03), (0.3, 1.0, 1.0))
+    sudden, gentle = (check(carrier(), zones, {}, {"max_decel": [rate, 0.0, -1.0]}) for rate in (-50.0, -0.2))
+    assert {test.kind for test in sudden.failures} == {"slowing"}
+    assert gentle.passed
+
+
+def test_a_slowdown_zone_earns_a_shorter_stop_zone_and_a_roomy_approach_zone_passes(check):
+    slowed = {"Slow": zone(1.5, action_type="slowdown", slowdown_ratio=0.3), "Stop": zone(0.45)}
+    assert check(carrier(), slowed).passed
+    assert check(carrier(), zone(0.4, action_type="approach")).passed
+
+
+def test_a_source_that_is_left_out_fails_only_a_file_that_relies_on_it(check):
+    sources = {"observation_sources": ["scan", "depth"], "depth": {"type": "pointcloud"}}
+    spare, needed = (
+        check(carrier(), zone(sources_names=names), sources) for names in (["scan", "depth"], ["depth"])
+    )
+    assert (spare.passed, needed.passed) == (True, False)
+    assert "pointcloud" in spare.omissions[0].text
+    assert not check(carrier(), zone(trigger_consecutive_points=5)).passed
+
+
+def test_two_half_beams_from_two_lidars_make_no_point(check):
+    halves = [{"beams": 36}, {"beams": 36, "topic": "twin"}]
+    sources = {"observation_sources": ["scan", "twin"], "twin": {"topic": "twin"}}
+    assert check(carrier(halves), zone(), sources, test=1).tests[0].basis != "worst conditions"
+    assert check(carrier([FINE, halves[1]]), zone(), sources, test=1).passed
+
+
+def test_bands_are_tested_to_their_top_where_the_file_has_no_smoother(check, tmp_path):
+    path = write_file(tmp_path / "alone.yaml", banded((0.0, 0.5, 1.0), (0.5, 0.9, 0.5)))
+    path.write_text(
+        yaml.safe_dump({"collision_monitor": yaml.safe_load(path.read_text())["collision_monitor"]})
+    )
+    assert audit(carrier(), path).failures[0].speed == 0.9
+
+
+def test_a_replay_repeats_its_test(check):
+    world = carrier(brake={"latency": {"uniform": [0.0, 0.4]}}, sensor={"range_noise": 0.01})
+    failure = check(world, zone(0.6)).failures[1]
+    assert check(world, zone(0.6), test=failure.number).tests[0].trial == failure.trial
+    with pytest.raises(InputError, match="the tests 1 to"):
+        check(world, zone(), test=99)
+
+
+@pytest.mark.parametrize(("speed", "turn"), [(1, 0), (-1, 0), (1, 1), (0.1, -1), (-0.3, 0.01), (0, 1)])
+def test_every_lane_ends_in_a_touch_and_the_edges_only_graze(speed, turn):
+    body = shapely.box(-0.5, -0.2, 0.3, 0.2)
+    found = lanes(body, Cruise(complex(speed), turn), 2.0)
+    assert len({lane.name.partition(",")[0] for lane in found}) == 3
+    for lane in found:
+        passing = [lane.place(lead / 200 / lane.pace) for lead in range(0, -200, -1)]
+        gaps = [body.distance(shapely.Point(place.real, place.imag)) - 0.035 for place in passing]
+        assert 0 <= gaps[0] <= 0.006
+        assert (
+            min(gaps) == pytest.approx(-0.01, abs=0.002)
+            if lane.name.startswith(("left", "outer"))
+            else min(gaps) < 0
+        )
+
+
+def test_the_figures_that_fail_no_file(tmp_path):
+    roomy = audit(carrier(), write_file(tmp_path / "roomy.yaml", zone(2.0, 2.0))).workability
+    assert (roomy.aisle_at_top_speed, roomy.back_away_speed, roomy.crossings["hit"]) == (4.0, 0.0, 0)
+    assert roomy.speed_given_away > 0.8
+    world = carrier(robot={"max_reverse_speed": 0.3})
+    zones = banded((0.0, 1.0, NEEDED + 0.01), (-0.3, 0.0, FRONT))
+    tight = audit(world, write_file(tmp_path / "tight.yaml", zones)).workability
+    assert (tight.aisle_creeping, tight.back_away_speed) == (0.8, 0.3)
+    assert tight.crossings["hit"] > 10
+    assert abs(tight.speed_given_away) < 0.5
