@@ -8,6 +8,8 @@ import gymnasium
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.agent.routes.overhead import Overhead
+from brakelab.agent.routes.route_record import RouteRecord
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.episodes import AnyEpisode
 from brakelab.agent.tasks.scenarios import known_quantities
@@ -22,6 +24,7 @@ from brakelab.worlds.schema import MAX_SPEED
 
 Vector = NDArray[np.float32]
 OPTIONS = ("conditions", "episode", "stream")
+PICTURE = (640, 400)  # pixels of a route from above
 STREAMS = ("gymnasium", "evaluate")
 
 
@@ -48,6 +51,7 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
             )
         self.task, self.render_mode, self.simulator = task, render_mode, Simulator(world, timestep)
         self.world, self._kind, self._shows_wheels = self.simulator.world, EPISODES[task], wheel_speed
+        self._kind.check(self.simulator)
         self.metadata = {**self.metadata, "render_fps": self.world.task.control_rate}  # type: ignore[misc]
         self._known_ranges = _known_ranges(self.world)
         added = [(-MAX_SPEED, MAX_SPEED)] * wheel_speed + list(self._known_ranges.values())
@@ -102,9 +106,11 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
         """Return the scene as an RGB array, or None without a render mode."""
         if self.render_mode is None or self._episode is None:
             return None
+        if isinstance(stage := self._episode.stage, RouteRecord):
+            return np.array(Overhead(stage, PICTURE).picture(stage.times[-1]))
         self._camera = self._camera or Camera(self.world)
         trace = self._episode.trace()
-        return self._camera.shoot(self._episode.stage, Pose.at(trace.sample(50), -1) if trace else Pose())
+        return self._camera.shoot(stage, Pose.at(trace.sample(50), -1) if trace else Pose())
 
     def close(self) -> None:
         """Release the PyBullet clients."""

@@ -13,9 +13,10 @@ from brakelab.learning import Model, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY
-from brakelab.sim import measure
+from brakelab.sim import Simulator, measure
 from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.measurement import MAX_STOPS
+from brakelab.sim.turning.coverage import default_count
 from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.errors import check_range
 
@@ -38,7 +39,7 @@ class Experiment:
 def run(
     world: WorldLike = "lesson",
     *,
-    stops: int = RUN_STOPS,
+    stops: int | None = None,
     episodes: int | None = None,
     task: str = "stop",
     risk: float = DEFAULT_RISK,
@@ -49,11 +50,14 @@ def run(
 ) -> Experiment:
     """Measure stops, learn from them, and score the four built-in policies on fresh episodes."""
     world = load_world(world)
-    episodes = episodes if episodes is not None else EPISODES[check_task(task)].batch
+    kind = EPISODES[check_task(task)]
+    kind.check(Simulator(world))
+    episodes = episodes if episodes is not None else kind.batch
+    stops = stops if stops is not None else default_count(world) if kind.turns else RUN_STOPS
     check_range("stops", stops, 1, MAX_STOPS)  # `measure` and `evaluate` would both call theirs `n`
     check_range("episodes", episodes, 1, MAX_EPISODES // len(BUILT_IN))
     common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}
-    table = measure(world, stops, **common)
+    table = measure(world, stops, turning=kind.turns, **common)
     measured = Stops.from_table(table)
     model = fit(measured)
     evaluation = evaluate(world, BUILT_IN, episodes, model=model, risk=risk, task=task, **common)

@@ -10,6 +10,7 @@ import numpy as np
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.rare_crashes import StressReport
+from brakelab.agent.routes.route_record import RouteRecord
 from brakelab.agent.saved_world import difference
 from brakelab.agent.scoring.evaluation import evaluate
 from brakelab.agent.tasks import EPISODES, Task, check_task
@@ -18,7 +19,7 @@ from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning import InputError, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.saving.whole_files import PathLike
-from brakelab.sim import Samples, measure
+from brakelab.sim import Samples, Simulator, measure
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.stage import Stage
@@ -36,7 +37,7 @@ class Replay:
     policy: str
     label: str
     drawn: dict[str, float]
-    stage: Stage
+    stage: Stage | RouteRecord
     ticks: list[tuple[Any, Any]]
     result: Result
     title: str  # of the policy, with a warning if it is not proven
@@ -48,7 +49,7 @@ class Replay:
 
     def samples(self, rate: float) -> Samples:
         """Return the robot's state `rate` times a second."""
-        assert self.result.trace is not None  # a replay always records
+        assert self.result.trace is not None  # a replay toward a wall always records
         return self.result.trace.sample(rate)
 
 
@@ -98,7 +99,9 @@ def replay(
     )
 
 
-def _record(player: Player, label: object, scenario: Scenario) -> tuple[Stage, list[tuple[Any, Any]], Result]:
+def _record(
+    player: Player, label: object, scenario: Scenario
+) -> tuple[Stage | RouteRecord, list[tuple[Any, Any]], Result]:
     run = player.start(scenario, record=True)
     ticks: list[tuple[Any, Any]] = []
     return run.stage, ticks, player.policies[0].play(run, label, ticks)
@@ -125,15 +128,18 @@ def side_by_side(
     check_range("The number of policies", len(shown), 1, MOST_PANELS)
     if len(shown) == 1:
         shown = ["reckless", "safe"] if shown == ["safe"] else [*shown, "safe"]
+    report = crash if crash is None or isinstance(crash, StressReport) else StressReport.load(crash)
+    kind = EPISODES[check_task(report.task if report else task)]
     if model is None and ("safe" in shown or "line" in shown):
-        model = fit(Stops.from_table(measure(world, QUICK_STOPS, seed=seed)))
+        kind.check(Simulator(world))
+        model = fit(Stops.from_table(measure(world, QUICK_STOPS, seed=seed, turning=kind.turns)))
     common: dict[str, Any] = {"model": model, "risk": risk, "task": task, "seed": seed, "timestep": timestep}
     common["policy_timeout"] = policy_timeout
     if episode is None and crash is None:
-        scores = evaluate(world, shown, EPISODES[check_task(task)].batch // 5, **common).scores
+        scores = evaluate(world, shown, max(kind.batch // 5, 8), **common).scores
         crashes = sum(each.crashed.astype(int) for each in scores)
         telling = (crashes > 0) * 1 + (crashes % len(scores) > 0)
         # Among those, a crash late in a long slide shows the most.
         late_and_hard = scores[0].columns["time"] * scores[0].columns["impact_speed"]
         episode = int(np.argmax(telling * 1e6 + late_and_hard))
-    return [replay(world, policy, episode or 0, crash=crash, **common) for policy in shown]
+    return [replay(world, policy, episode or 0, crash=report, **common) for policy in shown]

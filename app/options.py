@@ -25,7 +25,11 @@ Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing 
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
 TaskName = Annotated[
     str,
-    Option("--task", help="stop: pick one speed and brake. approach: drive from rest and park at the wall."),
+    Option(
+        "--task",
+        help="stop: pick one speed and brake. approach: drive from rest and park at the wall. "
+        "route: follow the world's route among walls and people.",
+    ),
 ]
 CrashReport = Annotated[
     Path | None, Option("--crash", metavar="REPORT", help="Play the likeliest crash from `stress -o`.")
@@ -39,7 +43,7 @@ def output(metavar: str | None, text: str) -> object:
 
 def policy(remark: str = "") -> object:
     """Return the option that names a policy."""
-    names = "safe, line, textbook, reckless, or path/to/file.py:function"
+    names = "safe, line, textbook, reckless, path/to/file.py:function, or on a route a Nav2 .yaml file"
     return Option("--policy", metavar="P", help=f"One of {names}.{remark}")
 
 

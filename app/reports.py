@@ -6,6 +6,8 @@ from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
 from brakelab.learning.bound.limits import NOT_PROVEN
 
+THINGS = {"wall": "a wall", "obstacle": "something standing", "person": "someone walking"}
+
 
 def percent(share: float) -> str:
     """Write a rate so that a small one does not round to zero."""
@@ -21,6 +23,12 @@ def report_scores(evaluation: Evaluation) -> None:
     for each in policies:
         if each["tipped"]:
             say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
+        if hits := [
+            f"{count:,} with {THINGS[thing]}" for thing, count in each.get("hits", {}).items() if count
+        ]:
+            say(f"\n{each['name']}: of its crashes, {', '.join(hits)}.")
+        if each.get("bumps"):
+            say(f"\n{each['name']}: people walked into it at rest {each['bumps']:,} times (no crash).")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
         report_unproven(each["name"], each)
@@ -47,14 +55,15 @@ def report_details(evaluation: Evaluation) -> None:
     crashing = [each for each in summary["policies"] if each["crashes"]]
     if not crashing:
         return
-    say("\nCrash rate by free distance (m):\n")
-    print_table(
-        ("Policy", *(f"{band['low']:.2f}-{band['high']:.2f}" for band in crashing[0]["by_distance"])),
-        [
-            (each["name"], *(percent(band["crashes"] / band["episodes"]) for band in each["by_distance"]))
-            for each in crashing
-        ],
-    )
+    if len(bands := crashing[0]["by_distance"]) > 1:
+        say("\nCrash rate by free distance (m):\n")
+        print_table(
+            ("Policy", *(f"{band['low']:.2f}-{band['high']:.2f}" for band in bands)),
+            [
+                (each["name"], *(percent(band["crashes"] / band["episodes"]) for band in each["by_distance"]))
+                for each in crashing
+            ],
+        )
     for each in crashing:
         say(f"\nCrashes of {each['name']} (the hardest: {', '.join(map(str, each['worst_episodes']))})")
         for shared in each["crashes_share"]:

@@ -11,6 +11,8 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from brakelab.agent import Replay, TurningReplay
+from brakelab.agent.routes.overhead import Overhead
+from brakelab.agent.routes.route_record import RouteRecord
 from brakelab.app.figures.style import GREEN, GREY, RED
 from brakelab.learning import InputError
 from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file
@@ -19,9 +21,11 @@ from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
+from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
 
 FPS, FRAMES = 25, 70  # the motion is slowed or hurried to fill about this many frames
+ROUTE_FRAMES = 200  # more happens on a route
 FIRST_PAUSE, LAST_PAUSE = 12, 50  # frames
 WIDTH, HEIGHT, BAR = 480, 272, 48  # pixels a panel
 SKIDDING = "   skidding"
@@ -29,10 +33,10 @@ SMOOTHING = 1.5  # rendered this much larger and shrunk, since the software rend
 
 
 class _Film(NamedTuple):
-    """One replay: its scenery, each frame's pose and numbers, and how it ended."""
+    """One replay: each frame's picture and numbers, and how it ended."""
 
-    stage: Stage | OpenFloor
-    frames: Sequence[tuple[Pose | TurningPose, str]]
+    pictures: Iterator[Image.Image]
+    numbers: list[str]
     verdict: str
     colour: str
 
@@ -59,7 +63,8 @@ def write_video(
     longest = max(
         *(each.result.time if isinstance(each, Replay) else each.stop.time for each in replays), 0.05
     )
-    pace = float(f"{longest * FPS / FRAMES:.1g}")
+    routed = any(isinstance(each, Replay) and each.result.route for each in replays)
+    pace = float(f"{longest * FPS / (ROUTE_FRAMES if routed else FRAMES):.1g}")
     count = math.ceil(longest * FPS / pace) + 1
     panels = [_panels(each, pace, count) for each in replays]
     frames = []
@@ -87,50 +92,68 @@ def write_video(
         first.save(scratch, "GIF", save_all=True, append_images=rest, duration=1000 // FPS, loop=0)
 
 
-def _straight_film(replay: Replay, rate: float) -> _Film:
-    samples, result, frames = replay.samples(rate), replay.result, []
-    for index in range(len(samples.time)):
-        pose = Pose.at(samples, index)
-        speed, free = max(samples.speed[index], 0), max(replay.stage.free_distance(pose.position), 0)
-        skids = samples.slip[index].max() > 0.5 and speed > 0.01 and index < len(samples.time) - 1
-        frames.append((pose, f"speed {speed:.2f} m/s   free {free:.2f} m{SKIDDING * bool(skids)}"))
+def _film(replay: Replay | TurningReplay, rate: float) -> _Film:
+    if isinstance(replay, TurningReplay):
+        return _turning_film(replay, rate)
+    stage, result = replay.stage, replay.result
+    frames = _straight_frames(replay, stage, rate) if isinstance(stage, Stage) else _route_frames(stage, rate)
     colour = RED if result.crashed else GREEN if result.outcome == "safe" else GREY
-    return _Film(replay.stage, frames, result.verdict(), colour)
+    return _Film(*frames, result.verdict(), colour)
+
+
+def _straight_frames(replay: Replay, stage: Stage, rate: float) -> tuple[Iterator[Image.Image], list[str]]:
+    samples, numbers = replay.samples(rate), []
+    poses = [Pose.at(samples, index) for index in range(len(samples.time))]
+    for index, pose in enumerate(poses):
+        speed, free = max(samples.speed[index], 0), max(stage.free_distance(pose.position), 0)
+        skids = samples.slip[index].max() > 0.5 and speed > 0.01 and index < len(poses) - 1
+        numbers.append(f"speed {speed:.2f} m/s   free {free:.2f} m{SKIDDING * bool(skids)}")
+    return _shots(replay.world, stage, poses), numbers
+
+
+def _route_frames(record: RouteRecord, rate: float) -> tuple[Iterator[Image.Image], list[str]]:
+    times = [*np.arange(0, record.times[-1] - 1e-9, 1 / rate).tolist(), record.times[-1]]
+    numbers = [_motion(*record.motion_at(time)) for time in times]
+    return map(Overhead(record, (WIDTH, HEIGHT)).picture, times), numbers
 
 
 def _turning_film(replay: TurningReplay, rate: float) -> _Film:
     simulator, stop = Simulator(replay.world), replay.stop
     poses = turning_poses(simulator.body, stop.path, rate)
-    frames = [
-        (pose, f"speed {pose.speed:z.2f} m/s   turn {pose.turn_rate:z.2f} rad/s{SKIDDING * pose.skids}")
-        for pose in poses
-    ]
+    numbers = [_motion(pose.speed, pose.turn_rate) + SKIDDING * pose.skids for pose in poses]
     colour = {"safe": GREEN, "tipped": RED}.get(stop.outcome, GREY)
     floor = OpenFloor.under(replay.conditions, simulator.footprint, poses)
-    return _Film(floor, frames, turning_verdict(stop), colour)
+    return _Film(_shots(replay.world, floor, poses), numbers, turning_verdict(stop), colour)
+
+
+def _motion(speed: float, turn_rate: float) -> str:
+    return f"speed {speed:z.2f} m/s   turn {turn_rate:z.2f} rad/s"
+
+
+def _shots(
+    world: World, stage: Stage | OpenFloor, poses: Sequence[Pose | TurningPose]
+) -> Iterator[Image.Image]:
+    with Camera(world) as camera:
+        for pose in poses:
+            scene = camera.shoot(stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))
+            yield Image.fromarray(scene).resize((WIDTH, HEIGHT), Image.Resampling.BOX)
 
 
 def _panels(replay: Replay | TurningReplay, pace: float, count: int) -> Iterator[np.ndarray]:
-    film = (
-        _straight_film(replay, FPS / pace)
-        if isinstance(replay, Replay)
-        else _turning_film(replay, FPS / pace)
-    )
-    frames = film.frames[:count]
+    film = _film(replay, FPS / pace)
+    shown = film.numbers[:count]
     large, small = ImageFont.load_default(19), ImageFont.load_default(14)
-    with Camera(replay.world) as camera:
-        for number, (pose, numbers) in enumerate(frames, 1):
-            scene = camera.shoot(film.stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))
-            panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
-            panel.paste(Image.fromarray(scene).resize((WIDTH, HEIGHT), Image.Resampling.BOX), (0, BAR))
-            draw = ImageDraw.Draw(panel)
-            draw.text((10, 2), replay.title[-26:], "black", large)
-            draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
-            draw.text((10, 24), numbers, "black", large)
-            draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
-            if number == len(frames):
-                verdict, middle = film.verdict[0].upper() + film.verdict[1:], (WIDTH / 2, HEIGHT + BAR - 17)
-                draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), film.colour)
-                draw.text(middle, verdict, "white", large, anchor="mm")
-            yield np.asarray(panel)
-    yield from [np.asarray(panel)] * (count - len(frames))
+    for number, (picture, numbers) in enumerate(zip(film.pictures, shown, strict=False), 1):
+        panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
+        panel.paste(picture, (0, BAR))
+        draw = ImageDraw.Draw(panel)
+        draw.text((10, 2), replay.title[-26:], "black", large)
+        draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
+        draw.text((10, 24), numbers, "black", large)
+        draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
+        if number == len(shown):
+            verdict, middle = film.verdict[0].upper() + film.verdict[1:], (WIDTH / 2, HEIGHT + BAR - 17)
+            draw.rectangle((0, HEIGHT + BAR - 34, WIDTH - 3, HEIGHT + BAR), film.colour)
+            draw.text(middle, verdict, "white", large, anchor="mm")
+        yield np.asarray(panel)
+    yield from [np.asarray(panel)] * (count - len(shown))

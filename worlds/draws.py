@@ -5,17 +5,17 @@ import math
 from collections import namedtuple
 from collections.abc import Iterator, Mapping
 from itertools import repeat
-from typing import TYPE_CHECKING, Any, Literal, Self, cast, get_args
+from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 
 from brakelab.worlds.distributions import Distribution, Floats, quantile
 from brakelab.worlds.scene_keys import Person, Post
-from brakelab.worlds.schema import KEYS, Patch, World
+from brakelab.worlds.schema import KEYS, Patch, World, may_be_drawn
 from brakelab.worlds.sections import leaves
 
 Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
-_DRAWN = [key for key, field in KEYS.items() if Distribution in get_args(field.annotation)]
+_DRAWN = list(filter(may_be_drawn, KEYS))
 _SCENERY = ("floor.patches.", "obstacle.", "scene.obstacles.", "scene.people.", "lidars.")
 STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", *_SCENERY)))
 _FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance"]

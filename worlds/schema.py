@@ -1,5 +1,6 @@
 """The keys of a world, each with its limits, its unit and its default."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
@@ -239,15 +240,15 @@ class World(Section):
 
     @model_validator(mode="after")
     def _check_known(self) -> Self:
-        keys = (
-            [key for key, value in leaves(self) if isinstance(value, Distribution)] if self.task.known else []
-        )
+        values = leaves(self) if self.task.known else ()
+        keys = [key for key, value in values if value is not None and may_be_drawn(key)]
         for key in self.task.known:
             if self.task.known.count(key) > 1:
                 raise ValueError(f"task.known names '{key}' twice")
             if key not in keys:
-                way_out = suggest(key, keys) if keys else "It draws no key."
-                raise ValueError(f"task.known names '{key}', which this world does not draw. {way_out}")
+                raise ValueError(
+                    f"task.known names '{key}', which this world cannot draw. {suggest(key, keys)}"
+                )
         return self
 
     def to_dict(self) -> dict[str, Any]:
@@ -264,6 +265,11 @@ class World(Section):
         if self.scene:
             unused["scene"] = {key for key, value in self.scene if value == []}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}
+
+
+def may_be_drawn(key: str) -> bool:
+    """Whether a dotted key takes a distribution."""
+    return Distribution in get_args(KEYS[re.sub(r"\.\d+\.", ".0.", key)].annotation)
 
 
 def _fields(section: type[Section] = World, prefix: str = "") -> Iterator[tuple[str, FieldInfo]]:

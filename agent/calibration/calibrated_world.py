@@ -61,7 +61,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         key: quantile(law, 0.5) for key, law in draws.distributions(start).items() if key in draws.STOP_KEYS
     }
     load = {} if stops.payload is None else {"robot.payload": float(np.median(stops.payload))}
-    world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": [], "task.known": []})
+    world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": []})
     with Simulator(world) as simulator:
         brake, kept, reason = choose_drive(
             simulator, stops, *fit_drives(simulator, stops.speed, stops.distance)

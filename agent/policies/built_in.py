@@ -11,6 +11,7 @@ import numpy as np
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.known_limits import KnownLimits
 from brakelab.agent.policies.policy_files import PolicyFile
+from brakelab.agent.policies.route_policies import nav2_file, safe_route
 from brakelab.agent.policies.safe_approach import safe_approach, sight
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.wall_episodes import Observation
@@ -53,7 +54,7 @@ def make_policies(
 def make_policy(
     policy: PolicyLike, simulator: Simulator, task: Task, model: ModelLike | None, risk: float
 ) -> Policy:
-    """Return the policy for a built-in name, `path/to/file.py:function`, or a callable."""
+    """Return the policy for a built-in name, `path/to/file.py:function`, a Nav2 file, or a callable."""
     check_range("risk", risk, MIN_RISK, MAX_RISK)
     if not isinstance(policy, str):
         return Policy(getattr(policy, "__name__", type(policy).__name__), policy)
@@ -61,14 +62,21 @@ def make_policy(
         return Policy(policy, _reckless)
     if policy == "textbook":
         return Policy(policy, _textbook(simulator, task))
+    if policy.lower().endswith((".yaml", ".yml")):
+        if task != "route":
+            raise InputError(f"The Nav2 file '{policy}' needs scans to act on. Set `task` to route.")
+        return nav2_file(policy, simulator)
     if policy not in BUILT_IN:
         if ":" not in policy and not policy.endswith(".py"):
             raise InputError(
-                f"'{policy}' is no policy. {suggest(policy, BUILT_IN)} Or give file.py:function."
+                f"'{policy}' is no policy. {suggest(policy, BUILT_IN)} Or give file.py:function, or a .yaml."
             )
         return Policy(policy, PolicyFile(policy))
     if model is None:
-        raise InputError(f"The policy '{policy}' needs `model`. Make one with `measure`, then `fit`.")
+        turning = " and its `turning`" if policy == "safe" and EPISODES[task].turns else ""
+        raise InputError(
+            f"The policy '{policy}' needs `model`. Make one with `measure`{turning}, then `fit`."
+        )
     learned = model if isinstance(model, Model) else Model.load(model)
     if policy == "line":
         return Policy(policy, partial(_by_distance, learned.line_speed))
@@ -89,6 +97,7 @@ def _within_limits(limits: KnownLimits, sight: float, observation: Observation) 
 SAFE: dict[Task, Callable[[Simulator, Model, float], Policy]] = {
     "stop": _safe_stop,
     "approach": safe_approach,
+    "route": safe_route,
 }
 
 

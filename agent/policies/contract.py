@@ -5,14 +5,22 @@ import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
+from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.learning import Limits
 from brakelab.sim.jobs import watchdog
 from brakelab.sim.jobs.watchdog import Beacon, current_beacon
+
+
+class Claim(NamedTuple):
+    """Whether a policy's risk is proven, and what that rests on."""
+
+    proven: bool
+    assumptions: list[str]
 
 
 @dataclass(frozen=True)
@@ -25,14 +33,18 @@ class Policy:
 
     name: str
     function: Callable[..., Any] | PolicyFile
-    limits: Limits | None = None
+    limits: Limits | Claim | None = None
     timeout: float = math.inf
     risk: float | None = None  # that it is meant to keep
     warnings: tuple[str, ...] = ()  # what is known to go wrong, before any episode is played
+    omissions: tuple[Omission, ...] | None = None  # what a Nav2 file sets that is not modelled
+    rate: float | None = None  # Hz at which it is asked, if not `task.control_rate`
 
     @property
     def claims(self) -> dict[str, Any]:
-        """Whether its limits are `proven`, and their `assumptions`. It is empty if it has none."""
+        """Whether its limits are `proven`, and their `assumptions`, or else a Nav2 file's `omissions`."""
+        if self.omissions is not None:
+            return {"omissions": [each.text for each in self.omissions]}
         return {"proven": self.limits.proven, "assumptions": self.limits.assumptions} if self.limits else {}
 
     @property
@@ -44,7 +56,7 @@ class Policy:
         """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
         in_file = isinstance(self.function, PolicyFile) and self.function.load(self.timeout)
         function, own_modules = in_file or (self.function, nullcontext())
-        beacon = current_beacon()
+        beacon, episode.rate = current_beacon(), self.rate or episode.rate
         beacon.announce(f"Policy '{self.name}'", f"in episode {label}")
         with own_modules:
             choose = self._guarded(beacon, label, _fresh, function)

@@ -46,6 +46,7 @@ class Player:
         if not policy_timeout > 0:
             raise InputError(f"`policy_timeout` is {policy_timeout:g}. Give seconds above 0, or inf.")
         simulator, checked = Simulator(world, timestep), check_task(task)
+        EPISODES[checked].check(simulator)
         made = make_policies(policies, simulator, checked, model, risk)
         for each in made:
             for warning in each.warnings:

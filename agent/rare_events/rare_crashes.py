@@ -71,7 +71,7 @@ class StressReport:
         try:
             saved = json.loads(Path(path).read_bytes())
             check_version(saved["format_version"], REPORT_FORMAT, f"The report '{path}'")
-            claims = {key: saved[key] for key in ("proven", "assumptions") if key in saved}
+            claims = {key: saved[key] for key in ("proven", "assumptions", "omissions") if key in saved}
             renamed = {"likeliest": saved["likeliest_crash"], "claims": claims}
             return TypeAdapter(cls).validate_python(saved | renamed)
         except InputError:

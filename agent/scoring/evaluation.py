@@ -167,8 +167,6 @@ def _play(player: Player, seed: int, traced: bool, numbers: range) -> tuple[list
     scenarios = player.kind.scenarios(player.simulator.world, seed, "evaluate", numbers)
     ticks = Ticks(player) if traced else None
     results = [(ticks or player).play(policy, scenarios, numbers.start) for policy in player.policies]
-    rows = [
-        dict(zip(each[0]._fields[:-1], map(np.array, zip(*each, strict=True)), strict=False))
-        for each in results
-    ]
+    played = [[result.row() for result in each] for each in results]
+    rows = [{name: np.array([row[name] for row in each]) for name in each[0]} for each in played]
     return rows, ticks and ticks.table()

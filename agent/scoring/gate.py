@@ -32,7 +32,7 @@ def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> li
     least, worst = max(
         (lower_bound(band.crashes, band.episodes, 1 - 0.05 / len(bands)), band) for band in bands
     )
-    if least > max_crash_rate:
+    if least > max_crash_rate and worst.episodes < episodes:
         failures.append(
             f"With {worst.low:.2f} to {worst.high:.2f} m free, {worst.crashes:,} of {worst.episodes:,} "
             f"episodes crashed: significantly over {max_crash_rate:g}."
@@ -43,4 +43,5 @@ def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> li
         failures.append(
             f"It makes no progress: it timed out in {timeouts:.0%} of episodes, and crawled in {crawls:.0%}."
         )
-    return failures
+    unsafe = [each.text for each in scores.policy.omissions or () if each.unsafe]
+    return failures + [f"The real robot may stop later than this one. {text}" for text in unsafe]

@@ -64,6 +64,7 @@ class Scores:
             "crashes": crashes,
             "timeouts": int(np.sum(self.columns["outcome"] == "timeout")),
             "tipped": int(np.sum(self.columns["outcome"] == "tipped")),
+            **self._route_counts(),
             "crash_rate": crashes / episodes,
             "crash_rate_upper": upper_bound(crashes, episodes),
             "mean_speed": float(self.columns["speed"].mean()),
@@ -77,6 +78,12 @@ class Scores:
                 {"risk": self.policy.risk, "warnings": list(self.policy.warnings)} if self.policy.risk else {}
             ),
         }
+
+    def _route_counts(self) -> dict[str, Any]:
+        if "bumps" not in self.columns:
+            return {}
+        hits = {thing: int(np.sum(self.columns["hit"] == thing)) for thing in ("wall", "obstacle", "person")}
+        return {"hits": hits, "bumps": int(self.columns["bumps"].sum())}
 
     def worst_episodes(self, count: int = 3) -> list[int]:
         """Return the numbers of the hardest crashes."""

@@ -50,7 +50,8 @@ def _rows(
     policy: str, number: int, episode: AnyEpisode, log: list[tuple[Any, Any]], result: Result
 ) -> dict[str, list[Any]]:
     count, seen = len(log), [*(observation for observation, _ in log), episode.observe()]
-    fields = dict(zip(seen[0]._fields, map(list, zip(*seen, strict=True)), strict=True))
+    rows = list(map(episode.as_columns, seen))
+    fields = {name: [row[name] for row in rows] for name in rows[0]}
     del fields["known"]
     feedback = [Feedback()] * (count - 1) + [episode.feedback(result)]
     return {
@@ -59,7 +60,7 @@ def _rows(
         "step": list(range(count)),
         **{f"obs_{name}": values[:-1] for name, values in fields.items()},
         **{key: [value] * count for key, value in episode.known.items()},
-        "action": [episode.allowed(action) for _, action in log],
+        "action": [episode.as_cell(action) for _, action in log],
         **dict(zip(Feedback._fields, map(list, zip(*feedback, strict=True)), strict=True)),
         "outcome": [None] * (count - 1) + [result.outcome],
         **{f"next_obs_{name}": values[1:] for name, values in fields.items()},

@@ -8,12 +8,17 @@ from typing import Literal
 
 from brakelab.agent.tasks.approach_task import ApproachEpisode
 from brakelab.agent.tasks.episodes import AnyEpisode
+from brakelab.agent.tasks.route_task import RouteEpisode
 from brakelab.agent.tasks.stop_task import StopEpisode
 from brakelab.learning.errors import InputError
 from brakelab.worlds.errors import suggest
 
-Task = Literal["stop", "approach"]
-EPISODES: dict[Task, type[AnyEpisode]] = {"stop": StopEpisode, "approach": ApproachEpisode}
+Task = Literal["stop", "approach", "route"]
+EPISODES: dict[Task, type[AnyEpisode]] = {
+    "stop": StopEpisode,
+    "approach": ApproachEpisode,
+    "route": RouteEpisode,
+}
 
 
 def check_task(task: str) -> Task:

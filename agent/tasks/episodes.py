@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.sim import Simulator, Trace
 from brakelab.sim.robot.sensor import NoiseDraws
@@ -21,18 +22,19 @@ Bounds = tuple[list[float], list[float]]  # the least and the most of each numbe
 
 
 class Result(NamedTuple):
-    """How an episode ended. The fields before `trace` are columns of the episode table."""
+    """How an episode ended. The fields before `trace`, and those of `route`, are its columns."""
 
     outcome: Outcome
-    free_distance: float  # m, true, at the start
-    speed: float  # m/s: the one chosen in `stop`, the mean in `approach`
-    clearance: float  # m left at the end
+    free_distance: float  # m, true, at the start; on a route, its length
+    speed: float  # m/s: the one chosen in `stop`, and otherwise the mean
+    clearance: float  # m left at the end; on a route, the least on the way
     impact_speed: float  # m/s
     time: float  # s
     score: float
     clipped: int  # commands that were out of range
     tilt: float  # how near it came to tipping: 0.5 as the rear lifts, 1 as it goes over
     trace: Trace | None
+    route: RouteEnd | None = None
 
     @property
     def crashed(self) -> bool:
@@ -41,11 +43,13 @@ class Result(NamedTuple):
 
     def row(self) -> dict[str, Any]:
         """Return the episode's columns."""
-        return dict(zip(self._fields[:-1], self, strict=False))
+        return dict(zip(self._fields[:-2], self, strict=False)) | (self.route._asdict() if self.route else {})
 
     def verdict(self) -> str:
         """Say in a few words how it ended."""
-        return verdict(self.outcome, self.clearance, self.impact_speed)
+        return (self.route.verdict if self.route else verdict)(
+            self.outcome, self.clearance, self.impact_speed
+        )
 
 
 class Feedback(NamedTuple):
@@ -68,14 +72,20 @@ class Episode(ABC, Generic[Seen, Action]):
     """One episode: `observe`, then `act`, until that returns a result. Its class describes the task."""
 
     closed_loop: ClassVar[bool] = True  # the policy is asked at every control tick, until `task.time_limit`
+    turns: ClassVar[bool] = False  # `safe` needs stops in turns
     batch: ClassVar[int]  # episodes that make under a second's work
     speed_name: ClassVar[str] = "mean speed"  # what `Result.speed` is
     action_name: ClassVar[str]  # ends the sentence "It must return ..."
-    stage: Stage
+    stage: Stage | RouteRecord
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         self.simulator, self.world, self.conditions = simulator, simulator.world, scenario.conditions
         self.known, self._record, self._clipped = scenario.known, record, 0
+        self.rate = self.world.task.control_rate  # Hz; a policy with a clock of its own may set it
+
+    @classmethod
+    def check(cls, simulator: Simulator) -> None:
+        """Refuse a world in which the task cannot be played."""
 
     @abstractmethod
     def observe(self) -> Seen:
@@ -89,19 +99,27 @@ class Episode(ABC, Generic[Seen, Action]):
     def allowed(self, action: Action) -> Action:
         """Return the nearest command within the robot's limits."""
 
-    @abstractmethod
     def trace(self) -> Trace | None:
-        """Return the course so far, if it is recorded."""
+        """Return the course toward a wall so far, if it is recorded."""
+        return None
 
-    @staticmethod
     @abstractmethod
-    def as_action(answer: Any) -> Action | None:
+    def as_action(self, answer: Any) -> Action | None:
         """Return a policy's answer as an action, or None if it is not one."""
 
     @staticmethod
     @abstractmethod
     def as_vector(seen: Seen) -> ArrayLike:
         """Return what Gymnasium shows of an observation, before the known values."""
+
+    @staticmethod
+    def as_columns(seen: Any) -> dict[str, Any]:
+        """Return what a table of ticks holds of an observation."""
+        return dict(seen._asdict())
+
+    def as_cell(self, action: Action) -> Any:
+        """Return what a table of ticks holds of an action."""
+        return self.allowed(action)
 
     @classmethod
     @abstractmethod
@@ -125,7 +143,7 @@ class Episode(ABC, Generic[Seen, Action]):
 
     @classmethod
     @abstractmethod
-    def describe(cls, stage: Stage, result: Result) -> list[str]:
+    def describe(cls, stage: Any, result: Result) -> list[str]:
         """Return sentences on where an episode took place, and how fast."""
 
     @staticmethod

@@ -33,6 +33,8 @@ def as_number(answer: Any) -> float | None:
     """Return a number, or the one number in an array, as a float. NaN and anything else give None."""
     if getattr(answer, "size", None) == 1:
         answer = answer.item()
+    if type(answer) is float:  # the usual answer, for which the general test is slow
+        return answer if answer == answer else None
     try:
         number = float(answer) if isinstance(answer, SupportsFloat) and not isinstance(answer, bool) else None
     except (TypeError, ValueError, OverflowError):
@@ -44,7 +46,7 @@ class WallEpisode(Episode[Observation, float]):
     """The robot drives straight at a wall, or at an obstacle before it."""
 
     action_name = "a speed in m/s"
-    as_action = staticmethod(as_number)
+    stage: Stage
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
@@ -68,6 +70,10 @@ class WallEpisode(Episode[Observation, float]):
         total = max(map(len, flat.values()), default=count)
         faults = list(zip(*(part.tolist() for part in sensor.faults(world.sensor, flat, total)), strict=True))
         return [faults[start : start + total // count] for start in range(0, total, total // count)]
+
+    def as_action(self, answer: Any) -> float | None:
+        """Return the answer as a speed."""
+        return as_number(answer)
 
     @staticmethod
     def as_vector(seen: Observation) -> list[float]:

@@ -22,9 +22,14 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
     """Plot each policy's speed against the free distance, with the crashes marked."""
     columns = min(len(evaluation.scores), 4)
     figure, axes = panels(-(-len(evaluation.scores) // columns), columns, (3.1, 3.6))
+    routed = "progress" in evaluation.scores[0].columns
+    across, meaning = (
+        ("progress", "Way along the route (m)") if routed else ("free_distance", "Free distance (m)")
+    )
     for panel, scores in zip(axes, evaluation.scores, strict=False):
+        panel.set_xlabel(meaning)
         distance, speed, outcome = (
-            scores.columns[name][:MOST_POINTS] for name in ("free_distance", "speed", "outcome")
+            scores.columns[name][:MOST_POINTS] for name in (across, "speed", "outcome")
         )
         kinds = (
             (outcome == "safe", "safe", BLUE, ".", 8),
@@ -38,7 +43,7 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
                 )
         tally = f"{scores.crashed.sum():,} of {len(scores.crashed):,} crash"
         panel.set_title(f"{plain(scores.policy.title)}: {tally}", size=11)
-        panel.set(xlabel="Free distance (m)", ylim=(0, 1.08 * evaluation.world.robot.max_speed))
+        panel.set(ylim=(0, 1.08 * evaluation.world.robot.max_speed))
         panel.legend(loc="lower right")
     axes[0].set_ylabel(f"{EPISODES[evaluation.task].speed_name.capitalize()} (m/s)")
     return figure
@@ -50,13 +55,18 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     figure, (trade, by_distance, *more) = panels(1, 3 if curve else 2)
     if curve:
         _draw_risk_curve(more[0], curve)
-    episodes = len(evaluation.scores[0].crashed)
+    episodes, routed = len(evaluation.scores[0].crashed), "progress" in evaluation.scores[0].columns
     for scores, (colour, marker) in zip(evaluation.scores, _looks(), strict=False):
         name, crashes = plain(scores.policy.title), int(scores.crashed.sum())
         rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
         speed, reach = scores.columns["speed"].mean(), [[rate - low], [high - rate]]
         look: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
         trade.errorbar(rate, speed, xerr=reach, linestyle="none", capsize=4, label=name, **look)
+        if routed:
+            way = np.sort(scores.columns["progress"][scores.crashed])
+            places = np.r_[0, way, scores.columns["free_distance"][0]]
+            by_distance.step(places, np.r_[0 : crashes + 1, crashes] / episodes, where="post", color=colour)
+            continue
         low_ends, high_ends, counts, band_crashes = np.array(scores.bands(10)).T
         by_distance.plot((low_ends + high_ends) / 2, band_crashes / counts, **look)
     linear_below = 10.0 ** np.floor(np.log10(1 / max(episodes, 10)))
@@ -68,6 +78,8 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     trade.xaxis.set_major_formatter(_percent)
     trade.legend(loc="lower right")
     by_distance.set(title="Where the crashes happen", xlabel="Free distance (m)", ylabel="Crash rate")
+    if routed:
+        by_distance.set(xlabel="Way along the route (m)", ylabel="Episodes that have crashed")
     by_distance.set_ylim(0, max(by_distance.dataLim.y1 * 1.05, 0.01))
     by_distance.yaxis.set_major_formatter(PercentFormatter(1))
     return figure

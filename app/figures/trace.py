@@ -4,19 +4,23 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from brakelab.agent import Replay
+from brakelab.app.figures.route import route_figure
 from brakelab.app.figures.style import BLUE, GREY, ORANGE, PURPLE, RED, panels, plain
+from brakelab.worlds.stage import Stage
 
 SAMPLES = 1000
 
 
 def trace_figure(replay: Replay) -> Figure:
-    """Plot the free distance, the speed and the tyres' slip against time."""
+    """Plot the free distance, the speed and the tyres' slip against time, or draw a route from above."""
+    if not isinstance(stage := replay.stage, Stage):
+        return route_figure(replay, stage)
     figure, (room, speed, slip) = panels(3, 1, (9, 2.3))
     samples = replay.samples(SAMPLES / max(replay.result.time, 1e-3))
     times, readings, commands = np.array(
         [(seen.time, seen.distance, answer) for seen, answer in replay.ticks]
     ).T
-    free = [replay.stage.free_distance(position) for position in samples.position]
+    free = [stage.free_distance(position) for position in samples.position]
     room.plot(samples.time, free, color=BLUE, label="true")
     room.plot(times, readings, ".", color=ORANGE, label="seen by the policy")
     room.axhline(0, color=RED)

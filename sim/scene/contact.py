@@ -34,7 +34,7 @@ class Touch(NamedTuple):
 
 
 class Contact:
-    """Follows a footprint through its surroundings. `clearance` is the least gap so far, in metres.
+    """Follows a footprint through its surroundings. `clearance` is the least gap (m) while it moved.
 
     Two samples of the gap rule out a touch between them only if nothing can have moved far enough to close
     it. Otherwise that stretch of time is split, down to a tenth of a millimetre of motion.
@@ -42,14 +42,20 @@ class Contact:
 
     def __init__(self, footprint: Sequence[Sequence[float]], surroundings: Surroundings) -> None:
         self.surroundings, self.clearance = surroundings, math.inf
+        self._last = (0.0, 0.0)  # the gaps to the walls and to the discs at the last sample
         self._corners = np.array([complex(*corner) for corner in footprint])
-        self._shape, self._reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
+        self._shape, self.reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
 
     def first(self, poses: Poses, start: float, end: float) -> Touch | None:
         """Return the first touch between two times, if there is one."""
-        times = np.linspace(start, end, max(math.ceil((end - start) / LONGEST), 1) + 1)
-        time = self._search(poses, times)
+        count = max(math.ceil((end - start) / LONGEST), 1)
+        time = self._search(poses, start + (end - start) / count * np.arange(count + 1))
         return None if time is None else self._describe(poses, time)
+
+    def may_touch(self, moved: float, seconds: float) -> bool:
+        """Whether a touch can follow the last look, in this time and with this motion (m) of any point."""
+        to_wall, to_disc = self._last
+        return moved >= min(to_wall, to_disc - self.surroundings.top_speed * seconds)
 
     def gaps(self, times: Floats, poses: Floats) -> tuple[Floats, Floats]:
         """Return the metres to the nearest wall at each time and pose, and a row of those to the discs.
@@ -67,11 +73,9 @@ class Contact:
             to_walls = around.walls.gaps(np.asarray(shapely.polygons(outlines)))
         centres = (around.centres(times[:, None]) - places) / turns
         to_discs = np.where(
-            around.leaves > times[:, None], np.abs(centres) - around.radii - self._reach, np.inf
+            around.leaves > times[:, None], np.abs(centres) - around.radii - self.reach, np.inf
         )
-        near = (
-            to_discs < np.minimum(to_walls, to_discs.min(axis=1, initial=np.inf) + 2 * self._reach)[:, None]
-        )
+        near = to_discs < np.minimum(to_walls, to_discs.min(axis=1, initial=np.inf) + 2 * self.reach)[:, None]
         if near.any():
             points = shapely.points(centres[near].view(float).reshape(-1, 2))
             to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]]
@@ -82,24 +86,26 @@ class Contact:
         to_walls, to_discs = self.gaps(times, at)
         to_disc = to_discs.min(axis=1, initial=np.inf)
         gaps = np.minimum(to_walls, to_disc)
-        moved = self._moved(at) + HARDEST * step**2 / 4  # a path bends between its samples
-        walked = self.surroundings.top_speed * step
+        straight, walked = self._moved(at), self.surroundings.top_speed * step
+        moved = straight + HARDEST * step**2 / 4  # a path bends between its samples
         clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
-        for index in np.flatnonzero(~clear | (gaps[:-1] <= 0) | (gaps[1:] <= 0)).tolist():
-            if gaps[index] <= 0 or moved[index] + walked < TOUCH:
-                self.clearance = min(self.clearance, gaps[:index].min(initial=np.inf))
-                return float(times[index])
-            if (
-                time := self._search(poses, np.linspace(times[index], times[index + 1], PARTS + 1))
-            ) is not None:
+        least = np.minimum(gaps[:-1], gaps[1:])
+        counted = np.where((straight > 0) | (times[:-1] == 0), least, np.inf)
+        for index in np.flatnonzero(~clear | (least <= 0)).tolist():
+            time: float | None = float(times[index])
+            if gaps[index] > 0 and moved[index] + walked >= TOUCH:
+                time = self._search(poses, np.linspace(times[index], times[index + 1], PARTS + 1))
+            if time is not None:
+                self.clearance = min(self.clearance, float(counted[:index].min(initial=np.inf)))
                 return time
-        self.clearance = min(self.clearance, float(gaps.min()))
+        self.clearance = min(self.clearance, float(counted.min()))
+        self._last = (float(to_walls[-1]), float(to_disc[-1]))
         return None
 
     def _moved(self, poses: Floats) -> Floats:
         """Return the most that any point of the footprint moves from each pose straight to the next."""
         x, y, heading = np.abs(poses[1:] - poses[:-1]).T
-        return np.asarray(np.hypot(x, y) + heading * self._reach)
+        return np.asarray(np.hypot(x, y) + heading * self.reach)
 
     def _describe(self, poses: Poses, time: float) -> Touch:
         times = np.array([max(time - GLANCE, 0.0), time])

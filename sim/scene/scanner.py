@@ -26,6 +26,7 @@ class Scan(NamedTuple):
     angles: Floats  # rad of each beam from the robot's x axis
     position: tuple[float, float]  # m, of the lidar on the robot
     pose: tuple[float, float, float]  # of the robot at that time
+    farthest: float = math.inf  # m that the lidar reads
 
     def points(self, pose: Sequence[float] | None = None) -> Floats:
         """Return the (x, y) of each return in the robot's frame: at that time, or once it is at `pose`."""
@@ -47,6 +48,7 @@ class Scanner:
     """One lidar during one run. `phase` is the share of a period, from 0 to 1, until its second scan.
 
     The first scan is there at time 0 and is never lost, since a robot can wait for it before it moves.
+    `dropouts` holds a uniform draw for each later one. Whatever is not given comes from `chance`.
     """
 
     def __init__(
@@ -56,6 +58,7 @@ class Scanner:
         conditions: Conditions,
         chance: np.random.Generator,
         phase: float | None = None,
+        dropouts: Floats | None = None,
     ) -> None:
         self.lidar = world.fitted_lidars[index]
         self.sensor, self.fan = world.sensor_of(self.lidar), Fan(self.lidar)
@@ -65,16 +68,16 @@ class Scanner:
         self._mount, self._heading = complex(*self.lidar.position), math.radians(self.lidar.heading)
         self._angles = self.fan.angles + self._heading
         self._angles.flags.writeable = False
-        self._delivered = 0
+        self._delivered, self._dropouts = 0, dropouts
         self._scan: Scan | None = None
 
     def latest(self, now: float, poses: Poses, surroundings: Surroundings) -> Scan:
         """Return the newest scan that has arrived. `now` must not go back, and `poses` must reach it."""
         errors, taken = self.sensor, None if self._scan else 0.0
         while (due := (self._delivered + self._phase) / errors.rate) + errors.delay <= now + 1e-9:
-            self._delivered += 1
-            if not (errors.dropout_rate and self._chance.random() < errors.dropout_rate):
+            if not (errors.dropout_rate and self._dropout_draw() < errors.dropout_rate):
                 taken = min(due, now)
+            self._delivered += 1
         if taken is not None:
             self._scan = self.scan(taken, poses(np.array([taken]))[0].tolist(), surroundings)
         assert self._scan is not None
@@ -91,14 +94,11 @@ class Scanner:
         ranges = self._read(np.minimum(true, farthest))
         ranges[np.maximum(true, ranges) > farthest] = np.inf
         ranges[np.minimum(true, ranges) < nearest] = -np.inf
-        return Scan(
-            self.lidar.topic,
-            time,
-            ranges,
-            self._angles,
-            (self._mount.real, self._mount.imag),
-            (x, y, heading),
-        )
+        mount = (self._mount.real, self._mount.imag)
+        return Scan(self.lidar.topic, time, ranges, self._angles, mount, (x, y, heading), farthest)
+
+    def _dropout_draw(self) -> float:
+        return self._chance.random() if self._dropouts is None else float(self._dropouts[self._delivered])
 
     def _read(self, true: Floats) -> Floats:
         errors, chance, count = self.sensor, self._chance, len(true)

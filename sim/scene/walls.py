@@ -35,6 +35,9 @@ class Walls:
             return np.full(len(shapes), np.inf)
         return self._index.query_nearest(shapes, return_distance=True, all_matches=False)[1]
 
+    def __reduce__(self) -> tuple[type["Walls"], tuple[Places]]:
+        return Walls, (self.ends,)
+
     def _look_up(self, column: int, row: int, reach: float) -> Places:
         centre = shapely.Point(column * TILE, row * TILE)
         return self.ends[self._index.query(centre, "dwithin", reach + TILE)]

@@ -26,9 +26,12 @@ FILES = (
 def run(
     world: options.WorldName = "lesson",
     output: Annotated[Path | None, options.output("DIR", "The folder. Default: a new brakelab-run.")] = None,
-    stops: Annotated[int, Option(help="Stops to measure.")] = RUN_STOPS,
+    stops: Annotated[
+        int | None,
+        Option(help=f"Stops to measure. Default: {RUN_STOPS:,}, or on a route as `measure --turning`."),
+    ] = None,
     episodes: Annotated[
-        int | None, Option("-n", help="Episodes. Default: 1,000, or 100 of approach.")
+        int | None, Option("-n", help="Episodes. Default: 1,000, 100 of approach, or 10 of route.")
     ] = None,
     task: options.TaskName = "stop",
     risk: options.Risk = DEFAULT_RISK,
@@ -58,7 +61,7 @@ def run(
     loaded = load_world(world, settings)
     if not json:
         say(f"{world}: {loaded.description}\n" if loaded.description else f"{world}\n")
-        say(f"Measuring {stops:,} stops in PyBullet, fitting them, and driving at the wall...\n")
+        say("Measuring stops in PyBullet, fitting them, and driving...\n")
     with working("simulated") as progress:
         done = agent.run(
             loaded,

@@ -31,7 +31,7 @@ def watch(
     force: options.Force = False,
     **playing: Unpack[options.Playing],
 ) -> None:
-    """Show a crash and a safe stop side by side in 3D, or stops in a turn."""
+    """Show a crash and a safe stop side by side in 3D, stops in a turn, or a route from above."""
     from brakelab.worlds import load_world
 
     loaded = load_world(world, settings)

@@ -1,0 +1,80 @@
+"""The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
+
+import math
+
+from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.agent.policies.contract import Claim, Policy
+from brakelab.agent.policies.known_limits import other_world
+from brakelab.agent.routes.messages import RouteObservation
+from brakelab.agent.routes.nav2_policy import Nav2Policy
+from brakelab.agent.routes.safe_route import SafeRoute
+from brakelab.learning import InputError, Model
+from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.sim import Simulator
+from brakelab.sim.scene.scanner import scanners
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.worlds import typical
+from brakelab.worlds.distributions import quantile
+from brakelab.worlds.schema import MAX_TICKS
+
+# A sweep is made of true poses, so no error of a range changes it.
+BESIDE_THE_SWEEPS = (
+    "sensor.range_",
+    "sensor.noise_",
+    "sensor.quantisation",
+    "sensor.outlier_",
+    "robot.footprint",
+)
+STUCK = (
+    "It will get nowhere, even on an empty floor. Either no slow stop is measured, or the lidars cannot show "
+    "that the floor around the robot is free: give them more beams, more range or a wider field of view."
+)
+
+
+def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
+    """Return `safe` for the route task."""
+    areas, world = model.swept_areas(risk), simulator.world
+    driver = SafeRoute(areas, world, simulator.footprint, risk)
+    uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
+    doubts = [
+        NOT_PROVEN + reason for reason in (other_world(simulator, model, BESIDE_THE_SWEEPS), uphill) if reason
+    ]
+    kept = (
+        areas.assumptions if not doubts else areas.assumptions[areas.proven :]
+    )  # without the claim of a proof
+    claim = Claim(areas.proven and not doubts, [*doubts, *kept, *driver.assumptions])
+    return Policy(
+        "safe", driver, claim, risk=risk, warnings=() if _can_start(driver, simulator) else (STUCK,)
+    )
+
+
+def _can_start(driver: SafeRoute, simulator: Simulator) -> bool:
+    """Whether it would creep on for its own length and more, on an empty floor."""
+    world, footprint = simulator.world, simulator.footprint
+    lidars, ahead = scanners(world, typical(world), 0), (world.robot.max_speed, 0.0)
+    size = max(math.hypot(*corner) for corner in footprint)
+    for tick in range(12):
+        time, pose = float(tick), (tick * size / 4, 0.0, 0.0)
+        scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)
+        if not driver(
+            RouteObservation(0.0, time, 0.0, ahead[0], 0.0, {}, 0.0, ahead, pose, scans, footprint)
+        ).speed:
+            return False
+    return True
+
+
+def nav2_file(path: str, simulator: Simulator) -> Policy:
+    """Return the policy that runs a file's velocity smoother and collision monitor."""
+    world = simulator.world
+    setup = Nav2Setup.read(path, [lidar.topic for lidar in world.fitted_lidars], simulator.footprint)
+    left_out = tuple(each.text for each in setup.omissions)
+    if not setup.lidars:
+        raise InputError(" ".join([f"The collision monitor in '{path}' would see nothing.", *left_out]))
+    if world.task.time_limit / setup.period > MAX_TICKS:
+        raise InputError(
+            f"The smoothing_frequency in '{path}', {1 / setup.period:g} Hz, makes over {MAX_TICKS:,} ticks "
+            f"of task.time_limit = {world.task.time_limit:g}. Lower one of them."
+        )
+    return Policy(
+        path, Nav2Policy(setup), warnings=left_out, omissions=tuple(setup.omissions), rate=1 / setup.period
+    )

@@ -1,0 +1,57 @@
+"""What a policy sees on a route, and what it answers."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.sim.scene.scanner import Scan
+from brakelab.worlds.distributions import Floats
+
+
+class RouteObservation(NamedTuple):
+    """What a policy sees on a route. It has all that an `Observation` has, so their policies run here."""
+
+    speed: float  # m/s, in the units of the commands; negative in reverse
+    time: float  # s since the episode began
+    age: float  # s since the oldest of the scans was taken
+    max_speed: float  # m/s
+    wheel_speed: float  # m/s of the driven tyres: too low in a skid
+    known: Mapping[str, float]  # the value of each key in `task.known`
+    turn_rate: float  # rad/s, positive to the left
+    command: tuple[float, float]  # the speed and turn rate that the path follower asks for
+    pose: tuple[float, float, float]  # x, y and heading in the scene
+    scans: tuple[Scan, ...]  # the latest of each lidar
+    footprint: Sequence[tuple[float, float]]  # the robot's corners
+
+    @property
+    def distance(self) -> float:
+        """The metres from the bumper to the nearest return straight ahead, within the robot's width."""
+        xs, ys = zip(*self.footprint, strict=True)
+        x, y = np.concatenate([scan.points(self.pose) for scan in self.scans]).T
+        farthest = max(scan.farthest for scan in self.scans)
+        return float(x[(x > 0) & (min(ys) <= y) & (y <= max(ys))].min(initial=farthest) - max(xs))
+
+
+class Outline(NamedTuple):
+    """A zone that a policy watched, for the pictures."""
+
+    name: str
+    corners: Floats  # (x, y) of each, in the robot's frame
+    acting: bool  # something in it changed the command
+
+
+class Command(NamedTuple):
+    """A command, and the zones behind it."""
+
+    speed: float
+    turn_rate: float
+    zones: Sequence[Outline] = ()
+
+
+def slowed(command: tuple[float, float], limit: float) -> tuple[float, float]:
+    """Return a command held to a speed along the same arc. A limit of 0 also stops a turn on the spot."""
+    speed, turn_rate = command
+    if limit <= 0:
+        return 0.0, 0.0
+    return command if speed <= limit else (limit, turn_rate * limit / speed)

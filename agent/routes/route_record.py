@@ -1,0 +1,57 @@
+"""The record of one episode on a route, and how it ended."""
+
+import math
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.agent.routes.messages import Command, RouteObservation
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.worlds.distributions import Floats
+
+GLANCE = 1e-3  # s
+
+
+class RouteEnd(NamedTuple):
+    """The columns that the route task adds to an episode's row."""
+
+    hit: str  # in a crash: "wall", "obstacle", or a "person" who was walking
+    bumps: int  # people who walked into the robot while it was at rest
+    progress: float  # m along the route
+
+    def verdict(self, outcome: str, clearance: float, impact_speed: float) -> str:
+        """Say in a few words how the episode ended."""
+        said = {
+            "safe": f"arrived, {clearance:.2f} m to spare",
+            "crash": f"hit {'an' if self.hit == 'obstacle' else 'a'} {self.hit} at {impact_speed:.2f} m/s",
+            "tipped": "tipped over",
+            "timeout": f"out of time, {self.progress:.2f} m along",
+        }[outcome]
+        return said + f", {self.bumps} walked into it" * bool(self.bumps)
+
+
+@dataclass
+class RouteRecord:
+    """An episode's scenery. A recorded one also has its `ticks`, and the robot's `poses` at `times`."""
+
+    route: list[list[float]]
+    footprint: list[tuple[float, float]]
+    surroundings: Surroundings
+    ticks: list[tuple[RouteObservation, Command]] = field(default_factory=list)
+    times: list[float] = field(default_factory=list)
+    poses: list[list[float]] = field(default_factory=list)
+
+    def poses_at(self, times: Floats) -> Floats:
+        """Return a row of (x, y, heading) for each time."""
+        return np.column_stack([np.interp(times, self.times, part) for part in np.transpose(self.poses)])
+
+    def motion_at(self, time: float) -> tuple[float, float]:
+        """Return the speed (m/s) and the turn rate (rad/s) just before a time."""
+        before, after = self.poses_at(np.array([time - GLANCE, time]))
+        x, y, turn = (after - before) / GLANCE
+        return x * math.cos(after[2]) + y * math.sin(after[2]), turn
+
+    def tick_at(self, time: float) -> tuple[RouteObservation, Command] | None:
+        """Return what the policy had last seen and answered by a time."""
+        return next((tick for tick in reversed(self.ticks) if tick[0].time <= time + 1e-9), None)

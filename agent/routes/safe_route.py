@@ -1,0 +1,99 @@
+"""The `safe` policy on a route: the fastest command whose stop lies in floor that is seen to be free."""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Iterator, Sequence
+
+import shapely
+
+from brakelab.agent.routes.messages import Command, Outline, RouteObservation, slowed
+from brakelab.agent.routes.seen_floor import START_ROOM, Optics, SeenFloor
+from brakelab.agent.routes.stop_zones import StopZone, StopZones
+from brakelab.learning import SweptAreas
+from brakelab.worlds import World
+from brakelab.worlds.distributions import quantile
+
+SENSOR_SHARE = 0.1  # of the risk
+WALKING_SPEED = 1.6  # m/s, the speed of approach in ISO 13855
+
+
+class SafeRoute:
+    """Commands only what leaves room for a stop ordered at the next tick, and otherwise stops now.
+
+    It knows the world's lidars and control rate, as an engineer would from the data sheets. It does not know
+    the episode's conditions, or the map.
+    """
+
+    def __init__(
+        self, areas: SweptAreas, world: World, footprint: Sequence[Sequence[float]], risk: float
+    ) -> None:
+        self._optics = [Optics(world, lidar, risk * SENSOR_SHARE) for lidar in world.fitted_lidars]
+        self._size, period = max(math.hypot(*corner) for corner in footprint), 1 / world.task.control_rate
+        beam_step = max(each.fan.step * each.votes for each in self._optics)
+        self._zones = StopZones(areas, footprint, period, beam_step)
+        self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
+        self.reset()
+
+    @property
+    def assumptions(self) -> list[str]:
+        """What it takes for granted, beside what the stops do."""
+        said = [
+            "Assumed on a route: what stands still is no thinner than the scene's thinnest obstacle, "
+            "odometry is exact, and a robot that is changing its speed or turn stops within the "
+            "sweeps of the steady commands around it.",
+            "It keeps far enough from anyone whom it sees walking to be at rest before they reach it at "
+            f"{WALKING_SPEED:g} m/s. It assumes that nobody steps into its way from hiding or from standing, "
+            "and promises no risk for those who walk.",
+        ]
+        if not any(each.fan.all_round for each in self._optics):
+            said.append(
+                "Floor on a blind side counts as free if an earlier scan showed it so, or if it lies within "
+                f"{self._size * START_ROOM:.2f} m of the start."
+            )
+        return said
+
+    def reset(self) -> None:
+        """Forget the last episode."""
+        self._floor: SeenFloor | None = None
+        self._sent: deque[tuple[float, float]] = deque(maxlen=self._in_flight)
+
+    def __call__(self, observation: RouteObservation) -> Command:
+        """Return the command for the next control period."""
+        self._floor = floor = self._floor or SeenFloor(self._optics, self._size, observation.pose)
+        floor.add(observation.scans)
+        x, y, heading = observation.pose
+        place, facing = complex(x, y), cmath.exp(1j * heading)
+        returns, walkers = ((places - place) / facing for places in (floor.returns(), floor.walkers()))
+        crowd = shapely.multipoints(walkers.view(float).reshape(-1, 2)) if len(walkers) else None
+
+        def is_clear(zone: StopZone, fastest: float) -> bool:
+            seconds = observation.age + self._zones.stop_time(fastest) if crowd else 0.0
+            return not (
+                shapely.contains_xy(zone.shape, returns.real, returns.imag).any()
+                or (crowd and shapely.dwithin(zone.shape, crowd, WALKING_SPEED * seconds))
+            ) and floor.is_free(place + facing * zone.probes)
+
+        chosen, shown, refused = (0.0, 0.0), [], None
+        for command in self._choices(observation.command):
+            # Earlier commands are still on their way, but a lower one ends any acceleration at once.
+            fastest = max(observation.speed, command[0])
+            earlier = ((min(speed, fastest), turn_rate) for speed, turn_rate in self._sent)
+            zone = self._zones.holding([(observation.speed, observation.turn_rate), *earlier, command])
+            if zone is None or zone is refused:
+                continue
+            if is_clear(zone, fastest):
+                chosen, shown = command, [Outline("stop", zone.corners, False)]
+                break
+            refused = zone
+        self._sent.append(chosen)
+        return Command(*chosen, shown or ([Outline("stop", refused.corners, True)] if refused else []))
+
+    def _choices(self, wanted: tuple[float, float]) -> Iterator[tuple[float, float]]:
+        """Yield the follower's command, then ever slower ones on its arc, and last its turn alone."""
+        speed, turn_rate = wanted
+        if speed or turn_rate:
+            yield wanted
+        yield from (slowed(wanted, step) for step in reversed(self._zones.speeds) if 0 < step < speed)
+        spins = [step for step in self._zones.turn_rates if 0 < step * turn_rate <= turn_rate**2]
+        yield from ((0.0, step) for step in sorted(spins, key=abs, reverse=True))

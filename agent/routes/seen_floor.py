@@ -1,0 +1,139 @@
+"""The floor that a robot's scans show to be free, allowing for their errors."""
+
+import cmath
+import math
+from collections import deque
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+from numpy.typing import NDArray
+
+from brakelab.sim.robot import sensor
+from brakelab.sim.scene.beams import Fan
+from brakelab.sim.scene.scanner import Scan
+from brakelab.worlds import World
+from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.occupancy import Places
+from brakelab.worlds.scene_keys import Lidar, Person, Post
+
+Mask = NDArray[np.bool_]
+LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
+AROUND = (
+    0.05,
+    0.05j,
+    -0.05j,
+    0.0,
+)  # m behind and beside a return, which must have been free for it to have moved
+REMEMBERED = 24  # earlier scans of a lidar that has a blind side
+START_ROOM = 2.0  # radii of its turning circle around the start, where a blind side is taken to be free
+
+
+class Optics:
+    """What one lidar can be trusted to show. `risk` is the chance, in an episode, that it errs by more."""
+
+    def __init__(self, world: World, lidar: Lidar, risk: float) -> None:
+        self.lidar, self.fan, self.errors = lidar, Fan(lidar), world.sensor_of(lidar)
+        each_scan = risk / 2 / max(world.task.time_limit * self.errors.rate, 1)
+        self._deviations = -NormalDist().inv_cdf(each_scan)
+        self._bias = quantile(self.errors.range_bias, 1 - risk / 2)
+        self._bias_span = self._bias - quantile(self.errors.range_bias, risk / 2)
+        # The median of this many beams outvotes their outliers.
+        rate = self.errors.outlier_rate
+        self.votes = 1 if not rate else 3 if rate <= 0.02 else 7
+        # Any further off, the scene's thinnest obstacle could stand between the beams.
+        discs: list[Post | Person] = [*world.scene.obstacles, *world.scene.people] if world.scene else []
+        thinnest = 2 * min((quantile(disc.radius, risk) for disc in discs), default=math.inf)
+        self.reach = min(lidar.range[1], thinnest / (self.fan.step * self.votes))
+
+    def trusted(self, ranges: Floats) -> tuple[Floats, Floats]:
+        """Return the least and the most that each beam's true range can be, up to the lidar's limit."""
+        if half := self.votes // 2:
+            padded = np.pad(ranges, half, "wrap" if self.fan.all_round else "reflect")
+            ranges = np.sort(np.lib.stride_tricks.sliding_window_view(padded, self.votes))[:, half]
+        read = ranges.clip(0, self.lidar.range[1])
+        doubt = self._deviations * sensor.spread(self.errors, read) + self.errors.quantisation / 2
+        least = np.where(ranges < 0, 0, np.maximum(read - self._bias - doubt, 0))
+        return least, np.where(np.isfinite(ranges), least + 2 * doubt + self._bias_span, np.inf)
+
+
+class View:
+    """One scan, in the scene's frame."""
+
+    def __init__(self, optics: Optics, scan: Scan) -> None:
+        self.time, self._fan, (x, y, self.heading) = scan.time, optics.fan, scan.pose
+        self.origin = complex(x, y) + complex(*scan.position) * cmath.exp(1j * self.heading)
+        self._facing = cmath.exp(1j * (self.heading + math.radians(optics.lidar.heading)))
+        least, most = optics.trusted(scan.ranges)
+        directions, hit = self._facing * optics.fan.directions, most < np.inf
+        self.near_sides = self.origin + directions[hit] * least[hit]  # of the returns
+        self._far_sides = self.origin + directions[hit] * most[hit]
+        self._outward = directions[hit]
+        self._between = np.minimum(
+            np.minimum(least, np.roll(least, -1)), optics.reach
+        )  # each beam and the next
+
+    def arrivals(self, before: "View") -> Places:
+        """Return the returns that stand well inside floor which an earlier view saw to be free."""
+        moved = np.arange(len(self.near_sides))
+        for side in AROUND:
+            if len(moved):
+                moved = moved[before.covers(self._far_sides[moved] + side * self._outward[moved])[1]]
+        return self.near_sides[moved if len(moved) > 1 else moved[:0]]  # one alone may be a stray
+
+    def covers(self, places: Places) -> tuple[Mask, Mask]:
+        """Tell which places lie in its field of view, and which of them it saw to be free."""
+        seen, fan = (places - self.origin) / self._facing, self._fan
+        beam = np.floor((np.arctan2(seen.imag, seen.real) - fan.angles[0]) / fan.step).astype(int)
+        within = np.full(len(beam), True) if fan.all_round else (beam >= 0) & (beam < len(fan.angles) - 1)
+        return within, within & (np.abs(seen) < self._between.take(beam, mode="wrap"))
+
+
+class SeenFloor:
+    """What one episode's scans have shown. `size` is the radius of the robot's turning circle, in m."""
+
+    def __init__(self, optics: Sequence[Optics], size: float, start: Sequence[float]) -> None:
+        self._optics, self._size, self._start = optics, size, complex(start[0], start[1])
+        self._recent: list[deque[View]] = [deque() for _ in optics]
+        self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in optics]
+        self._walking = [np.empty(0, complex)] * len(optics)
+
+    def add(self, scans: Sequence[Scan]) -> None:
+        """Take in each lidar's latest scan."""
+        for index, (optics, scan, recent) in enumerate(zip(self._optics, scans, self._recent, strict=True)):
+            if recent and recent[-1].time == scan.time:
+                continue
+            recent.append(view := View(optics, scan))
+            while len(recent) > 2 and recent[1].time <= scan.time - LOOK_BACK:
+                recent.popleft()
+            self._walking[index] = view.arrivals(recent[0])
+            if not optics.fan.all_round:
+                self._remember(view, self._earlier[index])
+
+    def returns(self) -> Places:
+        """Return the nearest that each thing in view can be."""
+        return np.concatenate([recent[-1].near_sides for recent in self._recent])
+
+    def walkers(self) -> Places:
+        """Return those of the returns that move."""
+        return np.concatenate(self._walking)
+
+    def is_free(self, places: Places) -> bool:
+        """Whether all these places are seen to be free, or else lie on a blind side and once were."""
+        hidden = np.full(len(places), False)
+        for recent in self._recent:
+            within, free = recent[-1].covers(places)
+            places, hidden = places[~free], (hidden | within)[~free]
+        if hidden.any():
+            return False
+        places = places[np.abs(places - self._start) > self._size * START_ROOM]
+        for view in (view for earlier in self._earlier for view in reversed(earlier)):
+            if not len(places):
+                break
+            places = places[~view.covers(places)[1]]
+        return not len(places)
+
+    def _remember(self, view: View, earlier: deque[View]) -> None:
+        last = earlier[-1] if earlier else None
+        if not last or abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading) > 0.4:
+            earlier.append(view)

@@ -1,0 +1,217 @@
+"""The `route` task: follow a route among walls, obstacles and people, and park at its end."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from brakelab.agent.routes.follower import Follower
+from brakelab.agent.routes.messages import Command, RouteObservation, slowed
+from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
+from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
+from brakelab.agent.tasks.scenarios import Scenario
+from brakelab.agent.tasks.wall_episodes import as_number
+from brakelab.learning import InputError
+from brakelab.sim import Simulator
+from brakelab.sim.robot.sensor import NoiseDraws
+from brakelab.sim.scene import lidar_draws
+from brakelab.sim.scene.contact import Contact, Touch
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.scene.walls import walls_of
+from brakelab.sim.simulator import Outcome
+from brakelab.sim.turning.pose import Pose
+from brakelab.worlds import World
+from brakelab.worlds.distributions import Floats
+from brakelab.worlds.scene_keys import Scene
+from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
+
+RESERVE = 0.01  # m by which a path may bulge within one step
+RECORD_RATE = 50  # poses a second
+
+
+def scene_of(world: World) -> Scene:
+    """Return the scene that the task needs."""
+    if world.scene is None:
+        raise InputError(
+            "The route task needs a world with a [scene], such as 'aisle', 'corner' or 'crossing'."
+        )
+    return world.scene
+
+
+class RouteEpisode(Episode[RouteObservation, Command]):
+    """A path follower proposes each command, and the policy limits or replaces it."""
+
+    turns, batch = True, 10
+    action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s"
+    stage: RouteRecord
+
+    def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
+        super().__init__(simulator, scenario, record=record)
+        scene, footprint, drawn = scene_of(self.world), simulator.footprint, self.conditions
+        self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene))
+        self._follower = Follower(self.world, scene, footprint)
+        self._contact = Contact(footprint, self._around)
+        self._scanners = lidar_draws.scanners_from(self.world, drawn, scenario.readings)
+        self._drive = simulator.steer(drawn, pose=Pose(*self._follower.start))
+        self.stage = RouteRecord(
+            scene.route, footprint, self._around, [], [0.0], [list(self._follower.start)]
+        )
+        self._ticks = self._bumps = 0
+        self._checked = self._drive.path.knots[-1]  # up to where contact has been looked for
+        self._seen = self._look(self._follower.command(self._drive.pose, 0.0))
+
+    @classmethod
+    def check(cls, simulator: Simulator) -> None:
+        """Refuse a world without a scene, and a robot that starts in a wall."""
+        scene = scene_of(simulator.world)
+        start = Follower(simulator.world, scene, simulator.footprint).start
+        contact = Contact(simulator.footprint, Surroundings(walls=walls_of(scene)))
+        if contact.first(lambda times: np.tile(start, (len(times), 1)), 0.0, 0.001):
+            raise InputError(
+                f"The robot's footprint touches a wall where scene.route starts, at {scene.route[0]}. "
+                "Start the route further from it."
+            )
+
+    def observe(self) -> RouteObservation:
+        """Return the latest scans that have arrived, the odometry, and the follower's command."""
+        return self._seen
+
+    def act(self, action: Command) -> Result | None:
+        """Drive for one control period."""
+        drive, follower, limit = self._drive, self._follower, self.world.task.time_limit
+        began, allowed = drive.time, self.allowed(action)
+        self._clipped += allowed[:2] != action[:2]
+        drive.command(allowed.speed, allowed.turn_rate)
+        self._ticks += 1
+        drive.advance(until := min(self._ticks / self.rate, limit))
+        wanted = follower.command(drive.pose, drive.speed)
+        arrived = follower.finished and drive.parked
+        over = arrived or drive.tipped or until == limit
+        touch = self._first_crash() if over or self._may_touch() else None
+        now = touch.time if touch else drive.time
+        if self._record:
+            times = np.linspace(began, now, math.ceil((now - began) * RECORD_RATE) + 1)[1:]
+            self.stage.ticks.append((self._seen, allowed))
+            self.stage.times += times.tolist()
+            self.stage.poses += drive.path.poses(times).tolist()
+        self._around.cue(follower.progress, now)
+        self._seen = self._look(wanted)
+
+        if not (touch or over):
+            return None
+        outcome: Outcome = (
+            "crash" if touch else "tipped" if drive.tipped else "safe" if arrived else "timeout"
+        )
+        speed, impact_speed = follower.progress / (now or 1), touch.speed if touch else 0.0
+        points = score(outcome, speed, impact_speed, self.world.robot.max_speed)
+        clearance = 0.0 if touch else min(self._contact.clearance, follower.length)
+        measures = (follower.length, speed, clearance, impact_speed, now, points)
+        end = RouteEnd(touch.thing if touch else "", self._bumps, follower.progress)
+        return Result(outcome, *measures, self._clipped, drive.tilt, None, end)
+
+    def allowed(self, action: Command) -> Command:
+        """Return the nearest speed and turn rate within the robot's limits."""
+        robot = self.world.robot
+        speed = min(max(action.speed, -robot.top_reverse_speed), robot.max_speed)
+        return Command(
+            speed, min(max(action.turn_rate, -robot.max_turn_rate), robot.max_turn_rate), action.zones
+        )
+
+    def as_action(self, answer: Any) -> Command | None:
+        """Return the follower's command held to a speed, or a pair in its place."""
+        if isinstance(answer, Command):
+            return answer
+        if isinstance(answer, np.ndarray) and answer.size == 2:
+            answer = answer.ravel().tolist()
+        if isinstance(answer, tuple | list) and len(answer) == 2:
+            speed, turn_rate = map(as_number, answer)
+            return None if speed is None or turn_rate is None else Command(speed, turn_rate)
+        limit = as_number(answer)
+        return None if limit is None else Command(*slowed(self._seen.command, limit))
+
+    @staticmethod
+    def as_vector(seen: RouteObservation) -> Floats:
+        """Return the follower's command, the speed, the turn rate, the scans' age, and every range."""
+        motion = (*seen.command, seen.speed, seen.turn_rate, seen.age)
+        return np.concatenate([motion, *(scan.ranges for scan in seen.scans)])
+
+    @staticmethod
+    def as_columns(seen: RouteObservation) -> dict[str, Any]:
+        """Return an observation's fields, with every range in place of the scans."""
+        ranges = np.concatenate([scan.ranges for scan in seen.scans], dtype=np.float32)
+        fields = {"distance": seen.distance, **seen._asdict(), "ranges": ranges}
+        return {name: value for name, value in fields.items() if name not in ("scans", "footprint")}
+
+    def as_cell(self, action: Command) -> tuple[float, float]:
+        """Return the speed and the turn rate that the base was told."""
+        return self.allowed(action)[:2]
+
+    @classmethod
+    def observation_bounds(cls, world: World) -> Bounds:
+        """Return limits under which a beam with no return reads its farthest, and one too near reads 0."""
+        motion = [MAX_SPEED, MAX_TURN_RATE] * 2
+        ranges = [lidar.range[1] for lidar in world.fitted_lidars for _ in range(lidar.beams)]
+        return [-most for most in motion] + [0.0] * (1 + len(ranges)), [
+            *motion,
+            world.task.time_limit + 1,
+            *ranges,
+        ]
+
+    @classmethod
+    def action_bounds(cls, world: World) -> Bounds:
+        """Return the range of the speed and of the turn rate."""
+        robot = world.robot
+        return [-robot.top_reverse_speed, -robot.max_turn_rate], [robot.max_speed, robot.max_turn_rate]
+
+    @classmethod
+    def noise_counts(cls, world: World) -> dict[str, int]:
+        """Return the draws of the lidars."""
+        return lidar_draws.counts(world)
+
+    @classmethod
+    def readings(cls, world: World, count: int, noise: NoiseDraws) -> Sequence[NoiseDraws]:
+        """Return each episode's share of those draws."""
+        return [
+            {key: values.reshape(count, -1)[index] for key, values in noise.items()} for index in range(count)
+        ]
+
+    @classmethod
+    def describe(cls, stage: RouteRecord, result: Result) -> list[str]:
+        """Say how far the robot came."""
+        assert result.route is not None
+        way = f"{result.route.progress:.2f} m of a {result.free_distance:.2f} m route"
+        return [f"It drove {way}, at a {cls.speed_name} of {result.speed:.3f} m/s."]
+
+    def _may_touch(self) -> bool:
+        then, now = self._checked, self._drive.path.knots[-1]
+        # `way` follows the body's corners, and a footprint may reach further.
+        moved = (now.way - then.way) * max(self._contact.reach / self._drive.journey.stance.radius, 1.0)
+        return self._contact.may_touch(moved + RESERVE, now.time - then.time)
+
+    def _first_crash(self) -> Touch | None:
+        """Return any crash since the last look. Someone who walks into the robot at rest leaves the scene."""
+        path, since = self._drive.path, self._checked.time
+        self._checked = path.knots[-1]
+        while (touch := self._contact.first(path.poses, since, self._checked.time)) and touch.is_bump:
+            self._bumps += 1
+            self._around.leaves[touch.disc] = since = touch.time
+        return touch
+
+    def _look(self, wanted: tuple[float, float]) -> RouteObservation:
+        drive, scale = self._drive, 1 + self.conditions.speed_error
+        now, pose = drive.time, drive.pose
+        scans = tuple(each.latest(now, drive.path.poses, self._around) for each in self._scanners)
+        return RouteObservation(
+            drive.speed / scale,
+            now,
+            now - min(scan.time for scan in scans),
+            self.world.robot.max_speed,
+            sum(drive.wheel_speeds) / 2 / scale,
+            dict(self.known),
+            drive.turn_rate,
+            wanted,
+            pose,
+            scans,
+            self.stage.footprint,
+        )

@@ -1,0 +1,168 @@
+import math
+
+import gymnasium
+import numpy as np
+import pyarrow.parquet as pq
+import pytest
+from gymnasium.utils.env_checker import check_env
+from PIL import Image
+from scipy.stats import norm
+
+from brakelab.agent import PolicyError, StressReport, evaluate, replay, stress
+from brakelab.learning import InputError
+from brakelab.sim import Simulator
+from brakelab.worlds import typical
+
+MONITOR = """
+velocity_smoother:
+  ros__parameters: {max_velocity: [1.0, 0.0, 1.0], max_accel: [1.0, 0.0, 3.2]}
+collision_monitor:
+  ros__parameters:
+    polygons: [Front]
+    observation_sources: [scan%s]
+    Front: {type: polygon, action_type: stop, points: "[[%s, 0.3], [%s, -0.3], [0, -0.3], [0, 0.3]]"}
+    scan: {type: scan, topic: scan}
+    cloud: {type: pointcloud, topic: points}
+%s"""
+
+
+def monitor(path, length, sources="", extra=""):
+    path.write_text(MONITOR % (sources, length, length, extra))
+    return str(path)
+
+
+def play(world, policy="reckless", **options):
+    return replay(world, policy, task="route", **options)
+
+
+@pytest.mark.parametrize(
+    "route",
+    [
+        [(0, 0), (4, 0), (4, -3)],
+        [(50, 50), (48, 52), (48, 52), (45, 52)],
+        [(0, 0), (3, 0), (0, 0)],
+        [(0, 0), (3, 0), (3, 2), (1, 2), (1, -2)],
+        [(2 * math.sin(turn), 2 - 2 * math.cos(turn)) for turn in np.linspace(0, math.tau, 200).tolist()],
+    ],
+)
+def test_the_follower_drives_the_whole_route_and_parks_at_its_end(carrier, route):
+    played = play(carrier(route))
+    places = np.array(played.stage.poses)[:, :2]
+    assert played.result.outcome == "safe" and played.result.clipped == 0
+    assert math.dist(places[-1], route[-1]) < 0.4
+    assert max(np.hypot(*(places - corner).T).min() for corner in route) < 0.7
+
+
+def test_it_stops_as_a_measured_stop_does(carrier):
+    world = carrier([(0, 0), (30, 0)], {"task.time_limit": 8})
+    played = play(world, lambda seen: (1.0, 0.5) if seen.time < 3.95 else 0)
+    (x, y, heading), end = played.ticks[40][0].pose, played.stage.poses[-1]
+    moved = complex(end[0] - x, end[1] - y) * np.exp(-1j * heading)
+    measured = Simulator(world).turning_stop(typical(world), 1.0, 0.5).end
+    assert (moved.real, moved.imag, end[2] - heading) == pytest.approx(measured, abs=0.002)
+    assert played.result.outcome == "timeout"
+
+
+@pytest.mark.parametrize(("y", "outcome"), [(0.379, "crash"), (0.381, "safe")])
+def test_the_footprint_decides_a_crash(carrier, y, outcome):
+    result = play(carrier(obstacles=[{"x": 3, "y": y, "radius": 0.1}]), lambda seen: 0.8).result
+    assert result.outcome == outcome
+    assert result.clearance == pytest.approx(max(y - 0.38, 0), abs=1e-4)
+
+
+def test_a_crash_is_timed_within_its_tick_even_with_a_long_footprint(carrier):
+    fork = {"robot.footprint": [[3, 0.02], [-0.4, 0.02], [-0.4, -0.02], [3, -0.02]], "task.control_rate": 2}
+    played = play(carrier(settings=fork, obstacles=[{"x": 0, "y": 2.5, "radius": 0.01}]), lambda seen: (0, 1))
+    assert played.stage.poses[-1][2] == pytest.approx(math.pi / 2 - 0.03 / 2.5, abs=1e-3)
+    assert played.result.impact_speed == pytest.approx(3, abs=0.01) and played.result.route.hit == "obstacle"
+
+
+def test_someone_who_walks_into_it_at_rest_is_counted_apart(carrier):
+    world = carrier(people=[{"x": 0, "y": -2, "heading": 90}])
+    waits, creeps = (lambda seen: 2 * (seen.time > 2)), (lambda seen: 0.05)
+    waiting, creeping = evaluate(world, [waits, creeps], 1, task="route").summary()["policies"]
+    assert (waiting["crashes"], waiting["bumps"], waiting["timeouts"]) == (0, 1, 0)
+    assert (creeping["crashes"], creeping["bumps"], creeping["hits"]["person"]) == (1, 0, 1)
+
+
+def test_a_policy_sees_the_room_ahead_and_answers_a_limit_or_a_pair(carrier):
+    world = carrier(settings={"task.time_limit": 0.2}, obstacles=[{"x": 3, "y": 0}, {"x": 1, "y": 0.5}])
+    assert play(world).ticks[0][0].distance == pytest.approx(3 - 0.15 - 0.4)
+    assert play(world, lambda seen: np.array([-9, 9])).stage.ticks[0][1][:2] == (-0.3, 1.5)
+    for answer in ((1, 2, 3), (1, math.nan), "12", None):
+        with pytest.raises(PolicyError, match="a speed limit in m/s, or a speed and a turn rate"):
+            play(world, lambda seen, answer=answer: answer)
+
+
+def test_a_world_that_cannot_be_driven_is_refused(carrier):
+    with pytest.raises(InputError, match=r"needs a world with a \[scene\]"):
+        play("ice")
+    with pytest.raises(InputError, match="touches a wall where"):
+        play(carrier(walls=[[[-1, 0.2], [1, 0.2]]]))
+
+
+@pytest.mark.parametrize(("spare", "outcome"), [(0.02, "timeout"), (-0.17, "crash")])
+def test_a_nav2_zone_must_hold_the_reaction_and_the_stop(carrier, tmp_path, spare, outcome):
+    # From 1 m/s: the bumper, a scan's period, a command's, the latency, and the ramp.
+    file = monitor(tmp_path / "nav2.yaml", 0.4 + 0.1 + 0.05 + 0.1 + 1 / 2.5 + spare)
+    world = carrier(settings={"task.time_limit": 5}, obstacles=[{"x": 3, "y": 0, "radius": 0.5}])
+    assert set(evaluate(world, file, 4, task="route").scores[0].columns["outcome"]) == {outcome}
+    ticks = play(world, file).stage.ticks
+    assert ticks[1][0].time == 0.05 and max(seen.speed for seen, _ in ticks) == pytest.approx(1, abs=1e-3)
+    assert [(zone.name, zone.acting) for zone in ticks[-1][1].zones] == [("Front", True)]
+
+
+def test_what_a_nav2_file_leaves_unmodelled_is_named_and_can_fail_the_gate(cli, tmp_path, caplog):
+    file = monitor(tmp_path / "nav2.yaml", 1.5, ", cloud", "    cmd_vel_in_topic: cmd_vel_nav")
+    short = ("--task", "route", "--policy", file, "-n", 1, "--set", "scene.route=[[0, 0], [1, 0]]")
+    done = cli("evaluate", "aisle", *short, "--json")
+    assert "'cloud'" in caplog.text and "'cloud'" in " ".join(done.json["policies"][0]["omissions"])
+    gated = cli("evaluate", "aisle", *short, "--max-crash-rate", 0.99)
+    assert gated.status == 1 and "may stop later" in gated.err
+    blind = cli("evaluate", "aisle", *short, "--set", "lidars.0.topic=front")
+    assert blind.status == 2 and "would see nothing" in blind.err
+    assert "--task" in cli("evaluate", "aisle", "--policy", file).err
+
+
+def test_workers_play_the_same_episodes_and_ticks_hold_the_ranges(tmp_path):
+    file = monitor(tmp_path / "nav2.yaml", 1.5)
+    alone = evaluate("crossing", ["reckless", file], 3, task="route", traces=tmp_path).table()
+    assert alone.equals(evaluate("crossing", ["reckless", file], 3, task="route", workers=2).table())
+    first = pq.read_table(tmp_path / "ticks.parquet").slice(0, 1).to_pylist()[0]
+    assert first["action"] == first["obs_command"] == [1.5, 0]
+    assert first["obs_ranges"][90] == pytest.approx(1, abs=0.03)
+
+
+def test_stress_finds_a_rare_graze_and_replays_it(carrier, tmp_path):
+    post = {"x": 0.6, "y": {"normal": [0.38 + 0.02 * norm.isf(1e-3), 0.02]}, "radius": 0.1}
+    world = carrier(
+        [(0, 0), (0.7, 0)], {"task.control_rate": 2, "sensor.dropout_rate": 0.1}, obstacles=[post]
+    )
+    stress(world, "reckless", 1100, task="route").save(tmp_path / "report.json")
+    report = StressReport.load(tmp_path / "report.json")
+    assert report.interval[0] < 1e-3 < report.interval[1] < 0.05
+    assert replay(world, "reckless", crash=report).result.route.hit == "obstacle"
+
+
+def test_the_environment_passes_its_check_and_can_be_followed():
+    with gymnasium.make("brakelab/Route-v0", render_mode="rgb_array") as env:
+        with pytest.warns(UserWarning, match="symmetric and normalized"):
+            check_env(env.unwrapped, skip_render_check=True)
+        (seen, _), over = env.reset(seed=3, options={"stream": "evaluate", "episode": 1}), False
+        assert seen.shape == (365,) and env.unwrapped.world.task.control_rate == 10
+        while not over:
+            seen, reward, over, _, _ = env.step(seen[:2])
+        assert reward == pytest.approx(
+            replay("corner", "reckless", 1, task="route", seed=3).result.score, abs=1e-3
+        )
+        assert (env.render() == (0, 0x72, 0xB2)).all(axis=2).sum() > 500  # the robot
+
+
+def test_replay_and_watch_draw_a_route(cli, tmp_path):
+    file = monitor(tmp_path / "nav2.yaml", 1.5)
+    common = ("aisle", "--task", "route", "--policy", file, "--episode", 0, "--set", "task.time_limit=0.3")
+    assert "out of time" in cli("replay", *common, "-o", "trace.png").out
+    assert cli("watch", *common, "--policy", "reckless").status == 0
+    for name in ("trace.png", "watch.gif"):
+        pixels = np.array(Image.open(tmp_path / name).convert("RGB"), int)
+        assert (abs(pixels - (0xCC, 0x79, 0xA7)).max(axis=2) < 20).sum() > 50  # the person

@@ -1,0 +1,87 @@
+"""Each test leaves `safe` one margin to live by."""
+
+import numpy as np
+import pytest
+
+from brakelab.agent import evaluate, replay
+from brakelab.learning import InputError, Stops, fit
+from brakelab.sim import measure
+from brakelab.worlds import load_world
+
+CORNER = [(0, 0), (4, 0), (4, 3)]
+INSIDE = [[[0, 0.55], [3.45, 0.55], [3.45, 4]]]
+AHEAD = {"x": {"uniform": [3, 3.3]}, "y": 0}
+
+
+@pytest.fixture
+def drive(model):
+    def columns(world, n=1, policy="safe"):
+        return evaluate(world, policy, n, task="route", model=model).scores[0].columns
+
+    return columns
+
+
+def test_on_an_open_floor_it_holds_nothing_back(carrier, drive):
+    assert drive(carrier(CORNER))["time"] == drive(carrier(CORNER), policy="reckless")["time"]
+
+
+def test_it_slows_for_a_blind_corner_and_for_what_stands_behind_it(carrier, drive):
+    blind = drive(carrier(CORNER, walls=INSIDE))
+    assert blind["outcome"] == "safe" and blind["time"] > drive(carrier(CORNER))["time"] + 0.5
+    leg = {"x": {"uniform": [3.7, 4.2]}, "y": {"uniform": [0.6, 1.2]}, "radius": 0.035}
+    hidden = carrier(CORNER, {"task.time_limit": 7}, walls=INSIDE, obstacles=[leg])
+    assert "crash" not in drive(hidden, 5)["outcome"] and "crash" in drive(hidden, 2, "reckless")["outcome"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "radius"),
+    [
+        ({"task.control_rate": 2}, 0.15),
+        ({"sensor.delay": 0.4, "sensor.dropout_rate": 0.5}, 0.15),
+        ({"sensor.range_bias": {"uniform": [0.1, 0.3]}}, 0.15),
+        ({"sensor.quantisation": 0.3}, 0.15),
+        ({"sensor.range_noise": 0.02, "sensor.outlier_rate": 0.02}, 0.15),
+        ({"lidars.0.range": [0.05, 0.9]}, 0.15),
+        ({"lidars.0.beams": 31, "lidars.0.heading": 6}, 0.08),
+        ({"lidars.0": {"position": [0.4, 0], "field_of_view": 180, "range": [0.5, 12]}}, 0.15),
+    ],
+)
+def test_it_stops_short_of_an_obstacle_but_not_far_short(carrier, drive, settings, radius):
+    played = drive(
+        carrier(settings=settings | {"task.time_limit": 7}, obstacles=[AHEAD | {"radius": radius}]), 2
+    )
+    assert set(played["outcome"]) == {"timeout"} and played["clearance"].max() < 0.7
+
+
+def test_it_turns_into_no_floor_that_it_has_never_seen(carrier, drive):
+    narrow = {"lidars.0": {"field_of_view": 40}, "task.time_limit": 8}
+    assert (
+        drive(carrier([(0, 0), (0.3, 0), (0.3, 3)], narrow, obstacles=[{"x": 0.3, "y": 1.4}]))["outcome"]
+        != "crash"
+    )
+    front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}}
+    assert drive(carrier(CORNER, front, walls=INSIDE))["outcome"] == "safe"
+
+
+def test_it_gives_way_to_someone_whom_it_sees_coming(carrier, drive):
+    walker = {"x": 3.5, "y": -4, "heading": 90, "speed": 1.5, "start": {"uniform": [0.2, 0.5]}}
+    assert set(drive(carrier(people=[walker]), 3, "textbook")["outcome"]) == {"crash"}
+    assert set(drive(carrier(people=[walker]), 3)["outcome"]) == {"safe"}
+
+
+def test_walls_are_not_taken_for_people(model):
+    played = replay(load_world("aisle", {"scene.people": []}), "safe", task="route", model=model)
+    assert np.array([answer[:2] == seen.command for seen, answer in played.stage.ticks]).all()
+
+
+def test_it_says_what_it_rests_on_and_what_it_lacks(carrier, model, caplog):
+    def claims(**settings):
+        world = carrier(settings={"task.time_limit": 0.1} | settings)
+        return " ".join(replay(world, "safe", task="route", model=model).claims["assumptions"])
+
+    assert "nobody steps into its way from hiding" in claims() and "another world" not in claims()
+    assert "another world" in claims(floor={"friction": 0.2})
+    assert "a route may lead down" in claims(floor={"slope": -2}) and not caplog.text
+    assert "blind side" in claims(lidars=[{"heading": 180, "field_of_view": 90}]) and "nowhere" in caplog.text
+    with pytest.raises(InputError, match="turning"):
+        replay(carrier(), "safe", task="route", model=fit(Stops.from_table(measure(carrier(), 50))))
