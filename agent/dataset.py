@@ -43,6 +43,7 @@ def write_dataset(
     timestep: float | None = None,
     traces: PathLike | None = None,
     trace_rate: float = TRACE_RATE,
+    cross_patches: bool = False,
     workers: int = 1,
     scheduler: str | None = None,
     resume: bool = False,
@@ -51,8 +52,10 @@ def write_dataset(
 ) -> Written:
     """Write the stops of `brakelab.sim.measure` to a `.csv` or `.parquet` file, in flat memory.
 
-    `traces` names a second file, for each stop's course at `trace_rate` samples a second. Until the
-    end, the rows wait in the folder `<path>.partial`, from which `resume` finishes an interrupted run.
+    `traces` names a second file, for each stop's course at `trace_rate` samples a second. With
+    `cross_patches`, each trace is that of a second stop, which crosses the edge of a patch.
+
+    Until the end, the rows wait in the folder `<path>.partial`, from which `resume` finishes a broken run.
     """
     rate = None if traces is None else trace_rate
     job = Measurement(
@@ -66,6 +69,7 @@ def write_dataset(
         seed=seed,
         timestep=timestep,
         trace_rate=rate,
+        cross_patches=cross_patches,
     )
     if traces is not None and os.path.realpath(traces) == os.path.realpath(path):
         raise InputError(

@@ -14,11 +14,13 @@ from brakelab.sim.jobs.runner import Progress, Runner, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.sim.robot import sensor
 from brakelab.sim.rows.command_plan import CommandPlan
+from brakelab.sim.rows.patch_crossings import Crossing, crossing_columns
 from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
+from brakelab.sim.rows.sensor_columns import SENSOR_UNITS, recorded
 from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turning_course
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.sim.turning.turning_stop import TurningStop
-from brakelab.worlds import Conditions, WorldLike, draws
+from brakelab.worlds import Conditions, WorldError, WorldLike, draws
 from brakelab.worlds.errors import check_range
 from brakelab.worlds.schema import UNITS
 
@@ -28,11 +30,12 @@ if TYPE_CHECKING:
 MAX_STOPS = 100_000_000
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
-    **dict.fromkeys(("distance", "true_distance", "distance_upper"), "m"),
+    **dict.fromkeys(("distance", "true_distance", "distance_upper", "crossing_length"), "m"),
     "stop_time": "s",
     "turn_rate": "rad/s",
     **POSE_UNITS,
     **TRACE_UNITS,
+    **SENSOR_UNITS,
     **{key: UNITS[key] for key in draws.STOP_KEYS if key in UNITS},
 }
 
@@ -60,6 +63,7 @@ class Measurement:
         seed: int = 0,
         timestep: float | None = None,
         trace_rate: float | None = None,
+        cross_patches: bool = False,
     ) -> None:
         self.simulator = Simulator(world, timestep)
         self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
@@ -70,7 +74,11 @@ class Measurement:
         if trace_rate is not None:
             check_range("trace_rate", trace_rate, 0.1, 1000)
             largest = min(largest, int(20_000 / trace_rate))
-        self._largest_piece = largest
+        self._largest_piece, self.cross_patches = largest, cross_patches
+        if cross_patches and (self.plan.turns or trace_rate is None or not self.world.floor.patches):
+            raise WorldError(
+                "`cross_patches` takes `traces`, a world with floor.patches, and stops without turning."
+            )
 
     def pieces(self) -> list[range]:
         """Return the trial numbers of each piece of work."""
@@ -88,6 +96,7 @@ class Measurement:
             "footprint": self.simulator.footprint,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
+            "cross_patches": self.cross_patches,
             "units": COLUMN_UNITS,
         }
 
@@ -137,7 +146,15 @@ class Measurement:
         timing, step = world.evidence.timing if world.evidence else 0.0, world.sensor.quantisation
         if timing or step:
             columns["distance_upper"] = distance + np.abs(speeds) * timing + step
-        traced = zip(trials, stops, bias, strict=True) if record else ()
+        crossings = []
+        if self.cross_patches:
+            shares = draws.shares(self.seed, "measure", "crossing", trials).tolist()
+            crossings = [
+                Crossing.of(self.simulator, *each)
+                for each in zip(conditions, commands[0], shares, strict=True)
+            ]
+            columns |= crossing_columns(crossings)
+        traced = zip(trials, conditions, crossings or stops, strict=True) if record else ()
         traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
 
@@ -149,19 +166,21 @@ class Measurement:
         names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
         return {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
 
-    def _trace(self, trial: int, stop: Stop | TurningStop, bias: float) -> Columns:
-        rate = self.trace_rate or 0
-        if isinstance(stop, TurningStop):
-            course = turning_course(stop.path, self.simulator.body, stop.wheels, rate)
+    def _trace(self, trial: int, conditions: Conditions, stop: Stop | TurningStop | Crossing) -> Columns:
+        rate, traced = self.trace_rate or 0, stop.stop if isinstance(stop, Crossing) else stop
+        if isinstance(traced, TurningStop):
+            course = turning_course(traced.path, self.simulator.body, traced.wheels, rate)
         else:
-            assert stop.trace
-            course = straight_course(stop.trace, rate, among_turns=self.plan.turns)
-        if stop.outcome == "unheld":
+            assert traced.trace
+            course = straight_course(traced.trace, rate, among_turns=self.plan.turns)
+        if traced.outcome == "unheld":
             course = {name: values[:0] for name, values in course.items()}
-        count = len(course["time"])
-        noise = sensor.draw_noise(self.world.sensor, self.seed, "measure", range(trial, trial + 1), count)
-        readings = sensor.read_all(self.world.sensor, course["position"], np.full(count, bias), noise)
-        return {"trial": np.full(count, trial), **course, "range": readings}
+        return {
+            "trial": np.full(len(course["time"]), trial),
+            **course,
+            **(stop.frictions(course["position"]) if isinstance(stop, Crossing) else {}),
+            **recorded(course, self.world.sensor, conditions, self.seed, trial),
+        }
 
 
 def measure(

@@ -38,24 +38,29 @@ class Trace:
         self._braked = [index for index, axle in enumerate(body.axles) if axle.braked]
         self._starts: list[float] = []
         self._pieces: list[tuple[float, float, Forecast]] = []
+        self._rolled: list[list[float]] = []  # m at each axle's tyres, by the start of each piece
 
     def add(self, time: float, state: State, motion: Forecast) -> None:
         """Note that `motion` holds from this time until the next one noted."""
+        self._rolled.append(self._rolled_by(time, -1) if self._starts else [0.0] * len(self._radii))
         self._starts.append(time)
         self._pieces.append((state.position, state.pitch, motion))
 
     def sample(self, rate: float) -> Samples:
         """Return the state `rate` times a second, and at the very end."""
-        rows = []
+        rows, rolled = [], []
         for time in sample_times(self._starts[-1], rate):
             index = bisect_right(self._starts, time) - 1
             (position, pitch, motion), since = self._pieces[index], time - self._starts[index]
             speeds = motion.speeds_at(since)
             rows.append((time, position + motion.chassis.travel(since), pitch, speeds.forward, *speeds.tyres))
+            rolled.append(self._rolled_by(time, index))
         table = np.array(rows)
         speed, tyres = table[:, 3:4], table[:, 4:]
-        spins = tyres / self._radii
-        angles = np.zeros_like(spins)
-        angles[1:] = np.cumsum((spins[1:] + spins[:-1]) / 2 * np.diff(table[:, :1], axis=0), axis=0)
+        spins, angles = tyres / self._radii, np.array(rolled) / self._radii
         slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
         return Samples(table[:, 0], table[:, 1], table[:, 3], table[:, 2], spins, angles, slip, self._braked)
+
+    def _rolled_by(self, time: float, piece: int) -> list[float]:
+        tyres, since = self._pieces[piece][2].tyres, time - self._starts[piece]
+        return [before + tyre.travel(since) for before, tyre in zip(self._rolled[piece], tyres, strict=True)]

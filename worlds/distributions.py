@@ -17,6 +17,7 @@ FORMS = {
     "lognormal": "[median, sigma]",
     "choice": "[a, b, ...]",
 }
+LEAST_WEIGHT = 1e-12
 _STANDARD = NormalDist()
 _TINY = 2.0**-53
 
@@ -31,26 +32,32 @@ def normal_quantile(shares: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Distribution:
-    """One of `FORMS`, truncated to the physical range [low, high] of its key."""
+    """One of `FORMS`, truncated to the physical range [low, high] of its key.
+
+    A choice may have `weights`, one for each value, which need not add up to 1.
+    """
 
     kind: str
     parameters: tuple[float, ...]
     low: float
     high: float
+    weights: tuple[float, ...] | None = None
 
     def __post_init__(self) -> None:
         if self.kind not in FORMS:
             raise ValueError(f"'{self.kind}' is no distribution. {suggest(self.kind, FORMS)}")
         if not self.parameters or (self.kind != "choice" and len(self.parameters) != 2):
             raise ValueError(f"write it as {{ {self.kind} = {FORMS[self.kind]} }}")
-        if fault := self._fault():
+        if fault := self._fault() or self._fault_in_weights():
             raise ValueError(fault)
 
     def quantile(self, shares: Floats) -> Floats:
         """Return the values below which these shares (0 to 1) of the draws lie."""
         if self.kind == "choice":
-            options = np.sort(self.parameters)
-            return np.take(options, (shares * len(options)).astype(int), mode="clip")
+            order = np.argsort(self.parameters)
+            ends = np.cumsum(np.take(self.weights or np.ones(len(order)), order))
+            chosen = np.searchsorted(ends, shares * ends[-1], side="right")
+            return np.asarray(np.sort(self.parameters).take(chosen, mode="clip"))
         first, second = self.parameters
         if self.kind == "uniform":
             low, high = max(first, self.low), min(second, self.high)
@@ -89,6 +96,19 @@ class Distribution:
         mostly_outside = first > self.high or self._truncation()[1] < 1e-3
         return f"most of it lies outside {possible}" if mostly_outside else None
 
+    def _fault_in_weights(self) -> str | None:
+        if self.weights is None:
+            return None
+        if self.kind != "choice":
+            return "only a choice takes weights"
+        if len(self.weights) != len(self.parameters):
+            return f"give one weight for each of the {len(self.parameters)} values"
+        if not all(LEAST_WEIGHT <= weight <= 1 / LEAST_WEIGHT for weight in self.weights):
+            return (
+                f"a weight must be from {LEAST_WEIGHT:g} to {1 / LEAST_WEIGHT:g}. Leave out what never occurs"
+            )
+        return None
+
 
 def parse_quantity(raw: Any, low: float, high: float) -> float | Distribution:
     """Turn a TOML value into a number or a distribution within [low, high]."""
@@ -96,17 +116,23 @@ def parse_quantity(raw: Any, low: float, high: float) -> float | Distribution:
         if not low <= raw <= high:
             raise ValueError(f"it must be from {low:g} to {high:g}")
         return float(raw)
-    if not (isinstance(raw, dict) and len(raw) == 1):
+    if not (isinstance(raw, dict) and len(raw.keys() - {"weights"}) == 1):
         raise ValueError("it must be a finite number, or one distribution such as { uniform = [low, high] }")
-    ((kind, parameters),) = raw.items()
-    if not (isinstance(parameters, list | tuple) and all(map(_is_number, parameters))):
+    if not all(isinstance(each, list | tuple) and all(map(_is_number, each)) for each in raw.values()):
         raise ValueError("a distribution takes a list of finite numbers")
-    return Distribution(kind, tuple(map(float, parameters)), low, high)
+    lists = {key: tuple(map(float, each)) for key, each in raw.items()}
+    weights = lists.pop("weights", None)
+    ((kind, parameters),) = lists.items()
+    return Distribution(kind, parameters, low, high, weights)
 
 
 def plain_quantity(quantity: float | Distribution) -> float | dict[str, list[float]]:
     """Return the TOML value that `parse_quantity` reads."""
-    return {quantity.kind: list(quantity.parameters)} if isinstance(quantity, Distribution) else quantity
+    if not isinstance(quantity, Distribution):
+        return quantity
+    return {quantity.kind: list(quantity.parameters)} | (
+        {"weights": list(quantity.weights)} if quantity.weights else {}
+    )
 
 
 def quantile(quantity: float | Distribution, share: float) -> float:

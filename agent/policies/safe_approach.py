@@ -5,10 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from brakelab.agent.policies.command_limit import CommandLimit, without_noise
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.gap_filter import GapFilter
 from brakelab.agent.policies.known_limits import KnownLimits
-from brakelab.agent.policies.slowing import CommandLimit, without_noise
 from brakelab.agent.tasks.wall_episodes import Observation
 from brakelab.learning import Limits, Model
 from brakelab.sim import Simulator

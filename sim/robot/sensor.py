@@ -1,4 +1,4 @@
-"""The range sensor: bias, noise, outliers, quantisation and dropouts."""
+"""The range sensor, with its bias, noise, outliers, quantisation and dropouts, and the wheels' encoders."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
@@ -78,3 +78,8 @@ def read_all(sensor: Sensor, distances: Floats, bias: Floats, drawn: NoiseDraws)
     """Return a reading of each true distance, with NaN for one that is lost."""
     noise, jump, lost = faults(sensor, drawn, len(distances))
     return np.where(lost, np.nan, read(sensor, distances, bias, noise, jump))
+
+
+def count_ticks(sensor: Sensor, angles: Floats) -> NDArray[np.int64]:
+    """Return an encoder's count after its wheel has turned these radians, from halfway between two ticks."""
+    return np.floor(angles / (2 * np.pi) * sensor.encoder_ticks + 0.5).astype(np.int64)

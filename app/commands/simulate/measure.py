@@ -51,6 +51,10 @@ def measure(
     ] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
     trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = TRACE_RATE,
+    cross_patches: Annotated[
+        bool,
+        Option("--cross-patches", help="Trace stops that cross a patch's edge, and not the worst floor."),
+    ] = False,
     resume: Annotated[
         bool, Option("--resume", help="Finish an interrupted run of the same command.")
     ] = False,
@@ -84,6 +88,7 @@ def measure(
                 **commands,
                 traces=traces,
                 trace_rate=trace_rate,
+                cross_patches=cross_patches,
                 resume=resume,
                 force=force,
                 progress=progress,
@@ -105,6 +110,10 @@ def measure(
     say(
         f"Wrote {written.stops:,} stops to {output}" + (f", and their traces to {traces}." if traces else ".")
     )
+    if cross_patches:
+        say("The traces cross the patches. The distances for `brakelab fit` are those of the worst floor.")
+    elif traces and loaded.floor.patches:
+        say("The worst even floor stands in for the patches. Add --cross-patches for traces that cross them.")
     if written.unheld:
         say(f"Skipped {written.unheld:,} that the tyres cannot hold as a steady turn: `held` is false.")
     if written.never_stopped:

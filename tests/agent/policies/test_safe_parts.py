@@ -1,6 +1,6 @@
 """The two halves of `safe` in closed loop, each against plain kinematics and exact probabilities."""
 
-from itertools import product
+from itertools import cycle, product
 
 import numpy as np
 import pytest
@@ -8,19 +8,23 @@ from physics import world
 from scipy.stats import binom, norm
 
 from brakelab.agent import Observation
+from brakelab.agent.policies.command_limit import CommandLimit
 from brakelab.agent.policies.gap_filter import GapFilter, best_window
-from brakelab.agent.policies.slowing import CommandLimit
 from brakelab.learning import Limits
 
 STEP = 0.001  # s
 
 
-def clearance(limit, period, latency, deceleration, room):
-    """Follow the limit from its own steady speed, with a brake of `deceleration(speed)`, to rest."""
+def clearance(limit, period, latency, deceleration, room, doubts=(0,)):
+    """Follow the limit from its own steady speed, with a brake of `deceleration(speed)`, to rest.
+
+    The room that it is told falls short by each of `doubts` in turn.
+    """
     speed = limit.fastest(room, 0, 0)
     queue, last = [speed] * round(latency / STEP), speed
+    doubt = cycle(doubts)
     while speed > 1e-3 and room > 0:
-        last = limit.fastest(room, speed, last)
+        last = limit.fastest(room - next(doubt), speed, last)
         queue += [last] * round(period / STEP)
         for _ in range(round(period / STEP)):
             slower = max(min(queue.pop(0), speed), speed - deceleration(speed) * STEP)
@@ -39,6 +43,13 @@ def test_no_brake_within_the_bound_overshoots_and_the_weakest_wastes_no_room(per
         for strength, room in product((1.5, 1.7, 2.5), (0.5, 1.1, 2.0))
     ]
     assert min(left) > -1e-4 and max(left[:3]) < 0.003
+
+
+def test_a_brake_that_lags_behind_a_low_command_is_not_taken_to_have_reached_it():
+    speeds = np.linspace(0, 4, 400)
+    limit = CommandLimit(Limits(0.01, True, [], speeds, speeds * 0.1 + speeds**2 / 3, 0.0), 0.1, 0.1)
+    for doubts, room in product([(1, 0), (0, 1), (1, 0, 0), (0, 0, 1)], (0.3, 0.7, 1.5)):
+        assert clearance(limit, 0.1, 0.1, lambda _: 1.5, room, doubts) > -1e-4
 
 
 @pytest.mark.parametrize(("size", "rate"), [(1, 0.0), (7, 0.0), (7, 0.05), (63, 0.3)])

@@ -1,0 +1,45 @@
+"""What a robot records along one stop: its range sensor, its IMU and its encoders."""
+
+import math
+
+import numpy as np
+
+from brakelab.sim.engine import GRAVITY
+from brakelab.sim.result_columns import Columns
+from brakelab.sim.robot import sensor
+from brakelab.worlds import Conditions, draws
+from brakelab.worlds.distributions import Floats, normal_quantile
+from brakelab.worlds.schema import Sensor
+
+SENSOR_UNITS = {"range": "m", "accelerometer_x": "m/s^2", "accelerometer_y": "m/s^2", "gyro_z": "rad/s"}
+
+
+def recorded(course: Columns, figures: Sensor, conditions: Conditions, seed: int, trial: int) -> Columns:
+    """Return the readings along a true `course`. Each has a random stream of its own."""
+    count = len(course["time"])
+    none = np.zeros(count)
+
+    def read(name: str, truth: Floats, bias: float, deviation: float) -> Columns:
+        noise = (
+            normal_quantile(draws.series(seed, "measure", f"sensor.{name}", trial, count)) if deviation else 0
+        )
+        return {name: truth + bias + deviation * noise}
+
+    # An accelerometer does not feel gravity's pull. The slope falls the way that the robot set off.
+    pull = GRAVITY * math.sin(math.radians(conditions.slope)) * np.where(course["speed"][:1] < -1e-9, -1, 1)
+    felt = course["acceleration"] + 1j * course.get("sideways_acceleration", none)
+    felt = felt - pull * np.exp(-1j * course.get("heading", none))
+    accelerometer = conditions.accelerometer_bias, figures.accelerometer_noise
+    range_noise = sensor.draw_noise(figures, seed, "measure", range(trial, trial + 1), count)
+    wheels = ("left", "right") if "heading" in course else ("front", "rear")
+    return {
+        "range": sensor.read_all(figures, course["position"], none + conditions.range_bias, range_noise),
+        **read("accelerometer_x", felt.real, *accelerometer),
+        **read("accelerometer_y", felt.imag, *accelerometer),
+        **read("gyro_z", course.get("turn_rate", none), conditions.gyro_bias, figures.gyro_noise),
+        **{
+            f"encoder_{wheel}": sensor.count_ticks(figures, course[f"wheel_angle_{wheel}"])
+            for wheel in wheels
+            if figures.encoder_ticks
+        },
+    }
