@@ -215,7 +215,8 @@ class _Trial:
         """Return the earliest start (s), and factors for the speed and for the longer reading."""
         track, onset = self.track, self.onset
         known = onset.moment if self.log.messages else onset.earliest
-        start = fit_start(track, known, arrival, pace, rolled + pace * (onset.moment - known))
+        slack = onset.moment - known
+        start = fit_start(track, known, arrival, pace, rolled + pace * slack, slack * (track.noise > EXACT))
         by_speed = track.readings is not None
         if by_speed and track.approach(onset.earliest)[1] > 0:  # so it was not braking, whatever the fit says
             start = replace(start, early=0.0, clearly_early=0.0, steady=0.0)

@@ -53,10 +53,13 @@ class Start:
     slowest: float  # m/s: the speed was surely no lower
 
 
-def fit_start(track: Track, command: float, arrival: float, speed: float, distance: float) -> Start:
+def fit_start(
+    track: Track, command: float, arrival: float, speed: float, distance: float, slack: float
+) -> Start:
     """Weigh every model of a change of speed, a steady run and then braking, by how well it fits.
 
-    `speed` (m/s) and the `distance` (m) from the command need only be roughly right.
+    `speed` (m/s) and the `distance` (m) from the command need only be roughly right. The command
+    came no sooner than the time `command`, and on average `slack` seconds later.
     """
     time, lag, noise = _lag(track, command, arrival, speed)
     if len(time) < 5:
@@ -103,7 +106,7 @@ def fit_start(track: Track, command: float, arrival: float, speed: float, distan
     order = options.argsort()
     least = options[order[(chances[:, None] * _MASSES).ravel()[order].cumsum().searchsorted(SPEED_DOUBT)]]
     so_far = weights.sum(axis=0).cumsum()
-    early, clearly_early = (float(so_far[BITES.searchsorted(-margin) - 1]) for margin in (0.0, BLUR))
+    early, clearly_early = (float(so_far[BITES.searchsorted(time) - 1]) for time in (slack, -BLUR))
     earliest = command + float(BITES[so_far.searchsorted(DOUBT)])
     return Start(
         early,
@@ -134,7 +137,10 @@ def _lag(track: Track, command: float, arrival: float, speed: float) -> tuple[Fl
 
 
 def fit_duration(track: Track, start: float, arrival: float, speed: float) -> tuple[float, float]:
-    """Return how long (s) the steady braking that fits a stop best takes, and its standard deviation."""
+    """Return how long (s) a stop would take at its hardest braking, and the standard deviation of that.
+
+    The speed is fitted as an even ramp, which the robot trails by a lag if the samples show one.
+    """
     from scipy.optimize import least_squares
 
     near = track.around(start - LEAD, arrival + LEAD / 2)
@@ -143,13 +149,46 @@ def fit_duration(track: Track, start: float, arrival: float, speed: float) -> tu
     along = (points - track.at(np.array([start]))) @ way / (np.linalg.norm(way) or 1.0)
 
     def misses(guess: Floats) -> Floats:
-        rest, rate, middle, duration = guess
-        left = np.maximum(middle + duration / 2 - time, 0)
-        slowing = np.minimum(left, duration)
-        return np.asarray(rest - rate * (left - slowing + slowing**2 / (2 * duration)) - along)
+        place, rate, middle, duration, lag = (*guess, 1e-9)[:5]
+        since = np.maximum(time - middle + np.array([[0.5], [-0.5]]) * duration, 0)
+        lost = since**2 / 2 - lag * since - lag**2 * np.expm1(-since / lag)
+        return np.asarray(place + rate * (time - (lost[0] - lost[1]) / duration) - along)
+
+    def fit(*guess: float) -> tuple[Floats, float, Floats]:
+        found = least_squares(
+            misses, guess, bounds=(np.where(np.arange(len(guess)) < 3, -np.inf, 1e-3), np.inf)
+        )
+        return found.x, 2 * float(found.cost), np.asarray(found.jac)
 
     middle = max(float(along[-1]) / speed, track.interval)
-    fit = least_squares(misses, [along[-1], speed, middle, middle], bounds=([-np.inf] * 3 + [1e-3], np.inf))
-    variance = max(track.noise**2, 2 * fit.cost / max(len(time) - 4, 1))
-    slopes = np.asarray(fit.jac)
-    return float(fit.x[-1]), sqrt(variance * np.linalg.inv(slopes.T @ slopes + 1e-9 * np.eye(4))[-1, -1])
+    even, misfit, slopes = fit(0.0, speed, middle, middle)
+    lagging, least_misfit, lagging_slopes = fit(*even, even[3] / 10 + 1e-3)
+    variance = max(track.noise**2, least_misfit / max(len(time) - 5, 1))
+    taken, gradient = float(even[3]), np.array([0, 0, 0, 1.0])
+    if misfit - least_misfit > 9 * variance:
+        ratio = lagging[3] / lagging[4]
+        reached = -np.expm1(-ratio)  # the share of the ramp's slope that the robot gets to
+        change = ratio * (1 - reached) / reached**2
+        taken, slopes = float(lagging[3] / reached), lagging_slopes
+        gradient = np.array([0, 0, 0, 1 / reached - change, ratio * change])
+    return taken, sqrt(
+        variance * gradient @ np.linalg.solve(slopes.T @ slopes + 1e-9 * np.eye(len(gradient)), gradient)
+    )
+
+
+def head_start(track: Track, moment: float) -> float:
+    """Return how much better (in χ²) a pose at rest moves off before a moment than after it."""
+    first, last = track.time.searchsorted([moment - 2 * LEAD, moment + 2 * LEAD])
+    time, points = track.time[first:last] - moment, track.points[first:last] - track.points[first]
+    along = points @ points[-1] / (np.linalg.norm(points[-1]) or 1.0)
+    noise = max(track.noise, 0.0005)
+    near = np.arange(len(time)) < np.argmax(np.append(along, np.inf) > DEPTH * noise) + 2
+    time, along = time[near], along[near] - along[near].mean()
+    # The robot gathers speed evenly for some time, and then holds it.
+    starts, takes = np.linspace(-LEAD, LEAD, 51), np.geomspace(0.02, 2, 14)[:, None, None]
+    since = np.maximum(time - starts[:, None], 0)
+    shapes = since**2 - np.maximum(since - takes, 0) ** 2
+    shapes -= shapes.mean(axis=-1, keepdims=True)
+    misfits = (along @ along - (shapes @ along) ** 2 / ((shapes**2).sum(axis=-1) + 1e-12)).min(axis=0)
+    variance = max(noise**2, float(misfits.min()) / max(len(time) - 4, 1))
+    return float(misfits[starts > -1e-9].min() - misfits[starts < -1e-9].min()) / variance

@@ -7,6 +7,7 @@ from math import sqrt
 import numpy as np
 
 from brakelab.learning.arrays import Floats
+from brakelab.learning.logs.change_points import head_start
 from brakelab.learning.logs.tracks import LEAD, SURE, Track
 from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
 
@@ -177,7 +178,7 @@ def _is_under_way(track: Track, moments: Floats) -> bool:
     """Say whether, by most of some moments after a standstill, the robot had begun to move."""
     values = track.points if track.readings is None else track.readings[:, None]
     least = 0.0005 if track.readings is None else 0.01  # m, or m/s
-    gains, noises = [], []
+    gains, noises, evidence = [], [], []
     for moment in moments:
         first, last, now, later = track.time.searchsorted(moment + np.array([-1.8, -1, 1e-6, 1]) * LEAD)
         if last - first < 2 or track.mean_speed(moment - 1.8 * LEAD, moment - LEAD) > track.creep:
@@ -186,4 +187,8 @@ def _is_under_way(track: Track, moments: Floats) -> bool:
         way = values[later - 1] - rest
         gains.append((values[now - 1] - rest) @ way / (np.linalg.norm(way) or 1.0))
         noises.append(max(track.noise, float(values[first:last].std(axis=0, ddof=1).max())))
+        if track.readings is None:  # noise hides the first millimetres, but not where the rest points back to
+            evidence.append(head_start(track, moment))
+    if evidence and np.median(evidence) > 0 and np.clip(evidence, -15, 15).sum() > 12:
+        return True
     return bool(gains) and bool(np.median(gains) > least + SURE * np.mean(noises) / sqrt(len(gains)))

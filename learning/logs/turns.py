@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.tracks import LEAD, Track
-from brakelab.learning.recordings.signals import ARM, Signal, longest_pause
+from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
+FLIP = 0.5  # rad: more than a heading's noise
 MOST_CHORDS = 32
 CHORD = 20  # standard deviations of a point: noise lengthens such a chord by a quarter of a percent
 
@@ -37,7 +38,7 @@ class Unrolled:
         known &= np.abs(place.time - np.clip(place.time, *heading.time[[0, -1]])) <= heading.interval()
         known[[0, -1]] = True
         time, (x, y) = place.time[known], place.values[known, :2].T
-        angle = np.interp(time, heading.time, np.unwrap(heading.values))
+        angle = np.interp(time, heading.time, _without_flips(heading))
         angle += _offset(time, x + 1j * y, angle)
         self.first = float(angle[0])
         points = _unroll(x + 1j * y, angle)
@@ -140,6 +141,14 @@ def _chords(angle: Floats) -> NDArray[np.complex128]:
     """Return the chord of an arc of length 1 between each two headings."""
     shrink = np.sinc(np.clip(np.diff(angle) / (2 * np.pi), -0.5, 0.5))
     return np.asarray(shrink * np.exp(0.5j * (angle[1:] + angle[:-1])))
+
+
+def _without_flips(heading: Signal) -> Floats:
+    """Unwrap a heading. Where it jumps, as when a tracker confuses its markers, it goes on as before."""
+    steps = np.diff(np.unwrap(heading.values))
+    flips = np.abs(steps) > FLIP + FASTEST_TURN * np.diff(heading.time)
+    steps[flips] = np.append(0.0, steps * ~flips)[:-1][flips]
+    return np.asarray(heading.values[0] + np.append(0.0, np.cumsum(steps)))
 
 
 def _offset(time: Floats, place: NDArray[np.complex128], angle: Floats) -> float:

@@ -188,7 +188,9 @@ def read_turn_command(table: Table, *, only_commands: bool) -> Floats | None:
     names = [
         name for name in STEERING.among(table) if only_commands or set(words(name).split()) & set(_ORDERS)
     ]
-    turns = table.measure(STEERING, names[0]).values if len(names) == 1 else np.zeros(0)
+    if len(names) != 1:
+        return None
+    turns = table.numbers(names[0]) * _SPINS.get(STEERING.split(names[0])[1] or "", 1.0)
     return turns if np.isfinite(turns).sum() > 1 else None
 
 

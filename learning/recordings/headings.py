@@ -10,11 +10,10 @@ from numpy.typing import NDArray
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
 from brakelab.learning.recordings.channels import HEADING, POSE, LogColumns
-from brakelab.learning.recordings.signals import is_independent, yaw_of
+from brakelab.learning.recordings.signals import FASTEST_TURN, is_independent, yaw_of
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import words
 
-FASTEST_TURN = 12.0  # rad/s: a faster one is more likely in degrees
 STRIDE = 0.2  # s: long enough for a step to show its direction through noise
 _QUATERNION = re.compile(r"(.*?)\b(orientation |rotation |quat(ernion)? ?|q ?)([xyzw])")
 _PLACE = {"x", "pose", "position", "pos", "translation"}

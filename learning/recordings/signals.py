@@ -16,6 +16,7 @@ MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square
 MAX_INTERVAL = 0.5  # s between samples
 SLOWEST = 0.02  # m/s
 ARM = 0.2  # m: a turn counts for as much as it moves a point this far out
+FASTEST_TURN = 12.0  # rad/s: a faster one is more likely in degrees, or a tracker's mistake
 PLAUSIBLE = 12.0  # m/s: a faster robot is more likely a mistaken unit
 
 _REFERENCES = {"vicon", "optitrack", "qualisys", "vrpn", "truth", "groundtruth"}  # no robot is called so

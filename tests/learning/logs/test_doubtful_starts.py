@@ -6,9 +6,11 @@ import numpy as np
 import pytest
 from robot_bags import BRAKE, PERIOD, Drive, record
 from robot_logs import Run, log_of
+from scipy.signal import lfilter
 
 from brakelab.learning import InputError, extract
 from brakelab.learning.logs.brake_tests import find_stops
+from brakelab.learning.recordings.signals import Log, Signal
 
 TIME = np.arange(300) / 50
 FINE = np.arange(6000) / 1000
@@ -35,6 +37,13 @@ def test_a_zero_after_braking_began_never_gives_a_short_stop():
             assert stop.distance_upper >= run.distance
             kept += 1
     assert 0 < kept < 20
+
+
+def test_braking_that_began_between_two_rows_may_have_begun_before_the_zero():
+    for run, random in runs(20, brake_at=1.92):
+        time = run.times(10)
+        log = log_of(time, 1.0 * (time < 2.05), pose=random.normal(run.pose(time), 0.001))
+        assert all(stop.distance_upper >= run.distance for stop in find_stops(log)[0])
 
 
 @pytest.mark.parametrize("early", [0.02, 0.04])
@@ -82,6 +91,22 @@ def test_noise_does_not_confuse_a_ramp_that_is_followed_with_one_that_is_not(out
         run = Run(speed, 1)
         command = np.interp(TIME, run.brake_at + np.array([0, speed / outrun]), [1, 0])
         assert len(noisy(command, run.position(TIME), random, 0.008 / outrun)[0]) == count
+
+
+@pytest.mark.parametrize(("lag", "count"), [(0.2, 0), (1.0, 1)])
+def test_a_robot_that_trails_a_ramp_follows_it_unless_it_never_slows_as_fast(lag, count):
+    command = np.interp(np.arange(12_000) / 1000, [2, 2.6], [1, 0])
+    way = np.cumsum(1 - lfilter([0.001 / lag], [1, 0.001 / lag - 1], 1 - command)) / 1000
+    assert len(noisy(command[::20], way[::20], np.random.default_rng(0), 0.001)[0]) == count
+
+
+@pytest.mark.parametrize(("delay", "count"), [(0, 4), (0.12, 0)])
+def test_a_noisy_pose_shows_late_commands_in_all_its_starts_together(delay, count):
+    drive = Drive((0.6, 0.8, 1.0, 1.2), latency=0.3)
+    time, commands = drive.times(20), drive.commands()
+    pose = Signal("pose", time, np.random.default_rng(0).normal(drive.way(time), 0.005)[:, None])
+    command = Signal("command", commands.time + delay, commands.speed)
+    assert len(find_stops(Log("log", command, pose=pose, messages=True, independent=True))[0]) == count
 
 
 def test_a_ramp_is_measured_from_before_its_first_slight_drop():

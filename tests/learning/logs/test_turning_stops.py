@@ -92,6 +92,7 @@ YAW = columns_of(ARC)["mocap_yaw"]
         {"theta": np.degrees(YAW) % 360},
         {"heading": (90 - np.degrees(YAW)) % 360},
         {"mocap_yaw": YAW + np.pi},
+        {"mocap_yaw": YAW + np.pi * (abs(TIME - 2.05) < 0.03)},
         {"odom_yaw": 2 * YAW, "mocap_yaw": np.unwrap(YAW)},
         {"mocap_qx": 0, "mocap_qy": 0, "mocap_qz": np.sin(YAW / 2), "mocap_qw": np.cos(YAW / 2)},
     ],
