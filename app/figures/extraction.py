@@ -17,17 +17,17 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.extraction import Extraction
 from brakelab.learning.logs.findings import LoggedStop
 
-MOST_PANELS = 34
+MOST_PANELS = 36
 COLUMNS = 4
 HEADER = 0.75  # inches above the panels, for the legend
 LOOKS: dict[str, tuple[str, Literal["-", "--"]]] = {"pose": (BLUE, "-"), "wheels": (ORANGE, "--")}
 
 
 def draw_stops(extraction: Extraction) -> Figure:
-    """Draw all stops together, then a panel each; past `MOST_PANELS`, for those farthest off the trend."""
+    """Draw all stops together, then a panel each; where those are too few, for the farthest off the trend."""
     stops = extraction.stops
-    trials = sorted(extraction.oddest_first()[:MOST_PANELS])
     overviews = [_draw_distances, _draw_together, *[_draw_from_above] * extraction.turning]
+    trials = sorted(extraction.oddest_first()[: MOST_PANELS - len(overviews)])
     count = len(overviews) + len(trials)
     figure, axes = panels(ceil(count / COLUMNS), min(COLUMNS, count), size=(3.6, 2.7))
     for panel, draw in zip(axes, overviews, strict=False):

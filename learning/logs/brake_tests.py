@@ -121,12 +121,8 @@ class _Trial:
 
     def _pace(self) -> float:
         """Return the track's speed (m/s) at the command, from the samples before it."""
-        track, wheels, moment, latest = (
-            self.track,
-            self.sensors.wheels,
-            self.onset.earliest,
-            self.onset.latest,
-        )
+        track, wheels = self.track, self.sensors.wheels
+        moment, latest = self.onset.earliest, self.onset.latest
         speed, acceleration = track.approach(moment)
         if wheels and not self.turning:
             flaws.refuse_other_speed(track, wheels, moment, speed)
@@ -191,9 +187,8 @@ class _Trial:
         else:
             distance = rolled + slip.distance
             upper = max(rolled, track.distance(earliest, arrival, place)) + 2 * track.noise + slip.upper
-            way = sensors.straight_way(onset, arrival, slip, self.facing) or straight_way(
-                copysign(distance, stop.speed)
-            )
+            way = sensors.straight_way(onset, arrival, slip, self.facing)
+            way = way or straight_way(copysign(distance, stop.speed))
         # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
         if self.log.pose or arrival - onset.moment < STILL:
             upper = max(upper, self._wheel_distance(arrival, upper, abs(stop.speed)))
