@@ -14,7 +14,7 @@ from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.tracks import LEAD, STILL
 from brakelab.learning.logs.turns import straight_way
-from brakelab.learning.recordings.signals import ARM, SLOWEST, Log
+from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, SLOWEST, Log
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
 FASTEST = 100.0  # m/s
@@ -153,6 +153,8 @@ class _Trial:
         if sensors.unrolled.moves_sideways(moment):
             raise NoTestError("the robot moves across its heading: check the heading's unit and its zero")
         speed, turn_rate = sensors.unrolled.rates(moment)
+        if abs(turn_rate) > FASTEST_TURN:
+            raise NoTestError(f"{turn_rate:.3g} rad/s is past {FASTEST_TURN:g}: check the heading's unit")
         if sensors.wheels and abs(speed) > ARM * abs(turn_rate) / 2:
             flaws.refuse_other_speed(self.track, sensors.wheels, moment, abs(speed))
         if sensors.localiser:
@@ -187,8 +189,8 @@ class _Trial:
         else:
             distance = rolled + slip.distance
             upper = max(rolled, track.distance(earliest, arrival, place)) + 2 * track.noise + slip.upper
-            way = sensors.straight_way(onset, arrival, slip, self.facing)
-            way = way or straight_way(copysign(distance, stop.speed))
+            seen = sensors.straight_way(onset, arrival, slip, self.facing)
+            way = seen or straight_way(copysign(distance, stop.speed))
         # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
         if self.log.pose or arrival - onset.moment < STILL:
             upper = max(upper, self._wheel_distance(arrival, upper, abs(stop.speed)))

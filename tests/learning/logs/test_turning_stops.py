@@ -123,6 +123,8 @@ def test_the_heading_shows_a_reverse_that_the_throttle_does_not(read):
 def test_a_heading_of_any_name_can_be_chosen(read):
     columns = without(columns_of(SPIN), "mocap_yaw") | {"a": np.degrees(columns_of(SPIN)["mocap_yaw"])}
     assert_right(*read(columns, heading="a", heading_unit="deg"), SPIN)
+    with pytest.raises(InputError, match="check the heading's unit"):
+        read(columns_of(Turn(0, 15, (2, 2))), heading_unit="rad")
     with pytest.raises(InputError, match=r"`columns\.heading`"):
         read(columns, heading="b")
 
