@@ -12,9 +12,10 @@ from brakelab.sim.turning.rig import ASKEW, LIFTING
 FIRST, SHORTEST = 0.02, 1e-3  # s
 LEANING_STEP = 5e-4  # s
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
-SPEED_TOLERANCE = 3e-3  # share of the speed by which one step and two halves may differ
+SPEED_TOLERANCE = 2e-3  # share of the speed by which one step and two halves may differ
 DRIFT_TOLERANCE, KINK_TOLERANCE = 2e-4, 1e-3  # m
-JUMP = 0.25
+JUMP = 0.25  # share of a jump in the accelerations that counts as an error
+SWING = 0.3  # s
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
 HEAVY_WHEELS, SLIP_SCALE = (0.012, 0.3), 0.002  # shares of the robot's mass, and m/s
 MOST_GROWTH = 3.0
@@ -94,7 +95,8 @@ class Slides:
     def _error(self, seconds: float, whole: Motion, half: Motion, halves: Motion) -> float:
         """Return a stride's error as a share of what is allowed."""
         start, radius, pace = self._journey.motion, self._journey.stance.radius, self._journey.pace
-        drift = _apart(whole, halves, radius)
+        # An error in the turn rate swings the rest of the path too.
+        drift = _apart(whole, halves, radius + abs(start.velocity) * SWING)
         if self._last:  # both ways miss a change early in the stride, which shows as a jump from the last one
             before, lasted = self._last
             drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius)
