@@ -11,7 +11,7 @@ import numpy as np
 
 from brakelab.learning import fit
 from brakelab.sim.rows.command_plan import DEFAULT_STOPS
-from brakelab.sim.turning.coverage import SLOWEST as SLOWEST_BY_DEFAULT
+from brakelab.sim.rows.coverage import SLOWEST as SLOWEST_BY_DEFAULT
 
 G = 9.81
 SLOWEST, FASTEST = 0.15, 3.0

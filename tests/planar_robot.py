@@ -32,6 +32,7 @@ class PlanarRobot:
     slope: float = 0.0
     rolling_resistance: float = 0.0
     weight_x: float = 0.0
+    lifted: bool = False
 
     def __post_init__(self):
         self.places = np.array([complex(*each) for each in self.wheels])
@@ -55,9 +56,8 @@ class PlanarRobot:
         springs = np.array([np.ones(len(grips)), self.feet.real, self.feet.imag]).T
         loads = springs @ np.linalg.solve(balance @ springs, needs)
         if len(loads) == 4 and loads.min() < 0:
-            springs[loads.argmin()] = 0
+            springs[loads.argmin()], self.lifted = 0, True
             loads = springs @ np.linalg.solve(balance @ springs, needs)
-        self.lightest = min(getattr(self, "lightest", np.inf), np.sort(loads)[-3])
         forces = loads * grips
         pull = G * np.sin(self.slope) * np.exp(-1j * heading)
         spins = 0 if pushes is None else pushes + (loads * drags - forces.real)[: len(tyres)]

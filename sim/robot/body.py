@@ -119,7 +119,7 @@ def built_in_body(robot: Robot) -> Body:
     pitch_inertia = chassis * (robot.wheelbase**2 + tall**2) / 6
     along, across = wheels * (axles[0].x ** 2 + radius**2 / 4), wheels * (robot.track**2 + radius**2) / 4
     inertia = (
-        chassis * (width**2 + tall**2) / 12 + across,
+        chassis * (width**2 + height**2) / 12 + across,
         pitch_inertia + along + wheels * radius**2 / 4,
         chassis * (4 * reach**2 + width**2) / 12 + along + wheels * robot.track**2 / 4,
     )

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from brakelab.sim.turning import coverage
+from brakelab.sim.rows import coverage
 from brakelab.worlds import World, WorldError, draws
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import check_range

@@ -123,6 +123,8 @@ class Arcs:
             )
             seconds = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
             closing = [side for side in (0, 1) if not self._tracked[side] and abs(gaps[side]) > SAME_SPEED]
+            if not steps and len(closing) + sum(self._tracked) < 2:
+                seconds = min(seconds, SHORTEST)  # to see which way a side leaves its target
             for side in closing:
                 # Newton's method aims just short, since past the target the rates are rightly different.
                 if (pace := (abs(gaps[side]) - abs(soon[side])) / PROBE) > 0:

@@ -64,7 +64,7 @@ class Journey:
     def take(self, stance: Stance) -> None:
         """Stand on this rig from now on."""
         self.stance, self.rig, conditions = stance, stance.rig, self.conditions
-        self.rig.set_load(self._load, conditions.rolling_resistance)
+        self.rig.set_load(self._load, conditions.friction, conditions.rolling_resistance)
         self.rig.set_rolling_resistance(conditions.rolling_resistance)
         self.rig.set_grip([conditions.friction] * len(self.rig.wheels))
 
@@ -119,6 +119,12 @@ class Journey:
         self.feel((end.velocity - start.velocity) / seconds + 1j * start.turn * start.velocity)
         if end.lean:
             self._lean(complex(end.lean.pitch, -end.lean.roll))
+
+    def cruise(self, until: float) -> None:
+        """Keep the present speeds until a time."""
+        motion = self.motion
+        while self.time < until - 1e-9:
+            self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
 
     def feel(self, acceleration: complex) -> None:
         """Note how far this acceleration (m/s²) moves the load toward the edge of the feet."""

@@ -41,14 +41,16 @@ class Slew(NamedTuple):
 
 @dataclass(slots=True)
 class Order:
-    """Each side heads for its goal. A side that is `slowing` has only the brake's torque to get there."""
+    """Each side heads for its goal. While it is faster than that, it has only the torque of `brake`."""
 
     goals: Sides
     brake: TorqueLaw = field(default_factory=lambda: MOTOR)
     since: float = 0.0  # s; when the brake came on
-    slowing: tuple[bool, bool] = (False, False)
+    brakes: bool = False  # some wheel is to slow down
     slews: tuple[Slew, ...] = ()
     rise_time: float = 0.0
+    steady: Motion | None = None  # what the goals lead to, where the engine has found that
+    expires: float = math.inf  # s; when to think again
     _asked: dict[float, Sides] = field(default_factory=dict)
 
     def targets(self, time: float) -> Sides:
@@ -71,9 +73,7 @@ class Order:
     def law(self, side: int, tyre: float) -> TorqueLaw:
         """Return what limits the motor of a wheel on this side, at this speed."""
         goal = self.goals[side]
-        return (
-            self.brake if self.slowing[side] and (not goal or abs(tyre) > abs(goal) + SAME_SPEED) else MOTOR
-        )
+        return self.brake if not goal or abs(tyre) > abs(goal) + SAME_SPEED else MOTOR
 
     def step(
         self,

@@ -20,6 +20,7 @@ from brakelab.sim.turning.motion import Lean, Motion
 
 SQUARE, ASKEW = 0.0, math.pi / 4
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is leaving the floor
+MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000
 RIGID = 1e12  # N·m
 
 
@@ -51,7 +52,6 @@ class Rig(Solver):
 
     def __init__(self, body: Body, deck: Deck, direction: float) -> None:
         super().__init__()
-        pybullet.setPhysicsEngineParameter(numSolverIterations=50_000, physicsClientId=self._client)
         self.body, self.deck = body, deck
         rows, self.weight_x = body.plan.stance(direction)
         line, height, spread = body.plan.centre_line, body.com_height, sum(row.track**2 for row in rows)
@@ -91,20 +91,28 @@ class Rig(Solver):
         self._joints = self._motor_joints + self._hinges
         self._zeros = [[0.0]] * len(self._joints)
         self._flywheels = [0.0] * len(self.wheels)
-        self._own_inertia = self._weigh_slices()
+        reach = max(abs(foot) for foot in self.feet)
+        self._own_inertia = [
+            max(each / body.mass, 0.01 * reach**2) for each in body.plan.inertia
+        ]  # of each kg
+        self._levers = [max(abs(foot.imag) for foot in self.feet), max(abs(foot.real) for foot in self.feet)]
+        self._steadying = (0.0, 0.0)  # kg·m² of roll and pitch inertia added while it is level
         self._load = Load.on(body, 0.0, 0.0)
         self._gravity: tuple[float, float, float] | None = None
         self._hinges_locked = self._leaned = False
         self.standing = Lean(height - SINK)
+        self._weigh_slices()
 
-    def _weigh_slices(self) -> tuple[float, float, float]:
-        """Share the empty robot among the slices, and return each kilogram's inertia."""
-        body, reach = self.body, max(abs(foot) for foot in self.feet)
-        roll, pitch, yaw = (max(each, 0.01 * body.mass * reach**2) for each in body.plan.inertia)
-        chassis = (roll, max(pitch - sum(wheel.inertia for wheel in self.wheels), pitch / 100), yaw)
+    def _weigh_slices(self) -> None:
+        """Share the empty robot among the slices."""
+        body, spin = self.body, sum(wheel.inertia for wheel in self.wheels)
+        roll, pitch, yaw = (body.mass * each for each in self._own_inertia)
+        more_roll, more_pitch = (0.0, 0.0) if self._leaned else self._steadying
+        chassis = (roll + more_roll, max(pitch - spin, pitch / 100) + more_pitch, yaw)
         for link, share, _ in self._slices:
             self._change(link, share * body.mass, localInertiaDiagonal=[share * each for each in chassis])
-        return roll / body.mass, pitch / body.mass, yaw / body.mass
+        iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
+        pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self._client)
 
     @property
     def mass(self) -> float:
@@ -116,8 +124,13 @@ class Rig(Solver):
         """The inertia in roll, pitch and yaw, in kg·m². A payload is spread as the robot's own mass is."""
         return [self.mass * each for each in self._own_inertia]
 
-    def set_load(self, load: Load, rolling_resistance: float) -> None:
-        """Put on a payload, and resist the casters that roll with this share of their load."""
+    def set_load(self, load: Load, friction: float, rolling_resistance: float) -> None:
+        """Put on a payload, and resist the casters that roll with this share of their load.
+
+        A sliding wheel's friction moves load between the wheels. On a tall robot it moves more than it was
+        given, and the solver never settles. More inertia in roll and pitch cures that, and a level robot does
+        not feel it.
+        """
         if load != self._load:
             roll, pitch, yaw = self._own_inertia
             for _, share, mounts in self._slices:
@@ -126,6 +139,13 @@ class Rig(Solver):
                     inertia = (mass * (roll - offset**2), mass * (pitch - offset**2), mass * yaw)
                     self._change(link, mass + WEIGHTLESS, localInertiaDiagonal=inertia)
             self._load = load
+        roll, pitch = (
+            self.mass * max(2 * friction * load.com_height * lever - own, 0.0)
+            for lever, own in zip(self._levers, self._own_inertia, strict=False)
+        )
+        if (roll, pitch) != self._steadying:
+            self._steadying = roll, pitch
+            self._weigh_slices()
         for link in self._rolling_casters:
             self._change(link, lateralFriction=rolling_resistance)
 
@@ -174,7 +194,9 @@ class Rig(Solver):
             # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
             pybullet.resetBasePositionAndOrientation(robot, (0, 0, 100), (0, 0, 0, 1), client)
             pybullet.performCollisionDetection(client)
-        self._leaned = bool(start.lean)
+        if self._leaned != bool(start.lean):
+            self._leaned = bool(start.lean)
+            self._weigh_slices()
         orientation = pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, facing))
         pybullet.resetBasePositionAndOrientation(robot, (0, 0, lean.height), orientation, client)
         # The step ends in a frame that has turned. Without this, the tyres would feel no centripetal force.

@@ -15,9 +15,10 @@ FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on 
 SPEED_TOLERANCE = 2e-3  # share of the speed by which one step and two halves may differ
 DRIFT_TOLERANCE, KINK_TOLERANCE = 2e-4, 1e-3  # m
 JUMP = 0.25  # share of a jump in the accelerations that counts as an error
-SWING = 0.3  # s
+SWING, STEERED = 0.3, 0.04  # s
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
 HEAVY_WHEELS, SLIP_SCALE = (0.012, 0.3), 0.002  # shares of the robot's mass, and m/s
+SETTLED = 5e-3  # share of the speed
 MOST_GROWTH = 3.0
 
 
@@ -37,14 +38,26 @@ class Slides:
             end = min(until, order.next_change(journey.time))
             if journey.motion.lean or self._timestep:
                 self._plain_step(min(self._timestep or LEANING_STEP, end - journey.time))
+            elif self._has_settled():
+                journey.cruise(until)
             elif self._arcs.leap(end):
                 self._last = None
             else:
                 self._stride(end - journey.time)
 
+    def _has_settled(self) -> bool:
+        """Whether the robot has reached the order's steady turn. If so, put it exactly there."""
+        journey, steady = self._journey, self.order.steady
+        if not steady or self.order.targets(journey.time) != self.order.goals:
+            return False
+        if settled := _apart(journey.motion, steady, journey.stance.radius) < SETTLED * (journey.pace + 0.05):
+            journey.jump_to(steady)
+        return settled
+
     def _plain_step(self, seconds: float) -> None:
         journey, start = self._journey, self._journey.motion
-        end = self.order.step(journey, start, 0.0, seconds, SLIDING)
+        share = self._wheel_share() * SLIDING.wheel_share / HEAVY_WHEELS[0]
+        end = self.order.step(journey, start, 0.0, seconds, Setting(ASKEW, share))
         self._last = None
         if start.lean and end.lean:
             still = (
@@ -100,8 +113,8 @@ class Slides:
         if self._last:  # both ways miss a change early in the stride, which shows as a jump from the last one
             before, lasted = self._last
             drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius)
-        # An error in the speed costs distance only until the robot is at rest.
-        to_rest = seconds * pace / max(pace - halves.pace(radius), 1e-9) if self._stops else math.inf
+        # An error in the speed costs distance only until the robot is at rest, or the motors undo it.
+        to_rest = seconds * pace / max(pace - halves.pace(radius), 1e-9) if self._stops else STEERED
         allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest)
         kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
         return max(drift / allowed, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))

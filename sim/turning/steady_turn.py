@@ -15,7 +15,7 @@ SETTLING = 0.5  # s; in so long a step the tyres' scrub no longer hides the turn
 
 def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
     """Return the motion with this speed of the origin, and its sides' speeds. None if nothing holds it."""
-    stance, (motion, sides) = journey.stance, _rolling(journey, speed, turn)
+    stance, (motion, sides) = journey.stance, without_slip(journey, speed, turn)
     if stance.scrubs and turn:
         return _scrubbing(journey, motion, sides)
     end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
@@ -24,11 +24,12 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
 
 def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
-    motion, sides = _rolling(journey, speed, turn)
+    motion, sides = without_slip(journey, speed, turn)
     return bool(Order(sides).step(journey, motion, 0.0, SETTLING, SLIDING).lean)
 
 
-def _rolling(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides]:
+def without_slip(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides]:
+    """Return the motion, and its sides' speeds, if every tyre could roll."""
     stance = journey.stance
     forward = speed + turn * stance.origin.imag
     return stance.rolling(forward, turn), (forward - turn * stance.left, forward - turn * stance.right)

@@ -3,22 +3,24 @@
 import math
 from collections.abc import Callable
 
-from brakelab.sim.robot.brakes import Ramp, brake_law
+from brakelab.sim.robot.brakes import brake_law
 from brakelab.sim.robot.state import REST
 from brakelab.sim.solver import GRAVITY
-from brakelab.sim.turning.journey import LONGEST_TURN, Journey, Stance
-from brakelab.sim.turning.orders import MOTOR, Order, Sides, Slew
+from brakelab.sim.turning.journey import Journey, Stance
+from brakelab.sim.turning.motion import Motion
+from brakelab.sim.turning.orders import MOTOR, Order, Sides
+from brakelab.sim.turning.planning import order_for
 from brakelab.sim.turning.pose import Path, Pose
 from brakelab.sim.turning.slides import Slides
-from brakelab.sim.turning.steady_turn import lifts_a_side, steady_turn
+from brakelab.sim.turning.steady_turn import lifts_a_side, steady_turn, without_slip
 from brakelab.worlds import Conditions
 
-REVERSAL = 0.05  # s between looks at whether a wheel that has to reverse has stopped
+REVERSAL = 0.05  # s between looks at whether a robot that has to reverse has stopped
 CREEP = 5e-3  # m/s; a damped wheel that slides more slowly counts as locked
 
 
 class Steering:
-    """A command takes effect after the brake's latency. Meanwhile no wheel speeds up further than it."""
+    """A command takes effect after the brake's latency. Meanwhile the robot speeds up no further than it."""
 
     def __init__(
         self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose, timestep: float | None
@@ -26,7 +28,9 @@ class Steering:
         self._stances, self._timestep, self.conditions = stances, timestep, conditions
         self.journey = Journey(stances(1.0), conditions, pose)
         self._commands = [(0.0, 0.0, 0.0)]  # (when it takes effect, speed, turn rate); the first is in force
-        self._spread: float | None = None  # m/s between the sides for each rad/s
+        self._spread = self.journey.stance.left - self.journey.stance.right  # m/s between the sides per rad/s
+        self._known: dict[tuple[float, float], tuple[Motion, Sides] | None] = {}
+        self._gaining = False  # the command in force is faster than the robot was
         self._slides, self._rethink = Slides(self.journey, Order((0.0, 0.0)), timestep), math.inf
         self._brake, rig = brake_law(conditions), self.journey.rig
         if (
@@ -47,8 +51,10 @@ class Steering:
         journey.jump_to(motion)
         journey.feel(1j * motion.turn * motion.velocity)
         self._commands = [(0.0, speed, turn_rate)]
-        self._spread = (sides[1] - sides[0]) / turn_rate if turn_rate else None
-        self._slides = Slides(journey, Order(sides), self._timestep)
+        self._spread = (sides[1] - sides[0]) / turn_rate if turn_rate else self._spread
+        self._slides = Slides(
+            journey, Order(sides, steady=None if self.conditions.slope else motion), self._timestep
+        )
         return True
 
     def command(self, speed: float, turn_rate: float) -> None:
@@ -56,23 +62,21 @@ class Steering:
         asked = (self._true(speed), turn_rate if abs(turn_rate) * self.journey.stance.radius > REST else 0.0)
         if asked != self._commands[-1][1:]:
             self._commands.append((self.time + self.conditions.latency, *asked))
-            self._rethink = self.time if self._speeds_up() else self._rethink
+            self._rethink = self.time if self._gaining else self._rethink
 
     def cruise(self, until: float) -> None:
         """Keep the steady turn that it began with, in which nothing changes but the pose."""
-        journey, motion = self.journey, self.journey.motion
         if self._timestep:
-            return self._slides.advance(until)
-        while journey.time < until - 1e-9:
-            journey.move(min(until - journey.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
-        return None
+            self._slides.advance(until)
+        else:
+            self.journey.cruise(until)
 
     def advance(self, until: float) -> None:
         """Follow the commands up to a time (s), or to a fall."""
         while self.time < until - 1e-9 and not self.tipped:
             end = self.follow(until)
             if self.time < end - 1e-9 and not self.tipped:  # it has come to rest
-                self.journey.move(end - self.time, self.journey.motion, self.journey.motion)
+                self.journey.cruise(end)
 
     def follow(self, until: float) -> float:
         """Follow one order until a time, or to a rest that it asks for. Return when that order would end."""
@@ -149,62 +153,42 @@ class Steering:
         ):
             self.journey.take(stance)
 
-    def _speeds_up(self) -> bool:
-        order = self._slides.order
-        return order.targets(self.time) != order.goals and not all(order.slowing)
+    def _aim(self, mean: float) -> tuple[float, float]:
+        """Return the speed and turn rate to head for now, if the tyres' mean speed is this."""
+        _, speed, turn = self._commands[0]
+        self._rethink, self._gaining = math.inf, abs(speed) > abs(mean)
+        if speed * mean < 0 and abs(mean) > 10 * REST:
+            self._rethink = self.time + REVERSAL
+            return 0.0, 0.0
+        if self._gaining:
+            sign = math.copysign(1, speed)
+            speed = sign * max(min(sign * each[1] for each in self._commands), sign * mean, 0.0)
+        return speed, turn
 
-    def _sides(self, speed: float, turn: float) -> Sides:
-        stance = self.journey.stance
-        if turn and self._spread is None:
-            spin = steady_turn(self.journey, 0.0, 1.0) if stance.scrubs else None
-            self._spread = spin[1][1] - spin[1][0] if spin else stance.left - stance.right
-        middle = speed + turn * (stance.origin.imag - (stance.left + stance.right) / 2)
-        half = turn * (self._spread or 0.0) / 2
-        return middle - half, middle + half
+    def _steady(self, speed: float, turn: float) -> tuple[Motion | None, Sides]:
+        """Return a scrubbing robot's steady turn, if it has one, and the sides' speeds to drive at."""
+        journey = self.journey
+        if not (turn and journey.stance.scrubs):
+            return None, without_slip(journey, speed, turn)[1]
+        if (speed, turn) not in self._known:
+            self._known[speed, turn] = steady_turn(journey, speed, turn)
+        if found := self._known[speed, turn]:
+            return found
+        half = turn * self._spread / 2
+        return None, (speed - half, speed + half)
 
     def _order(self) -> Order:
         """Return what the wheels have to do about the command in force."""
         self._face(self.speed if abs(self.speed) > 10 * REST else self._commands[0][1])
-        now, earlier, conditions = self.time, self._slides.order, self.conditions
-        asked, goals, slowing = [self._sides(*command[1:]) for command in self._commands], [], []
-        tyres, self._rethink = self.wheel_speeds, math.inf
-        if self.journey.stance.scrubs and abs(tyres[0] - tyres[1]) < REST:
+        journey, earlier, tyres = self.journey, self._slides.order, self.wheel_speeds
+        if journey.stance.scrubs and abs(tyres[0] - tyres[1]) < REST:
             tyres = (sum(tyres) / 2,) * 2
-        for side, tyre in enumerate(tyres):
-            goal = asked[0][side]
-            if goal * tyre < 0 and abs(tyre) > 10 * REST:
-                goal, self._rethink = 0.0, now + REVERSAL
-            elif abs(goal) > abs(tyre):
-                sign = math.copysign(1, goal)
-                goal = sign * max(min(sign * each[side] for each in asked), sign * tyre, 0.0)
-            goals.append(goal)
-            slowing.append(not goal or abs(goal) < abs(tyre) - REST / 10)
-        braked = any(earlier.slowing) and (
-            earlier.goals == (0, 0) or earlier.targets(now) != tyres or earlier.targets(now) != earlier.goals
-        )
-        order = Order(
-            (goals[0], goals[1]), self._brake, earlier.since if braked else now, (slowing[0], slowing[1])
-        )
-        order.rise_time = conditions.rise_time * any(slowing)
-        order.slews = self._slews(order, (tyres[0] - goals[0], tyres[1] - goals[1]))
+        speed, turn = self._aim(sum(tyres) / 2)
+        steady, goals = self._steady(speed, turn)
+        still_braking = earlier.brakes and (earlier.goals == (0, 0) or earlier.goals != tyres)
+        since = earlier.since if still_braking else self.time
+        order = order_for(journey, self._brake, tyres, goals, since, abs(self._spread))
+        order.steady = None if self.conditions.slope else steady
+        self._spread = (goals[1] - goals[0]) / turn if turn else self._spread
+        self._rethink = min(self._rethink, order.expires)
         return order
-
-    def _slews(self, order: Order, gaps: Sides) -> tuple[Slew, ...]:
-        """Return the ramps that close these gaps between the sides' speeds and their goals."""
-        conditions, now = self.conditions, self.time
-
-        def slew(left: float, right: float, rate: float, *, brakes: bool) -> tuple[Slew, ...]:
-            gap, since = max(abs(left), abs(right)), order.since if brakes else now
-            if not gap or rate == math.inf:
-                return ()
-            ramp = Ramp(0.0, rate, conditions.rise_time * brakes)
-            ramp.resume(now - since, gap)
-            return (Slew(ramp, since, (left / gap, right / gap)),)
-
-        down = [gap * slowing for gap, slowing in zip(gaps, order.slowing, strict=True)]
-        up = slew(gaps[0] - down[0], gaps[1] - down[1], self.journey.rig.body.max_acceleration, brakes=False)
-        if math.isnan(conditions.turn_deceleration) or not all(order.slowing) or not self._spread:
-            return up + slew(down[0], down[1], conditions.deceleration, brakes=True)
-        mean, half = (down[0] + down[1]) / 2, (down[1] - down[0]) / 2
-        turning = slew(-half, half, conditions.turn_deceleration * abs(self._spread) / 2, brakes=True)
-        return slew(mean, mean, conditions.deceleration, brakes=True) + turning

@@ -8,7 +8,7 @@ import pytest
 import shapely
 
 from brakelab.learning import Stops, fit
-from brakelab.sim.turning.coverage import commands, default_count
+from brakelab.sim.rows.coverage import commands, default_count
 from brakelab.worlds import world_from_dict
 
 WORLD = world_from_dict({"robot": {"max_speed": 1.6, "max_turn_rate": 1.0, "max_reverse_speed": 0.3}})

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from brakelab.sim.turning.coverage import commands, default_count
+from brakelab.sim.rows.coverage import commands, default_count
 from brakelab.worlds import world_from_dict
 
 

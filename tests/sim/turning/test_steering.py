@@ -1,0 +1,68 @@
+import numpy as np
+import pytest
+
+from brakelab.sim import Simulator
+from brakelab.sim.simulator import UnheldTurnError
+from brakelab.worlds import draws, load_world
+
+WORLDS = [("warehouse", []), ("lesson", []), ("mir100", []), ("warehouse", ["robot.drive=differential"])]
+
+
+@pytest.fixture(params=WORLDS, ids=str)
+def robot(request):
+    world = load_world(*request.param)
+    with Simulator(world) as simulator:
+        yield simulator, draws.typical(world)
+
+
+@pytest.mark.parametrize(
+    ("first", "then"),
+    [
+        ((1, 0), (1, 0.8)),
+        ((1, 0), (0, 1)),
+        ((1, 1), (0.7, 0.3)),
+        ((0.5, 0.5), (-0.3, 0)),
+        ((0, 0), (0.5, -0.5)),
+    ],
+)
+def test_a_command_is_reached_without_running_past_it(robot, first, then):
+    simulator, conditions = robot
+    drive = simulator.steer(conditions, *first)
+    drive.command(*then)
+    drive.advance(8.0)
+    assert (drive.speed, drive.turn_rate) == pytest.approx(then, abs=0.005)
+    assert max(knot.motion.velocity.real for knot in drive.path.knots) < max(first[0], then[0]) + 0.01
+
+
+def test_a_halt_in_ticks_is_a_measured_stop(robot):
+    simulator, conditions = robot
+    measured, drive = simulator.turning_stop(conditions, 0.9, 0.6), simulator.steer(conditions, 0.9, 0.6)
+    for tick in range(1, 61):
+        drive.command(0.0, 0.0)
+        drive.advance(tick / 10)
+    assert drive.parked
+    assert drive.pose == pytest.approx(measured.end, abs=0.002)
+
+
+def test_steering_slows_no_harder_than_the_brake(robot):
+    simulator, conditions = robot
+    straight, drive = simulator.turning_stop(conditions, 1.0, 0.0), simulator.steer(conditions, 1.0, 0.0)
+    drive.command(0.1, 0.1)
+    drive.advance(straight.time / 2)
+    assert drive.speed > straight.path.motions([drive.time])[0].velocity.real - 0.02
+
+
+def test_it_speeds_up_at_its_acceleration_after_the_latency():
+    world = load_world("mir100", ["brake.latency=0.2", "robot.max_acceleration=0.5"])
+    with Simulator(world) as simulator:
+        drive = simulator.steer(draws.typical(world))
+        drive.command(1.0, 0.0)
+        drive.advance(3.2)
+    times = np.array([0.1, 1.2, 2.2, 3.2])
+    assert drive.path.poses(times)[:, 0] == pytest.approx([0, 0.25, 1, 2], abs=1e-4)
+
+
+def test_it_cannot_start_in_a_turn_that_the_tyres_cannot_hold():
+    world = load_world("ice")
+    with Simulator(world) as simulator, pytest.raises(UnheldTurnError):
+        simulator.steer(draws.typical(world), 3.0, 1.0)

@@ -1,0 +1,270 @@
+import cmath
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from planar_robot import PlanarRobot
+
+from brakelab.sim import Simulator, measure
+from brakelab.sim.turning.pose import Pose
+from brakelab.worlds import World, WorldError, draws
+
+CARRIER = """<robot name="carrier">
+<link name="base"><inertial><origin xyz="0.12 {left} 0.2"/><mass value="38"/>
+<inertia ixx="1" iyy="1.3" izz="2" ixy="0" ixz="0" iyz="0"/></inertial>
+<collision><origin xyz="0.1 0 0.2"/><geometry><box size="0.7 0.4 0.2"/></geometry></collision></link>
+<link name="caster"><collision><geometry><sphere radius="0.02"/></geometry></collision></link>
+<joint name="c" type="fixed"><parent link="base"/><child link="caster"/><origin xyz="0.4 0 0.02"/></joint>
+{wheels}</robot>"""
+WHEEL = """<link name="{0}"><inertial><mass value="1"/>
+<inertia ixx="0.002" iyy="0.004" izz="0.002" ixy="0" ixz="0" iyz="0"/></inertial>
+<collision><geometry><sphere radius="0.09"/></geometry></collision></link>
+<joint name="{0}_joint" type="continuous"><parent link="base"/><child link="{0}"/>
+<origin xyz="0 {1} 0.09"/><axis xyz="0 1 0"/></joint>"""
+SKID = {
+    "mass": 20.0,
+    "wheel_mass": 0.4,
+    "wheel_radius": 0.1,
+    "wheelbase": 0.4,
+    "track": 0.5,
+    "com_height": 0.12,
+}
+
+
+def world(robot, brake, floor=None):
+    return World.model_validate({"robot": robot, "brake": brake, "floor": floor or {}})
+
+
+def stop(described, speed, turn_rate, timestep=None):
+    with Simulator(described, timestep) as simulator:
+        return simulator.turning_stop(draws.typical(described), speed, turn_rate)
+
+
+def miss(end, place, heading, reach=0.45 + 0.3j):
+    corners = (reach, reach.conjugate(), -reach, -reach.conjugate())
+    swing = cmath.rect(1, end.heading) - cmath.rect(1, heading)
+    return max(abs(complex(end.x, end.y) - place + corner * swing) for corner in corners)
+
+
+def radians(floor):
+    return {**floor, "slope": math.radians(floor.get("slope", 0))}
+
+
+def carrier(tmp_path, left=0.0):
+    """A differential robot's keys, and the makings of its reference, summed here by hand."""
+    path = tmp_path / "carrier.urdf"
+    path.write_text(
+        CARRIER.format(left=left, wheels=WHEEL.format("left", 0.22) + WHEEL.format("right", -0.22))
+    )
+    centre, chassis, wheels = complex(0.12, left) * 38 / 40, complex(0.12, left), (0.22j, -0.22j)
+    inertia = 2 + 38 * abs(chassis - centre) ** 2 + sum(0.002 + abs(each - centre) ** 2 for each in wheels)
+    places = [((each - centre).real, (each - centre).imag) for each in (*wheels, 0.4)]
+    return {"urdf": str(path)}, (
+        40,
+        inertia,
+        (38 * 0.2 + 2 * 0.09) / 40,
+        places[:2],
+        0.09,
+        0.004,
+        places[2:],
+        -centre,
+    )
+
+
+def skid_steered():
+    wheels = [(x, y) for x in (0.2, -0.2) for y in (0.25, -0.25)]
+    inertia = 18.4 * (0.6**2 + 0.55**2) / 12 + 1.6 * (0.2**2 + 0.25**2 + 0.1**2 / 4)
+    return 20, inertia, 0.12, wheels, 0.1, 0.002
+
+
+@pytest.mark.parametrize(
+    ("speed", "turn_rate", "brake", "floor", "slides"),
+    [
+        (1.5, 0.8, {"torque": 2.0}, {}, False),
+        (0.0, 1.5, {"torque": 1.0}, {}, False),
+        (-0.5, 0.6, {"torque": 2.0}, {}, False),
+        (0.2, -1.4, {"torque": 1.5, "rise_time": 0.3}, {}, False),
+        (1.2, 0.5, {"torque": 0.3, "damping": 0.4}, {"slope": 0.5}, False),
+        (1.0, 0.9, {"torque": 1.0}, {"rolling_resistance": 0.03}, False),
+        (1.4, 1.0, {"deceleration": 1.0, "turn_deceleration": 0.6}, {}, False),
+        (1.4, -0.6, {"deceleration": 3.0, "torque": 3.0, "rise_time": 0.2}, {}, False),
+        (1.6, 0.5, {"torque": 30.0}, {"friction": 0.25}, True),
+        (1.5, 0.7, {"torque": 3.6}, {"friction": 0.3}, True),
+        (1.2, -1.0, {"deceleration": 3.0}, {"friction": 0.35}, True),
+    ],
+)
+def test_a_differential_robot_ends_as_a_separate_model(tmp_path, speed, turn_rate, brake, floor, slides):
+    robot, makings = carrier(tmp_path)
+    place, heading, length = PlanarRobot(*makings, **brake, **radians(floor)).stop(speed, turn_rate)
+    found, share = stop(world(robot, brake, floor), speed, turn_rate), 0.003 if slides else 0.002
+    assert found.outcome == "safe"
+    assert miss(found.end, place, heading) < share * max(length, 1)
+    assert found.distance == pytest.approx(length, abs=share * max(length, 1))
+
+
+@pytest.mark.parametrize("turn_rate", [0.6, -0.6])
+def test_a_load_off_the_centre_line_makes_left_and_right_differ(tmp_path, turn_rate):
+    robot, makings = carrier(tmp_path, left=0.06)
+    place, heading, _ = PlanarRobot(*makings, friction=0.4, torque=4.0).stop(1.4, turn_rate)
+    assert (
+        miss(stop(world(robot, {"torque": 4.0}, {"friction": 0.4}), 1.4, turn_rate).end, place, heading)
+        < 0.003
+    )
+
+
+@pytest.mark.parametrize(
+    ("speed", "turn_rate", "brake", "floor"),
+    [
+        (1.5, 0.8, {"torque": 1.0}, {}),
+        (1.8, 0.5, {"torque": 50.0}, {"friction": 0.4}),
+        (0.0, 2.0, {"deceleration": 0.5}, {}),
+        (-0.6, -0.7, {"deceleration": 1.0}, {"friction": 0.5}),
+        (1.2, 0.9, {"deceleration": 1.5, "turn_deceleration": 2.0}, {}),
+        (1.4, -0.6, {"torque": 0.1, "damping": 0.3, "rise_time": 0.2}, {"rolling_resistance": 0.02}),
+    ],
+)
+def test_a_skid_steered_robot_ends_where_a_separate_model_does(speed, turn_rate, brake, floor):
+    place, heading, length = PlanarRobot(*skid_steered(), **brake, **floor).stop(speed, turn_rate)
+    found = stop(world(SKID, brake, floor), speed, turn_rate)
+    assert miss(found.end, place, heading, 0.3 + 0.275j) < 0.003 * max(length, 1)
+
+
+def test_a_robot_that_lifts_one_wheel_stands_on_the_other_three():
+    mass, inertia, _, *rest = skid_steered()
+    reference = PlanarRobot(mass, inertia, 0.24, *rest, friction=0.7, torque=50.0)
+    place, heading, _ = reference.stop(2.0, 1.0)
+    found = stop(world({**SKID, "com_height": 0.24}, {"torque": 50.0}, {"friction": 0.7}), 2.0, 1.0)
+    assert reference.lifted
+    assert miss(found.end, place, heading, 0.3 + 0.275j) < 0.003
+
+
+@pytest.mark.parametrize("speed", [1.0, -0.4, 0.0])
+def test_a_ramp_keeps_its_arc(speed):
+    brake = {"deceleration": 0.8, "latency": 0.15, "rise_time": 0.2}
+    found = stop(world({"drive": "differential"}, brake), speed, 0.9)
+    fastest = abs(speed) + 0.9 * 0.38 / 2
+    seconds = 0.15 + fastest / 0.8 / 2 + 0.2 / 2 - 0.8 * 0.2**2 / 24 / fastest  # at the starting speed
+    heading = 0.9 * seconds
+    assert miss(found.end, speed / 0.9 * (cmath.rect(1, heading) - 1) / 1j, heading) < 2e-4
+    assert found.distance == pytest.approx(abs(speed) * seconds, abs=2e-4)
+
+
+@pytest.mark.parametrize("drive", ["skid", "differential"])
+@pytest.mark.parametrize(
+    ("brake", "floor"),
+    [
+        ({"torque": 0.4, "latency": 0.1}, {}),
+        ({"torque": 5.0}, {"friction": 0.5, "sliding_share": 0.7}),
+        ({"deceleration": 2.0}, {"friction": 0.45, "sliding_share": 0.8, "slope": 2.0}),
+    ],
+)
+def test_small_steps_a_mirror_and_a_straight_stop_all_agree(drive, brake, floor):
+    described = world({"drive": drive}, brake, floor)
+    left, right, plain = (
+        stop(described, 1.0, 0.5),
+        stop(described, 1.0, -0.5),
+        stop(described, 1.0, 0.5, 5e-4),
+    )
+    assert miss(left.end, complex(plain.end.x, plain.end.y), plain.end.heading, 0.24 + 0.21j) < 0.003
+    assert miss(left.end, complex(right.end.x, -right.end.y), -right.end.heading, 0.24 + 0.21j) < 5e-4
+    with Simulator(described) as simulator:
+        straight = simulator.stop(draws.typical(described), 1.0).distance
+    assert stop(described, 1.0, 0.0).distance == pytest.approx(straight, abs=0.002)
+    assert stop(described, -1.0, 0.0).end.x == pytest.approx(-straight, abs=0.002)
+
+
+def test_a_skid_does_not_depend_on_the_heading_or_on_earlier_stops():
+    described = world({}, {"torque": 5.0}, {"friction": 0.3})
+    conditions, ends = draws.typical(described), []
+    with Simulator(described) as simulator:
+        for heading in (0.0, 0.4, 2.0):
+            drive = simulator.steer(conditions, 1.5, 0.4, Pose(0.0, 0.0, heading))
+            drive.command(0.0, 0.0)
+            drive.advance(2.0)
+            ends.append((complex(*drive.pose[:2]) * cmath.rect(1, -heading), drive.pose.heading - heading))
+            simulator.turning_stop(conditions._replace(friction=0.9), 0.7, -1.0)
+    assert np.allclose(ends, ends[0], atol=1e-9, rtol=0)
+
+
+def test_a_turn_is_held_up_to_the_grip_of_the_driven_wheels(tmp_path):
+    robot, _ = carrier(tmp_path)
+    described, load = world(robot, {"torque": 2.0}, {"friction": 0.2}), 1 - 0.114 / 0.4
+    limit = 0.2 * 9.81 * load / 2.0  # rad/s at 2 m/s, if steering took none of the grip
+    assert stop(described, 2.0, 0.7 * limit).outcome == "safe"
+    assert stop(described, 2.0, 1.02 * limit).outcome == "unheld"
+    row = measure(described, speeds=[2.0], turn_rates=[1.02 * limit]).to_pylist()[0]
+    assert (row["held"], row["stopped"], row["tipped"], row["distance"], row["end_x"]) == (
+        False,
+        False,
+        False,
+        None,
+        None,
+    )
+
+
+@pytest.mark.parametrize("drive", ["skid", "differential"])
+def test_a_turn_that_throws_the_robot_over_is_reported_as_tipping(drive):
+    robot = {"drive": drive, "com_height": 0.5, "wheelbase": 0.9, "track": 0.2}
+    rows = measure(world(robot, {"torque": 0.3}), speeds=[2.0, 2.0], turn_rates=[0.1, 1.5]).to_pylist()
+    assert [(row["held"], row["tipped"]) for row in rows] == [(True, False), (False, True)]
+
+
+def test_a_robot_that_keeps_its_turn_as_it_speeds_up_tips_over_sideways():
+    tall = world(
+        {"com_height": 0.6, "wheelbase": 0.8, "track": 0.3, "drive": "differential"},
+        {},
+        {"friction": 1.5},
+    )
+    with Simulator(tall) as simulator:
+        drive = simulator.steer(draws.typical(tall), 1.0, 1.5)
+        drive.command(3.0, 1.5)
+        drive.advance(10.0)
+    lean = drive.path.knots[-1].motion.lean
+    assert drive.tipped and drive.tilt == 1 and lean.roll > abs(lean.pitch)
+
+
+def test_a_robot_that_cannot_stop_says_so():
+    assert stop(world({"drive": "differential"}, {"torque": 0.0}), 1.0, 0.01).outcome == "timeout"
+
+
+def test_the_rows_hold_poses_on_the_path_and_the_traces_end_at_them(cli, tmp_path):
+    commands = ["--speeds", "1,0,-0.3,1", "--turn-rates", "0.5,1,0,0", "--trace-rate", 1000]
+    files = ["-o", tmp_path / "s.csv", "--traces", tmp_path / "t.csv", "--plot", tmp_path / "p.png"]
+    cli("measure", "warehouse", *commands, *files)
+    traces = pd.read_csv(tmp_path / "t.csv")
+    for row in pd.read_csv(tmp_path / "s.csv").to_dict("records"):
+        course = traces[traces.trial == row["trial"]]
+        poses = course[["x", "y", "heading"]].to_numpy()
+        assert course.speed.iloc[0] == pytest.approx(row["true_speed"])
+        assert course.turn_rate.iloc[0] == row["turn_rate"]
+        assert course.position.iloc[-1] == pytest.approx(row["true_distance"])
+        nearest = [
+            np.abs(poses - [row[f"{name}_{part}"] for part in Pose._fields]).max(axis=1)
+            for name in ("via1", "via2", "via3", "end")
+        ]
+        assert max(map(min, nearest)) < 1e-3 and (np.diff([each.argmin() for each in nearest]) > 0).all()
+    assert (tmp_path / "p.png").stat().st_size > 10_000
+
+
+def test_a_turning_stop_depends_only_on_its_number():
+    options = {"speed_range": (-0.3, 1.5), "turn_range": (-1, 1)}
+    assert (
+        measure("wet-floor", 40, workers=2, **options).slice(0, 9).equals(measure("wet-floor", 9, **options))
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"speeds": [-1.0]}, "turn_rates"),
+        ({"speeds": [1.0, 2.0, 3.0], "turn_rates": [0.1, 0.2]}, "one turn rate for each"),
+        ({"turn_rates": [21.0]}, "turn rate"),
+        ({"turn_rates": [math.nan]}, "turn rate"),
+        ({"turn_range": [1.0, -1.0]}, "low turn rate"),
+        ({"turning": True, "speeds": [1.0]}, "itself"),
+    ],
+)
+def test_commands_that_make_no_sense_are_refused(options, words):
+    with pytest.raises(WorldError, match=words):
+        measure("lesson", 2, **options)
