@@ -16,7 +16,7 @@ from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import Simulator, measure
 from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.measurement import MAX_STOPS
-from brakelab.sim.turning.coverage import default_count
+from brakelab.sim.rows.coverage import default_count
 from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.errors import check_range
 
