@@ -49,7 +49,8 @@ class Replay:
 
     def samples(self, rate: float) -> Samples:
         """Return the robot's state `rate` times a second."""
-        assert self.result.trace is not None  # a replay toward a wall always records
+        if self.result.trace is None:
+            raise InputError("A route has no such samples. Its poses are in `stage`, and its speeds in `ticks`.")
         return self.result.trace.sample(rate)
 
 

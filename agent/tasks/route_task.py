@@ -16,12 +16,12 @@ from brakelab.learning import InputError
 from brakelab.sim import Simulator
 from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.scene import lidar_draws
-from brakelab.sim.scene.contact import Contact, Touch
+from brakelab.sim.scene.contact import TOUCH, Contact, Touch
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
 from brakelab.sim.simulator import Outcome
 from brakelab.sim.turning.pose import Pose
-from brakelab.worlds import World
+from brakelab.worlds import World, typical
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
@@ -52,6 +52,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene))
         self._follower = Follower(self.world, scene, footprint)
         self._contact = Contact(footprint, self._around)
+        # Whatever chance has put where the robot stands is left out.
+        self._around.leaves[self._contact.gaps(np.zeros(1), np.array([self._follower.start]))[1][0] <= TOUCH] = 0
         self._scanners = lidar_draws.scanners_from(self.world, drawn, scenario.readings)
         self._drive = simulator.steer(drawn, pose=Pose(*self._follower.start))
         self.stage = RouteRecord(
@@ -63,15 +65,18 @@ class RouteEpisode(Episode[RouteObservation, Command]):
 
     @classmethod
     def check(cls, simulator: Simulator) -> None:
-        """Refuse a world without a scene, and a robot that starts in a wall."""
-        scene = scene_of(simulator.world)
-        start = Follower(simulator.world, scene, simulator.footprint).start
-        contact = Contact(simulator.footprint, Surroundings(walls=walls_of(scene)))
-        if contact.first(lambda times: np.tile(start, (len(times), 1)), 0.0, 0.001):
-            raise InputError(
-                f"The robot's footprint touches a wall where scene.route starts, at {scene.route[0]}. "
-                "Start the route further from it."
-            )
+        """Refuse a world without a scene, and a robot that always starts against something."""
+        scene = scene_of(world := simulator.world)
+        start = np.array([Follower(world, scene, simulator.footprint).start])
+        posts = zip(scene.obstacles, typical(world).posts, strict=True)
+        fixed = [values for post, values in posts if (post.x, post.y) == values[:2]]
+        contact = Contact(simulator.footprint, Surroundings(fixed, walls_of(scene)))
+        for thing, gaps in zip(("a wall", "an obstacle"), contact.gaps(np.zeros(1), start), strict=True):
+            if (gaps <= TOUCH).any():
+                raise InputError(
+                    f"The robot's footprint touches {thing} where scene.route starts, at {scene.route[0]}. "
+                    "Start the route further from it."
+                )
 
     def observe(self) -> RouteObservation:
         """Return the latest scans that have arrived, the odometry, and the follower's command."""
@@ -88,7 +93,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         wanted = follower.command(drive.pose, drive.speed)
         arrived = follower.finished and drive.parked
         over = arrived or drive.tipped or until == limit
-        touch = self._first_crash() if over or self._may_touch() else None
+        touch = self._first_crash(last=over)
         now = touch.time if touch else drive.time
         if self._record:
             times = np.linspace(began, now, math.ceil((now - began) * RECORD_RATE) + 1)[1:]
@@ -183,17 +188,19 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         way = f"{result.route.progress:.2f} m of a {result.free_distance:.2f} m route"
         return [f"It drove {way}, at a {cls.speed_name} of {result.speed:.3f} m/s."]
 
-    def _may_touch(self) -> bool:
-        then, now = self._checked, self._drive.path.knots[-1]
-        # `way` follows the body's corners, and a footprint may reach further.
-        moved = (now.way - then.way) * max(self._contact.reach / self._drive.journey.stance.radius, 1.0)
-        return self._contact.may_touch(moved + RESERVE, now.time - then.time)
+    def _first_crash(self, *, last: bool) -> Touch | None:
+        """Return any crash since the last look, which waits until there can be one or the episode ends.
 
-    def _first_crash(self) -> Touch | None:
-        """Return any crash since the last look. Someone who walks into the robot at rest leaves the scene."""
-        path, since = self._drive.path, self._checked.time
-        self._checked = path.knots[-1]
-        while (touch := self._contact.first(path.poses, since, self._checked.time)) and touch.is_bump:
+        Someone who walks into the robot at rest leaves the scene.
+        """
+        contact, path, then = self._contact, self._drive.path, self._checked
+        now, since = path.knots[-1], then.time
+        # `way` follows the body's corners, and a footprint may reach further.
+        way = (now.way - then.way) * max(contact.reach / self._drive.journey.stance.radius, 1.0) + RESERVE
+        if not (last or contact.may_touch(way, now.time - since)):
+            return None
+        self._checked = now
+        while (touch := contact.first(path.poses, since, now.time, way)) and touch.is_bump:
             self._bumps += 1
             self._around.leaves[touch.disc] = since = touch.time
         return touch

@@ -26,11 +26,12 @@ def route_figure(replay: Replay, record: RouteRecord) -> Figure:
             strict=True,
         )
     )
-    # Without a crash, it is where the policy held the follower back the most while the robot was moving.
-    held_back = (wanted[:, 0] - told[:, 0]) * (told[:, 0] < motion[:, 0] - 0.01) * motion[:, 0]
-    held_back *= np.convolve(held_back, np.ones(9))[8:]  # the start of a long brake, not a blip
-    ended = replay.result.outcome != "safe" or held_back.max() <= 0
-    moment = replay.result.time if ended else float(times[held_back.argmax()])
+    moment = replay.result.time
+    if replay.result.outcome == "safe":
+        # The start of the longest hard brake against the follower's wish, or else the sharpest turn.
+        braking = (wanted[:, 0] - told[:, 0]) * (told[:, 0] < motion[:, 0] - 0.01) * motion[:, 0]
+        braking *= np.convolve(braking, np.ones(9))[8:]
+        moment = float(times[braking.argmax() if braking.any() else np.abs(motion[:, 1]).argmax()])
     view = Overhead(record, PICTURE)
     above.imshow(view.picture(moment), extent=view.extent)
     later = record.poses_at(np.linspace(moment, replay.result.time, 500))

@@ -42,10 +42,11 @@ class Fan:
         between = second * first.conj()
         half = 0.5 * np.arctan2(between.imag, between.real)
         wall, beam = self._pointing_at(np.arctan2(first.imag, first.real) + half, np.abs(half) + SEAM)
-        across = ((second - first)[wall] * self.directions[beam].conj()).imag
-        # A wall seen edge-on is met at its nearer end.
-        met = np.minimum(np.abs(first), np.abs(second))[wall]
-        return beam, np.abs(np.divide(between.imag[wall], across, out=met, where=np.abs(across) > SEAM))
+        across = np.abs(((second - first)[wall] * self.directions[beam].conj()).imag)
+        if across.min(initial=1.0) > SEAM:
+            return beam, np.abs(between.imag)[wall] / across
+        nearer_end = np.minimum(np.abs(first), np.abs(second))[wall]  # where a wall seen edge-on is met
+        return beam, np.divide(np.abs(between.imag)[wall], across, out=nearer_end, where=across > SEAM)
 
     def _to_discs(self, centres: Places, radii: Floats) -> tuple[Indices, Floats]:
         distances = np.abs(centres)

@@ -46,10 +46,10 @@ class Contact:
         self._corners = np.array([complex(*corner) for corner in footprint])
         self._shape, self.reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
 
-    def first(self, poses: Poses, start: float, end: float) -> Touch | None:
-        """Return the first touch between two times, if there is one."""
+    def first(self, poses: Poses, start: float, end: float, way: float = math.inf) -> Touch | None:
+        """Return the first touch between two times, if any. It helps to know that no point moves over `way` m."""
         count = max(math.ceil((end - start) / LONGEST), 1)
-        time = self._search(poses, start + (end - start) / count * np.arange(count + 1))
+        time = self._search(poses, start + (end - start) / count * np.arange(count + 1), way)
         return None if time is None else self._describe(poses, time)
 
     def may_touch(self, moved: float, seconds: float) -> bool:
@@ -60,7 +60,7 @@ class Contact:
     def gaps(self, times: Floats, poses: Floats) -> tuple[Floats, Floats]:
         """Return the metres to the nearest wall at each time and pose, and a row of those to the discs.
 
-        For a disc that cannot be the nearest, it is a lower bound.
+        For a disc that neither touches nor can be the nearest, it is a lower bound.
         """
         around, places, turns = (
             self.surroundings,
@@ -75,19 +75,21 @@ class Contact:
         to_discs = np.where(
             around.leaves > times[:, None], np.abs(centres) - around.radii - self.reach, np.inf
         )
-        near = to_discs < np.minimum(to_walls, to_discs.min(axis=1, initial=np.inf) + 2 * self.reach)[:, None]
+        nearest = np.minimum(to_walls, to_discs.min(axis=1, initial=np.inf) + 2 * self.reach)
+        near = to_discs <= np.maximum(nearest, TOUCH)[:, None]
+        near &= to_discs < np.inf
         if near.any():
             points = shapely.points(centres[near].view(float).reshape(-1, 2))
             to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]]
         return to_walls, to_discs
 
-    def _search(self, poses: Poses, times: Floats) -> float | None:
+    def _search(self, poses: Poses, times: Floats, way: float = math.inf) -> float | None:
         at, step = poses(times), times[1] - times[0]
         to_walls, to_discs = self.gaps(times, at)
         to_disc = to_discs.min(axis=1, initial=np.inf)
         gaps = np.minimum(to_walls, to_disc)
         straight, walked = self._moved(at), self.surroundings.top_speed * step
-        moved = straight + HARDEST * step**2 / 4  # a path bends between its samples
+        moved = straight + min(HARDEST * step**2 / 4, max(way - straight.sum(), 0.0))  # a path bends between its samples
         clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
         least = np.minimum(gaps[:-1], gaps[1:])
         counted = np.where((straight > 0) | (times[:-1] == 0), least, np.inf)

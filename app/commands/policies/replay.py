@@ -9,6 +9,8 @@ from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
 
+MOST_KEYS = 30  # a crowd draws hundreds
+
 
 def replay(
     world: options.WorldName,
@@ -41,7 +43,9 @@ def replay(
         return
     say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
     say(*played.describe())
-    for key, value in played.drawn.items():
+    for key, value in list(played.drawn.items())[:MOST_KEYS]:
         say(f"  {key} = {value:.4g}")
+    if len(played.drawn) > MOST_KEYS:
+        say(f"  and {len(played.drawn) - MOST_KEYS:,} more, which --json lists")
     report_unproven(played.policy, played.claims)
     say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

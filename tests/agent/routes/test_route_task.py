@@ -99,6 +99,14 @@ def test_a_world_that_cannot_be_driven_is_refused(carrier):
         play("ice")
     with pytest.raises(InputError, match="touches a wall where"):
         play(carrier(walls=[[[-1, 0.2], [1, 0.2]]]))
+    with pytest.raises(InputError, match="touches an obstacle where"):
+        play(carrier(obstacles=[{"x": 0.5, "y": 0}]))
+
+
+def test_what_is_drawn_onto_the_start_is_left_out(carrier):
+    here = {"x": {"uniform": [0, 0.4]}, "y": 0}
+    result = play(carrier([(0, 0), (1, 0)], obstacles=[here], people=[here])).result
+    assert (result.outcome, result.route.bumps) == ("safe", 0)
 
 
 @pytest.mark.parametrize(("spare", "outcome"), [(0.02, "timeout"), (-0.17, "crash")])

@@ -36,6 +36,7 @@ def test_a_lunge_between_two_samples_is_found():
 
     touch = Contact(BOX, Surroundings([(0.44, 0, 0.1)])).first(lunge, 0, 0.1)
     assert touch.time == pytest.approx(0.05 - math.sqrt(0.0005), abs=2e-4)
+    assert Contact(BOX, Surroundings([(0.44, 0, 0.1)])).first(lunge, 0, 0.1, way=0.1) == touch
 
 
 def test_a_person_bumps_a_robot_at_rest_and_is_hit_by_one_that_creeps():
