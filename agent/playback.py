@@ -50,7 +50,9 @@ class Replay:
     def samples(self, rate: float) -> Samples:
         """Return the robot's state `rate` times a second."""
         if self.result.trace is None:
-            raise InputError("A route has no such samples. Its poses are in `stage`, and its speeds in `ticks`.")
+            raise InputError(
+                "A route has no such samples. Its poses are in `stage`, and its speeds in `ticks`."
+            )
         return self.result.trace.sample(rate)
 
 

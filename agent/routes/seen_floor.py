@@ -19,12 +19,7 @@ from brakelab.worlds.scene_keys import Lidar, Person, Post
 
 Mask = NDArray[np.bool_]
 LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
-AROUND = (
-    0.05,
-    0.05j,
-    -0.05j,
-    0.0,
-)  # m behind and beside a return, which must have been free for it to have moved
+AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
 REMEMBERED = 24  # earlier scans of a lidar that has a blind side
 START_ROOM = 2.0  # radii of its turning circle around the start, where a blind side is taken to be free
 

@@ -53,7 +53,9 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         self._follower = Follower(self.world, scene, footprint)
         self._contact = Contact(footprint, self._around)
         # Whatever chance has put where the robot stands is left out.
-        self._around.leaves[self._contact.gaps(np.zeros(1), np.array([self._follower.start]))[1][0] <= TOUCH] = 0
+        self._around.leaves[
+            self._contact.gaps(np.zeros(1), np.array([self._follower.start]))[1][0] <= TOUCH
+        ] = 0
         self._scanners = lidar_draws.scanners_from(self.world, drawn, scenario.readings)
         self._drive = simulator.steer(drawn, pose=Pose(*self._follower.start))
         self.stage = RouteRecord(

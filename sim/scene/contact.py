@@ -89,7 +89,9 @@ class Contact:
         to_disc = to_discs.min(axis=1, initial=np.inf)
         gaps = np.minimum(to_walls, to_disc)
         straight, walked = self._moved(at), self.surroundings.top_speed * step
-        moved = straight + min(HARDEST * step**2 / 4, max(way - straight.sum(), 0.0))  # a path bends between its samples
+        moved = straight + min(
+            HARDEST * step**2 / 4, max(way - straight.sum(), 0.0)
+        )  # a path bends between its samples
         clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
         least = np.minimum(gaps[:-1], gaps[1:])
         counted = np.where((straight > 0) | (times[:-1] == 0), least, np.inf)

@@ -6,7 +6,6 @@ import pytest
 from brakelab.agent import evaluate, replay
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
-from brakelab.worlds import load_world
 
 CORNER = [(0, 0), (4, 0), (4, 3)]
 INSIDE = [[[0, 0.55], [3.45, 0.55], [3.45, 4]]]
@@ -53,12 +52,13 @@ def test_it_stops_short_of_an_obstacle_but_not_far_short(carrier, drive, setting
     assert set(played["outcome"]) == {"timeout"} and played["clearance"].max() < 0.7
 
 
-def test_it_turns_into_no_floor_that_it_has_never_seen(carrier, drive):
-    narrow = {"lidars.0": {"field_of_view": 40}, "task.time_limit": 8}
-    assert (
-        drive(carrier([(0, 0), (0.3, 0), (0.3, 3)], narrow, obstacles=[{"x": 0.3, "y": 1.4}]))["outcome"]
-        != "crash"
-    )
+def test_it_swings_into_no_floor_that_it_has_not_seen_free(carrier, drive):
+    narrow = {"lidars.0": {"field_of_view": 60, "beams": 60}, "task.time_limit": 7}
+    posts = [{"x": 2.8, "y": y, "radius": 0.1} for y in (-0.48, 0.48)]
+    turning_back = carrier([(0, 0), (3, 0), (0, 0)], narrow, obstacles=posts)
+    played = drive(turning_back)
+    assert played["outcome"] == "timeout" and played["progress"] > 2.4
+    assert drive(turning_back, policy="reckless")["outcome"] == "crash"
     front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}}
     assert drive(carrier(CORNER, front, walls=INSIDE))["outcome"] == "safe"
 
@@ -69,8 +69,15 @@ def test_it_gives_way_to_someone_whom_it_sees_coming(carrier, drive):
     assert set(drive(carrier(people=[walker]), 3)["outcome"]) == {"safe"}
 
 
-def test_walls_are_not_taken_for_people(model):
-    played = replay(load_world("aisle", {"scene.people": []}), "safe", task="route", model=model)
+def test_outliers_do_not_slow_it(carrier, drive):
+    walls = [[[-1, y], [9, y]] for y in (-0.8, 0.8)]
+    jumpy = drive(carrier(settings={"sensor.outlier_rate": 0.01}, walls=walls))
+    assert jumpy["time"] < drive(carrier(walls=walls))["time"] + 0.5
+
+
+def test_the_ends_of_walls_are_not_taken_for_people(carrier, model):
+    fence = [[[x, y], [x + 0.5, y]] for x in range(-3, 9) for y in (-0.8, 0.8)]
+    played = replay(carrier(walls=fence), "safe", task="route", model=model)
     assert np.array([answer[:2] == seen.command for seen, answer in played.stage.ticks]).all()
 
 
