@@ -112,7 +112,7 @@ class GapFilter:
         """Within a tick the drive never speeds up and then slows, so it is fastest at one of the ends."""
         seconds, top = time - self._times[-1], max(speed, self._speed)
         gained = top - self._speed
-        rising = min(gained / (self._acceleration * self._overspeed), seconds)
+        rising = min(gained / self._acceleration, seconds)
         self._odometer.append(self._odometer[-1] + top * seconds - gained * rising / 2)
         self._times.append(time)
         self._top_speeds.append(top)
