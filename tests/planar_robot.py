@@ -70,7 +70,7 @@ class PlanarRobot:
     def steady(self, speed, turn):
         """The velocity and the tyres' speeds of a steady turn."""
         forward, xs = speed + turn * self.origin.imag, self.places.real
-        rolling = forward - turn * self.places.imag
+        top, rolling = forward, forward - turn * self.places.imag
         if np.ptp(xs) == 0 or not turn:
             return complex(forward, -turn * xs[0]), rolling
 
@@ -85,8 +85,11 @@ class PlanarRobot:
             return linear.real, linear.imag, angular
 
         half = np.ptp(xs) / 2
-        found = root(misses, [-half, half, 0.0])
-        assert found.success
+        slips = [-half, half, 0.0]
+        for share in np.linspace(0, 1, 40):  # from a spin on the spot up to speed
+            forward, rolling = share * top, share * top - turn * self.places.imag
+            slips = (found := root(misses, slips)).x
+        assert np.abs(found.fun).max() < 1e-6
         return state(found.x)
 
     def targets(self, time, start, turn):

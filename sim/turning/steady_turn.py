@@ -1,23 +1,30 @@
 """The wheel speeds that hold a speed and a turn rate, if the tyres can."""
 
+import math
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 
-from brakelab.sim.solver import PROBE
+from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import GRIPPING, SLIDING, Order, Sides
+from brakelab.sim.turning.orders import GRIPPING, SLIDING, Order, Setting, Sides
+from brakelab.sim.turning.rig import ASKEW
 from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
-MOST_TRIES = 25
-SETTLING = 0.5  # s; in so long a step the tyres' scrub no longer hides the turn's pull
+MOST_TRIES = 20
+NUDGE = 0.02
+STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
+HEAVY = Setting(ASKEW, 0.05)  # quick to solve where a tyre grips
 
 
 def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
     """Return the motion with this speed of the origin, and its sides' speeds. None if nothing holds it."""
     stance, (motion, sides) = journey.stance, without_slip(journey, speed, turn)
     if stance.scrubs and turn:
-        return _scrubbing(journey, motion, sides)
+        return _Scrub(journey, motion, sides).solve()
     end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
 
@@ -25,7 +32,9 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
 def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
     motion, sides = without_slip(journey, speed, turn)
-    return bool(Order(sides).step(journey, motion, 0.0, SETTLING, SLIDING).lean)
+    leading = (max if speed > 0 else min)(wheel.place.real for wheel in journey.rig.wheels)
+    motion.velocity = complex(motion.velocity.real, -turn * leading)
+    return bool(Order(sides).step(journey, motion, 0.0, PROBE, HEAVY).lean)
 
 
 def without_slip(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides]:
@@ -35,44 +44,67 @@ def without_slip(journey: Journey, speed: float, turn: float) -> tuple[Motion, S
     return stance.rolling(forward, turn), (forward - turn * stance.left, forward - turn * stance.right)
 
 
-def _scrubbing(journey: Journey, rolling: Motion, sides: Sides) -> tuple[Motion, Sides] | None:
-    """Find each side's slip, and the drift, at which the engine's forces balance, by Broyden's method."""
-    stance, wheels = journey.stance, journey.rig.wheels
-    lever = sum(abs(wheel.place.real - stance.axle) for wheel in wheels) / len(wheels)
-    scrub = rolling.turn * lever  # m/s; all slips are in this unit
-    # A probe is implicit, so it must be short enough that friction cannot end the slip within it.
-    seconds = PROBE * min(1.0, abs(scrub) / 0.1)
+class _Scrub:
+    """A skid-steered turn. It has three unknown slips: of each side, and the drift, in units of the scrub."""
 
-    def attempt(slips: Floats) -> tuple[Floats, Motion, Sides]:
-        left, right, drift = (slips * scrub).tolist()
-        held = (sides[0] + left, sides[1] + right)
-        tyres = [
-            own if wheel.side is None else held[wheel.side]
-            for wheel, own in zip(wheels, rolling.tyres, strict=True)
-        ]
-        start = Motion(rolling.velocity + 1j * drift, rolling.turn, tyres)
-        end = Order(held).step(journey, start, 0.0, seconds, SLIDING)
-        change = end.velocity - start.velocity
-        rates = np.array([change.real, change.imag, (end.turn - start.turn) * stance.radius]) / seconds
-        return rates + (1e3 if end.lean else 0.0), start, held
+    def __init__(self, journey: Journey, rolling: Motion, sides: Sides) -> None:
+        self._journey, self._rolling, self._sides = journey, rolling, sides
+        self._xs = [wheel.place.real - journey.stance.axle for wheel in journey.rig.wheels]
+        self._lever = sum(map(abs, self._xs)) / len(self._xs)
+        self._scrub = rolling.turn * self._lever  # m/s
 
-    spread = 2 * lever / (stance.left - stance.right)
-    slips, slopes = np.array([-spread, spread, 0.0]), None
-    rates, *found = attempt(slips)
+    def solve(self) -> tuple[Motion, Sides] | None:
+        """In a gentle turn every tyre slides. In a hard one, the leading axle or its outer wheel grips."""
+        stance, forward = self._journey.stance, self._rolling.velocity.real
+        used = abs(forward * self._rolling.turn) / (self._journey.conditions.friction * GRAVITY or math.nan)
+        if not used < 1:
+            return None
+        spread, leading = 2 * self._lever / (stance.left - stance.right), max if forward > 0 else min
+        sliding, gripping = (
+            np.array([-spread, spread, 0.0]),
+            np.array([0, 0, -leading(self._xs) / self._lever]),
+        )
+        sticking = partial(self._rates, STICKING, Setting(ASKEW, 0.005))
+        # A probe must be short enough that friction cannot end the slip within it.
+        probe = partial(self._rates, PROBE * min(1.0, abs(self._scrub) / 0.1), SLIDING)
+        if used > 0.3 and np.abs(self._rates(PROBE, HEAVY, gripping)).sum() < STEADY:
+            return self._state(gripping)
+        slips = _root(probe, sliding)
+        if slips is None and used > 0.05:
+            slips = _root(sticking, gripping)
+        return None if slips is None else self._state(slips)
+
+    def _state(self, slips: Floats) -> tuple[Motion, Sides]:
+        (left, right, drift), rolling = (slips * self._scrub).tolist(), self._rolling
+        sides = (self._sides[0] + left, self._sides[1] + right)
+        wheels = zip(self._journey.rig.wheels, rolling.tyres, strict=True)
+        tyres = [own if wheel.side is None else sides[wheel.side] for wheel, own in wheels]
+        return Motion(rolling.velocity + 1j * drift, rolling.turn, tyres), sides
+
+    def _rates(self, seconds: float, setting: Setting, slips: Floats) -> Floats:
+        start, sides = self._state(slips)
+        end = Order(sides).step(self._journey, start, 0.0, seconds, setting)
+        change, turn = end.velocity - start.velocity, (end.turn - start.turn) * self._journey.stance.radius
+        rates: Floats = np.array([change.real, change.imag, turn]) / seconds
+        return rates + 1e3 if end.lean else rates
+
+
+def _root(function: Callable[[Floats], Floats], point: Floats) -> Floats | None:
+    """Find where the rates vanish by Broyden's method. SciPy's takes as long to import as 100 such stops."""
+    rates, slopes = function(point), None
     for _ in range(MOST_TRIES):
         if np.abs(rates).sum() < STEADY:
-            return found[0], found[1]  # type: ignore[return-value]
+            return point
         fresh = slopes is None
         if slopes is None:
-            slopes = np.transpose([(attempt(slips + nudge)[0] - rates) / 0.02 for nudge in 0.02 * np.eye(3)])
+            slopes = np.transpose([(function(point + nudge) - rates) / NUDGE for nudge in NUDGE * np.eye(3)])
         move = np.linalg.lstsq(slopes, -rates)[0]
-        move /= max(1.0, np.abs(move).max() / (1 + np.abs(slips).max()) * 2)
-        for share in (1.0, 0.3, 0.1) if fresh else (1.0,):
-            new_rates, *new = attempt(slips + share * move)
-            if new_rates @ new_rates < rates @ rates:
-                move = share * move
-                slopes += np.outer(new_rates - rates - slopes @ move, move) / (move @ move)
-                slips, rates, found = slips + move, new_rates, new
+        move /= max(1.0, 2 * np.abs(move).max() / (1 + np.abs(point).max()))
+        for step in (move, 0.3 * move, 0.1 * move) if fresh else (move,):
+            found = function(point + step)
+            if found @ found < rates @ rates:
+                slopes += np.outer(found - rates - slopes @ step, step) / (step @ step)
+                point, rates = point + step, found
                 break
         else:
             if fresh:

@@ -119,6 +119,8 @@ def test_a_load_off_the_centre_line_makes_left_and_right_differ(tmp_path, turn_r
         (1.5, 0.8, {"torque": 1.0}, {}),
         (1.8, 0.5, {"torque": 50.0}, {"friction": 0.4}),
         (0.0, 2.0, {"deceleration": 0.5}, {}),
+        (2.0, 1.0, {"torque": 0.6}, {"friction": 0.3}),
+        (1.3, 1.0, {"deceleration": 1.0}, {"friction": 0.3}),
         (-0.6, -0.7, {"deceleration": 1.0}, {"friction": 0.5}),
         (1.2, 0.9, {"deceleration": 1.5, "turn_deceleration": 2.0}, {}),
         (1.4, -0.6, {"torque": 0.1, "damping": 0.3, "rise_time": 0.2}, {"rolling_resistance": 0.02}),
@@ -128,6 +130,16 @@ def test_a_skid_steered_robot_ends_where_a_separate_model_does(speed, turn_rate,
     place, heading, length = PlanarRobot(*skid_steered(), **brake, **floor).stop(speed, turn_rate)
     found = stop(world(SKID, brake, floor), speed, turn_rate)
     assert miss(found.end, place, heading, 0.3 + 0.275j) < 0.003 * max(length, 1)
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_skid_steered_robot_holds_every_turn_short_of_its_grip(direction):
+    described = world(SKID, {"torque": 1.0}, {"friction": 0.3})
+    with Simulator(described) as simulator:
+        for share in np.arange(0.05, 0.95, 0.04):
+            drive = simulator.steer(draws.typical(described), direction * share * 0.3 * 9.81, 1.0)
+            assert (drive.speed, drive.turn_rate) == pytest.approx((direction * share * 0.3 * 9.81, 1.0))
+    assert stop(described, direction * 3.0, 1.0).outcome == "unheld"
 
 
 def test_a_robot_that_lifts_one_wheel_stands_on_the_other_three():
@@ -205,8 +217,8 @@ def test_a_turn_is_held_up_to_the_grip_of_the_driven_wheels(tmp_path):
 
 @pytest.mark.parametrize("drive", ["skid", "differential"])
 def test_a_turn_that_throws_the_robot_over_is_reported_as_tipping(drive):
-    robot = {"drive": drive, "com_height": 0.5, "wheelbase": 0.9, "track": 0.2}
-    rows = measure(world(robot, {"torque": 0.3}), speeds=[2.0, 2.0], turn_rates=[0.1, 1.5]).to_pylist()
+    robot = {"drive": drive, "com_height": 0.28, "wheelbase": 0.5, "track": 0.3}
+    rows = measure(world(robot, {"torque": 0.3}), speeds=[2.0, 2.0], turn_rates=[0.1, 3.2]).to_pylist()
     assert [(row["held"], row["tipped"]) for row in rows] == [(True, False), (False, True)]
 
 
