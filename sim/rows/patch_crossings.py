@@ -10,8 +10,6 @@ from brakelab.sim.simulator import Simulator, Stop
 from brakelab.worlds import Conditions
 from brakelab.worlds.distributions import Floats
 
-FAR_WALL = 1e5  # m. Patches are placed by a wall, and only a robot that cannot stop gets this far
-
 
 class Crossing(NamedTuple):
     """The stop, its floor, and where the front and the rear braked axle start, in metres from the bumper."""
@@ -29,11 +27,12 @@ class Crossing(NamedTuple):
         )
         front, rear = (body.braked[end].x - body.front for end in (0, -1))
         index, part = divmod(share * len(edges), 1)
-        shortest = min(simulator.stop(each, speed).distance for each in worst_floors(conditions))
-        shift = FAR_WALL - (front + part * shortest) - edges[int(index)]
+        shortest, longest = sorted(simulator.stop(each, speed).distance for each in worst_floors(conditions))
+        wall = 2 * longest + 1  # it places the patches, and only a robot that cannot stop gets there
+        shift = wall - (front + part * shortest) - edges[int(index)]
         patches = tuple((gap + shift, length, grip) for gap, length, grip in conditions.patches)
         placed = conditions._replace(patches=patches, obstacle=())
-        return cls(simulator.stop(placed, speed, FAR_WALL, True), Floor(placed, FAR_WALL, 1), (front, rear))
+        return cls(simulator.stop(placed, speed, wall, True), Floor(placed, wall, 1), (front, rear))
 
     def frictions(self, positions: Floats) -> Columns:
         """Return the friction under each of the two axles, with the robot at these positions."""
