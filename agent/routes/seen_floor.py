@@ -63,7 +63,7 @@ class View:
         directions, hit = self._facing * optics.fan.directions, most < np.inf
         self.near_sides = self.origin + directions[hit] * least[hit]  # of the returns
         self._far_sides = self.origin + directions[hit] * most[hit]
-        self._outward = directions[hit]
+        self._beams, self._outward = np.flatnonzero(hit), directions[hit]
         self._between = np.minimum(
             np.minimum(least, np.roll(least, -1)), optics.reach
         )  # each beam and the next
@@ -74,7 +74,10 @@ class View:
         for side in AROUND:
             if len(moved):
                 moved = moved[before.covers(self._far_sides[moved] + side * self._outward[moved])[1]]
-        return self.near_sides[moved if len(moved) > 1 else moved[:0]]  # one alone may be a stray
+        # What is under three beams wide may only have slipped between the earlier ones.
+        beams = self._beams[moved]
+        first = np.flatnonzero(beams[2:] - beams[:-2] == 2)
+        return self.near_sides[moved[np.concatenate([first, first + 1, first + 2])]]
 
     def covers(self, places: Places) -> tuple[Mask, Mask]:
         """Tell which places lie in its field of view, and which of them it saw to be free."""

@@ -47,7 +47,7 @@ class Contact:
         self._shape, self.reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
 
     def first(self, poses: Poses, start: float, end: float, way: float = math.inf) -> Touch | None:
-        """Return the first touch between two times, if any. It helps to know that no point moves over `way` m."""
+        """Return the first touch between two times, if any. No point moves over `way` m in between."""
         count = max(math.ceil((end - start) / LONGEST), 1)
         time = self._search(poses, start + (end - start) / count * np.arange(count + 1), way)
         return None if time is None else self._describe(poses, time)
