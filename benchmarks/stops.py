@@ -13,6 +13,7 @@ PEERS = Path(__file__).resolve().parents[2] / "shared" / "bench"
 WORK = (
     "measure plain.toml --speed-range 0.2 2 --force -o stops.csv"  # the default robot, as the peers stop it
 )
+TURNS = f"measure {PEERS / 'turn.toml'} --speed-range 0.2 1.5 --turn-range -1 1 --force -o stops.csv"
 
 
 def peer(script: str) -> float:
@@ -38,6 +39,8 @@ def main() -> None:
             runs = {
                 "tuned MuJoCo": lambda: peer("tuned_mujoco.py"),
                 "plain PyBullet": lambda: peer("plain_pybullet.py"),
+                "tuned MuJoCo, turning": lambda: peer("tuned_mujoco_turn.py"),
+                "brakelab, 20,000 turning stops": lambda: rate(TURNS, 20_000),
             } | runs
         else:
             print("The peers' scripts are missing, so they are skipped.")

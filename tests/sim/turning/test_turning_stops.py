@@ -215,10 +215,12 @@ def test_a_turn_is_held_up_to_the_grip_of_the_driven_wheels(tmp_path):
     )
 
 
-@pytest.mark.parametrize("drive", ["skid", "differential"])
-def test_a_turn_that_throws_the_robot_over_is_reported_as_tipping(drive):
+@pytest.mark.parametrize(("drive", "friction"), [("skid", 0.8), ("differential", 1.6)])
+def test_a_turn_that_throws_the_robot_over_is_reported_as_tipping(drive, friction):
     robot = {"drive": drive, "com_height": 0.28, "wheelbase": 0.5, "track": 0.3}
-    rows = measure(world(robot, {"torque": 0.3}), speeds=[2.0, 2.0], turn_rates=[0.1, 3.2]).to_pylist()
+    rows = measure(
+        world(robot, {"torque": 0.3}, {"friction": friction}), speeds=[2.0, 2.0], turn_rates=[0.1, 3.2]
+    ).to_pylist()
     assert [(row["held"], row["tipped"]) for row in rows] == [(True, False), (False, True)]
 
 
