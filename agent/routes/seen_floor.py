@@ -77,7 +77,7 @@ class View:
         # What is under three beams wide may only have slipped between the earlier ones.
         beams = self._beams[moved]
         first = np.flatnonzero(beams[2:] - beams[:-2] == 2)
-        return self.near_sides[moved[np.concatenate([first, first + 1, first + 2])]]
+        return np.asarray(self.near_sides[moved[np.concatenate([first, first + 1, first + 2])]])
 
     def covers(self, places: Places) -> tuple[Mask, Mask]:
         """Tell which places lie in its field of view, and which of them it saw to be free."""
