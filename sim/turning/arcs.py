@@ -13,6 +13,7 @@ from brakelab.sim.turning.orders import GRIPPING, Order
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
 BRIEF = 0.101  # s
+SLIGHT = 0.01  # m; the last of a stop under a constant brake, which is too little to confirm
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away
 TOLERANCE = 1e-3  # share of the speed that the engine's disagreement may add up to in one leap
@@ -40,11 +41,14 @@ class Arcs:
         if rates is None and (rates := self._begin(speeds, until - journey.time)) is None:
             return False
         speeds = complex(journey.motion.velocity.real, journey.motion.turn)
+        journey.feel(complex(rates.real, -rates.imag * self._stance.axle))
         while True:
             steps, span, expected, event = self._forecast(
                 speeds, rates, min(until - journey.time, self._trust)
             )
-            tracked, end = self._tracked, steps[-1][2]
+            tracked, end, found = self._tracked, steps[-1][2], None
+            if event and self._order.is_constant and journey.pace * span < 2 * SLIGHT:
+                break
             turned = sum(seconds * midway.imag for seconds, midway, _ in steps)
             found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
             if found is not None:
@@ -60,6 +64,8 @@ class Arcs:
         for seconds, midway, end in steps:
             journey.move(seconds, rolling(midway.real, midway.imag), rolling(end.real, end.imag))
         journey.jump_to(self._on_target(steps[-1][2], journey.time))
+        if found is not None:
+            journey.feel(complex(found.real, -found.imag * self._stance.axle))
         if not event and self._order.next_change(journey.time - 20 * PROBE) > journey.time + PROBE:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
@@ -84,7 +90,6 @@ class Arcs:
             return None
         self._growth, self._trust = 0j, math.inf
         self._expect_coupling()
-        journey.feel(complex(rates.real, -rates.imag * stance.axle) + 1j * motion.turn * motion.velocity)
         return rates
 
     def _expect_coupling(self) -> None:

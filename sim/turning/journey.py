@@ -27,6 +27,9 @@ class Stance:
         xs = [wheel.place.real for wheel in rig.wheels]
         self.axle = sum(xs) / len(xs)  # the x that does not move sideways
         self.scrubs = max(xs) > min(xs)  # it cannot turn without sliding
+        casters = [foot.real for foot in rig.feet if foot.real != self.axle]
+        # The least share of the weight that a differential robot's wheels carry at rest.
+        self.wheel_load = min((x - rig.weight_x) / (x - self.axle) for x in casters)
         # A point is outside the feet if its product with one of these has a real part over 1.
         feet = [foot - rig.weight_x for foot in rig.feet]
         self.edges = []
@@ -116,7 +119,6 @@ class Journey:
         self.path.knots.append(
             Knot(self.time, place, self.heading, last.length + length, way, final, end.turn, end)
         )
-        self.feel((end.velocity - start.velocity) / seconds + 1j * start.turn * start.velocity)
         if end.lean:
             self._lean(complex(end.lean.pitch, -end.lean.roll))
 
@@ -126,11 +128,15 @@ class Journey:
         while self.time < until - 1e-9:
             self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
 
-    def feel(self, acceleration: complex) -> None:
-        """Note how far this acceleration (m/s²) moves the load toward the edge of the feet."""
+    def feel(self, rate: complex) -> None:
+        """Note how far the load moves toward the edge of the feet, at this rate of the velocity."""
+        acceleration = rate + 1j * self.motion.turn * self.motion.velocity
         shift = (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
-        for edge in self.stance.edges:
-            self._unloaded = max(self._unloaded, (edge * shift).real)
+        self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+
+    def unloads(self, acceleration: float) -> float:
+        """Return the most that this acceleration (m/s²) can move the load toward an edge, as a share."""
+        return acceleration / GRAVITY * self._load.com_height * max(map(abs, self.stance.edges))
 
     def topple(self) -> None:
         """Note that the robot goes over."""

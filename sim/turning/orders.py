@@ -53,6 +53,11 @@ class Order:
     expires: float = math.inf  # s; when to think again
     _asked: dict[float, Sides] = field(default_factory=dict)
 
+    @property
+    def is_constant(self) -> bool:
+        """Whether the motors' limits and targets never change."""
+        return type(self.brake) is Constant and not self.slews
+
     def targets(self, time: float) -> Sides:
         """Return the speeds that are asked for at this time."""
         if not self.slews:

@@ -97,11 +97,16 @@ class Rig(Solver):
         ]  # of each kg
         self._levers = [max(abs(foot.imag) for foot in self.feet), max(abs(foot.real) for foot in self.feet)]
         self._steadying = (0.0, 0.0)  # kg·m² of roll and pitch inertia added while it is level
-        self._load = Load.on(body, 0.0, 0.0)
+        self._carry(Load.on(body, 0.0, 0.0))
         self._gravity: tuple[float, float, float] | None = None
         self._hinges_locked = self._leaned = False
         self.standing = Lean(height - SINK)
         self._weigh_slices()
+
+    def _carry(self, load: Load) -> None:
+        self._load, self.mass = load, self.body.mass + load.payload
+        # The inertia (kg·m²) that each wheel may take, and leave half of its slice's roll inertia.
+        self.largest_flywheel = min(share for _, share, _ in self._slices) * self.inertia[0] / 4
 
     def _weigh_slices(self) -> None:
         """Share the empty robot among the slices."""
@@ -113,11 +118,6 @@ class Rig(Solver):
             self._change(link, share * body.mass, localInertiaDiagonal=[share * each for each in chassis])
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
         pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self._client)
-
-    @property
-    def mass(self) -> float:
-        """The mass with the payload, in kg."""
-        return self.body.mass + self._load.payload
 
     @property
     def inertia(self) -> list[float]:
@@ -138,7 +138,7 @@ class Rig(Solver):
                     mass = share * whole
                     inertia = (mass * (roll - offset**2), mass * (pitch - offset**2), mass * yaw)
                     self._change(link, mass + WEIGHTLESS, localInertiaDiagonal=inertia)
-            self._load = load
+            self._carry(load)
         roll, pitch = (
             self.mass * max(2 * friction * load.com_height * lever - own, 0.0)
             for lever, own in zip(self._levers, self._own_inertia, strict=False)
@@ -228,11 +228,6 @@ class Rig(Solver):
                 roll = -min(new, self.largest_flywheel)
                 self._change(link, localInertiaDiagonal=(roll, wheel.inertia + new, 0))
         self._flywheels = list(flywheels)
-
-    @property
-    def largest_flywheel(self) -> float:
-        """The inertia (kg·m²) that each wheel may take, and leave half of its slice's roll inertia."""
-        return min(share for _, share, _ in self._slices) * self.mass * self._own_inertia[0] / 4
 
     def _lock_hinges(self, *, locked: bool) -> None:
         for hinge in self._hinges:

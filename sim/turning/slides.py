@@ -67,6 +67,7 @@ class Slides:
                 end.lean = None
         # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
         journey.move(seconds, start.toward(end, 0.5), end)
+        journey.feel((end.velocity - start.velocity) / seconds)
 
     def _stride(self, limit: float) -> None:
         """Take one step and two halves, and extrapolate from their difference, which is second order.
@@ -103,7 +104,8 @@ class Slides:
         velocity, turn = (end.velocity - halves.velocity) / 2, (end.turn - halves.turn) / 2
         midway = Motion(half.velocity + velocity, half.turn + turn, half.tyres)
         self._last = midway, seconds / 2
-        return journey.move(seconds, midway, end)
+        journey.move(seconds, midway, end)
+        return journey.feel((end.velocity - start.velocity) / seconds)
 
     def _error(self, seconds: float, whole: Motion, half: Motion, halves: Motion) -> float:
         """Return a stride's error as a share of what is allowed."""

@@ -25,6 +25,8 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
     stance, (motion, sides) = journey.stance, without_slip(journey, speed, turn)
     if stance.scrubs and turn:
         return _Scrub(journey, motion, sides).solve()
+    if _is_gentle(journey, motion):
+        return motion, sides
     end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
 
@@ -42,6 +44,15 @@ def without_slip(journey: Journey, speed: float, turn: float) -> tuple[Motion, S
     stance = journey.stance
     forward = speed + turn * stance.origin.imag
     return stance.rolling(forward, turn), (forward - turn * stance.left, forward - turn * stance.right)
+
+
+def _is_gentle(journey: Journey, motion: Motion) -> bool:
+    """Whether a differential robot's turn needs under half of its grip and balance, so that none need ask."""
+    stance = journey.stance
+    pull = abs(motion.turn * motion.velocity) + abs(journey.gravity(0.0))
+    steering = 1 + 2 * abs(stance.axle) / (stance.left - stance.right)
+    grips = pull * steering < journey.conditions.friction * GRAVITY * stance.wheel_load / 2
+    return grips and not stance.scrubs and journey.unloads(pull) < 0.25
 
 
 class _Scrub:

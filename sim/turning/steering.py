@@ -49,7 +49,7 @@ class Steering:
             return False
         motion, sides = steady
         journey.jump_to(motion)
-        journey.feel(1j * motion.turn * motion.velocity)
+        journey.feel(0j)
         self._commands = [(0.0, speed, turn_rate)]
         self._spread = (sides[1] - sides[0]) / turn_rate if turn_rate else self._spread
         self._slides = Slides(
