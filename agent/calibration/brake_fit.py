@@ -2,14 +2,14 @@
 
 import math
 from contextlib import suppress
-from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.agent.calibration.value_search import AMPLE_GRIP, EXACT, doubt, search, with_values, worthwhile
 from brakelab.learning import InputError
 from brakelab.sim import Simulator
-from brakelab.sim.engine import GRAVITY
+from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import typical
 from brakelab.worlds.distributions import Floats
 
@@ -20,12 +20,8 @@ KEYS = (
 )
 TORQUE, DAMPING, DECELERATION, LATENCY, BIAS, FRICTION = range(len(KEYS))
 BRAKE, RAMP = [TORQUE, DAMPING, LATENCY], [DECELERATION, LATENCY]
-AMPLE_GRIP = 10.0
-LIMITS = np.array([[0, 0, 0.001, 0, -100, 0.01], [1e9, 1e6, 1000, 10, 100, AMPLE_GRIP]])
-EXACT = 2e-4  # m; a better fit than a tenth of the simulator's tolerance means nothing
-LIFTED, MOST_LIFTS = 0.52, 6
+LIFTING, LIFTED, MOST_LIFTS = 0.499, 0.52, 6
 TOO_TALL = "No brake stops the base robot like this on all its wheels. Check the units, and its com_height."
-CONFOUNDED = 0.9  # correlation of two estimates
 
 
 class BrakeFit(NamedTuple):
@@ -35,6 +31,8 @@ class BrakeFit(NamedTuple):
     distances: Floats
     slopes: dict[str, Floats]  # m for a unit change of each key
     confounded: list[tuple[str, str]]
+    scales: dict[str, float]  # a change of each fitted key that matters
+    fixed: dict[str, float]  # the brake's other keys, while it was fitted
 
 
 class _Candidate(NamedTuple):
@@ -43,19 +41,24 @@ class _Candidate(NamedTuple):
     free: list[int]
 
 
-def fit_drives(simulator: Simulator, speed: Floats, distance: Floats) -> tuple[BrakeFit, BrakeFit | None]:
-    """Fit a friction brake and a ramp. The ramp is None if the stops clearly speak against one."""
+def fit_drives(
+    simulator: Simulator, speed: Floats, distance: Floats, *, rough: bool = False
+) -> tuple[BrakeFit, BrakeFit | None]:
+    """Fit a friction brake and a ramp. The ramp is None if the stops clearly speak against one.
+
+    `rough` stops only give first guesses: they speak against no ramp, and show no sensor bias.
+    """
     problem = _Problem(simulator, speed, distance)
-    # One more value has to cut the variance by this factor: twice the Bayesian information criterion's.
-    worthwhile = len(speed) ** (-2 / len(speed))
+    gain = worthwhile(len(speed))
 
     def best_of(guess: Floats, free: list[int], *others: tuple[Floats, list[int]]) -> _Candidate:
         """Fit the `free` values, and a sensor bias or one of the `others` where the stops call for it."""
         plain = problem.solve(guess, free)
-        needed = plain.variance * worthwhile
+        needed = plain.variance * gain
         if len(speed) < 10 or len(np.unique(speed)) < 5 or problem.smooth_variance() >= needed:
             return plain
-        richer = (problem.solve(*each) for each in ((plain.values, [*free, BIAS]), *others))
+        biased = () if rough else ((plain.values, [*free, BIAS]),)
+        richer = (problem.solve(*each) for each in (*biased, *others))
         return min(
             (each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain
         )
@@ -64,9 +67,17 @@ def fit_drives(simulator: Simulator, speed: Floats, distance: Floats) -> tuple[B
     described = problem.describe(brake)
     with suppress(InputError):  # a ramp that would lift the robot's rear
         ramp = best_of(problem.ramp_guess, RAMP)
-        if ramp.variance * worthwhile <= brake.variance:
+        if rough or ramp.variance * gain <= brake.variance:
             return described, problem.describe(ramp)
     return described, None
+
+
+def fit_skid(simulator: Simulator, speed: Floats, distance: Floats) -> BrakeFit | None:
+    """Fit a brake that locks the wheels, which only stops in a turn can tell from a weaker one."""
+    problem = _Problem(simulator, speed, distance)
+    with suppress(InputError):  # it would lift the robot's rear
+        return problem.describe(problem.solve(problem.locking_guess, [LATENCY, FRICTION]))
+    return None
 
 
 class _Problem:
@@ -99,6 +110,7 @@ class _Problem:
         bias, grip = self._usual.range_bias, (1.2 * deceleration + pull) / GRAVITY
         self.rolling_guess = np.array([torque, damping, math.inf, 0.02, bias, AMPLE_GRIP])
         self.skidding_guess = np.array([torque, 4 * damping, math.inf, 0.02, bias, max(grip, 0.02)])
+        self.locking_guess = np.array([2 * torque_for_one * grip * GRAVITY, 0.0, *self.skidding_guess[2:]])
         # A base world that ramps may also know its motor's limit.
         ramps = math.isfinite(self._usual.deceleration)
         motor = (self._usual.torque, self._usual.damping) if ramps else (math.inf, 0.0)
@@ -107,25 +119,17 @@ class _Problem:
 
     def solve(self, start: Floats, free: list[int]) -> _Candidate:
         """Vary the `free` values from `start`."""
-        from scipy.optimize import least_squares
 
-        scale = self._scale[free]
-
-        # The offset of 1 keeps the relative difference step well above the engine's noise for values near 0.
-        def complete(scaled: Floats) -> Floats:
+        def complete(chosen: Floats) -> Floats:
             values = start.copy()
-            values[free] = (scaled - 1) * scale
+            values[free] = chosen
             return values
 
-        def misses(scaled: Floats) -> Floats:
-            return np.asarray(self._triangle @ self._simulate(complete(scaled)) - self._targets)
+        def misses(chosen: Floats) -> Floats:
+            return np.asarray(self._triangle @ self._simulate(complete(chosen)) - self._targets)
 
-        low, high = LIMITS[:, free] / scale + 1
-        steps = [1e-4] * len(free)
-        found = least_squares(
-            misses, start[free] / scale + 1, bounds=(low, high), diff_step=steps, ftol=1e-6, max_nfev=40
-        )
-        return _Candidate(self._variance(found.fun), complete(found.x), free)
+        best, left = search(misses, start[free], self._scales(free), step=1e-4)
+        return _Candidate(self._variance(left), complete(best), free)
 
     def smooth_variance(self) -> float:
         """Return the variance about the best quartic, which no brake is likely to beat."""
@@ -134,7 +138,7 @@ class _Problem:
 
     def describe(self, best: _Candidate) -> BrakeFit:
         """Return a candidate's distances, and how well the data fix each value."""
-        values, free, scale = best.values.copy(), best.free, self._scale[best.free]
+        values, free = best.values.copy(), best.free
         fitted = self._simulate(values)
         if np.any(fitted == self._never):
             raise InputError(TOO_TALL)
@@ -143,22 +147,21 @@ class _Problem:
         if FRICTION not in free:
             values[FRICTION] = self._enough_grip(values, fitted)
 
-        information = (self._triangle @ slopes).T @ (self._triangle @ slopes)
-        covariance = np.linalg.inv(information + 1e-12 * np.trace(information) * np.eye(len(free)))
-        spread = np.sqrt(np.diag(covariance))
-        deviations = spread * math.sqrt(best.variance * self._count / max(self._count - len(free), 1))
-        errors = dict(zip(free, (deviations * scale).tolist(), strict=True))
+        scales = self._scales(free)
+        errors, confounded = doubt(self._triangle @ slopes, scales, best.variance, self._count)
+        reported = [KEYS[index] for index in sorted({*free, FRICTION})]
+        named = dict(zip(KEYS, values.tolist(), strict=True))
         return BrakeFit(
-            {KEYS[index]: (float(values[index]), errors.get(index)) for index in sorted({*free, FRICTION})},
+            {key: (named[key], errors.get(key)) for key in reported},
             self._basis @ fitted,
-            {KEYS[index]: self._basis @ slopes[:, at] / scale[at] for at, index in enumerate(free)},
-            [
-                (KEYS[free[a]], KEYS[free[b]])
-                for a, b in combinations(range(len(free)), 2)
-                if abs(covariance[a, b]) > CONFOUNDED * spread[a] * spread[b]
-                and deviations[[a, b]].max() > 0.02
-            ],
+            {key: self._basis @ slopes[:, at] / scales[key] for at, key in enumerate(scales)},
+            confounded,
+            scales,
+            {key: value for key, value in named.items() if key not in reported and key.startswith("brake.")},
         )
+
+    def _scales(self, free: list[int]) -> dict[str, float]:
+        return {KEYS[index]: float(self._scale[index]) for index in free}
 
     def _enough_grip(self, values: Floats, fitted: Floats) -> float:
         """Return the base floor's friction, raised if it could not carry this brake with room to spare."""
@@ -170,12 +173,13 @@ class _Problem:
         return AMPLE_GRIP
 
     def _simulate(self, values: Floats) -> Floats:
-        fields = {key.partition(".")[2]: value for key, value in zip(KEYS, values.tolist(), strict=True)}
-        conditions = self._usual._replace(**fields)
+        conditions = with_values(self._usual, dict(zip(KEYS, values.tolist(), strict=True)))
+        # The wheels of a skid may hop as they lock. With ample grip, the same load means that it tips.
+        lifted = LIFTING if conditions.friction == AMPLE_GRIP else LIFTED
         distances = np.full(GRID, self._never)
         for index in reversed(range(GRID)):  # the fastest tips first, and tipping is slow to simulate
             stop = self._simulator.stop(conditions, float(self._grid[index]))
-            if stop.tilt > LIFTED:
+            if stop.tilt > lifted:
                 self._lifts += 1
                 if self._lifts > MOST_LIFTS:
                     raise InputError(TOO_TALL)

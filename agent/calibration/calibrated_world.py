@@ -7,35 +7,48 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.agent.calibration.brake_fit import KEYS, BrakeFit, fit_drives
-from brakelab.agent.calibration.drive_kind import choose_drive
+from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.drive_fit import as_if_straight, fit_drive
 from brakelab.agent.calibration.scatter import add_scatter
+from brakelab.agent.calibration.turn_check import TurningMisses, turning_limits
+from brakelab.agent.calibration.turn_fit import TURN_RAMP
+from brakelab.agent.calibration.value_search import LIMITS
 from brakelab.learning import InputError, Stops, read_stops
 from brakelab.learning.saving.whole_files import PathLike, write_text
+from brakelab.learning.stops.turning_columns import TurningStops, is_straight
 from brakelab.sim import Simulator
 from brakelab.worlds import World, WorldLike, draws, load_world, to_toml
 from brakelab.worlds.distributions import Floats, quantile
 from brakelab.worlds.schema import MAX_SPEED
 
 FEWEST_STOPS = 5
+AMPLE_STRAIGHT = 10  # stops that set the brake by themselves, however many others turned
 PLAIN_SENSOR = {"sensor.noise_per_metre": 0.0, "sensor.outlier_rate": 0.0}
+OTHER_BODY = "Check the base world's robot.drive, track, wheelbase and com_height, or give its robot.urdf."
+
+MISSHAPEN = "The world's robot does not turn as the real one does, so it is held to {} = 0. " + OTHER_BODY
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The `world`, the real `stops`, and the typical `simulated` distance at each of their speeds."""
+    """The `world`, the real `stops`, and the typical `simulated` distance at each of their speeds.
+
+    `simulated` is None if too few went straight ahead. `turning` compares those that turned or reversed.
+    """
 
     world: World
     stops: Stops
-    simulated: Floats
-    values: dict[
-        str, tuple[float, float | None]
-    ]  # key: (value, standard error, or None if the data do not fix it)
+    simulated: Floats | None
+    values: dict[str, tuple[float, float | None]]  # key: (value, standard error if the data fix it)
     notes: list[str]
+    turning: TurningMisses | None = None
 
     @property
     def rms(self) -> float:
-        """The root mean square by which the world's typical stop misses the real ones, in metres."""
+        """The root mean square (m) of the world's misses: on straight stops, or else on turning ones."""
+        if self.simulated is None:
+            assert self.turning
+            return self.turning.rms
         return math.sqrt(float(np.mean((self.simulated - self.stops.distance) ** 2)))
 
     def summary(self) -> dict[str, Any]:
@@ -43,8 +56,14 @@ class Calibration:
         values = {
             key: {"value": value, "standard_error": error} for key, (value, error) in self.values.items()
         }
-        drive = "friction brake" if self.world.brake.deceleration is None else "ramp"
-        return {"n": len(self.stops), "drive": drive, "rms": self.rms, "values": values, "notes": self.notes}
+        return {
+            "n": len(self.stops.turning or self.stops),
+            "drive": "friction brake" if self.world.brake.deceleration is None else "ramp",
+            "rms": self.rms,
+            **({"turning": self.turning.summary()} if self.turning else {}),
+            "values": values,
+            "notes": self.notes,
+        }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the world as TOML."""
@@ -54,7 +73,7 @@ class Calibration:
 def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibration:
     """Fit the brake, its latency and the scatter to measured stops. `base` gives the body and the slope."""
     stops = data if isinstance(data, Stops) else read_stops(Path(data))
-    _check(stops)
+    straight, turning = _split(stops)
     start = load_world(World() if base is None else base)
     # The stops already hold whatever varied while they were measured, so it must not be added twice.
     pinned = {
@@ -63,57 +82,107 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     load = {} if stops.payload is None else {"robot.payload": float(np.median(stops.payload))}
     world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": []})
     with Simulator(world) as simulator:
-        brake, kept, reason = choose_drive(
-            simulator, stops, *fit_drives(simulator, stops.speed, stops.distance)
-        )
-    unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in KEYS}
-    fitted = {key: value for key, (value, _) in brake.values.items()}
-    world = load_world(world, {"brake": unfitted | kept, **fitted})
-    world = add_scatter(world, brake, stops.speed, stops.distance)
+        brake, motor, reason, in_turns, misshapen = fit_drive(simulator, straight, turning)
+    # Stops that never turned say nothing of the turn's own ramp.
+    turned = turning and not is_straight(abs(turning.speed), turning.turn_rate).all()
+    fitted = LIMITS.keys() - (set() if turned else {TURN_RAMP})
+    unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in fitted}
+    values = {key: value for key, (value, _) in brake.values.items()}
+    world = load_world(world, {"brake": unfitted, **motor, **values})
+    if straight:
+        world = add_scatter(world, brake, straight.speed, straight.distance, in_turns)
+    else:
+        world = load_world(world, in_turns.settings(brake))
 
-    evidence = stops.evidence
-    low, high = max(evidence.speed_low, stops.speed.min()), min(evidence.speed_high, stops.speed.max())
-    moving = stops.speed > 0
-    settings: dict[str, Any] = {
-        "description": f"Calibrated on {evidence.count:,} stops from {low:.3g} to {high:.3g} m/s.",
-        "robot.max_speed": float(high),
-        "evidence": {
-            "real_stops": evidence.count,
-            "speed_range": [float(low), float(high)],
-            "source": "wheels" if evidence.wheels_only else "pose",
-            "timing": float(np.max((stops.distance_upper - stops.distance)[moving] / stops.speed[moving])),
-        },
-    }
+    settings, notes, misses = _evidence(stops, straight), [reason, *_notes(start, brake, pinned)], None
     if start.task.distance == World().task.distance:  # the default need not suit these stops
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}
-    return Calibration(
-        load_world(world, settings),
-        stops,
-        brake.distances,
-        brake.values,
-        [reason, *_notes(start, brake, pinned)],
-    )
+    if stops.turning:
+        with Simulator(world) as simulator:
+            limits, remarks = turning_limits(simulator, stops.turning)
+            misses = TurningMisses.of(simulator, turning) if turning else None
+        if misshapen:
+            limits, remarks = dict.fromkeys(limits, 0.0), [MISSHAPEN.format(" = ".join(limits))]
+        settings, notes = settings | limits, notes + remarks + _unrepeated(misses)
+    simulated = brake.distances if straight else None
+    return Calibration(load_world(world, settings), stops, simulated, brake.values, notes, misses)
 
 
-def _check(stops: Stops) -> None:
-    if not stops.stopped.all():
+def _split(stops: Stops) -> tuple[Stops | None, TurningStops | None]:
+    """Return the straight stops if they suffice to fit the brake, and the others that came to rest."""
+    every = stops.turning
+    endless = np.sum(~every.ended & every.straight) if every else np.sum(~stops.stopped)
+    if endless:
         raise InputError(
-            f"{np.sum(~stops.stopped):,} of these stops never ended, and a calibrated world would hide that. "
+            f"{endless:,} of these stops never ended, and a calibrated world would hide that. "
             "Fit them directly with `fit`."
         )
-    if len(stops) < FEWEST_STOPS or len(np.unique(stops.speed[stops.speed > 0])) < 2:
+    if every is None:
+        if not stops.straight:
+            raise InputError(
+                "Too few of these stops went straight ahead, and the others do not say where they ended. "
+                "Add the columns 'end_x', 'end_y' and 'end_heading', or more straight stops."
+            )
+        _check(stops.speed, stops.distance)
+        return stops, None
+    others = every.where(every.ended & ~every.straight)
+    if stops.straight and len(stops) >= min(max(len(others), FEWEST_STOPS), AMPLE_STRAIGHT):
+        _check(stops.speed, stops.distance)
+        return stops, others or None
+    ended = every.where(every.ended)
+    _check(*as_if_straight(ended, World().robot.track))
+    return None, ended
+
+
+def _check(speed: Floats, distance: Floats) -> None:
+    if len(speed) < FEWEST_STOPS or len(np.unique(speed[speed > 0])) < 2:
         raise InputError(
-            f"Calibration needs {FEWEST_STOPS} stops or more, at two or more speeds. There are {len(stops)}."
+            f"Calibration needs {FEWEST_STOPS} stops or more, at two or more speeds. There are {len(speed)}."
         )
-    if not 0.02 <= stops.speed.max() <= MAX_SPEED:
+    if not 0.02 <= speed.max() <= MAX_SPEED:
         raise InputError(
-            f"The top speed is {stops.speed.max():g} m/s, outside 0.02 to {MAX_SPEED:g}. Check `speed_unit`."
+            f"The top speed is {speed.max():g} m/s, outside 0.02 to {MAX_SPEED:g}. Check `speed_unit`."
         )
-    if np.corrcoef(stops.speed, stops.distance + 1e-12 * stops.speed)[0, 1] <= 0:
+    if np.corrcoef(speed, distance + 1e-12 * speed)[0, 1] <= 0:
         raise InputError(
             "These distances do not grow with speed, so no brake explains them. Check the columns."
         )
+
+
+def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
+    """Return the keys that record the real stops. Only straight ones count toward a proof."""
+    every, evidence, speed = stops.turning, stops.evidence, stops.speed
+    moving, count = speed > 0, evidence.count if stops.straight else 1
+    timings = (stops.distance_upper - stops.distance)[moving] / speed[moving]
+    if every:
+        timings = np.append(timings, every.timing)
+    if every and not straight:
+        evidence, ahead = every.evidence, every.speed[every.ended & (every.speed > 0)]
+        speed = ahead if len(ahead) else speed
+    low, high = float(max(evidence.speed_low, speed.min())), float(min(evidence.speed_high, speed.max()))
+    whole = every.evidence if every else evidence
+    return {
+        "description": f"Calibrated on {whole.count:,} stops from {low:.3g} to {high:.3g} m/s.",
+        "robot.max_speed": high,
+        "evidence": {
+            "real_stops": count,
+            "speed_range": [low, high],
+            "source": "wheels" if whole.wheels_only else "pose",
+            "timing": float(np.nanmax(timings)),
+        },
+    }
+
+
+def _unrepeated(turning: TurningMisses | None) -> list[str]:
+    """Refuse a world that can repeat none of the turning stops, and name those that it cannot."""
+    if turning is None or not (lost := int(np.isnan(turning.misses).sum())):
+        return []
+    if lost == len(turning.misses):
+        raise InputError(f"The base robot slides out of all these turns, or tips over. {OTHER_BODY}")
+    return [
+        f"The world's robot slides or tips in {lost} of the turns, which the miss leaves out. {OTHER_BODY}"
+    ]
 
 
 def _notes(base: World, brake: BrakeFit, pinned: dict[str, float]) -> list[str]:

@@ -5,54 +5,96 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.agent.calibration.brake_fit import EXACT, BrakeFit
+from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.turn_fit import FEW, Turns
+from brakelab.agent.calibration.value_search import EXACT, with_values
 from brakelab.learning import Stops
 from brakelab.sim import Simulator
-from brakelab.sim.engine import GRAVITY
-from brakelab.worlds import typical
+from brakelab.sim.solver import GRAVITY
+from brakelab.worlds import Conditions, load_world, typical
+from brakelab.worlds.distributions import Floats
 
 SURE = 3.0  # standard errors
 SLIGHT = 0.05  # of a friction brake's growth with load
-RESERVE = 1.02  # so that the heaviest measured load just follows the ramp
+CLEARLY = 2.0  # times the variance of the other kind's misses in turns
+FOLLOWS = 1e-3  # share of a stop by which a motor at its limit may lengthen it
+HALVINGS = 20
+UNSETTLED = (
+    "These stops cannot tell a ramp from a friction brake. The friction brake is kept, since it errs "
+    "long under more load. To tell, stop from the same speeds empty and fully loaded, and give each "
+    "load in kg in a column 'payload': a ramp's stops stay the same. Or set brake.deceleration in "
+    "the base world, if you know that the drive ramps."
+)
 
 
 class DriveKind(NamedTuple):
-    """The fit to use, the keys of `brake` that are not fitted, and a sentence that says why."""
+    """Whether the drive `ramps`, a sentence that says why, and the heaviest load (kg) that shows it."""
 
-    fit: BrakeFit
-    kept: dict[str, float]
+    ramps: bool
     reason: str
+    shown_up_to: float | None = None
 
 
-def choose_drive(base: Simulator, stops: Stops, brake: BrakeFit, ramp: BrakeFit | None) -> DriveKind:
-    """Take the ramp if the stops or the base world settle it. A friction brake errs long under more load."""
+def choose_drive(
+    base: Simulator, stops: Stops | None, ramp: BrakeFit | None, in_turns: float = 1.0
+) -> DriveKind:
+    """Take the ramp if the stops or the base world settle it. A friction brake errs long under more load.
+
+    `stops` are the straight ones. `in_turns` is the variance of a ramp's misses over a friction brake's.
+    """
     if ramp is None:
-        return DriveKind(brake, {}, "The drive is a friction brake: no ramp fits these stops.")
-    growth, error = _growth_with_load(base, stops, ramp)
+        return DriveKind(False, "The drive is a friction brake: no ramp fits these stops.")
+    growth, error = _growth_with_load(base, stops, ramp) if stops else (0.0, math.inf)
     if growth > SLIGHT + SURE * error:
-        return DriveKind(brake, {}, "The drive is a friction brake: the stops grow with the load.")
+        return DriveKind(False, "The drive is a friction brake: the stops grow with the load.")
+    if in_turns > CLEARLY:
+        return DriveKind(False, "The drive is a friction brake: no ramp fits the stops in a turn as well.")
     usual = typical(base.world)
     if math.isfinite(usual.deceleration):
-        motor = {"torque": usual.torque, "damping": usual.damping}
-        known = {key: value for key, value in motor.items() if math.isfinite(value)}
-        return DriveKind(ramp, known, "The drive is a ramp, as the base world says and the stops allow.")
-    if stops.payload is None or growth + SURE * error > 0.5:
-        reason = (
-            "These stops cannot tell a ramp from a friction brake. The friction brake is kept, since it errs "
-            "long under more load. To tell, stop from the same speeds empty and fully loaded, and give each "
-            "load in kg in a column 'payload': a ramp's stops stay the same. Or set brake.deceleration in "
-            "the base world, if you know that the drive ramps."
-        )
-        return DriveKind(brake, {}, reason)
-    heaviest, deceleration = float(stops.payload.max()), ramp.values["brake.deceleration"][0]
-    reason = (
-        f"The drive is a ramp: the stops do not grow with the load, up to {heaviest:g} kg. brake.torque is "
-        "the least that this takes, so stops err long under more. Raise it if you know the motors' limit."
-    )
-    pull = GRAVITY * math.sin(math.radians(usual.slope))
-    body = base.body
-    force = abs((body.mass + heaviest) * (deceleration + pull) + body.spin_mass * deceleration)
-    return DriveKind(ramp, {"torque": body.torque_for(RESERVE * force)}, reason)
+        return DriveKind(True, "The drive is a ramp, as the base world says and the stops allow.")
+    if stops and stops.payload is not None and growth + SURE * error <= 0.5:
+        heaviest = float(stops.payload.max())
+        reason = f"The drive is a ramp: the stops do not grow with the load, up to {heaviest:g} kg."
+        return DriveKind(True, reason, heaviest)
+    if in_turns < 1 / CLEARLY:
+        reason = "The drive is a ramp: no friction brake fits the stops in a turn as well."
+        return DriveKind(True, reason, usual.payload)
+    return DriveKind(False, UNSETTLED)
+
+
+def least_torque(
+    base: Simulator, values: dict[str, float], payload: float, speed: float, turns: Turns | None
+) -> float | None:
+    """Return the least torque (N·m) that follows a ramp from `speed` under this load, and in these turns.
+
+    That is None where the motors push instead of holding back, since a limit would shorten those stops.
+    """
+    usual = with_values(typical(base.world), values)._replace(damping=0.0, latency=0.0, rise_time=0.0)
+    few = Turns(base, turns.stops, FEW) if turns else None
+    with Simulator(load_world(base.world, {"robot.payload": payload}), body=base.body) as laden:
+
+        def lengths(torque: float) -> Floats:
+            stop = laden.stop(usual._replace(torque=torque, payload=payload), speed)
+            straight = stop.distance if stop.outcome == "safe" else math.inf
+            return np.append(_moved(few, usual._replace(torque=torque)) if few else [], straight)
+
+        ramped = lengths(math.inf)
+        if laden.stop(usual._replace(torque=0.0, payload=payload), speed).distance < ramped[-1] < math.inf:
+            return None
+        low, high = 0.0, base.body.torque_for(2 * (base.body.mass + payload) * GRAVITY * usual.friction)
+        for _ in range(HALVINGS):
+            middle = (low + high) / 2
+            follows = np.allclose(lengths(middle), ramped, FOLLOWS, FOLLOWS * ramped[-1], equal_nan=True)
+            low, high = (low, middle) if follows else (middle, high)
+            if high - low < FOLLOWS * high:
+                break
+    return high
+
+
+def _moved(turns: Turns, conditions: Conditions) -> Floats:
+    """Return how far the farthest corner moves in each of these stops."""
+    start = turns.placed(np.zeros((1, 3)))
+    return np.asarray(abs(turns.placed(turns.ends(conditions)) - start).max(axis=1))
 
 
 def _growth_with_load(base: Simulator, stops: Stops, ramp: BrakeFit) -> tuple[float, float]:

@@ -1,10 +1,13 @@
 """Turns the misses of a fitted brake into distributions for a world."""
 
 import math
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from brakelab.agent.calibration.brake_fit import EXACT, BrakeFit
+from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.turn_fit import TURN_RAMP, TurnSlopes
+from brakelab.agent.calibration.value_search import EXACT
 from brakelab.agent.intervals import upper_bound
 from brakelab.learning import InputError
 from brakelab.sim import measure
@@ -17,32 +20,59 @@ WIDEST = 0.5  # sigma of a lognormal brake, beyond which distances are far from 
 CHECKED_STOPS, ROUNDS = 2000, 10
 
 
-def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats) -> World:
+class Scatter(NamedTuple):
+    """Standard deviations: of the sensor (m), the latency (s), and the logarithms of the brake's keys."""
+
+    noise: float = 0.0
+    latency: float = 0.0
+    brake: float = 0.0
+    turn_ramp: float = 0.0
+
+    def settings(self, fit: BrakeFit) -> dict[str, Any]:
+        """Return the keys of a world that scatters so about this fit."""
+        values = {key: value for key, (value, _) in fit.values.items()}
+        sigmas = dict.fromkeys(_strengths(fit), self.brake) | {TURN_RAMP: self.turn_ramp}
+        laws = {key: {"lognormal": [values[key], sigma]} for key, sigma in sigmas.items() if sigma}
+        if self.latency:
+            laws["brake.latency"] = {"normal": [values["brake.latency"], self.latency]}
+        return {**laws, "sensor.range_noise": self.noise}
+
+
+def turning_scatter(fit: BrakeFit, found: TurnSlopes) -> Scatter:
+    """Return the scatter that explains the misses of turning stops, widened to cover the longest."""
+    slopes, count = found.slopes, len(found.misses)
+    by_brake = sum((slopes[key] * fit.values[key][0] for key in _strengths(fit)), 0 * found.misses)
+    by_turn = slopes[TURN_RAMP] * fit.values[TURN_RAMP][0] if TURN_RAMP in slopes else 0 * found.misses
+    sources = np.stack([np.ones((count, 3)), slopes["brake.latency"], by_brake, by_turn], axis=-1) ** 2
+    misses = found.misses * math.sqrt(count / max(count - len(slopes), 1))
+    parts, spread = _split_variance(sources.reshape(-1, 4), misses.ravel())
+    # A stop is long by what it misses in the direction of a later brake.
+    onward = slopes["brake.latency"]
+    scores = np.sum(misses * onward, axis=1) / (np.sum(spread.reshape(-1, 3) * abs(onward), axis=1) + 1e-30)
+    noise, latency, *sigmas = (np.sqrt(parts) * _widening(*_longest(scores))).tolist()
+    return Scatter(noise, latency, *(min(sigma, WIDEST) for sigma in sigmas))
+
+
+def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats, in_turns: Scatter) -> World:
     """Return the fitted world with sensor noise, and with a latency and a brake that vary between stops.
 
-    They show as scatter that is constant, grows with speed, and grows with the braking distance.
+    They show as scatter that is constant, grows with speed, and grows with the braking distance. Latency and
+    brake vary at least as much as they do `in_turns`.
     """
-    values = {key: value for key, (value, _) in brake.values.items()}
-    strengths = [key for key in STRENGTHS if key in brake.slopes and values[key] > 0]
-    by_strength = sum(((brake.slopes[key] * values[key]) ** 2 for key in strengths), np.zeros(len(speed)))
+    slopes = (brake.slopes[key] * brake.values[key][0] for key in _strengths(brake))
+    by_strength = sum((slope**2 for slope in slopes), np.zeros(len(speed)))
     sources = np.column_stack([np.ones(len(speed)), speed**2, by_strength])
     misses = (distance - brake.distances) * math.sqrt(len(speed) / max(len(speed) - len(brake.slopes), 1))
     parts, spread = _split_variance(sources, misses)
-
-    # The k-th longest real stop proves a certain risk, and the world's quantile there must not fall below it.
-    ranks = np.unique(np.geomspace(1, len(speed), 40).astype(int))
-    risks = np.array([upper_bound(rank - 1, len(speed)) for rank in ranks])
-    longest, risks = np.sort(misses / spread)[::-1][ranks - 1][risks <= TAIL], risks[risks <= TAIL]
-    widening = np.max(longest / normal_quantile(1 - risks), initial=1.0)
-    noise, latency, sigma = (np.sqrt(parts) * widening).tolist()
+    longest, risks = _longest(misses / spread)
+    noise, latency, sigma = (np.sqrt(parts) * _widening(longest, risks)).tolist()
+    latency, sigma = max(latency, in_turns.latency), min(max(sigma, in_turns.brake), WIDEST)
 
     # That holds for a small scatter. Simulating shows whether it does here.
     rows = np.linspace(0, len(speed) - 1, CHECKED_STOPS if len(risks) else 300).astype(int)
-    sigma, seen = min(sigma, WIDEST), risks * CHECKED_STOPS >= 5
+    seen = risks * CHECKED_STOPS >= 5
     for _ in range(ROUNDS):
-        settings = {key: {"lognormal": [values[key], sigma]} for key in strengths if sigma}
-        settings |= {"brake.latency": {"normal": [values["brake.latency"], latency]}} if latency else {}
-        scattered = load_world(world, {**settings, "sensor.range_noise": noise})
+        scattered = load_world(world, Scatter(noise, latency, sigma, in_turns.turn_ramp).settings(brake))
         stops = measure(scattered, speeds=speed[rows].tolist())
         if stops["true_distance"].null_count:  # every real stop ended, so the brake varies too much
             sigma /= 1.5
@@ -56,6 +86,22 @@ def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats) 
         "No calibrated world scatters as these stops do, so it would hide the longest. "
         "Fit them directly with `fit`."
     )
+
+
+def _strengths(fit: BrakeFit) -> list[str]:
+    return [key for key in STRENGTHS if key in fit.scales and fit.values[key][0] > 0]
+
+
+def _longest(scores: Floats) -> tuple[Floats, Floats]:
+    """Return some of the longest stops' scores, and the risk that each proves."""
+    ranks = np.unique(np.geomspace(1, len(scores), 40).astype(int))
+    risks = np.array([upper_bound(rank - 1, len(scores)) for rank in ranks])
+    return np.sort(scores)[::-1][ranks - 1][risks <= TAIL], risks[risks <= TAIL]
+
+
+def _widening(longest: Floats, risks: Floats) -> float:
+    """Return the factor that keeps a normal law's quantile at each risk from falling below the real stop."""
+    return float(np.max(longest / normal_quantile(1 - risks), initial=1.0))
 
 
 def _split_variance(sources: Floats, misses: Floats) -> tuple[Floats, Floats]:

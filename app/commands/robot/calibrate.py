@@ -38,7 +38,16 @@ def calibrate(
     if json:
         print_json(found.summary())
         return
-    say(f"{found.world.description} The world misses them by {found.rms:.3g} m RMS.\n")
+    say(found.world.description)
+    if found.simulated is not None:
+        say(f"The world misses {'the straight ones' if found.turning else 'them'} by {found.rms:.3g} m RMS.")
+    if found.turning:
+        misses = found.turning.summary()
+        say(
+            f"On {misses['n']:,} stops in a turn or in reverse, the footprint's worst corner misses by "
+            f"{misses['rms']:.3g} m RMS, and {misses['worst']:.3g} m at most."
+        )
+    say("")
     rows = [
         (key, f"{value:.4g}", "not measured" if error is None else f"{error:.2g}")
         for key, (value, error) in found.values.items()

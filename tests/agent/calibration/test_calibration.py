@@ -30,7 +30,7 @@ def typical_distances(source, speeds=SPEEDS):
 )
 def test_a_known_world_is_recovered(keys):
     known = world(**keys, robot__max_speed=2.0, sensor__range_noise=0.002)
-    found = calibrate(Stops.from_table(measure(known, 80, speed_range=(0.1, 2)))).world
+    found = calibrate(Stops.from_table(measure(known, 80))).world
     assert typical_distances(found) == pytest.approx(typical_distances(known), rel=0.01, abs=0.003)
     assert found.robot.max_speed == pytest.approx(2, abs=0.1)
 
@@ -78,6 +78,19 @@ def test_stops_that_ignore_the_load_are_a_ramp_as_far_as_they_were_measured():
     assert typical(found.world).deceleration == pytest.approx(0.8, rel=0.01)
     assert [loaded_stop(found, kg) for kg in (0, 60)] == pytest.approx([0.2 + 4 / 1.6] * 2, rel=0.005)
     assert loaded_stop(found, 120) > 1.4 * loaded_stop(found, 60)
+
+
+@pytest.mark.parametrize(("resistance", "slope"), [(0.04, 0.0), (0.02, 2.0)])
+def test_the_motors_get_no_more_torque_than_the_floor_left_to_them(resistance, slope):
+    floor = {"floor__rolling_resistance": resistance, "floor__slope": slope}
+    pull = 9.81 * (np.sin(np.radians(slope)) - resistance * np.cos(np.radians(slope)))
+    needed = (100.5 * 0.8 + 100 * pull) * 0.08 / 4
+    assert calibrated(RAMP | LOADS | floor, floor).world.brake.torque == pytest.approx(needed, rel=0.01)
+
+
+def test_motors_that_push_up_a_climb_get_no_limit_that_would_shorten_the_stops():
+    climb = {"floor__slope": -8.0}
+    assert loaded_stop(calibrated(RAMP | LOADS | climb, climb), 200) == pytest.approx(2.7, rel=0.005)
 
 
 def test_stops_at_one_load_keep_the_friction_brake_and_name_the_test():

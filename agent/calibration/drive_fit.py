@@ -1,0 +1,79 @@
+"""Fits both kinds of drive to straight stops, turning ones or both, and picks one."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.agent.calibration.brake_fit import BrakeFit, fit_drives, fit_skid
+from brakelab.agent.calibration.drive_kind import CLEARLY, choose_drive, least_torque
+from brakelab.agent.calibration.scatter import Scatter, turning_scatter
+from brakelab.agent.calibration.turn_fit import TURN_RAMP, Turns, finish, fit_turns
+from brakelab.agent.calibration.value_search import EXACT
+from brakelab.learning import Stops
+from brakelab.learning.stops.turning_columns import TurningStops
+from brakelab.sim import Simulator
+from brakelab.worlds.distributions import Floats
+
+SIMILAR = 1.5  # times the squared misses of the best brake on straight stops
+CAPPED = (
+    " brake.torque is the least that the stops took, so they err long under more load. "
+    "Raise it if you know the motors' limit."
+)
+
+
+class DriveFit(NamedTuple):
+    """The chosen `fit`, the `motor`'s keys that were not fitted, why it was chosen, and turns' scatter."""
+
+    fit: BrakeFit
+    motor: dict[str, float]
+    reason: str
+    in_turns: Scatter
+    misshapen: bool = False  # it does not turn as the real robot does
+
+
+def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | None) -> DriveFit:
+    """Fit the brake to the `straight` stops if there are any, since the body's shape cannot mislead those."""
+    if straight:
+        speed, distance = straight.speed, straight.distance
+    else:
+        assert turning
+        speed, distance = as_if_straight(turning, base.body.braked[0].track)
+    brake, ramp = fit_drives(base, speed, distance, rough=not straight)
+    kind = choose_drive(base, straight, ramp)
+    fit, turns, scatter, misshapen = ramp if ramp and kind.ramps else brake, None, Scatter(), False
+    if turning:
+        turns, whole = Turns(base, turning), not straight
+        braking = brake, fit_turns(turns, brake, whole=whole)
+        skid = fit_skid(base, speed, distance)
+        if skid and (whole or _squares(skid, distance) < SIMILAR * _squares(brake, distance)):
+            skidding = skid, fit_turns(turns, skid, whole=whole)
+            braking = skidding if CLEARLY * skidding[1].variance < braking[1].variance else braking
+        drives = {False: braking, True: (ramp, fit_turns(turns, ramp, whole=whole)) if ramp else braking}
+        shown = choose_drive(base, straight, ramp, drives[True][1].variance / braking[1].variance)
+        fit, slopes = finish(turns, *drives[shown.ramps])
+        if not (misshapen := slopes.misshapen(turns)):
+            kind = shown
+        elif straight:  # turns that the base robot cannot repeat say nothing of its drive
+            fit, turns = ramp if ramp and kind.ramps else brake, None
+        else:
+            fit, slopes = finish(turns, *drives[kind.ramps])
+        scatter = turning_scatter(fit, slopes) if turns else scatter
+
+    motor, reason = {key: value for key, value in fit.fixed.items() if math.isfinite(value)}, kind.reason
+    if kind.shown_up_to is not None:
+        values = {TURN_RAMP: math.nan} | {key: value for key, (value, _) in fit.values.items()}
+        if torque := least_torque(base, values, kind.shown_up_to, float(speed.max()), turns):
+            motor, reason = {"brake.torque": torque}, reason + CAPPED
+    return DriveFit(fit, motor, reason, scatter, misshapen)
+
+
+def _squares(fit: BrakeFit, distance: Floats) -> float:
+    return float(np.sum((fit.distances - distance) ** 2 + EXACT**2))
+
+
+def as_if_straight(stops: TurningStops, track: float) -> tuple[Floats, Floats]:
+    """Return about how fast (m/s) and how far (m) the outer wheels went, for a first guess."""
+    x, y, heading = stops.end.T
+    path = np.hypot(x, y) / np.sinc(abs(heading).clip(max=np.pi) / 2 / np.pi)
+    return abs(stops.speed) + abs(stops.turn_rate) * track / 2, path + abs(heading) * track / 2

@@ -1,0 +1,151 @@
+"""Least squares on the poses at which stops in a turn or in reverse came to rest."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.value_search import EXACT, doubt, search, with_values, worthwhile
+from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
+from brakelab.sim import Simulator
+from brakelab.worlds import Conditions, typical
+from brakelab.worlds.distributions import Floats
+
+TURN_RAMP = "brake.turn_deceleration"
+FEW, MOST = 20, 150  # stops simulated for each guess of a search, and for its last step
+STEP = 5e-3  # share of a value over which a slope is taken; a sliding stop is less smooth than a straight one
+HOPELESS = 4.0  # times the variance without a ramp for the turn, at the first guess of one
+MISSHAPEN = 0.1  # of a stop's size, missed in ways that no scatter of the brake explains
+MOST_GRIP = 1.5  # that a floor is given to hold the measured turns
+
+
+class Turns:
+    """Stops that came to rest, as the simulator is asked to repeat them.
+
+    A pose becomes three lengths: the place of the footprint's middle, and the heading times the footprint's
+    radius. For small misses, the sum of their squares is the mean square of the corners' misses.
+    """
+
+    def __init__(self, simulator: Simulator, stops: TurningStops, most: int = MOST) -> None:
+        # Spread evenly through the order of turn rates, so that the extremes are among them.
+        order, chosen = np.lexsort([stops.speed, abs(stops.turn_rate)]), np.zeros(len(stops), bool)
+        chosen[order[np.linspace(0, len(stops) - 1, min(most, len(stops))).round().astype(int)]] = True
+        self.simulator, self.stops = simulator, stops.where(chosen)
+        self._corners = np.array(simulator.footprint) @ [1, 1j]
+        self._middle = self._corners.mean()
+        self._radius = float(np.sqrt(np.mean(abs(self._corners - self._middle) ** 2)))
+        self._real = self._lengths(self.stops.end)
+        moved = self.corner_misses(np.zeros_like(self.stops.end))
+        self.weights = 1 / np.hypot(np.hypot(moved.std(), EXACT), moved)[:, None]  # long stops scatter more
+
+    def ends(self, conditions: Conditions) -> Floats:
+        """Return each command's simulated pose at rest, or NaN if it does not come to one."""
+        commands = zip(self.stops.speed.tolist(), self.stops.turn_rate.tolist(), strict=True)
+        stops = (self.simulator.turning_stop(conditions, *command) for command in commands)
+        return np.array([stop.end if stop.outcome == "safe" else [np.nan] * 3 for stop in stops])
+
+    def misses(self, ends: Floats) -> Floats:
+        """Return the real poses less these, as three lengths each. One that is missing is a large miss."""
+        return np.asarray(np.where(np.isnan(ends), 1 / self.weights, self._real - self._lengths(ends)))
+
+    def corner_misses(self, ends: Floats) -> Floats:
+        """Return how far (m) the worst corner of each pose lies from its real place."""
+        return np.asarray(abs(self.placed(ends) - self.placed(self.stops.end)).max(axis=1))
+
+    def placed(self, poses: Floats) -> np.ndarray:
+        """Return the footprint's corners at each pose, as x + y·j."""
+        x, y, heading = poses.T[:, :, None]
+        return np.asarray(x + 1j * y + self._corners * np.exp(1j * heading))
+
+    def _lengths(self, poses: Floats) -> Floats:
+        middle = self.placed(poses).mean(axis=1) - self._middle
+        return np.column_stack([middle.real, middle.imag, self._radius * poses[:, 2]])
+
+
+class TurnFit(NamedTuple):
+    """A kind of drive on turning stops: all its `values`, the `scales` of those fitted here, and its miss."""
+
+    values: dict[str, float]
+    scales: dict[str, float]
+    variance: float
+
+
+class TurnSlopes(NamedTuple):
+    """The misses of a fit as three lengths for each stop, and their change for a unit change of each key."""
+
+    misses: Floats
+    slopes: dict[str, Floats]
+
+    def misshapen(self, turns: Turns) -> bool:
+        """Whether the simulated stops take other ways than the real ones, and not just longer or shorter."""
+        brakes = [slope for key, slope in self.slopes.items() if key not in ("brake.latency", TURN_RAMP)]
+        ways = [self.slopes[TURN_RAMP]] if TURN_RAMP in self.slopes else []
+        scatter = np.stack([sum(each / (np.linalg.norm(each) or 1) for each in brakes), *ways], axis=-1)
+        left = self.misses - (scatter @ np.linalg.pinv(scatter) @ self.misses[..., None])[..., 0]
+        return bool(np.sum(left**2) > MISSHAPEN**2 * np.sum(turns.weights**-2))
+
+
+def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> TurnFit:
+    """Fit `turn_deceleration` if the stops show one, and with `whole` the brake and its latency too."""
+    few = Turns(turns.simulator, turns.stops, FEW)
+    values = {**start.fixed, **{key: value for key, (value, _) in start.values.items()}, TURN_RAMP: math.nan}
+    if "floor.friction" not in start.slopes:
+        values["floor.friction"] = _holding_grip(few, values)
+    scales = {key: scale for key, scale in start.scales.items() if whole and key != "sensor.range_bias"}
+    plain = _solve(few, values, scales)
+    turn, heading = abs(few.stops.turn_rate), abs(few.stops.end[:, 2])
+    if np.count_nonzero(turn >= STRAIGHT_AHEAD) < 3:
+        return plain
+    guess = float(np.sum(turn**2) / 2 / np.sum((heading - turn * values["brake.latency"]).clip(1e-3 * turn)))
+    values = plain.values | {TURN_RAMP: guess}
+    if _solve(few, values, {}).variance > HOPELESS * plain.variance:
+        return plain
+    ramped = _solve(few, values, scales | {TURN_RAMP: guess})
+    return ramped if ramped.variance < plain.variance * worthwhile(len(few.stops)) else plain
+
+
+def finish(turns: Turns, start: BrakeFit, fit: TurnFit) -> tuple[BrakeFit, TurnSlopes]:
+    """Adjust a fit to all the stops, and return `start` with its values."""
+    if len(turns.stops) > FEW:
+        fit = _solve(turns, fit.values, fit.scales, tries=2)
+    misses, scales = _misses(turns, fit.values), start.scales | fit.scales
+    slopes = {
+        key: (misses - _misses(turns, fit.values | {key: fit.values[key] + STEP * scale})) / (STEP * scale)
+        for key, scale in scales.items()
+        if key != "sensor.range_bias"
+    }
+    errors, confounded = {key: error for key, (_, error) in start.values.items()}, start.confounded
+    if fit.scales:
+        columns = [(slopes[key] * turns.weights).ravel() * scale for key, scale in fit.scales.items()]
+        # The three lengths of one stop err together, so each stop counts once.
+        found = doubt(np.column_stack(columns), fit.scales, fit.variance, len(misses))
+        errors |= found.errors
+        confounded = found.confounded if "brake.latency" in fit.scales else confounded
+    values = {key: (fit.values[key], error) for key, error in errors.items()}
+    return start._replace(values=values, confounded=confounded), TurnSlopes(misses, slopes)
+
+
+def _misses(turns: Turns, values: dict[str, float]) -> Floats:
+    return turns.misses(turns.ends(with_values(typical(turns.simulator.world), values)))
+
+
+def _solve(turns: Turns, values: dict[str, float], scales: dict[str, float], tries: int = 12) -> TurnFit:
+    def weighted(free: Floats) -> Floats:
+        return np.ravel(
+            _misses(turns, values | dict(zip(scales, free.tolist(), strict=True))) * turns.weights
+        )
+
+    free = np.array([values[key] for key in scales])
+    free, misses = search(weighted, free, scales, STEP, tries) if scales else (free, weighted(free))
+    variance = float(misses @ misses + np.sum((5 * EXACT * turns.weights) ** 2)) / len(turns.stops)
+    return TurnFit(values | dict(zip(scales, free.tolist(), strict=True)), scales, variance)
+
+
+def _holding_grip(turns: Turns, values: dict[str, float]) -> float:
+    """Return the friction, raised until it holds the turns that the real robot drove, if any can."""
+    usual, friction = with_values(typical(turns.simulator.world), values), values["floor.friction"]
+    missing = {friction: np.isnan(turns.ends(usual)).sum()}
+    while missing[friction] and (friction := 1.25 * friction) < MOST_GRIP:
+        missing[friction] = np.isnan(turns.ends(usual._replace(friction=friction))).sum()
+    return min(missing, key=missing.__getitem__)

@@ -1,0 +1,109 @@
+"""Calibration on stops in a turn or in reverse."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from physics import world
+from scipy.integrate import trapezoid
+
+from brakelab.agent import calibrate
+from brakelab.learning import InputError, Stops
+from brakelab.sim import Simulator, measure
+from brakelab.worlds import load_world, typical
+
+BASE = {"robot__drive": "differential", "robot__mass": 40.0}
+TRACK = 0.38
+
+
+def commands(count, straight):
+    speed, turn_rate = np.random.default_rng(0).uniform([-0.5, -1], [1.5, 1], (count, 2)).T
+    speed[:straight], turn_rate[:straight] = np.linspace(0.2, 1.5, straight), 0
+    return speed, turn_rate
+
+
+def ramped(count=20, straight=0, turn_deceleration=None, latency=0.1):
+    """Stops that slow at 0.8 m/s², by plain integration. Without a ramp for the turn, the arc is kept."""
+    (speed, turn_rate), rng = commands(count, straight), np.random.default_rng(1)
+    lasts = [abs(speed) / 0.8, abs(turn_rate) / (turn_deceleration or 1)]
+    if turn_deceleration is None:
+        lasts = [(abs(speed) + abs(turn_rate) * TRACK / 2) / 0.8] * 2
+    time = np.linspace(0, 3, 6001)[:, None]
+    ahead, turn = (
+        start * (1 - (time - latency) / (last + 1e-9)).clip(0, 1)
+        for start, last in zip((speed, turn_rate), lasts, strict=True)
+    )
+    heading = (np.cumsum(turn, axis=0) - turn / 2 - turn[0] / 2) * 5e-4
+    end, noise = trapezoid(ahead * np.exp(1j * heading), dx=5e-4, axis=0), rng.normal(0, 0.001, (4, count))
+    results = np.array([trapezoid(abs(ahead), dx=5e-4, axis=0), end.real, end.imag, heading[-1]]) + noise
+    names = ("distance", "end_x", "end_y", "end_heading")
+    return pd.DataFrame({"speed": speed, "turn_rate": turn_rate, **dict(zip(names, results, strict=True))})
+
+
+def calibrated(frame, **base):
+    return calibrate(Stops.from_table(pa.Table.from_pandas(frame)), world(**BASE | base))
+
+
+def simulated(**keys):
+    speed, turn_rate = commands(20, 10)
+    table = measure(world(**BASE | keys), speeds=speed.tolist(), turn_rates=turn_rate.tolist())
+    return table.to_pandas()
+
+
+@pytest.mark.parametrize("straight", [0, 10])
+def test_a_ramp_of_the_turn_is_recovered(straight):
+    found = calibrated(ramped(22, straight, 1.5))
+    usual = typical(found.world)
+    assert (usual.deceleration, usual.turn_deceleration) == pytest.approx((0.8, 1.5), rel=0.02)
+    assert usual.latency == pytest.approx(0.1, abs=0.005) and found.turning.rms < 0.004
+    assert found.world.evidence.real_stops == max(straight, 1)
+
+
+def test_a_kept_arc_shows_a_ramp_and_overrules_the_base_worlds_ramp_of_the_turn():
+    stops = ramped(20, 10)
+    found = calibrated(stops, brake__turn_deceleration=5.0)
+    assert found.summary()["drive"] == "ramp" and found.world.brake.turn_deceleration is None
+    robot = found.world.robot
+    assert (robot.max_turn_rate, robot.max_reverse_speed) == (stops.turn_rate.abs().max(), -stops.speed.min())
+    with Simulator(load_world(found.world, {"robot.payload": 40.0})) as heavier:
+        assert heavier.stop(typical(heavier.world), 1.5).distance > 1.5 * (0.15 + 1.5**2 / 1.6)
+
+
+def test_the_miss_is_that_of_the_worst_corner(cli, tmp_path):
+    stops = ramped(20, 10)
+    stops.loc[15, "end_heading"] += 0.1
+    stops.to_csv(tmp_path / "real.csv", index=False)
+    footprint = "robot.footprint=[[1, 0.2], [1, -0.2], [-0.2, -0.2], [-0.2, 0.2]]"
+    base = ("--set", "robot.drive='differential'", "--set", footprint)
+    turning = json.loads(cli("calibrate", "real.csv", "-o", "w.toml", *base, "--json").out)["turning"]
+    assert turning["n"] == 10 and turning["worst"] == pytest.approx(0.1 * np.hypot(1, 0.2), abs=0.005)
+
+
+def test_turns_tell_a_skid_from_a_weak_brake():
+    found = calibrated(simulated(brake__torque=50.0, floor__friction=0.4))
+    assert typical(found.world).friction == pytest.approx(0.4, rel=0.02) and found.turning.rms < 0.01
+
+
+def test_a_base_robot_that_turns_otherwise_is_kept_from_turning():
+    found = calibrated(simulated(brake__torque=1.5), robot__drive="skid")
+    assert found.world.robot.max_turn_rate == 0 and found.summary()["drive"] == "friction brake"
+    assert found.rms < 0.002 and "does not turn as the real one" in found.notes[-1]
+
+
+def test_scatter_that_only_the_turns_show_reaches_the_world():
+    latency = np.append(np.full(10, 0.15), 0.15 + 0.03 * np.resize([1, -1], 14))
+    latencies = measure(calibrated(ramped(24, 10, latency=latency)).world, 200)["brake.latency"]
+    assert np.std(latencies) > 0.02
+
+
+def test_turns_end_before_one_that_the_real_robot_failed():
+    stops = ramped(20, 10).assign(stopped=True)
+    stops.loc[20] = [1.0, 0.5, *[np.nan] * 4, False]
+    assert 0.2 < calibrated(stops).world.robot.max_turn_rate < 0.5
+
+
+def test_turns_without_poses_do_not_stand_in_for_straight_stops():
+    with pytest.raises(InputError, match="end_x"):
+        calibrated(ramped()[["speed", "turn_rate", "distance"]].query("speed > 0"))
