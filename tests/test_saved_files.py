@@ -51,3 +51,15 @@ def test_a_version_2_model_keeps_every_part(tmp_path):
     )
     assert all(again[key] == part for key, part in saved.items() if key != "format_version")
     assert evaluate("downhill", "safe", 1, model=model).summary()["policies"][0]["proven"]
+
+
+def test_a_version_3_model_keeps_every_part_and_its_turns(tmp_path):
+    model = Model.load(FIXTURES / "model-v3.json")
+    model.save(tmp_path / "again.json")
+    saved, again = (
+        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3.json", tmp_path / "again.json")
+    )
+    assert all(again[key] == part for key, part in saved.items() if key != "format_version")
+    # Its robot needs 0.1 s and then 0.5 m/s² to stop from 0.22 m/s.
+    front = model.swept_areas(0.5).area([(0, 0)], (0.22, 0.22), (0, 0))[:, 0].max()
+    assert 0.07 < front < 0.1

@@ -8,6 +8,7 @@ every other. If too few stops in a window lie above that curve, the trial is lon
 import numpy as np
 
 from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.bound.growth import NOTABLE
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, Windows, find_windows
 from brakelab.learning.bound.tail_summary import RANK_RATIO, Bin, TailSummary
 from brakelab.learning.bound.tipping import failure_rates, fastest_that_ends, may_fail
@@ -101,7 +102,8 @@ def _is_contradicted(tails: TailSummary, speeds: Floats, bound: Floats, risk: fl
     by_square = (
         tails.rest + np.minimum.accumulate((bound.clip(max=1e99) - tails.rest) / speeds**2) * speeds**2
     )
-    limits = np.interp(tails.speeds, speeds, by_square, left=np.inf, right=np.inf)
+    # A bin's distances err a little long, which must not pass for fading where stops hardly scatter.
+    limits = np.interp(tails.speeds, speeds, tails.rest + NOTABLE * (by_square - tails.rest), np.inf, np.inf)
     over = np.array([*map(Bin.count_over, tails.bins, limits[:, None])])[:, 0] - tails.endless
     for neighbours in (np.ones(width, int) for width in (1, 2, 4, 8)):
         plausible = bdtrik(1 - CONTRADICTION, np.convolve(tails.counts, neighbours), risk) + 1

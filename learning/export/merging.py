@@ -19,6 +19,7 @@ from brakelab.learning.saving.whole_files import PathLike
 
 LARGEST_FILE = 500_000  # bytes
 MONITOR, SMOOTHER, MARKER = "collision_monitor", "velocity_smoother", "ros__parameters"
+TOP_KEY = re.compile(r"(?m)^(?=[^\s#-].*:)")
 Keys = MutableMapping[Any, Any]
 
 
@@ -40,7 +41,7 @@ class OwnParameters:
         if not Path(path).is_file() or Path(path).stat().st_size > LARGEST_FILE:
             raise self._error(f"there is no such file of under {LARGEST_FILE:,} bytes")
         try:
-            text = re.sub(earlier_comment, "", Path(path).read_text(encoding="utf-8-sig"))
+            self._text = text = re.sub(earlier_comment, "", Path(path).read_text(encoding="utf-8-sig"))
             self._tree = self._yaml.load(text)
             self._sections = list(_sections(self._tree, PurePosixPath("/"), set()))
         except (YAMLError, ValueError, TypeError, RecursionError) as error:
@@ -77,6 +78,7 @@ class OwnParameters:
 
     def with_zones(self, zones: Nav2Zones, reaction_time: float) -> str:
         """Return the text of the file with the zones added to the monitor's own."""
+        before = self._blocks()
         if self._monitor is None:
             beside = next((each for each in self._sections if each.node.name == SMOOTHER), None)
             parent, name = (
@@ -89,8 +91,16 @@ class OwnParameters:
             if POLYGON not in (polygons := self._names(keys, "polygons")):
                 polygons.append(POLYGON)
             keys[POLYGON] = zones.polygon()
+        # Writing respells a little, such as True, so the nodes that did not change keep the user's own text.
+        own = TOP_KEY.split(self._text)
+        spelled = dict(zip(before, own, strict=True)) if len(own) == len(before) else {}
+        return "".join(
+            spelled.get(block, block).removesuffix("\n") + "\n" for block in self._blocks() if block
+        )
+
+    def _blocks(self) -> list[str]:
         self._yaml.dump(self._tree, text := io.StringIO())
-        return text.getvalue()
+        return TOP_KEY.split(text.getvalue())
 
     def _watch(self, keys: Keys, topics: list[str], timeout: float) -> None:
         """Add a source for each scanner that has none, and let no scan grow older than the zones allow."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from brakelab.learning.arrays import Floats, Integers
+from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to
 
@@ -13,8 +14,9 @@ SPINNING = 0.01  # m/s: a robot that turns at a lower speed is spinning on the s
 SPEED_STEPS, REVERSE_STEPS, TURN_STEPS = 6, 2, 3  # of a grid for stops whose commands are scattered
 REPEATED = 0.02  # of the turning stops: a speed or turn rate that so many share is a line of the grid
 FARTHEST = 1.25  # times its own speed or turn rate: no stop speaks for a faster command
-NEARBY = 0.3  # how much more unlike than the nearest a command may be, on a log scale
-FEWEST, PLENTY, MOST = 5, 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
+CLOSE = 0.1  # how much more unlike than the nearest a command may be, on a log scale; twice that if few are
+PLENTY, MOST = 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
+UNKNOWN_SCATTER = 0.2
 CHUNK = 20_000  # stops worked on at once
 
 
@@ -60,11 +62,31 @@ class CommandGrid:
         speeds, turns, slow = abs(self._speed[index]), self._turn[index], 0.1 * max(map(abs, self.speeds))
         unlike = abs(np.log((speeds + slow) / (abs(speed) + slow)))
         unlike += abs(np.log((turns + STEERING) / (turn_rate + STEERING)))
-        count = np.clip(np.count_nonzero(unlike <= unlike.min() + NEARBY), FEWEST, MOST)
-        nearest = np.sort(np.argsort(unlike, kind="stable")[:count])
-        nearest = nearest[unlike[nearest] <= unlike.min() + 3 * NEARBY]
+        close, nearby = (int(np.sum(unlike <= unlike.min() + gap)) for gap in (CLOSE, 2 * CLOSE))
+        nearest = np.argsort(unlike, kind="stable")[: min(max(close, min(nearby, PLENTY)), MOST)]
         carried = (speeds[nearest] < abs(speed)).any() or (turns[nearest] < turn_rate).any()
         return Sample(speed, turn_rate, index[nearest], bool(carried))
+
+    def scatter(self) -> float:
+        """Return how much stops from one command differ, as a share of their length, erring high.
+
+        All of them tell it together, by how far they lie off a smooth function of the command.
+        """
+        from scipy.special import chdtri
+
+        length = np.hypot(*self._stops.end[:, :2].T)
+        moving = np.flatnonzero((self._speed != 0) & (length > 0))[:CHUNK]
+        speed, turn, length = self._speed[moving], self._turn[moving], length[moving]
+        pace, bend = np.log(abs(speed)), np.log1p(turn / abs(speed))
+        terms = np.c_[np.ones(len(moving)), pace, pace**2, bend, bend**2, speed < 0][
+            :, : max(len(moving) // 4, 2)
+        ]
+        weights, _, rank, _ = np.linalg.lstsq(terms, np.log(length))
+        if (freedom := len(moving) - rank) < 2:
+            return UNKNOWN_SCATTER
+        return float(
+            np.sqrt(((np.log(length) - terms @ weights) ** 2).sum() / chdtri(freedom, 1 - SIGNIFICANCE))
+        )
 
     def ended(self, index: Integers) -> Integers:
         """Return those of some stops that came to rest."""
@@ -76,6 +98,9 @@ class CommandGrid:
         poses = np.concatenate([np.zeros((len(index), 1, 3)), stops.poses[index]], axis=1)
         unknown = np.isnan(poses).any(axis=(1, 2), keepdims=True)
         ways = [np.where(unknown, way, poses) for way in ways_to(poses[:, -1])] if unknown.any() else [poses]
+        # The gentle arc of a stop that counts as straight is no scatter, and is taken out. Any veer stays.
+        gentle = (turn == 0) * stops.turn_rate[index, None] / np.where(speed == 0, np.inf, speed)
+        ways = [way - arc(way[..., 0], gentle * way[..., 0], 1.0) * [0, 1, 1] for way in ways]
         early = arc(speed, stops.turn_rate[index, None], stops.timing[index, None])
         side = np.where((stops.turn_rate[index, None, None] < 0) & (turn[..., None] > 0), MIRROR, 1.0)
         return [_carried(after(early, way) * side, speed, turn, sample) for way in ways]

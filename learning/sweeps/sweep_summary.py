@@ -13,19 +13,21 @@ from typing import Any
 import numpy as np
 
 from brakelab.learning.arrays import Floats, Integers
+from brakelab.learning.bound.estimate import LEAST_SCATTER
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.bound.tail_summary import RANKS
 from brakelab.learning.stops.evidence import Evidence
 from brakelab.learning.stops.turning_columns import TurningStops
-from brakelab.learning.sweeps.command_grid import CHUNK, CommandGrid, Sample
+from brakelab.learning.sweeps.command_grid import CHUNK, PLENTY, CommandGrid, Sample
 from brakelab.learning.sweeps.pose_regions import DIRECTIONS, reaches, region_corners
 
 SHAPING = 16  # one stop in so many gives the shape
 FEWEST_SHAPING, MOST_SHAPING = 8, 500
 TYPICAL = 0.95  # of those lie within the shape, in each direction
 ALL_ROUND = 0.1  # of its size: how fast a region grows in directions that no stop took
+POSE_ERROR = (0.002, 0.002, 0.005)  # m, m, rad: it grows by so much more, however short the stop
 SPARE = 0.02  # growth that every region gets, for the commands between the grid's
-LEAST_SPREAD, LUCK = 0.03, 0.15  # of scores too few for a proof; the second falls as the root of their number
+LUCK = 0.15  # of scatter that a single stop may hide. It falls as the root of their number
 AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_[np.eye(3), -np.eye(3)]]
 
 
@@ -73,22 +75,20 @@ class Sweep:
         taken = min(max(len(ended) // SHAPING, min(len(ended) // 3, FEWEST_SHAPING)), MOST_SHAPING)
         shaping, scored = np.split(np.random.default_rng(0).permutation(ended), [taken])
         shaping = shaping if taken else scored  # one or two stops, which prove nothing
-        x, y, heading = (
-            np.quantile(reach(shaping, DIRECTIONS[AXES]), TYPICAL, axis=0).reshape(2, 3).max(axis=0)
-        )
-        least = ALL_ROUND * np.array([x + y + 0.1 * heading] * 2 + [heading + min(x, 0.5)]) + 1e-4
-        size = np.round(np.maximum([x, y, heading], least), 5)
+        extent = np.quantile(reach(shaping, DIRECTIONS[AXES]), TYPICAL, axis=0).reshape(2, 3).max(axis=0)
+        size = np.round(np.maximum(extent, _all_round(extent)), 5)
         shape = np.round(np.quantile(reach(shaping, DIRECTIONS / size), TYPICAL, axis=0).clip(0), 3)
-        scores = np.sort(((reach(scored, DIRECTIONS / size) - shape) / _growth(shape)).max(axis=1))
+        scores = np.sort(((reach(scored, DIRECTIONS / size) - shape) / _growth(shape, size)).max(axis=1))
         kept = np.ceil(scores[-RANKS[len(scores) >= RANKS]] * 1e3) / 1e3 + 0.0
         endless = len(index) - len(ended)
         parts = (tuple(each.tolist()) for each in (size, shape, kept))
         return cls(*command, len(scored) + endless, endless, sample.carried, *parts)
 
-    def region(self, risk: float, significance: float, evidence: int) -> Floats | None:
+    def region(self, risk: float, significance: float, evidence: int, scatter: float) -> Floats | None:
         """Return the corners of a region that all but `risk` of stops stay in, or None if too many fail.
 
-        The stops count for no more than `evidence`. Too few for a proof give an estimate.
+        The stops count for no more than `evidence`. Too few for a proof give an estimate, from their
+        `scatter`.
         """
         from scipy.special import bdtr
 
@@ -99,11 +99,16 @@ class Sweep:
         score = max(self.scores[int(np.searchsorted(RANKS, rank - self.endless, side="right")) - 1], 0.0)
         count, needed = min(self.count, evidence), stops_needed(risk, significance)
         if count < needed:  # add what the missing stops would, if long ones thin out exponentially
-            middle = len(self.scores) * 2 // 3
-            spread = (self.scores[0] - self.scores[middle]) / (math.log(RANKS[middle]) + 0.6)
-            score += max(spread, LEAST_SPREAD + LUCK / math.sqrt(count)) * math.log(needed / count)
+            score += max(scatter, self._tail_spread()) * math.log(needed / count)
         shape = np.array(self.shape)
-        return region_corners(shape + (score + SPARE) * _growth(shape)) * self.size
+        return region_corners(shape + (score + SPARE) * _growth(shape, np.array(self.size))) * self.size
+
+    def _tail_spread(self) -> float:
+        """Return the scale on which the longest stops thin out, if enough of this very command show it."""
+        if self.carried or self.count < PLENTY:
+            return 0.0
+        middle = len(self.scores) * 2 // 3
+        return (self.scores[0] - self.scores[middle]) / (math.log(RANKS[middle]) + np.euler_gamma)
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ class Sweeps:
     """A sweep for each measured command on a grid of `speeds` (m/s) and `turn_rates` (rad/s, from 0 up).
 
     `share` is their part of the chance that a proof is wrong. `on_the_way` tells whether every stop gave
-    poses besides its last.
+    poses besides its last. `scatter` is how much stops from one command differ, as a share of their length.
     """
 
     speeds: tuple[float, ...]
@@ -120,10 +125,16 @@ class Sweeps:
     evidence: Evidence
     on_the_way: bool
     share: float
+    scatter: float
 
     def __post_init__(self) -> None:
         ordered = all(0 in lines and (np.diff(lines) > 0).all() for lines in (self.speeds, self.turn_rates))
-        if not (ordered and self.turn_rates[0] == 0 and 0 < self.share <= 1 and self.evidence.count > 0):
+        if not (
+            ordered
+            and self.turn_rates[0] == 0
+            and 0 < self.share <= 1
+            and min(self.evidence.count, self.scatter) > 0
+        ):
             raise ValueError("the grid of commands is out of order, or its evidence is impossible")
 
     @classmethod
@@ -132,8 +143,11 @@ class Sweeps:
         grid = CommandGrid(stops)
         samples = (grid.sample(*command) for command in product(grid.speeds, grid.turn_rates) if any(command))
         sweeps = tuple(Sweep.of(grid, sample) for sample in samples if sample)
+        scatter = max(grid.scatter(), LEAST_SCATTER + LUCK / math.sqrt(max(stops.evidence.count, 1)))
         on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
-        return cls(tuple(grid.speeds), tuple(grid.turn_rates), sweeps, stops.evidence, on_the_way, share)
+        return cls(
+            tuple(grid.speeds), tuple(grid.turn_rates), sweeps, stops.evidence, on_the_way, share, scatter
+        )
 
     @property
     def significance(self) -> float:
@@ -146,7 +160,15 @@ class Sweeps:
         return {"commands": len(self.commands), **limits}
 
 
-def _growth(shape: Floats) -> Floats:
+def _all_round(extent: Floats) -> Floats:
+    """Return the x, y (m) and heading (rad) by which a region of this extent grows where no stop went."""
+    x, y, heading = extent
+    length = x + y + 0.1 * heading
+    return np.asarray(ALL_ROUND * np.array([length, length, heading + min(x, 0.5)]) + POSE_ERROR)
+
+
+def _growth(shape: Floats, size: Floats) -> Floats:
     """Return how far a region grows in each direction for a score of 1: by its own box, and a little more."""
-    above, below = shape[AXES].reshape(2, 3) + ALL_ROUND
+    box = shape[AXES].reshape(2, 3)
+    above, below = box + _all_round(box.max(axis=0) * size) / size
     return np.asarray(DIRECTIONS.clip(0) @ above + (-DIRECTIONS).clip(0) @ below)

@@ -50,7 +50,8 @@ class SweptAreas:
         self.turn_rates = [-each for each in sweeps.turn_rates[:0:-1]] + list(sweeps.turn_rates)
         self._regions, usable = {(0.0, 0.0): STANDING}, []
         for each in sweeps.commands:
-            if (left := each.region(risk, sweeps.significance, sweeps.evidence.count)) is not None:
+            left = each.region(risk, sweeps.significance, sweeps.evidence.count, sweeps.scatter)
+            if left is not None:
                 usable.append(each)
                 self._regions[each.speed, -each.turn_rate] = left * MIRROR
                 self._regions[each.speed, each.turn_rate] = (

@@ -16,7 +16,7 @@ SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the gr
 TURN_SHARES = (0.3, 0.6)
 STEERING = 0.1  # rad/s: the gentlest turn on the grid, which is what keeps a robot in its lane
 SLOW_REVERSE = 0.25  # of a fast reverse, so that a robot that fails there can still back away
-STRAIGHT_DRAWS = 2  # stops in a round that go straight ahead from any speed. One more has any command
+STRAIGHT_DRAWS = 4  # stops in a round that go straight ahead from any speed. One more has any command
 SLOWEST = 0.08  # of the top speed, among those
 
 
@@ -55,4 +55,5 @@ def _grid(world: World) -> Floats:
     between = (turn for share in TURN_SHARES if (turn := round(sharpest * share, 3)) > STEERING)
     turns = [0.0, min(STEERING, sharpest), *between, sharpest]
     limits = [(top, sharpest), (-reverse, sharpest), (top, 0.0), (0.0, sharpest), (speeds[0], 0.0)]
-    return np.array([each for each in dict.fromkeys([*limits, *product(speeds, turns)]) if any(each)])
+    grid = [each for each in dict.fromkeys([*limits, *product(speeds, turns)]) if any(each)]
+    return np.array([*grid, (top, 0.0)])  # twice, since no faster stop can help to prove the top speed

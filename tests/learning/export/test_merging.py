@@ -86,6 +86,7 @@ def test_real_files_keep_every_value_and_comment(merged, shared_data, name):
     before, after = leaves(yaml.safe_load(own)), leaves(yaml.safe_load(text))
     assert {key[-1] for key in before if before[key] != after[key]} <= {"polygons", "source_timeout"}
     assert all(line[line.index("#") :].strip() in text for line in own.splitlines() if "#" in line)
+    assert own[: own.index("\ncollision_monitor:") if name != "collision_monitor_params" else 0] in text
     assert not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(text))
 
 

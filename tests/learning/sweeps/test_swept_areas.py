@@ -87,6 +87,14 @@ def test_scattered_commands_give_an_estimate_that_holds(robot, n, stages):
         assert wet.escapes(polygon, FORKS, speed, turn, n=400) <= 0.01
 
 
+@pytest.mark.parametrize(("n", "looseness"), [(40, 2.5), (3000, 1.7)])
+def test_an_estimate_from_stops_that_agree_is_not_much_too_large(robot, n, looseness):
+    random = np.random.default_rng(0)
+    areas = areas_of(robot(latency=0.1).table(random.uniform(0.2, 1.5, n), random.uniform(-1, 1, n)))
+    true_reach = robot(latency=0.1).paths([1.2], [0.5])[0].real.max()
+    assert true_reach < areas.area([(0, 0)], (1.2, 1.2), (0.5, 0.5))[:, 0].max() < looseness * true_reach
+
+
 def test_the_path_between_the_given_poses_is_held(robot):
     curling = robot(braking=(0.25, 0.25))  # turns more than half a circle
     areas = areas_of(curling.table([1.6, 0.8, 0.4] * 800, [1.0, 0, 0] * 800))
@@ -99,6 +107,13 @@ def test_a_fast_sharp_turn_is_not_inferred_from_slow_turns_and_fast_straights(ro
     assert areas.allows((0, 0.3), (-1, 1)) and areas.allows((0, 1.6), (-0.1, 0.1))
     assert not areas.allows((0.8, 0.8), (0.2, 0.2))
     assert robot().escapes(areas.area(BOX, (1.6, 1.6), (0.1, 0.1)), BOX, 1.6, 0.1) == 0
+
+
+def test_a_brake_that_pulls_to_one_side_widens_the_straight_area_on_both(robot):
+    table = robot().table(np.linspace(0.5, 1.5, 30), np.full(30, 0.3))  # it veers as if in a turn
+    table = table.drop_columns("turn_rate").append_column("turn_rate", pa.array([0.002] * 29 + [0.06]))
+    polygon = areas_of(table).area(BOX, (1.3, 1.3), (0, 0))
+    assert [robot().escapes(polygon, BOX, 1.3, turn) for turn in (0.3, -0.3)] == [0, 0]
 
 
 def test_only_straight_stops_feed_the_line(robot):

@@ -37,7 +37,7 @@ def zone_for(zones, speed, turn):
 
 def simulated_model(world):
     """In a world that draws nothing, each round of stops is like the first."""
-    table = pa.concat_tables([measure(world, 42, turning=True)] * 720)
+    table = pa.concat_tables([measure(world, 45, turning=True)] * 720)
     return fit(Stops.from_table(table.set_column(0, "trial", pa.array(np.arange(len(table))))))
 
 

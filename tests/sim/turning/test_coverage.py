@@ -28,7 +28,7 @@ def test_a_command_depends_only_on_the_seed_and_its_number():
 
 def test_the_default_count_repeats_each_command_to_both_sides_alike():
     speeds, turn_rates = commands(world(), 0, range(default_count(world())))
-    assert len(speeds) < 31_000
+    assert np.count_nonzero(turn_rates) < 25_000  # those are the costly ones
     for speed in (3.0, 0.0, -0.3):
         assert [np.sum((speeds == speed) & (turn_rates == turn)) for turn in (-1, 1)] == [360, 360]
     assert np.histogram2d(speeds, turn_rates, 8)[0].all()
