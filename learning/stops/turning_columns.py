@@ -12,6 +12,7 @@ from brakelab.learning.tables.quantities import DISTANCE, Quantity
 
 STRAIGHT_AHEAD = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
 LARGEST = 1e4  # m, rad, rad/s or s
+LEANING = 0.55  # of `tilt`: the robot is off its feet, and its top swings out farther than its poses show
 STAGES = ("via1", "via2", "via3", "end")
 DEGREE = np.pi / 180
 ANGLE_UNITS = {"rad": 1.0, "radians": 1.0, "deg": DEGREE, "degrees": DEGREE}
@@ -24,8 +25,8 @@ class TurningStops:
     """Stops from any `speed` (m/s, negative in reverse) and `turn_rate` (rad/s, positive to the left).
 
     `poses` has the shape (stops, 4, 3): x, y and heading at three places on the way and at rest, in the frame
-    at the brake command. They are NaN where not known, and all NaN for a stop that never ended or whose
-    command could not be held. `timing` is how much earlier (s) each command may have come. `rows` are the
+    at the brake command. They are NaN where not known, and all NaN for a stop that never ended, leaned
+    over or was not held. `timing` is how much earlier (s) each command may have come. `rows` are the
     stops' places in their table. `real_turn_rate` is the sharpest real turn behind a calibrated world.
     """
 
@@ -101,6 +102,8 @@ def read_turning(
     poses[unplaced, -1] = distance[unplaced, None] * [1, 0, 0]
     poses[np.isnan(poses).any(axis=(1, 2)), :-1] = np.nan
     rows = np.flatnonzero(counted & ~np.isnan(speed) & (endless | ~np.isnan(poses[:, -1, 0])))
+    if tilt := table.named("tilt"):
+        poses[table.numbers(tilt) > LEANING] = np.nan
     sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
     return TurningStops(
         speed[rows],

@@ -41,7 +41,7 @@ def sweep_assumptions(sweeps: Sweeps, risk: float, objections: list[str], closed
         "Assumed: a turn to the right mirrors one to the left.": not sweeps.evidence.simulated,
         "Assumed: on its way to rest the robot swings no farther than it ends, since the stops give no "
         "poses on the way.": not sweeps.on_the_way,
-        f"From {closed} of the measured commands, the robot too often cannot hold the turn, tips over or "
+        f"From {closed} of the measured commands, the robot too often cannot hold the turn, leans over or "
         "runs on. The bands beside them have no area.": closed > 0,
     }
     return objections + [sentence for sentence, applies in said.items() if applies]

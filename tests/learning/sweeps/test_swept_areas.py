@@ -75,6 +75,13 @@ def test_rare_failures_close_a_band_only_at_a_risk_that_they_exceed(robot):
     assert model.limits().speed(np.inf) == 1.6
 
 
+def test_a_stop_that_leans_over_closes_its_band_although_it_ends_upright(robot):
+    table = robot().default_table(450)
+    tilt = np.where(abs(table["speed"].to_numpy() * table["turn_rate"].to_numpy()) == 1.6, 0.6, 0.5)
+    areas = areas_of(table.append_column("tilt", pa.array(tilt)))
+    assert areas.allows((0, 1.6), (0, 0.6)) and not areas.allows((1.6, 1.6), (0.7, 0.7))
+
+
 @pytest.mark.parametrize("n", [30, 300, 6000])
 @pytest.mark.parametrize("stages", [("end",), ("via1", "via2", "via3", "end")])
 def test_scattered_commands_give_an_estimate_that_holds(robot, n, stages):
