@@ -4,12 +4,12 @@ import math
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from brakelab.sim.engine import GRAVITY, PROBE
 from brakelab.sim.forecast import Course
 from brakelab.sim.robot.body import Axle
 from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
 from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.run import INSTANT, Run
+from brakelab.sim.solver import GRAVITY, PROBE
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
 UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together

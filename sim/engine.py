@@ -39,7 +39,8 @@ class Snapshot(NamedTuple):
 
     pose: Any
     velocity: Any
-    joints: Any
+    angles: list[list[float]]  # of each joint
+    spins: list[list[float]]
 
     @property
     def pitch(self) -> float:
@@ -81,6 +82,7 @@ class Engine(Solver):
         self._still_pivots = [[0.0]] * len(pivots)
         self._slope = math.nan
         self._moved = True
+        self._just_set: tuple[Any, list[list[float]]] | None = None  # the velocity and spins, until a step
 
     def set_load(self, load: Load, slope: float, most_friction: float) -> None:
         """Set the payload and the slope (degrees), for which gravity tilts instead of the floor."""
@@ -99,6 +101,7 @@ class Engine(Solver):
         pybullet.resetBasePositionAndOrientation(
             self._robot, (0, 0, self.standing_height), LEVEL, self._client
         )
+        self._just_set = None
 
     def place(self, height: float, pitch: float) -> None:
         """Put the chassis's centre at this height over the origin, at this pitch."""
@@ -113,14 +116,20 @@ class Engine(Solver):
         linear, angular = (speeds.forward, 0, speeds.rise), (0, speeds.pitch_rate, 0)
         pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
+        self._just_set = (linear, angular), spins
 
     def save(self) -> Snapshot:
         """Return the present state."""
         robot, client = self._robot, self._client
+        if self._just_set and not self._moved:
+            velocity, spins = self._just_set
+            return Snapshot(((0, 0, self.standing_height), LEVEL), velocity, self._zeros, spins)
+        joints = pybullet.getJointStates(robot, self._joints, client)
         return Snapshot(
             pybullet.getBasePositionAndOrientation(robot, client),
             pybullet.getBaseVelocity(robot, client),
-            pybullet.getJointStates(robot, self._joints, client),
+            [[joint[0]] for joint in joints],
+            [[joint[1]] for joint in joints],
         )
 
     def restore(self, saved: Snapshot) -> None:
@@ -128,8 +137,7 @@ class Engine(Solver):
         robot, client = self._robot, self._client
         pybullet.resetBasePositionAndOrientation(robot, *saved.pose, client)
         pybullet.resetBaseVelocity(robot, *saved.velocity, client)
-        angles, spins = ([[joint[part]] for joint in saved.joints] for part in (0, 1))
-        pybullet.resetJointStatesMultiDof(robot, self._joints, angles, spins, client)
+        pybullet.resetJointStatesMultiDof(robot, self._joints, saved.angles, saved.spins, client)
 
     def track(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         """Take the same step as `step`, for driven tyres that are likely to reach the target.
@@ -142,8 +150,8 @@ class Engine(Solver):
         assembly, before = self._assembly, self.save()
         if not assembly.flywheels:
             assembly.fit_flywheels(fitted=True)
-        for wheel, axle, joint in zip(self._motor_joints, self._group_of, before.joints, strict=False):
-            torque = assembly.flywheels[axle] * (target / self._radii[axle] - joint[1]) / seconds
+        for wheel, axle, (spin,) in zip(self._motor_joints, self._group_of, before.spins, strict=False):
+            torque = assembly.flywheels[axle] * (target / self._radii[axle] - spin) / seconds
             pybullet.applyExternalTorque(
                 self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
             )
@@ -174,7 +182,7 @@ class Engine(Solver):
 
     def _solve(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         self._advance(seconds, [target] * len(torques), torques)
-        self._moved = self._moved or seconds > PROBE
+        self._moved, self._just_set = self._moved or seconds > PROBE, None
         return self.speeds()
 
     def speeds(self) -> Speeds:

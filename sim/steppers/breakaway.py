@@ -9,10 +9,10 @@ import math
 from typing import NamedTuple
 
 from brakelab.sim.effort import Effort
-from brakelab.sim.engine import GRAVITY, PROBE
 from brakelab.sim.forecast import Course, Forecast
 from brakelab.sim.robot.state import SAME_RATE, Speeds
 from brakelab.sim.run import Run
+from brakelab.sim.solver import GRAVITY, PROBE
 
 STRAINED = 10 * SAME_RATE  # m/s²
 PARTED = 2e-5  # m/s between the ends of a tie that has just given way

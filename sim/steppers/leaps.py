@@ -8,10 +8,10 @@ end gives way to strides, as it does whenever an axle lifts.
 import math
 
 from brakelab.sim.effort import Effort, Stepper, lifts
-from brakelab.sim.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.forecast import Course, Forecast
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.run import Run
+from brakelab.sim.solver import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.steppers.breakaway import Ties
 from brakelab.sim.steppers.steady_roll import roll_steadily
 from brakelab.sim.steppers.strides import Strider

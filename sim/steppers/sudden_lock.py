@@ -5,10 +5,10 @@ borrows friction and pays it back on landing, so a step that outlasts it ends in
 """
 
 from brakelab.sim.effort import LIFTING, Effort, lifts
-from brakelab.sim.engine import GRAVITY, PROBE
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.run import Run
+from brakelab.sim.solver import GRAVITY, PROBE
 
 SMALL_HOP = 0.05  # rad
 MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which the step does not see

@@ -1,10 +1,10 @@
 """From the engine's accelerations to a forecast: what moves together, and how each rate fades or grows."""
 
 from brakelab.sim.effort import Effort
-from brakelab.sim.engine import PROBE
 from brakelab.sim.forecast import Course, Forecast, GrowingCourse
 from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.run import Run
+from brakelab.sim.solver import PROBE
 
 
 def forecast_from(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> Forecast:
