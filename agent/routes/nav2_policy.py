@@ -1,13 +1,23 @@
 """A Nav2 parameter file as a policy, between the path follower and the base."""
 
+import math
+
 import shapely
 
 from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.routes.messages import Command, Outline, RouteObservation
+from brakelab.sim.scene.contact import AT_REST
+
+PATIENCE, CONFIDENCE = 0.5, 2.0  # s held at rest before it asks for less, and s unhindered before more
+BACK_OFF, MOST_BACK_OFFS = 0.7, 10  # the share of the command that each leaves
 
 
 class Nav2Policy:
-    """Passes the follower's command through the file's velocity smoother and collision monitor."""
+    """Passes the follower's command through the file's velocity smoother and collision monitor.
+
+    The command chooses the zone, so a robot that kept asking for the same would stay stopped for good. Like
+    a controller that starts from its odometry, this asks for less while the monitor holds it at rest.
+    """
 
     def __init__(self, setup: Nav2Setup) -> None:
         self._setup = setup
@@ -20,21 +30,42 @@ class Nav2Policy:
 
     def reset(self) -> None:
         """Start both nodes afresh."""
-        self._chain = Nav2Chain(self._setup)
+        self._chain, self._back_offs = Nav2Chain(self._setup), 0
+        self._held = self._unhindered = 0.0  # s
+        self._raised = -math.inf  # when it last asked for more
 
     def __call__(self, observation: RouteObservation) -> Command:
         """Return what the base is told."""
-        speed, turn_rate = self._within_limits(*observation.command)
+        speed, turn_rate = (
+            BACK_OFF**self._back_offs * each for each in self._within_limits(*observation.command)
+        )
         scans = {scan.topic: scan for scan in observation.scans}
         odometry = (observation.speed, 0.0, observation.turn_rate)
         speed, _, turn_rate = self._chain.step(
             observation.time, (speed, 0.0, turn_rate), observation.pose, odometry, scans
         )
         monitor = self._chain.monitor
+        self._adapt(observation, stopped=bool(monitor.acting) and not (speed or turn_rate))
         names = [shape.name for shape in monitor.shapes.values()]
         return Command(
             speed, turn_rate, [Outline(name, self._corners[name], name == monitor.acting) for name in names]
         )
+
+    def _adapt(self, observation: RouteObservation, *, stopped: bool) -> None:
+        at_rest, period = (
+            max(abs(observation.speed), abs(observation.turn_rate)) <= AT_REST,
+            self._setup.period,
+        )
+        self._held = self._held + period if at_rest else 0.0
+        self._unhindered = 0.0 if stopped else self._unhindered + period
+        if stopped and (self._held >= PATIENCE or observation.time - self._raised < PATIENCE):
+            self._back_offs, self._held, self._raised = (
+                min(self._back_offs + 1, MOST_BACK_OFFS),
+                0.0,
+                -math.inf,
+            )
+        elif self._back_offs and self._unhindered >= CONFIDENCE / self._back_offs:
+            self._back_offs, self._unhindered, self._raised = self._back_offs - 1, 0.0, observation.time
 
     def _within_limits(self, speed: float, turn_rate: float) -> tuple[float, float]:
         """Keep the arc, as a controller does that is set to the smoother's limits. A clamp would bend it."""

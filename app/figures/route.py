@@ -54,6 +54,8 @@ def route_figure(replay: Replay, record: RouteRecord) -> Figure:
         panel.axvline(moment, color=RED, linewidth=0.8)
         panel.set_ylabel(label)
     speed.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    turn.set_xlabel("Time (s)")
+    turn.set(
+        xlabel="Time (s)", ylim=np.array([-1.1, 1.1]) * max(np.abs([wanted, told, motion])[..., 1].max(), 0.1)
+    )
     figure.suptitle(plain(f"{replay.title}, {replay.label}: {replay.result.verdict()}"))
     return figure

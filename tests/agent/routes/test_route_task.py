@@ -120,6 +120,19 @@ def test_a_nav2_zone_must_hold_the_reaction_and_the_stop(carrier, tmp_path, spar
     assert [(zone.name, zone.acting) for zone in ticks[-1][1].zones] == [("Front", True)]
 
 
+def test_a_zone_too_wide_for_the_aisle_makes_the_robot_ask_for_less(carrier, tmp_path):
+    limits = "linear_min: 0.0, linear_max: %s, theta_min: -1.0, theta_max: 1.0"
+    band = "{points: '[[1, %s], [1, -%s], [0, 0]]', " + limits + "}"
+    (tmp_path / "bands.yaml").write_text(
+        "collision_monitor:\n  ros__parameters: {polygons: [Z], observation_sources: [scan], "
+        "scan: {type: scan}, "
+        "Z: {type: velocity_polygon, action_type: stop, velocity_polygons: [slow, fast], "
+        f"slow: {band % (0.3, 0.3, 0.4)}, fast: {band % (2, 2, 1.0)}}}}}"
+    )
+    played = play(carrier([(0, 0), (2, 0)], walls=[[[-1, 0.5], [9, 0.5]]]), str(tmp_path / "bands.yaml"))
+    assert played.result.outcome == "safe" and 0.25 < played.result.speed < 0.4
+
+
 def test_what_a_nav2_file_leaves_unmodelled_is_named_and_can_fail_the_gate(cli, tmp_path, caplog):
     file = monitor(tmp_path / "nav2.yaml", 1.5, ", cloud", "    cmd_vel_in_topic: cmd_vel_nav")
     short = ("--task", "route", "--policy", file, "-n", 1, "--set", "scene.route=[[0, 0], [1, 0]]")
