@@ -94,7 +94,7 @@ class _Leaper:
             if lifts(found):
                 self._trust = span / 2
                 return 0.0
-            miss, informed = _miss(run, forecast, when, found), growing or self._fades
+            miss = _miss(run, forecast, when, found)
             if growing:
                 self._growths = found.rates_since(self._rates, when)
                 refitted = tied_to(target, grown(steady, self._growths))
@@ -103,11 +103,12 @@ class _Leaper:
             elif effort.varies:
                 self._fades = fades_between(run, effort, forecast, speeds, found)
             if miss > 1:
-                self._trust = span * (_stretch(miss, 1 / 2) if informed else 1 / 2)
+                self._trust = span * (_stretch(miss, 1 / 2) if growing else 1 / 2)
                 return 0.0
             if not event:
-                rolls = growing or all(tyre is forecast.chassis for tyre in forecast.tyres)
-                self._trust = math.inf if span == growing else span * _stretch(miss, 8 if rolls else 2)
+                rolls = all(tyre is forecast.chassis for tyre in forecast.tyres)
+                stretch = _stretch(miss, 8) if growing else 8 if rolls else 2
+                self._trust = math.inf if span == growing else span * stretch
                 self._rates = found
         run.move(forecast, span)
         if parting:
@@ -160,5 +161,5 @@ def _miss(run: Run, forecast: Forecast, time: float, found: Speeds) -> float:
 
 
 def _stretch(miss: float, most: float) -> float:
-    """Return how many times as long the next leap may be. A leap's miss grows with the cube of its length."""
+    """Return how many times as long the next growing leap may be. Its miss grows with its length cubed."""
     return min(max(0.8 / math.cbrt(miss), 1 / 8), most) if miss else most
