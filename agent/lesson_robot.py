@@ -45,17 +45,22 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     episodes = _episodes(world, limits, speeds, seed)
     furthest = max(*walls, *(episode["free"] for episode in episodes))
     stops = {name: _record(floor, speeds, furthest, seed) for name, floor in floors.items()}
+    readings = _slide_readings(world, stops["dry"], seed)
+    exact = (
+        np.array([[stop["position"][-1] for stop in row] for row in stops["dry"]]) + typical(world).range_bias
+    )
     return {
         "points": points,
         "speeds": speeds,
         "walls": walls,
         "bias": typical(world).range_bias,
+        "noisy": bool(abs(readings - exact).max() > 0.002),
         "risk": DEFAULT_RISK,
         "measured": MEASUREMENTS,
         "proven": {name: limit.proven for name, limit in limits.items()},
         "episodes": episodes,
         "stops": stops,
-        "readings": _slide_readings(world, stops["dry"], seed),
+        "readings": readings,
     }
 
 

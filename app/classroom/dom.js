@@ -30,6 +30,15 @@ export function show(root, values) {
   }
 }
 
+let noticeTimer;
+
+/** Say something for a few seconds, over the foot of the page. */
+export function announce(text) {
+  setText(byId("notice"), text);
+  clearTimeout(noticeTimer);
+  noticeTimer = setTimeout(() => setText(byId("notice"), ""), 6000);
+}
+
 /** Announce a result. Its `tone` (good, bad or plain) picks a symbol as well as a colour. */
 export function verdict(element, tone, text) {
   element.dataset.tone = tone;

@@ -1,5 +1,6 @@
 // Starts the page, and draws the chosen screen whenever the state changes.
 
+import { followAddress } from "lesson/controls/address.js";
 import { placeDataBar } from "lesson/controls/data-bar.js";
 import { all, byId, show } from "lesson/dom.js";
 import { readouts } from "lesson/controls/readouts.js";
@@ -9,8 +10,9 @@ import { drawDescend } from "lesson/screens/descend.js";
 import { drawDrive } from "lesson/screens/drive.js";
 import { drawFit } from "lesson/screens/fit.js";
 import { drawRecap } from "lesson/screens/recap.js";
-import { openCode } from "lesson/controls/share.js";
-import { bindInputs, showInputs, state, subscribe, update } from "lesson/model/state.js";
+import { bindInputs, showInputs } from "lesson/controls/inputs.js";
+import { state, subscribe } from "lesson/model/state.js";
+import { drawTopBar } from "lesson/controls/top-bar.js";
 
 const SCREENS = {
   crash: drawCrash,
@@ -25,7 +27,7 @@ function draw() {
   const screen = byId(state.screen);
   const previous = document.querySelector(".screen:not([hidden])");
   for (const other of all(".screen")) other.hidden = other !== screen;
-  for (const tab of all("nav [data-go]")) tab.ariaCurrent = tab.dataset.go === state.screen ? "step" : null;
+  drawTopBar();
   placeDataBar(screen);
   show(screen, readouts());
   SCREENS[state.screen]();
@@ -36,12 +38,9 @@ function draw() {
   }
 }
 
-for (const button of all("[data-go]"))
-  button.addEventListener("click", () => update({ screen: button.dataset.go }));
 bindInputs();
 subscribe(draw);
-openCode(location.hash);
-addEventListener("hashchange", () => openCode(location.hash));
+followAddress();
 
 // A chart changes size with the window, and when the text beside it takes another line.
 const sizes = new ResizeObserver(() => requestAnimationFrame(draw));

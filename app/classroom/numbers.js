@@ -1,8 +1,14 @@
-// Rounding, for scales and for display.
+// Reading numbers, and rounding them for scales and for display.
 
 export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 export const rounded = (value, digits = 12) => Number(value.toPrecision(digits));
+
+/** The number in a text, which may have a decimal comma or the page's own minus sign. Else NaN. */
+export function readNumber(text) {
+  const plain = text.trim().replace(",", ".").replaceAll("−", "-");
+  return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
+}
 
 /** The smallest of ... 0.1, 0.2, 0.5, 1, 2, 5 ... that is at least `size`. */
 export function roundUp(size) {
@@ -18,16 +24,17 @@ export function ticks([low, high], count, finest = 0) {
   return Array.from({ length }, (_, index) => rounded((first + index) * step));
 }
 
+// Thousands are not grouped: to half the world, 6,551 is less than seven.
 const FORMATS = Array.from(
   { length: 9 },
-  (_, index) => new Intl.NumberFormat("en-US", { maximumSignificantDigits: index + 1 }),
+  (_, index) => new Intl.NumberFormat("en-US", { maximumSignificantDigits: index + 1, useGrouping: false }),
 );
 
 /** A number to so many significant digits, with a power of ten only where it would be too long. */
 export function format(value, digits = 4) {
   const size = Math.abs(value);
   const text =
-    size >= 1e9 || (size > 0 && size < 1e-6)
+    size >= 1e7 || (size > 0 && size < 1e-6)
       ? value.toExponential(Math.min(digits - 1, 2)).replace("+", "")
       : FORMATS[digits - 1].format(value + 0);
   return text.replaceAll("-", "−");

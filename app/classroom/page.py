@@ -1,5 +1,6 @@
 """Assembles the classroom page: one HTML file that needs no network."""
 
+import hashlib
 import json
 from pathlib import Path
 from typing import Any
@@ -8,10 +9,10 @@ from urllib.parse import quote
 from plotly.offline import get_plotlyjs
 
 from brakelab.agent.lesson_robot import record_robot
-from brakelab.app.classroom.rolls import LIMITS, Rolls
+from brakelab.app.classroom.rolls import HEADINGS, LIMITS, Rolls, Y
 from brakelab.learning.deliveries import deliveries
 from brakelab.learning.lesson import STOP_DATA
-from brakelab.worlds import WorldLike, load_world
+from brakelab.worlds import World, WorldLike, load_world
 
 SOURCES = Path(__file__).parent
 STYLES = ("theme.css", "layout.css", "screens.css", "pictures.css")
@@ -64,7 +65,8 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
         "datasets": datasets,
         "opening": "ramp" if rolls else robot["data"],
         "robot": robot,
-        "limits": LIMITS,
+        "rolls": {"limits": LIMITS, "headings": HEADINGS, "lengths": Y.units},
+        "world": fingerprint(world, rolls, seed),
     }
 
 
@@ -86,6 +88,16 @@ def assemble(data: dict[str, Any]) -> str:
     ]
     page = _source("page.html").replace("<!-- styles -->", f"<style>\n{styles}</style>")
     return page.replace("<!-- scripts -->", "\n".join(scripts))
+
+
+def fingerprint(world: World, rolls: Rolls | None, seed: int) -> str:
+    """Return a short name for what a page was built from, by which it knows its own codes.
+
+    Defaults are left out, so that a code outlives a release that adds a key to worlds.
+    """
+    settings = world.model_dump(mode="json", exclude_defaults=True, exclude={"description"})
+    text = json.dumps([settings, rolls and rolls.points, seed], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:6]
 
 
 def _stops(name: str, source: str, points: list[tuple[float, float]]) -> dict[str, Any]:

@@ -8,13 +8,20 @@ from numpy.typing import NDArray
 
 from brakelab.learning import InputError, Table, read_table
 from brakelab.learning.saving.whole_files import PathLike
-from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity
+from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, TRIAL, Quantity
 
 # The page applies the same limits to rolls that are typed into it.
 LIMITS = {"points": 2000, "size": 1e6, "spread": 1e-6}
 X = Quantity("x", ("books", "book", "height", "speed"), {**DISTANCE_UNITS, **SPEED_UNITS})
 Y = Quantity("y", ("distance", "dist", "rolled", "minutes"), DISTANCE_UNITS)
-REPEAT = re.compile(r"(roll|try|trial|run|test|attempt|distance)[ _#]*\d", re.IGNORECASE)
+# What a heading's words say of its column. The page reads pasted headings by the same patterns.
+HEADINGS = {
+    "input": rf"\b({'|'.join((X.name, *X.usual))})$",
+    "output": rf"\b({'|'.join((Y.name, *Y.usual))})$",
+    "rolled": r"\brolled$",
+    "repeat": r"^(roll|try|trial|run|test|attempt|distance)[ _#]*\d",
+    "counter": rf"^({TRIAL.pattern}|roll ?(no|nr|number)?|#|no|nr|id|team|group|name)$",
+}
 
 
 class Rolls(NamedTuple):
@@ -28,12 +35,13 @@ class Rolls(NamedTuple):
 def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None = None) -> Rolls:
     """Read two columns: those chosen, else the only two, else those with usual names such as `books`.
 
-    Numbered columns such as `Roll 1` and `Roll 2` each give a point.
+    Numbered columns such as `Roll 1` and `Roll 2` each give a point, in the unit of the first.
     """
     table = read_table(path)
-    y_names = [name for name in table.names if REPEAT.match(name.strip())]
+    y_names = _repeats(table)
     if len(y_names) > 1 and not y_column:
-        x_name, unit = _find(table, X, x_column), Y.split(y_names[0])[1]
+        x_name = _find(table, X, x_column)
+        unit = next((stated for name in y_names if (stated := Y.split(name)[1])), None)
         y_label = f"Distance ({unit})" if unit else "Distance"
     else:
         x_name, y_label = _columns(table, x_column, y_column)
@@ -41,7 +49,8 @@ def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None
     if x_name in y_names:
         raise InputError(f"Column '{x_name}' cannot be on both axes. Choose with `x_column` and `y_column`.")
     x = np.repeat(_numbers(table, x_name), len(y_names))
-    y = np.column_stack([_numbers(table, name) for name in y_names]).ravel()
+    y = np.column_stack([_numbers(table, name) * size for name, size in _sizes(table, y_names)]).ravel()
+    y = y.round(12)  # a conversion leaves 1.01 m as 101.00000000000001 cm
     whole = ~np.isnan(x + y)
     points = list(zip(x[whole].tolist(), y[whole].tolist(), strict=True))
     if len(points) > LIMITS["points"]:
@@ -56,6 +65,30 @@ def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None
     return Rolls(labels, points, int(np.count_nonzero(np.isnan(x) != np.isnan(y))))
 
 
+def _is(kind: str, name: str) -> bool:
+    return re.search(HEADINGS[kind], Y.split(name)[0]) is not None
+
+
+def _repeats(table: Table) -> list[str]:
+    """Return the numbered columns. `Distance` is one of them if they start at `Distance 2`."""
+    first = next((Y.split(name)[0] for name in table.names if _is("repeat", name)), None)
+    return [name for name in table.names if _is("repeat", name) or f"{Y.split(name)[0]} 2" == first]
+
+
+def _sizes(table: Table, names: list[str]) -> list[tuple[str, float]]:
+    """Return each column with the size of its unit, in the first one's."""
+    units = [Y.split(name)[1] for name in names]
+    stated = list(dict.fromkeys(filter(None, units)))
+    if len(stated) < 2:
+        return [(name, 1.0) for name in names]
+    if not set(units) <= set(Y.units):
+        raise InputError(
+            f"The rolls in {table.source} are in different units: {', '.join(map(repr, names))}. "
+            "Use one unit."
+        )
+    return [(name, Y.units[str(unit)] / Y.units[stated[0]]) for name, unit in zip(names, units, strict=True)]
+
+
 def _numbers(table: Table, name: str) -> NDArray[np.float64]:
     values = table.numbers(name)
     table.refuse(abs(values) > LIMITS["size"], name, f"is over {LIMITS['size']:,.0f}. Use a larger unit")
@@ -63,15 +96,19 @@ def _numbers(table: Table, name: str) -> NDArray[np.float64]:
 
 
 def _columns(table: Table, x_column: str | None, y_column: str | None) -> tuple[str, str]:
-    if len(table.names) != 2 or (x_column and y_column):
+    names = table.names
+    if len(names) > 2 and "column 2" not in names:  # R and pandas write their row numbers under no heading
+        names = [name for name in names if name != "column 1"]
+    if len(names) > 2:
+        names = [name for name in names if not _is("counter", name)]
+    chosen = {table.find(axis, name) for axis, name in ((X, x_column), (Y, y_column)) if name}
+    if len(names) != 2 or (x_column and y_column) or not chosen <= set(names):
         return _find(table, X, x_column), _find(table, Y, y_column)
-    first, second = table.names
-    if x_column:
-        backward = table.find(X, x_column) == second
-    elif y_column:
-        backward = table.find(Y, y_column) == first
+    first, second = names
+    if chosen:
+        backward = (second if x_column else first) in chosen
     else:
-        backward = X.matches(second) and not X.matches(first)
+        backward = not X.matches(first) and (X.matches(second) or _is("rolled", first))
     return (second, first) if backward else (first, second)
 
 

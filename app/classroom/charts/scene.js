@@ -3,6 +3,7 @@
 import { label, segment, star } from "lesson/charts/chart.js";
 import { reducedMotion, rem, svg } from "lesson/dom.js";
 import { format, metres, metresPerSecond, ticks } from "lesson/numbers.js";
+import { state, update } from "lesson/model/state.js";
 
 const LONGEST_SHOW = 4; // seconds: a longer slide is shown speeded up
 const box = (x, y, width, height, kind, rx = 0) => svg("rect", { x, y, width, height, rx, class: kind });
@@ -54,24 +55,19 @@ export class Scene {
     this.picture = element.appendChild(svg("svg", { role: "img" }));
   }
 
-  /** Play a stop in real time, then call `done`. A stop that is still playing ends at once. */
-  play(stop, span, done) {
-    this.finish?.();
+  /** Play a stop in real time, for as long as the state's motion is "braking". */
+  play(stop, span) {
     this.element.closest(".card").scrollIntoView({ block: "nearest" }); // with its verdict
     const began = performance.now();
     const seconds = reducedMotion() ? 0 : Math.min(stop.end.time, LONGEST_SHOW);
-    let request;
-    this.finish = () => {
-      cancelAnimationFrame(request);
-      this.finish = null;
-      done();
-    };
     const tick = () => {
+      if (state.motion !== "braking") return;
       const elapsed = (performance.now() - began) / 1000;
-      if (elapsed >= seconds || !this.element.clientWidth) return this.finish();
+      if (elapsed >= seconds) return update({ motion: null });
       this.draw(stop, span, elapsed / seconds);
-      request = requestAnimationFrame(tick);
+      this.request = requestAnimationFrame(tick);
     };
+    cancelAnimationFrame(this.request);
     tick();
   }
 

@@ -3,7 +3,7 @@
 import { thinned } from "lesson/charts/chart.js";
 import { levels } from "lesson/charts/contour-map.js";
 import { byId, colour, html, rem } from "lesson/dom.js";
-import { format } from "lesson/numbers.js";
+import { clamp, format } from "lesson/numbers.js";
 import { training } from "lesson/model/training.js";
 
 const GRID = Array.from({ length: 49 }, (_, index) => index / 24 - 1);
@@ -68,11 +68,12 @@ export class Surface {
     if (this.bowl !== bowl) Object.assign(this, { bowl, surface: surfaceTrace(bowl, data.reach) });
     const { x, y, z } = this.surface;
     const [unit, top] = [rem(), Math.max(...z.flat())];
+    const height = (point) => point.height ?? bowl.mse(point);
     const trace = (lines, lift, style) => ({
       type: "scatter3d",
       x: lines.map(({ w }) => w),
       y: lines.map(({ b }) => b),
-      z: lines.map((point) => bowl.mse(point) + lift * top), // lifted clear of the surface, which would hide it
+      z: lines.map((point) => height(point) + lift * top), // lifted clear of the surface, which would hide it
       hoverinfo: "skip",
       ...style,
     });
@@ -84,7 +85,7 @@ export class Surface {
     const tag = (point, text, side) => ({
       x: point.w,
       y: point.b,
-      z: bowl.mse(point) + 0.02 * top,
+      z: height(point) + 0.02 * top,
       text,
       ax: side * 1.5 * unit,
       ay: side * 2.6 * unit,
@@ -93,6 +94,14 @@ export class Surface {
       bgcolor: colour("card"),
       font: { size: unit },
     });
+    // A line beyond the rim is shown at the edge, since Plotly draws nothing outside its axes.
+    const yours = into(line);
+    const shown = {
+      w: clamp(yours.w, x[1], x.at(-2)),
+      b: clamp(yours.b, y[1], y.at(-2)),
+      height: Math.min(mse, 0.97 * top),
+    };
+    const beyond = shown.w !== yours.w || shown.b !== yours.b;
     const rings = levels(bowl, data.reach).map((level) =>
       trace(bowl.ring(level), 0.004, { mode: "lines", line: { color: colour("card"), width: 2 } }),
     );
@@ -113,7 +122,7 @@ export class Surface {
       ...rings,
       trace(trail, 0.015, { mode: "lines", line: { color: colour("ink"), width: 0.3 * unit } }),
       marker(bowl.best, "diamond", colour("gold")),
-      marker(into(line), "circle", colour("blue")),
+      marker(shown, "circle", colour("blue")),
     ];
     const fit = Math.min(1.05, (0.72 * this.element.clientWidth) / this.element.clientHeight);
     const layout = {
@@ -125,9 +134,12 @@ export class Surface {
       scene: {
         xaxis: axis(names[0], [x[0], x.at(-1)]),
         yaxis: axis(names[1], [y[0], y.at(-1)]),
-        zaxis: axis("MSE", [-0.02 * top, top]),
+        zaxis: axis("MSE", [-0.02 * top, 1.03 * top]),
         aspectratio: { x: fit, y: fit, z: 0.75 * fit },
-        annotations: [tag(bowl.best, "bottom", 1), tag(into(line), "your line", -1)],
+        annotations: [
+          tag(bowl.best, "bottom", 1),
+          tag(shown, beyond ? "your line: further out" : "your line", -1),
+        ],
         camera: this.camera,
         hovermode: false,
       },

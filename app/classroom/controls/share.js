@@ -1,38 +1,52 @@
 // Handing a set-up to someone else, as a link or a code.
 
-import { all, byId, verdict } from "lesson/dom.js";
+import { all, announce, byId, verdict } from "lesson/dom.js";
 import { decode, encode } from "lesson/model/link.js";
 import { state, update } from "lesson/model/state.js";
+import { opened, replace, withoutWork } from "lesson/model/work.js";
 
-const report = (tone, text) => verdict(byId("share-status"), tone, text);
+function report(tone, text) {
+  verdict(byId("share-status"), tone, text);
+  byId("share-status").scrollIntoView({ block: "nearest" }); // the dialog is taller than a small phone
+}
 
-function openDialog() {
-  byId("share-code").value = encode(state);
-  byId("share-link").value = new URL(`#${encode(state)}`, location);
+function showCode() {
+  const code = encode(byId("share-work").checked ? state : withoutWork());
+  byId("share-code").value = code;
+  byId("share-link").value = new URL(`#${code}`, location);
+}
+
+function openDialog(pasted = "") {
+  showCode();
+  byId("share-paste").value = pasted;
   report("plain", "");
   byId("share").showModal();
 }
 
-/** Take on the state in a code or a link, and say so if part of it was damaged. */
-export function openCode(code) {
-  const { state: given, unreadable } = decode(code);
-  update(given);
-  if (!unreadable.length) return;
-  openDialog();
-  report("bad", `Part of that link was damaged, and is left out: ${unreadable.join(", ").slice(0, 80)}.`);
-}
-
-byId("share-open").addEventListener("click", openDialog);
-
-byId("share-load").addEventListener("submit", (event) => {
-  event.preventDefault();
-  const code = byId("share-paste").value;
-  if (!code.trim() || decode(code).unreadable.length) {
-    report("bad", "That is not a whole code from this lesson. Copy it again.");
+/** Open a code or a link, or else say what is wrong with it. On a page that is `fresh` there is nothing to undo. */
+export function openCode(code, fresh = false) {
+  let given;
+  try {
+    given = decode(code);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    if (!byId("share").open) openDialog(location.hash.slice(1));
+    report("bad", `That code was not opened, and nothing has changed. ${error.message}`);
     return;
   }
   byId("share").close();
-  openCode(code);
+  if (fresh) return update(opened(given));
+  const { undos } = state;
+  replace("opening a code", opened(given));
+  if (state.undos !== undos) announce("Code opened. Your work is kept, and Undo brings back your line.");
+}
+
+byId("share-open").addEventListener("click", () => openDialog());
+byId("share-work").addEventListener("input", showCode);
+
+byId("share-load").addEventListener("submit", (event) => {
+  event.preventDefault();
+  openCode(byId("share-paste").value);
 });
 
 for (const button of all("[data-copy]")) {

@@ -3,7 +3,7 @@
 import { Bowl, terrain } from "lesson/model/least-squares.js";
 import { rounded } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
-import { readRolls } from "lesson/model/rolls.js";
+import { readRolls } from "lesson/pasting/rolls.js";
 
 /** Wrap a function so that it runs again only when its arguments change. */
 export function remembered(compute) {
@@ -15,15 +15,16 @@ export function remembered(compute) {
   };
 }
 
-export const loadDataset = remembered((name, rolls) => {
-  const data = { ...page.datasets[name] };
-  if (name === "ramp" && rolls) {
-    const { labels, points } = readRolls(rolls);
-    Object.assign(data, {
-      points,
-      labels: labels ?? data.labels,
-      source: `${points.length} rolls of your own.`,
-    });
+/** The data set that a state has chosen. */
+export const datasetOf = ({ data, rolls, shared }) => load(data, { ramp: rolls, shared }[data]);
+
+const load = remembered((name, rolls) => {
+  const data = { ...(page.datasets[name] ?? page.datasets.ramp) };
+  if (rolls) {
+    const { labels, points, titles } = readRolls(rolls);
+    const title = titles.length ? `, under “${titles.join(" ").slice(0, 30)}”` : "";
+    const source = `${points.length} rolls ${name === "ramp" ? "of your own" : "from a code"}${title}.`;
+    Object.assign(data, { points, labels, source });
   }
   const bowl = new Bowl(data.points);
   const { start } = data;

@@ -2,13 +2,12 @@
 
 import { mean } from "lesson/numbers.js";
 
-export const MARGIN = 0.2;
 export const predict = ({ w, b }, x) => w * x + b;
 
 /** The fastest of 0, 0.05 ... 3.00 m/s whose predicted stop, plus the margin, fits. Else 0. */
-export function maxSafeSpeed(line, freeDistance) {
+export function maxSafeSpeed(line, freeDistance, margin) {
   for (let step = 60; step > 0; step--) {
-    if (predict(line, step / 20) + MARGIN <= freeDistance + 1e-9) return step / 20;
+    if (predict(line, step / 20) + margin <= freeDistance + 1e-9) return step / 20;
   }
   return 0;
 }

@@ -1,110 +1,63 @@
-// The state's fields, and how they are written into the link. Anyone can edit a link, so all are checked.
+// The state as a code: the part of the link after "#". People mistype codes, so every part is checked.
 
-import { loadDataset } from "lesson/model/datasets.js";
+import { defaults, fields, readField } from "lesson/model/fields.js";
 import { page } from "lesson/model/page-data.js";
-import { readRolls } from "lesson/model/rolls.js";
 
-export const MAX_STEPS = 20000;
-export const MAX_ROWS = 200;
+const FREE_TEXT = ["rolls", "shared"];
+const LOST_POINT = /(^|[_*])-?0\d/; // 05 for 0.5
+const CUT_NUMBER = /[.,]$/;
 
-// Each reader turns text into a value, or throws a RangeError.
-function checked(value, good) {
-  if (!good) throw new RangeError("Out of range");
-  return value;
-}
-const oneOf =
-  (...options) =>
-  (text) => {
-    const option = options.find((candidate) => String(candidate) === text);
-    return checked(option, option !== undefined);
-  };
-const between = (low, high) => (text) => checked(Number(text), text !== "" && text >= low && text <= high);
-const whole = (low, high) => (text) => checked(between(low, high)(text), Number.isInteger(Number(text)));
-const rows =
-  (...readers) =>
-  (text) => {
-    const cells = (text ? text.split("*") : []).map((row) => row.split("_"));
-    checked(cells, cells.length <= MAX_ROWS && cells.every((row) => row.length === readers.length));
-    return cells.map((row) => row.map((cell, column) => readers[column](cell)));
-  };
-
-const flag = oneOf(false, true);
-const parameter = between(-1e18, 1e18);
-const rate = between(1e-15, 100);
-const speed = oneOf(...page.robot.speeds.slice(1));
-const wall = oneOf(...page.robot.walls);
-const floor = oneOf("dry", "wet");
-const driver = oneOf("line", "safe");
-
-// name: [default, reader]. A default of null comes from the data set.
-const FIELDS = {
-  screen: [
-    page.opening === "ramp" ? "fit" : "crash",
-    oneOf("crash", "fit", "bowl", "descend", "drive", "recap"),
-  ],
-  data: [page.opening, oneOf(...Object.keys(page.datasets))],
-  rolls: ["", (text) => checked(text, readRolls(text))],
-  ask: [null, parameter],
-  // The line as it was last set, and the descent since: [learning rate, scaled, steps] for each leg.
-  w: [null, parameter],
-  b: [null, parameter],
-  legs: [[], rows(rate, flag, whole(1, MAX_STEPS))],
-  rate: [null, rate],
-  scaled: [false, flag],
-  solid: [false, flag],
-  squares: [true, flag],
-  best: [false, flag],
-  speed: [page.robot.speeds[Math.floor(0.75 * page.robot.speeds.length)], speed],
-  wall: [page.robot.walls[1], wall],
-  tries: [[], rows(speed, wall)],
-  guess: [false, flag],
-  helped: [false, flag],
-  beaten: [false, flag],
-  exploded: [false, flag],
-  counted: [0, whole(0, MAX_STEPS)],
-  driver: ["line", driver],
-  floor: ["dry", floor],
-  learned: ["dry", floor],
-  // [driver, floor it learned on, w, b, floor, drives] for each row of the scoreboard.
-  runs: [[], rows(driver, floor, parameter, parameter, floor, whole(1, page.robot.episodes.length))],
-  answers: [[], rows(whole(0, 9), whole(0, 9))],
-};
-
-const written = (value) =>
+export const written = (value) =>
   Array.isArray(value) ? value.map((row) => row.join("_")).join("*") : String(value);
 
-export function defaults({ data = page.opening, rolls = "" } = {}) {
-  const fixed = Object.entries(FIELDS).map(([name, [value]]) => [name, value]);
-  return { ...Object.fromEntries(fixed), ...loadDataset(data, rolls).fresh };
-}
-
-/** The value of one field, or undefined if the text is no good. */
-export function readField(name, text) {
-  try {
-    return Object.hasOwn(FIELDS, name) ? FIELDS[name][1](text) : undefined;
-  } catch (error) {
-    if (error instanceof RangeError) return undefined;
-    throw error;
-  }
-}
-
-/** The screen, and whatever else differs from a fresh page. */
+/** The screen, and whatever else differs from a fresh page. A code that lacks its `end` was cut short. */
 export function encode(state) {
   const usual = defaults(state);
-  const fields = Object.entries(state).map(([name, value]) => [name, written(value)]);
-  return String(
-    new URLSearchParams(fields.filter(([name, text]) => name === "screen" || text !== written(usual[name]))),
-  );
+  const parts = fields
+    .map((name) => [name, written(state[name])])
+    .filter(([name, text]) => name === "screen" || text !== written(usual[name]));
+  return `${new URLSearchParams([["world", page.world], ...parts])}&end`;
 }
 
-/** The `state` in a code or a whole link, and the names of the fields that were `unreadable`. */
-export function decode(code) {
-  const given = {};
-  const unreadable = [];
-  for (const [name, text] of new URLSearchParams(code.trim().split("#").at(-1))) {
-    const value = readField(name, text);
-    if (value === undefined) unreadable.push(name);
-    else given[name] = value;
+function refuse(problem) {
+  throw new RangeError(problem);
+}
+
+function readPart(name, text) {
+  const quoted = `“${`${name}=${text}`.slice(0, 40)}”`;
+  if (!fields.includes(name)) refuse(`“${name.slice(0, 40)}” is no part of a code from this lesson.`);
+  if (!FREE_TEXT.includes(name) && LOST_POINT.test(text)) refuse(`${quoted} seems to lack a decimal point.`);
+  if (!text || (!FREE_TEXT.includes(name) && CUT_NUMBER.test(text))) refuse(`It is cut short at ${quoted}.`);
+  try {
+    return readField(name, text);
+  } catch (error) {
+    if (!(error instanceof RangeError)) throw error;
+    return refuse(`${quoted} is wrong. ${error.message}`);
   }
-  return { state: { ...defaults(given), ...given }, unreadable };
+}
+
+/** The fields that a code or a whole link gives. If any part is bad, throw a RangeError that says which. */
+export function decode(link) {
+  const code = link.trim().replace(/^[^#=]*#|^\w+:\/\/[^#]*#?/, "");
+  if (!code) refuse("It is empty. A code is the part of a link after “#”.");
+  if (code.includes("#")) refuse("It has a stray “#”.");
+  // Phones capitalise what is typed.
+  const parts = [...new URLSearchParams(code)].map(([name, text]) => [name.trim().toLowerCase(), text]);
+  const given = new Map(parts);
+  if (given.size < parts.length) {
+    const [twice] = parts.find(([name], index) => parts.findIndex(([other]) => other === name) < index);
+    refuse(`It has “${twice.slice(0, 40)}” twice.`);
+  }
+  if (given.has("world") ? !given.has("end") : code.endsWith("&"))
+    refuse("It is cut short: its end is missing.");
+  if (given.has("world") && given.get("world").toLowerCase() !== page.world)
+    refuse("It was made for another world, or for other data. Open it in the file that it came from.");
+  const values = Object.fromEntries(
+    parts
+      .filter(([name]) => !["world", "end"].includes(name))
+      .map(([name, text]) => [name, readPart(name, text)]),
+  );
+  if (!Object.keys(values).length) refuse("It holds no set-up.");
+  if (values.data === "shared" && !values.shared) refuse("It names shared rolls, but holds none.");
+  return values;
 }

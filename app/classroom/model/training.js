@@ -1,13 +1,16 @@
 // The chosen data, the learner's line, and the path that descent has taken.
 
-import { loadDataset, remembered } from "lesson/model/datasets.js";
-import { MAX_ROWS, MAX_STEPS } from "lesson/model/link.js";
+import { datasetOf, remembered } from "lesson/model/datasets.js";
+import { MAX_ROWS, MAX_STEPS } from "lesson/model/fields.js";
+import { predict } from "lesson/model/least-squares.js";
 import { state, update } from "lesson/model/state.js";
 
 export const HAND_TARGET = 0.0005;
+const NEARLY_THERE = 10 * HAND_TARGET;
 const OVERFLOW = 1e100;
+const FAR_OFF = 25; // times the error of an untrained line, so misses that are five times as long
 
-export const dataset = () => loadDataset(state.data, state.rolls);
+export const dataset = () => datasetOf(state);
 
 const walk = remembered((data, w, b, legs) => {
   const path = [{ w, b }];
@@ -31,6 +34,7 @@ const walk = remembered((data, w, b, legs) => {
     mse,
     steps: path.length - 1,
     diverging: mse > before * (1 + 1e-9) + noise,
+    farOff: mse > FAR_OFF * data.bowl.mse({ w: 0, b: 0 }) + noise,
     exploded: mse > 1e8 * Math.max(first, data.reach ** 2),
     converged: data.bowl.excess(line) <= 1e-9 * data.bowl.lowest + noise,
     exhausted: path.length > MAX_STEPS || mse >= OVERFLOW || legs.length >= MAX_ROWS,
@@ -39,41 +43,60 @@ const walk = remembered((data, w, b, legs) => {
 
 export const training = () => walk(dataset(), state.w, state.b, state.legs);
 
+/**
+ * Why the line may not choose a speed, in `brief` and in `full`, and whether it `predicts` at all. Undefined if
+ * it may. All but the first reason look only at the line, so it makes no difference how it came about.
+ */
+export function flaw() {
+  const { data, line, diverging, farOff } = training();
+  const flaws = [
+    [diverging, "diverged", "has diverged", false],
+    [farOff, "far off the data", "is far off all the data", false],
+    [line.w <= 0, "it must slope up", "says that going faster takes no more room", true],
+    [predict(line, data.bowl.centre) <= 0, "far too low", "says that a usual stop takes no room", true],
+  ];
+  const [found, brief, full, predicts] = flaws.find(([applies]) => applies) ?? [];
+  return found && { brief, full, predicts };
+}
+
 export function setByHand(changes) {
-  const line = { ...training().line, ...changes };
-  const beaten = state.data === "lesson" && !state.helped && dataset().bowl.mse(line) < HAND_TARGET;
-  update({ ...line, legs: [], beaten: state.beaten || beaten });
+  const { line: before, mse } = training();
+  const line = { ...before, ...changes };
+  const helped = state.helped && mse < NEARLY_THERE; // from further away, the fit is the pupil's own
+  const beaten = state.data === "lesson" && !helped && dataset().bowl.mse(line) < HAND_TARGET;
+  update({ ...line, legs: [], helped, beaten: state.beaten || beaten });
 }
 
-export const reset = () => update({ ...dataset().start, legs: [], helped: false });
+/** The changes that put the line at a point, with no descent behind it. */
+export const lineAt = ({ w, b }) => ({ w, b, legs: [], helped: false });
 
-export function chooseData(name, changes = {}) {
-  const { fresh } = loadDataset(name, changes.rolls ?? state.rolls);
-  update({ data: name, ...fresh, legs: [], helped: false, best: false, ...changes });
+/** The changes that start afresh on a data set. */
+export function freshOn(data, rolls = state.rolls) {
+  const { fresh } = datasetOf({ ...state, data, rolls });
+  return { data, rolls, ...fresh, ...lineAt(fresh), best: false };
 }
 
-/** The legs after so many more steps at the chosen rate. */
-function extended(count) {
-  const [rate, scaled, steps] = state.legs.at(-1) ?? [];
-  return rate === state.rate && scaled === state.scaled
-    ? [...state.legs.slice(0, -1), [rate, scaled, steps + count]]
-    : [...state.legs, [state.rate, state.scaled, count]];
-}
-
-/** Take `count` steps, or stop at the first after which `done(training)` holds. Return whether it does. */
-export function descend(count, done = () => false) {
-  if (training().exhausted) return true;
-  const after = (steps) => walk(dataset(), state.w, state.b, extended(steps));
-  let [low, high] = [1, Math.min(count, MAX_STEPS - training().steps)];
+/**
+ * The changes for `count` more steps from a state, or for as many as it takes until `done(training)` holds.
+ */
+export function descended(from, count, done = () => false) {
+  const { w, b, legs, rate, scaled } = from;
+  const [lastRate, lastScaled, taken] = legs.at(-1) ?? [];
+  const extended = (steps) =>
+    lastRate === rate && lastScaled === scaled
+      ? [...legs.slice(0, -1), [rate, scaled, taken + steps]]
+      : [...legs, [rate, scaled, steps]];
+  const along = (route) => walk(datasetOf(from), w, b, route);
+  const { exhausted, steps } = along(legs);
+  if (exhausted) return {};
+  let [low, high] = [1, Math.min(count, MAX_STEPS - steps)];
   // Once reached, each reason to stop keeps holding, so bisection finds the first such step.
   while (low < high) {
     const middle = Math.floor((low + high) / 2);
-    if (done(after(middle))) high = middle;
+    if (done(along(extended(middle)))) high = middle;
     else low = middle + 1;
   }
-  const { diverging, mse } = after(high);
-  const exploded =
-    state.exploded || (state.data === "lesson" && state.rate === 0.5 && diverging && mse > 100);
-  update({ legs: extended(high), helped: true, exploded });
-  return done(training());
+  const { diverging, mse } = along(extended(high));
+  const exploded = from.exploded || (from.data === "lesson" && rate === 0.5 && diverging && mse > 100);
+  return { legs: extended(high), helped: true, exploded };
 }

@@ -2,14 +2,15 @@
 
 import { Chart, cross, dot, label, padded, segment } from "lesson/charts/chart.js";
 import { byId, html, show, verdict } from "lesson/dom.js";
-import { MAX_ROWS } from "lesson/model/link.js";
+import { MAX_ROWS } from "lesson/model/fields.js";
 import { format, metres, metresPerSecond } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
 import { replay } from "lesson/model/replay.js";
 import { describe, Scene } from "lesson/charts/scene.js";
 import { state, update } from "lesson/model/state.js";
+import { replace } from "lesson/model/work.js";
 
-const { speeds, walls, readings, bias } = page.robot;
+const { speeds, walls, readings, bias, noisy } = page.robot;
 const table = new Map(page.datasets[page.robot.data].points);
 const scene = new Scene(byId("crash-scene"));
 const chart = new Chart(byId("tries-chart"));
@@ -23,21 +24,42 @@ function attempt([speed, wall], number) {
 
 byId("speed").max = speeds.at(-1);
 byId("wall").append(...walls.map((wall) => html("option", { value: wall }, `${format(wall)} m`)));
-byId("clear-tries").addEventListener("click", () => update({ tries: [] }));
+byId("clear-tries").addEventListener("click", () => replace("clearing your tries", { tries: [] }));
 byId("brake").addEventListener("click", () => {
-  scene.finish?.();
-  const earlier = state.tries.length < MAX_ROWS ? state.tries : [];
-  const chosen = [state.speed, state.wall];
-  verdict(byId("crash-verdict"), "plain", "Braking…");
-  scene.play(attempt(chosen, earlier.length), state.wall, () => update({ tries: [...earlier, chosen] }));
+  update({ tries: [...state.tries, [state.speed, state.wall]], motion: "braking" });
+  scene.play(state.tries.map(attempt).at(-1), state.wall);
 });
 
+/** Why the sensor's readings are not the true distances. */
+function sensorNote() {
+  const errors = [
+    bias && `reads everything ${metres(Math.abs(bias))} too ${bias > 0 ? "long" : "short"} (its bias)`,
+    noisy && "is a little off at random each time (its noise)",
+  ].filter(Boolean);
+  return errors.length
+    ? `The scene shows true distances. The chart and table use the sensor, which ${errors.join(" and ")}.`
+    : "";
+}
+
+function listTries(tries) {
+  const item = ({ speed, free, crashed }) =>
+    html(
+      "li",
+      { "data-tone": crashed ? "bad" : "good" },
+      `${metresPerSecond(speed)}, wall ${format(free)} m`,
+    );
+  byId("tries").replaceChildren(...tries.map(item).reverse());
+}
+
 function drawTries(tries) {
-  const wall = state.wall + bias;
+  const faced = [...new Set([state.wall, ...tries.map(({ free }) => free)])];
   const known = state.guess ? [...table] : [];
   const across = { range: padded(speeds), title: "Speed (m/s)" };
   const up = {
-    range: padded([wall, ...table.values(), ...tries.map(({ reading }) => reading)], 0.2),
+    range: padded(
+      [Math.max(...faced) + bias, ...table.values(), ...tries.map(({ reading }) => reading)],
+      0.2,
+    ),
     title: "Sensor's distance (m)",
   };
   const crashes = tries.filter(({ crashed }) => crashed).length;
@@ -46,18 +68,20 @@ function drawTries(tries) {
     up,
     `Distance against speed for ${tries.length} tries, of which ${crashes} crashed.`,
     (x, y, area) => [
-      segment(area.left, y(wall), area.right, y(wall), "brake-line"),
+      ...faced.flatMap((wall) => [
+        segment(area.left, y(wall + bias), area.right, y(wall + bias), "brake-line"),
+        label(
+          area.left + 0.4 * area.unit,
+          y(wall + bias) - 0.3 * area.unit,
+          `${format(wall)} m wall`,
+          "start tick",
+        ),
+      ]),
       label(
-        area.left + 0.4 * area.unit,
-        y(wall) - 0.4 * area.unit,
-        `wall reads ${metres(wall)}`,
-        "start tick",
-      ),
-      label(
-        area.left + 0.4 * area.unit,
-        area.top + area.unit,
+        area.right - 0.4 * area.unit,
+        area.bottom - 0.4 * area.unit,
         `● safe   ✕ crash${state.guess ? "   ○ table" : ""}`,
-        "start halo",
+        "end halo",
       ),
       ...(state.guess ? [segment(x(0), y(0), x(x.range[1]), y(x.range[1]), "your-line")] : []),
       ...known.flatMap(([speed, distance]) => [
@@ -86,7 +110,7 @@ function drawTable() {
   const worst = Math.max(...[...table].map(([speed, distance]) => Math.abs(speed - distance)));
   show(byId("crash"), {
     speed: metresPerSecond(state.speed),
-    bias: bias ? `its sensor reads ${metres(Math.abs(bias))} ${bias > 0 ? "long" : "short"}` : "",
+    sensor: sensorNote(),
     lookup: table.has(state.speed)
       ? `This speed is in the table. But try one in between: it has only ${table.size} entries.`
       : `Not for ${metresPerSecond(state.speed)}: a table is silent about every speed that nobody measured.`,
@@ -96,18 +120,26 @@ function drawTable() {
   });
 }
 
+/** The last try. Its verdict stays until the next, whatever is chosen meanwhile. */
+function drawStage(last) {
+  const status = byId("crash-verdict");
+  if (state.motion === "braking") return verdict(status, "plain", "Braking…");
+  if (last?.free === state.wall) scene.draw(last, state.wall, 1);
+  else scene.draw(attempt([state.speed, state.wall], 0), state.wall, 0);
+  if (!last) return verdict(status, "plain", "Will it stop in time? Make your prediction, then brake.");
+  const safe = last.outcome === "safe";
+  const setUp = `That was from ${metresPerSecond(last.speed)}, with the wall at ${format(last.free)} m.`;
+  const reading = safe ? ` The sensor read the slide as ${metres(last.reading)}.` : "";
+  const full = state.tries.length >= MAX_ROWS ? " Clear your tries to make more." : "";
+  verdict(status, safe ? "good" : "bad", `${describe(last)} ${setUp}${reading}${full}`);
+}
+
 export function drawCrash() {
-  const tries = state.tries.map(attempt);
+  // The last try is in the state already, but to show it while the robot slides would give the end away.
+  const tries = state.tries.map(attempt).slice(0, state.motion === "braking" ? -1 : undefined);
+  byId("brake").disabled = state.tries.length >= MAX_ROWS;
   drawTable();
+  listTries(tries);
+  drawStage(tries.at(-1));
   drawTries(tries);
-  if (scene.finish) return;
-  const last = tries.at(-1);
-  if (last?.speed === state.speed && last.free === state.wall) {
-    const reading = last.outcome === "safe" ? ` Its sensor read ${metres(last.reading)}.` : "";
-    verdict(byId("crash-verdict"), last.outcome === "safe" ? "good" : "bad", describe(last) + reading);
-    scene.draw(last, state.wall, 1);
-  } else {
-    verdict(byId("crash-verdict"), "plain", "Will it stop in time? Make your prediction, then brake.");
-    scene.draw(attempt([state.speed, state.wall], tries.length), state.wall, 0);
-  }
 }

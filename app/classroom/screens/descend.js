@@ -1,91 +1,98 @@
 // Screen 4: gradient descent, a step at a time or running.
 
-import { bindChallenges, drawChallenges, pauseBelow } from "lesson/controls/challenges.js";
+import { CRAWL, crawling, otherCount } from "lesson/model/challenges.js";
+import { drawChallenges } from "lesson/controls/challenges.js";
 import { contourMap } from "lesson/charts/contour-map.js";
 import { all, byId, html, reducedMotion, setText, verdict } from "lesson/dom.js";
 import { errorChart } from "lesson/charts/error-chart.js";
 import { lineChart } from "lesson/charts/line-chart.js";
-import { MAX_STEPS } from "lesson/model/link.js";
+import { MAX_STEPS } from "lesson/model/fields.js";
 import { format, rounded } from "lesson/numbers.js";
-import { follow, state, update } from "lesson/model/state.js";
+import { follow } from "lesson/controls/inputs.js";
+import { state, update } from "lesson/model/state.js";
 import { Surface } from "lesson/charts/surface.js";
-import { descend, reset, training } from "lesson/model/training.js";
+import { dataset, descended, lineAt, training } from "lesson/model/training.js";
+import { replace } from "lesson/model/work.js";
 
 const drawMap = contourMap(byId("descend-map"));
 const surface = new Surface(byId("descend-surface"));
 const drawLine = lineChart(byId("descend-chart"));
 const drawError = errorChart(byId("error-chart"));
 const slider = byId("rate-slider");
-let request = null; // of the next frame, while running
-
-function pause() {
-  cancelAnimationFrame(request);
-  request = null;
-}
+let request; // of the next frame
 
 /** Run slowly at first, when each step is worth seeing, and ever faster along the valley. */
 function run() {
-  const startedAbove = training().mse >= pauseBelow();
-  const done = ({ converged, exploded, diverging, mse }) =>
-    converged || (exploded && diverging) || (startedAbove && mse < pauseBelow());
+  // A run pauses where the third challenge can be read off.
+  const startedAbove = training().mse >= CRAWL.target;
+  const done = ({ converged, exploded, diverging, exhausted, mse }) =>
+    converged || exhausted || (exploded && diverging) || (startedAbove && crawling() && mse < CRAWL.target);
   let [taken, owed, last] = [0, 1, performance.now()];
   const tick = () => {
+    if (state.motion !== "descent") return;
     const now = performance.now();
     const perSecond = training().diverging ? Math.max(5, taken / 5) : Math.max(4, taken);
     owed += reducedMotion() ? MAX_STEPS : (perSecond * Math.min(now - last, 200)) / 1000;
     const count = Math.floor(owed);
     [taken, owed, last] = [taken + count, owed - count, now];
     request = requestAnimationFrame(tick);
-    if (state.screen !== "descend" || (count && descend(count, done))) {
-      pause();
-      update();
-    }
+    if (!count) return;
+    update(descended(state, count, done));
+    if (done(training())) update({ motion: null });
   };
+  cancelAnimationFrame(request);
+  update({ motion: "descent" });
   tick();
 }
 
-function onPress(id, action) {
-  byId(id).addEventListener("click", () => {
-    const wasRunning = request !== null;
-    pause();
-    action(wasRunning);
-    update();
-    byId("path").scrollIntoView({ block: "nearest" });
-  });
-}
-onPress("run", (wasRunning) => wasRunning || run());
-onPress("step", () => descend(1));
-onPress("reset", () => reset());
+byId("run").addEventListener("click", () => (state.motion ? update({ motion: null }) : run()));
+byId("step").addEventListener("click", () => update({ ...descended(state, 1), motion: null }));
+byId("reset").addEventListener("click", () => replace("resetting the line", lineAt(dataset().start)));
 slider.addEventListener("input", () => update({ rate: rounded(10 ** slider.value, 2) }));
 follow(slider, () => Math.log10(state.rate));
 byId("rates").addEventListener(
   "click",
   ({ target }) => target.value && update({ rate: Number(target.value) }),
 );
-bindChallenges(pause);
 
 function progress() {
-  const { steps, mse, diverging, converged, exhausted } = training();
-  if (diverging)
-    return [
+  const { steps, mse, diverging, farOff, converged, exhausted } = training();
+  const cases = [
+    [
+      diverging,
       "bad",
       "Diverging! Each step jumps across the valley and lands higher. Reset, and lower the rate.",
-    ];
-  if (converged) return ["good", "At the bottom. The ground is flat here, so this is the best line."];
-  if (exhausted)
-    return [
+    ],
+    [
+      exhausted && !converged,
       "bad",
       "That is all the steps this page will take. Reset, then raise the rate or scale the input.",
-    ];
-  if (request === null && mse < pauseBelow())
-    return ["good", `The MSE is under ${pauseBelow()}. How many steps did that take?`];
-  if (state.scaled)
-    return [
+    ],
+    [
+      farOff,
+      "bad",
+      "This line is far off all the data, so it predicts nothing. Reset, or run at a low rate.",
+    ],
+    [converged, "good", "At the bottom. The ground is flat here, so this is the best line."],
+    [
+      crawling() && otherCount(),
+      "plain",
+      `This run does not count for challenge 3: ${otherCount()}. Press Set up 0.01.`,
+    ],
+    [
+      !state.motion && crawling() && mse < CRAWL.target,
+      "good",
+      `The MSE is under ${CRAWL.target}. How many steps did that take?`,
+    ],
+    [
+      state.scaled,
       "plain",
       "Scaled: the input has its mean taken away and is divided by its spread. The bowl is now round.",
-    ];
-  if (steps) return ["plain", "The path drops into the valley, then crawls along it."];
-  return ["plain", "Press Step to take one step downhill from your line, or Reset to start from scratch."];
+    ],
+    [steps, "plain", "The path drops into the valley, then crawls along it."],
+    [true, "plain", "Press Step to take one step downhill from your line, or Reset to start from scratch."],
+  ];
+  return cases.find(([applies]) => applies).slice(1);
 }
 
 function drawRates({ rates, terrains }) {
@@ -108,7 +115,7 @@ function drawRates({ rates, terrains }) {
 
 export function drawDescend() {
   const { data } = training();
-  setText(byId("run"), request === null ? "Run" : "Pause");
+  setText(byId("run"), state.motion ? "Pause" : "Run");
   setText(byId("reset"), `Reset to (${data.start.w}, ${data.start.b})`);
   verdict(byId("descend-verdict"), ...progress());
   drawRates(data);

@@ -1,135 +1,125 @@
 // Screen 5: the line, or the safe policy, chooses the speed.
 
-import { Chart, cross, dot, padded } from "lesson/charts/chart.js";
-import { byId, html, setText, show, verdict } from "lesson/dom.js";
-import { MAX_STEPS } from "lesson/model/link.js";
+import { againstRival } from "lesson/model/challenges.js";
+import { byId, setText, show, verdict } from "lesson/dom.js";
+import { lineSliders } from "lesson/controls/line-sliders.js";
 import { format, metres, metresPerSecond } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
-import { lineText } from "lesson/controls/readouts.js";
 import { replay } from "lesson/model/replay.js";
-import { driven, results } from "lesson/model/runs.js";
+import { boardIsFull, driven, rival, scoreboard, watchedDrive } from "lesson/model/runs.js";
 import { describe, Scene } from "lesson/charts/scene.js";
+import { drawScoreboard, driverName } from "lesson/controls/scoreboard.js";
 import { state, update } from "lesson/model/state.js";
-import { chooseData, dataset, descend, training } from "lesson/model/training.js";
+import { tradeOff } from "lesson/charts/trade-off.js";
+import { flaw, training } from "lesson/model/training.js";
+import { wallsChart } from "lesson/charts/walls-chart.js";
 
 const { episodes, speeds, risk, measured, proven } = page.robot;
 const span = Math.max(...episodes.map(({ free }) => free));
 const scene = new Scene(byId("drive-scene"));
-const chart = new Chart(byId("drive-chart"));
-
-/** The drive worth watching: the latest, or of a whole run the hardest crash, or else the closest call. */
-function featured({ drives }) {
-  const danger = ({ crashed, end, free }) => (crashed ? 1 + end.speed : end.position - free);
-  return drives.length < episodes.length
-    ? drives.at(-1)
-    : drives.reduce((worst, next) => (danger(next) > danger(worst) ? next : worst));
-}
+const drawWalls = wallsChart(byId("drive-chart"));
+const drawTradeOff = tradeOff(byId("trade-chart"));
+const fitSliders = lineSliders(byId("drive"), 2); // the wet floor needs a line far from the best one
 
 function drive(everything) {
-  scene.finish?.();
-  const runs = driven(everything);
-  verdict(byId("drive-verdict"), "plain", "Braking…");
-  scene.play(featured(results(runs.at(-1))), span, () => update({ runs }));
-}
-
-function train(steps) {
-  chooseData(dataset().robot ? state.data : page.robot.data, { w: 0, b: 0, scaled: false });
-  descend(steps, ({ converged }) => converged);
+  update({ ...driven(everything), motion: "braking" });
+  scene.play(watchedDrive(scoreboard().find(({ watched }) => watched)), span);
 }
 
 byId("drive-once").addEventListener("click", () => drive(false));
 byId("drive-all").addEventListener("click", () => drive(true));
-byId("half-train").addEventListener("click", () => train(1));
-byId("train").addEventListener("click", () => train(MAX_STEPS));
 byId("measure-again").addEventListener("click", () => update({ learned: state.floor }));
-byId("clear-runs").addEventListener("click", () => update({ runs: [] }));
 
-/** Why the learner's line may not drive, if there is a reason. */
+/** Why the chosen driver may not drive, if there is a reason. */
 function objection() {
-  const { data, line, diverging } = training();
+  if (boardIsFull()) return "The scoreboard is full. Clear it to try more drivers.";
   if (state.driver !== "line") return "";
-  if (!data.robot) return "This line is not about the robot. Train one on its stops.";
-  const unusable = diverging || Math.hypot(line.w, line.b) > 1e9;
-  return unusable ? "This line diverged, so it is no model and may not drive. Train a new one." : "";
+  if (!training().data.robot) return "This line is not about the robot. Train one on its stops.";
+  return flaw() ? `This line ${flaw().full}, so it may not drive. Train it.` : "";
 }
 
-/** What the run shows, and what to try next. */
+/** What the chosen driver's run shows, and what to try next. */
 function advice(run) {
-  if (!run) return "Try a line trained for 1 step, then a fully trained one. Then wet the floor.";
-  const { drives, crashes, meanSpeed, driver, learned, floor } = run;
+  const { driver, learned, floor } = state;
+  if (!run && driver === "safe") return "Drive 100 with the policy, on the dry floor and on the wet one.";
+  if (!run) return "Drive 100 with this line. Is one step from (0, 0) enough training?";
+  const { complete, crashes, meanSpeed } = run;
   const cases = [
-    [!crashes && drives.length < episodes.length, "So far, so good. But a few drives prove little: try 100."],
+    [!crashes && !complete, "So far, so good. But a few drives prove little: try 100."],
     [!crashes && meanSpeed < speeds.at(-1) / 10, "No crashes, but it hardly moves. It should be quick too."],
     [!crashes && floor === "dry", "No crashes. What if the floor gets wet?"],
     [!crashes, "No crashes: it slows down enough for this floor."],
     [driver === "safe" && learned === floor, "A small risk is not no risk."],
     [driver === "safe", "Its promise holds only for the floor it measured. Measure again."],
-    [floor === "wet", "The line has never seen a wet floor. Does the safe policy do better?"],
-    [training().converged, "Even the best line is too short for some stops. Try the safe policy."],
-    [true, "This line expects shorter stops than the robot makes. Train it more."],
+    [floor === "wet" && training().steps, "It learned from dry stops. Does the safe policy do better?"],
+    [floor === "wet", "Wet stops are longer. Try a steeper line, or more margin."],
+    [training().converged, "Even the best line is too short for some stops. Add margin."],
+    [true, "It expects shorter stops than the robot makes. Train it more."],
   ];
   return cases.find(([applies]) => applies)[1];
 }
 
-function drawScoreboard(runs) {
-  const row = ({ driver, learned, line, floor, safe, crashes, meanSpeed, current }) => {
-    const name = driver === "line" ? lineText(line, "v", 2).replace(" × ", "") : `Safe, learned ${learned}`;
-    const cells = [
-      html("td", {}, floor),
-      html("td", {}, safe),
-      html("td", crashes ? { class: "limit" } : {}, crashes),
-      html("td", {}, meanSpeed.toFixed(2)),
-    ];
-    return html("tr", current ? { class: "found" } : {}, html("th", { scope: "row" }, name), ...cells);
-  };
-  byId("scoreboard").replaceChildren(...runs.toReversed().map(row));
-}
-
-function drawDrives(run) {
-  const tally = `● ${run?.safe ?? 0} safe   ✕ ${run?.crashes ?? 0} crashed`;
-  show(byId("drive"), { tally });
-  const across = { range: padded([span]), title: "True distance to the wall (m)" };
-  const up = { range: padded(speeds, 0.1), title: "Speed (m/s)" };
-  chart.draw(across, up, `The speed chosen for each wall: ${tally}.`, (x, y, { unit }) =>
-    (run?.drives ?? []).map(({ free, speed, crashed }) =>
-      crashed ? cross(x(free), y(speed), 0.24 * unit) : dot(x(free), y(speed), "safe"),
-    ),
-  );
-}
-
-function drawScene(run) {
-  if (!run) {
-    verdict(
-      byId("drive-verdict"),
-      "plain",
-      "Each drive has a wall at a new distance. The driver knows only what the sensor reads.",
-    );
-    scene.draw(replay(state.floor, 0, 0, episodes[0].free), span, 0);
-    return;
+/** The words about the chosen driver. */
+function driverTexts() {
+  if (state.driver === "line") {
+    return {
+      heading: "Now your line drives",
+      rule: `It picks the fastest speed whose predicted stop leaves ${format(state.margin)} m to spare. Would you ride with it?`,
+    };
   }
-  const shown = featured(run);
-  const which =
-    run.drives.length < episodes.length ? "" : `${run.crashes ? "Worst" : "Closest"} of ${episodes.length}: `;
+  const estimate = proven[state.learned]
+    ? ""
+    : " That is an estimate: too few stops stand behind it for a proof.";
+  return {
+    heading: "Now the safe policy drives",
+    rule: "It picks the fastest speed at which even a rare, long slide ends before the wall. Would you ride with it?",
+    policy: `It allows for the longest slides among ${format(measured)} stops on the ${state.learned} floor, to keep its risk under ${format(100 * risk)}%.${estimate}`,
+  };
+}
+
+/** The drive on show. Its verdict stays until the next drive, whatever is chosen meanwhile. */
+function drawStage(run) {
+  const status = byId("drive-verdict");
+  show(byId("drive"), {
+    tally: `● ${run?.safe ?? 0} safe   ✕ ${run?.crashes ?? 0} crashed`,
+    watched: run ? `${driverName(run)}, ${run.floor} floor` : "",
+    wallsKey: run?.floor === "wet" ? "gold: ★'s speeds" : "",
+  });
+  if (state.motion === "braking") return verdict(status, "plain", "Braking…");
+  const shown = run && watchedDrive(run);
+  if (shown?.floor === state.floor) scene.draw(shown, span, 1);
+  else scene.draw(replay(state.floor, 0, 0, episodes[0].free), span, 0);
+  if (!shown)
+    return verdict(
+      status,
+      "plain",
+      "Each drive has a new wall. The driver knows only what the sensor reads.",
+    );
+  const which = shown.wall
+    ? `Wall ${shown.wall}`
+    : `${run.crashes ? "Worst" : "Closest"} of ${episodes.length}`;
   const capped = shown.allowed > shown.speed ? ", its top speed" : "";
-  const choice = `${which}${which ? "it" : "It"} read ${metres(shown.reading)} and chose ${metresPerSecond(shown.speed)}${capped}.`;
-  verdict(byId("drive-verdict"), shown.outcome === "safe" ? "good" : "bad", `${choice} ${describe(shown)}`);
-  scene.draw(shown, span, 1);
+  const choice = `${which}: it read ${metres(shown.reading)} (truly ${metres(shown.free)}) and chose ${metresPerSecond(shown.speed)}${capped}.`;
+  verdict(status, shown.outcome === "safe" ? "good" : "bad", `${choice} ${describe(shown)}`);
 }
 
 export function drawDrive() {
-  const runs = state.runs.map(results);
-  const run = runs.find(({ current }) => current);
-  const { line, steps } = training();
-  const driver = {
-    line: `distance = ${lineText(line, "speed", 3)}, ${steps ? `after ${format(steps, 9)} step${steps > 1 ? "s" : ""}` : "set by hand"}.`,
-    safe: `Allows for the longest slides among ${format(measured)} stops on the ${state.learned} floor, to keep its risk under ${format(100 * risk)}%.${proven[state.learned] ? "" : " That is an estimate: too few stops stand behind it for a proof."}`,
-  }[state.driver];
-  show(byId("drive"), { driver: objection() || driver });
+  const runs = scoreboard();
+  const watched = runs.find((run) => run.watched);
+  const crashes = rival.crashes ? `at most ${rival.crashes} crashing` : "no crash";
+  show(byId("drive"), {
+    ...driverTexts(),
+    rival: `over ${metresPerSecond(rival.meanSpeed)} with ${crashes}`,
+  });
   byId("line-options").hidden = state.driver !== "line";
   byId("safe-options").hidden = state.driver !== "safe";
+  byId("line-settings").disabled = !training().data.robot;
   byId("drive-once").disabled = byId("drive-all").disabled = Boolean(objection());
-  setText(byId("drive-advice"), advice(run));
+  setText(byId("drive-advice"), objection() || advice(runs.find(({ chosen }) => chosen)));
+  verdict(byId("challenge-wet"), ...againstRival());
+  fitSliders();
   drawScoreboard(runs);
-  drawDrives(run);
-  if (!scene.finish) drawScene(run);
+  drawStage(watched);
+  drawTradeOff(runs);
+  drawWalls(watched);
 }

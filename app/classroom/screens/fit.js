@@ -1,5 +1,6 @@
 // Screen 2: fit a line by hand.
 
+import { underHandTarget } from "lesson/model/challenges.js";
 import { all, byId, setText } from "lesson/dom.js";
 import { lineChart } from "lesson/charts/line-chart.js";
 import { lineSliders } from "lesson/controls/line-sliders.js";
@@ -16,6 +17,11 @@ const PRAISE = [
   [Infinity, "A miss is prediction − measurement. Shrink the biggest first."],
 ];
 
+const challenge = () =>
+  state.beaten
+    ? `✓ Under ${HAND_TARGET}, and the first challenge is yours.`
+    : `Under ${HAND_TARGET}, but not by hand: the computer found this line. For the challenge, drag it well away and bring it back yourself.`;
+
 export function drawFit() {
   const { data, mse } = training();
   drawChart();
@@ -24,11 +30,8 @@ export function drawFit() {
   const floor = data.bowl.lowest + 1e-9 * data.reach ** 2;
   const closeness = 1 - Math.log(mse / floor) / Math.log((floor + data.reach ** 2) / floor);
   byId("fit-meter").style.width = `${100 * clamp(closeness, 0.01, 1)}%`;
-  const won = state.data === "lesson" && state.beaten && !state.helped && mse < HAND_TARGET;
   setText(
     byId("fit-verdict"),
-    won
-      ? `✓ Under ${HAND_TARGET} by hand: the first challenge is yours.`
-      : PRAISE.find(([ratio]) => mse <= ratio * floor)[1],
+    underHandTarget() ? challenge() : PRAISE.find(([ratio]) => mse <= ratio * floor)[1],
   );
 }

@@ -1,7 +1,8 @@
 // The last screen: a self-check in which every answer, right or wrong, gets its reason.
 
 import { byId, html, show, verdict } from "lesson/dom.js";
-import { follow, state, update } from "lesson/model/state.js";
+import { follow } from "lesson/controls/inputs.js";
+import { state, update } from "lesson/model/state.js";
 
 // [question, index of the right choice, [choice, reason]...]
 const QUESTIONS = [

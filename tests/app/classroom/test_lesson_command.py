@@ -3,16 +3,16 @@ import re
 from pathlib import Path
 
 import pytest
-from built_lesson import lesson_data
+from built_lesson import PLOTLY, lesson_data
 
 from brakelab.app.classroom import page
 from brakelab.app.classroom.rolls import read_rolls
 from brakelab.learning import InputError
+from brakelab.worlds import load_world
 
 SHIPPED = Path(__file__).resolve().parents[3] / "docs" / "lesson.html"
 REBUILD = "Rebuild it with: brakelab lesson -o docs/lesson.html --force"
 DATA = re.compile(r'(?<=id="page-data">).*?(?=</script>)')
-PLOTLY = re.compile(r'(?<=id="plotly">).*?(?=</script>)', re.DOTALL)
 # PyBullet builds differ in their last digits, which can tip a rounding or a speed on the 0.05 grid.
 TOLERANCES = {"seconds": 0.02, "position": 0.005, "speed": 0.021, "wheel": 0.21, "safe": 0.051}
 ROLLS = [(1, 30.5), (2, 61), (5, 149.5)]
@@ -36,6 +36,13 @@ def test_the_shipped_page_is_current():
     assert same_sources, REBUILD
     assert list(differences(*(json.loads(DATA.search(text)[0]) for text in pages)))[:5] == [], REBUILD
     assert max(len(text.encode()) for text in pages) < 8_000_000
+
+
+def test_a_page_knows_its_own_world_seed_and_data():
+    lesson, rolls = load_world("lesson"), page.EXAMPLE_ROLLS
+    others = [(load_world("lesson", ["robot.max_speed=1"]), None, 0), (lesson, rolls, 0), (lesson, None, 1)]
+    assert len({page.fingerprint(*built) for built in [(lesson, None, 0), *others]}) == 4
+    assert page.fingerprint(lesson, None, 0) == "4a38c8", "Codes that were handed out would no longer open"
 
 
 def test_the_command_writes_a_page_for_another_world_with_the_class_s_data(cli, tmp_path):
@@ -75,6 +82,10 @@ def test_bad_input_leaves_no_page(cli, tmp_path, arguments, message):
         ("team,books,distance_cm\nA,1,30.5\nB,2,61\nA,5,149.5", {}),
         ("Books,Roll 1,Roll 2,Mean\n1,30.5,,30.5\n2,,61,61\n5,149.5,,149.5", {}),
         ("Books,Roll 1,Roll 2\n1,9,30.5\n2,9,61\n5,9,149.5", {"y_column": "Roll 2"}),
+        ("Trial,Stack,Far\n1,1,30.5\n2,2,61\n3,5,149.5", {}),
+        ('"","distance.rolled","start.mark"\n"1",30.5,1\n"2",61,2\n"3",149.5,5', {}),
+        ("Books,Distance,Distance 2\n1,30.5,\n2,,61\n5,149.5,", {}),
+        ("Books,Roll 1 (cm),Roll 2 (m)\n1,30.5,\n2,,0.61\n5,,1.495", {}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"x_column": "q"}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"y_column": "1"}),
         ("p,q,r\n0,30.5,1\n0,61,2\n0,149.5,5", {"x_column": "r", "y_column": "q"}),
@@ -95,6 +106,7 @@ def test_each_numbered_roll_is_a_point(tmp_path):
     [
         ("p,q,r\n1,2,3\n4,5,6", "`x_column`"),
         ("books,cm\n1,30\n2,far\n3,90", "row 3"),
+        ("Books,Roll 1 (cm),Roll 2 (tiles)\n1,30,1\n2,60,2", "different units"),
         ("books,cm\n2,30\n2,31", "two different"),
         ("books,cm\n1,1e9\n2,3", "larger unit"),
         pytest.param("books,cm\n" + "1,2\n3,4\n" * 1001, "2,002 points", id="long"),
