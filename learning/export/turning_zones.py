@@ -12,6 +12,7 @@ from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.sweeps.swept_areas import Range, SweptAreas, polygon_around
 
 CREEP = 0.1  # m/s: a band of its own lets the robot edge toward an obstacle, and away from it
+UNSTEADY = 0.02  # rad: a robot that is slowing slips differently, and may swing so much farther
 WIDEST = 3.5  # times its lower edge: a wider band of turn rates is split
 
 
@@ -22,6 +23,7 @@ def turning_zones(
     top = min(clearance.top_speed, areas.speeds[-1])
     reverse, sharpest = min(clearance.top_speed, -areas.speeds[0]), areas.turn_rates[-1]
     corners, padding = robot.footprint.outline
+    padding += UNSTEADY * robot.footprint.radius
 
     def polygon(speeds: Range, turn_rates: Range) -> list[list[float]]:
         # The robot may be anywhere from rest up to its command, or still slowing from a stronger one.

@@ -87,11 +87,14 @@ def test_a_carrier_can_be_driven_and_stops_inside_its_zones(cli, drive, brake):
                 assert not passes(speed, turn, [(point.real, point.imag)])
 
 
-def test_a_slowing_robot_stops_inside_the_zone_of_its_command(cli):
-    world = carrier("differential", deceleration=1.15, latency=0.1)
+@pytest.mark.parametrize(
+    ("drive", "brake"), [("differential", {"deceleration": 1.15, "latency": 0.1}), ("skid", {"torque": 1.8})]
+)
+def test_a_slowing_robot_stops_inside_the_zone_of_its_command(cli, drive, brake):
+    world = carrier(drive, **brake)
     zones = zones_of(simulated_model(world))
     with Simulator(world) as simulator:
-        for goal, ticks in [((0.1, 1.0), 12), ((1.6, 0.0), 6), ((-0.1, -0.3), 14)]:
+        for goal, ticks in [((0.35, 1.0), 10), ((1.6, 0.0), 6), ((-0.1, -0.3), 14)]:
             command = np.array([1.6, 1.0])
             drive = simulator.steer(draws.typical(world), *command)
             for _ in range(ticks):
