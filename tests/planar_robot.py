@@ -5,12 +5,17 @@ Loads are those of equal springs.
 """
 
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 from scipy.integrate import solve_ivp
 from scipy.optimize import root
 
 G, SMOOTH = 9.81, 1e-4
+
+
+class NoReferenceError(Exception):
+    """The model found no steady turn, or its solver stalled."""
 
 
 @dataclass
@@ -67,8 +72,8 @@ class PlanarRobot:
             spins * self.radius**2 / self.spin_inertia,
         )
 
-    def steady(self, speed, turn):
-        """The velocity and the tyres' speeds of a steady turn."""
+    def steady(self, speed, turn, near=None):
+        """The velocity and the tyres' speeds of a steady turn. Where there are two, `near` picks one."""
         forward, xs = speed + turn * self.origin.imag, self.places.real
         top, rolling = forward, forward - turn * self.places.imag
         if np.ptp(xs) == 0 or not turn:
@@ -86,10 +91,13 @@ class PlanarRobot:
 
         half = np.ptp(xs) / 2
         slips = [-half, half, 0.0]
-        for share in np.linspace(0, 1, 40):  # from a spin on the spot up to speed
+        if near:
+            slips = [*((near[1] - rolling)[:2] / turn), near[0].imag / turn]
+        for share in [1] if near else np.linspace(0, 1, 40):  # from a spin on the spot up to speed
             forward, rolling = share * top, share * top - turn * self.places.imag
             slips = (found := root(misses, slips)).x
-        assert np.abs(found.fun).max() < 1e-6
+        if np.abs(found.fun).max() > 1e-6:
+            raise NoReferenceError
         return state(found.x)
 
     def targets(self, time, start, turn):
@@ -108,11 +116,15 @@ class PlanarRobot:
         mean = start.mean()
         return mean * rest(mean, self.deceleration) + (start - mean) * rest(turn, self.turn_deceleration)
 
-    def stop(self, speed, turn):
+    def stop(self, speed, turn, near=None):
         """The origin's place and heading at rest, and the length of its path."""
-        velocity, start = self.steady(speed, turn)
+        velocity, start = self.steady(speed, turn, near)
+
+        calls = count()
 
         def change(time, state):
+            if next(calls) > 30_000:
+                raise NoReferenceError
             velocity, turn_now, heading, tyres = complex(*state[:2]), state[2], state[3], state[7:]
             lag = self.targets(time, start, turn) - tyres
             most = (self.torque + self.damping * abs(tyres) / self.radius) / self.radius

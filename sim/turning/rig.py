@@ -48,7 +48,7 @@ class Rig(Solver):
     hinged along the floor, and each pair carries the roll of its own slice, as equal springs would make it.
     """
 
-    tolerance = 5e-5
+    tolerance = 1e-5
 
     def __init__(self, body: Body, deck: Deck, direction: float) -> None:
         super().__init__()

@@ -12,7 +12,7 @@ from brakelab.sim.turning.rig import ASKEW, LIFTING
 FIRST, SHORTEST = 0.02, 1e-3  # s
 LEANING_STEP = 5e-4  # s
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
-SPEED_TOLERANCE = 2e-3  # share of the speed by which one step and two halves may differ
+SPEED_TOLERANCE = 1.5e-3  # share of the speed by which one step and two halves may differ
 DRIFT_TOLERANCE, KINK_TOLERANCE = 2e-4, 1e-3  # m
 JUMP = 0.25  # share of a jump in the accelerations that counts as an error
 SWING, STEERED = 0.3, 0.04  # s

@@ -9,7 +9,7 @@ import numpy as np
 from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import GRIPPING, SLIDING, Order, Setting, Sides
+from brakelab.sim.turning.orders import GRIPPING, Order, Setting, Sides
 from brakelab.sim.turning.rig import ASKEW
 from brakelab.worlds.distributions import Floats
 
@@ -17,6 +17,7 @@ STEADY = 2e-3  # m/s² at a corner
 MOST_TRIES = 20
 NUDGE = 0.02
 STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
+LIGHT = Setting(ASKEW, 2e-4)  # a turn near its limit magnifies the least bend in the friction
 HEAVY = Setting(ASKEW, 0.05)  # quick to solve where a tyre grips
 
 
@@ -77,7 +78,7 @@ class _Scrub:
         )
         sticking = partial(self._rates, STICKING, Setting(ASKEW, 0.005))
         # A probe must be short enough that friction cannot end the slip within it.
-        probe = partial(self._rates, PROBE * min(1.0, abs(self._scrub) / 0.1), SLIDING)
+        probe = partial(self._rates, PROBE * min(1.0, abs(self._scrub) / 0.1), LIGHT)
         if used > 0.3 and np.abs(self._rates(PROBE, HEAVY, gripping)).sum() < STEADY:
             return self._state(gripping)
         slips = _root(probe, sliding)
@@ -104,8 +105,8 @@ def _root(function: Callable[[Floats], Floats], point: Floats) -> Floats | None:
     """Find where the rates vanish by Broyden's method. SciPy's takes as long to import as 100 such stops."""
     rates, slopes = function(point), None
     for _ in range(MOST_TRIES):
-        if np.abs(rates).sum() < STEADY:
-            return point
+        if np.abs(rates).sum() < STEADY / 10:
+            break
         fresh = slopes is None
         if slopes is None:
             slopes = np.transpose([(function(point + nudge) - rates) / NUDGE for nudge in NUDGE * np.eye(3)])
@@ -118,7 +119,7 @@ def _root(function: Callable[[Floats], Floats], point: Floats) -> Floats | None:
                 point, rates = point + step, found
                 break
         else:
-            if fresh:
-                return None
+            if fresh or np.abs(rates).sum() < STEADY:
+                break
             slopes = None
-    return None
+    return point if np.abs(rates).sum() < STEADY else None
