@@ -28,6 +28,8 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
     )
     for panel, scores in zip(axes, evaluation.scores, strict=False):
         panel.set_xlabel(meaning)
+        if routed:
+            panel.set_xlim(0, 1.03 * scores.columns["free_distance"][0])
         distance, speed, outcome = (
             scores.columns[name][:MOST_POINTS] for name in (across, "speed", "outcome")
         )
