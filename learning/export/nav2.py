@@ -77,7 +77,7 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     areas = None if robot.holonomic else clearance.areas
     if areas and not (areas.proven or clearance.accept_unproven):
         raise InputError(f"{' '.join(areas.objections)} To export anyway, give `accept_unproven=True`.")
-    slowing = Slowing.of(*robot.ramps, clearance.top_speed, clearance.limits, areas)
+    slowing = Slowing.of(robot, clearance.top_speed, clearance.limits, areas)
 
     def bands_up_to(top: float) -> list[Zone]:
         slower = replace(clearance, top_speed=top)

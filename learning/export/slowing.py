@@ -7,9 +7,12 @@ import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.limits import Limits
+from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 LONG_DELAY = 0.35  # s: more than this is hardly latency, but a brake that weakens as the robot slows
+SCRUBS = 4  # times the braking ahead: if a spin's rim slows faster, more than the brake is at work
+SCRUB_ARM = 1.2  # times the body's radius: a skid-steered robot's wheel speed for each rad/s
 SLIGHT = 0.05  # m/s of trailing
 
 
@@ -62,21 +65,23 @@ class Slowing:
     around: Response | None = None  # None where no turn was measured
 
     @classmethod
-    def of(
-        cls, ramp: float, turn_ramp: float, top: float, limits: Limits, areas: SweptAreas | None
-    ) -> "Slowing":
+    def of(cls, robot: Nav2Robot, top: float, limits: Limits, areas: SweptAreas | None) -> "Slowing":
         """Learn the response from the poses of turning stops, which no sensor blurs, or from the bound."""
         speeds = np.linspace(0, min(top, limits.speed(math.inf)), 21)
         ahead = Response.of(speeds, np.array([limits.distance(speed) for speed in speeds.tolist()]))
         if areas is None:
-            return cls(ramp, turn_ramp, ahead)
+            return cls(*robot.ramps, ahead)
         forward = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
         ahead = Response.of(*forward) if len(forward[0]) > 3 else ahead
         speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
         if (braked := distances[-1] - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else too unsure
             ahead = Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
         spins = _extents(areas, [(0.0, turn) for turn in areas.turn_rates if turn > 0], 2)
-        return cls(ramp, turn_ramp, ahead, Response.of(*spins) if len(spins[0]) > 1 else None)
+        around, radius = Response.of(*spins) if len(spins[0]) > 1 else None, robot.footprint.radius
+        if around and around.braking * radius > SCRUBS * ahead.braking:
+            # Tyres that scrub end a spin quickly, but hinder a robot that steers.
+            around = Response(around.delay, ahead.braking / (SCRUB_ARM * radius))
+        return cls(*robot.ramps, ahead, around)
 
     @property
     def load(self) -> float:
@@ -84,8 +89,8 @@ class Slowing:
         return self.ramp / self.ahead.braking + (self.turn_ramp / self.around.braking if self.around else 0)
 
     def speed(self, command: float, top: float, sharpest: float = 0.0) -> float:
-        """Return the highest speed (m/s) at a command, for a robot that also eases turns of `sharpest`."""
-        return self._fastest(self.ahead, command, top, self.ramp, sharpest / self.turn_ramp)
+        """Return the highest speed (m/s) at a command, for a robot that also steers within ±`sharpest`."""
+        return self._fastest(self.ahead, command, top, self.ramp, 2 * sharpest / self.turn_ramp)
 
     def turn_rate(self, command: float, sharpest: float, top: float) -> float:
         """Return the highest turn rate (rad/s) at a command, for a robot that also slows from `top`."""
@@ -107,9 +112,9 @@ class Slowing:
 
     def _fastest(self, response: Response, command: float, top: float, ramp: float, both: float) -> float:
         """For `both` seconds at most, the other ramp takes its share of the brake too."""
-        shared, start = Response(response.delay, ramp / self.load), min(top, max(command, 0) + ramp * both)
-        alone = response.fastest(command, top, ramp)
-        return max(alone, shared.fastest(command, start, ramp)) if start > 0 else alone
+        command = max(command, 0.0)  # past zero, it moves on at the smoother's max_accel, which may be any
+        shared, start = Response(response.delay, ramp / self.load), min(top, command + ramp * both)
+        return max(response.fastest(command, top, ramp), shared.fastest(command, start or top, ramp))
 
 
 def _extents(areas: SweptAreas, commands: list[tuple[float, float]], axis: int) -> tuple[Floats, Floats]:

@@ -94,7 +94,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(cli, drive, brake)
     world = carrier(drive, **brake)
     zones = zones_of(simulated_model(world))
     with Simulator(world) as simulator:
-        for goal, ticks in [((0.35, 1.0), 10), ((1.6, 0.0), 6), ((-0.1, -0.3), 14)]:
+        for goal, ticks in [((0.35, 1.0), 10), ((1.6, 0.0), 6), ((-0.1, -0.3), 14), ((-0.1, -1.0), 14)]:
             command = np.array([1.6, 1.0])
             drive = simulator.steer(draws.typical(world), *command)
             for _ in range(ticks):
