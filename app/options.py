@@ -7,6 +7,7 @@ from typing import Annotated, Any, TypedDict, get_args
 from typer import Argument, Option
 
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.learning.errors import InputError
 
 TABLE = "Reading the table"
 
@@ -21,6 +22,10 @@ Timestep = Annotated[
     float | None, Option(metavar="S", help="Take plain fixed steps of S seconds: the slow reference.")
 ]
 Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that the safe policy may take.")]
+Given = Annotated[
+    list[str] | None,
+    Option(metavar="KEY=VALUE", help="The value of the column from `fit --given`. Default: the worst one."),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]
 TaskName = Annotated[
@@ -39,6 +44,16 @@ CrashReport = Annotated[
 def output(metavar: str | None, text: str) -> object:
     """Return the option that names what a command writes."""
     return Option("--output", "-o", metavar=metavar, help=text)
+
+
+def given_values(given: list[str] | None) -> dict[str, str] | None:
+    """Split the `KEY=VALUE` of `--given`."""
+    if not given:
+        return None
+    key, equals, value = given[0].partition("=")
+    if len(given) > 1 or not equals:
+        raise InputError(f"--given is {' '.join(given)!r}. Give one KEY=VALUE, as in robot.payload=7.")
+    return {key: value}
 
 
 def policy(remark: str = "") -> object:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.errors import InputError
+from brakelab.learning.given.condition import Values
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model
 
@@ -27,13 +28,14 @@ def safe_speeds(
     policy: str = "safe",
     risk: float = DEFAULT_RISK,
     margin: float | None = None,
+    given: Values | None = None,
     accept_unproven: bool = False,
 ) -> Advice:
     """Return the fastest safe speed for each free distance in m.
 
     The policy `safe` keeps the `risk`; `line` is the lesson's rule. The `margin` is room to keep spare,
     by default 0 for `safe` and 0.2 m for `line`. Where the stops do not prove the risk, `safe` is refused
-    unless you `accept_unproven`.
+    unless you `accept_unproven`. `given` is the value of the column that the model depends on, if any.
     """
     if policy not in ("safe", "line"):
         raise InputError(f"`policy` is '{policy}'. Choose safe or line.")
@@ -42,13 +44,17 @@ def safe_speeds(
     _check_length("`margin`", margin)
     free = [_check_length("A distance", distance) for distance in distances]
     if policy == "line":
+        if given:
+            raise InputError(
+                "The line is the same for every value. Leave out `given`, or use the policy safe."
+            )
         return _line_advice(model, free, margin)
-    limits = model.limits(risk, accept_unproven=accept_unproven)
+    limits = model.limits(risk, given=given, accept_unproven=accept_unproven)
     speeds = [limits.speed(distance - margin) for distance in free]
-    fastest = limits.speed(math.inf)
+    fastest, measured = limits.speed(math.inf), limits.speeds[-1] if model.given else model.speed_range[1]
 
     def limited_by(speed: float) -> str:
-        if speed == fastest and not math.isclose(fastest, model.speed_range[1]):
+        if speed == fastest and not math.isclose(fastest, measured):
             return "stops that never ended" if model.sketch.endless.any() else "too few faster stops"
         if speed == fastest:
             return "fastest measured speed"

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from brakelab.learning.arrays import Floats
-from brakelab.learning.bound.estimate import Estimate
+from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.bound.proof_or_estimate import limits_at
+from brakelab.learning.bound.proof_or_estimate import check_risk, limits_at
 from brakelab.learning.bound.tail_summary import TailSummary
-from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.learning.defaults import DEFAULT_RISK, MIN_RISK
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
 from brakelab.learning.errors import InputError, check_version
+from brakelab.learning.given.condition import Given, Values
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
 from brakelab.learning.saving.whole_files import PathLike, write_text
@@ -30,7 +31,6 @@ from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
-GRID_POINTS = 64
 NOTABLE_BEND = 0.03  # of the span of distances
 
 
@@ -41,6 +41,7 @@ class Model:
     `origin` is that of its `Stops`: the world in which they were simulated, if that is known, and
     `footprint` the corners of that world's robot. The line and the bound are for `straight` ahead, unless
     too few stops went that way. `sweeps` come from stops in turns and in reverse, if there were any.
+    `given` holds a bound for each value of a column that the robot knows, if the stops were read with one.
     """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
@@ -57,32 +58,55 @@ class Model:
     sweeps: Sweeps | None = None
     footprint: tuple[tuple[float, float], ...] | None = None
     straight: bool = True
+    given: Given | None = None
 
-    def limits(self, risk: float = DEFAULT_RISK, *, accept_unproven: bool = False) -> Limits:
+    def limits(
+        self, risk: float = DEFAULT_RISK, *, given: Values | None = None, accept_unproven: bool = False
+    ) -> Limits:
         """Return the speed limits that keep this chance of a crash at every distance.
 
         Stops that do not prove it are refused. `accept_unproven` gives an estimate instead, which gives way
-        to the proof gradually as the stops grow in number.
+        to the proof gradually as the stops grow in number. If the bound depends on a column, `given`
+        has its value, as in `{"robot.payload": 7}`. Without that, the limits are for the worst value.
         """
-        limits = self._limits(risk, gradual=accept_unproven)
+        limits = self._limits(risk, given, gradual=accept_unproven)
         if not (limits.proven or accept_unproven):
             raise InputError(
                 f"{' '.join(limits.objections)} Measure more, or give `accept_unproven=True` for an estimate."
             )
         return limits
 
-    def proof_or_estimate(self, risk: float = DEFAULT_RISK) -> Limits:
+    def proof_or_estimate(self, risk: float = DEFAULT_RISK, *, given: Values | None = None) -> Limits:
         """Return the proven limits wherever the stops suffice, and else the estimate, labelled as such."""
-        return self._limits(risk, gradual=False)
+        return self._limits(risk, given, gradual=False)
 
     def swept_areas(self, risk: float = DEFAULT_RISK) -> SweptAreas:
-        """Return the areas that stops from any command stay in at this risk: proven, or labelled as not."""
+        """Return the areas that stops from any command stay in at this risk: proven, or labelled as not.
+
+        If the bound depends on a column, they are for its worst value.
+        """
         if self.sweeps is None:
             raise InputError(f"This model knows no turns. {HOW_TO_TURN}")
-        return SweptAreas(self.sweeps, risk)
+        if self.given is None:
+            return SweptAreas(self.sweeps, risk)
+        check_risk(risk)
+        areas = SweptAreas(self.sweeps, max(risk * self.given.turning_share, MIN_RISK))
+        areas.assumptions.append(
+            f"The areas for turns are those of the worst value of {self.given.column!r}, whichever is given. "
+            f"For that, all stops together must keep a risk of {100 * areas.risk:.2g}%."
+        )
+        return areas
 
-    def _limits(self, risk: float, *, gradual: bool) -> Limits:
-        limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=gradual)
+    def _limits(self, risk: float, given: Values | None, *, gradual: bool) -> Limits:
+        if self.given:
+            limits = self.given.limits(risk, given, gradual=gradual)
+        elif given:
+            raise InputError(
+                f"This model does not depend on '{next(iter(given))}'. Leave out `given`, or fit the stops "
+                "with that column as `given`."
+            )
+        else:
+            limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=gradual)
         reason = "too few stops went straight ahead, so the lengths of other stops' paths stand in for them."
         return limits if self.straight else limits.unproven(reason)
 
@@ -102,6 +126,7 @@ class Model:
             "never_stopped": int(self.sketch.endless.sum()),
             "evidence": asdict(self.evidence),
             **({"turning": self.sweeps.summary()} if self.sweeps else {}),
+            **({"given": self.given.summary()} if self.given else {}),
         }
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
@@ -160,16 +185,16 @@ def fit(
     order = np.argsort(stops.speed)
     by_speed, upper = stops.speed[order], stops.distance_upper[order]
     ended = np.isfinite(upper)
-    grid = np.unique(np.geomspace(slowest, high, GRID_POINTS).clip(slowest, high))
-    estimate = Estimate.of(by_speed[ended], upper[ended], grid, evidence.count)
+    estimate = Estimate.of(by_speed[ended], upper[ended], speed_grid(slowest, high), evidence.count)
     suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
     # A longer reading, where there is one, already allows for rounding.
     rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
     tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order], rounding)
     sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
+    given = None if stops.known is None else Given.of(stops, stops.known, rounding)
     bound = (low, high), evidence, estimate, tails
     return Model(
-        len(speed), line, curve, suits, *bound, stops.origin, sweeps, stops.footprint, stops.straight
+        len(speed), line, curve, suits, *bound, stops.origin, sweeps, stops.footprint, stops.straight, given
     )
 
 

@@ -66,7 +66,8 @@ def _draw_stops(axes: Axes, stops: Stops, model: Model, speed: Floats, distance:
     axes.plot(along, model.curve(along), color=BLUE, linewidth=2, label="Curve")
     low, high = axes.get_ylim()
     limits = model.proof_or_estimate()
-    label = f"Bound at {limits.risk:.0%} risk{'' if limits.proven else ' (not proven)'}"
+    worst = ", worst value" if model.given else ""
+    label = f"Bound at {limits.risk:.0%} risk{worst}{'' if limits.proven else ' (not proven)'}"
     axes.plot(limits.speeds, limits.distances, "-.", color=GREEN, linewidth=2, label=label)
     axes.set_ylim(low, min(axes.get_ylim()[1], 2 * high - low))  # a loose bound must not squash the stops
     axes.set(title=f"The {model.suits} suits these stops", xlabel=SPEED_LABEL, ylabel="Stopping distance (m)")

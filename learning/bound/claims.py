@@ -16,10 +16,10 @@ BY_WHEELS = (
 )
 
 
-def shortfall(risk: float, tails: TailSummary, evidence: Evidence) -> list[str]:
+def shortfall(risk: float, tails: TailSummary, evidence: Evidence, share: float = 1.0) -> list[str]:
     """Return why these stops do not prove a risk, and what would. It is empty if they do."""
     count, stops = _stops(tails, evidence)
-    needed = stops_needed(risk, significance_for(tails))
+    needed = stops_needed(risk, significance_for(tails, share))
     robot = " for a robot that may tip over or run on" if may_fail(tails) else ""
     too_few = f"{_chance(risk)} takes {needed:,} stops to prove{robot}, and this model rests on {stops}."
     return [BY_WHEELS] * evidence.wheels_only + [too_few] * (count < needed)

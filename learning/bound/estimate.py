@@ -17,6 +17,13 @@ RULED_OUT = 10.0  # the loss of log-likelihood at which a shape no longer counts
 WARY = 0.6  # how far to go from the average of the plausible shapes toward the worst
 NOISE_DEVIATIONS = 2.5  # of the sensor's noise: a reading further off is taken at its word
 
+GRID_POINTS = 64
+
+
+def speed_grid(slowest: float, fastest: float) -> Floats:
+    """Return the speeds at which to estimate."""
+    return np.unique(np.geomspace(slowest, fastest, GRID_POINTS).clip(slowest, fastest))
+
 
 @dataclass(frozen=True)
 class Estimate:

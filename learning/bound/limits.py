@@ -60,6 +60,13 @@ class Limits:
         others = self.assumptions[max(len(self.objections), 1) :]
         return replace(self, proven=False, assumptions=verdicts + others)
 
+    def assuming(self, *sentences: str) -> "Limits":
+        """Return the same limits with further assumptions, which follow the verdict."""
+        verdicts = max(len(self.objections), 1)
+        return replace(
+            self, assumptions=[*self.assumptions[:verdicts], *sentences, *self.assumptions[verdicts:]]
+        )
+
     def raised_toward(self, other: "Limits", share: float) -> "Limits":
         """Return limits that go this share of the way to the other's speed, wherever that is the faster."""
         knots = np.r_[self.distances, other.distances]

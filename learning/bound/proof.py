@@ -18,17 +18,19 @@ CONTRADICTION = 1e-5  # the chance at which a bin's own stops overrule what its 
 SURE_GROWTH = 0.98  # of the mean stop's growth, which a fitted curve knows only so well
 
 
-def significance_for(tails: TailSummary) -> float:
-    """Return the windows' part of the significance. Where the robot may tip, that takes the other half."""
-    return SIGNIFICANCE / 2 if may_fail(tails) else SIGNIFICANCE
+def significance_for(tails: TailSummary, share: float = 1.0) -> float:
+    """Return the windows' part of a `share` of the significance. Tipping, if it may happen, takes half."""
+    return SIGNIFICANCE * share / (2 if may_fail(tails) else 1)
 
 
-def proven_bound(tails: TailSummary, speeds: Floats, risk: float) -> Floats:
+def proven_bound(tails: TailSummary, speeds: Floats, risk: float, share: float = 1.0) -> Floats:
     """Return the bound in m at ascending speeds. With 95% confidence it holds at all of them at once.
 
-    The first speed is 0, where the bound is the sensor's error alone.
+    The first speed is 0, where the bound is the sensor's error alone. One of several proofs that must
+    hold together gets only a `share` of the 5%.
     """
-    windows = find_windows(tails.counts, risk, significance_for(tails))
+    significance = significance_for(tails, share)
+    windows = find_windows(tails.counts, risk, significance)
     moving, high_rest = speeds[1:], _high_rest(tails, windows)
 
     def bound_if(worsening: Floats) -> Floats:
@@ -39,7 +41,7 @@ def proven_bound(tails: TailSummary, speeds: Floats, risk: float) -> Floats:
     if tails.outgrows_square or _is_contradicted(tails, moving, bound, risk):
         bound = bound_if(np.ones(len(moving)))
     if may_fail(tails):
-        bound[moving > fastest_that_ends(tails, windows, risk, SIGNIFICANCE / 2)] = np.inf
+        bound[moving > fastest_that_ends(tails, windows, risk, significance)] = np.inf
     at_rest = min(high_rest, bound[0] - tails.growth_to(moving)[0])
     return np.append(at_rest + tails.rounding, bound + tails.rounding)
 

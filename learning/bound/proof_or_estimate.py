@@ -25,17 +25,24 @@ def check_risk(risk: float) -> None:
 
 
 def limits_at(
-    risk: float, tails: TailSummary, estimate: Estimate, evidence: Evidence, *, gradual: bool
+    risk: float,
+    tails: TailSummary,
+    estimate: Estimate,
+    evidence: Evidence,
+    *,
+    gradual: bool,
+    share: float = 1.0,
 ) -> Limits:
     """Return the proof wherever the stops suffice for it, and else the estimate.
 
     A bound that is only just proven is slow. With `gradual`, the estimate gives way to it as the stops grow.
+    One of several proofs that must hold together gets only a `share` of the significance.
     """
     check_risk(risk)
     low, high = estimate.speeds[0], estimate.speeds[-1]
     speeds = np.unique([0, *estimate.speeds, *tails.speeds[(low < tails.speeds) & (tails.speeds < high)]])
-    rows, significance = int(tails.counts.sum()), significance_for(tails)
-    lacking = shortfall(risk, tails, evidence)
+    rows, significance = int(tails.counts.sum()), significance_for(tails, share)
+    lacking = shortfall(risk, tails, evidence, share)
 
     def limits(distances: np.ndarray) -> Limits:
         rising = np.maximum.accumulate(distances.clip(1e-9))  # no speed is safe with no room at all
@@ -47,7 +54,9 @@ def limits_at(
     estimated = estimate.bound(speeds, risk, tails, past_every_stop=rows < AMPLE * stops_needed(risk))
     if rows < onset:
         return limits(estimated)
-    proof = proven_bound(tails, speeds, max(risk, -math.expm1(math.log(significance) / rows) * (1 + 1e-9)))
+    proof = proven_bound(
+        tails, speeds, max(risk, -math.expm1(math.log(significance) / rows) * (1 + 1e-9)), share
+    )
     enough = min(rows, evidence.count) >= stops_needed(risk, significance)
     settled = limits(proof if enough else np.maximum(proof, estimated))
     ample = AMPLE * stops_needed(max(risk, DEFAULT_RISK))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.errors import InputError
+from brakelab.learning.given.condition import Values
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of
 from brakelab.learning.sweeps.swept_areas import SweptAreas
@@ -40,17 +41,19 @@ class Clearance:
         margin: float,
         risk: float = DEFAULT_RISK,
         max_speed: float | None = None,
+        given: Values | None = None,
         accept_unproven: bool = False,
     ) -> "Clearance":
         """Take the limits of a model, no faster than `max_speed`.
 
         Limits that real stops do not prove are refused. `accept_unproven` lifts that, and changes no figure.
+        `given` is the value of the column that the model depends on, if any. The default is the worst value.
         """
         if not 0 <= reaction_time <= LONGEST_REACTION:
             raise InputError(f"`reaction_time` is {reaction_time:g}. Give 0 to {LONGEST_REACTION:g} s.")
         if not 0 <= margin <= WIDEST_MARGIN:
             raise InputError(f"`margin` is {margin:g}. Give 0 to {WIDEST_MARGIN:g} m.")
-        limits = _for_a_real_robot(model, risk)
+        limits = _for_a_real_robot(model, risk, given)
         fastest = limits.speed(math.inf)
         top = min(fastest, FASTEST)
         top = top if model.sweeps and top in model.sweeps.speeds else round_down(top)  # a limit stays exact
@@ -83,8 +86,10 @@ class Clearance:
         ]
 
 
-def _for_a_real_robot(model: Model, risk: float) -> Limits:
-    limits, simulated = model.proof_or_estimate(risk), model.evidence.simulated
+def _for_a_real_robot(model: Model, risk: float, given: Values | None) -> Limits:
+    limits, simulated = model.proof_or_estimate(risk, given=given), model.evidence.simulated
+    for key, value in (given or {}).items():
+        limits = limits.assuming(f"These limits hold only while {key!r} is {str(value)!r}.")
     if simulated is False:
         return limits
     return limits.unproven(

@@ -13,6 +13,7 @@ from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, footprint_of, origin_of
+from brakelab.learning.stops.known_column import Known, read_known
 from brakelab.learning.stops.repeated_rows import find_repeats
 from brakelab.learning.stops.stop_columns import find_columns, upper_readings
 from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
@@ -56,6 +57,7 @@ class Stops:
     turning: TurningStops | None = None
     straight: bool = True
     footprint: tuple[tuple[float, float], ...] | None = None  # of the simulated robot
+    known: Known | None = None  # what the robot knew at each stop, if the bound is to depend on it
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -66,9 +68,9 @@ class Stops:
         return np.isfinite(self.distance)
 
     @classmethod
-    def from_table(cls, table: pa.Table) -> Stops:
+    def from_table(cls, table: pa.Table, *, given: str | None = None) -> Stops:
         """Take the stops from a table in memory, such as the simulator's."""
-        return read_stops(table_of(table))
+        return read_stops(table_of(table), given=given)
 
     @classmethod
     def from_pairs(cls, pairs: Iterable[Sequence[float]] | ArrayLike) -> Stops:
@@ -97,8 +99,12 @@ def read_stops(
     distance_column: str | None = None,
     speed_unit: str | None = None,
     distance_unit: str | None = None,
+    given: str | None = None,
 ) -> Stops:
-    """Read stops from CSV, TSV, Parquet, xlsx or a `Table`. Columns and units default to its header's."""
+    """Read stops from CSV, TSV, Parquet, xlsx or a `Table`. Columns and units default to its header's.
+
+    `given` names a column that the robot knows, such as its payload. `fit` then finds each value's bound.
+    """
     table = path if isinstance(path, Table) else read_table(path)
     speed_name, distance_name = find_columns(table, speed_column, distance_column)
     table, dropped = drop_summaries(table, speed_name, distance_name)
@@ -160,6 +166,7 @@ def read_stops(
         turning,
         straight,
         footprint_of(table),
+        None if given is None else read_known(table, given, kept, turning, (speeds.name, distances.name)),
     )
 
 

@@ -33,6 +33,7 @@ def export(
     ],
     margin: Annotated[float, Option(metavar="M", help="Room to keep spare, in m, for the sensor's error.")],
     risk: options.Risk = DEFAULT_RISK,
+    given: options.Given = None,
     max_speed: Annotated[
         float | None, Option(metavar="V", help="The robot's top speed in m/s. Default: the fastest measured.")
     ] = None,
@@ -81,8 +82,8 @@ def export(
     """Write speed limits for a real robot."""
     from brakelab.learning.export.clearance import round_up
 
-    for what, given in (("the model", model), ("your own parameter file", merge)):
-        if given and output.resolve() == given.resolve():
+    for what, source in (("the model", model), ("your own parameter file", merge)):
+        if source and output.resolve() == source.resolve():
             raise InputError(f"'{output}' is {what}. Write the limits to another file.")
     if merge and format is Format.TABLE:
         raise InputError("--merge is for --format nav2. Leave it out for a table.")
@@ -97,6 +98,7 @@ def export(
         margin=margin,
         risk=risk,
         max_speed=max_speed,
+        given=options.given_values(given),
         accept_unproven=accept_unproven,
     )
     top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))

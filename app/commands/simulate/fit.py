@@ -8,12 +8,16 @@ from typer import Argument, Option
 from brakelab import learning
 from brakelab.app import options
 from brakelab.app.outputs import claim_with_plot
-from brakelab.app.terminal import note, print_json, say
+from brakelab.app.terminal import note, print_json, print_table, say
 
 
 def fit(
     data: Annotated[Path, Argument(metavar="DATA", help="A table of stops: CSV, TSV, Parquet or xlsx.")],
     output: Annotated[Path | None, options.output("MODEL", "Save the model as JSON, and its plot.")] = None,
+    given: Annotated[
+        str | None,
+        Option(metavar="COLUMN", help="Learn a bound for each value of this column, such as robot.payload."),
+    ] = None,
     lr: Annotated[
         float | None, Option(metavar="R", help="Use the lesson's plain descent, at this learning rate.")
     ] = None,
@@ -28,7 +32,7 @@ def fit(
     plot = output and claim_with_plot(output, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
-    stops = learning.read_stops(data, **columns)
+    stops = learning.read_stops(data, given=given, **columns)
     model = learning.fit(stops, lr=lr, steps=steps)
     if output and plot:
         from brakelab.app.figures.fit import fit_figure
@@ -66,10 +70,13 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
         ends = (
             f"{limits.distance(speed):.3g} m at {speed:.3g} m/s" for speed in (min(low, fastest), fastest)
         )
-        say(f"Room to stop safely: {', '.join(ends)}.")
+        worst = " at the worst value" if model.given else ""
+        say(f"Room to stop safely{worst}: {', '.join(ends)}.")
     else:
         say("No speed is safe: too few stops show that the robot comes to rest upright.")
     say(limits.assumptions[0])
+    if model.given:
+        _report_values(model, model.given.column, model.given.examples)
     if model.sweeps:
         areas = model.swept_areas()
         say(
@@ -77,6 +84,18 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
             f"at up to {areas.turn_rates[-1]:.3g} rad/s.",
             areas.assumptions[0],
         )
+
+
+def _report_values(model: "learning.Model", column: str, values: list[float | str]) -> None:
+    rows = []
+    for value in values:
+        limits = model.proof_or_estimate(given={column: value})
+        fastest = limits.speed(float("inf"))
+        room = f"{limits.distance(fastest):.3g}" if fastest else "-"
+        name = value if isinstance(value, str) else f"{value:g}"
+        rows.append((name, f"{fastest:.3g}", room, "yes" if limits.proven else "no"))
+    say()
+    print_table((column, "Top speed (m/s)", "Room it needs (m)", "Proven"), rows, text_columns=1)
 
 
 def _term(value: float) -> str:

@@ -19,6 +19,7 @@ def speed(
         str, Option(metavar="safe|line", help="safe keeps the risk; line is the lesson's rule.")
     ] = "safe",
     risk: options.Risk = DEFAULT_RISK,
+    given: options.Given = None,
     margin: Annotated[
         float | None, Option(metavar="M", help="Room to keep spare, in m. Default: 0 for safe, 0.2 for line.")
     ] = None,
@@ -31,7 +32,13 @@ def speed(
     from brakelab.learning import Model, safe_speeds
 
     advice = safe_speeds(
-        Model.load(model), distances, policy=policy, risk=risk, margin=margin, accept_unproven=accept_unproven
+        Model.load(model),
+        distances,
+        policy=policy,
+        risk=risk,
+        margin=margin,
+        given=options.given_values(given),
+        accept_unproven=accept_unproven,
     )
     if json:
         print_json(asdict(advice))

@@ -1,0 +1,77 @@
+"""A column of something that the robot knows before it brakes: a number, or the name of a category."""
+
+import re
+from dataclasses import dataclass
+
+import numpy as np
+
+from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.errors import InputError
+from brakelab.learning.stops.turning_columns import TurningStops
+from brakelab.learning.tables.named_columns import MAX_VALUE, Table
+
+MAX_CATEGORIES, LONGEST_NAME = 32, 100
+OUTCOME = re.compile(r"(true_)?distance(_upper)?|stop_time|stopped|tipped|tilt|held|(end|via\d)_\w+")
+NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Known:
+    """Each stop's value in a `column`: a number, or an index into the sorted `categories`.
+
+    `in_turns` are the values of the turning stops.
+    """
+
+    column: str
+    values: Floats
+    in_turns: Floats
+    categories: tuple[str, ...]
+
+
+def names_column(name: str, column: str) -> bool:
+    """Whether a name is a column's, in any letter case, with its unit in brackets or without."""
+    return name.strip().casefold() in (
+        each.strip().casefold() for each in (column, re.split(r"[(\[]", column)[0])
+    )
+
+
+def read_known(
+    table: Table, name: str, kept: Mask, turning: TurningStops | None, taken: tuple[str, ...]
+) -> Known:
+    """Read a column for the `kept` rows and the `turning` stops. The `taken` columns will not do."""
+    column = table.named(name) or next((each for each in table.names if names_column(name, each)), None)
+    if column is None:
+        raise InputError(
+            f"{table.source} has no column '{name}' for `given`. Its columns are "
+            f"{', '.join(map(repr, table.names[:40]))}. A simulated key has one only if the world varies it."
+        )
+    if column in taken or OUTCOME.fullmatch(column.strip().lower()):
+        raise InputError(
+            f"`given` is '{name}', which is part of the stop itself. Name something else that the robot "
+            "knows before it brakes, such as its payload."
+        )
+    turns = turning.rows if turning else np.empty(0, np.int64)
+    values, categories = _values(table, column, kept | np.isin(np.arange(len(table)), turns))
+    return Known(column.strip(), values[kept], values[turns], categories)
+
+
+def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str, ...]]:
+    """Read numbers if most of the different cells are numbers, and else categories."""
+    encoded = table.text(column).combine_chunks().dictionary_encode()
+    codes = np.from_dlpack(encoded.indices).astype(np.int64)
+    words = np.array([word.casefold() for word in encoded.dictionary.to_pylist()], dtype=object)
+    table.refuse(counted & (words == "")[codes], column, "is blank. Give each stop's value")
+    used = words[np.unique(codes[counted])]
+    if 2 * sum(bool(NUMBER.fullmatch(word)) for word in used[:1000]) > len(used[:1000]):
+        values = table.numbers(column, ~counted)
+        table.refuse(abs(values) > MAX_VALUE, column, f"is over the limit of {MAX_VALUE:g}")
+        return values, ()
+    categories = sorted(set(used))
+    if len(categories) > MAX_CATEGORIES or max(map(len, categories)) > LONGEST_NAME:
+        raise InputError(
+            f"{table.source}: column '{column}' holds {len(categories):,} different words, such as "
+            f"{categories[0][:60]!r}. Give plain numbers, or up to {MAX_CATEGORIES} categories of up to "
+            f"{LONGEST_NAME} letters."
+        )
+    indices = np.searchsorted(np.array(categories, dtype=object), words)
+    return indices[codes].astype(float), tuple(categories)
