@@ -16,7 +16,8 @@ def without_noise(limits: Limits, low_bias: float, high_bias: float) -> Limits:
     least as the speed does, so the bound at any faster speed also holds for a slower one, in proportion.
     """
     speeds, distances = limits.speeds[1:], limits.distances[1:]
-    seconds = np.minimum.accumulate(((distances - low_bias) / speeds)[::-1])[::-1]
+    with np.errstate(over="ignore"):  # a knot may lie next to 0
+        seconds = np.minimum.accumulate(((distances - low_bias) / speeds)[::-1])[::-1]
     shrunk = np.minimum(distances, high_bias + seconds * speeds)
     return replace(limits, distances=np.maximum.accumulate(np.append(high_bias, shrunk)))
 
