@@ -18,6 +18,7 @@ STEP = 5e-3  # share of a value over which a slope is taken; a sliding stop is l
 HOPELESS = 4.0  # times the variance without a ramp for the turn, at the first guess of one
 MISSHAPEN = 0.1  # of a stop's size, missed in ways that no scatter of the brake explains
 MOST_GRIP = 1.5  # that a floor is given to hold the measured turns
+LEAST_GRIP, LESS_GRIP = 0.05, (0.75, 0.92)  # the friction falls by the first share, then by the second
 
 
 class Turns:
@@ -93,15 +94,18 @@ def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> TurnFit:
     if "floor.friction" not in start.slopes:
         values["floor.friction"] = _holding_grip(few, values)
     scales = {key: scale for key, scale in start.scales.items() if whole and key != "sensor.range_bias"}
-    plain = _solve(few, values, scales)
+    # A skid-steered turn depends on the friction, which straight stops on rolling wheels do not show.
+    scrubs = len(turns.simulator.body.braked) > 1 and "floor.friction" not in start.slopes
+    solve = _solve_on_least_grip if scrubs and np.any(abs(few.stops.turn_rate) >= STRAIGHT_AHEAD) else _solve
+    plain = solve(few, values, scales)
     turn, heading = abs(few.stops.turn_rate), abs(few.stops.end[:, 2])
     if np.count_nonzero(turn >= STRAIGHT_AHEAD) < 3:
         return plain
     guess = float(np.sum(turn**2) / 2 / np.sum((heading - turn * values["brake.latency"]).clip(1e-3 * turn)))
-    values = plain.values | {TURN_RAMP: guess}
+    values = plain.values | {TURN_RAMP: guess, "floor.friction": values["floor.friction"]}
     if _solve(few, values, {}).variance > HOPELESS * plain.variance:
         return plain
-    ramped = _solve(few, values, scales | {TURN_RAMP: guess})
+    ramped = solve(few, values, scales | {TURN_RAMP: guess})
     return ramped if ramped.variance < plain.variance * worthwhile(len(few.stops)) else plain
 
 
@@ -140,6 +144,26 @@ def _solve(turns: Turns, values: dict[str, float], scales: dict[str, float], tri
     free, misses = search(weighted, free, scales, STEP, tries) if scales else (free, weighted(free))
     variance = float(misses @ misses + np.sum((5 * EXACT * turns.weights) ** 2)) / len(turns.stops)
     return TurnFit(values | dict(zip(scales, free.tolist(), strict=True)), scales, variance)
+
+
+def _solve_on_least_grip(turns: Turns, values: dict[str, float], scales: dict[str, float]) -> TurnFit:
+    """Fit on the slipperiest floor that repeats the turns as well as any, and still carries the brake.
+
+    More grip than the real floor's would make the turns seem to prove a stronger motor.
+    """
+    fitted = least = _solve(turns, values, scales)
+    usual, best = with_values(typical(turns.simulator.world), fitted.values), fitted.variance
+    speed = float(abs(turns.stops.speed).max())
+    longest = turns.simulator.stop(usual, speed).distance + 5 * EXACT
+    for share in LESS_GRIP:
+        while (friction := share * least.values["floor.friction"]) > LEAST_GRIP:
+            if turns.simulator.stop(usual._replace(friction=friction), speed).distance > longest:
+                break
+            tried = _solve(turns, fitted.values | {"floor.friction": friction}, {})
+            if tried.variance * worthwhile(len(turns.stops)) > best:
+                break
+            least, best = tried, min(best, tried.variance)
+    return fitted if least is fitted else _solve(turns, least.values, scales)
 
 
 def _holding_grip(turns: Turns, values: dict[str, float]) -> float:

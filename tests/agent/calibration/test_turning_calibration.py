@@ -86,6 +86,15 @@ def test_turns_tell_a_skid_from_a_weak_brake():
     assert typical(found.world).friction == pytest.approx(0.4, rel=0.02) and found.turning.rms < 0.01
 
 
+def test_a_skid_steered_ramp_gets_no_more_torque_than_its_real_floor_took():
+    real = simulated(robot__drive="skid", brake__deceleration=0.8, floor__friction=0.3)
+    found = calibrated(real[:15], robot__drive="skid")
+    usual = typical(found.world)
+    assert usual.friction == pytest.approx(0.3, rel=0.08) and found.turning.rms < 0.01
+    assert usual.deceleration == pytest.approx(0.8, rel=0.01)
+    assert usual.torque < 0.3 * 40 * 9.81 * 0.08 / 4 * 1.1  # what locks a wheel
+
+
 def test_a_base_robot_that_turns_otherwise_is_kept_from_turning():
     found = calibrated(simulated(brake__torque=1.5), robot__drive="skid")
     assert found.world.robot.max_turn_rate == 0 and found.summary()["drive"] == "friction brake"
