@@ -17,12 +17,12 @@ from .lesson import gradients as gradients
 from .lesson import max_safe_speed as max_safe_speed
 from .lesson import mse as mse
 from .lesson import predict as predict
-from .logs.bag_topics import Topics as Topics
 from .logs.extraction import Extraction as Extraction
 from .logs.extraction import extract as extract
-from .logs.log_columns import LogColumns as LogColumns
 from .model import Model as Model
 from .model import fit as fit
+from .recordings.channels import LogColumns as LogColumns
+from .recordings.topic_roles import Topics as Topics
 from .stops.evidence import Evidence as Evidence
 from .stops.measured import Stops as Stops
 from .stops.measured import read_stops as read_stops

@@ -4,8 +4,7 @@ import pytest
 from physics import world
 
 from brakelab.agent import calibrate, evaluate
-from brakelab.learning import InputError, Stops, extract, fit, read_stops
-from brakelab.learning.logs.log_columns import LogColumns
+from brakelab.learning import InputError, LogColumns, Stops, extract, fit, read_stops
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
 
