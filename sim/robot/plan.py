@@ -38,6 +38,13 @@ class Plan:
         rear, right, front, left = self.outline
         return [(front, left), (front, right), (rear, right), (rear, left)]
 
+    def trailing_casters(self, direction: float) -> list[complex]:
+        """Return the places of the casters that `stance` leaves off the floor."""
+        if self.wheel_load is None:
+            return []
+        row = self.rows[-1 if direction > 0 else 0]
+        return [complex(row.x, self.centre_line + side * row.track / 2) for side in (1, -1)]
+
     def stance(self, direction: float) -> tuple[list[Row], float]:
         """Return the rows that carry the robot as it drives ahead (1) or back (-1), and its weight's x.
 

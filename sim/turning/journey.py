@@ -2,6 +2,7 @@
 
 import cmath
 import math
+from collections.abc import Callable
 from itertools import permutations
 
 from brakelab.sim.robot.state import REST
@@ -31,9 +32,9 @@ class Stance:
         # The least share of the weight that a differential robot's wheels carry at rest.
         self.wheel_load = min((x - rig.weight_x) / (x - self.axle) for x in casters)
         # A point is outside the feet if its product with one of these has a real part over 1.
-        feet = [foot - rig.weight_x for foot in rig.feet]
+        feet = [foot - rig.weight_x for foot in rig.feet] + plan.trailing_casters(rig.direction)
         self.edges = []
-        for one, other in permutations(feet, 2):
+        for one, other in permutations(dict.fromkeys(feet), 2):
             outward = (1j * (one - other)).conjugate() / abs(one - other)
             if max((outward * (foot - one)).real for foot in feet) < 1e-9:
                 self.edges.append(outward / max((outward * one).real, 1e-3))
@@ -55,7 +56,8 @@ class Stance:
 class Journey:
     """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
 
-    def __init__(self, stance: Stance, conditions: Conditions, pose: Pose) -> None:
+    def __init__(self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose) -> None:
+        self.stances, stance = stances, stances(1.0)  # for each direction of travel
         self.conditions, self.time, self.tipped = conditions, 0.0, False
         self._load = stance.rig.deck.load(conditions)
         self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))

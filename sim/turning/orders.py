@@ -91,6 +91,22 @@ class Order:
     ) -> Motion:
         """Step the engine from this motion, `ahead` s from now, when the robot has `turned` (rad) further.
 
+        A robot between casters that would rear up takes the step on its trailing ones.
+        """
+        end = self._step(journey, start, ahead, seconds, setting, turned)
+        if end.lean and not start.lean and journey.rig.body.plan.wheel_load:
+            leading = journey.stance
+            journey.take(journey.stances(-leading.rig.direction))
+            caught = self._step(journey, start, ahead, seconds, setting, turned)
+            journey.take(leading)
+            return end if caught.lean else caught
+        return end
+
+    def _step(
+        self, journey: Journey, start: Motion, ahead: float, seconds: float, setting: Setting, turned: float
+    ) -> Motion:
+        """Step the engine on the present stance.
+
         Some of the engine's settings depend on how the step ends. They are guessed, and the step is taken
         again until the guesses hold: which wheels keep to their target, which slide, and how fast a damped
         one turns.

@@ -9,6 +9,7 @@ from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.orders import MOTOR, SLIDING, Order, Sides, Slew
 
 WEAKEST = 1e-3  # m/s²
+LOCKING = 1.0  # m/s² by which a tyre falls behind the floor
 
 
 def order_for(
@@ -61,5 +62,13 @@ def order_for(
 def _braking(journey: Journey, brake: TorqueLaw, speed: float) -> float:
     """Return the deceleration (m/s²) that the engine finds for the risen brake, straight on at this speed."""
     start = journey.stance.rolling(math.copysign(speed, journey.motion.velocity.real), 0.0)
-    end = Order((0.0, 0.0), brake, -math.inf).step(journey, start, 0.0, PROBE, SLIDING)
+    order = Order((0.0, 0.0), brake, -math.inf)
+    end = order.step(journey, start, 0.0, PROBE, SLIDING)
+    if any(locks := [slip > LOCKING * PROBE for slip in journey.stance.slips(end)]):
+        # The jolt of a locking wheel takes the load off it for an instant. What counts is the slide.
+        start.tyres = [
+            0.0 if locked and wheel.side is not None else tyre
+            for wheel, tyre, locked in zip(journey.rig.wheels, start.tyres, locks, strict=True)
+        ]
+        end = order.step(journey, start, 0.0, PROBE, SLIDING)
     return max((speed - abs(end.velocity.real)) / PROBE, WEAKEST)

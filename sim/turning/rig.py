@@ -52,8 +52,10 @@ class Rig(Solver):
 
     def __init__(self, body: Body, deck: Deck, direction: float) -> None:
         super().__init__()
-        self.body, self.deck = body, deck
+        self.body, self.deck, self.direction = body, deck, direction
         rows, self.weight_x = body.plan.stance(direction)
+        # Three rows of feet share their load as the order of the contacts decides, and a run changes that.
+        self.remembers = len(rows) > 2
         line, height, spread = body.plan.centre_line, body.com_height, sum(row.track**2 for row in rows)
         self.wheels: list[Wheel] = []
         self.feet: list[complex] = []

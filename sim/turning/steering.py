@@ -25,8 +25,8 @@ class Steering:
     def __init__(
         self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose, timestep: float | None
     ) -> None:
-        self._stances, self._timestep, self.conditions = stances, timestep, conditions
-        self.journey = Journey(stances(1.0), conditions, pose)
+        self._timestep, self.conditions = timestep, conditions
+        self.journey = Journey(stances, conditions, pose)
         self._commands = [(0.0, 0.0, 0.0)]  # (when it takes effect, speed, turn rate); the first is in force
         self._spread = self.journey.stance.left - self.journey.stance.right  # m/s between the sides per rad/s
         self._known: dict[tuple[float, float], tuple[Motion, Sides] | None] = {}
@@ -146,12 +146,9 @@ class Steering:
 
     def _face(self, speed: float) -> None:
         """Stand as the robot does when it drives this way."""
-        if (
-            speed
-            and not self.journey.motion.lean
-            and (stance := self._stances(speed)) is not self.journey.stance
-        ):
-            self.journey.take(stance)
+        journey = self.journey
+        if speed and not journey.motion.lean and (stance := journey.stances(speed)) is not journey.stance:
+            journey.take(stance)
 
     def _aim(self, mean: float) -> tuple[float, float]:
         """Return the speed and turn rate to head for now, if the tyres' mean speed is this."""

@@ -3,7 +3,7 @@ import pytest
 
 from brakelab.sim import Simulator
 from brakelab.sim.simulator import UnheldTurnError
-from brakelab.worlds import draws, load_world
+from brakelab.worlds import World, draws, load_world
 
 WORLDS = [("warehouse", []), ("lesson", []), ("mir100", []), ("warehouse", ["robot.drive=differential"])]
 
@@ -66,3 +66,46 @@ def test_it_cannot_start_in_a_turn_that_the_tyres_cannot_hold():
     world = load_world("ice")
     with Simulator(world) as simulator, pytest.raises(UnheldTurnError):
         simulator.steer(draws.typical(world), 3.0, 1.0)
+
+
+BETWEEN_CASTERS = [
+    "robot.drive=differential",
+    "robot.wheel_load=0.9",
+    "robot.wheelbase=0.32",
+    "robot.com_height=0.25",
+]
+
+
+@pytest.mark.parametrize("speed", [1.0, -1.0])
+def test_the_trailing_casters_keep_a_robot_from_rearing_up(speed):
+    world = load_world("warehouse", [*BETWEEN_CASTERS, "robot.max_acceleration=2", "brake.latency=0"])
+    with Simulator(world) as simulator:
+        drive = simulator.steer(draws.typical(world))
+        drive.command(speed, 0.0)
+        drive.advance(1.0)
+    assert drive.pose.x == pytest.approx(0.75 * speed, abs=1e-3)
+    assert drive.tilt == pytest.approx(2 / 9.81 * 0.25 / 0.16 / 2, rel=0.02)
+
+
+def test_the_trailing_casters_carry_a_robot_that_turns_on_a_climb():
+    world = load_world("ice", [*BETWEEN_CASTERS, "floor.slope=-8", "floor.friction=0.5"])
+    with Simulator(world) as simulator:
+        stop = simulator.turning_stop(draws.typical(world), 1.0, 0.5)
+    assert stop.outcome == "safe" and stop.tilt < 0.5
+
+
+@pytest.mark.parametrize(
+    ("brake", "deceleration"),
+    [
+        (["brake.torque=1e6"], 0.3 * 9.81 * 0.5 / (1 + 0.3 * 0.08 / 0.32)),
+        (["brake.deceleration=1", "brake.rise_time=0.01"], 1.0),
+        (["brake.deceleration=1", "brake.torque=1000"], 1.0),
+    ],
+)
+def test_a_brake_that_could_lock_the_wheels_still_slows_a_robot_that_steers(brake, deceleration):
+    world = load_world(World(), ["robot.drive=differential", "floor.friction=0.3", *brake])
+    with Simulator(world) as simulator:
+        drive = simulator.steer(draws.typical(world), 1.0, 0.1)
+        drive.command(0.2, 0.02)
+        drive.advance(0.4)
+    assert (1 - drive.speed) / 0.4 == pytest.approx(deceleration, rel=0.05)

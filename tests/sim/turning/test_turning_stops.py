@@ -199,6 +199,21 @@ def test_a_skid_does_not_depend_on_the_heading_or_on_earlier_stops():
     assert np.allclose(ends, ends[0], atol=1e-9, rtol=0)
 
 
+def test_a_stop_on_three_rows_of_feet_does_not_depend_on_earlier_stops(tmp_path):
+    path = tmp_path / "carrier.urdf"
+    wheels = WHEEL.format("left", 0.22) + WHEEL.format("right", -0.22)
+    for name, (x, y) in enumerate([(0.2, 0.1), (0.2, -0.1), (0.45, 0.2), (0.45, -0.2)]):
+        wheels += f"""<link name="{name}"><collision><geometry><sphere radius="0.1"/></geometry></collision>
+        </link><joint name="{name}" type="fixed"><parent link="base"/><child link="{name}"/>
+        <origin xyz="{x} {y} 0.1"/></joint>"""
+    path.write_text(CARRIER.format(left=0.0, wheels=wheels))
+    described = world({"urdf": str(path)}, {"torque": 1e6}, {"friction": 0.3})
+    with Simulator(described) as simulator:
+        commands = ((0.6, -0.8), (0.6, 0.8), (0.0, 1.5), (0.6, 0.0), (0.6, -0.8))
+        first, *_, last = (simulator.turning_stop(draws.typical(described), *each) for each in commands)
+    assert first.outcome == "safe" and first.end == last.end
+
+
 def test_a_turn_is_held_up_to_the_grip_of_the_driven_wheels(tmp_path):
     robot, _ = carrier(tmp_path)
     described, load = world(robot, {"torque": 2.0}, {"friction": 0.2}), 1 - 0.114 / 0.4
