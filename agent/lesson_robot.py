@@ -9,9 +9,9 @@ from brakelab.learning import InputError, Limits, Stops, fit
 from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
-from brakelab.sim.engine import GRAVITY
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot import sensor
+from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import Conditions, World, draws, load_world, typical
 
 EPISODES = 100

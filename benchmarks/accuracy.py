@@ -1,4 +1,4 @@
-"""The worst error of the default path, over random robots."""
+"""The worst error of the default path, over random robots. An argument of 5 takes every fifth of them."""
 
 import sys
 from collections.abc import Callable
@@ -11,6 +11,7 @@ from physics import (
     STEPPED_KINDS,
     closed_form_case,
     converged,
+    dive_case,
     drive,
     patched_case,
     stepped_case,
@@ -21,18 +22,19 @@ from physics import (
 from brakelab.sim import Stop
 
 
-def main() -> None:
+def main(every: int = 1) -> None:
     """Print the range of the error as a share of the tolerance, 2 mm or 0.2%. Negative is short."""
     for kind in CLOSED_FORMS:
-        cases = (closed_form_case(seed, kind) for seed in range(1000, 1500))
+        cases = (closed_form_case(seed, kind) for seed in range(1000, 1500, every))
         report(
             f"{kind}, against the closed form",
             [(stop(keys, speed).distance, exact) for keys, speed, exact in cases],
         )
     for kind in STEPPED_KINDS:
-        compare(kind, stop, [stepped_case(seed, kind) for seed in range(1000, 1040)])
-    compare("tall on patches", stop, [patched_case(seed) for seed in range(5000, 5200)])
-    compare("driven on patches", drive, [patched_case(seed) for seed in range(6000, 6040)])
+        compare(kind, stop, [stepped_case(seed, kind) for seed in range(1000, 1040, every)])
+    compare("deep dives", stop, [dive_case(seed) for seed in range(1000, 1040) if seed // 2 % every == 0])
+    compare("tall on patches", stop, [patched_case(seed) for seed in range(5000, 5200, every)])
+    compare("driven on patches", drive, [patched_case(seed) for seed in range(6000, 6040, every)])
 
 
 def compare(name: str, simulate: Callable[..., Stop], cases: list[tuple]) -> None:
@@ -54,4 +56,4 @@ def report(name: str, pairs: list[tuple[float, float]]) -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(*map(int, sys.argv[1:]))

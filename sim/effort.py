@@ -116,7 +116,9 @@ class Effort:
             ]
         torques, moving = self._torques, self.ramp and self.moving_target(run.time + ahead + seconds)
         if not moving:
-            return run.engine.step(seconds, self.target, torques)
+            # A robot that dives over locked wheels passes all its momentum through them.
+            dives = not (run.state.level or self.target) and max(map(abs, midway.tyres)) < SAME_SPEED
+            return (run.engine.track if dives else run.engine.step)(seconds, self.target, torques)
         wheels, near = (
             zip(run.body.axles, midway.tyres, strict=True),
             REST - NEAR_STEPS * moving.rate * seconds,
@@ -156,7 +158,7 @@ class Effort:
         return -self.law.damping(abs(tyre) / axle.radius) / axle.inertia if damped else 0.0
 
     def stable_step(self, run: Run) -> float:
-        """Return the seconds that a step may last while a wheel turns freely, since damping is explicit."""
+        """Return the seconds that a plain step may last, since its damping is explicit."""
         if self.stiff or not self.varies:
             return math.inf
         wheels = zip(run.body.axles, run.state.speeds.tyres, strict=True)

@@ -10,9 +10,7 @@ from brakelab.sim.robot.assembly import HULL, LEVEL, SLIDER_RADIUS, WALL, Assemb
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
-from brakelab.sim.solver import GRAVITY, PROBE, SINK, SOLVER_TOLERANCE, Solver
-
-__all__ = ["GRAVITY", "PROBE", "SOLVER_TOLERANCE", "Engine"]
+from brakelab.sim.solver import GRAVITY, PROBE, SINK, Solver
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
 FAR_SLOWER = 10.0  # m/s
@@ -156,7 +154,9 @@ class Engine(Solver):
                 self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
             )
         after = self._solve(seconds, target, torques)
-        if max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE):
+        kept_up = max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE)
+        _, (_, pitch_rate, _) = before.velocity
+        if kept_up and self._motors_suffice((after.pitch_rate - pitch_rate) / seconds, torques):
             return after
         self.restore(before)
         # A motor at its limit pushes alike toward any lower target, and the solver finds that limit at once.
@@ -165,6 +165,16 @@ class Engine(Solver):
             return after
         self.restore(before)
         return self.step(seconds, target, torques)
+
+    def _motors_suffice(self, pitch_acceleration: float, torques: Sequence[float]) -> bool:
+        """Whether the motors could have done as much without the flywheels, which pitch with the chassis."""
+        if abs(pitch_acceleration) < SAME_RATE:
+            return True
+        joints = pybullet.getJointStates(self._robot, self._left_wheels, self._client)
+        return all(
+            abs(joint[3] - flywheel * pitch_acceleration) <= torque
+            for joint, flywheel, torque in zip(joints, self._assembly.flywheels, torques, strict=True)
+        )
 
     def _lags(self, speeds: Speeds, target: float) -> list[float]:
         return [

@@ -51,15 +51,17 @@ class Trace:
         rows, rolled = [], []
         for time in sample_times(self._starts[-1], rate):
             index = bisect_right(self._starts, time) - 1
-            (position, pitch, motion), since = self._pieces[index], time - self._starts[index]
+            (position, _, motion), since = self._pieces[index], time - self._starts[index]
             speeds = motion.speeds_at(since)
-            rows.append((time, position + motion.chassis.travel(since), pitch, speeds.forward, *speeds.tyres))
+            rows.append((time, position + motion.chassis.travel(since), speeds.forward, *speeds.tyres))
             rolled.append(self._rolled_by(time, index))
         table = np.array(rows)
-        speed, tyres = table[:, 3:4], table[:, 4:]
+        speed, tyres = table[:, 2:3], table[:, 3:]
+        # A piece holds the pitch at its end.
+        pitch = np.interp(table[:, 0], self._starts, [0.0, *(piece[1] for piece in self._pieces[:-1])])
         spins, angles = tyres / self._radii, np.array(rolled) / self._radii
         slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
-        return Samples(table[:, 0], table[:, 1], table[:, 3], table[:, 2], spins, angles, slip, self._braked)
+        return Samples(table[:, 0], table[:, 1], table[:, 2], pitch, spins, angles, slip, self._braked)
 
     def _rolled_by(self, time: float, piece: int) -> list[float]:
         tyres, since = self._pieces[piece][2].tyres, time - self._starts[piece]

@@ -206,6 +206,18 @@ def stepped_case(seed, kind):
     return keys, speed
 
 
+def dive_case(seed):
+    """Return the keys and speed of a tall robot that lifts its rear. Those of odd seeds are damped."""
+    rng = np.random.default_rng([seed, 4])
+    keys = random_robot(rng) | {"floor__friction": rng.uniform(0.6, 1)}
+    keys["robot__com_height"] = keys["robot__wheelbase"] * rng.uniform(0.55, 1.1) / keys["floor__friction"]
+    speed, lock = rng.uniform(0.3, 1.2) * math.sqrt(G * keys["robot__wheelbase"]), locking_torque(keys)
+    keys["brake__torque"] = lock * (rng.uniform(0.1, 1.5) if seed % 2 else math.exp(rng.uniform(0.5, 4)))
+    if seed % 2:
+        keys["brake__damping"] = lock * math.exp(rng.uniform(0, 3)) * keys["robot__wheel_radius"] / speed
+    return keys, speed
+
+
 def mixed_case(seed):
     """Return the keys and speed of a hard stop with any mix of drives, floors and raised payloads."""
     rng = np.random.default_rng([seed, 3])

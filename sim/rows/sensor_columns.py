@@ -4,9 +4,9 @@ import math
 
 import numpy as np
 
-from brakelab.sim.engine import GRAVITY
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.robot import sensor
+from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import Conditions, draws
 from brakelab.worlds.distributions import Floats, normal_quantile
 from brakelab.worlds.schema import Sensor

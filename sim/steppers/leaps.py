@@ -20,7 +20,7 @@ from brakelab.sim.steppers.trends import fades_between, forecast_from, grown, ti
 from brakelab.worlds import WorldError
 
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
-MOST_MOVES = 40_000  # for one effort; a robot that tips over takes hundreds, or thousands if damped
+MOST_MOVES = 40_000  # for one effort; a robot that tips over takes about a hundred
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5

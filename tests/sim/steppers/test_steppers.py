@@ -1,9 +1,11 @@
 """Leaps, strides and plain steps against each other, and the rules that end a step."""
 
+import numpy as np
 import pytest
 from physics import (
     STEPPED_KINDS,
     converged,
+    dive_case,
     drive,
     patched_case,
     rolling,
@@ -37,6 +39,20 @@ def test_tall_robots_on_patches_match_converged_steps(simulate, seed):
     found, exact = simulate(*patched_case(seed)), converged(simulate, *patched_case(seed))
     assert found.outcome == exact.outcome
     assert found.distance == pytest.approx(exact.distance, abs=tolerance(exact.distance) / 4)
+
+
+@pytest.mark.parametrize("seed", [1, 2])
+def test_long_strides_follow_a_dive(seed):
+    found, exact = (stop(*dive_case(seed), timestep=timestep, record=True) for timestep in (None, 1e-4))
+    assert found.outcome == exact.outcome
+    assert found.tilt == pytest.approx(exact.tilt, abs=0.002)
+    assert found.distance == pytest.approx(exact.distance, abs=tolerance(exact.distance) / 4)
+    assert found.time == pytest.approx(exact.time, abs=0.004)
+    pitches = [
+        each.trace.sample(200).pitch[: int(200 * min(found.time, exact.time))] for each in (found, exact)
+    ]
+    assert np.abs(pitches[1]).max() > 0.01
+    assert pitches[0] == pytest.approx(pitches[1], abs=0.002)
 
 
 def test_a_plain_step_ends_at_the_edge_of_a_patch():
