@@ -14,9 +14,9 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.bound.proof_or_estimate import check_risk, limits_at
+from brakelab.learning.bound.proof_or_estimate import limits_at
 from brakelab.learning.bound.tail_summary import TailSummary
-from brakelab.learning.defaults import DEFAULT_RISK, MIN_RISK
+from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
 from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.given.condition import Given, Values
@@ -89,8 +89,7 @@ class Model:
             raise InputError(f"This model knows no turns. {HOW_TO_TURN}")
         if self.given is None:
             return SweptAreas(self.sweeps, risk)
-        check_risk(risk)
-        areas = SweptAreas(self.sweeps, max(risk * self.given.turning_share, MIN_RISK))
+        areas = SweptAreas(self.sweeps, risk, self.given.turning_share)
         areas.assumptions.append(
             f"The areas for turns are those of the worst value of {self.given.column!r}, whichever is given. "
             f"For that, all stops together must keep a risk of {100 * areas.risk:.2g}%."

@@ -8,8 +8,9 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.stops.known_column import Known
 from brakelab.learning.stops.turning_columns import TurningStops
 
-SLIVERS = 8  # to a quarter of a number's values
+SLIVERS = 4  # to a quarter of a number's values
 TELLING = 20  # stops for each value: so many show whether a kind of command lacks one
+BY_CHANCE = 3.5  # standard deviations
 STRONG = 0.7  # of the fastest speed or the sharpest turn
 
 
@@ -29,12 +30,15 @@ def turning_share(turning: TurningStops, known: Known, *, apart: bool) -> float:
     kinds = [speed < 0, speed == 0, speed > STRONG * speed.max(), rate > STRONG * rate.max()]
     kinds += [command == each for each in np.argsort(counts)[-100:]]
     telling = [turns & kind for kind in kinds if np.count_nonzero(turns & kind) >= TELLING * len(parts)]
-    share = min(parts[:, kind].mean(axis=1).min() for kind in [turns, *telling] if kind.any())
-    if not share:
+    found = [(parts[:, kind].sum(axis=1).min(), kind.sum()) for kind in [turns, *telling] if kind.any()]
+    if not all(least for least, _ in found):
         raise InputError(
             f"Some values of {known.column!r} were not measured in every kind of turn, so no zone would "
             "cover them. Measure the same turns at every value, or fit the straight stops alone."
         )
+    # Values that were drawn fall short in some command by chance alone, which changes no risk.
+    share = min((least + BY_CHANCE * math.sqrt(least)) / total for least, total in found)
+    share = min(share, found[0][0] / found[0][1])
     exact = share if apart else share / SLIVERS
     step = 10.0 ** (math.floor(math.log10(exact)) - 1)
     return float(math.floor(exact / step) * step)  # two digits, since users read it

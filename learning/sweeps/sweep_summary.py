@@ -84,11 +84,13 @@ class Sweep:
         parts = (tuple(each.tolist()) for each in (size, shape, kept))
         return cls(*command, len(scored) + endless, endless, sample.carried, *parts)
 
-    def region(self, risk: float, significance: float, evidence: int, scatter: float) -> Floats | None:
+    def region(
+        self, risk: float, significance: float, evidence: int, scatter: float, part: float = 1.0
+    ) -> Floats | None:
         """Return the corners of a region that all but `risk` of stops stay in, or None if too many fail.
 
         The stops count for no more than `evidence`. Too few for a proof give an estimate, from their
-        `scatter`.
+        `scatter`. The risk may be only a `part` of the one that was asked for, so as to hold for a worst case.
         """
         from scipy.special import bdtr
 
@@ -99,7 +101,9 @@ class Sweep:
         score = max(self.scores[int(np.searchsorted(RANKS, rank - self.endless, side="right")) - 1], 0.0)
         count, needed = min(self.count, evidence), stops_needed(risk, significance)
         if count < needed:  # add what the missing stops would, if long ones thin out exponentially
-            score += max(scatter, self._tail_spread()) * math.log(needed / count)
+            tail, asked = self._tail_spread(), max(needed * part, count)
+            score += max(scatter, tail) * math.log(asked / count)
+            score += (tail or scatter) * math.log(needed / asked)  # the cases differ, but only so far
         shape = np.array(self.shape)
         return region_corners(shape + (score + SPARE) * _growth(shape, np.array(self.size))) * self.size
 

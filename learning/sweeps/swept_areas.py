@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.proof_or_estimate import check_risk
+from brakelab.learning.defaults import MIN_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.sweeps.pose_regions import (
     ANGLE_STEP,
@@ -42,15 +43,17 @@ class SweptAreas:
 
     `speeds` (m/s) and `turn_rates` (rad/s) are the ascending lines of the measured grid, with both signs.
     `assumptions` are sentences that say what the claim rests on, beginning with any `objections` to it.
+    Keeping only a `part` of the risk keeps all of it among any stops that make up that part.
     """
 
-    def __init__(self, sweeps: Sweeps, risk: float) -> None:
+    def __init__(self, sweeps: Sweeps, risk: float, part: float = 1.0) -> None:
         check_risk(risk)
+        risk = max(risk * part, MIN_RISK)
         self.risk, self.evidence, self.speeds = risk, sweeps.evidence, list(sweeps.speeds)
         self.turn_rates = [-each for each in sweeps.turn_rates[:0:-1]] + list(sweeps.turn_rates)
         self._regions, usable = {(0.0, 0.0): STANDING}, []
         for each in sweeps.commands:
-            left = each.region(risk, sweeps.significance, sweeps.evidence.count, sweeps.scatter)
+            left = each.region(risk, sweeps.significance, sweeps.evidence.count, sweeps.scatter, part)
             if left is not None:
                 usable.append(each)
                 self._regions[each.speed, -each.turn_rate] = left * MIRROR
