@@ -63,3 +63,15 @@ def test_a_version_3_model_keeps_every_part_and_its_turns(tmp_path):
     # Its robot needs 0.1 s and then 0.5 m/s² to stop from 0.22 m/s.
     front = model.swept_areas(0.5).area([(0, 0)], (0.22, 0.22), (0, 0))[:, 0].max()
     assert 0.07 < front < 0.1
+
+
+def test_a_version_3_model_keeps_its_bound_for_each_load(tmp_path):
+    model = Model.load(FIXTURES / "model-v3-given.json")
+    model.save(tmp_path / "again.json")
+    saved, again = (
+        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3-given.json", tmp_path / "again.json")
+    )
+    assert again["given"] == saved["given"]
+    for load in (7, 50):  # from 1 m/s, its robot typically needs 0.08 m and 1/240 m for each kg
+        spare = model.proof_or_estimate(given={"load": load}).distance(1) - 0.08 - (48 + load) / 240
+        assert 0.033 < spare < 0.14

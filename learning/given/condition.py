@@ -14,7 +14,7 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.given.known_stops import KnownStops, SpeedBound
 from brakelab.learning.given.pooled import Pooled
 from brakelab.learning.given.turning_share import turning_share
-from brakelab.learning.stops.known_column import Known, names_column
+from brakelab.learning.stops.known_column import Known, category_of, names_column
 from brakelab.learning.stops.measured import Stops
 
 Values = Mapping[str, float | str]  # a column, and its value
@@ -147,7 +147,7 @@ class Given:
         """Return the index of a measured value, those of the two around a number, or none."""
         values = self.values
         if isinstance(values[0], str):
-            name = str(value).strip().casefold()
+            name = category_of(str(value))
             return range(values.index(name), values.index(name) + 1) if name in values else range(0)
         try:
             number = float(value)

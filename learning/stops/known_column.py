@@ -1,6 +1,7 @@
 """A column of something that the robot knows before it brakes: a number, or the name of a category."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 
 import numpy as np
@@ -26,6 +27,11 @@ class Known:
     values: Floats
     in_turns: Floats
     categories: tuple[str, ...]
+
+
+def category_of(text: str) -> str:
+    """Return one spelling of a name, whatever its letter case and however its accents were typed."""
+    return unicodedata.normalize("NFKC", text).strip().casefold()
 
 
 def names_column(name: str, column: str) -> bool:
@@ -59,7 +65,7 @@ def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str
     """Read numbers if most of the different cells are numbers, and else categories."""
     encoded = table.text(column).combine_chunks().dictionary_encode()
     codes = np.from_dlpack(encoded.indices).astype(np.int64)
-    words = np.array([word.casefold() for word in encoded.dictionary.to_pylist()], dtype=object)
+    words = np.array([category_of(word) for word in encoded.dictionary.to_pylist()], dtype=object)
     table.refuse(counted & (words == "")[codes], column, "is blank. Give each stop's value")
     used = words[np.unique(codes[counted])]
     if 2 * sum(bool(NUMBER.fullmatch(word)) for word in used[:1000]) > len(used[:1000]):

@@ -17,6 +17,7 @@ from brakelab.learning.tables.numerals import SAMPLE_ROWS
 from brakelab.learning.tables.quantities import TRIAL, words
 
 MOST_LISTED = 5
+MOST_SUMMARIES = 50  # under one label: more are taken for stops, even if each has a speed of its own
 NUMBERED = re.compile(r"\s*#?\d[\W\dTZ]*")  # a number, a date or a time
 
 
@@ -131,7 +132,8 @@ def _refuse_headings(table: Table, labels: list[_Label], dropped: Mask, distance
 def _is_frequent(rows: NDArray[np.intp], speeds: Floats, total: int) -> bool:
     """Tell whether a label marks rows as a floor or a load does: often, and more than once a speed."""
     often = (np.diff(rows) == 1).any() or len(rows) > total / 4
-    return bool(often and len(rows) > 2 and len(np.unique(speeds, equal_nan=False)) < len(speeds))
+    repeated = len(np.unique(speeds, equal_nan=False)) < len(speeds) or len(rows) > MOST_SUMMARIES
+    return bool(often and len(rows) > 2 and repeated)
 
 
 def _rows_of(table: Table, labels: list[_Label]) -> Mask:

@@ -90,7 +90,7 @@ class Sweep:
         """Return the corners of a region that all but `risk` of stops stay in, or None if too many fail.
 
         The stops count for no more than `evidence`. Too few for a proof give an estimate, from their
-        `scatter`. The risk may be only a `part` of the one that was asked for, so as to hold for a worst case.
+        `scatter`. The risk may be only a `part` of the one asked for, so as to hold for a worst case.
         """
         from scipy.special import bdtr
 

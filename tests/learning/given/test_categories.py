@@ -18,7 +18,7 @@ def write_stops(counts=(4000, 4000, 4000), names=tuple(FRICTION), column="Floor"
     speed = 2 * 0.1 ** rng.random(len(floor))
     distance = longest(speed, np.take(list(FRICTION.values()), floor), rng.random(len(floor)))
     rows = (f"{v:.4f};{d:.5f};{names[f]}" for v, d, f in zip(speed, distance, floor, strict=True))
-    Path("stops.csv").write_text("\n".join([f"speed;distance;{column}", *rows]))
+    Path("stops.csv").write_text("\n".join([f"speed;distance;{column}", *rows]), "utf-8")
 
 
 def longest(speed, friction, share=0.99):
@@ -96,6 +96,17 @@ def test_a_column_that_will_not_do_is_refused(cli, names, column, problem):
     write_stops((10, 10, 1), names)
     result = cli("fit", "stops.csv", "--given", column)
     assert result.status == 2 and problem in result.err
+
+
+def test_a_floor_called_average_is_not_dropped_as_a_summary(cli):
+    write_stops((60, 60, 60), ("average", "good", "poor"))
+    result = cli("fit", "stops.csv", "--given", "floor")
+    assert result.status == 2 and "reword the cell" in result.err
+
+
+def test_one_category_may_be_spelled_in_several_ways(cli):
+    write_stops((5, 5, 5), ("Béton", " be\u0301ton", "wet"))
+    assert read_stops("stops.csv", given="floor").known.categories == ("béton", "wet")
 
 
 def test_a_value_that_will_not_do_is_refused(cli):
