@@ -1,19 +1,18 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
-import math
-
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.policies.contract import Claim, Policy
 from brakelab.agent.policies.known_limits import other_world
 from brakelab.agent.routes.messages import RouteObservation
 from brakelab.agent.routes.nav2_policy import Nav2Policy
 from brakelab.agent.routes.safe_route import SafeRoute
+from brakelab.agent.routes.thin_things import wall_met_end_on
 from brakelab.learning import InputError, Model
 from brakelab.learning.bound.limits import NOT_PROVEN
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.worlds import typical
+from brakelab.worlds import World, typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
 
@@ -36,9 +35,9 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     areas, world = model.swept_areas(risk), simulator.world
     driver = SafeRoute(areas, world, simulator.footprint, risk)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
-    doubts = [
-        NOT_PROVEN + reason for reason in (other_world(simulator, model, BESIDE_THE_SWEEPS), uphill) if reason
-    ]
+    unseen = _unseen_wall(world, driver.size)
+    reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill, unseen
+    doubts = [NOT_PROVEN + reason for reason in reasons if reason]
     kept = (
         areas.assumptions if not doubts else areas.assumptions[areas.proven :]
     )  # without the claim of a proof
@@ -48,13 +47,21 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     )
 
 
+def _unseen_wall(world: World, size: float) -> str | None:
+    if not world.scene or (tip := wall_met_end_on(world.scene, size)) is None:
+        return None
+    return (
+        f"the wall that ends at [{tip.real:g}, {tip.imag:g}] points at the robot, and a line seen end on "
+        "slips between the beams. Draw it with its thickness."
+    )
+
+
 def _can_start(driver: SafeRoute, simulator: Simulator) -> bool:
     """Whether it would creep on for its own length and more, on an empty floor."""
     world, footprint = simulator.world, simulator.footprint
     lidars, ahead = scanners(world, typical(world), 0), (world.robot.max_speed, 0.0)
-    size = max(math.hypot(*corner) for corner in footprint)
     for tick in range(12):
-        time, pose = float(tick), (tick * size / 4, 0.0, 0.0)
+        time, pose = float(tick), (tick * driver.size / 4, 0.0, 0.0)
         scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)
         if not driver(
             RouteObservation(0.0, time, 0.0, ahead[0], 0.0, {}, 0.0, ahead, pose, scans, footprint)

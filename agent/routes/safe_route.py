@@ -29,7 +29,7 @@ class SafeRoute:
         self, areas: SweptAreas, world: World, footprint: Sequence[Sequence[float]], risk: float
     ) -> None:
         self._optics = [Optics(world, lidar, risk * SENSOR_SHARE) for lidar in world.fitted_lidars]
-        self._size, period = max(math.hypot(*corner) for corner in footprint), 1 / world.task.control_rate
+        self.size, period = max(math.hypot(*corner) for corner in footprint), 1 / world.task.control_rate
         beam_step = max(each.fan.step * each.votes for each in self._optics)
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
@@ -39,7 +39,7 @@ class SafeRoute:
     def assumptions(self) -> list[str]:
         """What it takes for granted, beside what the stops do."""
         said = [
-            "Assumed on a route: what stands still is no thinner than the scene's thinnest obstacle, "
+            "Assumed on a route: what stands still is no thinner than the scene's thinnest thing, "
             "odometry is exact, and a robot that is changing its speed or turn stops within the "
             "sweeps of the steady commands around it.",
             "It keeps far enough from anyone whom it sees walking to be at rest before they reach it at "
@@ -49,7 +49,7 @@ class SafeRoute:
         if not any(each.fan.all_round for each in self._optics):
             said.append(
                 "Floor on a blind side counts as free if an earlier scan showed it so, or if it lies within "
-                f"{self._size * START_ROOM:.2f} m of the start."
+                f"{self.size * START_ROOM:.2f} m of the start."
             )
         return said
 
@@ -60,7 +60,7 @@ class SafeRoute:
 
     def __call__(self, observation: RouteObservation) -> Command:
         """Return the command for the next control period."""
-        self._floor = floor = self._floor or SeenFloor(self._optics, self._size, observation.pose)
+        self._floor = floor = self._floor or SeenFloor(self._optics, self.size, observation.pose)
         floor.add(observation.scans)
         x, y, heading = observation.pose
         place, facing = complex(x, y), cmath.exp(1j * heading)

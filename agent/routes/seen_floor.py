@@ -9,18 +9,20 @@ from statistics import NormalDist
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.agent.routes.thin_things import thinnest
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
 from brakelab.worlds import World
 from brakelab.worlds.distributions import Floats, quantile
 from brakelab.worlds.occupancy import Places
-from brakelab.worlds.scene_keys import Lidar, Person, Post
+from brakelab.worlds.scene_keys import Lidar
 
 Mask = NDArray[np.bool_]
 LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
 AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
 REMEMBERED = 24  # earlier scans of a lidar that has a blind side
+RETURNS_KEPT = 10  # for each beam, of things that have passed out of sight
 START_ROOM = 2.0  # radii of its turning circle around the start, where a blind side is taken to be free
 
 
@@ -37,9 +39,8 @@ class Optics:
         rate = self.errors.outlier_rate
         self.votes = 1 if not rate else 3 if rate <= 0.02 else 7
         # Any further off, the scene's thinnest obstacle could stand between the beams.
-        discs: list[Post | Person] = [*world.scene.obstacles, *world.scene.people] if world.scene else []
-        thinnest = 2 * min((quantile(disc.radius, risk) for disc in discs), default=math.inf)
-        self.reach = min(lidar.range[1], thinnest / (self.fan.step * self.votes))
+        width = thinnest(world.scene, risk) if world.scene else math.inf
+        self.reach = min(lidar.range[1], width / (self.fan.step * self.votes))
 
     def trusted(self, ranges: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most that each beam's true range can be, up to the lidar's limit."""
@@ -63,6 +64,7 @@ class View:
         directions, hit = self._facing * optics.fan.directions, most < np.inf
         self.near_sides = self.origin + directions[hit] * least[hit]  # of the returns
         self._far_sides = self.origin + directions[hit] * most[hit]
+        self._optics, self._most = optics, np.where(least > 0, most, 0)
         self._beams, self._outward = np.flatnonzero(hit), directions[hit]
         self._between = np.minimum(
             np.minimum(least, np.roll(least, -1)), optics.reach
@@ -81,10 +83,23 @@ class View:
 
     def covers(self, places: Places) -> tuple[Mask, Mask]:
         """Tell which places lie in its field of view, and which of them it saw to be free."""
+        return self._nearer_than(self._between, places)
+
+    def returns_in_reach(self) -> Places:
+        """Return a row of the near and the far side of each return that it can be trusted to see."""
+        sides = np.column_stack([self.near_sides, self._far_sides])
+        return np.asarray(sides[np.abs(self.near_sides - self.origin) < self._optics.reach])
+
+    def would_show(self, sides: Places) -> Mask:
+        """Tell which of those rows, from an earlier view, it would see again if the thing still stood."""
+        depths = np.minimum(np.maximum(self._most, np.roll(self._most, -1)), self._optics.reach)
+        return self._nearer_than(depths, sides[:, 0])[1] & self.covers(sides[:, 1])[0]
+
+    def _nearer_than(self, depths: Floats, places: Places) -> tuple[Mask, Mask]:
         seen, fan = (places - self.origin) / self._facing, self._fan
         beam = np.floor((np.arctan2(seen.imag, seen.real) - fan.angles[0]) / fan.step).astype(int)
         within = np.full(len(beam), True) if fan.all_round else (beam >= 0) & (beam < len(fan.angles) - 1)
-        return within, within & (np.abs(seen) < self._between.take(beam, mode="wrap"))
+        return within, within & (np.abs(seen) < depths.take(beam, mode="wrap"))
 
 
 class SeenFloor:
@@ -95,6 +110,7 @@ class SeenFloor:
         self._recent: list[deque[View]] = [deque() for _ in optics]
         self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in optics]
         self._walking = [np.empty(0, complex)] * len(optics)
+        self._out_of_sight = np.empty((0, 2), complex)  # the near and far sides of earlier returns
 
     def add(self, scans: Sequence[Scan]) -> None:
         """Take in each lidar's latest scan."""
@@ -102,6 +118,8 @@ class SeenFloor:
             if recent and recent[-1].time == scan.time:
                 continue
             recent.append(view := View(optics, scan))
+            if len(recent) > 1 and not optics.fan.all_round:
+                self._keep_out_of_sight(recent[-2])
             while len(recent) > 2 and recent[1].time <= scan.time - LOOK_BACK:
                 recent.popleft()
             self._walking[index] = view.arrivals(recent[0])
@@ -109,8 +127,8 @@ class SeenFloor:
                 self._remember(view, self._earlier[index])
 
     def returns(self) -> Places:
-        """Return the nearest that each thing in view can be."""
-        return np.concatenate([recent[-1].near_sides for recent in self._recent])
+        """Return the nearest that each thing can be, in view or since passed to a blind side."""
+        return np.concatenate([self._out_of_sight[:, 0], *(recent[-1].near_sides for recent in self._recent)])
 
     def walkers(self) -> Places:
         """Return those of the returns that move."""
@@ -130,6 +148,13 @@ class SeenFloor:
                 break
             places = places[~view.covers(places)[1]]
         return not len(places)
+
+    def _keep_out_of_sight(self, last: View) -> None:
+        """Earlier scans, taken together, show free floor all around a post. Only its returns mark it."""
+        sides = np.concatenate([self._out_of_sight, last.returns_in_reach()])
+        for recent in self._recent:
+            sides = sides[~recent[-1].would_show(sides)]
+        self._out_of_sight = sides[-RETURNS_KEPT * sum(each.lidar.beams for each in self._optics) :]
 
     def _remember(self, view: View, earlier: deque[View]) -> None:
         last = earlier[-1] if earlier else None

@@ -6,6 +6,7 @@ import pytest
 from brakelab.agent import evaluate, replay
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
+from brakelab.worlds.occupancy import pack
 
 CORNER = [(0, 0), (4, 0), (4, 3)]
 INSIDE = [[[0, 0.55], [3.45, 0.55], [3.45, 4]]]
@@ -92,3 +93,51 @@ def test_it_says_what_it_rests_on_and_what_it_lacks(carrier, model, caplog):
     assert "blind side" in claims(lidars=[{"heading": 180, "field_of_view": 90}]) and "nowhere" in caplog.text
     with pytest.raises(InputError, match="turning"):
         replay(carrier(), "safe", task="route", model=fit(Stops.from_table(measure(carrier(), 50))))
+
+
+def test_it_remembers_a_leg_that_has_passed_to_its_blind_side(carrier, drive):
+    front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}, "task.time_limit": 6}
+    leg = {"x": {"uniform": [1.9, 2.4]}, "y": {"uniform": [0.33, 0.42]}, "radius": 0.02}
+    turning_back = carrier([(0, 0), (2.5, 0), (0, 0)], front, obstacles=[leg])
+    played = drive(turning_back, 4)
+    assert set(played["outcome"]) == {"timeout"} and played["progress"].min() > 2
+    assert set(drive(turning_back, 4, "reckless")["outcome"]) == {"crash"}
+
+
+def test_it_forgets_someone_who_has_walked_on(carrier, drive):
+    front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}, "task.time_limit": 14}
+    assert drive(carrier(settings=front, people=[AHEAD | {"heading": 90, "start": 3}]))["outcome"] == "safe"
+
+
+LEG_IN_A_MAP = {
+    "resolution": 0.05,
+    "origin": [3, 0.1, 0],
+    "size": [1, 1],
+    "cells": pack(np.ones((1, 1), bool)),
+}
+
+
+@pytest.mark.parametrize("scene", [{"map": LEG_IN_A_MAP}, {"walls": [[[3, 0.1], [3, 0.15]]]}])
+def test_a_small_wall_counts_as_a_thin_obstacle(carrier, drive, scene):
+    played = drive(carrier(settings={"lidars.0.beams": 91, "task.time_limit": 17}, **scene))
+    assert played["outcome"] == "timeout" and played["clearance"] < 0.2
+
+
+@pytest.mark.parametrize(
+    ("walls", "named"),
+    [
+        ([[[3, 0.02], [5, 0.02]]], True),
+        ([[[5, 0.1], [3, 0.2], [5, 0.3]]], True),
+        ([[[3, 0.2], [3, 2]]], False),
+        ([[[3, 0.2], [3, 2]], [[3, 0.3], [5, 0.3]]], False),
+        ([[[0, 0.4], [5, 0.4]]], False),
+    ],
+)
+def test_it_claims_no_proof_against_a_line_seen_end_on(carrier, model, walls, named):
+    claims = replay(
+        carrier(settings={"task.time_limit": 0.1}, walls=walls), "safe", task="route", model=model
+    ).claims
+    assert (
+        any(each.startswith("Not proven: the wall that ends at [3,") for each in claims["assumptions"])
+        == named
+    )
