@@ -17,7 +17,7 @@ from brakelab.sim import Simulator, measure
 from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.measurement import MAX_STOPS
 from brakelab.sim.rows.coverage import default_count
-from brakelab.worlds import WorldLike, load_world
+from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.errors import check_range
 
 
@@ -48,7 +48,10 @@ def run(
     workers: int = 1,
     progress: Progress | None = None,
 ) -> Experiment:
-    """Measure stops, learn from them, and score the four built-in policies on fresh episodes."""
+    """Measure stops, learn from them, and score the four built-in policies on fresh episodes.
+
+    The model is fitted `given` the first key of `task.known` that varies between the stops, if any.
+    """
     world = load_world(world)
     kind = EPISODES[check_task(task)]
     kind.check(Simulator(world))
@@ -58,7 +61,12 @@ def run(
     check_range("episodes", episodes, 1, MAX_EPISODES // len(BUILT_IN))
     common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}
     table = measure(world, stops, turning=kind.turns, **common)
-    measured = Stops.from_table(table)
+    measured = Stops.from_table(table, given=_given(world, table))
     model = fit(measured)
     evaluation = evaluate(world, BUILT_IN, episodes, model=model, risk=risk, task=task, **common)
     return Experiment(table, json.loads(table.schema.metadata[RECORD_KEY]), measured, model, evaluation)
+
+
+def _given(world: World, table: pa.Table) -> str | None:
+    measured = (key for key in world.task.known if key in table.column_names)
+    return next((key for key in measured if len(table[key].unique()) > 1), None)

@@ -22,6 +22,12 @@ Timestep = Annotated[
     float | None, Option(metavar="S", help="Take plain fixed steps of S seconds: the slow reference.")
 ]
 Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that the safe policy may take.")]
+ModelFile = Annotated[
+    Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")
+]
+PolicyTimeout = Annotated[
+    float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
+]
 Given = Annotated[
     list[str] | None,
     Option(metavar="KEY=VALUE", help="The value of the column from `fit --given`. Default: the worst one."),
@@ -96,12 +102,10 @@ class Simulating(TypedDict):
 class Playing(TypedDict):
     """How to play an episode."""
 
-    model: Annotated[Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")]
+    model: ModelFile
     risk: Risk
     task: TaskName
-    policy_timeout: Annotated[
-        float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
-    ]
+    policy_timeout: PolicyTimeout
     seed: Seed
     timestep: Timestep
 

@@ -20,7 +20,7 @@ from brakelab.learning.defaults import MAX_RISK, MIN_RISK
 from brakelab.learning.model import LINE_MARGIN
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Simulator
-from brakelab.worlds import typical
+from brakelab.worlds import Conditions, typical
 from brakelab.worlds.errors import check_range, suggest
 
 PolicyLike = str | Callable[..., Any]
@@ -112,16 +112,26 @@ def _by_distance(
 
 
 def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float]:
-    """Return the rule distance = v·t + v²/2a + offset, with `a` from one typical stop at half speed."""
+    """Return the rule distance = v·t + v²/2a + offset, from typical stops at half speed."""
     world = simulator.world
     usual, speed = typical(world), world.robot.max_speed / 2
-    stop = simulator.stop(usual._replace(latency=0.0, rise_time=0.0, speed_error=0.0, patches=()), speed)
+    prompt = usual._replace(latency=0.0, speed_error=0.0, patches=())
+    stop = simulator.stop(prompt._replace(rise_time=0.0), speed)
     deceleration = speed**2 / 2 / stop.distance if stop.outcome == "safe" else 0.0
+    rise, rolled = _cost_of_rising(simulator, prompt, speed) if deceleration and usual.rise_time else (0, 0)
     blind = 1 / world.task.control_rate + world.sensor.delay if EPISODES[task].closed_loop else 0
-    reaction = usual.latency + usual.rise_time / 2 + blind
-    return partial(
-        _by_distance, partial(_textbook_speed, reaction, deceleration, LINE_MARGIN + usual.range_bias)
-    )
+    reaction, offset = usual.latency + rise + blind, LINE_MARGIN + usual.range_bias + rolled
+    return partial(_by_distance, partial(_textbook_speed, reaction, deceleration, offset))
+
+
+def _cost_of_rising(simulator: Simulator, conditions: Conditions, speed: float) -> tuple[float, float]:
+    """Return the seconds and the metres that a rising brake adds. A descent costs some even at a crawl."""
+    sudden = conditions._replace(rise_time=0.0)
+    stops = [simulator.stop(each, start) for start in (speed, 2 * speed) for each in (conditions, sudden)]
+    if any(stop.outcome != "safe" for stop in stops):
+        return conditions.rise_time / 2, 0.0
+    slow, fast = stops[0].distance - stops[1].distance, stops[2].distance - stops[3].distance
+    return (fast - slow) / speed, max(2 * slow - fast, 0.0)
 
 
 def _textbook_speed(reaction: float, deceleration: float, offset: float, distance: float) -> float:

@@ -16,7 +16,7 @@ from brakelab.agent.rare_events.normal_space import Crash, Space
 from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
 from brakelab.agent.tasks import Task
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
-from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT, STRESS_EPISODES
+from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.sim.jobs.runner import Progress, pieces
@@ -83,7 +83,7 @@ class StressReport:
 def stress(
     world: WorldLike,
     policy: PolicyLike,
-    n: int = STRESS_EPISODES,
+    n: int | None = None,
     *,
     model: ModelLike | None = None,
     risk: float = DEFAULT_RISK,
@@ -95,9 +95,13 @@ def stress(
     scheduler: str | None = None,
     progress: Progress | None = None,
 ) -> StressReport:
-    """Estimate a crash rate down to about 1e-7, and find the likeliest crash, in at most `n` episodes."""
+    """Estimate a crash rate, and find the likeliest crash, in at most `n` episodes.
+
+    The default of 20,000 reaches about 1e-7. On a route it is 2,000, which reach about 1e-4.
+    """
     player = Player.of(world, task, [policy], model, risk, timestep, policy_timeout)
     space = Space(player.simulator.world, player.task)
+    n = player.kind.stress_episodes if n is None else n
     check_range("n", n, 1, min(MAX_EPISODES, MAX_INPUTS // space.size))
     random, played = draws.generator(seed, "stress", "search"), 0
 

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.tasks.scenarios import Scenario, build
+from brakelab.learning.defaults import STRESS_EPISODES
 from brakelab.sim import Simulator, Trace
 from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome, verdict
@@ -74,6 +75,7 @@ class Episode(ABC, Generic[Seen, Action]):
     closed_loop: ClassVar[bool] = True  # the policy is asked at every control tick, until `task.time_limit`
     turns: ClassVar[bool] = False  # `safe` needs stops in turns
     batch: ClassVar[int]  # episodes that make under a second's work
+    stress_episodes: ClassVar[int] = STRESS_EPISODES  # the default of `stress`: a few minutes' work at most
     speed_name: ClassVar[str] = "mean speed"  # what `Result.speed` is
     action_name: ClassVar[str]  # ends the sentence "It must return ..."
     stage: Stage | RouteRecord

@@ -42,7 +42,7 @@ def scene_of(world: World) -> Scene:
 class RouteEpisode(Episode[RouteObservation, Command]):
     """A path follower proposes each command, and the policy limits or replaces it."""
 
-    turns, batch = True, 10
+    turns, batch, stress_episodes = True, 10, 2000
     action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s"
     stage: RouteRecord
 

@@ -25,9 +25,7 @@ def evaluate(
     traces: Annotated[
         Path | None, Option(metavar="DIR", help="Write every tick of every episode to DIR/ticks.parquet.")
     ] = None,
-    model: Annotated[
-        Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")
-    ] = None,
+    model: options.ModelFile = None,
     risk: Annotated[
         list[str],
         Option(
@@ -37,9 +35,7 @@ def evaluate(
         ),
     ] = [str(DEFAULT_RISK)],  # noqa: B006  (Typer only reads it)
     task: options.TaskName = "stop",
-    policy_timeout: Annotated[
-        float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
-    ] = POLICY_TIMEOUT,
+    policy_timeout: options.PolicyTimeout = POLICY_TIMEOUT,
     settings: options.Settings = None,
     json: options.Json = False,
     force: options.Force = False,

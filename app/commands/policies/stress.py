@@ -14,7 +14,14 @@ from brakelab.learning.defaults import STRESS_EPISODES
 def stress(
     world: options.WorldName,
     policy: Annotated[str, options.policy()],
-    n: Annotated[int, Option("-n", help="The most episodes to play.")] = STRESS_EPISODES,
+    n: Annotated[
+        int | None,
+        Option(
+            "-n",
+            help=f"The most episodes to play. Default: {STRESS_EPISODES:,}, which reach about 1e-7, "
+            "or on a route 2,000, which reach about 1e-4.",
+        ),
+    ] = None,
     output: Annotated[
         Path | None, options.output("FILE.json", "Save the report, for `replay --crash`.")
     ] = None,

@@ -3,7 +3,7 @@ from functools import cache
 import numpy as np
 import pytest
 
-from brakelab.agent import evaluate
+from brakelab.agent import evaluate, run
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
 from brakelab.worlds import load_world
@@ -41,3 +41,10 @@ def test_the_proof_covers_any_measured_payload_but_no_other_change():
 def test_a_known_payload_beyond_those_measured_is_refused():
     with pytest.raises(InputError, match="measured at 0 to 60"):
         play(TOLD | {"robot.payload": {"uniform": [0.0, 80.0]}})
+
+
+@pytest.mark.parametrize(("payload", "given"), [({"choice": [0.0, 60.0]}, "robot.payload"), (7.0, None)])
+def test_run_fits_given_the_known_key_that_varies(payload, given):
+    keys = {"task.known": ["task.distance", "robot.payload"], "robot.payload": payload}
+    model = run(load_world(CARRIER, keys), stops=300, episodes=1).model
+    assert (model.given and model.given.column) == given

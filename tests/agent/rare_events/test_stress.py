@@ -7,6 +7,7 @@ from scipy import stats
 
 from brakelab.agent import replay, stress
 from brakelab.agent.rare_events.subset_simulation import estimate_rate
+from brakelab.agent.tasks.route_task import RouteEpisode
 
 STOP = 1 / (2 * 4 * 0.3 / 0.08 / 11.5)  # m from 1 m/s
 Z = stats.norm.isf(1e-6)
@@ -100,3 +101,8 @@ def test_an_approach_crash_replays_from_the_command_line(cli):
     assert cli("replay", *common, "--crash", "c.json", "-o", "t.png", "--json").json["outcome"] == "crash"
     other = cli("replay", "ice", "--policy", "textbook", "--crash", "c.json")
     assert other.status == 2 and "another world" in other.err
+
+
+def test_a_route_gets_fewer_episodes_by_default(monkeypatch):
+    monkeypatch.setattr(RouteEpisode, "stress_episodes", 3)
+    assert stress("corner", "reckless", task="route").episodes == 3
