@@ -10,10 +10,12 @@ from brakelab.agent.nav2_nodes.chain import NO_SMOOTHER, Nav2Setup
 from brakelab.agent.nav2_nodes.monitor_zones import Shape
 from brakelab.agent.nav2_nodes.node_settings import BandSettings, Omission
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+from brakelab.learning.errors import InputError
 from brakelab.worlds.schema import Robot
 
 NUDGE = 1e-3  # m/s or rad/s past the edge of a band
 CREEP = 0.05  # m/s
+MOST_CORNERS = 18_000  # each with its eight neighbours
 LONGEST_SLOWING = 6.0  # s of the smoother's ramp, by when the robot trails it steadily
 
 
@@ -100,6 +102,8 @@ def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
         (e for band in bands for e in (band.theta_min, band.theta_max)), envelope.turn_rates, dead[2]
     )
 
+    if len(speeds) * len(turns) > MOST_CORNERS:
+        raise InputError(f"The file's bands meet in over {MOST_CORNERS // 9:,} corners. Use fewer bands.")
     cells: dict[tuple[object, ...], list[Motion]] = defaultdict(list)
     for speed, turn in product(speeds, turns):
         if max(abs(speed), abs(turn)) > NUDGE * 1.01:

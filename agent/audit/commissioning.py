@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from itertools import product
 
 from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
-from brakelab.agent.audit.band_commands import Envelope, as_fast_as_its_bands, motions
+from brakelab.agent.audit.band_commands import Envelope, Motion, as_fast_as_its_bands, motions
 from brakelab.agent.audit.lanes import PIECE_RADIUS
 from brakelab.agent.audit.proving_ground import Course, ProvingGround
 from brakelab.agent.audit.remedies import changes, diagnose
@@ -23,8 +24,7 @@ from brakelab.worlds.draws import STOP_KEYS, distributions
 from brakelab.worlds.errors import check_range
 
 WORK = 300_000  # ticks of Nav2 after which no more is drawn: about half a minute
-FIRST_DRAWS = 3  # enough to confirm a plain failure
-MOST_MOTIONS = 1500
+ROUNDS = (3, 12, 48, math.inf)  # how many draws each doubtful test has had by the end of each
 
 
 def audit(
@@ -47,7 +47,9 @@ def audit(
             Nav2Setup.read(parameters, [lidar.topic for lidar in given.fitted_lidars])
         )
         envelope, ground = Envelope.of(setup, given.robot), ProvingGround(simulator, setup, risk, seed)
-        verdicts = _judge(ground, envelope, risk, test, progress or (lambda done, total: None))
+        verdicts = _judge(
+            ground, motions(setup, envelope), risk, test, progress or (lambda done, total: None)
+        )
         ahead = [each.shown.gap for each in verdicts if each.passed and each.course.motion.kind == "straight"]
         return Audit(
             risk,
@@ -60,31 +62,29 @@ def audit(
 
 
 def _judge(
-    ground: ProvingGround, envelope: Envelope, risk: float, only: int | None, progress: Progress
+    ground: ProvingGround, planned: Sequence[Motion], risk: float, only: int | None, progress: Progress
 ) -> list[Verdict]:
-    planned, verdicts, count = motions(ground.setup, envelope), [], 0
-    if len(planned) > MOST_MOTIONS:
-        raise InputError(
-            f"The file's bands make {len(planned):,} commands to test, over the limit of {MOST_MOTIONS:,}."
-        )
+    verdicts, count, failed = [], 0, False
     for done, motion in enumerate(planned):
         progress(done, len(planned))
         for course in ground.courses(motion):
             count += 1
             if only in (None, count):
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
-                verdict.draw(ground, FIRST_DRAWS, WORK)
-        if only and verdicts:
+                verdict.draw(ground, 1, math.inf)
+                failed = failed or verdict.failed
+        if (only and verdicts) or (failed and ground.overdue):
+            ground.untested = 0 if only else len(planned) - done - 1
             break
     if not count:
         raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
     if not verdicts:
         raise InputError(f"`test` is {only}, but this audit has the tests 1 to {count}.")
-    # Those that have touched already come first: one failure settles the file, and the rest need less care.
-    for verdict in sorted(verdicts, key=lambda each: -each.touches):
-        if verdict.open:
-            settled = any(not (each.open or each.passed) for each in verdicts)
-            verdict.draw(ground, math.inf, WORK // 3 if settled else WORK)
+    # In rounds, so that one close call cannot use up the work. After a failure the rest need less care.
+    begun = ground.work
+    for most, verdict in product(ROUNDS, verdicts):
+        verdict.draw(ground, most, min(WORK, begun + WORK // 8) if failed else WORK)
+        failed = failed or verdict.failed
     return verdicts
 
 
@@ -157,6 +157,8 @@ def _assumptions(
             f"The world has no [[lidars]], so the default lidar was used: {lidar.beams} beams all round from "
             f"the base link, {lidar.range[0]:g} to {lidar.range[1]:g} m, at {world.sensor.rate:g} Hz."
         )
+    if ground.untested:
+        said.append(f"The file had failed when time ran out, so {ground.untested} commands were not tested.")
     if world.floor.patches:
         said.append("The slipperiest patch of the floor was taken to lie under every stop.")
     if any(each.worst.drive.run.held < 1 for each in verdicts):

@@ -25,7 +25,7 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
-LONGEST_DRAWING = 45.0  # s on the clock
+LONGEST_DRAWING = 40.0  # s on the clock
 SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
 
 
@@ -53,6 +53,7 @@ class ProvingGround:
         step = period * math.ceil(STEPS[0] / period - 1e-9) / math.ceil(period / STEPS[1] - 1e-9)
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
+        self.untested = 0  # commands that time did not allow
         self._ticks, self._deadline = 0, monotonic() + LONGEST_DRAWING
         self._worst_conditions = lru_cache(None)(self.worst.conditions)
         self.worst_runs = lru_cache(4)(self._worst_runs)

@@ -38,18 +38,25 @@ class Verdict:
         return self.worst.ending == "clear" or clear + self.touches * math.log(HOPED) >= math.log(ODDS)
 
     @property
+    def failed(self) -> bool:
+        """Whether the draws show the chance to be above the risk."""
+        return bool(self.touches) and lower_bound(self.touches, self.draws) > self.risk
+
+    @property
     def open(self) -> bool:
-        """Whether the chance is not yet shown to be either within the risk or above it."""
-        return not self.passed and not (self.touches and lower_bound(self.touches, self.draws) > self.risk)
+        """Whether it has neither passed nor failed yet."""
+        return not (self.passed or self.failed)
 
     @property
     def basis(self) -> str:
         """What the verdict rests on. An `undecided` test touches at worst, and had too few draws to pass."""
         return "undecided" if self.open else "draws" if self.draws else "worst conditions"
 
-    def draw(self, ground: ProvingGround, most: float, until_work: int) -> None:
+    def draw(self, ground: ProvingGround, most: float, until_work: float) -> None:
         """Run drawn trials until it is decided, there are `most` in all, or the work is used up."""
-        while self.open and self.draws < most and ground.work < until_work and not ground.overdue:
+        while self.open and self.draws < most and ground.work < until_work:
+            if self.draws and ground.overdue:
+                break
             trial = ground.drawn_trial(self.course, self.draws)
             touched = trial.ending != "clear"
             if not self.touches and (touched or self.draws == 0 or trial.gap < self.shown.gap):
