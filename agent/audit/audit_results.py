@@ -56,9 +56,10 @@ class BrakeTest:
     @property
     def evidence(self) -> str:
         """What its verdict rests on, in words."""
-        counted = f"{self.touches} of {self.draws} draws touched"
+        touched = "tipped or touched" if self.trial.ending == "tipped" else "touched"
+        counted = f"{self.touches} of {self.draws} draws {touched}"
         if self.basis == "undecided":
-            return f"the worst conditions touched, and {counted}: too few to pass it"
+            return f"the worst conditions {touched}, and {counted}: too few to pass it"
         return counted if self.draws else f"{self.trial.gap:.2f} m to spare in the worst conditions"
 
     @property

@@ -73,7 +73,7 @@ def _judge(
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
                 verdict.draw(ground, 1, math.inf)
                 failed = failed or verdict.failed
-        if (only and verdicts) or (failed and ground.overdue):
+        if (only and verdicts) or (ground.overdue and not all(each.passed for each in verdicts)):
             ground.untested = 0 if only else len(planned) - done - 1
             break
     if not count:
@@ -158,7 +158,9 @@ def _assumptions(
             f"the base link, {lidar.range[0]:g} to {lidar.range[1]:g} m, at {world.sensor.rate:g} Hz."
         )
     if ground.untested:
-        said.append(f"The file had failed when time ran out, so {ground.untested} commands were not tested.")
+        said.append(
+            f"The file could not pass when time ran out, so {ground.untested} commands were not tested."
+        )
     if world.floor.patches:
         said.append("The slipperiest patch of the floor was taken to lie under every stop.")
     if any(each.worst.drive.run.held < 1 for each in verdicts):

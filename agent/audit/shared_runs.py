@@ -72,6 +72,7 @@ class Moment:
     parked: bool = False
     tipped: bool = False
     last: "tuple[Moment, Command] | None" = None
+    has_braked: bool = False
     after: "dict[Command, Moment]" = field(default_factory=dict)
 
 
@@ -112,18 +113,27 @@ class SharedRun:
         if command not in moment.after:
             if self.track.live is not moment:
                 self._return_to(moment)
-            if command == HALT:
+            if command == HALT and not moment.has_braked:
                 self._halt(moment)
             else:
                 self._advance(command, 1)
                 drive = self._drive
                 self.track.live = moment.after[command] = Moment(
-                    drive.pose, drive.speed, drive.turn_rate, drive.parked, drive.tipped, (moment, command)
+                    drive.pose,
+                    drive.speed,
+                    drive.turn_rate,
+                    drive.parked,
+                    drive.tipped,
+                    (moment, command),
+                    moment.has_braked,
                 )
         return moment.after[command]
 
     def _halt(self, moment: Moment) -> None:
-        """Brake in one go, which is far cheaper than by steps, and read the steps off the path."""
+        """Brake in one go, which is far cheaper than by steps, and read the steps off the path.
+
+        Only a run's first stop is made so, since a robot that is let go midway must be simulated afresh.
+        """
         drive, step, begun = self._drive, self.track.step, self._drive.time
         self._advance(HALT, HALTING_STEPS)
         times = np.minimum(begun + step * np.arange(1, HALTING_STEPS + 1), drive.time)
@@ -131,7 +141,7 @@ class SharedRun:
             moved, there = relative(moment.pose, Pose(*row)), math.dist(row, drive.pose) < 1e-6
             parked, tipped = drive.parked and there, drive.tipped and time == drive.time
             speeds = (0.0, 0.0) if parked else (moved.x / step, moved.heading / step)
-            moment.after[HALT] = Moment(Pose(*row), *speeds, parked, tipped, (moment, HALT))
+            moment.after[HALT] = Moment(Pose(*row), *speeds, parked, tipped, (moment, HALT), has_braked=True)
             moment = moment.after[HALT]
             if parked or tipped:
                 break
@@ -143,10 +153,12 @@ class SharedRun:
             moment, command = moment.last
             commands.append(command)
         self._steer()
+        leapt = False
         for command, alike in groupby(reversed(commands)):
-            steps = len(list(alike))
-            for each in [steps] if command == HALT else [1] * steps:
+            steps, leaps = len(list(alike)), command == HALT and not leapt
+            for each in [steps] if leaps else [1] * steps:
                 self._advance(command, each)
+            leapt |= leaps
 
     def _steer(self) -> None:
         self.track.work += STRIDES_TO_START
