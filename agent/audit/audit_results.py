@@ -117,11 +117,9 @@ class Audit:
         chance, total = f"{100 * self.risk:g}%", len(self.tests)
         bases = Counter(test.basis for test in self.tests)
         if self.passed:
-            return (
-                f"The chance of a touch is within {chance} in each test. Of the {total}, "
-                f"{bases['worst conditions']} passed in the world's worst conditions, "
-                f"and {bases['draws']} by draws with 95% confidence."
-            )
+            how = f"{bases['worst conditions']} passed in the world's worst conditions"
+            drawn = f", and {bases['draws']} by draws, with 95% confidence" if bases["draws"] else ""
+            return f"The chance of a touch is within {chance} in each of {total} tests: {how}{drawn}."
         unsure = bases["undecided"]
         sure = len(self.failures) - unsure
         reasons = {

@@ -130,17 +130,19 @@ class Trial:
         The touch would come once the piece has come `way` metres, if nothing slowed the robot.
         """
         drive, touching, standing, driven = self.drive, grown(body), 0.0, 0.0
-        places = [seen_from(drive.poses[-1], self.piece)]
+        places, heading = [seen_from(drive.poses[-1], self.piece)], drive.poses[-1].heading
         while self.ending == "moving" and drive.time < self.start + LONGEST_TRIAL:
             command = self.tick(sense)
             places.append(place := seen_from(drive.poses[-1], self.piece))
             standing = standing + drive.step if command == HALT and drive.moment.parked else 0.0
             driven += abs(place - places[-2])
+            heading = drive.poses[-1].heading if self.chain.monitor.acting else heading
+            laps = abs(drive.poses[-1].heading - heading) / math.tau  # a turn may come to circle the piece
             if drive.moment.tipped:
                 self.ending = "tipped"
             elif shapely.contains_xy(touching, place.real, place.imag):
                 self.ending = "touch"
-            elif standing >= patience or driven > 2 * way + body.length:
+            elif standing >= patience or driven > 2 * way + body.length or laps > 1.2:
                 self.ending = "clear"
         line = shapely.linestrings(np.array(places).view(float).reshape(-1, 2))
         self.gap = max(float(shapely.distance(body, line)) - PIECE_RADIUS, 0.0)

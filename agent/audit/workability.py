@@ -1,5 +1,6 @@
 """What a file is like to work with. None of it fails an audit."""
 
+import json
 import math
 from dataclasses import dataclass
 
@@ -10,7 +11,7 @@ from brakelab.agent.audit.band_commands import Envelope, Motion
 from brakelab.agent.audit.proving_ground import ProvingGround
 from brakelab.agent.audit.shared_runs import SharedRun
 from brakelab.agent.audit.trials import Trial
-from brakelab.learning import Clearance, InputError, Stops, fit
+from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, fit, nav2_zones
 from brakelab.sim import measure
 from brakelab.sim.scene.contact import Contact
 from brakelab.sim.scene.surroundings import Disc, Surroundings
@@ -61,7 +62,9 @@ class Workability:
         if share is None:
             return [*said, "This world gives no export to compare the file's speed with."]
         change = (
-            f"gives away {share:.0%} of the speed" if share >= 0 else f"allows {-share:.0%} over the speed"
+            f"gives away {share:.0%} of the speed"
+            if share >= 0
+            else f"allows {-share:.0%} more than the speed"
         )
         return [*said, f"With a wall ahead, the file {change} that brakelab's export would allow."]
 
@@ -106,7 +109,7 @@ def _crossings(ground: ProvingGround, speed: float) -> dict[str, int]:
 
 
 def _given_away(ground: ProvingGround, top: float, risk: float) -> float | None:
-    """Compare speeds over all the room ahead in which either the file or the export holds the robot back."""
+    """Compare speeds before a wall, up to twice as far off as either the file or the export heeds it."""
     sights = ground.worst.sights
     if top < 0.01 or not sights:
         return None
@@ -119,13 +122,16 @@ def _given_away(ground: ProvingGround, top: float, risk: float) -> float | None:
             risk=risk,
             accept_unproven=True,
         )
+        outline = Footprint.parse(json.dumps(ground.track.simulator.footprint))
+        zones = nav2_zones(export, Nav2Robot(outline, ground.setup.smoother.max_decel[0] or None))
     except InputError:
         return None
-    speeds = np.linspace(0, export.top_speed, SPEEDS + 1)[1:]
-    rooms = np.array([export.room(speed) for speed in speeds])
-    farthest = rooms[-1]
+    ahead = [band for band in zones.bands if band.speeds[0] >= 0]
+    speeds = np.array([band.speeds[1] for band in ahead])
+    rooms = np.array([max(x for x, _ in band.points) for band in ahead]) - ground.body.bounds[2]
+    farthest = rooms.max()
     while farthest < sights[0].lidar.range[1] and not math.isclose(_fastest(ground, top, farthest), top):
         farthest *= 1.1
-    gaps = np.linspace(0, 1.1 * farthest, 31)[1:]
+    gaps = np.linspace(0, 2 * farthest, 31)[1:]
     ours = sum(speeds[rooms <= gap].max(initial=0.0) for gap in gaps)
     return float(1 - sum(_fastest(ground, top, gap) for gap in gaps) / ours)

@@ -110,7 +110,7 @@ def _report_trial(test: "BrakeTest") -> None:
         (
             [
                 tick.zone or "",
-                *(f"{value:.2f}" for value in (tick.time, tick.speed, tick.turn_rate, *tick.command)),
+                *(f"{value:z.2f}" for value in (tick.time, tick.speed, tick.turn_rate, *tick.command)),
             ]
             for tick in dict.fromkeys([*changes, trial.ticks[-1]])
         ),

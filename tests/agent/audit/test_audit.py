@@ -1,3 +1,7 @@
+import json
+from types import SimpleNamespace
+
+import numpy as np
 import pytest
 import shapely
 import yaml
@@ -8,11 +12,13 @@ from brakelab.agent.audit.band_commands import Motion
 from brakelab.agent.audit.commissioning import audit
 from brakelab.agent.audit.lanes import lanes
 from brakelab.agent.audit.proving_ground import ProvingGround
-from brakelab.agent.audit.shared_runs import Cruise
+from brakelab.agent.audit.shared_runs import Cruise, SharedRun, Track
+from brakelab.agent.audit.trials import Drive, Trial
 from brakelab.agent.audit.verdicts import Verdict
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
-from brakelab.learning import InputError
-from brakelab.sim import Simulator
+from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, export_nav2, fit
+from brakelab.sim import Simulator, measure
+from brakelab.worlds import typical
 
 NO_SHIFT = {"base_shift_correction": False}
 TURNING = {"max_turn_rate": 1.0, "max_reverse_speed": 0.3}
@@ -80,7 +86,7 @@ def test_draws_pass_what_only_the_worst_of_everything_at_once_touches(check, mon
 
 
 def test_a_pass_by_draws_is_wrong_at_most_one_time_in_twenty():
-    risk, trial = 0.05, type("Touched", (), {"ending": "touch"})
+    risk, trial = 0.05, SimpleNamespace(ending="touch")
     reached, wrong = {0: 1.0}, 0.0  # the chance of each count of touches, among runs that have not passed
     for draws in range(1, 600):
         reached = {k: reached.get(k, 0) * (1 - risk) + reached.get(k - 1, 0) * risk for k in range(60)}
@@ -194,10 +200,36 @@ def test_every_lane_ends_in_a_touch_and_the_edges_only_graze(speed, turn):
 def test_the_figures_that_fail_no_file(tmp_path):
     roomy = audit(carrier(), write_file(tmp_path / "roomy.yaml", zone(2.0, 2.0))).workability
     assert (roomy.aisle_at_top_speed, roomy.back_away_speed, roomy.crossings["hit"]) == (4.0, 0.0, 0)
-    assert roomy.speed_given_away > 0.8
+    assert roomy.speed_given_away == pytest.approx(1 - 1.7 / (3.4 - 0.5), abs=0.07)  # it stands until 1.7 m
     world = carrier(robot={"max_reverse_speed": 0.3})
     zones = banded((0.0, 1.0, NEEDED + 0.01), (-0.3, 0.0, FRONT))
     tight = audit(world, write_file(tmp_path / "tight.yaml", zones)).workability
     assert (tight.aisle_creeping, tight.back_away_speed) == (0.8, 0.3)
     assert tight.crossings["hit"] > 10
-    assert abs(tight.speed_given_away) < 0.5
+    assert abs(tight.speed_given_away) < 0.25
+
+
+def test_a_robot_that_comes_to_circle_the_piece_has_missed_it():
+    with Simulator(carrier(robot=TURNING)) as simulator:
+        drive = Drive(SharedRun(Track(simulator, 0.05), typical(simulator.world), (1.0, 1.0)))
+        trial = Trial(
+            drive,
+            SimpleNamespace(step=lambda *_: (1.0, 0.0, 1.0), monitor=SimpleNamespace(acting=None)),
+            Motion(1.0, 1.0),
+            piece=1j,
+        )
+        trial.finish(lambda time: (None, {}), shapely.Polygon(simulator.footprint), 1.0, 1.0)
+    assert (trial.ending, trial.gap) == ("clear", pytest.approx(1 - SIDE - 0.035, abs=0.002))
+
+
+def test_our_own_export_passes_and_fails_when_cut_by_a_third(check, tmp_path):
+    world = carrier(robot={"max_turn_rate": 0.1}, brake={"latency": {"uniform": [0.05, 0.15]}})
+    model = fit(Stops.from_table(measure(world, 2000, turning=True)))
+    clearance = Clearance.of(model, reaction_time=0.15, margin=0.05, risk=0.1, accept_unproven=True)
+    path = tmp_path / "export.yaml"
+    export_nav2(clearance, Nav2Robot(Footprint.parse(f"{2 * FRONT}x{2 * SIDE}")), path)
+    assert audit(world, path).passed
+    stop = yaml.safe_load(path.read_text())["collision_monitor"]["ros__parameters"]["BrakelabStop"]
+    for name in stop["velocity_polygons"]:
+        stop[name]["points"] = json.dumps((np.array(json.loads(stop[name]["points"])) * 2 / 3).tolist())
+    assert check(world, stop, test=1).tests[0].cause == "zone too short"
