@@ -13,7 +13,7 @@ from brakelab.sim.robot.state import Speeds
 from brakelab.sim.run import Run
 from brakelab.sim.solver import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.steppers.breakaway import Ties
-from brakelab.sim.steppers.steady_roll import roll_steadily
+from brakelab.sim.steppers.steady_leap import steady_leap
 from brakelab.sim.steppers.strides import Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.trends import fades_between, forecast_from, grown, tied_to
@@ -46,12 +46,13 @@ class Leaps(Stepper):
             if leaper is None or leaper.at_event:
                 state.speeds = effort.snap(state.speeds, run.time)
                 onset, leaper = effort.probe(run, state.speeds), None
-                if roll_steadily(run, effort, onset, until):
+                if lifts(onset):
+                    state.level = pass_sudden_lock(run, effort, until, onset)
                     continue
-                if (rates := pass_sudden_lock(run, effort, until, onset) if lifts(onset) else onset) is None:
-                    state.level = False
+                if leap := steady_leap(run, effort, state.speeds, onset, until):
+                    run.move(*leap)
                     continue
-                leaper = _Leaper(run, effort, rates)
+                leaper = _Leaper(run, effort, onset)
             stalls = stalls + 1 if leaper.leap(until) < NOWHERE else 0
         raise WorldError(
             f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
@@ -95,19 +96,22 @@ class _Leaper:
                 self._trust = span / 2
                 return 0.0
             miss = _miss(run, forecast, when, found)
+            refitted = None
             if growing:
                 self._growths = found.rates_since(self._rates, when)
                 refitted = tied_to(target, grown(steady, self._growths))
-                if not event and self._first_event(refitted, target, span) == span:
-                    forecast, miss = refitted, miss / REFITTED
             elif effort.varies:
                 self._fades = fades_between(run, effort, forecast, speeds, found)
+                refitted = tied_to(target, forecast_from(run, effort, self._rates, self._fades))
+            if refitted and not event and self._first_event(refitted, target, span) == span:
+                forecast, miss = refitted, miss / REFITTED
+            # Where all tyres roll, a rate fades exactly as two answers say, so this miss is the last.
+            rolls = not growing and all(tyre is forecast.chassis for tyre in forecast.tyres)
             if miss > 1:
-                self._trust = span * (_stretch(miss, 1 / 2) if growing else 1 / 2)
+                self._trust = span * (1 / 2 if rolls else _stretch(miss, 1 / 2))
                 return 0.0
             if not event:
-                rolls = all(tyre is forecast.chassis for tyre in forecast.tyres)
-                stretch = _stretch(miss, 8) if growing else 8 if rolls else 2
+                stretch = 8 if rolls else _stretch(miss, 8 if growing else 4)
                 self._trust = math.inf if span == growing else span * stretch
                 self._rates = found
         run.move(forecast, span)
@@ -161,5 +165,5 @@ def _miss(run: Run, forecast: Forecast, time: float, found: Speeds) -> float:
 
 
 def _stretch(miss: float, most: float) -> float:
-    """Return how many times as long the next growing leap may be. Its miss grows with its length cubed."""
+    """Return how many times as long the next leap may be. Its miss grows with its length cubed."""
     return min(max(0.8 / math.cbrt(miss), 1 / 8), most) if miss else most

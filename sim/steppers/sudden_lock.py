@@ -9,45 +9,52 @@ from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.run import Run
 from brakelab.sim.solver import GRAVITY, PROBE
+from brakelab.sim.steppers.steady_leap import steady_leap
 
 SMALL_HOP = 0.05  # rad
 MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which the step does not see
 STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
 
 
-def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> Speeds | None:
-    """Take the step and return the accelerations after it, or leave the run as it is and return None.
+def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> bool:
+    """Take the step, with the leap after it if that is steady, or leave the run as it is and return False.
 
     `onset` holds the accelerations with which the hop begins.
     """
     if effort.moving_target(run.time):
-        return None  # the wheels hand over their spin bit by bit
+        return False  # the wheels hand over their spin bit by bit
     before = run.state.speeds
     surely_sliding = onset.forward - 2 * abs(onset.pitch_rate) * run.body.height
     wheels = zip(run.body.axles, before.tyres, onset.tyres, strict=True)
     if any(axle.braked and tyre >= before.forward and rate > surely_sliding for axle, tyre, rate in wheels):
-        return None  # the load that the hop adds keeps a tyre rolling
+        return False  # the load that the hop adds keeps a tyre rolling
     for patience in (3, 12):
         seconds = _step_length(run, effort, until, patience)
         if seconds is None:
-            return None
+            return False
         run.engine.set_speeds(before)
         after = effort.step(run, seconds, before)
         run.engine.stand()
         if abs(after.pitch_rate) < LIFTING * seconds:
             break
     else:
-        return None
+        return False
 
     after = effort.snap(after, run.time + seconds)
-    mean, rates = (after.forward - before.forward) / seconds, effort.probe(run, after, seconds)
-    steady = not lifts(rates) and abs(rates.forward - mean) <= STEADY * abs(mean)
-    if not steady or after.forward + 3 * seconds * mean < effort.low:
-        return None
-    slowing = Speeds(mean, run.engine.still.tyres)
+    mean = (after.forward - before.forward) / seconds
+    if after.forward + 3 * seconds * mean < effort.low:
+        return False
+    locked, slowing = Speeds(before.forward, after.tyres), Speeds(mean, run.engine.still.tyres)
+    leap = None if any(after.tyres) else steady_leap(run, effort, locked, slowing, until)
+    if not leap:
+        rates = effort.probe(run, after, seconds)
+        if lifts(rates) or abs(rates.forward - mean) > STEADY * abs(mean):
+            return False
+    slide, seconds = leap or (Forecast.steady(locked, slowing), seconds)
     run.move(Forecast.steady(before, slowing), PROBE)  # so that a trace starts rolling
-    run.move(Forecast.steady(Speeds(run.state.speeds.forward, after.tyres), slowing), seconds - PROBE)
-    return rates
+    slide.chassis.speed = run.state.speeds.forward
+    run.move(slide, seconds - PROBE)
+    return True
 
 
 def _step_length(run: Run, effort: Effort, until: float, patience: float) -> float | None:
