@@ -164,8 +164,6 @@ class Simulator:
     def _steering(self, conditions: Conditions, pose: Pose) -> Steering:
         if math.isnan(conditions.torque):
             raise WorldError(NO_BRAKE)
-        if any(stance.rig.remembers for stance in self._stances.values()):
-            self._close_rigs()
         return Steering(self._stance, conditions, pose, self.timestep)
 
     def _stance(self, speed: float) -> Stance:
@@ -182,12 +180,9 @@ class Simulator:
         """Release the PyBullet clients. Closing twice is harmless."""
         if self._engine:
             self._engine.close()
-        self._engine = None
-        self._close_rigs()
-
-    def _close_rigs(self) -> None:
-        while self._stances:
-            self._stances.popitem()[1].rig.close()
+        for stance in self._stances.values():
+            stance.rig.close()
+        self._engine, self._stances = None, {}
 
     def __enter__(self) -> Self:
         return self

@@ -31,7 +31,7 @@ def swept_figure(job: Measurement) -> Figure:
         panel.fill(corners[-1].real, corners[-1].imag, fill=False, edgecolor=colour)
         panel.plot(x, y, color=colour, marker="o", markevery=[-1], markersize=3)
         ending = ENDINGS.get(
-            stop.outcome, f"{stop.distance:.2f} m, turning {math.degrees(stop.end.heading):.0f}°"
+            stop.outcome, f"{stop.distance:.2f} m, turning {round(math.degrees(stop.end.heading))}°"
         )
         panel.set_title(f"{speed:.2f} m/s, {turn_rate:.2f} rad/s\n{ending}", fontsize="medium")
         panel.set_aspect("equal", "datalim")

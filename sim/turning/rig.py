@@ -54,8 +54,6 @@ class Rig(Solver):
         super().__init__()
         self.body, self.deck, self.direction = body, deck, direction
         rows, self.weight_x = body.plan.stance(direction)
-        # Three rows of feet share their load as the order of the contacts decides, and a run changes that.
-        self.remembers = len(rows) > 2
         line, height, spread = body.plan.centre_line, body.com_height, sum(row.track**2 for row in rows)
         self.wheels: list[Wheel] = []
         self.feet: list[complex] = []
@@ -164,7 +162,9 @@ class Rig(Solver):
         lifted = self._foot_links[rises.index(max(rises))]
         pybullet.setCollisionFilterGroupMask(self._robot, lifted, WHEELS, 0, self._client)
         after = self._step_with(seconds, start, pushes, gravity, facing, locked=True)
-        pybullet.setCollisionFilterGroupMask(self._robot, lifted, WHEELS, FLOOR, self._client)
+        # A foot that is put back goes to the end of the solver's order. Later stops must not feel that.
+        for foot in self._foot_links[self._foot_links.index(lifted) :]:
+            pybullet.setCollisionFilterGroupMask(self._robot, foot, WHEELS, FLOOR, self._client)
         return after
 
     def _step_with(
