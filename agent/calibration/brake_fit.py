@@ -42,11 +42,11 @@ class _Candidate(NamedTuple):
 
 
 def fit_drives(
-    simulator: Simulator, speed: Floats, distance: Floats, *, rough: bool = False
-) -> tuple[BrakeFit, BrakeFit | None]:
-    """Fit a friction brake and a ramp. The ramp is None if the stops clearly speak against one.
+    simulator: Simulator, speed: Floats, distance: Floats, *, unbiased: bool
+) -> tuple[BrakeFit, BrakeFit | None, bool]:
+    """Fit a friction brake and, if the robot could stand one, a ramp. Also say if the stops allow the ramp.
 
-    `rough` stops only give first guesses: they speak against no ramp, and show no sensor bias.
+    `unbiased` stops are known to have no sensor bias.
     """
     problem = _Problem(simulator, speed, distance)
     gain = worthwhile(len(speed))
@@ -57,7 +57,7 @@ def fit_drives(
         needed = plain.variance * gain
         if len(speed) < 10 or len(np.unique(speed)) < 5 or problem.smooth_variance() >= needed:
             return plain
-        biased = () if rough else ((plain.values, [*free, BIAS]),)
+        biased = () if unbiased else ((plain.values, [*free, BIAS]),)
         richer = (problem.solve(*each) for each in (*biased, *others))
         return min(
             (each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain
@@ -67,9 +67,8 @@ def fit_drives(
     described = problem.describe(brake)
     with suppress(InputError):  # a ramp that would lift the robot's rear
         ramp = best_of(problem.ramp_guess, RAMP)
-        if rough or ramp.variance * gain <= brake.variance:
-            return described, problem.describe(ramp)
-    return described, None
+        return described, problem.describe(ramp), ramp.variance * gain <= brake.variance
+    return described, None, False
 
 
 def fit_skid(simulator: Simulator, speed: Floats, distance: Floats) -> BrakeFit | None:

@@ -16,6 +16,7 @@ from brakelab.sim import Simulator
 from brakelab.worlds.distributions import Floats
 
 SIMILAR = 1.5  # times the squared misses of the best brake on straight stops
+SAME_LENGTH = 0.01  # m
 CAPPED = (
     " brake.torque is the least that the stops took, so they err long under more load. "
     "Raise it if you know the motors' limit."
@@ -39,8 +40,9 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
     else:
         assert turning
         speed, distance = as_if_straight(turning, base.body.braked[0].track)
-    brake, ramp = fit_drives(base, speed, distance, rough=not straight)
-    kind = choose_drive(base, straight, ramp)
+    brake, ramp, allowed = fit_drives(base, speed, distance, unbiased=not straight or _poses_agree(straight))
+    allowed = allowed or not straight  # first guesses speak against nothing
+    kind = choose_drive(base, straight, ramp if allowed else None)
     fit, turns, scatter, misshapen = ramp if ramp and kind.ramps else brake, None, Scatter(), False
     if turning:
         turns, whole = Turns(base, turning), not straight
@@ -50,7 +52,10 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
             skidding = skid, fit_turns(turns, skid, whole=whole)
             braking = skidding if CLEARLY * skidding[1].variance < braking[1].variance else braking
         drives = {False: braking, True: (ramp, fit_turns(turns, ramp, whole=whole)) if ramp else braking}
-        shown = choose_drive(base, straight, ramp, drives[True][1].variance / braking[1].variance)
+        in_turns = drives[True][1].variance / braking[1].variance
+        if ramp and not allowed:  # a few straight stops may speak against it by chance
+            allowed = in_turns * _squares(ramp, distance) < _squares(brake, distance) / CLEARLY
+        shown = choose_drive(base, straight, ramp if allowed else None, in_turns)
         fit, slopes = finish(turns, *drives[shown.ramps])
         if not (misshapen := slopes.misshapen(turns)):
             kind = shown
@@ -66,6 +71,14 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
         if torque := least_torque(base, values, kind.shown_up_to, float(speed.max()), turns):
             motor, reason = {"brake.torque": torque}, reason + CAPPED
     return DriveFit(fit, motor, reason, scatter, misshapen)
+
+
+def _poses_agree(stops: Stops) -> bool:
+    """Whether the distances are those of the poses. An offset then is no sensor's, and turns have it too."""
+    every = stops.turning
+    if every is None or not (chosen := every.straight & every.ended).any():
+        return False
+    return bool(abs(every.end[chosen, 0].mean() - stops.distance.mean()) < SAME_LENGTH)
 
 
 def _squares(fit: BrakeFit, distance: Floats) -> float:

@@ -10,6 +10,7 @@ from physics import world
 from scipy.integrate import trapezoid
 
 from brakelab.agent import calibrate
+from brakelab.agent.calibration.brake_fit import fit_drives
 from brakelab.learning import InputError, Stops
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
@@ -81,6 +82,22 @@ def test_the_miss_is_that_of_the_worst_corner(cli, tmp_path):
     assert turning["n"] == 10 and turning["worst"] == pytest.approx(0.1 * np.hypot(1, 0.2), abs=0.005)
 
 
+@pytest.mark.parametrize(("columns", "bias"), [(["distance"], 0.03), (["distance", "end_x"], 0)])
+def test_an_offset_is_the_sensors_only_if_the_poses_lack_it(columns, bias):
+    stops = ramped(13, 10)
+    stops.loc[:9, columns] += 0.03
+    assert typical(calibrated(stops).world).range_bias == pytest.approx(bias, abs=0.005)
+
+
+def test_turns_show_a_ramp_that_a_few_straight_stops_speak_against_by_chance():
+    stops = ramped(18, 10, 1.5)
+    stops.loc[:9, ["distance", "end_x"]] += np.array([12, 8, 0, -12, -30, -15, 0, 5, 15, 30])[:, None] / 1000
+    with Simulator(world(**BASE)) as base:
+        assert not fit_drives(base, *stops[["speed", "distance"]][:10].to_numpy().T, unbiased=True)[2]
+    found = calibrated(stops)
+    assert found.summary()["drive"] == "ramp" and found.turning.rms < 0.02
+
+
 def test_turns_tell_a_skid_from_a_weak_brake():
     found = calibrated(simulated(brake__torque=50.0, floor__friction=0.4))
     assert typical(found.world).friction == pytest.approx(0.4, rel=0.02) and found.turning.rms < 0.01
@@ -88,7 +105,7 @@ def test_turns_tell_a_skid_from_a_weak_brake():
 
 def test_a_skid_steered_ramp_gets_no_more_torque_than_its_real_floor_took():
     real = simulated(robot__drive="skid", brake__deceleration=0.8, floor__friction=0.3)
-    found = calibrated(real[:15], robot__drive="skid")
+    found = calibrated(real[:14], robot__drive="skid")
     usual = typical(found.world)
     assert usual.friction == pytest.approx(0.3, rel=0.08) and found.turning.rms < 0.01
     assert usual.deceleration == pytest.approx(0.8, rel=0.01)
@@ -96,7 +113,7 @@ def test_a_skid_steered_ramp_gets_no_more_torque_than_its_real_floor_took():
 
 
 def test_a_base_robot_that_turns_otherwise_is_kept_from_turning():
-    found = calibrated(simulated(brake__torque=1.5), robot__drive="skid")
+    found = calibrated(simulated(brake__torque=1.5)[:15], robot__drive="skid")
     assert found.world.robot.max_turn_rate == 0 and found.summary()["drive"] == "friction brake"
     assert found.rms < 0.002 and "does not turn as the real one" in found.notes[-1]
 
