@@ -65,11 +65,12 @@ class Steering:
             self._rethink = self.time if self._gaining else self._rethink
 
     def cruise(self, until: float) -> None:
-        """Keep the steady turn that it began with, in which nothing changes but the pose."""
-        if self._timestep:
+        """Keep the wheel speeds that it began with. Only the pose changes, unless it scrubs on a slope."""
+        journey = self.journey
+        if self._timestep or (self.conditions.slope and journey.stance.scrubs and journey.motion.turn):
             self._slides.advance(until)
         else:
-            self.journey.cruise(until)
+            journey.cruise(until)
 
     def advance(self, until: float) -> None:
         """Follow the commands up to a time (s), or to a fall."""

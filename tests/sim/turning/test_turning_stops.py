@@ -214,6 +214,12 @@ def test_a_stop_on_three_rows_of_feet_does_not_depend_on_earlier_stops(tmp_path)
     assert first.outcome == "safe" and first.end == last.end
 
 
+def test_a_skid_steered_turn_drifts_down_a_slope_during_the_latency():
+    described = world(SKID, {"torque": 50.0, "latency": 0.5}, {"friction": 0.3, "slope": 6.0})
+    found, stepped = (stop(described, 0.3, 1.5, timestep).end for timestep in (None, 1e-3))
+    assert miss(found, complex(stepped.x, stepped.y), stepped.heading) < 0.003
+
+
 def test_a_turn_is_held_up_to_the_grip_of_the_driven_wheels(tmp_path):
     robot, _ = carrier(tmp_path)
     described, load = world(robot, {"torque": 2.0}, {"friction": 0.2}), 1 - 0.114 / 0.4
