@@ -24,8 +24,8 @@ WILD_EXCESS, WILD_LENGTH = 1.5, 1.1  # times the scatter, and times the trend's 
 # A fit is least sure at its corners, which a block sees only as part of its average.
 FAST_MARGIN = 0.04  # of the typical stop, at the top speed
 SLOW_MARGIN = 0.3  # of the scatter, at the slowest speed
-SPARSE = 10  # times the share of the range that a mark's neighbours span: a trend that bends may do so there
-SCATTER_MARGIN = 0.1  # of the scatter that grows with speed
+SPARSE = 16  # times the share of the range that a mark's neighbours span: the trend may bend unseen there
+HIDES_BEND = 0.2  # of the typical stop: so much scatter hides whether the trend bends at all
 
 
 @dataclass(frozen=True)
@@ -118,27 +118,32 @@ class Pooled:
             (lacking, "some speeds were hardly measured. Use the same speeds for every value."),
         ]
 
-    def _at(self, mark: Mark, common: Limits, excess: Floats, ceiling: float) -> Limits:
-        """Take the longer of the carried bound and that of the mark's own blocks, and add the margins."""
-        speeds = np.maximum(common.speeds, common.slowest)
-        typical, scatter = self.trend(mark.value, speeds)
-        carried = self.trend.carry(common.distances, speeds, self.reference, mark.value)
-        own = typical + scatter * excess[self.cells.band_of(speeds)]
-        own += (
-            SCATTER_MARGIN * (scatter - scatter[0]).clip(0)
-            + SLOW_MARGIN * scatter * (speeds[0] / speeds) ** 2
+    def _own(self, typical: Floats, scatter: Floats, speeds: Floats, excess: Floats) -> Floats:
+        """Return the bound that a value's own blocks give, from their `excess` in each band."""
+        own: Floats = typical + scatter * (
+            excess[self.cells.band_of(speeds)] + SLOW_MARGIN * (speeds[0] / speeds) ** 2
         )
-        # Where the trend misses the long stops by far, no faster block shows how they grow in the top band.
-        if excess[-1] > WILD_EXCESS and own[-1] > WILD_LENGTH * (typical + scatter)[-1]:
-            start = max(self.cells.speeds[-1], speeds[0])
-            squared = np.interp(start, speeds, own) * (speeds / start) ** 2
-            own = np.where(speeds > start, np.fmax(own, squared), own)
-        # Where the trend is steep or the values are sparse, it may well be off by its own change nearby.
+        if excess[-1] <= WILD_EXCESS or own[-1] <= WILD_LENGTH * (typical + scatter)[-1]:
+            return own
+        # The trend misses the long stops by far, and no faster block shows how they grow in the top band.
+        start = max(self.cells.speeds[-1], speeds[0])
+        squared = np.interp(start, speeds, own) * (speeds / start) ** 2
+        return np.asarray(np.where(speeds > start, np.fmax(own, squared), own))
+
+    def _margin(self, mark: Mark, typical: Floats, scatter: Floats, speeds: Floats) -> Floats:
+        """Where the trend is steep or the values are sparse, it may well be off by its own change nearby."""
         beside = np.array([np.add(*self.trend(value, speeds)) for value in (mark.below, mark.above)])
         gap = (mark.above - mark.below) / (self.cells.highs[-1] - self.cells.lows[0])
-        sparse = 1 + SPARSE * gap * self.trend.bends
-        bound = np.maximum(carried, own) + sparse * abs(beside - typical - scatter).max(axis=0)
-        bound += FAST_MARGIN * abs(typical) * speeds / speeds[-1]
+        may_bend = 1 if self.trend.bends else min(scatter[-1] / (HIDES_BEND * abs(typical[-1]) + 1e-9), 1)
+        change = (1 + SPARSE * gap * may_bend) * abs(beside - typical - scatter).max(axis=0)
+        return np.asarray(change + FAST_MARGIN * abs(typical) * speeds / speeds[-1])
+
+    def _at(self, mark: Mark, common: Limits, excess: Floats, ceiling: float) -> Limits:
+        """Take the longer of the carried bound and that of the mark's own blocks, and add the margin."""
+        speeds = np.maximum(common.speeds, common.slowest)
+        trend = *self.trend(mark.value, speeds), speeds
+        carried = self.trend.carry(common.distances, speeds, self.reference, mark.value)
+        bound = np.maximum(carried, self._own(*trend, excess)) + self._margin(mark, *trend)
 
         first = int(np.searchsorted(common.speeds, common.slowest).clip(max=len(speeds) - 1))
         if np.isfinite(bound[first]):  # at rest the sensor's error is left, which no value scales down

@@ -120,6 +120,7 @@ BROKEN = {
     "step up": Robot(carrier_times(lambda v, load, u: 1 + 0.25 * (load > 37))),
     "step down": Robot(carrier_times(lambda v, load, u: 1 + 0.25 * (load < 37))),
     "step in the last kg": Robot(carrier_times(lambda v, load, u: 1 + 0.1 * (load > 59))),
+    "bend in the last corner": Robot(carrier_times(lambda v, load, u: 1 + 0.035 * (load > 59.9) * (v > 1.7))),
     "rare slips at 27 to 33 kg": Robot(
         carrier_times(lambda v, load, u: 1 + 0.5 * near(load, 30, 6) * (u < 0.015))
     ),

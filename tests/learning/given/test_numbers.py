@@ -1,5 +1,7 @@
 """Bounds for a number, against exact quantiles."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from closed_forms.loaded_robots import (
@@ -61,10 +63,21 @@ def test_a_wide_bump_and_tipping_get_safe_answers_and_leave_the_empty_robot_fast
 
 @pytest.mark.parametrize(
     ("name", "seed", "load"),
-    [("rare slips grow with load", 20, FULL), ("puddles, 1.2%", 20, 0), ("damped, locks when fast", 1, 0)],
+    [
+        ("rare slips grow with load", 22, FULL),  # needs the square law in the top band
+        ("puddles, 1.2%", 20, 0),  # a scatter without dips
+        ("puddles, 1.2%", 22, 0),  # the margin at the slowest speed
+        ("bend in the last corner", 0, FULL),  # the margin at the top speed
+    ],
 )
 def test_the_margins_hold_where_the_trend_fits_worst(name, seed, load):
     assert judge(fitted(name, seed), name, [load])[1].all()
+
+
+def test_the_thin_end_of_a_bell_of_loads_allows_for_a_bend():
+    robot = replace(ROBOTS["heavier is shorter"], loads=lambda rng, n: rng.normal(35, 7, n))
+    model = fit_given(*robot.measure(20_000, 0))
+    assert judge(model, "heavier is shorter", model.given.values[:1])[1].all()
 
 
 def test_without_a_value_the_answer_is_for_the_worst():
