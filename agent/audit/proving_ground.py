@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from time import monotonic
+from time import process_time
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +25,7 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
-LONGEST_DRAWING = 40.0  # s on the clock
+LONGEST_DRAWING = 40.0  # s of the processor, so that a busy machine gives the same verdict
 SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
 
 
@@ -54,7 +54,7 @@ class ProvingGround:
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
         self.untested = 0  # commands that time did not allow
-        self._ticks, self._deadline = 0, monotonic() + LONGEST_DRAWING
+        self._ticks, self._deadline = 0, process_time() + LONGEST_DRAWING
         self._worst_conditions = lru_cache(None)(self.worst.conditions)
         self.worst_runs = lru_cache(4)(self._worst_runs)
         self._drawn_run = lru_cache(1000)(self._draw_run)
@@ -67,7 +67,7 @@ class ProvingGround:
     @property
     def overdue(self) -> bool:
         """Whether a slow machine has run out of time for draws."""
-        return monotonic() > self._deadline
+        return process_time() > self._deadline
 
     def courses(self, motion: Motion) -> list[Course]:
         """Return the tests of a motion. One that cannot hit a standing piece has none."""

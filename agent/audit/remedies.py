@@ -61,7 +61,7 @@ def diagnose(ground: ProvingGround, course: Course) -> Fault:
     shape = zone.shape_for(motion.twist) if zone else None
     faults = _sight_faults(ground, zone, lane.places[: lane.leads.searchsorted(seen) + 1])
     if not zone:
-        faults.append(Fault("no stop zone", f"The robot needs {acted * lane.pace:.2f} m to react and stop."))
+        faults.append(Fault("no stop zone", "No stop zone guards this command."))
     elif not shape:
         faults.append(Fault("velocity not covered", f"No polygon of {zone.name!r} covers this command."))
     elif not shape.holds(room).all() or not faults:
@@ -85,11 +85,12 @@ def diagnose(ground: ProvingGround, course: Course) -> Fault:
 def _size_fault(course: Course, shape: Shape, room: Points, needed: float) -> Fault:
     """Tell a zone that ends too soon from one that the piece passes by. The robot `needed` so many metres."""
     lane, (back, right, front, left) = course.lane, shape.outline.bounds
-    needs = f"The robot needs {needed:.2f} m to react and stop"
     if lane.cruise.turn_rate:
         short = max(room.real.max() - front, back - room.real.min(), 0.0)
         narrow = max(room.imag.max() - left, right - room.imag.min(), 0.0)
-        detail = f"{needs}, and the piece curves into {shape.name!r} later than that, if at all."
+        at = lane.place(needed / lane.pace)
+        detail = f"The stop must begin with the piece at x = {at.real:.2f}, y = {at.imag:.2f} m"
+        detail += f", and {shape.name!r} does not hold all of it from there on."
         return Fault("zone too short" if short > narrow else "zone too narrow", detail)
     ways = np.r_[
         np.linspace(-2 * abs(lane.places[0]), 0, 200), lane.leads * lane.pace
@@ -97,6 +98,7 @@ def _size_fault(course: Course, shape: Shape, room: Points, needed: float) -> Fa
     given = ways[shape.holds(lane.cruise.earlier(lane.places[0], ways / lane.pace))].max(initial=-math.inf)
     if given == -math.inf or given > needed + 2 * PIECE_RADIUS:
         return Fault("zone too narrow", f"The piece passes beside {shape.name!r}, or at its very edge.")
+    needs = f"The robot needs {needed:.2f} m to react and stop"
     return Fault("zone too short", f"{needs}, and {shape.name!r} gives {max(given + PIECE_RADIUS, 0):.2f} m.")
 
 
