@@ -100,7 +100,7 @@ def test_a_turn_that_cannot_be_shown_is_refused(cli, options, cause):
 
 
 def test_the_default_speed_is_one_that_the_tyres_hold():
-    [shown] = turning_replays("wet-floor", [1.0])
+    [shown] = turning_replays("wet-floor", [3.0])
     assert shown.stop.outcome == "safe" and 0 < shown.speed < shown.world.robot.max_speed / 2
 
 
