@@ -13,6 +13,7 @@ from brakelab.sim.solver import GRAVITY, PROBE
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
 UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together
+NEARLY_LOCKED = REST / 10  # m/s that it may leave on such a wheel in a dive
 NEAR_STEPS = 10  # tyres within this many steps of a moving target may be keeping up with it
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
@@ -71,7 +72,7 @@ class Effort:
             return self._slide(run, seconds, midway, ahead, breaks)
         # On a locked wheel it vies with the brake, and the solver may not settle. So those go without.
         engine, resistance = run.engine, conditions.rolling_resistance
-        before, locked = engine.save(), _locked(midway, SAME_SPEED)
+        before, locked = engine.save(), _locked(midway, SAME_SPEED if run.state.level else NEARLY_LOCKED)
         for _ in range(2):
             engine.set_rolling_resistance(resistance, locked)
             after = self._slide(run, seconds, midway, ahead, breaks)
@@ -117,7 +118,7 @@ class Effort:
         torques, moving = self._torques, self.ramp and self.moving_target(run.time + ahead + seconds)
         if not moving:
             # A robot that dives over locked wheels passes all its momentum through them.
-            dives = not (run.state.level or self.target) and max(map(abs, midway.tyres)) < SAME_SPEED
+            dives = not (run.state.level or self.target) and max(map(abs, midway.tyres)) < NEARLY_LOCKED
             return (run.engine.track if dives else run.engine.step)(seconds, self.target, torques)
         wheels, near = (
             zip(run.body.axles, midway.tyres, strict=True),

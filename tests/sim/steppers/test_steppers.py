@@ -55,6 +55,20 @@ def test_long_strides_follow_a_dive(seed):
     assert pitches[0] == pytest.approx(pitches[1], abs=0.002)
 
 
+@pytest.mark.parametrize(
+    ("seed", "speed", "keys"),
+    [
+        # Motors that can barely follow their ramp, which the flywheels must not help.
+        (3021, 2.3, {"brake__deceleration": 10.0, "robot__payload_height": 1.27}),
+        # Locked wheels, which must not pass for rolling ones.
+        (3146, 1.7275, {"brake__rise_time": 0.126, "floor__rolling_resistance": 0.0457, "floor__slope": 0.0}),
+    ],
+)
+def test_a_dive_with_a_ramp_or_rolling_resistance_matches_plain_steps(seed, speed, keys):
+    keys = dive_case(seed)[0] | keys
+    assert stop(keys, speed).distance == pytest.approx(stop(keys, speed, timestep=1e-4).distance, abs=0.0005)
+
+
 def test_a_plain_step_ends_at_the_edge_of_a_patch():
     patch = {"distance": 1.0, "length": 0.015, "friction": 0.05}  # shorter than a step
     keys = {"brake__torque": 100.0, "floor__patches": [patch]}
