@@ -1,12 +1,16 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
+from collections.abc import Iterator
+
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.policies.contract import Claim, Policy
 from brakelab.agent.policies.known_limits import other_world
 from brakelab.agent.routes.messages import RouteObservation
 from brakelab.agent.routes.nav2_policy import Nav2Policy
-from brakelab.agent.routes.safe_route import SafeRoute
-from brakelab.agent.routes.thin_things import wall_met_end_on
+from brakelab.agent.routes.safe_route import SENSOR_SHARE, SafeRoute
+from brakelab.agent.routes.seen_floor import START_ROOM
+from brakelab.agent.routes.unseen_things import stands_by_the_start, wall_met_end_on
+from brakelab.agent.tasks.route_task import scene_of
 from brakelab.learning import InputError, Model
 from brakelab.learning.bound.limits import NOT_PROVEN
 from brakelab.sim import Simulator
@@ -35,8 +39,7 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     areas, world = model.swept_areas(risk), simulator.world
     driver = SafeRoute(areas, world, simulator.footprint, risk)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
-    unseen = _unseen_wall(world, driver.size)
-    reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill, unseen
+    reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill, *_unseen(world, driver, risk)
     doubts = [NOT_PROVEN + reason for reason in reasons if reason]
     kept = (
         areas.assumptions if not doubts else areas.assumptions[areas.proven :]
@@ -47,13 +50,19 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     )
 
 
-def _unseen_wall(world: World, size: float) -> str | None:
-    if not world.scene or (tip := wall_met_end_on(world.scene, size)) is None:
-        return None
-    return (
-        f"the wall that ends at [{tip.real:g}, {tip.imag:g}] points at the robot, and a line seen end on "
-        "slips between the beams. Draw it with its thickness."
-    )
+def _unseen(world: World, driver: SafeRoute, risk: float) -> Iterator[str]:
+    """Name what in the scene the lidars may never show."""
+    scene, room = scene_of(world), driver.size * START_ROOM
+    if (tip := wall_met_end_on(scene, driver.size)) is not None:
+        yield (
+            f"the wall that ends at [{tip.real:g}, {tip.imag:g}] points at the robot, and a line seen end on "
+            "slips between the beams. Draw it with its thickness."
+        )
+    if driver.has_blind_side and stands_by_the_start(scene, room, driver.size, risk * SENSOR_SHARE):
+        yield (
+            f"something may stand beside the route within {room:.2f} m of its start, where a blind side is "
+            "taken to be free. Start in the open, or give a lidar a field_of_view of 360."
+        )
 
 
 def _can_start(driver: SafeRoute, simulator: Simulator) -> bool:

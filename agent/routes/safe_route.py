@@ -33,6 +33,7 @@ class SafeRoute:
         beam_step = max(each.fan.step * each.votes for each in self._optics)
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
+        self.has_blind_side = not any(each.fan.all_round for each in self._optics)
         self.reset()
 
     @property
@@ -46,7 +47,7 @@ class SafeRoute:
             f"{WALKING_SPEED:g} m/s. It assumes that nobody steps into its way from hiding or from standing, "
             "and promises no risk for those who walk.",
         ]
-        if not any(each.fan.all_round for each in self._optics):
+        if self.has_blind_side:
             said.append(
                 "Floor on a blind side counts as free if an earlier scan showed it so, or if it lies within "
                 f"{self.size * START_ROOM:.2f} m of the start."
@@ -60,7 +61,7 @@ class SafeRoute:
 
     def __call__(self, observation: RouteObservation) -> Command:
         """Return the command for the next control period."""
-        self._floor = floor = self._floor or SeenFloor(self._optics, self.size, observation.pose)
+        self._floor = floor = self._floor or SeenFloor(self._optics, observation.footprint, observation.pose)
         floor.add(observation.scans)
         x, y, heading = observation.pose
         place, facing = complex(x, y), cmath.exp(1j * heading)

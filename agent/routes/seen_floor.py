@@ -7,9 +7,10 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+import shapely
 from numpy.typing import NDArray
 
-from brakelab.agent.routes.thin_things import thinnest
+from brakelab.agent.routes.unseen_things import thinnest
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
@@ -21,7 +22,9 @@ from brakelab.worlds.scene_keys import Lidar
 Mask = NDArray[np.bool_]
 LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
 AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
-REMEMBERED = 24  # earlier scans of a lidar that has a blind side
+REMEMBERED = 48  # earlier scans of a lidar that has a blind side
+STRETCH = 0.4  # radii of its turning circle driven, or rad turned, between two of them
+OPENED = 0.005  # growth in a scan's `openness` that is worth remembering
 RETURNS_KEPT = 10  # for each beam, of things that have passed out of sight
 START_ROOM = 2.0  # radii of its turning circle around the start, where a blind side is taken to be free
 
@@ -45,8 +48,10 @@ class Optics:
     def trusted(self, ranges: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most that each beam's true range can be, up to the lidar's limit."""
         if half := self.votes // 2:
-            padded = np.pad(ranges, half, "wrap" if self.fan.all_round else "reflect")
-            ranges = np.sort(np.lib.stride_tricks.sliding_window_view(padded, self.votes))[:, half]
+            first = np.arange(len(ranges)) - half
+            if not self.fan.all_round:  # the outermost beams share their voters
+                first = first.clip(0, max(len(ranges) - self.votes, 0))
+            ranges = np.sort(ranges.take(first[:, None] + np.arange(self.votes), mode="wrap"))[:, half]
         read = ranges.clip(0, self.lidar.range[1])
         doubt = self._deviations * sensor.spread(self.errors, read) + self.errors.quantisation / 2
         least = np.where(ranges < 0, 0, np.maximum(read - self._bias - doubt, 0))
@@ -85,6 +90,10 @@ class View:
         """Tell which places lie in its field of view, and which of them it saw to be free."""
         return self._nearer_than(self._between, places)
 
+    def openness(self, depth: float) -> float:
+        """Return the share of its beams' first `depth` metres that is free."""
+        return float(np.minimum(self._between / depth, 1).mean())
+
     def returns_in_reach(self) -> Places:
         """Return a row of the near and the far side of each return that it can be trusted to see."""
         sides = np.column_stack([self.near_sides, self._far_sides])
@@ -103,10 +112,13 @@ class View:
 
 
 class SeenFloor:
-    """What one episode's scans have shown. `size` is the radius of the robot's turning circle, in m."""
+    """What one episode's scans have shown to a robot of this footprint."""
 
-    def __init__(self, optics: Sequence[Optics], size: float, start: Sequence[float]) -> None:
-        self._optics, self._size, self._start = optics, size, complex(start[0], start[1])
+    def __init__(
+        self, optics: Sequence[Optics], footprint: Sequence[Sequence[float]], start: Sequence[float]
+    ) -> None:
+        self._optics, self._start = optics, complex(start[0], start[1])
+        self._body, self._size = shapely.Polygon(footprint), max(math.hypot(*corner) for corner in footprint)
         self._recent: list[deque[View]] = [deque() for _ in optics]
         self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in optics]
         self._walking = [np.empty(0, complex)] * len(optics)
@@ -119,7 +131,7 @@ class SeenFloor:
                 continue
             recent.append(view := View(optics, scan))
             if len(recent) > 1 and not optics.fan.all_round:
-                self._keep_out_of_sight(recent[-2])
+                self._keep_out_of_sight(recent[-2], scan.pose)
             while len(recent) > 2 and recent[1].time <= scan.time - LOOK_BACK:
                 recent.popleft()
             self._walking[index] = view.arrivals(recent[0])
@@ -149,14 +161,23 @@ class SeenFloor:
             places = places[~view.covers(places)[1]]
         return not len(places)
 
-    def _keep_out_of_sight(self, last: View) -> None:
+    def _keep_out_of_sight(self, last: View, pose: Sequence[float]) -> None:
         """Earlier scans, taken together, show free floor all around a post. Only its returns mark it."""
         sides = np.concatenate([self._out_of_sight, last.returns_in_reach()])
         for recent in self._recent:
             sides = sides[~recent[-1].would_show(sides)]
+        around = (sides - complex(pose[0], pose[1])) * cmath.exp(-1j * pose[2])
+        sides = sides[~shapely.contains_xy(self._body, around.real, around.imag).all(axis=1)]  # outliers
         self._out_of_sight = sides[-RETURNS_KEPT * sum(each.lidar.beams for each in self._optics) :]
 
     def _remember(self, view: View, earlier: deque[View]) -> None:
-        last = earlier[-1] if earlier else None
-        if not last or abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading) > 0.4:
+        """Keep a view from each stretch of the way, and any in which someone has left the floor nearby."""
+        if not earlier:
+            return earlier.append(view)
+        last, near = earlier[-1], self._size * START_ROOM
+        moved = abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading)
+        opened = view.openness(near) > last.openness(near) + OPENED
+        if opened and moved < STRETCH / 100:
+            earlier.pop()  # or a crowd would push out all that was seen on the way here
+        if opened or moved > STRETCH:
             earlier.append(view)

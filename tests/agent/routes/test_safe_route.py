@@ -74,6 +74,8 @@ def test_outliers_do_not_slow_it(carrier, drive):
     walls = [[[-1, y], [9, y]] for y in (-0.8, 0.8)]
     jumpy = drive(carrier(settings={"sensor.outlier_rate": 0.01}, walls=walls))
     assert jumpy["time"] < drive(carrier(walls=walls))["time"] + 0.5
+    front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 190, "outlier_rate": 0.02}}
+    assert set(drive(carrier(settings=front | {"task.time_limit": 9}, walls=walls), 5)["outcome"]) == {"safe"}
 
 
 def test_the_ends_of_walls_are_not_taken_for_people(carrier, model):
@@ -106,7 +108,8 @@ def test_it_remembers_a_leg_that_has_passed_to_its_blind_side(carrier, drive):
 
 def test_it_forgets_someone_who_has_walked_on(carrier, drive):
     front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}, "task.time_limit": 14}
-    assert drive(carrier(settings=front, people=[AHEAD | {"heading": 90, "start": 3}]))["outcome"] == "safe"
+    lingering = AHEAD | {"y": {"uniform": [-0.35, -0.2]}, "heading": -90, "start": 6}
+    assert set(drive(carrier(settings=front, people=[lingering]), 4)["outcome"]) == {"safe"}
 
 
 LEG_IN_A_MAP = {
@@ -141,3 +144,19 @@ def test_it_claims_no_proof_against_a_line_seen_end_on(carrier, model, walls, na
         any(each.startswith("Not proven: the wall that ends at [3,") for each in claims["assumptions"])
         == named
     )
+
+
+@pytest.mark.parametrize(
+    ("view", "scene", "named"),
+    [
+        (180, {"obstacles": [{"x": {"uniform": [-3, 3]}, "y": 0.5}]}, True),
+        (360, {"obstacles": [{"x": {"uniform": [-3, 3]}, "y": 0.5}]}, False),
+        (180, {"obstacles": [AHEAD]}, False),
+        (180, {"walls": [[[-1, 0.4], [9, 0.4]]]}, True),
+        (180, {"walls": [[[-1, 0.8], [9, 0.8]]]}, False),
+    ],
+)
+def test_it_claims_no_proof_where_its_blind_side_may_not_start_free(carrier, model, view, scene, named):
+    world = carrier(settings={"task.time_limit": 0.1, "lidars.0.field_of_view": view}, **scene)
+    said = replay(world, "safe", task="route", model=model).claims["assumptions"]
+    assert any(each.startswith("Not proven: something may stand") for each in said) == named

@@ -1,4 +1,4 @@
-"""What in a scene is thin enough to stand between a lidar's beams."""
+"""What in a scene a lidar can miss: a thing between its beams, or on its blind side at the start."""
 
 import math
 from functools import lru_cache
@@ -6,10 +6,12 @@ from functools import lru_cache
 import numpy as np
 import shapely
 
+from brakelab.sim.scene.walls import walls_of
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.scene_keys import Person, Post, Scene
 
 JOINT = 0.01  # m around the end of a wall, within which others meet it
+CUTTING = 1.5  # radii of its turning circle that a robot may reach from a route whose corners it cuts
 END_ON = math.cos(math.radians(45))
 
 
@@ -44,3 +46,16 @@ def wall_met_end_on(scene: Scene, size: float) -> complex | None:
             if (np.cos(np.angle(leaving * (beside - before).conjugate())) > END_ON).all():
                 return complex(tip)
     return None
+
+
+def stands_by_the_start(scene: Scene, room: float, size: float, risk: float) -> bool:
+    """Whether something may stand within `room` m of the start, where a robot of radius `size` m sweeps."""
+    swept = shapely.LineString(scene.route).buffer(CUTTING * size) & shapely.Point(scene.route[0]).buffer(
+        room
+    )
+    discs: list[Post | Person] = [*scene.obstacles, *scene.people]
+    for disc in discs:
+        corners = [(quantile(disc.x, share), quantile(disc.y, share)) for share in (risk, 1 - risk)]
+        if swept.dwithin(shapely.MultiPoint(corners).envelope, quantile(disc.radius, 1 - risk)):
+            return True
+    return bool(len(walls_of(scene).ends) and walls_of(scene).gaps(np.array([swept]))[0] == 0)
