@@ -18,7 +18,7 @@ from brakelab.sim.steppers.step_rules import IMPACT, follow_step, next_landing, 
 
 SHORTEST, FIRST, LONGEST = 1e-5, 4e-3, 0.02  # s
 TOLERANCE = 1e-5  # m by which a stride may depart from the accelerations before it
-FINE_TOLERANCE = 2e-7  # m; a tyre that breaks away, or a rising brake, is seen only at a stride's middle
+FINE_TOLERANCE = 2e-7  # m, where friction or the brake may change: a stride misses what comes late in it
 DAMPING_TOLERANCE = 5e-5  # m/s that a stride's torques may cost, since they are set beforehand
 MOST_GROWTH = 4.0
 PEAK = 2e-3  # s within which a stride ends at the peak of a dive
@@ -35,7 +35,7 @@ class Strider:
     def stride(self, until: float) -> None:
         """Take the longest stride that keeps the tolerances."""
         run, past = self._run, self._past
-        fine = run.conditions.sliding_share < 1 or self._effort.growth_left(run.time)
+        fine = run.floor.patched or run.conditions.sliding_share < 1 or self._effort.growth_left(run.time)
         limit, stands = self._limit(until), False
         while not stands:
             seconds = min(self._seconds, limit)
