@@ -173,7 +173,7 @@ class SeenFloor:
     def _remember(self, view: View, earlier: deque[View]) -> None:
         """Keep a view from each stretch of the way, and any in which someone has left the floor nearby."""
         if not earlier:
-            return earlier.append(view)
+            earlier.append(view)
         last, near = earlier[-1], self._size * START_ROOM
         moved = abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading)
         opened = view.openness(near) > last.openness(near) + OPENED
