@@ -50,17 +50,20 @@ class Plan:
 
         Between casters, the braked axle carries `wheel_load` with only the leading casters on the floor, as
         in a straight stop. A turn needs the axle in its true place, so the casters and the weight move.
+        Of casters at several distances on one side, the nearest beyond the weight leave the wheels least.
         """
-        if self.wheel_load is None:
-            return list(self.rows), 0.0
         braked = next(row for row in self.rows if row.kind == "braked")
-        leading = self.rows[0 if direction > 0 else -1]
-        span = direction * abs(leading.x) / self.wheel_load
-        spin_mass = sum(
-            (1 + bool(row.track)) * row.inertia / row.radius**2 for row in self.rows if row != braked
-        )
-        inertia = spin_mass * leading.radius**2 / (1 + bool(leading.track))
-        casters = replace(leading, kind="caster", x=braked.x + span, inertia=inertia)
-        return [casters, braked] if direction > 0 else [braked, casters], braked.x + span * (
-            1 - self.wheel_load
-        )
+        others = [row for row in self.rows if row.kind != "braked"]
+        if self.wheel_load is not None:
+            carrying = self.rows[0 if direction > 0 else -1]
+            span = direction * abs(carrying.x) / self.wheel_load
+            x, weight_x = braked.x + span, braked.x + span * (1 - self.wheel_load)
+        elif len(others) > 1 and all(row.kind == "caster" for row in others):
+            carrying = min(others, key=lambda row: (row.x * braked.x > 0, abs(row.x)))
+            x, weight_x = carrying.x, 0.0
+        else:
+            return list(self.rows), 0.0
+        spin_mass = sum((1 + bool(row.track)) * row.inertia / row.radius**2 for row in others)
+        inertia = spin_mass * carrying.radius**2 / (1 + bool(carrying.track))
+        casters = replace(carrying, kind="caster", x=x, inertia=inertia)
+        return sorted([casters, braked], key=lambda row: -row.x), weight_x

@@ -151,6 +151,16 @@ def test_a_robot_that_lifts_one_wheel_stands_on_the_other_three():
     assert miss(found.end, place, heading, 0.3 + 0.275j) < 0.003
 
 
+def test_of_two_rows_of_casters_the_one_that_leaves_the_wheels_less_load_counts(tmp_path):
+    robot, makings = carrier(tmp_path)
+    path = tmp_path / "carrier.urdf"
+    farther = """<link name="far"><collision><geometry><sphere radius="0.02"/></geometry></collision></link>
+    <joint name="f" type="fixed"><parent link="base"/><child link="far"/><origin xyz="0.9 0 0.02"/></joint>"""
+    path.write_text(path.read_text().replace("</robot>", f"{farther}</robot>"))
+    place, heading, _ = PlanarRobot(*makings, friction=0.3, torque=20.0).stop(1.5, 0.3)
+    assert miss(stop(world(robot, {"torque": 20.0}, {"friction": 0.3}), 1.5, 0.3).end, place, heading) < 0.003
+
+
 @pytest.mark.parametrize("speed", [1.0, -0.4, 0.0])
 def test_a_ramp_keeps_its_arc(speed):
     brake = {"deceleration": 0.8, "latency": 0.15, "rise_time": 0.2}
