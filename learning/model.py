@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -42,6 +43,7 @@ class Model:
     `footprint` the corners of that world's robot. The line and the bound are for `straight` ahead, unless
     too few stops went that way. `sweeps` come from stops in turns and in reverse, if there were any.
     `given` holds a bound for each value of a column that the robot knows, if the stops were read with one.
+    `filtered` is the model of simulated stops without the sensor's outliers, for a policy that outvotes them.
     """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
@@ -59,6 +61,7 @@ class Model:
     footprint: tuple[tuple[float, float], ...] | None = None
     straight: bool = True
     given: Given | None = None
+    filtered: "Model | None" = None
 
     def limits(
         self, risk: float = DEFAULT_RISK, *, given: Values | None = None, accept_unproven: bool = False
@@ -192,9 +195,14 @@ def fit(
     sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
     given = None if stops.known is None else Given.of(stops, stops.known, rounding)
     bound = (low, high), evidence, estimate, tails
-    return Model(
-        len(speed), line, curve, suits, *bound, stops.origin, sweeps, stops.footprint, stops.straight, given
-    )
+    robot = stops.origin, sweeps, stops.footprint, stops.straight
+    return Model(len(speed), line, curve, suits, *bound, *robot, given, _fit_filtered(stops))
+
+
+def _fit_filtered(stops: Stops) -> Model | None:
+    with suppress(InputError):  # too few are left
+        return None if stops.filtered is None else fit(stops.filtered)
+    return None
 
 
 def _check_speeds(speed: Floats, total: int) -> None:

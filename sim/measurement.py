@@ -134,6 +134,11 @@ class Measurement:
             "stopped": stopped,
             "tipped": np.array([stop.outcome == "tipped" or stop.tilt == 1 for stop in stops]),
             "tilt": np.array([stop.tilt for stop in stops]),
+            **(
+                {"outlier": sensor.faults(world.sensor, noise, count).jump != 0}
+                if world.sensor.outlier_rate
+                else {}
+            ),
             **(turn_columns(turn_rates, stops) if self.plan.turns else {}),
             **{
                 key: values

@@ -26,7 +26,8 @@ MOST_TIMEOUTS = 0.02  # above which it warns
 
 def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
     """Return `safe` for the `approach` task."""
-    limits = KnownLimits(simulator, model, risk * STOP_SHARE, ignored=("sensor.outlier_",))
+    # It outvotes the outliers that it meets, so it need not leave room for those in the measured stops.
+    limits = KnownLimits(simulator, model.filtered or model, risk * STOP_SHARE, ignored=("sensor.outlier_",))
     driver, (verdict, *others) = SafeApproach(limits, simulator.world, risk), limits.worst.assumptions
     why = f"In approach, a risk of {risk:g} an episode needs {limits.worst.risk:g} a stop."
     explained = replace(limits.worst, assumptions=[f"{verdict} {why}", *others])
@@ -119,11 +120,7 @@ class SafeApproach:
         seconds = np.sum(np.diff(gaps) / speeds[1:].clip(self._crawl, self._world.robot.max_speed))
         if seconds <= task.time_limit:
             return None
-        outliers = " Outliers lengthen the bound, so fit stops measured with sensor.outlier_rate = 0."
-        return (
-            f"at safe speeds, {far:.3g} m take over {seconds:.3g} s, which is past task.time_limit."
-            + outliers * (self._world.sensor.outlier_rate > 0)
-        )
+        return f"at safe speeds, {far:.3g} m take over {seconds:.3g} s, which is past task.time_limit."
 
     def _command_limit(self, limits: Limits) -> CommandLimit:
         if limits not in self._command_limits:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -58,6 +58,7 @@ class Stops:
     straight: bool = True
     footprint: tuple[tuple[float, float], ...] | None = None  # of the simulated robot
     known: Known | None = None  # what the robot knew at each stop, if the bound is to depend on it
+    filtered: Stops | None = None  # those without an outlier of the sensor, if the simulator marked any
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -167,6 +168,7 @@ def read_stops(
         straight,
         footprint_of(table),
         None if given is None else read_known(table, given, kept, turning, (speeds.name, distances.name)),
+        _without_outliers(table, origin, given) if origin else None,
     )
 
 
@@ -180,6 +182,14 @@ def mean_rank(values: Floats, among: Floats) -> float:
     ordered = np.sort(among)
     ranks = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
     return float(ranks.mean() / len(among))
+
+
+def _without_outliers(table: Table, origin: Origin, given: str | None) -> Stops | None:
+    """A simulated reading jumps whatever its stop did, so the others are a fair sample of the stops."""
+    if (jumped := _marked(table, "outlier", TRUE)).any():
+        with suppress(InputError):  # too few are left
+            return replace(read_stops(table.without(jumped), given=given), origin=origin, turning=None)
+    return None
 
 
 def _for_the_line(

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -48,17 +49,21 @@ def test_it_warns_of_a_bias_that_keeps_it_away_and_the_advice_works(caplog):
     assert (summary["warnings"], summary["timeouts"]) == ([], 0)
 
 
-def test_it_warns_where_outliers_make_the_bound_too_slow_and_the_advice_works():
+def test_outliers_in_the_stops_do_not_slow_it_unless_they_are_unmarked(tmp_path):
     played, model = learned("wet-floor", "sensor.outlier_rate=0.05", "task.time_limit=5", "task.distance=3")
-    summary = play(played, model, 3)
-    assert "task.time_limit" in summary["warnings"][0] and summary["timeouts"] == 3
-    summary = play(played, learned("wet-floor")[1], 10)
-    assert (summary["warnings"], summary["timeouts"], summary["crashes"], summary["proven"]) == (
-        [],
-        0,
-        0,
-        True,
-    )
+    model.save(tmp_path / "model.json")
+    summary = play(played, tmp_path / "model.json", 10)
+    assert summary["proven"] and not (summary["warnings"] or summary["timeouts"] or summary["crashes"])
+    unmarked = play(played, replace(model, filtered=None), 3)
+    assert "task.time_limit" in unmarked["warnings"][0] and unmarked["timeouts"] == 3
+
+
+def test_only_the_simulator_may_mark_a_stop_as_an_outlier():
+    table = measure(load_world("wet-floor", ["sensor.outlier_rate=0.2"]), 200)
+    kept = Stops.from_table(table).filtered
+    steady = [row for row in table.to_pylist() if not row["outlier"]]
+    assert kept.distance == pytest.approx([row["true_distance"] for row in steady], abs=0.1)
+    assert 140 < len(kept) < 180 and Stops.from_table(table.replace_schema_metadata()).filtered is None
 
 
 def test_it_keeps_a_risk_that_latency_grip_and_bias_all_draw_on():
