@@ -127,7 +127,7 @@ def export(
     if aisles:
         say()
         rows = ((f"{speed:.4g}", f"{width:.3f}") for speed, width in aisles)
-        print_table(("Speed up to (m/s)", "Narrowest aisle (m)"), rows, text_columns=0)
+        print_table(("Band's fastest (m/s)", "Narrowest aisle (m)"), rows, text_columns=0)
 
 
 def _outline(footprint: str | None, model: "learning.Model") -> "learning.Footprint":
