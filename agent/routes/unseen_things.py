@@ -17,12 +17,10 @@ END_ON = math.cos(math.radians(45))
 
 @lru_cache(maxsize=2)
 def thinnest(scene: Scene, risk: float) -> float:
-    """Return the metres across the smallest obstacle, person, lone wall, or face of a wall in the map."""
+    """Return the metres across the smallest obstacle, person, wall, or face of a wall in the map."""
     discs: list[Post | Person] = [*scene.obstacles, *scene.people]
     widths = [2 * quantile(disc.radius, risk) for disc in discs]
-    joined = shapely.union_all([shapely.LineString(wall).buffer(JOINT, 1) for wall in scene.walls])
-    # A square is this wide, for the circle around it.
-    widths += (math.sqrt(2) * shapely.minimum_bounding_radius(shapely.get_parts(joined)) - JOINT).tolist()
+    widths += [float(np.ptp(wall, axis=0).max()) for wall in scene.walls]
     if scene.map:
         widths.append(float(np.abs(np.diff(scene.map.outline())).min(initial=math.inf)))
     return min((width for width in widths if width > 0), default=math.inf)

@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 from brakelab.agent import evaluate, replay
+from brakelab.agent.routes.seen_floor import Optics, SeenFloor
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
+from brakelab.sim.scene.scanner import scanners
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.worlds import load_world, typical
 from brakelab.worlds.occupancy import pack
 
 CORNER = [(0, 0), (4, 0), (4, 3)]
@@ -74,8 +78,21 @@ def test_outliers_do_not_slow_it(carrier, drive):
     walls = [[[-1, y], [9, y]] for y in (-0.8, 0.8)]
     jumpy = drive(carrier(settings={"sensor.outlier_rate": 0.01}, walls=walls))
     assert jumpy["time"] < drive(carrier(walls=walls))["time"] + 0.5
-    front = {"lidars.0": {"position": [0.4, 0], "field_of_view": 190, "outlier_rate": 0.02}}
-    assert set(drive(carrier(settings=front | {"task.time_limit": 9}, walls=walls), 5)["outcome"]) == {"safe"}
+
+
+@pytest.mark.parametrize(
+    ("beams", "metres", "kept"), [([170, 171, 172], 0.45, 3), ([170, 171, 172], 0.15, 0), ([179], 0.45, 0)]
+)
+def test_it_remembers_no_lone_outlier_and_none_under_its_own_body(carrier, beams, metres, kept):
+    world = carrier(settings={"lidars.0": {"position": [0.4, 0], "field_of_view": 180, "beams": 181}})
+    jumpy = load_world(world, {"sensor.outlier_rate": 0.01})
+    floor = SeenFloor([Optics(jumpy, jumpy.lidars[0], 0.001)], world.robot.footprint, (0, 0))
+    [lidar] = scanners(world, typical(world), 0)
+    first, second = (lidar.scan(x, (x, 0, 0), Surroundings()) for x in (0.0, 0.2))
+    first.ranges[beams] = metres
+    floor.add([first])
+    floor.add([second])
+    assert len(floor.returns()) == kept
 
 
 def test_the_ends_of_walls_are_not_taken_for_people(carrier, model):
