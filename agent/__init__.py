@@ -1,46 +1,14 @@
 """Policies, tasks and scores; datasets, stress tests and calibration; Gymnasium. `app` and users call it."""
 
 import gymnasium
+import lazy_loader
 
-from brakelab.agent.calibration.calibrated_world import Calibration, calibrate
-from brakelab.agent.dataset import write_dataset
-from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
-from brakelab.agent.pipeline import Experiment, run
-from brakelab.agent.playback import Replay, replay, side_by_side
-from brakelab.agent.policies.errors import PolicyError
-from brakelab.agent.rare_events.rare_crashes import StressReport, stress
-from brakelab.agent.routes.messages import RouteObservation
-from brakelab.agent.scoring.evaluation import Evaluation, evaluate
-from brakelab.agent.tasks import EPISODES
-from brakelab.agent.tasks.episodes import Result
-from brakelab.agent.tasks.wall_episodes import Observation
-from brakelab.agent.turning_playback import TurningReplay, turning_replays
+# The names in `__init__.pyi` load when first used, so `measure` does not wait for routes or calibration.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 
-__all__ = [
-    "Calibration",
-    "CollisionMonitor",
-    "Evaluation",
-    "Experiment",
-    "Observation",
-    "PolicyError",
-    "Replay",
-    "Result",
-    "RouteObservation",
-    "StressReport",
-    "TurningReplay",
-    "calibrate",
-    "evaluate",
-    "replay",
-    "run",
-    "side_by_side",
-    "stress",
-    "turning_replays",
-    "write_dataset",
-]
-
-for _task in EPISODES:
+for _task, _world in {"stop": "lesson", "approach": "lesson", "route": "corner"}.items():
     gymnasium.register(
         f"brakelab/{_task.title()}-v0",
         "brakelab.agent.environments:BrakingEnv",
-        kwargs={"task": _task, "world": "corner" if _task == "route" else "lesson"},
+        kwargs={"task": _task, "world": _world},
     )

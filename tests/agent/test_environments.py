@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import gymnasium
 import numpy as np
 import pytest
@@ -5,6 +8,7 @@ from gymnasium.utils.env_checker import check_env
 from physics import G, rolling, world
 
 from brakelab.agent import evaluate
+from brakelab.agent.tasks import EPISODES
 from brakelab.learning import InputError
 
 IDS = ["brakelab/Stop-v0", "brakelab/Approach-v0"]
@@ -145,3 +149,10 @@ def test_a_replay_repeats_an_episode_and_leaves_the_sequence_alone():
 def test_bad_options_are_refused(options, words):
     with gymnasium.make(IDS[0]) as env, pytest.raises(ValueError, match=words):
         env.reset(options=options)
+
+
+def test_importing_the_package_registers_every_task_and_loads_none_of_them(tmp_path):
+    code = "import sys, gymnasium, brakelab.agent; print(*gymnasium.registry, *sys.modules)"
+    found = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
+    assert {f"brakelab/{task.title()}-v0" for task in EPISODES} <= set(found)
+    assert "brakelab.agent.tasks" not in found
