@@ -6,6 +6,7 @@ import pytest
 from typer.main import get_command
 
 from brakelab import agent, learning
+from brakelab.agent.tasks import EPISODES
 from brakelab.app.cli import build
 
 
@@ -38,4 +39,6 @@ def test_a_command_has_the_defaults_of_its_function(command, function):
 def test_the_help_shows_the_defaults(cli, monkeypatch):
     monkeypatch.setenv("COLUMNS", "200")
     shown = cli("stress", "--help").out
-    assert all(f"[default: {value}]" in shown for value in (0.01, 20000, 30.0, "stop"))
+    assert all(f"[default: {value}]" in shown for value in (0.01, 30.0, "stop"))
+    assert f"Default: {EPISODES['stop'].stress_episodes:,}," in shown
+    assert f"on a route {EPISODES['route'].stress_episodes:,}," in shown
