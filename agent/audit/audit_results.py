@@ -56,7 +56,9 @@ class BrakeTest:
     @property
     def evidence(self) -> str:
         """What its verdict rests on, in words."""
-        touched = "tipped or touched" if self.trial.ending == "tipped" else "touched"
+        touched = {"tipped": "tipped or touched", "moving": "crept on or touched"}.get(
+            self.trial.ending, "touched"
+        )
         counted = f"{self.touches} of {self.draws} draws {touched}"
         if self.basis == "undecided":
             return f"the worst conditions {touched}, and {counted}: too few to pass it"
@@ -83,6 +85,8 @@ class Audit:
 
     risk: float
     tests: list[BrakeTest]
+    untested: int  # commands that there was no time for
+    top_speed: float  # m/s
     omissions: list[Omission]
     assumptions: list[str]
     footprint: Outline
@@ -109,7 +113,7 @@ class Audit:
     @property
     def passed(self) -> bool:
         """Whether every test passed, and nothing that was left out could make the real robot stop later."""
-        return not self.failures and not any(omission.unsafe for omission in self.omissions)
+        return not (self.failures or self.untested or any(omission.unsafe for omission in self.omissions))
 
     @property
     def verdict(self) -> str:
@@ -119,13 +123,18 @@ class Audit:
         if self.passed:
             how = f"{bases['worst conditions']} passed in the world's worst conditions"
             drawn = f", and {bases['draws']} by draws, with 95% confidence" if bases["draws"] else ""
-            return f"The chance of a touch is within {chance} in each of {total} tests: {how}{drawn}."
+            each = f"each of {total} tests" if total > 1 else "this test"
+            speeds = f"Up to {self.top_speed:g} m/s"
+            return f"{speeds}, the chance of a touch is within {chance} in {each}: {how}{drawn}."
         unsure = bases["undecided"]
         sure = len(self.failures) - unsure
         reasons = {
             f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
             f"In {unsure} of {total}, the worst conditions touch, and the draws are too few to pass.": unsure,
-            "The file relies on a setting that is not modelled.": any(each.unsafe for each in self.omissions),
+            f"Time ran out with {self.untested} commands untested. Raise the time limit.": self.untested,
+            "The file relies on a setting that is not modelled, or that is wrong for Nav2.": any(
+                omission.unsafe for omission in self.omissions
+            ),
         }
         return " ".join(reason for reason, holds in reasons.items() if holds)
 
@@ -136,6 +145,7 @@ class Audit:
             "verdict": self.verdict,
             "risk": self.risk,
             "tests": [test.summary() for test in self.tests],
+            "untested": self.untested,
             "changes": self.changes,
             "not_modelled": [omission._asdict() for omission in self.omissions],
             "workability": self.workability and asdict(self.workability),

@@ -1,5 +1,6 @@
 """The commands to test: the hardest of each band that a file's zones tell apart."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import replace
@@ -50,6 +51,8 @@ class Motion(NamedTuple):
         side = "left" if self.turn_rate > 0 else "right"
         way = "reverse" if self.speed < 0 else "ahead" if self.speed else f"spin {side}"
         value, unit = (abs(self.speed), "m/s") if self.speed else (abs(self.turn_rate), "rad/s")
+        if self.before and self.speed and self.before[1]:
+            return f"{Motion(*self[:2])}, slowing from {Motion(*self.before)}"
         if self.before:
             return f"{way}, slowing from {abs(sum(self.before)):.4g} to {value:.4g} {unit}"
         turning = f", {side} at {abs(self.turn_rate):.4g} rad/s" if self.speed and self.turn_rate else ""
@@ -74,15 +77,15 @@ class Envelope(NamedTuple):
 
 def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
     """Let a file with no smoother go as fast as its bands expect, since that may stand in another file."""
-    bands = _bands(setup)
-    edges = [edge for band in bands for edge in (band.linear_min, band.linear_max)]
-    low, high = setup.smoother.min_velocity, setup.smoother.max_velocity
-    if NO_SMOOTHER not in setup.omissions or all(low[0] <= edge <= high[0] for edge in edges):
-        return setup
+    bands, low, high = _bands(setup), setup.smoother.min_velocity, setup.smoother.max_velocity
+    speeds = [low[0], high[0], *(edge for band in bands for edge in (band.linear_min, band.linear_max))]
+    turns = [low[2], high[2], *(edge for band in bands for edge in (band.theta_min, band.theta_max))]
     limits = {
-        "min_velocity": (min(low[0], *edges), *low[1:]),
-        "max_velocity": (max(high[0], *edges), *high[1:]),
+        "min_velocity": (min(speeds), low[1], min(turns)),
+        "max_velocity": (max(speeds), high[1], max(turns)),
     }
+    if NO_SMOOTHER not in setup.omissions or [*limits.values()] == [low, high]:
+        return setup
     wider = Omission(
         "The file has no velocity_smoother, so it got Nav2's default, with the speeds of its bands."
     )
@@ -126,7 +129,7 @@ def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
     ordered = sorted(
         steady, key=lambda each: (_KINDS.index(each.kind), -abs(each.speed), -abs(each.turn_rate), each)
     )
-    return ordered + [slowing for each in ordered if (slowing := _slowing_to(each, setup, envelope))]
+    return ordered + [slowing for each in ordered for slowing in _slowing_to(each, setup, envelope)]
 
 
 _KINDS = ("straight", "arc", "spin", "reverse")
@@ -181,13 +184,21 @@ def _outer_corners(cell: list[Motion]) -> set[Motion]:
     return corners | {straightest, tightest}
 
 
-def _slowing_to(motion: Motion, setup: Nav2Setup, envelope: Envelope) -> Motion | None:
-    """Return the test of slowing to a straight run or a spin, from the fastest of its kind."""
-    if motion.speed and motion.turn_rate:
-        return None
-    axis, value, limits = (
-        (0, motion.speed, envelope.speeds) if motion.speed else (2, motion.turn_rate, envelope.turn_rates)
-    )
-    drop = min(abs(limits[value > 0] - value), -setup.smoother.max_decel[axis] * LONGEST_SLOWING)
-    start = value + drop * (1 if value > 0 else -1)
-    return motion._replace(before=(start, 0.0) if motion.speed else (0.0, start)) if drop > NUDGE else None
+def _slowing_to(motion: Motion, setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
+    """Return the tests of slowing to a command: from the top speed, and out of the sharpest turn."""
+    speed, turn = motion[:2]
+    most_speed, _, most_turn = (-rate * LONGEST_SLOWING for rate in setup.smoother.max_decel)
+    fastest = _towards(speed, envelope.speeds[speed > 0], most_speed) if speed else 0.0
+    sharpest = [_towards(turn, limit, most_turn) for limit in envelope.turn_rates if limit * turn >= 0]
+    starts = [(speed, each) for each in sharpest]
+    if speed:
+        starts.insert(0, (fastest, min(turn * fastest / speed, *sharpest, key=abs)))
+    return [
+        motion._replace(before=start)
+        for start in dict.fromkeys(starts)
+        if math.dist(start, motion[:2]) > NUDGE
+    ]
+
+
+def _towards(value: float, limit: float, most: float) -> float:
+    return min(max(limit, value - most), value + most)

@@ -7,13 +7,15 @@ from itertools import product
 from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
 from brakelab.agent.audit.band_commands import Envelope, Motion, as_fast_as_its_bands, motions
 from brakelab.agent.audit.lanes import PIECE_RADIUS
-from brakelab.agent.audit.proving_ground import Course, ProvingGround
+from brakelab.agent.audit.proving_ground import DRAWING, TESTING, Course, ProvingGround
 from brakelab.agent.audit.remedies import changes, diagnose
 from brakelab.agent.audit.shared_runs import relative, seen_from
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.verdicts import Verdict
 from brakelab.agent.audit.workability import Workability
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.agent.nav2_nodes.collision_monitor import HUMBLE
+from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.learning.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.whole_files import PathLike
@@ -34,27 +36,35 @@ def audit(
     risk: float = DEFAULT_RISK,
     test: int | None = None,
     seed: int = 0,
+    time_limit: float = 60.0,
     progress: Progress | None = None,
 ) -> Audit:
     """Brake-test a Nav2 parameter file on a world's robot, or repeat the one `test` with that number.
 
-    A test fails unless its chance of a touch is shown to be within `risk`.
+    A test fails unless its chance of a touch is shown to be within `risk`. So does a file whose tests do
+    not fit into `time_limit` seconds of the processor.
     """
     check_range("risk", risk, MIN_RISK, MAX_RISK)
+    check_range("time_limit", time_limit, 10, 86_400)
     given = load_world(world)
     with Simulator(given.model_copy(update={"lidars": given.fitted_lidars, "scene": None})) as simulator:
         setup = as_fast_as_its_bands(
             Nav2Setup.read(parameters, [lidar.topic for lidar in given.fitted_lidars])
         )
-        envelope, ground = Envelope.of(setup, given.robot), ProvingGround(simulator, setup, risk, seed)
-        verdicts = _judge(
+        envelope, ground = (
+            Envelope.of(setup, given.robot),
+            ProvingGround(simulator, setup, risk, seed, time_limit),
+        )
+        verdicts, untested = _judge(
             ground, motions(setup, envelope), risk, test, progress or (lambda done, total: None)
         )
         ahead = [each.shown.gap for each in verdicts if each.passed and each.course.motion.kind == "straight"]
         return Audit(
             risk,
             _tests(ground, envelope, verdicts, test or 1),
-            setup.omissions,
+            untested,
+            envelope.speeds[1],
+            setup.omissions + _stale_in_humble(ground),
             _assumptions(given, ground, envelope, verdicts),
             list(simulator.footprint),
             None if test else Workability.of(ground, envelope, max(min(ahead, default=0.0), 0.05), risk),
@@ -63,8 +73,9 @@ def audit(
 
 def _judge(
     ground: ProvingGround, planned: Sequence[Motion], risk: float, only: int | None, progress: Progress
-) -> list[Verdict]:
-    verdicts, count, failed = [], 0, False
+) -> tuple[list[Verdict], int]:
+    """Return the verdicts, and how many commands there was no time for."""
+    verdicts, count, failed, untested = [], 0, False, 0
     for done, motion in enumerate(planned):
         progress(done, len(planned))
         for course in ground.courses(motion):
@@ -73,8 +84,10 @@ def _judge(
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
                 verdict.draw(ground, 1, math.inf)
                 failed = failed or verdict.failed
-        if (only and verdicts) or (ground.overdue and not all(each.passed for each in verdicts)):
-            ground.untested = 0 if only else len(planned) - done - 1
+        if verdicts and (
+            only or ground.overdue(TESTING if all(each.passed for each in verdicts) else DRAWING)
+        ):
+            untested = 0 if only else len(planned) - done - 1
             break
     if not count:
         raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
@@ -85,13 +98,33 @@ def _judge(
     for most, verdict in product(ROUNDS, verdicts):
         verdict.draw(ground, most, min(WORK, begun + WORK // 8) if failed else WORK)
         failed = failed or verdict.failed
-    return verdicts
+    return verdicts, untested
+
+
+def _stale_in_humble(ground: ProvingGround) -> list[Omission]:
+    """Name each lidar whose old scan would stop the robot in Jazzy, and leave it blind in Humble."""
+    timeout, why = (
+        ground.setup.monitor.settings.source_timeout,
+        "Humble drives on blind when a scan is too old",
+    )
+    return [
+        Omission(
+            f"{why}, as {sight.lidar.topic!r} can be. Set source_timeout over {sight.age_unchecked:.2f}.",
+            True,
+        )
+        for sight in ground.worst.sights
+        if HUMBLE in ground.setup.omissions and 0 < timeout < sight.age_unchecked
+    ]
 
 
 def _tests(
     ground: ProvingGround, envelope: Envelope, verdicts: Sequence[Verdict], first: int
 ) -> list[BrakeTest]:
-    faults = {index: diagnose(ground, each.course) for index, each in enumerate(verdicts) if not each.passed}
+    faults = {
+        index: diagnose(ground, each.course, each.worst)
+        for index, each in enumerate(verdicts)
+        if not each.passed
+    }
     mended = dict(zip(faults, changes(list(faults.values()), ground, envelope), strict=True))
     tests = []
     for index, verdict in enumerate(verdicts):
@@ -157,10 +190,6 @@ def _assumptions(
             f"The world has no [[lidars]], so the default lidar was used: {lidar.beams} beams all round from "
             f"the base link, {lidar.range[0]:g} to {lidar.range[1]:g} m, at {world.sensor.rate:g} Hz."
         )
-    if ground.untested:
-        said.append(
-            f"The file could not pass when time ran out, so {ground.untested} commands were not tested."
-        )
     if world.floor.patches:
         said.append("The slipperiest patch of the floor was taken to lie under every stop.")
     if any(each.worst.drive.run.held < 1 for each in verdicts):
@@ -172,6 +201,10 @@ def _assumptions(
         if sensor.delay + 1 / sensor.rate > ground.setup.timeout(source) + 1e-9:
             said.append(
                 f"Scans of {source!r} outlive its source_timeout, which will keep stopping the robot."
+            )
+        if ground.setup.timeout(source) == math.inf:
+            said.append(
+                f"With a source_timeout of 0, the robot would drive on if the lidar of {source!r} died."
             )
     if world.evidence and top > world.evidence.speed_range[1]:
         said.append(f"The world's real stops reach only {world.evidence.speed_range[1]:g} m/s.")

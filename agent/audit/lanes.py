@@ -17,6 +17,7 @@ from brakelab.worlds.distributions import Floats
 PIECE_RADIUS = 0.035  # m
 OVERLAP = 0.01  # m by which a piece at the edge reaches into the path
 SPACING = 0.005  # m between the places of a lane, near the robot
+ACROSS = 0.04  # m at most between the lanes that fill a straight path
 RUN_UP = 0.3  # m before a piece that no zone holds
 Mask = NDArray[np.bool_]
 
@@ -84,14 +85,15 @@ def horizon(zone: Zone) -> float:
     )
 
 
-def lanes(body: shapely.Polygon, cruise: Cruise, farthest: float) -> list[Lane]:
+def lanes(body: shapely.Polygon, cruise: Cruise, farthest: float, *, between: bool = False) -> list[Lane]:
     """Return a lane for each point at which a piece in the middle or at an edge would hit the body.
 
-    They lead back `farthest` metres, or until the piece would have stood in the body.
+    They lead back `farthest` metres, or until the piece would have stood in the body. With `between`, they
+    fill the rest of a straight path instead.
     """
     corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
     length, found = 2 * (np.abs(corners).max() + PIECE_RADIUS) * math.pi, []
-    for name, seed in _seeds(body, corners, cruise):
+    for name, seed in _between(corners) if between else _seeds(body, corners, cruise):
         pace = abs(cruise.velocity + 1j * cruise.turn_rate * seed)
         lap = math.tau * pace / abs(cruise.turn_rate) if cruise.turn_rate else math.inf
         half = min(lap / 2, length)
@@ -130,6 +132,12 @@ def _seeds(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[t
     ]:
         if radius > SPACING:
             yield name, centre + outward * radius
+
+
+def _between(corners: Points) -> Iterator[tuple[str, complex]]:
+    right, left = corners.imag.min(), corners.imag.max()
+    for offset in np.linspace(right, left, math.ceil((left - right) / ACROSS) + 1):
+        yield f"{abs(offset):.2f} m to the {'left' if offset > 0 else 'right'}", 1j * offset
 
 
 def _corner_name(place: complex) -> str:

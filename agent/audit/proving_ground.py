@@ -3,15 +3,16 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import islice
 from time import process_time
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.band_commands import Motion
+from brakelab.agent.audit.band_commands import NUDGE, Motion
 from brakelab.agent.audit.lanes import PIECE_RADIUS, Lane, horizon, lanes
-from brakelab.agent.audit.shared_runs import HALT, Command, SharedRun, Track
+from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, Track
 from brakelab.agent.audit.trials import Sense, Trial
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
@@ -25,7 +26,8 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
-LONGEST_DRAWING = 40.0  # s of the processor, so that a busy machine gives the same verdict
+DRAWING, TESTING = 2 / 3, 0.85  # the shares of the time limit by which each ends
+BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
 SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
 
 
@@ -46,15 +48,16 @@ class Course(NamedTuple):
 class ProvingGround:
     """Lays out the tests of a motion, and runs their trials."""
 
-    def __init__(self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int) -> None:
+    def __init__(
+        self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int, time_limit: float = math.inf
+    ) -> None:
         self.world, self.setup, self.seed = simulator.world, setup, seed
         self.body, period = shapely.Polygon(simulator.footprint), setup.period
         # A faster smoother is heard only once a step, which can only make the stop later.
         step = period * math.ceil(STEPS[0] / period - 1e-9) / math.ceil(period / STEPS[1] - 1e-9)
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
-        self.untested = 0  # commands that time did not allow
-        self._ticks, self._deadline = 0, process_time() + LONGEST_DRAWING
+        self._ticks, self._begun, self._time_limit = 0, process_time(), time_limit
         self._worst_conditions = lru_cache(None)(self.worst.conditions)
         self.worst_runs = lru_cache(4)(self._worst_runs)
         self._drawn_run = lru_cache(1000)(self._draw_run)
@@ -64,14 +67,25 @@ class ProvingGround:
         """How much has been simulated. Unlike the time taken, it is the same on every machine."""
         return self._ticks + SIMULATED_STEP * self.track.work
 
-    @property
-    def overdue(self) -> bool:
-        """Whether a slow machine has run out of time for draws."""
-        return process_time() > self._deadline
+    def overdue(self, share: float) -> bool:
+        """Tell whether a share of the time is used. It is the processor's, so a busy machine agrees."""
+        return process_time() - self._begun > share * self._time_limit
 
     def courses(self, motion: Motion) -> list[Course]:
-        """Return the tests of a motion. One that cannot hit a standing piece has none."""
-        cruise, zones = self.worst_runs(motion[:2], motion[:2])[0].cruise, self.setup.monitor.zones
+        """Return the tests of a motion. One that cannot hit a standing piece has none.
+
+        A straight path that is safe in the middle and at its edges is searched for a gap between them.
+        """
+        found = self._courses(motion, between=False)
+        if motion.turn_rate or motion.before or any(map(self._touches, found)):
+            return found
+        return [*found, *islice(filter(self._touches, self._courses(motion, between=True)), 1)]
+
+    def _touches(self, course: Course) -> bool:
+        return self.worst_trial(course).ending != "clear"
+
+    def _courses(self, motion: Motion, *, between: bool) -> list[Course]:
+        cruise, zones = self._cruise(motion), self.setup.monitor.zones
         reaches = [
             shape.reach + horizon(zone) * abs(cruise.velocity)
             for zone in zones
@@ -82,11 +96,13 @@ class ProvingGround:
             shapely.Point(cruise.centre.real, cruise.centre.imag)
         )
         found = []
-        for lane in lanes(self.body, cruise, min(max(reaches, default=0), max(sights, default=0))):
+        for lane in lanes(
+            self.body, cruise, min(max(reaches, default=0), max(sights, default=0)), between=between
+        ):
             if (lead := lane.entry(zones, motion, pivots)) is not None:
                 found.append(Course(motion, lane, lead, from_rest=False))
-            elif not motion.before:
-                found.append(Course(motion, lane, self._least_noticed(motion, lane), from_rest=True))
+            elif not motion.before and (lead := self._least_noticed(motion, lane)) is not None:
+                found.append(Course(motion, lane, lead, from_rest=True))
         return found
 
     def worst_trial(self, course: Course) -> Trial:
@@ -151,6 +167,15 @@ class ProvingGround:
 
         return sense
 
+    def _cruise(self, motion: Motion) -> Cruise:
+        """Return the motion that lays out the lanes. A slowing robot may leave its command's arc."""
+        if not (motion.before and motion.speed and motion.before[1]):
+            return self.worst_runs(motion[:2], motion[:2])[0].cruise
+        moment = Trial.begin(self.worst_runs(motion[:2], motion.before)[0], self.setup, motion).drive.moment
+        return Cruise(
+            complex(moment.speed or motion.speed), moment.turn_rate * (abs(moment.turn_rate) > NUDGE)
+        )
+
     def _finish(self, trial: Trial, sense: Sense, course: Course, patience: float) -> Trial:
         trial.finish(sense, self.body, course.lead * course.lane.pace, patience)
         self._ticks += len(trial.drive.poses)
@@ -209,17 +234,16 @@ class ProvingGround:
             )
         return near
 
-    def _least_noticed(self, motion: Motion, lane: Lane) -> float:
-        """Return the lead at which a robot at rest is held back least by a piece that is always in a zone."""
+    def _least_noticed(self, motion: Motion, lane: Lane) -> float | None:
+        """Return the lead at which a robot at rest is held back least by a piece that is always in a zone.
+
+        It is None if the whole lane lies by a lidar.
+        """
         trial = Trial.begin(self.worst_runs(motion[:2], HALT)[0], self.worst.setup, motion)
-        leads = np.linspace(0, lane.leads[-1], min(math.ceil(lane.leads[-1] * lane.pace / STRIDE), 60) + 2)[
-            1:-1
-        ]
-        middle = lane.leads[-1] / 2
-        return float(
-            max(
-                leads,
-                key=lambda lead: (round(self._passed_on(trial, lane.place(lead)), 6), -abs(lead - middle)),
-                default=0.0,
-            )
+        end, mounts = lane.leads[-1], np.array([sight.mount for sight in self.worst.sights])
+        leads = np.linspace(0, end, min(math.ceil(end * lane.pace / STRIDE), 60) + 2)[1:-1].tolist() or [0.0]
+        return max(
+            (lead for lead in leads if (abs(lane.place(lead) - mounts) > PIECE_RADIUS + BY_A_LIDAR).all()),
+            key=lambda lead: (round(self._passed_on(trial, lane.place(lead)), 6), -abs(lead - end / 2)),
+            default=None,
         )

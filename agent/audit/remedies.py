@@ -17,6 +17,7 @@ from brakelab.agent.audit.worst_case import RAYS
 from brakelab.agent.nav2_nodes.monitor_zones import Points, Shape, Zone
 
 NEW_ZONE, NEW_BAND = "AddedStop", "added"
+LONGEST_STOP = 90.0  # s
 SPARE = 0.02  # m added to a zone that is proposed
 
 
@@ -36,7 +37,7 @@ class Fault:
     points: int | None = None
 
 
-def diagnose(ground: ProvingGround, course: Course) -> Fault:
+def diagnose(ground: ProvingGround, course: Course, worst: Trial) -> Fault:
     """Work out where the piece must be noticed in the worst conditions, and what keeps it from that."""
     lane, motion = course.lane, course.motion
     stop = _stopping_lead(ground, course)
@@ -64,6 +65,9 @@ def diagnose(ground: ProvingGround, course: Course) -> Fault:
         faults.append(Fault("no stop zone", "No stop zone guards this command."))
     elif not shape:
         faults.append(Fault("velocity not covered", f"No polygon of {zone.name!r} covers this command."))
+    elif worst.ending == "moving" and shape.holds(room).all() and not faults:
+        detail = f"The robot is slowed so much that it has not reached {shape.name!r} in {LONGEST_TRIAL:g} s."
+        faults.append(Fault("creeps on", detail, ["Let the zones that slow it pass more speed."]))
     elif not shape.holds(room).all() or not faults:
         # It comes first if the lidars serve the zone as far as that now reaches.
         held = places[: max(np.flatnonzero(shape.holds(places)).max(initial=0), 1)]
@@ -119,8 +123,10 @@ def _stopping_lead(ground: ProvingGround, course: Course) -> tuple[float, float]
     for run in ground.worst_runs(course.motion[:2], course.motion.before or course.motion[:2]):
         drive = Trial.begin(run, ground.setup, course.motion).drive
         begun, start = len(drive.poses) - 1, drive.poses[-1]
-        rate = max(rate, math.hypot(*drive.odometry) / math.hypot(*course.motion.twist))
-        while not (drive.moment.parked or drive.moment.tipped or drive.time > LONGEST_TRIAL):
+        rate = max(
+            rate, math.hypot(*drive.odometry) / math.hypot(abs(lane.cruise.velocity), lane.cruise.turn_rate)
+        )
+        while not (drive.moment.parked or drive.moment.tipped or drive.time > LONGEST_STOP):
             drive.advance(HALT)
         if drive.moment.tipped or not drive.moment.parked:
             return "tips over as it stops" if drive.moment.tipped else "cannot stop"
@@ -156,6 +162,8 @@ def _sight_faults(ground: ProvingGround, zone: Zone | None, places: Points) -> l
         if not any(sight.faces(place) for sight in sights):
             detail = f"No lidar sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
             advice = "Add a lidar and a source that see that side from near by, or allow no such motion."
+            if any(abs(place - sight.mount) - PIECE_RADIUS < sight.lidar.range[0] for sight in sights):
+                detail += " It is nearer than a lidar's range begins."
             return [Fault("blind side", detail, [advice])]
     beams = min(sum(max(len(sight.rays(place)[0]) - 1, 0) // RAYS for sight in sights) for place in looks)
     wanted = zone.min_points if zone else 1

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -17,7 +17,9 @@ from brakelab.sim.scene.scanner import Scan
 from brakelab.sim.turning.pose import Pose
 from brakelab.worlds.distributions import Floats
 
-LONGEST_TRIAL = 90.0  # s
+LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m
+# Noise makes a robot twitch before an approach zone. It stands once it gains so little (m) in so long (s).
+TWITCH, TWITCHING = 0.001, 10.0
 Ending = Literal["clear", "touch", "tipped", "moving"]
 Sense = Callable[[float], tuple[Pose, Mapping[str, Scan]]]  # from a time to what the monitor is given then
 
@@ -93,7 +95,8 @@ class Trial:
         """
         drive = Drive(run)
         if motion.before:
-            ramp = Nav2Chain(setup, (motion.before[0], 0.0, motion.before[1]))
+            together = setup.smoother.model_copy(update={"scale_velocities": True})  # so an arc is kept
+            ramp = Nav2Chain(replace(setup, smoother=together), (motion.before[0], 0.0, motion.before[1]))
             while drive.time < 5 * LONGEST_SLOWING:
                 ramp.step(drive.time, motion.twist, drive.poses[-1], drive.odometry, {})
                 if math.dist(ramp.smoothed, motion.twist) < 1e-9:
@@ -142,9 +145,21 @@ class Trial:
                 self.ending = "tipped"
             elif shapely.contains_xy(touching, place.real, place.imag):
                 self.ending = "touch"
-            elif standing >= patience or driven > 2 * way + body.length or laps > 1.2:
+            elif (
+                standing >= patience
+                or driven > 2 * way + body.length
+                or laps > 1.2
+                or (command == HALT and _only_twitches(places, round(TWITCHING / drive.step), touching))
+            ):
                 self.ending = "clear"
         line = shapely.linestrings(np.array(places).view(float).reshape(-1, 2))
         self.gap = max(float(shapely.distance(body, line)) - PIECE_RADIUS, 0.0)
         if not self.gap:
             self.ending = "touch"
+
+
+def _only_twitches(places: list[complex], steps: int, touching: shapely.Geometry) -> bool:
+    """Tell whether the piece has kept its place for so many steps, too far off for creeping to matter."""
+    if len(places) <= steps or abs(places[-1] - places[-1 - steps]) > TWITCH:
+        return False
+    return bool(shapely.distance(touching, shapely.Point(places[-1].real, places[-1].imag)) > 10 * TWITCH)

@@ -42,9 +42,8 @@ class WorstSight:
         self._sigmas, self.mount = NormalDist().inv_cdf(1 - share), complex(*lidar.position)
         dropouts = self.sensor.dropout_rate
         periods = math.ceil(math.log(share) / math.log(dropouts)) if dropouts else 1
-        self.age = min(
-            self.sensor.delay + periods / self.sensor.rate, timeout
-        )  # an older one stops the robot
+        self.age_unchecked = self.sensor.delay + periods / self.sensor.rate
+        self.age = min(self.age_unchecked, timeout)  # an older one stops the robot
 
     def error(self, distance: float) -> tuple[float, float]:
         """Return the least and the most (m) that is added to a reading."""

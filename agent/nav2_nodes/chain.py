@@ -22,7 +22,9 @@ from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim.scene.scanner import Scan
 
 INSTANT = 1e-9  # s
-NO_SMOOTHER = Omission("The file has no velocity_smoother, so Nav2's default holds the speed to 0.5 m/s.")
+NO_SMOOTHER = Omission(
+    "The file has no velocity_smoother, so it got Nav2's default, with a top speed of 0.5 m/s."
+)
 
 
 @dataclass(frozen=True)
@@ -53,7 +55,10 @@ class Nav2Setup:
     ) -> Self:
         if not (node := file.find("collision_monitor", "polygons")):
             raise InputError("it has no 'collision_monitor:' with 'ros__parameters:' under it.")
-        named = file.find("velocity_smoother", "smoothing_frequency", node.parent)
+        telltales = ("smoothing_frequency", "max_velocity")
+        named = next(
+            filter(None, (file.find("velocity_smoother", key, node.parent) for key in telltales)), None
+        )
         reader = SettingsReader(
             "velocity_smoother", file.parameters(named or node.parent / "velocity_smoother")
         )

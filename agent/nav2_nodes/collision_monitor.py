@@ -20,6 +20,7 @@ from brakelab.learning.errors import InputError
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
 NOTHING: Points = np.empty(0, complex)
+HUMBLE = Omission("The file lists its points as Humble does, but is run as in Jazzy, which needs strings.")
 
 
 class CollisionMonitor:
@@ -48,6 +49,8 @@ class CollisionMonitor:
         sources = {name: reader.read(SourceSettings, name) for name in settings.observation_sources}
         zones = [_read_zone(reader, name, list(sources), outlines) for name in settings.polygons]
         _check_wiring(reader, settings)
+        if any(isinstance(points, list) for points in reader.values("points")):
+            _check_humble(reader, settings, [zone for zone in zones if zone])
         return cls(
             settings,
             [zone for zone in zones if zone and settings.enabled],
@@ -142,3 +145,19 @@ def _check_wiring(reader: SettingsReader, settings: MonitorSettings) -> None:
         )
     if not settings.enabled:
         reader.omit("The monitor has 'enabled: false', so its zones are left out.")
+
+
+def _check_humble(reader: SettingsReader, settings: MonitorSettings, zones: list[Zone]) -> None:
+    """Name what would stop the robot in Jazzy, but not in the release that such a file is for."""
+    reader.omissions.append(HUMBLE)
+    if not settings.source_timeout:
+        reader.omit("With a source_timeout of 0, Humble drops every scan. Give it 1.0.", unsafe=True)
+    for zone in zones:
+        if zone.settings.type == "velocity_polygon":
+            reader.omit(f"Humble has no velocity_polygon, as {zone.name!r} is. Use strings.", unsafe=True)
+        elif (
+            zone.settings.max_points is None
+            and zone.min_points < ZoneSettings.model_fields["min_points"].default
+        ):
+            instead = f"Give it 'max_points: {max(zone.min_points - 1, 0)}'."
+            reader.omit(f"Humble ignores the min_points of {zone.name!r}. {instead}", unsafe=True)

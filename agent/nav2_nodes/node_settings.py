@@ -9,6 +9,7 @@ import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from brakelab.agent.nav2_nodes.parameter_files import dotted
+from brakelab.agent.nav2_nodes.parameter_types import needed_spelling
 from brakelab.learning.errors import InputError
 
 MOST_STEPS = 2000  # of an approach zone's look ahead
@@ -30,7 +31,7 @@ class Omission(NamedTuple):
     unsafe: bool = False
 
     def __str__(self) -> str:
-        return self.text + " A file with that cannot pass." * self.unsafe
+        return self.text + " This fails the file." * self.unsafe
 
 
 def _corners(value: Any) -> Any:
@@ -172,10 +173,16 @@ class SettingsReader:
             value = f" is {given[str(error['loc'][0])]!r:.80}" if error["loc"] else ""
             why = "it has too few numbers" if error["type"] == "missing" else error["msg"]
             raise InputError(f"{name!r:.200}{value}: {why.removeprefix('Value error, ')}.") from None
-        if getattr(settings, "enabled", True):
-            for key, value in given.items():
+        for key, value in given.items():
+            if spelling := needed_spelling(key, given, vars(settings).get(key)):
+                self.omit(f"'{prefix}.{key}' needs {spelling}, or Nav2 will not start.", unsafe=True)
+            elif getattr(settings, "enabled", True):
                 self._check(f"{prefix}.{key}", key, value, settings)
         return settings
+
+    def values(self, key: str) -> list[Any]:
+        """Return what each group gives for a key, as it is written."""
+        return [group[key] for group in self._groups.values() if key in group]
 
     def omit(self, text: str, *, unsafe: bool = False) -> None:
         """Note something that is not modelled."""
@@ -190,15 +197,3 @@ class SettingsReader:
                 self.omit(f"{name!r} is left out: Nav2 1.3 has no such setting, and ignores it too.")
         elif key == "points" and isinstance(value, str) and len(getattr(settings, key)) == 3:
             self.omit(f"{name!r} has three corners, and Nav2 1.3 uses no fewer than four.", unsafe=True)
-        elif key == "points" and not isinstance(value, str):
-            self.omit(
-                f"{name!r} is a list, as in Humble, but is run as in Jazzy, which needs it as a string."
-            )
-        elif _has_whole_number(value, getattr(settings, key)):
-            self.omit(f"{name!r} needs a decimal point, as in 1.0, or Nav2 will not start.")
-
-
-def _has_whole_number(given: Any, read: Any) -> bool:
-    if isinstance(read, tuple):
-        return any(map(_has_whole_number, given, read))
-    return isinstance(given, int) and isinstance(read, float)

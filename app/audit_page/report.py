@@ -76,7 +76,7 @@ def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:
         yield tag("section", tag("h2", "Changes to the file"), where, tag("pre", changes_as_yaml(audit)))
     if audit.omissions:
         named = map(str, audit.omissions)
-        yield tag("section", tag("h2", "Not modelled"), _bullets(named))
+        yield tag("section", tag("h2", "Not modelled, or wrong for Nav2"), _bullets(named))
     if audit.workability:
         yield tag("section", tag("h2", "What does not fail a file"), _bullets(audit.workability.sentences()))
     yield tag("section", tag("h2", "Each test from above"), _key(), *_galleries(audit, replay))

@@ -25,6 +25,7 @@ def audit(
         float, Option(metavar="P", help="The chance of a touch that one test may have.")
     ] = DEFAULT_RISK,
     test: Annotated[int | None, Option(metavar="K", help="Replay this test alone, step by step.")] = None,
+    time_limit: Annotated[float, Option(metavar="S", help="The most CPU seconds to take.")] = 60.0,
     settings: options.Settings = None,
     seed: options.Seed = 0,
     json: options.Json = False,
@@ -41,7 +42,13 @@ def audit(
     claim_outputs(output, force=force)
     with working("commands") as progress:
         found = commissioning.audit(
-            load_world(world, settings), parameters, risk=risk, test=test, seed=seed, progress=progress
+            load_world(world, settings),
+            parameters,
+            risk=risk,
+            test=test,
+            seed=seed,
+            time_limit=time_limit,
+            progress=progress,
         )
     again = ["brakelab", "audit", world, str(parameters), *(f"--set={each}" for each in settings or ())]
     again += [f"--risk={risk}"] * (risk != DEFAULT_RISK) + [f"--seed={seed}"] * (seed != 0)
@@ -84,7 +91,7 @@ def _report(found: "Audit", replay: Callable[["BrakeTest"], str]) -> None:
     if found.changes:
         say("\nAll changes to the collision monitor's parameters:", changes_as_yaml(found).rstrip())
     lists = {
-        "Not modelled": list(map(str, found.omissions)),
+        "Not modelled, or wrong for Nav2": list(map(str, found.omissions)),
         "What does not fail a file": found.workability.sentences() if found.workability else [],
         "What the result rests on": found.assumptions,
     }

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 import shapely
 import yaml
-from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, carrier, write_file, zone
+from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, box, carrier, write_file, zone
 
 from brakelab.agent.audit import commissioning, workability
 from brakelab.agent.audit.band_commands import Motion
@@ -140,6 +140,49 @@ def test_a_band_sized_for_its_own_speed_fails_only_while_slowing(check):
     sudden, gentle = (check(carrier(), zones, {}, {"max_decel": [rate, 0.0, -1.0]}) for rate in (-50.0, -0.2))
     assert {test.kind for test in sudden.failures} == {"slowing"}
     assert gentle.passed
+
+
+def test_a_narrow_zone_for_going_straight_fails_while_the_robot_comes_out_of_a_turn(check):
+    zones = banded((0.0, 1.0, 1.0), (0.0, 1.0, 1.0))
+    zones["band0"] |= {"theta_min": -0.01, "theta_max": 0.01, "points": box(1.0, SIDE + 0.03)}
+    zones["band1"]["points"] = box(1.2, 1.2, 1.2)
+    found = check(carrier(robot={"max_turn_rate": 1.0}), zones, {}, {"max_decel": [-2.0, 0.0, -50.0]})
+    assert {test.kind for test in found.failures} == {"slowing"}
+
+
+def test_a_gap_between_the_middle_and_an_edge_is_found(check):
+    notched = [[1, 0.4], [1, 0.2], [0.2, 0.2], [0.2, 0.05], [1, 0.05], [1, -0.4], [-0.5, -0.4], [-0.5, 0.4]]
+    assert check(carrier(), zone(points=json.dumps(notched))).failures[0].name.endswith("0.10 m to the left")
+
+
+@pytest.mark.parametrize(("nearest", "passes"), [(0.05, True), (0.2, False)])
+def test_a_lidar_on_the_bumper_need_not_read_what_all_but_touches_it(check, nearest, passes):
+    lidar = {"beams": 1440, "position": [FRONT, 0], "range": [nearest, 9.0]}
+    world = carrier([lidar], robot={"max_turn_rate": 1.0})
+    assert check(world, zone(1.5, 1.3, 1.2), {}, {"max_velocity": [0.0, 0.0, 1.0]}).passed == passes
+
+
+def test_twitching_before_an_approach_zone_is_no_touch(tmp_path):
+    zones = zone(0.4, action_type="approach", min_points=6, simulation_time_step=0.02)
+    setup = Nav2Setup.read(write_file(tmp_path / "params.yaml", zones), ["scan"])
+    with Simulator(carrier([{}], sensor={"range_noise": 0.002})) as simulator:
+        ground = ProvingGround(simulator, setup, 0.01, seed=0)
+        course = ground.courses(Motion(0.05, 0.0))[0]
+        trials = [ground.drawn_trial(course, number) for number in range(4)]
+    assert all(trial.ending == "clear" and trial.gap > 0.08 and trial.drive.time < 60 for trial in trials)
+
+
+def test_humble_does_not_stop_for_an_old_scan(check):
+    listed = zone(points=np.ravel(json.loads(box(1.0))).tolist(), max_points=0)
+    passed = [check(carrier(), listed, {"source_timeout": age}, test=1).passed for age in (0.05, 0.5)]
+    assert passed == [False, True]
+
+
+def test_a_file_does_not_pass_on_the_tests_that_there_was_time_for(check, monkeypatch):
+    monkeypatch.setattr(ProvingGround, "overdue", lambda *_: True)
+    found = check(carrier(), zone())
+    assert (found.passed, found.failures, found.untested > 0) == (False, [], True)
+    assert found.verdict.startswith("Time ran out")
 
 
 def test_a_slowdown_zone_earns_a_shorter_stop_zone_and_a_roomy_approach_zone_passes(check):

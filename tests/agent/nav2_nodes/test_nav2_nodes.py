@@ -18,6 +18,7 @@ PUBLISHED = Path(__file__).parents[4] / "shared/data/nav2"
 published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="needs ../shared/data")
 BOX = "[[1.0, 0.5], [1.0, -0.5], [-0.2, -0.5], [-0.2, 0.5]]"
 STOP = {"type": "polygon", "action_type": "stop", "points": BOX, "min_points": 1}
+LISTED = STOP | {"points": np.ravel(json.loads(BOX)).tolist(), "max_points": 0}  # as in Humble
 AHEAD = (0.5, 0.0, 0.0)
 
 
@@ -171,13 +172,33 @@ def test_a_monitor_under_another_name_is_found(read, name):
     assert [zone.name for zone in read({name: node(parameters())}).monitor.zones] == ["Zone"]
 
 
+def test_a_smoother_under_another_name_is_found_by_its_limits(read):
+    setup = read({"collision_monitor": node(parameters()), "ramp": node({"max_velocity": [2.0, 0.0, 1.0]})})
+    assert setup.smoother.max_velocity[0] == 2.0
+
+
+def test_what_nav2_does_not_read_or_reads_as_a_float_fails_no_file(read):
+    keys = parameters(STOP | {"slowdown_ratio": 1}, source_timeout="5e-1", scan={"min_height": 0})
+    assert not any(each.unsafe for each in read({"collision_monitor": node(keys)}).omissions)
+
+
 @pytest.mark.parametrize(
     ("keys", "named", "unsafe"),
     [
         (parameters(scan={"type": "pointcloud"}), "pointcloud", False),
         (parameters(scan={"topic": "rear"}), "'rear'", False),
         (parameters(STOP | {"min_point": 2}), "Zone.min_point", False),
-        (parameters(source_timeout=1), "decimal point", False),
+        (parameters(source_timeout=1), "decimal point", True),
+        (parameters(source_timeout="1.0"), "no quotes", True),
+        (parameters(transform_tolerance=1), "transform_tolerance", True),
+        (parameters(STOP | {"min_points": 1.0}), "whole number", True),
+        (parameters(STOP | {"enabled": "true"}), "true or false", True),
+        (parameters(STOP | {"enabled": False, "type": "circle", "radius": 1}), "Zone.radius", True),
+        (parameters(STOP | {"points": json.loads(BOX)}), "quotes around", True),
+        (parameters(LISTED | {"points": [1, *LISTED["points"][1:]]}), "decimal point", True),
+        (parameters(LISTED), "Humble", False),
+        (parameters(LISTED, source_timeout=0.0), "drops every scan", True),
+        (parameters(STOP | {"points": LISTED["points"]}), "max_points: 0", True),
         (
             parameters({"type": "polygon", "action_type": "stop", "polygon_sub_topic": "shape"}),
             "'shape'",
