@@ -28,7 +28,7 @@ def report_scores(evaluation: Evaluation) -> None:
         ]:
             say(f"\n{each['name']}: of its crashes, {', '.join(hits)}.")
         if each.get("bumps"):
-            say(f"\n{each['name']}: people walked into it at rest {each['bumps']:,} times (no crash).")
+            say(f"\n{each['name']}: people who walked into it at rest: {each['bumps']:,} (no crash).")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
         report_unproven(each["name"], each)
