@@ -131,7 +131,8 @@ class Audit:
         reasons = {
             f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
             f"In {unsure} of {total}, the worst conditions touch, and the draws are too few to pass.": unsure,
-            f"Time ran out with {self.untested} commands untested. Raise the time limit.": self.untested,
+            f"Time ran out with {self.untested} commands untested.": self.untested,
+            "Raise the time limit.": self.untested and not sure,
             "The file relies on a setting that is not modelled, or that is wrong for Nav2.": any(
                 omission.unsafe for omission in self.omissions
             ),

@@ -33,6 +33,11 @@ class Motion(NamedTuple):
         return self.speed, 0.0, self.turn_rate
 
     @property
+    def slows_in_arc(self) -> bool:
+        """Whether the robot both drives and turns as it slows."""
+        return bool(self.before and all(self.before))
+
+    @property
     def kind(self) -> str:
         """One of straight, reverse, arc, spin and slowing."""
         if self.before:
@@ -51,7 +56,7 @@ class Motion(NamedTuple):
         side = "left" if self.turn_rate > 0 else "right"
         way = "reverse" if self.speed < 0 else "ahead" if self.speed else f"spin {side}"
         value, unit = (abs(self.speed), "m/s") if self.speed else (abs(self.turn_rate), "rad/s")
-        if self.before and self.speed and self.before[1]:
+        if self.before and self.slows_in_arc:
             return f"{Motion(*self[:2])}, slowing from {Motion(*self.before)}"
         if self.before:
             return f"{way}, slowing from {abs(sum(self.before)):.4g} to {value:.4g} {unit}"
@@ -129,7 +134,9 @@ def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
     ordered = sorted(
         steady, key=lambda each: (_KINDS.index(each.kind), -abs(each.speed), -abs(each.turn_rate), each)
     )
-    return ordered + [slowing for each in ordered for slowing in _slowing_to(each, setup, envelope)]
+    hardest = {max(cell, key=lambda each: (abs(each.speed), abs(each.turn_rate))) for cell in cells.values()}
+    slowing = (test for each in ordered for test in _slowing_to(each, setup, envelope))
+    return ordered + [each for each in slowing if not each.slows_in_arc or Motion(*each[:2]) in hardest]
 
 
 _KINDS = ("straight", "arc", "spin", "reverse")

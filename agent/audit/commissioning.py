@@ -7,7 +7,7 @@ from itertools import product
 from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
 from brakelab.agent.audit.band_commands import Envelope, Motion, as_fast_as_its_bands, motions
 from brakelab.agent.audit.lanes import PIECE_RADIUS
-from brakelab.agent.audit.proving_ground import DRAWING, TESTING, Course, ProvingGround
+from brakelab.agent.audit.proving_ground import DRAWING, FAILING, TESTING, Course, ProvingGround
 from brakelab.agent.audit.remedies import changes, diagnose
 from brakelab.agent.audit.shared_runs import relative, seen_from
 from brakelab.agent.audit.trials import Trial
@@ -84,9 +84,8 @@ def _judge(
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
                 verdict.draw(ground, 1, math.inf)
                 failed = failed or verdict.failed
-        if verdicts and (
-            only or ground.overdue(TESTING if all(each.passed for each in verdicts) else DRAWING)
-        ):
+        share = FAILING if failed else TESTING if all(each.passed for each in verdicts) else DRAWING
+        if verdicts and (only or ground.overdue(share)):
             untested = 0 if only else len(planned) - done - 1
             break
     if not count:
@@ -96,6 +95,8 @@ def _judge(
     # In rounds, so that one close call cannot use up the work. After a failure the rest need less care.
     begun = ground.work
     for most, verdict in product(ROUNDS, verdicts):
+        if failed and ground.overdue(FAILING):
+            break
         verdict.draw(ground, most, min(WORK, begun + WORK // 8) if failed else WORK)
         failed = failed or verdict.failed
     return verdicts, untested

@@ -26,7 +26,8 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
-DRAWING, TESTING = 2 / 3, 0.85  # the shares of the time limit by which each ends
+# The shares of the time limit that end the tests of a failed file, the draws, and the tests of any file.
+FAILING, DRAWING, TESTING = 0.4, 2 / 3, 0.85
 BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
 SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
 
@@ -58,7 +59,7 @@ class ProvingGround:
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
         self._ticks, self._begun, self._time_limit = 0, process_time(), time_limit
-        self._worst_conditions = lru_cache(None)(self.worst.conditions)
+        self._worst_conditions: dict[Command, list[Conditions]] = {}
         self.worst_runs = lru_cache(4)(self._worst_runs)
         self._drawn_run = lru_cache(1000)(self._draw_run)
 
@@ -169,7 +170,7 @@ class ProvingGround:
 
     def _cruise(self, motion: Motion) -> Cruise:
         """Return the motion that lays out the lanes. A slowing robot may leave its command's arc."""
-        if not (motion.before and motion.speed and motion.before[1]):
+        if not (motion.before and motion.slows_in_arc):
             return self.worst_runs(motion[:2], motion[:2])[0].cruise
         moment = Trial.begin(self.worst_runs(motion[:2], motion.before)[0], self.setup, motion).drive.moment
         return Cruise(
@@ -182,7 +183,11 @@ class ProvingGround:
         return trial
 
     def _worst_runs(self, command: Command, first: Command) -> list[SharedRun]:
-        return [self._run(each, command, first) for each in self._worst_conditions(command)]
+        # The search is costly, so commands on either side of a band's edge share one.
+        alike = round(command[0], 2), round(command[1], 2)
+        if alike not in self._worst_conditions:
+            self._worst_conditions[alike] = self.worst.conditions(command)
+        return [self._run(each, command, first) for each in self._worst_conditions[alike]]
 
     def _draw_run(self, command: Command, first: Command, number: int) -> SharedRun:
         return self._run(self.drawn_conditions(number), command, first)

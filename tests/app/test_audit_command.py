@@ -24,8 +24,10 @@ class Page(HTMLParser):
 
 def test_a_failed_audit_exits_1_with_a_page_and_a_command_that_replays_it(cli, tmp_path):
     (tmp_path / "my robot.toml").write_text(to_toml(carrier(lidars=())))
-    write_file(tmp_path / "short.yaml", {MARKUP: zone(0.5)})
-    done = cli("audit", "my robot.toml", "short.yaml", "--set", "brake.latency=0.2", "--json", "-o", "a.html")
+    write_file(tmp_path / "-a;$b.yaml", {MARKUP: zone(0.5)})
+    done = cli(
+        "audit", "my robot.toml", "./-a;$b.yaml", "--set", "brake.latency=0.2", "--json", "-o", "a.html"
+    )
     found = json.loads(done.out)
     assert (done.status, found["passed"], found["tests"][0]["cause"]) == (1, False, "zone too short")
 

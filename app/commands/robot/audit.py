@@ -50,8 +50,10 @@ def audit(
             time_limit=time_limit,
             progress=progress,
         )
-    again = ["brakelab", "audit", world, str(parameters), *(f"--set={each}" for each in settings or ())]
+    files = ["./" * name.startswith("-") + name for name in (world, str(parameters))]  # or it is an option
+    again = ["brakelab", "audit", *files, *(f"--set={each}" for each in settings or ())]
     again += [f"--risk={risk}"] * (risk != DEFAULT_RISK) + [f"--seed={seed}"] * (seed != 0)
+    again += [f"--time-limit={time_limit:g}"] * (time_limit > 60)
 
     def replay(test: "BrakeTest") -> str:
         return printable(shlex.join([*again, "--test", str(test.number)]))
