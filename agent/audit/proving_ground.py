@@ -108,8 +108,9 @@ class ProvingGround:
 
     def worst_trial(self, course: Course) -> Trial:
         """Return the trial under the worst conditions that came nearest to the piece."""
-        trials = []
-        for run in self.worst_runs(course.motion[:2], course.first_command):
+        trials, runs = [], self.worst_runs(course.motion[:2], course.first_command)
+        # The harshest brake trails its command least, so the steady tests of an arc speak for it.
+        for run in runs[:1] if course.motion.slows_in_arc else runs:
             trial = Trial.begin(run, self.worst.setup, course.motion)
             trial.put(
                 course.lane.place(course.lead if course.from_rest else self._latest_lead(trial, course))

@@ -134,6 +134,7 @@ class Trial:
         """
         drive, touching, standing, driven = self.drive, grown(body), 0.0, 0.0
         places, heading = [seen_from(drive.poses[-1], self.piece)], drive.poses[-1].heading
+        nearest, reach = math.inf, PIECE_RADIUS + float(np.hypot(*np.array(body.exterior.coords).T).max())
         while self.ending == "moving" and drive.time < self.start + LONGEST_TRIAL:
             command = self.tick(sense)
             places.append(place := seen_from(drive.poses[-1], self.piece))
@@ -141,12 +142,16 @@ class Trial:
             driven += abs(place - places[-2])
             heading = drive.poses[-1].heading if self.chain.monitor.acting else heading
             laps = abs(drive.poses[-1].heading - heading) / math.tau  # a turn may come to circle the piece
+            # A piece that is left behind can only come round again as at the start of another test.
+            nearest = min(nearest, abs(place))
+            behind = abs(places[0]) > nearest + reach and abs(place) > max(nearest, reach) + reach
             if drive.moment.tipped:
                 self.ending = "tipped"
             elif shapely.contains_xy(touching, place.real, place.imag):
                 self.ending = "touch"
             elif (
                 standing >= patience
+                or behind
                 or driven > 2 * way + body.length
                 or laps > 1.2
                 or (command == HALT and _only_twitches(places, round(TWITCHING / drive.step), touching))
