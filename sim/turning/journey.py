@@ -21,6 +21,7 @@ class Stance:
 
     def __init__(self, rig: Rig) -> None:
         self.rig, plan = rig, rig.body.plan
+        self.steady_turns: dict[object, tuple[Motion, tuple[float, float]] | None] = {}
         self.origin = complex(*plan.origin)
         self.radius = max(abs(self.origin + complex(*corner)) for corner in plan.corners)
         braked = [wheel.place for wheel in rig.wheels if wheel.side is not None]

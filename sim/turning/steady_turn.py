@@ -14,7 +14,7 @@ from brakelab.sim.turning.rig import ASKEW
 from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
-MOST_TRIES = 20
+MOST_TRIES, MOST_REMEMBERED = 20, 5000
 NUDGE = 0.02
 STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
 LIGHT = Setting(ASKEW, 2e-4)  # a turn near its limit magnifies the least bend in the friction
@@ -30,6 +30,19 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
         return motion, sides
     end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
+
+
+def remembered_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
+    """Return `steady_turn`, without solving it again for a drive that is being replayed."""
+    known, key = (
+        journey.stance.steady_turns,
+        (journey.conditions, journey.gravity(journey.heading), speed, turn),
+    )
+    if key not in known:
+        if len(known) >= MOST_REMEMBERED:
+            known.clear()
+        known[key] = steady_turn(journey, speed, turn)
+    return known[key]
 
 
 def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
