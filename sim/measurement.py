@@ -109,14 +109,15 @@ class Measurement:
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
         world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
-        conditions, *commands = zip(*self.starts(trials), strict=True)
-        speeds, turn_rates = np.array(commands)
+        drawn = draws.draw(world, self.seed, "measure", trials)
+        conditions = list(draws.conditions(world, drawn, count))
+        speeds, turn_rates = self.plan.commands(world, self.seed, trials)
         stop, record = self.simulator.stop, self.trace_rate is not None
         stops = [
             self.simulator.turning_stop(each, speed, turn_rate)
             if turn_rate or speed < 0
             else stop(each, speed, record=record)
-            for each, speed, turn_rate in zip(conditions, *commands, strict=True)
+            for each, speed, turn_rate in zip(conditions, speeds.tolist(), turn_rates.tolist(), strict=True)
         ]
 
         stopped = np.array([stop.outcome == "safe" for stop in stops])
@@ -142,7 +143,7 @@ class Measurement:
             **(turn_columns(turn_rates, stops) if self.plan.turns else {}),
             **{
                 key: values
-                for key, values in draws.draw(world, self.seed, "measure", trials).items()
+                for key, values in drawn.items()
                 if key in draws.STOP_KEYS or key.endswith("friction")
             },
             **self._evidence(count),
@@ -156,7 +157,7 @@ class Measurement:
             shares = draws.shares(self.seed, "measure", "crossing", trials).tolist()
             crossings = [
                 Crossing.of(self.simulator, *each)
-                for each in zip(conditions, commands[0], shares, strict=True)
+                for each in zip(conditions, speeds.tolist(), shares, strict=True)
             ]
             columns |= crossing_columns(crossings)
         traced = zip(trials, conditions, crossings or stops, strict=True) if record else ()
