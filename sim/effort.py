@@ -7,8 +7,8 @@ from typing import Protocol
 from brakelab.sim.forecast import Course
 from brakelab.sim.robot.body import Axle
 from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
-from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
-from brakelab.sim.run import INSTANT, Run
+from brakelab.sim.robot.state import INSTANT, REST, SAME_RATE, SAME_SPEED, Speeds
+from brakelab.sim.run import Run
 from brakelab.sim.solver import GRAVITY, PROBE
 
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor

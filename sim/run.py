@@ -5,12 +5,11 @@ from typing import Literal
 from brakelab.sim.engine import Engine
 from brakelab.sim.floor import Floor
 from brakelab.sim.forecast import Forecast
-from brakelab.sim.robot.state import REST, Speeds, State
+from brakelab.sim.robot.state import INSTANT, REST, Speeds, State
 from brakelab.sim.tilt import TiltGauge
 from brakelab.sim.trace import Trace
 from brakelab.worlds import Conditions
 
-INSTANT = 1e-9  # s
 OVERLAP = 1e-6  # m past the wall or a patch's edge, to be surely there
 
 

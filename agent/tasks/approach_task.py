@@ -7,7 +7,7 @@ from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import Observation, WallEpisode
 from brakelab.sim import Simulator, Stop, Trace
-from brakelab.sim.run import INSTANT
+from brakelab.sim.robot.state import INSTANT
 from brakelab.sim.simulator import Outcome
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage

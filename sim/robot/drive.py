@@ -5,8 +5,8 @@ import math
 from brakelab.sim.effort import Effort, Stepper, is_stiff
 from brakelab.sim.forecast import Course, Forecast
 from brakelab.sim.robot.brakes import Constant, Ramp, brake_law
-from brakelab.sim.robot.state import REST, SAME_SPEED
-from brakelab.sim.run import INSTANT, Run
+from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
+from brakelab.sim.run import Run
 from brakelab.sim.solver import GRAVITY
 
 ON_SPEED = 1e-5  # m/s

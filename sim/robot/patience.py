@@ -1,6 +1,6 @@
 """When to give up on a stop."""
 
-from brakelab.sim.robot.state import REST
+from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.worlds import Conditions
 
 LONGEST_STOP = 3600.0  # simulated seconds; a robot that needs more cannot stop
@@ -12,5 +12,5 @@ def will_not_stop(conditions: Conditions, time: float, window: float, before: fl
 
     On an even floor a risen brake never gets stronger, so this window's pace is the best to come.
     """
-    risen = time - window > conditions.latency + conditions.rise_time - 1e-9
+    risen = time - window > conditions.latency + conditions.rise_time - INSTANT
     return risen and (before - speed) / window * (LONGEST_STOP - time) < speed - REST

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+INSTANT = 1e-9  # s
 REST = 1e-3  # m/s
 SAME_SPEED = 1e-7  # m/s
 SAME_RATE = 1e-4  # m/s²

@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from itertools import permutations
 
-from brakelab.sim.robot.state import REST
+from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.solver import GRAVITY
 from brakelab.sim.tilt import tipping_angle
 from brakelab.sim.turning.motion import Motion
@@ -128,7 +128,7 @@ class Journey:
     def cruise(self, until: float) -> None:
         """Keep the present speeds until a time."""
         motion = self.motion
-        while self.time < until - 1e-9:
+        while self.time < until - INSTANT:
             self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
 
     def feel(self, rate: complex) -> None:

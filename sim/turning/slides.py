@@ -2,7 +2,7 @@
 
 import math
 
-from brakelab.sim.robot.state import REST, SAME_SPEED
+from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
 from brakelab.sim.turning.arcs import Arcs
 from brakelab.sim.turning.journey import LONGEST_TURN, Journey
 from brakelab.sim.turning.motion import Motion
@@ -34,7 +34,7 @@ class Slides:
     def advance(self, until: float) -> None:
         """Move on until a time, a fall, or a rest that the order asked for."""
         journey, order = self._journey, self.order
-        while journey.time < until - 1e-9 and not journey.tipped and not (self._stops and journey.at_rest):
+        while journey.time < until - INSTANT and not journey.tipped and not (self._stops and journey.at_rest):
             end = min(until, order.next_change(journey.time))
             if journey.motion.lean or self._timestep:
                 self._plain_step(min(self._timestep or LEANING_STEP, end - journey.time))

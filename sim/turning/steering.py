@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 
 from brakelab.sim.robot.brakes import brake_law
-from brakelab.sim.robot.state import REST
+from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.solver import GRAVITY
 from brakelab.sim.turning.journey import Journey, Stance
 from brakelab.sim.turning.motion import Motion
@@ -74,18 +74,18 @@ class Steering:
 
     def advance(self, until: float) -> None:
         """Follow the commands up to a time (s), or to a fall."""
-        while self.time < until - 1e-9 and not self.tipped:
+        while self.time < until - INSTANT and not self.tipped:
             end = self.follow(until)
-            if self.time < end - 1e-9 and not self.tipped:  # it has come to rest
+            if self.time < end - INSTANT and not self.tipped:  # it has come to rest
                 self.journey.cruise(end)
 
     def follow(self, until: float) -> float:
         """Follow one order until a time, or to a rest that it asks for. Return when that order would end."""
         journey, commands = self.journey, self._commands
-        while len(commands) > 1 and commands[1][0] <= journey.time + 1e-9:
+        while len(commands) > 1 and commands[1][0] <= journey.time + INSTANT:
             del commands[0]
             self._rethink = journey.time
-        if self._rethink <= journey.time + 1e-9:
+        if self._rethink <= journey.time + INSTANT:
             self._slides = Slides(journey, self._order(), self._timestep)
         end = min(until, self._rethink, commands[1][0] if len(commands) > 1 else math.inf)
         self._slides.advance(end)
