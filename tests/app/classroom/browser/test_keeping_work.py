@@ -138,7 +138,8 @@ def test_coming_back_from_another_page_to_an_early_screen_keeps_later_work(visit
     press(page, "5 Drive", "Drive 100")
     work = work_of(page)
     page.evaluate("addEventListener('unload', () => {})")  # so that the browser does not keep the page alive
-    visit("screen=recap", load=True).evaluate("history.go(-2)")
+    # Deferred, since leaving the page at once can cut off the answer to `evaluate`.
+    visit("screen=recap", load=True).evaluate("setTimeout(() => history.go(-2), 200)")
     page.wait_for_function("document.querySelector('#crash')?.hidden === false")
     assert work_of(page) == work
 
