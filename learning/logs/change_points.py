@@ -27,6 +27,7 @@ DOUBT, SPEED_DOUBT = 0.01, 0.001  # the chances that are left beyond the earlies
 _SHARES = np.append(STEADY_CHANCE, np.full(len(CHANGES) - 1, (1 - STEADY_CHANCE) / (len(CHANGES) - 1)))
 _NORMAL = np.linspace(-4, 4, 33)
 _MASSES = np.exp(-(_NORMAL**2) / 2) / np.exp(-(_NORMAL**2) / 2).sum()
+_EDGES = BITES + np.diff(BITES, append=1) / 2  # up to which each stands for the bites around it
 _PRIOR = np.log(np.outer(_SHARES, np.gradient(BITES)))
 
 
@@ -54,12 +55,12 @@ class Start:
 
 
 def fit_start(
-    track: Track, command: float, arrival: float, speed: float, distance: float, slack: float
+    track: Track, command: float, arrival: float, speed: float, distance: float, latest: float
 ) -> Start:
     """Weigh every model of a change of speed, a steady run and then braking, by how well it fits.
 
     `speed` (m/s) and the `distance` (m) from the command need only be roughly right. The command
-    came no sooner than the time `command`, and on average `slack` seconds later.
+    came no sooner than the time `command`, and is taken to have come by `latest` seconds after it.
     """
     time, lag, noise = _lag(track, command, arrival, speed)
     if len(time) < 5:
@@ -106,7 +107,7 @@ def fit_start(
     order = options.argsort()
     least = options[order[(chances[:, None] * _MASSES).ravel()[order].cumsum().searchsorted(SPEED_DOUBT)]]
     so_far = weights.sum(axis=0).cumsum()
-    early, clearly_early = (float(so_far[BITES.searchsorted(time) - 1]) for time in (slack, -BLUR))
+    early, clearly_early = float(np.interp(latest, _EDGES, so_far)), float(so_far[BITES < -BLUR][-1])
     earliest = command + float(BITES[so_far.searchsorted(DOUBT)])
     return Start(
         early,

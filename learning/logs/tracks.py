@@ -146,6 +146,23 @@ class Track:
                 speed = float(shown + recent.noise)
         return speed
 
+    def slowest(self, moment: float) -> float:
+        """Return a speed (m/s) that the wheels' readings show the robot to have had, at least, at a moment.
+
+        It goes no faster after a command to stop, and went no faster before unless it was slowing.
+        """
+        assert self.readings is not None
+        first, now, last = self.time.searchsorted(moment + np.array([-LEAD, 1e-9, LEAD]))
+        around = np.abs(self.readings[self.around(moment - 4 * LEAD, moment + 2 * LEAD)])
+        noise, bounds = _noise(around[around > 0, None]), []
+        for readings in np.abs(self.readings[now:last]), np.abs(self.readings[first:now][::-1]):
+            counts = np.arange(1, len(readings) + 1)
+            means, errors = readings.cumsum() / counts, noise / np.sqrt(counts)
+            # Count away from the moment, until the readings are faster than those next to it.
+            alike = np.logical_and.accumulate(means <= np.minimum.accumulate(means + 2 * errors))
+            bounds += [0.0, *(means - 3.5 * errors)[alike]]
+        return float(max(bounds))
+
     def _recent_speeds(self, moment: float) -> list[_Recent]:
         """A short span shows a change that has just begun, and a long one shows it through noise."""
         last = int(self.time.searchsorted(moment + 1e-9, "right"))
@@ -207,6 +224,10 @@ class Track:
         """Return the length (m) of the way from a moment to the place of rest."""
         corners = self.at(np.linspace(start, max(start, (start + arrival) / 2), CHORDS))
         return float(np.linalg.norm(np.diff([*corners, place], axis=0), axis=1).sum())
+
+    def drift(self, start: float, end: float) -> float:
+        """Return how much (m) the noise of the wheels' readings may add up to between two times."""
+        return 3 * self.reading_noise(start) * sqrt(self.interval * max(end - start, 0.0))
 
     def locks(self, start: float, arrival: float, speed: float) -> bool:
         """Say whether the wheels go from nearly `speed` (m/s) to nearly rest faster than a robot can."""

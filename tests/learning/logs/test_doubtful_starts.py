@@ -39,6 +39,37 @@ def test_a_zero_after_braking_began_never_gives_a_short_stop():
     assert 0 < kept < 20
 
 
+def by_wheels(command, speed, random):
+    """Return the stops in a log of noisy wheels alone."""
+    return find_stops(log_of(TIME, command, wheels=speed + (speed > 0) * random.normal(0, 0.02, len(TIME))))[
+        0
+    ]
+
+
+@pytest.mark.parametrize("sensor", ["pose", "wheels"])
+def test_a_zero_just_after_braking_began_never_gives_a_short_stop(sensor):
+    spare = []
+    for run, random in runs(60, latency=0.05):
+        run.brake_at += random.uniform(0, 0.02)
+        command = 1.0 * (run.brake_at + run.latency + random.uniform(0, 0.02) > TIME)
+        if sensor == "pose":
+            stops = noisy(command, run.position(TIME), random)[0]
+        else:
+            stops = by_wheels(command, run.wheels(TIME), random)
+        spare += [stop.distance_upper - run.distance for stop in stops]
+    assert len(spare) > 50 and min(spare) > 0
+
+
+@pytest.mark.parametrize("run_up", [0, 1.5])
+def test_noisy_wheels_give_no_stop_that_is_short_for_its_speed(run_up):
+    spare = []
+    for run, random in runs(60, brake_at=2.001):
+        before = np.maximum(run.brake_at - random.uniform(0, 0.3) - TIME, 0)
+        for stop in by_wheels(run.command(TIME), np.maximum(run.wheels(TIME) - run_up * before, 0), random):
+            spare.append(stop.distance_upper - replace(run, speed=stop.speed).distance)
+    assert len(spare) > 55 and min(spare) > -0.003 and np.median(spare) < 0.03
+
+
 def test_braking_that_began_between_two_rows_may_have_begun_before_the_zero():
     for run, random in runs(20, brake_at=1.92):
         time = run.times(10)

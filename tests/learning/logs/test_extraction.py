@@ -159,5 +159,6 @@ def test_the_23_dart_logs_give_23_stops(shared_data):
         last_driven = np.flatnonzero(log.throttle)[-1]
         shorter, longer = (np.trapezoid(speed[i:], time[i:]) for i in (last_driven + 1, last_driven))
         assert shorter < stop.distance < stop.distance_upper
-        assert longer - 1e-9 <= stop.distance_upper <= shorter + 0.46
+        # Past the row before the zero, only the encoder's noise is added.
+        assert longer - 1e-9 <= stop.distance_upper <= 1.05 * longer + 0.27
         assert (stop.source, stop.speed) == ("wheels", pytest.approx(speed[last_driven + 1], abs=0.05))
