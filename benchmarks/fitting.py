@@ -1,60 +1,90 @@
-"""Fit the same rows with brakelab and with scikit-learn's SGDRegressor, and compare time and exactness."""
+"""Fit the same rows with brakelab and with scikit-learn's SGDRegressor, and compare time and exactness.
+
+Every call gets rows that neither has seen, and a count of its own.
+"""
 
 import time
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 from sklearn.linear_model import SGDRegressor
 
 from brakelab.learning import fit
 from brakelab.learning.arrays import Floats
-from brakelab.learning.descent import descend_line
+from brakelab.sim import measure
 
-SIZES = (3_000, 100_000, 1_000_000)
-REPEATS = 5
-
-
-def line_alone(speed: Floats, distance: Floats) -> tuple[float, float]:
-    """Fit the line and nothing else, as SGDRegressor does."""
-    line = descend_line(speed, distance)
-    return line.w, line.b
-
-
-def whole_model(speed: Floats, distance: Floats) -> tuple[float, float]:
-    """Fit the line, the curve and the bound."""
-    line = fit(np.column_stack([speed, distance])).line
-    return line.w, line.b
+SIZES = {3_000: 15, 100_000: 15, 1_000_000: 3}  # rows, and repeats
+SPREADS: dict[str, Callable[[Floats], Floats]] = {
+    "uniform": lambda share: 0.15 + 2.85 * share,
+    "log scale": lambda share: 0.15 * 20**share,
+    "six speeds": lambda share: 0.5 * (1 + np.floor(6 * share)),
+}
+FORMS: dict[str, Callable[[pa.Table], Any]] = {
+    "array": lambda table: np.column_stack([table["speed"], table["distance"]]),
+    "DataFrame": lambda table: pd.DataFrame({name: table[name].to_numpy() for name in table.column_names}),
+    "table": lambda table: table,
+}
 
 
-def sgd_regressor(speed: Floats, distance: Floats) -> tuple[float, float]:
+def stops_like(measured: pa.Table, speed: Floats, rng: np.random.Generator) -> pa.Table:
+    """Return a table with all the columns of `measure`, and closed-form stops on a wet floor."""
+    distance = 0.1 * speed + speed**2 / (2 * 9.81 * rng.uniform(0.15, 0.35, len(speed)))
+    table = measured.take(rng.integers(len(measured), size=len(speed)))
+    for name, values in {"trial": np.arange(len(speed)), "speed": speed, "distance": distance}.items():
+        table = table.set_column(table.column_names.index(name), name, pa.array(values))
+    return table
+
+
+def sgd_line(table: pa.Table) -> Callable[[], tuple[float, float]]:
     """Fit with the default settings, less the penalty, which would pull the line off least squares."""
-    model = SGDRegressor(penalty=None, random_state=0).fit(speed[:, None], distance)
-    return model.coef_[0], model.intercept_[0]
+    speed, distance = table["speed"].to_numpy()[:, None], table["distance"].to_numpy()
+
+    def work() -> tuple[float, float]:
+        model = SGDRegressor(penalty=None, random_state=0).fit(speed, distance)
+        return model.coef_[0], model.intercept_[0]
+
+    return work
 
 
-def best_time(work: Callable[[Floats, Floats], object], speed: Floats, distance: Floats) -> float:
-    """Return the least CPU time of several runs, in s."""
-    times = []
-    for _ in range(REPEATS):
-        start = time.process_time()
-        work(speed, distance)
-        times.append(time.process_time() - start)
-    return min(times)
+def our_line(data: Any) -> Callable[[], tuple[float, float]]:
+    """Read the rows, and fit the line, the curve and the bound."""
+
+    def work() -> tuple[float, float]:
+        line = fit(data).line
+        return line.w, line.b
+
+    return work
+
+
+def trial(work: Callable[[], tuple[float, float]], table: pa.Table) -> tuple[float, float]:
+    """Return the CPU time in ms, and the line's relative error against least squares."""
+    start = time.process_time()
+    line = work()
+    seconds = time.process_time() - start
+    return 1000 * seconds, abs(line / np.polyfit(table["speed"], table["distance"], 1) - 1).max()
 
 
 def main() -> None:
-    """Print the comparison."""
-    print(f"{'Rows':>9}  {'Method':14}{'CPU ms':>9}{'Times SGD':>11}{'Error against least squares':>30}")
-    for size in SIZES:
-        rng = np.random.default_rng(0)
-        speed = rng.uniform(0.15, 3, size)
-        distance = 0.1 * speed + speed**2 / (2 * 9.81 * rng.uniform(0.15, 0.35, size))
-        exact = np.polyfit(speed, distance, 1)
-        times = {work: best_time(work, speed, distance) for work in (sgd_regressor, line_alone, whole_model)}
-        for work, seconds in times.items():
-            error = abs(work(speed, distance) / exact - 1).max()
-            ratio = times[sgd_regressor] / seconds
-            print(f"{size:9,}  {work.__name__:14}{seconds * 1000:9.2f}{ratio:11.1f}{error:30.1e}")
+    """Print the median time and the worst error of each method."""
+    rng, measured = np.random.default_rng(0), measure("warehouse", 200)
+    print(f"{'Rows':>9}  {'Speeds':12}{'Method':16}{'CPU ms':>8}{'Times SGD':>11}{'Error':>10}")
+    for size, repeats in SIZES.items():
+        for spread, speeds_of in SPREADS.items():
+            found: dict[str, list[tuple[float, float]]] = {name: [] for name in ("SGDRegressor", *FORMS)}
+            for _ in range(repeats):
+                for name, trials in found.items():
+                    table = stops_like(measured, speeds_of(rng.random(size + rng.integers(100))), rng)
+                    trials.append(
+                        trial(our_line(FORMS[name](table)) if name in FORMS else sgd_line(table), table)
+                    )
+            times = {name: np.median(trials, axis=0)[0] for name, trials in found.items()}
+            for name, trials in found.items():
+                ratio, error = times["SGDRegressor"] / times[name], np.max(trials, axis=0)[1]
+                method = f"fit, {name}" if name in FORMS else name
+                print(f"{size:9,}  {spread:12}{method:16}{times[name]:8.1f}{ratio:11.1f}{error:10.0e}")
 
 
 if __name__ == "__main__":

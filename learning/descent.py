@@ -12,13 +12,14 @@ import numpy as np
 from brakelab.learning.arrays import Floats
 from brakelab.learning.errors import InputError
 from brakelab.learning.lesson import MAX_STEPS, divergence_message
+from brakelab.learning.polynomials import Terms, mean_products
 
 Speed = TypeVar("Speed", float, Floats)
 History = tuple[tuple[int, float], ...]
 
 RATE = 0.25  # on scaled inputs the bowl is round, and this halves the way to the bottom at each step
 FLAT = 1e-15  # the size of gradient, relative to the first, at which descent stops
-HISTORY_POINTS = 200
+HISTORY_SPACING = np.linspace(0, 1, 200)  # the steps that are kept, on a log scale
 LESSON_RATE, LESSON_STEPS = 0.1, 2000
 
 
@@ -57,16 +58,20 @@ class Curve:
         return (self.w2 * speed + self.w) * speed + self.b
 
 
-def descend_line(speed: Floats, distance: Floats) -> Line:
-    """Fit the line with no learning rate to choose, in any units."""
-    (b, w), mse, steps, history = _fit_polynomial(speed, distance, 1)
-    return Line(w, b, mse, steps, history)
+def descend(speed: Floats, distance: Floats) -> tuple[Line, Curve]:
+    """Fit the line and the curve with no learning rate to choose, in any units.
 
-
-def descend_curve(speed: Floats, distance: Floats) -> Curve:
-    """Fit the curve in the same way. Stops at only two speeds show no bend, and give the line."""
-    (b, w, w2), mse, steps, history = _fit_polynomial(speed, distance, 2)
-    return Curve(w2, w, b, mse, steps, history)
+    Stops at only two speeds show no bend, and their curve is the line.
+    """
+    terms, inputs = Terms.over(speed, 2)
+    products, targets = mean_products(inputs), inputs @ distance / len(speed)
+    line, curve = (_steps(products[:size, :size], targets[:size], RATE, 1000, FLAT) for size in (2, 3))
+    least = _error(inputs, distance, curve[-1])
+    errors = _errors(np.c_[line, np.zeros(len(line))], curve[-1], least, products, targets)
+    b, w = (line[-1] @ terms.powers[:2, :2]).tolist()
+    b2, w1, w2 = (curve[-1] @ terms.powers).tolist()
+    history = _errors(curve, curve[-1], least, products, targets)
+    return Line(w, b, errors[-1][1], len(line) - 1, errors), Curve(w2, w1, b2, least, len(curve) - 1, history)
 
 
 def descend_plainly(speed: Floats, distance: Floats, lr: float | None, steps: int | None) -> Line:
@@ -77,51 +82,39 @@ def descend_plainly(speed: Floats, distance: Floats, lr: float | None, steps: in
     if not 0 < lr < math.inf:
         raise InputError(f"`lr` is {lr:g}. Give a positive learning rate, such as {LESSON_RATE}.")
     inputs = np.array([np.ones_like(speed), speed])
-    limit = 1 / float(np.linalg.eigvalsh(inputs @ inputs.T / len(speed))[-1])
+    products, targets = mean_products(inputs), inputs @ distance / len(speed)
+    limit = 1 / float(np.linalg.eigvalsh(products)[-1])
     if lr >= limit:
         raise InputError(divergence_message(lr, limit))
-    (b, w), mse, steps, history = _descend(inputs, distance, lr, steps, flat=-1.0)
-    settled = mse <= 1.01 * descend_line(speed, distance).mse + 1e-12 * history[0][1]
-    return Line(float(w), float(b), mse, steps, history, settled)
+    path = _steps(products, targets, lr, steps, flat=-1.0)
+    (b, w), mse = path[-1].tolist(), _error(inputs, distance, path[-1])
+    history = _errors(path, path[-1], mse, products, targets)
+    settled = mse <= 1.01 * descend(speed, distance)[0].mse + 1e-12 * history[0][1]
+    return Line(w, b, mse, len(path) - 1, history, settled)
 
 
-def _fit_polynomial(x: Floats, y: Floats, degree: int) -> tuple[list[float], float, int, History]:
-    """Descend on inputs scaled to make the bowl round, and return the weights of 1, x and so on."""
-    inputs = np.ones((degree + 1, len(x)))
-    powers = np.eye(degree + 1)  # each input as a polynomial in x
-    for index in range(1, degree + 1):
-        # The next input is x times the last, less what the earlier ones already explain, at unit size.
-        centre = x.mean()
-        inputs[index] = (x - centre) * inputs[index - 1]
-        powers[index] = np.roll(powers[index - 1], 1) - centre * powers[index - 1]
-        whole = np.linalg.norm(inputs[index])
-        shared = inputs[:index] @ inputs[index] / len(x)
-        inputs[index] -= shared @ inputs[:index]
-        powers[index] -= shared @ powers[:index]
-        left = np.linalg.norm(inputs[index])
-        scale = math.sqrt(len(x)) / left if left > 1e-6 * whole else 0.0
-        inputs[index] *= scale
-        powers[index] *= scale
-    weights, mse, steps, history = _descend(inputs, y, RATE, 1000, FLAT)
-    return (weights @ powers).tolist(), mse, steps, history
-
-
-def _descend(
-    inputs: Floats, y: Floats, lr: float, steps: int, flat: float
-) -> tuple[Floats, float, int, History]:
-    """Step downhill from zero, until the gradient is `flat` or the steps run out."""
-    products, targets = inputs @ inputs.T / len(y), inputs @ y / len(y)
+def _steps(products: Floats, targets: Floats, lr: float, steps: int, flat: float) -> Floats:
+    """Step downhill from zero, until the gradient is `flat` or the steps run out. Return the whole path."""
     small = flat * math.hypot(*targets)
-    path = np.zeros((steps + 1, len(inputs)))
+    path = np.zeros((steps + 1, len(targets)))
+    weights = path[0]
     for step in range(1, steps + 1):
-        half_gradient = products @ path[step - 1] - targets
-        path[step] = path[step - 1] - 2 * lr * half_gradient
-        if math.hypot(*half_gradient) <= small:
+        half_gradient = products.dot(weights) - targets
+        path[step] = weights = weights - 2 * lr * half_gradient
+        if math.hypot(*half_gradient.tolist()) <= small:
             break
-    misses = path[step] @ inputs - y
-    mse = float(misses @ misses / len(y))
-    # Earlier errors follow from the last one, without the rounding of a difference of large sums.
-    shown = np.unique(np.geomspace(1, step + 1, HISTORY_POINTS).round().astype(int)) - 1
-    away = path[shown] - path[step]
-    errors = mse + ((away @ products + 2 * (products @ path[step] - targets)) * away).sum(axis=1)
-    return path[step], mse, step, tuple(zip(shown.tolist(), errors.clip(0).tolist(), strict=True))
+    return path[: step + 1]
+
+
+def _error(inputs: Floats, y: Floats, weights: Floats) -> float:
+    misses = weights @ inputs
+    misses -= y
+    return float(misses @ misses / len(y))
+
+
+def _errors(path: Floats, known: Floats, error: float, products: Floats, targets: Floats) -> History:
+    """Return errors along a path from the `error` at `known` weights. A difference of large sums is rough."""
+    shown = sorted(set((len(path) ** HISTORY_SPACING).round().astype(int).tolist()))
+    away = path[np.subtract(shown, 1)] - known
+    errors = error + ((away @ products + 2 * (products @ known - targets)) * away).sum(axis=1)
+    return tuple(zip([each - 1 for each in shown], errors.clip(0).tolist(), strict=True))

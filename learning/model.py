@@ -11,20 +11,21 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.learning.arrays import Floats
+from brakelab.learning.arrays import Floats, ascending, finished
 from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof_or_estimate import limits_at
-from brakelab.learning.bound.tail_summary import TailSummary
+from brakelab.learning.bound.tail_summary import TailSummary, top_tilt
 from brakelab.learning.defaults import DEFAULT_RISK
-from brakelab.learning.descent import Curve, Line, descend_curve, descend_line, descend_plainly
+from brakelab.learning.descent import Curve, Line, descend, descend_plainly
 from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.given.condition import Given, Values
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.stops.evidence import Evidence, Origin
+from brakelab.learning.stops.in_memory import stops_in
 from brakelab.learning.stops.measured import MIN_SPEED, Stops, count_of
 from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
 from brakelab.learning.sweeps.sweep_summary import Sweeps
@@ -164,39 +165,42 @@ class Model:
 def fit(
     data: Stops | Iterable[Sequence[float]] | ArrayLike, *, lr: float | None = None, steps: int | None = None
 ) -> Model:
-    """Learn a model from `Stops` or from (speed, distance) pairs.
+    """Learn a model from `Stops`, from (speed, distance) pairs, or from an Arrow table or a DataFrame.
 
     With `lr` or `steps`, the line comes from the lesson's plain descent, finished or not. The curve and the
     bound never depend on them.
     """
-    stops = data if isinstance(data, Stops) else Stops.from_pairs(data)
-    speed, distance = stops.speed[stops.stopped], stops.distance[stops.stopped]
-    _check_speeds(speed, len(stops))
-    best, curve = descend_line(speed, distance), descend_curve(speed, distance)
+    stops = data if isinstance(data, Stops) else stops_in(data)
+    speed, distance = finished(stops.speed, stops.distance)
+    span = _span_of(speed, len(stops))
+    best, curve = descend(speed, distance)
     line = best if lr is None and steps is None else descend_plainly(speed, distance, lr, steps)
 
     evidence = stops.evidence
-    low = max(float(stops.speed.min()), evidence.speed_low)
-    high = min(float(stops.speed.max()), evidence.speed_high)
-    slowest = max(low, float(stops.speed[stops.speed >= MIN_SPEED].min()))
+    tilt = top_tilt(stops.speed, stops.tilt)
+    by_speed, upper = _by_speed(stops)
+    low, high = max(float(by_speed[0]), evidence.speed_low), min(float(by_speed[-1]), evidence.speed_high)
+    slowest = max(low, float(by_speed[by_speed.searchsorted(MIN_SPEED)]))
     if slowest > high:
         raise InputError(
             f"These stops lie outside the {evidence.speed_low:g} to {evidence.speed_high:g} m/s of the real "
             "stops behind them. Measure within that `speed_range`."
         )
-    order = np.argsort(stops.speed)
-    by_speed, upper = stops.speed[order], stops.distance_upper[order]
-    ended = np.isfinite(upper)
-    estimate = Estimate.of(by_speed[ended], upper[ended], speed_grid(slowest, high), evidence.count)
-    suits = _better_shape(best, curve, len(speed), float(np.ptp(speed)))
+    estimate = Estimate.of(*finished(by_speed, upper), speed_grid(slowest, high), evidence.count)
+    suits = _better_shape(best, curve, len(speed), span)
     # A longer reading, where there is one, already allows for rounding.
     rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
-    tails = TailSummary.of(by_speed, upper, None if stops.tilt is None else stops.tilt[order], rounding)
+    tails = TailSummary.of(by_speed, upper, tilt, rounding)
     sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
     given = None if stops.known is None else Given.of(stops, stops.known, rounding)
     bound = (low, high), evidence, estimate, tails
     robot = stops.origin, sweeps, stops.footprint, stops.straight
     return Model(len(speed), line, curve, suits, *bound, *robot, given, _fit_filtered(stops))
+
+
+def _by_speed(stops: Stops) -> tuple[Floats, Floats]:
+    speed, order = ascending(stops.speed)
+    return speed, stops.distance_upper.take(order)
 
 
 def _fit_filtered(stops: Stops) -> Model | None:
@@ -205,17 +209,20 @@ def _fit_filtered(stops: Stops) -> Model | None:
     return None
 
 
-def _check_speeds(speed: Floats, total: int) -> None:
+def _span_of(speed: Floats, total: int) -> float:
+    """Return the span (m/s) of the finished stops' speeds, which a line needs."""
     if not len(speed):
         raise InputError(
             f"None of the {count_of(total, 'stop')} ended, so no speed is safe and there is no line to fit. "
             "Check the brake and the slope."
         )
-    if np.ptp(speed) <= 1e-9 * speed.max() + MIN_SPEED:
+    slowest, fastest = float(speed.min()), float(speed.max())
+    if fastest - slowest <= 1e-9 * fastest + MIN_SPEED:
         raise InputError(
             f"Every finished stop has the same speed, {speed[0]:g} m/s, and a single speed gives no line. "
             "Measure at two or more different speeds."
         )
+    return fastest - slowest
 
 
 def _better_shape(line: Line, curve: Curve, n: int, speed_span: float) -> Literal["line", "curve"]:

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.bound.tail_summary import TailSummary
+from brakelab.learning.polynomials import Terms
 
 MAX_STOPS = 3000  # more would not change the estimate
 LEAST_SCATTER = 0.03  # of the distance: a few stops that agree closely may do so by luck
@@ -45,31 +45,31 @@ class Estimate:
 
         picked = np.linspace(0, len(speed) - 1, min(len(speed), MAX_STOPS)).round().astype(int)
         x, y, grid = speed[picked] / speed[-1], distance[picked], speeds / speed[-1]
-        terms = 3 if len(np.unique(x)) > 2 else 2
-        inputs, grid_inputs = np.vander(x, terms), np.vander(grid, terms)
+        terms, inputs = Terms.over(x, 2 if np.count_nonzero(np.diff(x)) > 1 else 1)
+        grid_inputs, unknowns = terms.at(grid).T, len(inputs)
         count = max(min(len(x), evidence), 1)
-        freedom = max(count - terms, 1)
+        freedom = max(count - unknowns, 1)
 
-        top = max(abs(y).max(), 1e-30)
         # The scatter has a steady part and one that grows. Try many mixes, since few stops fit several.
-        fits = []
-        for steady, power in product(STEADY_PARTS, (1, 1.5, 2)):
-            shape, grid_shape = np.hypot(x**power, steady), np.hypot(grid**power, steady)
-            solver = np.linalg.pinv(inputs / shape[:, None])
-            weights = solver @ (y / shape)
-            variance = (((y - inputs @ weights) / shape) ** 2).sum() / max(len(x) - terms, 1)
-            # No stop is typically much shorter than the square law makes it, wherever the fit dips.
-            size = np.maximum(grid_inputs @ weights, abs(weights.sum()) * grid**2 / 2)
-            scatter = np.maximum(math.sqrt(variance) * grid_shape, LEAST_SCATTER * size)
-            leverage = np.linalg.norm(grid_inputs @ solver, axis=1) / grid_shape * math.sqrt(len(x) / count)
-            mean = grid_inputs @ weights + stdtrit(freedom, 1 - SIGNIFICANCE) * leverage * scatter
-            loss = count * (math.log(variance + (1e-9 * top) ** 2) / 2 + np.log(shape).mean())
-            fits.append((loss, mean, scatter))
-        losses, means, scatters = map(np.array, zip(*fits, strict=True))
+        trust, grid_shapes = 1 / _variances(x), np.sqrt(_variances(grid))
+        products = trust @ (inputs[:, None] * inputs).reshape(-1, len(x)).T
+        unused = np.diag(~inputs.any(axis=1))  # any weight will do for a term that is left out
+        inverse = np.linalg.inv(products.reshape(-1, unknowns, unknowns) + unused)
+        fits = np.einsum("sij,sj->si", inverse, trust @ (inputs * y).T)
+        misses = fits @ inputs
+        misses -= y
+        variance = np.einsum("sn,sn,sn->s", misses, misses, trust) / max(len(x) - unknowns, 1)
+        # No stop is typically much shorter than the square law makes it, wherever the fit dips.
+        size = np.maximum(fits @ grid_inputs, abs(fits @ terms.at(np.ones(1)).T) * grid**2 / 2)
+        scatters = np.maximum(np.sqrt(variance)[:, None] * grid_shapes, LEAST_SCATTER * size)
+        doubt = np.sqrt(abs((inverse @ grid_inputs * grid_inputs).sum(axis=1)) * len(x) / count)
+        means = fits @ grid_inputs + stdtrit(freedom, 1 - SIGNIFICANCE) * doubt / grid_shapes * scatters
+        exact = (1e-9 * max(abs(y).max(), 1e-30)) ** 2
+        losses = count / 2 * (np.log(variance + exact) - np.log(trust, out=trust).mean(axis=1))
         # A shape fades out as the stops speak against it, so that one more stop changes little.
         weights = np.interp(losses - losses.min(), (0, RULED_OUT), (WARY, 0))[:, None]
         mean, scatter = (
-            (weights * each + (1 - weights) * np.average(each, 0, weights[:, 0])).max(axis=0)
+            (weights * each + (1 - weights) * (weights.T @ each) / weights.sum()).max(axis=0)
             for each in (means, scatters)
         )
         spread = scatter * math.sqrt(freedom / chdtri(freedom, 1 - SIGNIFICANCE))
@@ -84,6 +84,13 @@ class Estimate:
             bias = min(max(tails.rest, 0.0), self.mean[0] - growth)  # the plausible one nearest to none
             bound = np.maximum(bound, _least_by_stops(tails, speeds, bias))
         return np.append(bound[1] - growth, bound[1:])
+
+
+def _variances(speed: Floats) -> Floats:
+    """Return a row for each shape of the scatter, at speeds that are shares of the top one."""
+    squares = speed * speed
+    growing = np.array([squares, squares * speed, squares * squares])
+    return np.asarray(np.square(STEADY_PARTS)[:, None, None] + growing).reshape(-1, len(speed))
 
 
 def _least_by_stops(tails: TailSummary, speeds: Floats, bias: float) -> Floats:

@@ -1,6 +1,7 @@
 """A small summary of any number of stops, from which the bound at any risk can be worked out."""
 
 import math
+from bisect import bisect_right
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -8,9 +9,8 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats
+from brakelab.learning.arrays import Floats, Integers, finished
 from brakelab.learning.bound.growth import fit_growth, outgrows_square, sensor_noise
-from brakelab.learning.descent import descend_line
 from brakelab.learning.stops.measured import MIN_SPEED
 
 EQUAL_BINS, GEOMETRIC_BINS = 64, 96  # the edges of both are used, so a bin is neither full nor wide
@@ -19,6 +19,7 @@ WITHIN_REACH = 0.25  # the `tilt` at which braking takes half of the load off th
 # A bin keeps its longest stop, its second longest... and later only one rank in each step of a fifth.
 RANK_RATIO = 1.2
 RANKS = np.unique(np.round(RANK_RATIO ** np.arange(130)).astype(np.int64))
+RANK_LIST = RANKS.tolist()  # one look-up is quicker in a list
 
 
 @dataclass(frozen=True)
@@ -36,10 +37,10 @@ class Bin:
     longest: tuple[float, ...]
 
     def __post_init__(self) -> None:
-        if not (self.speed >= MIN_SPEED and 0 <= self.endless <= self.count and 0 < self.count < RANKS[-1]):
+        if not (self.speed >= MIN_SPEED and 0 <= self.endless <= self.count and 0 < self.count < 1e10):
             raise ValueError("a bin has an impossible speed or count")
-        ranks = np.count_nonzero(self.count - self.endless >= RANKS)
-        if len(self.longest) != ranks or any(first < second for first, second in pairwise(self.longest)):
+        ranks = bisect_right(RANK_LIST, self.count - self.endless)
+        if len(self.longest) != ranks or list(self.longest) != sorted(self.longest, reverse=True):
             raise ValueError("a bin's distances do not match its count, or are out of order")
 
     def count_over(self, distance: Floats) -> NDArray[np.int64]:
@@ -97,41 +98,63 @@ class TailSummary:
         return np.asarray(growth[above] * np.minimum(speeds / self.speeds[above], 1))
 
     @classmethod
-    def of(cls, speed: Floats, distance: Floats, tilt: Floats | None, rounding: float) -> "TailSummary":
-        """Summarise stops that are sorted by speed."""
-        finished = speed[np.isfinite(distance)], distance[np.isfinite(distance)]
-        rest, growth = fit_growth(*finished)
-        top_tilt = None if tilt is None else _tilt_at_top_speed(speed, abs(tilt))
-        speed, distance = speed[speed >= MIN_SPEED], distance[speed >= MIN_SPEED]
-        equal = speed[np.arange(EQUAL_BINS) * len(speed) // EQUAL_BINS]
-        edges = np.r_[equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)]
-        # A speed that was repeated often gets a bin to itself, so that its stops speak for that very speed.
-        repeated = np.searchsorted(speed, equal[1:][np.diff(equal) == 0])
-        cuts = np.unique(np.r_[0, np.searchsorted(speed, edges, side="right"), repeated, len(speed)])
-        bins = []
-        for start, end in pairwise(cuts.tolist()):
-            # Carry each stop to the middle of its bin, as the speed or as its square, whichever is worse.
-            middle = float(speed[start] + speed[end - 1]) / 2
-            ratio, excess = middle / speed[start:end], distance[start:end] - rest
-            carried = np.sort(rest + np.maximum(excess * ratio, excess * ratio**2)[np.isfinite(excess)])
-            longest = tuple(map(_round_up, carried[-RANKS[len(carried) >= RANKS]]))
-            endless = end - start - len(carried)
-            bins.append(Bin(middle, end - start, endless, growth(middle), longest))
-        return cls(
-            tuple(bins), rest, sensor_noise(*finished), top_tilt, outgrows_square(*finished, rest), rounding
-        )
+    def of(cls, speed: Floats, distance: Floats, tilt: float | None, rounding: float) -> "TailSummary":
+        """Summarise stops that are sorted by speed, and whose `top_tilt` is `tilt`."""
+        ended = finished(speed, distance)
+        rest, growth = fit_growth(*ended)
+        moving = slice(speed.searchsorted(MIN_SPEED), None)
+        speed, distance = speed[moving], distance[moving]
+        cuts = _cuts(speed)
+        middles, counts = (speed[cuts[:-1]] + speed[cuts[1:] - 1]) / 2, np.diff(cuts)
+        endless = np.diff(np.flatnonzero(distance == np.inf).searchsorted(cuts))
+        carried = _carried(speed, distance - rest, middles, cuts)
+        kept = (counts - endless)[:, None] >= RANKS
+        longest = tuple(_round_up(rest + carried[((cuts[1:] - endless)[:, None] - RANKS)[kept]]).tolist())
+        by_bin = (longest[start:end] for start, end in pairwise([0, *kept.sum(axis=1).cumsum().tolist()]))
+        bins = map(Bin, *(each.tolist() for each in (middles, counts, endless, growth(middles))), by_bin)
+        return cls(tuple(bins), rest, sensor_noise(*ended), tilt, outgrows_square(*ended, rest), rounding)
 
 
-def _tilt_at_top_speed(speed: Floats, tilt: Floats) -> float | None:
-    """Return the largest tilt, with each grown as the typical one grows: damping bites harder when fast."""
-    if np.isnan(tilt).any():  # only the stops that show it near can be believed
+def _carried(speed: Floats, excess: Floats, middles: Floats, cuts: Integers) -> Floats:
+    """Carry stops to the middle of their bin, by the worse of the speed and its square. Sort each bin."""
+    ratio = np.repeat(middles, np.diff(cuts))
+    ratio /= speed
+    excess *= ratio
+    ratio *= excess
+    np.maximum(excess, ratio, out=excess)
+    for start, end in pairwise(cuts.tolist()):
+        excess[start:end].sort()
+    return excess
+
+
+def _cuts(speed: Floats) -> Integers:
+    """Return where each bin starts among ascending speeds, and where the last one ends."""
+    equal = speed[np.arange(EQUAL_BINS) * len(speed) // EQUAL_BINS]
+    edges = speed.searchsorted(np.append(equal, np.geomspace(speed[0], speed[-1], GEOMETRIC_BINS)), "right")
+    # A speed that was repeated often gets a bin to itself, so that its stops speak for that very speed.
+    repeated = speed.searchsorted(equal[1:][np.diff(equal) == 0])
+    return np.array(sorted({0, *edges.tolist(), *repeated.tolist(), len(speed)}))
+
+
+def top_tilt(speed: Floats, tilt: Floats | None) -> float | None:
+    """Return the largest tilt at the top speed, if each grows as the typical one does, as with damping."""
+    if tilt is None:
+        return None
+    tilt = tilt if tilt.min() >= 0 else abs(tilt)
+    mean, centre, top = tilt.mean(), speed.mean(), speed.max()
+    if np.isnan(mean):  # only the stops that show it near can be believed
         return min(float(np.nanmax(tilt)), 1.0) if (tilt >= WITHIN_REACH).any() else None
-    line = descend_line(speed, tilt)
-    top = max(line(float(speed[-1])), 1e-9)
-    typical = np.maximum(line(speed) / top, speed / speed[-1]).clip(1e-9, 1)
-    return min(float((tilt / typical).max()), 1.0)
+    typical = speed - centre
+    slope = typical @ tilt / (typical @ typical or 1)
+    scale = top / max(mean + slope * (top - centre), 1e-9)  # to a speed, which is at least the stop's own
+    typical *= slope * scale
+    typical += mean * scale
+    np.maximum(typical, speed, out=typical).clip(1e-9 * top, top, out=typical)
+    return min(float(np.divide(tilt, typical, out=typical).max() * top), 1.0)
 
 
-def _round_up(value: float) -> float:
-    """Shorten a saved number without shortening a stop."""
-    return float(f"{value + abs(value) * 0.5 * 10 ** (1 - DIGITS):.{DIGITS}g}")
+def _round_up(values: Floats) -> Floats:
+    """Shorten saved numbers without shortening a stop."""
+    raised = values + abs(values) * 0.5 * 10 ** (1 - DIGITS)
+    scale = 10 ** (DIGITS - 1 - np.floor(np.log10(np.maximum(abs(raised), 1e-200))))
+    return np.asarray(np.round(raised * scale) / scale)

@@ -8,7 +8,7 @@ from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof_or_estimate import limits_at
-from brakelab.learning.bound.tail_summary import TailSummary
+from brakelab.learning.bound.tail_summary import TailSummary, top_tilt
 from brakelab.learning.stops.evidence import Evidence
 from brakelab.learning.stops.measured import MIN_SPEED
 
@@ -74,7 +74,7 @@ class SpeedBound:
         low = max(float(speed[speed >= MIN_SPEED][0]), evidence.speed_low)
         grid = speed_grid(low, min(float(speed[-1]), evidence.speed_high))
         estimate = Estimate.of(speed[ended], stops.distance[ended], grid, evidence.count)
-        tails = TailSummary.of(speed, stops.distance, stops.tilt, stops.rounding)
+        tails = TailSummary.of(speed, stops.distance, top_tilt(speed, stops.tilt), stops.rounding)
         return cls(evidence, estimate, tails, share)
 
     def limits(self, risk: float, *, gradual: bool) -> Limits:

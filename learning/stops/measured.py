@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.arrays import Floats, Mask, picked
 from brakelab.learning.errors import InputError
 from brakelab.learning.saving.whole_files import PathLike
 from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, footprint_of, origin_of
@@ -70,7 +70,7 @@ class Stops:
 
     @classmethod
     def from_table(cls, table: pa.Table, *, given: str | None = None) -> Stops:
-        """Take the stops from a table in memory, such as the simulator's."""
+        """Take the stops from a table in memory, such as the simulator's or a DataFrame."""
         return read_stops(table_of(table), given=given)
 
     @classmethod
@@ -83,7 +83,8 @@ class Stops:
         if data.ndim != 2 or data.shape[1] != 2 or not len(data):
             raise InputError(f"The data have the shape {data.shape}. Give (speed, distance) pairs.")
         speed, distance = np.ascontiguousarray(data.T)
-        valid = (speed >= 0) & (speed <= MAX_VALUE) & ((abs(distance) <= MAX_VALUE) | (distance == np.inf))
+        valid = (speed >= 0) & (speed <= MAX_VALUE) & (distance >= -MAX_VALUE)
+        valid &= (distance <= MAX_VALUE) | (distance == np.inf)
         if not valid.all():
             index = int(valid.argmin())
             raise InputError(
@@ -115,15 +116,20 @@ def read_stops(
     endless = _marked(table, "stopped", FALSE) | _marked(table, "tipped", TRUE) | unheld
     distances = table.measure(DISTANCE, distance_name, distance_unit, skip=endless)
     uppers = upper_readings(table, distances, distance_unit, skip=endless)
-    speed, distance = speeds.values, np.where(endless, np.inf, distances.values)
-    upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
-    distance = np.where(np.isnan(distance), upper, distance)
+    speed, distance = speeds.values, distances.values
+    upper = distance = np.where(endless, np.inf, distance) if endless.any() else distance
+    if uppers:
+        upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
+        distance = np.where(np.isnan(distance), upper, distance)
     kept, turn_rate = ~np.isnan(distance), turn_rates(table)
     table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
     table.refuse((speed < 0) & (not posed), speeds.name, "is negative. Give each speed without its sign")
-    largest_distance = np.where(kept & ~endless, np.fmax(abs(distance), upper), 0)
-    table.refuse(abs(speed) > MAX_VALUE, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
-    table.refuse(largest_distance > MAX_VALUE, distances.name, f"is over the limit of {MAX_VALUE:g} m")
+    too_fast, too_long = (
+        (speed < -MAX_VALUE) | (speed > MAX_VALUE),
+        (distance < -MAX_VALUE) | (upper > MAX_VALUE),
+    )
+    table.refuse(too_fast, speeds.name, f"is over the limit of {MAX_VALUE:g} m/s")
+    table.refuse(too_long & ~endless, distances.name, f"is over the limit of {MAX_VALUE:g} m")
     if not kept.any():
         raise InputError(f"{table.source} has no distance in column '{distances.name}'. Measure some stops.")
 
@@ -152,13 +158,14 @@ def read_stops(
     notes += [
         f"The bound uses the longer reading of each stop, in {column.description}." for column in uppers
     ]
-    tilt = table.numbers(name)[kept] if (name := table.named("tilt")) else None
+    tilt = picked(table.numbers(name), kept) if (name := table.named("tilt")) else None
     as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
-    evidence, origin = evidence_of(table, abs(speed[kept])), origin_of(table) if as_measured else None
+    speed = abs(speed[kept]) if posed else picked(speed, kept)
+    evidence, origin = evidence_of(table, speed), origin_of(table) if as_measured else None
     return Stops(
-        abs(speed[kept]),
-        distance[kept],
-        upper[kept],
+        speed,
+        picked(distance, kept),
+        picked(upper, kept),
         evidence,
         tuple(notes),
         tilt,
@@ -234,7 +241,7 @@ def _refuse_lost_long_stops(table: Table, speed: Floats, kept: Mask, column: str
 
 def _payloads(table: Table, kept: Mask) -> Floats | None:
     with suppress(InputError):  # there is no such column, or it holds words such as "full"
-        loads = table.measure(PAYLOAD).values[kept]
+        loads = picked(table.measure(PAYLOAD).values, kept)
         return loads if (loads >= 0).all() else None
     return None
 

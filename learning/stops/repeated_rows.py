@@ -4,13 +4,14 @@ Rounding leaves traces that repeating does not: ties have neighbours one step of
 counts share no factor, and they come in no particular order.
 """
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Integers, Mask
+from brakelab.learning.arrays import Floats, Integers, Mask, picked
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Table, floats_of
 from brakelab.learning.tables.quantities import TRIAL, words
@@ -26,7 +27,11 @@ MIXER = np.uint64(0x9E3779B97F4A7C15)
 def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats, turn_rate: Floats) -> Mask:
     """Mark the rows that repeat an earlier stop. Where ties may be either, they are marked."""
     repeats = np.zeros(len(table), dtype=bool)
+    if _is_simulated(table) and _is_numbered_in_order(table):
+        return repeats
     logged = _holds_fine_readings(table, distance)  # then a 'trial' counts rows, and the speed may be live
+    if not logged and _are_all_different(speed, distance):
+        return repeats
     trial = None if logged else _trials(table)
     # Without numbers, one stop that never ended cannot be told from the next. Counting all is cautious.
     rows = np.flatnonzero(np.isfinite(distance) if trial is None else ~np.isnan(distance))
@@ -181,9 +186,20 @@ def _is_fine(readings: Floats) -> bool:
 
 def _holds_fine_readings(table: Table, distance: Floats) -> bool:
     """Tell whether most rows have the five digits of the row above, as no sensor's would."""
-    read = distance[np.isfinite(distance)]
+    read = picked(distance, np.isfinite(distance))
     held = 2 * np.count_nonzero(read[1:] == read[:-1]) >= len(read) > 0
     return bool(held and not _is_simulated(table) and _is_fine(read))
+
+
+def _is_numbered_in_order(table: Table) -> bool:
+    if not (name := table.named("trial")) or not pa.types.is_integer((column := table.cells[name]).type):
+        return False
+    return bool(pa.compute.all(pa.compute.less(column[:-1], column[1:]), skip_nulls=False).as_py())
+
+
+def _are_all_different(speed: Floats, distance: Floats) -> bool:
+    """A quick test that most tables pass. Equal stops have equal sums, and others seldom do."""
+    return not np.isinf(distance).any() and not _has_ties(speed * math.pi + distance)
 
 
 def _trials(table: Table) -> Keys | None:
@@ -215,6 +231,6 @@ def _hash(*columns: NDArray[Any]) -> Keys:
     return keys
 
 
-def _has_ties(keys: Keys) -> bool:
+def _has_ties(keys: Keys | Floats) -> bool:
     ordered = np.sort(keys)
     return bool((ordered[1:] == ordered[:-1]).any())

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -9,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.learning.arrays import Floats, Mask, picked
 from brakelab.learning.stops.summary_labels import MAYBE_LABEL, Meaning, meaning, plain
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Column, Table, floats_of
@@ -49,13 +50,11 @@ def drop_summaries(table: Table, speed: str, distance: str) -> tuple[Table, list
 
 def refuse_bare_total(table: Table, speed: Column, distance: Column) -> None:
     """Refuse a last row that adds up both columns without a label. It would widen the proven speeds."""
-    rows = np.flatnonzero(np.isfinite(speed.values + distance.values))
-    if len(rows) > 4 and all(
-        np.isclose(column.values[rows[-1]], column.values[rows[:-1]].sum(), rtol=0.005, atol=0)
-        for column in (speed, distance)
-    ):
+    read = np.isfinite(speed.values) & np.isfinite(distance.values)
+    columns = (picked(column.values, read) for column in (speed, distance))
+    if all(len(each) > 4 and math.isclose(each[-1], each[:-1].sum(), rel_tol=0.005) for each in columns):
         problem = "is the sum of the rows above. Remove the row, or move it if it is a stop"
-        table.refuse(np.arange(len(table)) == rows[-1], speed.name, problem)
+        table.refuse(np.arange(len(table)) == np.flatnonzero(read)[-1], speed.name, problem)
 
 
 def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:

@@ -64,15 +64,16 @@ class TurningStops:
 
 def is_straight(speed: Floats, turn_rate: Floats) -> Mask:
     """Mark the commands that go straight ahead."""
-    return (speed >= 0) & (abs(turn_rate) < STRAIGHT_AHEAD)
+    return (speed >= 0) & (turn_rate > -STRAIGHT_AHEAD) & (turn_rate < STRAIGHT_AHEAD)
 
 
 def turn_rates(table: Table) -> Floats:
     """Return each row's turn rate in rad/s: 0 where the table gives none."""
+    if not (name := _column_of(table, TURN_RATE)):
+        return np.zeros(len(table))
     rates = _optional(table, TURN_RATE)
-    if name := _column_of(table, TURN_RATE):
-        turned = abs(_optional(table, _pose_quantities("end")[-1])) > STRAIGHT_AHEAD
-        table.refuse(np.isnan(rates) & turned, name, "is blank for a stop that turned. Give the turn rate")
+    turned = abs(_optional(table, _pose_quantities("end")[-1])) > STRAIGHT_AHEAD
+    table.refuse(np.isnan(rates) & turned, name, "is blank for a stop that turned. Give the turn rate")
     return np.nan_to_num(rates)
 
 
@@ -131,7 +132,8 @@ def _pose_quantities(stage: str) -> list[Quantity]:
 def _column_of(table: Table, quantity: Quantity) -> str | None:
     """Return the column with a quantity's very name, its unit aside."""
     stem = quantity.split(quantity.name)[0]
-    return table.named(quantity.name) or next((n for n in table.names if quantity.split(n)[0] == stem), None)
+    likely = (name for name in table.names if stem.split()[0] in name.lower())
+    return table.named(quantity.name) or next((n for n in likely if quantity.split(n)[0] == stem), None)
 
 
 def _optional(table: Table, quantity: Quantity, skip: Mask | None = None) -> Floats:

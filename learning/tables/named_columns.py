@@ -6,6 +6,7 @@ import json
 from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -49,7 +50,7 @@ class Table:
     def __len__(self) -> int:
         return len(self.rows)
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The names of the columns, as written."""
         return list(self.cells.column_names)
@@ -106,7 +107,7 @@ class Table:
         if (grouped := self._grouped(name, values, in_thousandths=scale <= 0.001)).any():
             values = np.where(grouped, np.round(values * 1000), values)
             how += ", with 1.000 as a thousand"
-        return Column(name, values * scale, scale, f"column '{name}', {how}")
+        return Column(name, values if scale == 1 else values * scale, scale, f"column '{name}', {how}")
 
     def without(self, rows: Mask) -> Table:
         """Return the table less some rows. The others keep their numbers."""
@@ -117,23 +118,24 @@ class Table:
         return Table(self.cells.filter(kept), self.source, self.rows[~rows])
 
     def numbers(self, name: str, skip: Mask | None = None) -> Floats:
-        """Return a column as floats, with NaN for blank cells and rows to `skip`. Other text is an error."""
+        """Return a column as read-only floats, with NaN for blanks and rows to `skip`. Words are an error."""
         column = self._column(name)
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             values = floats_of(column)
-            blank = np.isnan(values)
+            unread = np.isinf(values)
         else:
             text = self.text(name)
             filled = pa.compute.binary_length(text).cast(pa.bool_())
             blank = floats_of(filled) == 0
             values = np.full(len(self), np.nan)
             values[~blank] = self._parse(text.filter(filled))
-        if skip is not None:
-            values, blank = np.where(skip, np.nan, values), blank | skip
-        unread = ~blank & ~np.isfinite(values)
+            unread = ~blank & ~np.isfinite(values)
+        if skip is not None and skip.any():
+            values, unread = np.where(skip, np.nan, values), unread & ~skip
         if unread.any() and EITHER_WAY.fullmatch(self.text(name)[int(unread.argmax())].as_py()):
             self.refuse(unread, name, AMBIGUOUS)
         self.refuse(unread, name, "is not a number. Correct it, or leave the cell blank")
+        values.flags.writeable = False  # it may be the table's own
         return values
 
     def text(self, name: str) -> pa.ChunkedArray:
@@ -147,6 +149,12 @@ class Table:
 
     def is_one_of(self, name: str, choices: Collection[str]) -> Mask:
         """Mark the rows whose cell in a column is one of these lower-case words, in any letter case."""
+        column = self._column(name)
+        if column.type == pa.bool_() and not column.null_count:  # as in every dataset: text would be slow
+            truths = column.combine_chunks()
+            if truths.true_count in (0, len(self)) or ("true" in choices) == ("false" in choices):
+                return np.full(len(self), ("true" if truths.true_count else "false") in choices)
+            return np.asarray(np.from_dlpack(truths.cast(pa.uint8())) == ("true" in choices))
         encoded = self.text(name).combine_chunks().dictionary_encode()
         known = np.array([word.lower() in choices for word in encoded.dictionary.to_pylist()], dtype=bool)
         return known[np.from_dlpack(encoded.indices).astype(np.int32)]
@@ -167,7 +175,7 @@ class Table:
     def _grouped(self, name: str, values: Floats, *, in_thousandths: bool) -> Mask:
         """Mark the cells whose point groups thousands, as in 1.450 mm below 860 mm. Refuse if in doubt."""
         none = np.zeros(len(self), dtype=bool)
-        if self.cells[name].type != "string" or (marks := dotted_like_thousands(self.text(name))) is None:
+        if self.cells[name].type != pa.string() or (marks := dotted_like_thousands(self.text(name))) is None:
             return none
         dotted, size = floats_of(marks) == 1, np.nan_to_num(abs(values))
         dotted &= (size > 0) & (size < 1000)
@@ -193,13 +201,36 @@ class Table:
 
 
 def table_of(cells: pa.Table, source: str = "The table", first_row: int = 1) -> Table:
-    """Wrap a table whose rows are numbered without gaps."""
-    return Table(cells, source, np.arange(len(cells), dtype=np.int64) + first_row)
+    """Wrap an Arrow table or a DataFrame, and number its rows without gaps."""
+    cells = cells if isinstance(cells, pa.Table) else _from_frame(cells)
+    return Table(cells, source, np.arange(first_row, first_row + len(cells), dtype=np.int64))
+
+
+def _from_frame(frame: Any) -> pa.Table:
+    """Convert column by column: pyarrow takes several times as long, and refuses words among numbers."""
+    if not hasattr(frame, "iloc"):  # such as a frame of Polars
+        return pa.table(frame)
+    named = [*frame.items(), *[(frame.index.name, frame.index)] * (frame.index.name not in (None, *frame))]
+    columns = []
+    for _, column in named:
+        if isinstance(column.dtype, np.dtype) and column.dtype.kind in "biuf":
+            values = column.to_numpy()
+            columns.append(pa.array(values, from_pandas=values.dtype.kind == "f" and np.isnan(values).any()))
+        else:
+            columns.append(pa.array(column.astype("string") if column.dtype == object else column))
+    return pa.table(columns, names=[str(name) for name, _ in named])
 
 
 def floats_of(column: pa.Array | pa.ChunkedArray) -> Floats:
-    """Convert a column, with NaN for null. Pyarrow's own conversion imports pandas, which takes longer."""
+    """Convert a column, with NaN for null. The result may be a view of it, and read-only.
+
+    Pyarrow's own conversion imports pandas, which takes longer.
+    """
     column = column if isinstance(column, pa.ChunkedArray) else pa.chunked_array([column])
+    if len(column) and not column.null_count:
+        whole = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
+        floats = whole if whole.type == pa.float64() else whole.cast(pa.float64(), safe=False)
+        return np.asarray(np.from_dlpack(floats), dtype=float)
     values = np.full(len(column), np.nan)
     if len(column) > column.null_count:
         valid = np.from_dlpack(column.is_valid().cast("uint8").combine_chunks()).view(bool)

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from typing import ClassVar
 
 from brakelab.learning.errors import InputError
@@ -38,8 +39,8 @@ class Quantity:
 
     def matches(self, header: str) -> bool:
         """Tell whether a header ends in one of the names, unit aside, as "Braking distance (ft)" does."""
-        stem = self.split(header)[0]
-        return any(f" {stem}".endswith(f" {words(name)}") for name in (self.name, *self.usual))
+        names = tuple(f" {words(name)}" for name in (self.name, *self.usual))
+        return f" {self.split(header)[0]}".endswith(names)
 
     def split(self, header: str) -> tuple[str, str | None]:
         """Return the words of a header, and the unit that it states in brackets or as a suffix, if any."""
@@ -48,9 +49,9 @@ class Quantity:
         for text in brackets:
             if unit := self._known(text):
                 return stem, unit
-        for unit in sorted(self.units, key=len, reverse=True):
-            if stem.endswith(f" {words(unit)}"):
-                return self._without_asides(stem.removesuffix(f" {words(unit)}").removesuffix(" in")), unit
+        for suffix, unit in self._suffixes:
+            if stem.endswith(suffix):
+                return self._without_asides(stem.removesuffix(suffix).removesuffix(" in")), unit
         return stem, brackets[-1] if brackets else None
 
     def size(self, unit: str) -> float:
@@ -64,6 +65,10 @@ class Quantity:
             )
         return self.units[known]
 
+    @cached_property
+    def _suffixes(self) -> list[tuple[str, str]]:
+        return [(f" {words(unit)}", unit) for unit in sorted(self.units, key=len, reverse=True)]
+
     def _without_asides(self, stem: str) -> str:
         return re.sub(rf"( ({self.asides}))+$", "", stem)
 
@@ -71,6 +76,7 @@ class Quantity:
         return next((unit for unit in self.units if words(text) in (words(unit), f"in {words(unit)}")), None)
 
 
+@lru_cache(1024)  # each header is compared with every unit
 def words(text: str) -> str:
     """Return lower-case words with single spaces, so that "Stop_Time" and "stopTime" are the same."""
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z]{3})(?=[A-Z])", " ", text).lower()))

@@ -55,7 +55,7 @@ def test_the_bias_and_the_growth_are_rarely_overestimated():
         rng, speed = even_speeds(300, seed)
         speed.sort()
         rest, growth = fit_growth(speed, bias + speed**2 + rng.normal(0, 0.05, len(speed)))
-        too_high += rest > bias, growth(1.0) > 1
+        too_high += rest > bias, growth(np.ones(1))[0] > 1
     assert (too_high <= 5).all()
 
 
