@@ -75,11 +75,14 @@ class Scene(Section):
     obstacles: list[Post] = Field(default=[], max_length=1000)
     people: list[Person] = Field(default=[], max_length=1000)
 
+    def line_ends(self) -> Places:
+        """Return the two ends of each straight piece of `walls`."""
+        listed = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall) if a != b]
+        return np.array(listed, complex).reshape(-1, 2)
+
     def wall_ends(self) -> Places:
         """Return the two ends of each straight piece of wall, the map's included."""
-        listed = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall) if a != b]
-        ends = np.array(listed, complex).reshape(-1, 2)
-        return np.concatenate([ends, self.map.outline()]) if self.map else ends
+        return np.concatenate([self.line_ends(), self.map.outline()]) if self.map else self.line_ends()
 
     @field_validator("route")
     @classmethod

@@ -1,22 +1,20 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
-from collections.abc import Iterator
-
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.policies.contract import Claim, Policy
 from brakelab.agent.policies.known_limits import other_world
+from brakelab.agent.routes.follower import Follower
 from brakelab.agent.routes.messages import RouteObservation
 from brakelab.agent.routes.nav2_policy import Nav2Policy
 from brakelab.agent.routes.safe_route import SENSOR_SHARE, SafeRoute
-from brakelab.agent.routes.seen_floor import START_ROOM
-from brakelab.agent.routes.unseen_things import stands_by_the_start, wall_met_end_on
+from brakelab.agent.routes.unseen_things import SitePlan
 from brakelab.agent.tasks.route_task import scene_of
 from brakelab.learning import InputError, Model
 from brakelab.learning.bound.limits import NOT_PROVEN
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.worlds import World, typical
+from brakelab.worlds import typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
 
@@ -38,31 +36,17 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     """Return `safe` for the route task."""
     areas, world = model.swept_areas(risk), simulator.world
     driver = SafeRoute(areas, world, simulator.footprint, risk)
+    warnings = () if _can_start(driver, simulator) else (STUCK,)
+    scene, footprint = scene_of(world), simulator.footprint
+    driver.site = SitePlan.of(scene, footprint, Follower(world, scene, footprint).start, risk * SENSOR_SHARE)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
-    reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill, *_unseen(world, driver, risk)
+    reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill
     doubts = [NOT_PROVEN + reason for reason in reasons if reason]
     kept = (
         areas.assumptions if not doubts else areas.assumptions[areas.proven :]
     )  # without the claim of a proof
     claim = Claim(areas.proven and not doubts, [*doubts, *kept, *driver.assumptions])
-    return Policy(
-        "safe", driver, claim, risk=risk, warnings=() if _can_start(driver, simulator) else (STUCK,)
-    )
-
-
-def _unseen(world: World, driver: SafeRoute, risk: float) -> Iterator[str]:
-    """Name what in the scene the lidars may never show."""
-    scene, room = scene_of(world), driver.size * START_ROOM
-    if (tip := wall_met_end_on(scene, driver.size)) is not None:
-        yield (
-            f"the wall that ends at [{tip.real:g}, {tip.imag:g}] points at the robot, and a line seen end on "
-            "slips between the beams. Draw it with its thickness."
-        )
-    if driver.has_blind_side and stands_by_the_start(scene, room, driver.size, risk * SENSOR_SHARE):
-        yield (
-            f"something may stand beside the route within {room:.2f} m of its start, where a blind side is "
-            "taken to be free. Start in the open, or give a lidar a field_of_view of 360."
-        )
+    return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 
 def _can_start(driver: SafeRoute, simulator: Simulator) -> bool:

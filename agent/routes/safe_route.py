@@ -5,16 +5,20 @@ import math
 from collections import deque
 from collections.abc import Iterator, Sequence
 
+import numpy as np
 import shapely
 
 from brakelab.agent.routes.messages import Command, Outline, RouteObservation, slowed
-from brakelab.agent.routes.seen_floor import START_ROOM, Optics, SeenFloor
+from brakelab.agent.routes.seen_floor import Optics, SeenFloor
 from brakelab.agent.routes.stop_zones import StopZone, StopZones
+from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan
 from brakelab.learning import SweptAreas
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
+from brakelab.worlds.occupancy import Places
 
 SENSOR_SHARE = 0.1  # of the risk
+CREEP = 0.2  # of the top speed, at which it leaves a doubtful start
 WALKING_SPEED = 1.6  # m/s, the speed of approach in ISO 13855
 
 
@@ -22,7 +26,7 @@ class SafeRoute:
     """Commands only what leaves room for a stop ordered at the next tick, and otherwise stops now.
 
     It knows the world's lidars and control rate, as an engineer would from the data sheets. It does not know
-    the episode's conditions, or the map.
+    the episode's conditions, and of the scene it knows only its `site`.
     """
 
     def __init__(
@@ -34,6 +38,8 @@ class SafeRoute:
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
         self.has_blind_side = not any(each.fan.all_round for each in self._optics)
+        self._sight = math.ceil(max(each.reach for each in self._optics) + self.size * START_ROOM)
+        self.site = SitePlan()
         self.reset()
 
     @property
@@ -47,10 +53,12 @@ class SafeRoute:
             f"{WALKING_SPEED:g} m/s. It assumes that nobody steps into its way from hiding or from standing, "
             "and promises no risk for those who walk.",
         ]
+        if len(self.site.lines.ends):
+            said.append("It is told where each line of scene.walls ends, which no scan shows from end on.")
         if self.has_blind_side:
             said.append(
                 "Floor on a blind side counts as free if an earlier scan showed it so, or if it lies within "
-                f"{self.size * START_ROOM:.2f} m of the start."
+                f"{self.size * START_ROOM:.2f} m of the start and the scene puts nothing there."
             )
         return said
 
@@ -61,11 +69,14 @@ class SafeRoute:
 
     def __call__(self, observation: RouteObservation) -> Command:
         """Return the command for the next control period."""
-        self._floor = floor = self._floor or SeenFloor(self._optics, observation.footprint, observation.pose)
+        self._floor = floor = self._floor or SeenFloor(
+            self._optics, observation.footprint, observation.pose, self.site.doubtful
+        )
         floor.add(observation.scans)
         x, y, heading = observation.pose
         place, facing = complex(x, y), cmath.exp(1j * heading)
-        returns, walkers = ((places - place) / facing for places in (floor.returns(), floor.walkers()))
+        standing = np.append(floor.returns(), self.site.lines.near(place, self._sight))
+        returns, walkers = ((places - place) / facing for places in (standing, floor.walkers()))
         crowd = shapely.multipoints(walkers.view(float).reshape(-1, 2)) if len(walkers) else None
 
         def is_clear(zone: StopZone, fastest: float) -> bool:
@@ -73,10 +84,12 @@ class SafeRoute:
             return not (
                 shapely.contains_xy(zone.shape, returns.real, returns.imag).any()
                 or (crowd and shapely.dwithin(zone.shape, crowd, WALKING_SPEED * seconds))
+                or (floor.doubtful and floor.doubtful.intersects(_polygon(place + facing * zone.sweep)))
             ) and floor.is_free(place + facing * zone.probes)
 
         chosen, shown, refused = (0.0, 0.0), [], None
-        for command in self._choices(observation.command):
+        hemmed_in = bool(floor.doubtful and floor.doubtful.dwithin(shapely.Point(x, y), self.size))
+        for command in self._choices(observation.command, hemmed_in=hemmed_in):
             # Earlier commands are still on their way, but a lower one ends any acceleration at once.
             fastest = max(observation.speed, command[0])
             earlier = ((min(speed, fastest), turn_rate) for speed, turn_rate in self._sent)
@@ -90,11 +103,21 @@ class SafeRoute:
         self._sent.append(chosen)
         return Command(*chosen, shown or ([Outline("stop", refused.corners, True)] if refused else []))
 
-    def _choices(self, wanted: tuple[float, float]) -> Iterator[tuple[float, float]]:
-        """Yield the follower's command, then ever slower ones on its arc, and last its turn alone."""
+    def _choices(self, wanted: tuple[float, float], *, hemmed_in: bool) -> Iterator[tuple[float, float]]:
+        """Yield the follower's command, then ever slower ones on its arc, and then its turn alone.
+
+        With doubtful floor beside it, it may last of all creep straight on, to floor that it has seen.
+        """
         speed, turn_rate = wanted
         if speed or turn_rate:
             yield wanted
         yield from (slowed(wanted, step) for step in reversed(self._zones.speeds) if 0 < step < speed)
         spins = [step for step in self._zones.turn_rates if 0 < step * turn_rate <= turn_rate**2]
         yield from ((0.0, step) for step in sorted(spins, key=abs, reverse=True))
+        if hemmed_in and turn_rate:
+            steps = self._zones.speeds
+            yield from ((step, 0.0) for step in reversed(steps) if 0 < step <= CREEP * steps[-1])
+
+
+def _polygon(corners: Places) -> shapely.Polygon:
+    return shapely.Polygon(corners.view(float).reshape(-1, 2))

@@ -9,8 +9,9 @@ from statistics import NormalDist
 import numpy as np
 import shapely
 from numpy.typing import NDArray
+from shapely.geometry.base import BaseGeometry
 
-from brakelab.agent.routes.unseen_things import thinnest
+from brakelab.agent.routes.unseen_things import START_ROOM, thinnest
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
@@ -26,7 +27,6 @@ REMEMBERED = 48  # earlier scans of a lidar that has a blind side
 STRETCH = 0.4  # radii of its turning circle driven, or rad turned, between two of them
 OPENED = 0.005  # growth in a scan's `openness` that is worth remembering
 RETURNS_KEPT = 10  # for each beam, of things that have passed out of sight
-START_ROOM = 2.0  # radii of its turning circle around the start, where a blind side is taken to be free
 
 
 class Optics:
@@ -90,6 +90,13 @@ class View:
         """Tell which places lie in its field of view, and which of them it saw to be free."""
         return self._nearer_than(self._between, places)
 
+    def outline(self, depth: float) -> BaseGeometry:
+        """Return the floor that it saw to be free, within `depth` metres."""
+        sides = self._facing * np.column_stack([self._fan.directions, np.roll(self._fan.directions, -1)])
+        edge = (sides * self._between.clip(0, depth)[:, None])[:-1].ravel()
+        ring = self.origin + np.concatenate([[0, 0], edge, [0, 0]])
+        return shapely.make_valid(shapely.Polygon(ring.view(float).reshape(-1, 2)), method="structure")
+
     def openness(self, depth: float) -> float:
         """Return the share of its beams' first `depth` metres that is free."""
         return float(np.minimum(self._between / depth, 1).mean())
@@ -112,11 +119,19 @@ class View:
 
 
 class SeenFloor:
-    """What one episode's scans have shown to a robot of this footprint."""
+    """What one episode's scans have shown to a robot of this footprint.
+
+    `doubtful` is the floor near the start where something may stand, and which no scan has yet shown free.
+    """
 
     def __init__(
-        self, optics: Sequence[Optics], footprint: Sequence[Sequence[float]], start: Sequence[float]
+        self,
+        optics: Sequence[Optics],
+        footprint: Sequence[Sequence[float]],
+        start: Sequence[float],
+        doubtful: BaseGeometry | None = None,
     ) -> None:
+        self.doubtful = None if any(each.fan.all_round for each in optics) else doubtful
         self._optics, self._start = optics, complex(start[0], start[1])
         self._body, self._size = shapely.Polygon(footprint), max(math.hypot(*corner) for corner in footprint)
         self._recent: list[deque[View]] = [deque() for _ in optics]
@@ -147,7 +162,10 @@ class SeenFloor:
         return np.concatenate(self._walking)
 
     def is_free(self, places: Places) -> bool:
-        """Whether all these places are seen to be free, or else lie on a blind side and once were."""
+        """Whether all these places are seen to be free, or lie on a blind side and once were.
+
+        Near the start a blind side passes, since only its `doubtful` part can hold anything.
+        """
         hidden = np.full(len(places), False)
         for recent in self._recent:
             within, free = recent[-1].covers(places)
@@ -172,12 +190,15 @@ class SeenFloor:
 
     def _remember(self, view: View, earlier: deque[View]) -> None:
         """Keep a view from each stretch of the way, and any in which someone has left the floor nearby."""
-        if not earlier:
-            earlier.append(view)
-        last, near = earlier[-1], self._size * START_ROOM
-        moved = abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading)
-        opened = view.openness(near) > last.openness(near) + OPENED
-        if opened and moved < STRETCH / 100:
-            earlier.pop()  # or a crowd would push out all that was seen on the way here
-        if opened or moved > STRETCH:
-            earlier.append(view)
+        near = self._size * START_ROOM
+        if earlier:
+            last = earlier[-1]
+            moved = abs(view.origin - last.origin) / self._size + abs(view.heading - last.heading)
+            opened = view.openness(near) > last.openness(near) + OPENED
+            if not (opened or moved > STRETCH):
+                return
+            if moved < STRETCH / 100:
+                earlier.pop()  # or a crowd would push out all that was seen on the way here
+        earlier.append(view)
+        if self.doubtful and abs(view.origin - self._start) < 3 * near:
+            self.doubtful -= view.outline(4 * near)

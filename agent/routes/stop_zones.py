@@ -27,6 +27,7 @@ class StopZone(NamedTuple):
     shape: shapely.Polygon
     corners: Floats
     probes: Places
+    sweep: Places  # its corners with no margin, and straight ahead no wider than the body
 
 
 class StopZones:
@@ -74,13 +75,20 @@ class StopZones:
         corners = np.concatenate(known)
         # The corner of a wall can reach this far in between two beams.
         margin = max(LEAST_MARGIN, np.hypot(*corners.T).max() * self._beam_step / 2)
-        shape = shapely.LineString(corners).convex_hull.buffer(margin, quad_segs=3)
+        hull = shapely.LineString(corners).convex_hull
+        shape = hull.buffer(margin, quad_segs=3)
         edge = shapely.get_coordinates(shape.exterior.segmentize(shape.length / PROBES)) @ [1, 1j]
         middle = complex(*shape.centroid.coords[0])
         inner = (middle + np.outer([0.3, 0.55, 0.8], edge[::4] - middle)).ravel()
         bare = inner[~shapely.contains_xy(shapely.Polygon(self._footprint), inner.real, inner.imag)]
         shapely.prepare(shape)
-        return StopZone(shape, shapely.get_coordinates(shape), np.append(edge, bare))
+        if self.turn_rates[turn_rates[0]] == self.turn_rates[turn_rates[1]] == 0 <= self.speeds[speeds[0]]:
+            ahead = corners[:, 0].max() - self._footprint[:, 0].max()
+            hull = shapely.LineString(
+                [*self._footprint, *(self._footprint + np.array([ahead, 0]))]
+            ).convex_hull
+        sweep = shapely.get_coordinates(hull).view(complex).ravel()
+        return StopZone(shape, shapely.get_coordinates(shape), np.append(edge, bare), sweep)
 
     def _cell(self, speeds: Span, turn_rates: Span) -> Floats | None:
         if (speeds, turn_rates) not in self._cells:

@@ -143,37 +143,30 @@ def test_a_small_wall_counts_as_a_thin_obstacle(carrier, drive, scene):
     assert played["outcome"] == "timeout" and played["clearance"] < 0.2
 
 
-@pytest.mark.parametrize(
-    ("walls", "named"),
-    [
-        ([[[3, 0.02], [5, 0.02]]], True),
-        ([[[5, 0.1], [3, 0.2], [5, 0.3]]], True),
-        ([[[3, 0.2], [3, 2]]], False),
-        ([[[3, 0.2], [3, 2]], [[3, 0.3], [5, 0.3]]], False),
-        ([[[0, 0.4], [5, 0.4]]], False),
-    ],
-)
-def test_it_claims_no_proof_against_a_line_seen_end_on(carrier, model, walls, named):
-    claims = replay(
-        carrier(settings={"task.time_limit": 0.1}, walls=walls), "safe", task="route", model=model
-    ).claims
-    assert (
-        any(each.startswith("Not proven: the wall that ends at [3,") for each in claims["assumptions"])
-        == named
-    )
+@pytest.mark.parametrize("wall", [[[3, 0.02], [5, 0.02]], [[5, 0.01], [3, 0.02], [5, 0.03]]])
+def test_it_stops_short_of_a_line_seen_end_on(carrier, drive, wall):
+    played = drive(carrier(settings={"task.time_limit": 6}, walls=[wall]))
+    assert played["outcome"] == "timeout" and played["clearance"] < 0.1
+
+
+FRONT = {"lidars.0": {"position": [0.4, 0], "field_of_view": 180}, "task.time_limit": 14}
+SHARP_LEFT = [(0, 0), (0.1, 0), (0.1, 2)]
 
 
 @pytest.mark.parametrize(
-    ("view", "scene", "named"),
+    "scene",
     [
-        (180, {"obstacles": [{"x": {"uniform": [-3, 3]}, "y": 0.5}]}, True),
-        (360, {"obstacles": [{"x": {"uniform": [-3, 3]}, "y": 0.5}]}, False),
-        (180, {"obstacles": [AHEAD]}, False),
-        (180, {"walls": [[[-1, 0.4], [9, 0.4]]]}, True),
-        (180, {"walls": [[[-1, 0.8], [9, 0.8]]]}, False),
+        {"obstacles": [{"x": {"uniform": [-0.3, -0.1]}, "y": -0.35, "radius": 0.05}]},
+        {"obstacles": [{"x": {"uniform": [0, 0.3]}, "y": {"uniform": [0.32, 0.34]}, "radius": 0.03}]},
+        {"walls": [[[-2, -0.33], [0, -0.33]]]},
     ],
 )
-def test_it_claims_no_proof_where_its_blind_side_may_not_start_free(carrier, model, view, scene, named):
-    world = carrier(settings={"task.time_limit": 0.1, "lidars.0.field_of_view": view}, **scene)
-    said = replay(world, "safe", task="route", model=model).claims["assumptions"]
-    assert any(each.startswith("Not proven: something may stand") for each in said) == named
+def test_it_swings_into_nothing_on_its_blind_side_at_the_start(carrier, drive, scene):
+    world = carrier(SHARP_LEFT, FRONT, **scene)
+    assert drive(world, policy="reckless")["outcome"] == "crash" and drive(world)["outcome"] != "crash"
+
+
+def test_where_anything_may_stand_beside_it_it_creeps_out_straight_before_it_turns(carrier, drive):
+    anywhere = {"x": {"choice": [-9, 9]}, "y": {"choice": [-9, 9]}}
+    cluttered, bare = (drive(carrier(SHARP_LEFT, FRONT, obstacles=each)) for each in ([anywhere], []))
+    assert cluttered["outcome"] == bare["outcome"] == "safe" and cluttered["time"] > bare["time"] + 1
