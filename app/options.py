@@ -11,15 +11,19 @@ from brakelab.learning.errors import InputError
 
 TABLE = "Reading the table"
 
-WorldName = Annotated[str, Argument(metavar="WORLD", help="A TOML file, or the name of a bundled world.")]
+WorldName = Annotated[
+    str,
+    Argument(metavar="WORLD", help="The robot and its floor: a TOML file, or a name from `brakelab worlds`."),
+]
 Settings = Annotated[
     list[str] | None,
-    Option("--set", metavar="KEY=VALUE", help="Change a world key, as in floor.friction=0.3. Repeats."),
+    Option("--set", metavar="KEY=VALUE", help="Change a world key, as in floor.friction=0.3. Repeatable."),
 ]
 Seed = Annotated[int, Option(help="The same seed gives the same results.")]
 Workers = Annotated[int, Option(help="Processes to simulate with. Results do not depend on it.")]
 Timestep = Annotated[
-    float | None, Option(metavar="S", help="Take plain fixed steps of S seconds: the slow reference.")
+    float | None,
+    Option(metavar="S", help="Simulate in fixed steps of S seconds. Slow: for checking results."),
 ]
 Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that the safe policy may take.")]
 ModelFile = Annotated[
@@ -30,7 +34,10 @@ PolicyTimeout = Annotated[
 ]
 Given = Annotated[
     list[str] | None,
-    Option(metavar="KEY=VALUE", help="The value of the column from `fit --given`. Default: the worst one."),
+    Option(
+        metavar="KEY=VALUE",
+        help="The payload or other value, if the model is from `fit --given`. Default: the worst.",
+    ),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object and nothing else.")]
 Force = Annotated[bool, Option("--force", help="Replace existing files.")]

@@ -14,8 +14,10 @@ from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 
 def evaluate(
     world: options.WorldName,
-    policies: Annotated[list[str], options.policy(" Repeats.")],
-    n: Annotated[int | None, Option("-n", help="Episodes. Default: 1,000, or enough for the gate.")] = None,
+    policies: Annotated[list[str], options.policy(" Repeatable.")],
+    n: Annotated[
+        int | None, Option("-n", help="Episodes. Default: 1,000, or enough for --max-crash-rate.")
+    ] = None,
     output: Annotated[
         Path | None, options.output("FILE", "Write each episode (.csv, .parquet) and a plot.")
     ] = None,
@@ -23,7 +25,7 @@ def evaluate(
         float | None, Option(metavar="P", help="Exit 1 unless every policy is shown to crash less than this.")
     ] = None,
     traces: Annotated[
-        Path | None, Option(metavar="DIR", help="Write every tick of every episode to DIR/ticks.parquet.")
+        Path | None, Option(metavar="DIR", help="Write each observation and action to DIR/ticks.parquet.")
     ] = None,
     model: options.ModelFile = None,
     risk: Annotated[
@@ -41,7 +43,7 @@ def evaluate(
     force: options.Force = False,
     **simulating: Unpack[options.Simulating],
 ) -> None:
-    """Score policies on the same episodes, and optionally gate on their crash rate."""
+    """Count the crashes of policies that choose speeds, and optionally fail on too many."""
     from brakelab import agent
     from brakelab.agent.scoring.ticks import TICKS_FILE
     from brakelab.app.reports import report_details, report_scores

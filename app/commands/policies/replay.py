@@ -17,7 +17,7 @@ def replay(
     policy: Annotated[str, options.policy()],
     episode: Annotated[int, Option(metavar="K", help="The episode's number in `evaluate`.")] = 0,
     crash: options.CrashReport = None,
-    output: Annotated[Path | None, options.output("FILE.png", "Plot its trace.")] = None,
+    output: Annotated[Path | None, options.output("FILE.png", "Plot the episode.")] = None,
     settings: options.Settings = None,
     json: options.Json = False,
     force: options.Force = False,

@@ -18,8 +18,8 @@ def stress(
         int | None,
         Option(
             "-n",
-            help=f"The most episodes to play. Default: {STRESS_EPISODES:,}, which reach about 1e-7, "
-            "or on a route 2,000, which reach about 1e-4.",
+            help=f"The most episodes to play. Default: {STRESS_EPISODES:,}, for rates down to 1e-7, "
+            "or on a route 2,000, for rates down to 1e-4.",
         ),
     ] = None,
     output: Annotated[

@@ -20,11 +20,15 @@ if TYPE_CHECKING:
 def audit(
     world: options.WorldName,
     parameters: Annotated[Path, Argument(metavar="PARAMS.yaml", help="A Nav2 parameter file.")],
-    output: Annotated[Path | None, options.output("REPORT.html", "Write one offline page.")] = None,
+    output: Annotated[
+        Path | None, options.output("REPORT.html", "Write the report as a web page that works offline.")
+    ] = None,
     risk: Annotated[
-        float, Option(metavar="P", help="The chance of a touch that one test may have.")
+        float, Option(metavar="P", help="The chance of touching the obstacle that each test may have.")
     ] = DEFAULT_RISK,
-    test: Annotated[int | None, Option(metavar="K", help="Replay this test alone, step by step.")] = None,
+    test: Annotated[
+        int | None, Option(metavar="K", help="Replay only the test with this number, step by step.")
+    ] = None,
     time_limit: Annotated[float, Option(metavar="S", help="The most CPU seconds to take.")] = 60.0,
     settings: options.Settings = None,
     seed: options.Seed = 0,

@@ -15,14 +15,16 @@ def calibrate(
     output: Annotated[Path, options.output("WORLD", "The TOML file to write, with a plot.")],
     base: Annotated[
         str | None,
-        Option("--world", metavar="BASE", help="The world that gives the robot's body and the slope."),
+        Option(
+            "--world", metavar="BASE", help="The world to start from, for the robot's body and the slope."
+        ),
     ] = None,
     settings: options.Settings = None,
     json: options.Json = False,
     force: options.Force = False,
     **columns: Unpack[options.Columns],
 ) -> None:
-    """Write a world whose robot stops as the measured one does."""
+    """Write a world whose simulated robot stops as your real one does."""
     from brakelab import agent
     from brakelab.app.figures.calibration import calibration_figure
     from brakelab.app.figures.style import saving

@@ -38,7 +38,11 @@ def export(
         float | None, Option(metavar="V", help="The robot's top speed in m/s. Default: the fastest measured.")
     ] = None,
     accept_unproven: Annotated[
-        bool, Option("--accept-unproven", help="Export although no real stops prove the risk.")
+        bool,
+        Option(
+            "--accept-unproven",
+            help="Export although the stops are simulated, too few, or read from wheels alone.",
+        ),
     ] = False,
     footprint: Annotated[
         str | None,
@@ -56,7 +60,9 @@ def export(
     max_turn_decel: Annotated[
         float | None,
         options.in_panel(
-            NAV2, "A", f"The same for turns, in rad/s². Default: {MAX_TURN_DECEL / MAX_DECEL:g} times that."
+            NAV2,
+            "A",
+            f"The same for turns, in rad/s². Default: {MAX_TURN_DECEL / MAX_DECEL:g} times --max-decel.",
         ),
     ] = None,
     holonomic: Annotated[
@@ -79,7 +85,7 @@ def export(
     json: options.Json = False,
     force: options.Force = False,
 ) -> None:
-    """Write speed limits for a real robot."""
+    """Write a table of speed limits, or Nav2 stop zones, for a real robot."""
     from brakelab.learning.export.clearance import round_up
 
     for what, source in (("the model", model), ("your own parameter file", merge)):

@@ -23,18 +23,23 @@ def extract(
         Argument(metavar="LOG...", help="ROS 1 or ROS 2 bags, or tables: one a run, or one a topic."),
     ],
     output: Annotated[Path, options.output(None, "The stops, as .csv or .parquet.")],
-    time_column: Annotated[str | None, in_panel(TABLES, "NAME", "The time.")] = None,
-    command_column: Annotated[str | None, in_panel(TABLES, "NAME", "The command; zero is stop.")] = None,
+    time_column: Annotated[str | None, in_panel(TABLES, "NAME", "The column of times.")] = None,
+    command_column: Annotated[
+        str | None, in_panel(TABLES, "NAME", "The column of commands, where zero means stop.")
+    ] = None,
     speed_column: Annotated[str | None, in_panel(TABLES, "NAME", "The wheels' speed.")] = None,
     pose_column: Annotated[
-        list[str] | None, in_panel(TABLES, "NAME", "A position that is independent of the wheels. Repeats.")
+        list[str] | None,
+        in_panel(TABLES, "NAME", "A position that is independent of the wheels. Repeatable."),
     ] = None,
     heading_column: Annotated[str | None, in_panel(TABLES, "NAME", "The pose's heading, for turns.")] = None,
     time_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "s, ms, us or ns.")] = None,
     speed_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m/s, km/h or mm/s.")] = None,
     pose_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "Such as m or mm.")] = None,
     heading_unit: Annotated[str | None, in_panel(TABLES, "UNIT", "rad or deg.")] = None,
-    wheel_radius: Annotated[float | None, in_panel(TABLES, "M", "For a speed in rad/s or rpm.")] = None,
+    wheel_radius: Annotated[
+        float | None, in_panel(TABLES, "M", "In m. Needed for a wheel speed in rad/s or rpm.")
+    ] = None,
     command_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The command. Default: /cmd_vel.")] = None,
     speed_topic: Annotated[str | None, in_panel(BAGS, "TOPIC", "The wheels' speed. Default: /odom.")] = None,
     pose_topic: Annotated[
@@ -44,7 +49,9 @@ def extract(
         str | None,
         in_panel(BAGS, "TOPIC", "A Bool that starts a stop when it turns true, such as an emergency stop."),
     ] = None,
-    no_pose: Annotated[bool, Option("--no-pose", help="Measure by the wheels alone.")] = False,
+    no_pose: Annotated[
+        bool, Option("--no-pose", help="Measure by wheel odometry alone, which misses a skid.")
+    ] = False,
     json: options.Json = False,
     force: options.Force = False,
 ) -> None:

@@ -16,19 +16,22 @@ def fit(
     output: Annotated[Path | None, options.output("MODEL", "Save the model as JSON, and its plot.")] = None,
     given: Annotated[
         str | None,
-        Option(metavar="COLUMN", help="Learn a bound for each value of this column, such as robot.payload."),
+        Option(
+            metavar="COLUMN", help="Learn safe speeds for each value of this column, such as robot.payload."
+        ),
     ] = None,
     lr: Annotated[
-        float | None, Option(metavar="R", help="Use the lesson's plain descent, at this learning rate.")
+        float | None,
+        Option(metavar="R", help="Fit the line by plain gradient descent, at this learning rate."),
     ] = None,
     steps: Annotated[
-        int | None, Option(metavar="N", help="Use the lesson's plain descent, for this many steps.")
+        int | None, Option(metavar="N", help="Fit the line by plain gradient descent, for this many steps.")
     ] = None,
     json: options.Json = False,
     force: options.Force = False,
     **columns: Unpack[options.Columns],
 ) -> None:
-    """Learn a line, a curve and a safe bound from measured stops."""
+    """Learn from a table of stops how much room each speed needs."""
     plot = output and claim_with_plot(output, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")

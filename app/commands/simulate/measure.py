@@ -42,18 +42,18 @@ def measure(
         bool,
         Option(
             "--turning",
-            help="Cover every speed and turn rate of the robot, for zones.",
+            help="Cover every speed and turn rate of the robot, for Nav2 zones.",
             rich_help_panel=TURNS,
         ),
     ] = False,
     plot: Annotated[
-        Path | None, options.in_panel(TURNS, "FILE", "Draw what the first 12 stops sweep, as a PNG.")
+        Path | None, options.in_panel(TURNS, "FILE", "Draw the first 12 stops from above, as a PNG.")
     ] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
     trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = TRACE_RATE,
     cross_patches: Annotated[
         bool,
-        Option("--cross-patches", help="Trace stops that cross a patch's edge, and not the worst floor."),
+        Option("--cross-patches", help="In --traces, record stops that run onto or off a floor patch."),
     ] = False,
     resume: Annotated[
         bool, Option("--resume", help="Finish an interrupted run of the same command.")

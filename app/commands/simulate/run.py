@@ -28,10 +28,11 @@ def run(
     output: Annotated[Path | None, options.output("DIR", "The folder. Default: a new brakelab-run.")] = None,
     stops: Annotated[
         int | None,
-        Option(help=f"Stops to measure. Default: {RUN_STOPS:,}, or on a route as `measure --turning`."),
+        Option(help=f"Stops to measure. Default: {RUN_STOPS:,}. A route takes those of `measure --turning`."),
     ] = None,
     episodes: Annotated[
-        int | None, Option("-n", help="Episodes. Default: 1,000, 100 of approach, or 10 of route.")
+        int | None,
+        Option("-n", help="Episodes. Default: 1,000 for --task stop, 100 for approach, 10 for route."),
     ] = None,
     task: options.TaskName = "stop",
     risk: options.Risk = DEFAULT_RISK,

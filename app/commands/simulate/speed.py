@@ -16,7 +16,10 @@ def speed(
     model: Annotated[Path, Argument(metavar="MODEL", help="A model from `brakelab fit`.")],
     distances: Annotated[list[float], Argument(metavar="DISTANCE...", help="Free distances ahead, in m.")],
     policy: Annotated[
-        str, Option(metavar="safe|line", help="safe keeps the risk; line is the lesson's rule.")
+        str,
+        Option(
+            metavar="safe|line", help="safe keeps to --risk. line trusts the fitted line, as in the lesson."
+        ),
     ] = "safe",
     risk: options.Risk = DEFAULT_RISK,
     given: options.Given = None,

@@ -13,18 +13,22 @@ from brakelab.app.terminal import say, working
 def watch(
     world: options.WorldName = "wet-floor",
     output: Annotated[Path, options.output("FILE", "A .gif or .mp4 file.")] = Path("watch.gif"),
-    policies: Annotated[list[str] | None, options.policy(" Repeats. Default: reckless and safe.")] = None,
+    policies: Annotated[list[str] | None, options.policy(" Repeatable. Default: reckless and safe.")] = None,
     episode: Annotated[
         int | None, Option(metavar="K", help="The episode's number in `evaluate`. Default: one with a crash.")
     ] = None,
     crash: options.CrashReport = None,
     turn_rates: Annotated[
         list[float] | None,
-        Option("--turn-rate", metavar="RAD/S", help="Show a stop in a turn, positive to the left. Repeats."),
+        Option(
+            "--turn-rate", metavar="RAD/S", help="Show a stop in a turn, positive to the left. Repeatable."
+        ),
     ] = None,
     speeds: Annotated[
         list[float] | None,
-        Option("--speed", metavar="M/S", help="That stop's speed: 0 spins, and below 0 reverses. Repeats."),
+        Option(
+            "--speed", metavar="M/S", help="That stop's speed: 0 spins, and below 0 reverses. Repeatable."
+        ),
     ] = None,
     gui: Annotated[bool, Option("--gui", help="Open a live window with sliders instead.")] = False,
     settings: options.Settings = None,
