@@ -40,6 +40,11 @@ def test_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).replace(" ", "-") for heading in headings]
 
 
+def test_the_readme_lists_every_page():
+    readme = PAGES[0].read_text("utf-8")
+    assert [page for page in PAGES[1:] if f"]({page.relative_to(ROOT).as_posix()})" not in readme] == []
+
+
 def test_every_world_key_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     in_toml = ("obstacle.", "floor.patches.", "lidars.0.", "scene.obstacles.", "scene.people.", "scene.map.")
