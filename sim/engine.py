@@ -48,9 +48,12 @@ class Snapshot(NamedTuple):
 
 
 class Engine(Solver):
-    """Steps the robot along a straight line."""
+    """Steps the robot along a straight line.
 
-    def __init__(self, body: Body, deck: Deck) -> None:
+    Left and right then do just the same, so a `folded` robot has one wheel for each pair, at half the cost.
+    """
+
+    def __init__(self, body: Body, deck: Deck, *, folded: bool) -> None:
         self.body, self.deck = body, deck
         super().__init__()
         client = self._client
@@ -63,7 +66,7 @@ class Engine(Solver):
         # Ample sideways grip keeps the solver's sideways forces from using up the friction cone.
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
         pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
-        self._assembly = Assembly(body, deck, client)
+        self._assembly = Assembly(body.folded() if folded else body, deck, client)
         self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
 
         _, self._centre_x, self._centre_z = body.chassis
@@ -74,12 +77,14 @@ class Engine(Solver):
         self.wheels = self.feet[: len(body.axles)]
         self.still = Speeds(0.0, [0.0] * len(body.axles))
         self._fit_wheels(self._robot, axles, [axle.radius for axle in body.axles])
+        self._motors_in_one = [len(axle.sides) if folded else 1 for axle in body.axles]
         self._left_wheels = [wheels[0] for wheels in axles]
         self._joints = self._motor_joints + pivots
         self._zeros = [[0.0]] * len(self._joints)
         self._still_pivots = [[0.0]] * len(pivots)
         self._slope = math.nan
         self._moved = True
+        self._placed: Any = None  # the pose, until a step moves it
         self._just_set: tuple[Any, list[list[float]]] | None = None  # the velocity and spins, until a step
 
     def set_load(self, load: Load, slope: float, most_friction: float) -> None:
@@ -96,16 +101,15 @@ class Engine(Solver):
             self.place(self._centre_z + 10, 0.0)
             pybullet.performCollisionDetection(self._client)
             self._moved = False
-        pybullet.resetBasePositionAndOrientation(
-            self._robot, (0, 0, self.standing_height), LEVEL, self._client
-        )
+        self._placed = position, _ = (0, 0, self.standing_height), LEVEL
+        pybullet.resetBasePositionAndOrientation(self._robot, position, LEVEL, self._client)
         self._just_set = None
 
     def place(self, height: float, pitch: float) -> None:
         """Put the chassis's centre at this height over the origin, at this pitch."""
-        orientation = (0, math.sin(pitch / 2), 0, math.cos(pitch / 2))
-        pybullet.resetBasePositionAndOrientation(self._robot, (0, 0, height), orientation, self._client)
-        self._moved = True
+        self._placed = (0, 0, height), (0, math.sin(pitch / 2), 0, math.cos(pitch / 2))
+        pybullet.resetBasePositionAndOrientation(self._robot, *self._placed, self._client)
+        self._moved, self._just_set = True, None
 
     def set_speeds(self, speeds: Speeds) -> None:
         """Set the robot moving straight ahead."""
@@ -119,9 +123,8 @@ class Engine(Solver):
     def save(self) -> Snapshot:
         """Return the present state."""
         robot, client = self._robot, self._client
-        if self._just_set and not self._moved:
-            velocity, spins = self._just_set
-            return Snapshot(((0, 0, self.standing_height), LEVEL), velocity, self._zeros, spins)
+        if self._just_set and self._placed:
+            return Snapshot(self._placed, self._just_set[0], self._zeros, self._just_set[1])
         joints = pybullet.getJointStates(robot, self._joints, client)
         return Snapshot(
             pybullet.getBasePositionAndOrientation(robot, client),
@@ -172,8 +175,10 @@ class Engine(Solver):
             return True
         joints = pybullet.getJointStates(self._robot, self._left_wheels, self._client)
         return all(
-            abs(joint[3] - flywheel * pitch_acceleration) <= torque
-            for joint, flywheel, torque in zip(joints, self._assembly.flywheels, torques, strict=True)
+            abs(joint[3] - flywheel * pitch_acceleration) <= torque * motors
+            for joint, flywheel, torque, motors in zip(
+                joints, self._assembly.flywheels, torques, self._motors_in_one, strict=True
+            )
         )
 
     def _lags(self, speeds: Speeds, target: float) -> list[float]:
@@ -192,7 +197,9 @@ class Engine(Solver):
 
     def _solve(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         self._advance(seconds, [target] * len(torques), torques)
-        self._moved, self._just_set = self._moved or seconds > PROBE, None
+        self._just_set = None
+        if seconds > PROBE or self._moved:
+            self._moved, self._placed = True, None
         return self.speeds()
 
     def speeds(self) -> Speeds:

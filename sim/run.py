@@ -42,10 +42,11 @@ class Run:
     @property
     def falls_back(self) -> bool:
         """Whether the robot is past the peak of a nose dive, and cannot rebound over its rear."""
-        state, feet = self.state, self.body.feet
-        if state.level or not (state.pitch > 0 > state.speeds.pitch_rate and state.speeds.forward <= REST):
-            return False
-        return self.conditions.slope >= 0 and feet[0] + feet[-1] < 1e-9
+        state = self.state
+        peaked = (
+            not state.level and state.pitch > 0 > state.speeds.pitch_rate and state.speeds.forward <= REST
+        )
+        return peaked and not self.tilt.may_rebound()
 
     def place(self, arm: complex) -> float:
         """Return the position of a point that lies `arm` from the chassis's centre."""

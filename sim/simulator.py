@@ -13,6 +13,7 @@ from brakelab.sim.robot.state import REST
 from brakelab.sim.run import Run
 from brakelab.sim.steppers.leaps import Leaps
 from brakelab.sim.steppers.plain_steps import PlainSteps
+from brakelab.sim.steppers.strides import CAREFUL, QUICK, Care
 from brakelab.sim.trace import Trace
 from brakelab.sim.turning.journey import Stance
 from brakelab.sim.turning.pose import Pose
@@ -26,6 +27,7 @@ from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
 Outcome = Literal["safe", "crash", "tipped", "timeout"]
 TIMESTEPS = (1e-5, 0.05)
+FOLDABLE = 0.8  # of a wheel's feedback on its own load; nearer to 1, only four wheels let the solver settle
 START = Pose(0.0, 0.0, 0.0)
 NO_BRAKE = (
     "A URDF does not say how the robot brakes. Set brake.deceleration (m/s²) for a drive that ramps its "
@@ -65,6 +67,25 @@ def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
     }[outcome]
 
 
+def _brake_to_rest(drive: Drive, friction: float | None) -> Outcome:
+    """Wait out the latency, and then brake, on a floor of this `friction` if one is given."""
+    run, conditions, window = drive.run, drive.run.conditions, FIRST_LOOK
+    drive.hold(conditions.latency)
+    if friction is not None:  # only now, since a slippery climb would shorten the latency's part
+        run.floor.frictions = [friction] * len(run.body.axles)
+        run.feel_floor()
+    while not run.accident and run.time < LONGEST_STOP:
+        before = run.state.speeds.forward
+        drive.brake(0.0, min(run.time + window, LONGEST_STOP), last=True)
+        speed = run.state.speeds.forward
+        if (speed <= REST and run.state.level) or run.falls_back:
+            return run.accident or "safe"
+        if run.wall == math.inf and will_not_stop(conditions, run.time, window, before, speed):
+            break
+        window *= 2
+    return run.accident or "timeout"
+
+
 class Simulator:
     """Simulates stops. `timestep` (s) takes plain fixed steps instead of checked leaps."""
 
@@ -75,7 +96,7 @@ class Simulator:
         robot = self.world.robot
         self.body = body or (read_urdf(robot).body if robot.urdf else built_in_body(robot))
         self.deck = Deck(robot, self.body)
-        self._engine: Engine | None = None
+        self._engines: dict[bool, Engine] = {}  # by whether the robot is folded
         self._stances: dict[float, Stance] = {}
 
     @property
@@ -83,14 +104,18 @@ class Simulator:
         """The robot's outline in metres from the base link's origin: its own, or the box around its body."""
         return [(x, y) for x, y in self.world.robot.footprint or self.body.plan.corners]
 
-    def start(self, conditions: Conditions, speed: float, wall: float, *, record: bool = False) -> Drive:
+    def start(
+        self, conditions: Conditions, speed: float, wall: float, *, record: bool = False, care: Care = CAREFUL
+    ) -> Drive:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         if math.isnan(conditions.torque):
             raise WorldError(NO_BRAKE)
-        if self._engine is None:
-            self._engine = Engine(self.body, self.deck)
-        stepper = PlainSteps(self.timestep) if self.timestep else Leaps()
-        return Drive(Run(self._engine, conditions, speed, wall, record=record), stepper)
+        feedback = self.deck.load(conditions).feedback * max(conditions.frictions)
+        folded = feedback < FOLDABLE and not self.timestep
+        if folded not in self._engines:
+            self._engines[folded] = Engine(self.body, self.deck, folded=folded)
+        stepper = PlainSteps(self.timestep) if self.timestep else Leaps(care)
+        return Drive(Run(self._engines[folded], conditions, speed, wall, record=record), stepper)
 
     def stop(
         self, conditions: Conditions, speed: float, wall: float = math.inf, record: bool = False
@@ -112,22 +137,15 @@ class Simulator:
     def _stop(
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
     ) -> Stop:
-        drive = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
-        run, window = drive.run, FIRST_LOOK
-        drive.hold(conditions.latency)
-        if friction is not None:  # only now, since a slippery climb would shorten the latency's part
-            run.floor.frictions = [friction] * len(self.body.axles)
-            run.feel_floor()
-        while not run.accident and run.time < LONGEST_STOP:
-            before = run.state.speeds.forward
-            drive.brake(0.0, min(run.time + window, LONGEST_STOP), last=True)
-            speed = run.state.speeds.forward
-            if (speed <= REST and run.state.level) or run.falls_back:
-                return Stop.of(run, run.accident or "safe")
-            if wall == math.inf and will_not_stop(conditions, run.time, window, before, speed):
+        """Stop by quick strides, and again by careful ones if the robot hung near its balance."""
+        for care in (QUICK, CAREFUL):
+            drive = self.start(
+                conditions, speed * (1 + conditions.speed_error), wall, record=record, care=care
+            )
+            outcome = _brake_to_rest(drive, friction)
+            if self.timestep or not drive.run.tilt.hung:
                 break
-            window *= 2
-        return Stop.of(run, run.accident or "timeout")
+        return Stop.of(drive.run, outcome)
 
     def turning_stop(self, conditions: Conditions, speed: float, turn_rate: float) -> TurningStop:
         """Command the brake in a steady turn: at `speed` (m/s, negative in reverse) and `turn_rate` (rad/s).
@@ -178,11 +196,11 @@ class Simulator:
 
     def close(self) -> None:
         """Release the PyBullet clients. Closing twice is harmless."""
-        if self._engine:
-            self._engine.close()
+        for engine in self._engines.values():
+            engine.close()
         for stance in self._stances.values():
             stance.rig.close()
-        self._engine, self._stances = None, {}
+        self._engines, self._stances = {}, {}
 
     def __enter__(self) -> Self:
         return self

@@ -50,6 +50,7 @@ class Solver:
         self._change = partial(pybullet.changeDynamics, robot, physicsClientId=self._client)
         self._motor_joints = [wheel for wheels in groups for wheel in wheels]
         self._group_of = [number for number, wheels in enumerate(groups) for _ in wheels]
+        self._motors_in_one = [1] * len(groups)  # how many real wheels each joint stands for
         self._tyre_grips = self._plain_tyres = [1.0] * len(groups)
 
     def set_rolling_resistance(self, share: float, locked: frozenset[int] = frozenset()) -> None:
@@ -86,7 +87,7 @@ class Solver:
                 self._motor_joints,
                 pybullet.VELOCITY_CONTROL,
                 targetVelocities=[targets[group] / radii[group] for group in self._group_of],
-                forces=[torques[group] for group in self._group_of],
+                forces=[torques[group] * self._motors_in_one[group] for group in self._group_of],
                 physicsClientId=client,
             )
             self._motors = targets, torques

@@ -1,11 +1,14 @@
 """How near a robot has come to tipping over."""
 
+import cmath
 import math
+from functools import cached_property
 
 from brakelab.sim.robot.body import Body
 from brakelab.sim.solver import GRAVITY
 
 JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1 ms, however its steps round
+LONG_HANG = 2.0  # time constants of a fall; in each, an error may grow by a factor of e
 
 
 def tipping_angle(balance: float, slope: float) -> float:
@@ -19,6 +22,8 @@ class TiltGauge:
     def __init__(self, body: Body, com_height: float, slope: float) -> None:
         self._body, self._com_height, self._slope = body, com_height, math.radians(slope)
         self.hardest = self.steepest = 0.0
+        self._aloft = self._to_steepest = 0.0  # s with an axle off the floor: in all, and until `steepest`
+        self._dive = 0.0  # rad at the peak of the latest nose dive
         self._jolt = 0.0, 0.0  # m/s lost and s passed since `hardest` was last taken in a hop
 
     def note_hop(self, deceleration: float, pitch: float, seconds: float) -> None:
@@ -26,14 +31,38 @@ class TiltGauge:
         lost, lasted = self._jolt[0] + deceleration * seconds, self._jolt[1] + seconds
         if lasted >= JOLT:
             self.hardest, lost, lasted = max(self.hardest, lost / lasted), 0.0, 0.0
-        self._jolt, self.steepest = (lost, lasted), max(self.steepest, abs(pitch))
+        self._jolt, self._aloft = (lost, lasted), self._aloft + seconds
+        self._dive = max(self._dive, pitch) if pitch > 0 else 0.0
+        if abs(pitch) > self.steepest:
+            self.steepest, self._to_steepest = abs(pitch), self._aloft
 
+    @cached_property
     def tipping_angle(self) -> float:
-        """Return the pitch from which there is no way back over the farthest foot."""
+        """The pitch from which there is no way back over the farthest foot."""
         return tipping_angle(self._body.balance(self._com_height), self._slope)
+
+    def may_rebound(self) -> bool:
+        """Whether the latest dive stored the energy to carry the robot over its rearmost foot."""
+        feet, radius = self._body.feet, max(axle.radius for axle in self._body.axles)
+
+        def lift(foot: float, slope: float, lean: float) -> float:
+            """Return how far the centre of mass rises by a lean over a foot, at most up to its balance."""
+            arm, balance = cmath.polar(complex(self._com_height - radius, foot))
+            lean = min(lean, max(balance - slope, 0.0))
+            swung = math.cos(balance - slope - lean) - math.cos(balance - slope)
+            return arm * swung - radius * lean * math.sin(slope)  # a locked wheel rolls along the slope
+
+        return lift(feet[-1], self._slope, self._dive) > lift(-feet[0], -self._slope, math.pi)
+
+    @property
+    def hung(self) -> bool:
+        """Whether the robot hung near its balance for so long that a small error may have grown large."""
+        fall = math.sqrt(math.hypot(self._com_height, self._body.feet[-1]) / GRAVITY)  # s
+        went_over = self.steepest > self.tipping_angle  # and so spent as long again on the far side
+        return self._to_steepest > LONG_HANG * fall * (1 + went_over)
 
     def reading(self) -> float:
         """Return 0 to 1: half for the load that left the rear, and half for the pitch."""
         lean = (self.hardest / GRAVITY + math.sin(self._slope)) / math.cos(self._slope) * self._com_height
         unloaded = min(max(lean, 0.0) / max(self._body.feet[-1], 1e-3), 1.0)
-        return (unloaded + (self.steepest and min(self.steepest / self.tipping_angle(), 1.0))) / 2
+        return (unloaded + (self.steepest and min(self.steepest / self.tipping_angle, 1.0))) / 2

@@ -8,7 +8,7 @@ import numpy as np
 
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.state import State
+from brakelab.sim.robot.state import INSTANT, State
 from brakelab.worlds.distributions import Floats
 
 
@@ -38,12 +38,14 @@ class Trace:
         self._braked = [index for index, axle in enumerate(body.axles) if axle.braked]
         self._starts: list[float] = []
         self._pieces: list[tuple[float, float, Forecast]] = []
+        self._pitch_rates: list[float] = []  # rad/s at the start of each piece
         self._rolled: list[list[float]] = []  # m at each axle's tyres, by the start of each piece
 
     def add(self, time: float, state: State, motion: Forecast) -> None:
         """Note that `motion` holds from this time until the next one noted."""
         self._rolled.append(self._rolled_by(time, -1) if self._starts else [0.0] * len(self._radii))
         self._starts.append(time)
+        self._pitch_rates.append(state.speeds.pitch_rate)
         self._pieces.append((state.position, state.pitch, motion))
 
     def sample(self, rate: float) -> Samples:
@@ -57,11 +59,19 @@ class Trace:
             rolled.append(self._rolled_by(time, index))
         table = np.array(rows)
         speed, tyres = table[:, 2:3], table[:, 3:]
-        # A piece holds the pitch at its end.
-        pitch = np.interp(table[:, 0], self._starts, [0.0, *(piece[1] for piece in self._pieces[:-1])])
+        pitch = self._pitch_at(table[:, 0])
         spins, angles = tyres / self._radii, np.array(rolled) / self._radii
         slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
         return Samples(table[:, 0], table[:, 1], table[:, 2], pitch, spins, angles, slip, self._braked)
+
+    def _pitch_at(self, times: Floats) -> Floats:
+        """Return the pitch on a parabola through each piece, which holds the pitch at its end."""
+        starts, pitches = np.array(self._starts), np.array([0.0, *(piece[1] for piece in self._pieces[:-1])])
+        index = np.searchsorted(starts, times, side="right") - 1
+        lasts, turns = (np.diff(values, append=values[-1])[index] for values in (starts, pitches))
+        share = (times - starts[index]) / np.maximum(lasts, INSTANT)
+        at_first_rate = np.array(self._pitch_rates)[index] * lasts
+        return np.asarray(pitches[index] + (at_first_rate + (turns - at_first_rate) * share) * share)
 
     def _rolled_by(self, time: float, piece: int) -> list[float]:
         tyres, since = self._pieces[piece][2].tyres, time - self._starts[piece]

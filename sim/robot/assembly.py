@@ -38,6 +38,7 @@ class Assembly:
         # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
         half_track = max(deck.highest_centre, body.wheelbase / 2)
         self._upright = half_track**2 / 2  # the inertia of each kilogram in roll and in yaw
+        self._rolls = any(axle.track for axle in body.axles)
         links: list[Part] = []
         self.wheels: list[list[int]] = []  # by axle
         self.pivots: list[int] = []
@@ -77,18 +78,16 @@ class Assembly:
         A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
         solver swings between too much load and none. With less roll inertia it moves load in smaller steps.
         """
-        body, payload = self._body, load.payload
-        # The inertia that comes of the payload lying apart from the empty robot's centre.
-        apart = payload * (load.height - load.com_height) * (load.height - body.com_height)
-        lever, pitch = body.wheelbase / 2, body.pitch_inertia / body.mass + apart / (body.mass + payload)
-        share = MOST_FEEDBACK / max(friction * load.com_height * lever / (pitch + lever**2), MOST_FEEDBACK)
+        share = MOST_FEEDBACK / max(friction * load.feedback, MOST_FEEDBACK) if self._rolls else 1.0
         if share == self._share and load == self._load:
             return
         if share != self._share:
             self._set_chassis(share)
-        self._set_payload(load, share, apart)
+        self._set_payload(load, share)
         for pivot in self.pivots:
-            self.change(pivot, localInertiaDiagonal=((body.mass + payload) * share * self._upright, 0, 0))
+            self.change(
+                pivot, localInertiaDiagonal=((self._body.mass + load.payload) * share * self._upright, 0, 0)
+            )
         self._load, self._share = load, share
         if self.flywheels:
             self.fit_flywheels(fitted=False)
@@ -110,12 +109,12 @@ class Assembly:
         )
         self.flywheels = added if fitted else []
 
-    def _set_payload(self, load: Load, share: float, apart: float) -> None:
+    def _set_payload(self, load: Load, share: float) -> None:
         """Give each mount its mass, less the inertia that it has only by lying away from the payload."""
         upright, pitch = self._upright, self._body.pitch_inertia / self._body.mass
         for link, (mass, offset) in zip(self._mounts, self._deck.split(load), strict=True):
             spread = mass * offset**2
-            roll = mass * share * upright - spread - apart / len(self._mounts)
+            roll = mass * share * upright - spread - load.apart / len(self._mounts)
             self.change(
                 link, mass + WEIGHTLESS, localInertiaDiagonal=(roll, mass * pitch - spread, mass * upright)
             )

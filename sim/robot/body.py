@@ -74,6 +74,14 @@ class Body:
         """The mass that rolling all its wheels adds to the robot's, in kg."""
         return sum(axle.spin_mass for axle in self.axles)
 
+    def folded(self) -> "Body":
+        """Return the same robot with each mirrored pair of wheels as one, on the centre line."""
+        axles = (
+            replace(axle, track=0.0, mass=axle.mass * 2, inertia=axle.inertia * 2) if axle.track else axle
+            for axle in self.axles
+        )
+        return replace(self, axles=tuple(axles))
+
     def torque_for(self, force: float) -> float:
         """Return the torque (N·m) on each braked wheel that adds up to this force (N) at the floor."""
         return force / sum(len(axle.sides) / axle.radius for axle in self.braked)

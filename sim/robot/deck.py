@@ -15,12 +15,17 @@ class Load(NamedTuple):
     payload: float  # kg
     height: float  # of the payload's centre
     com_height: float  # of robot and payload together
+    apart: float  # kg·m² of pitch inertia that come of the payload lying apart from the empty robot's centre
+    feedback: float  # the share of its load that a sliding wheel's friction takes off it, at a friction of 1
 
     @classmethod
     def on(cls, body: Body, payload: float, height: float) -> "Load":
         """Return this payload on this body."""
-        raised = (height - body.com_height) * payload / (body.mass + payload)
-        return cls(payload, height, body.com_height + raised)
+        com_height = body.com_height + (height - body.com_height) * payload / (body.mass + payload)
+        apart = payload * (height - com_height) * (height - body.com_height)
+        pitch = body.pitch_inertia / body.mass + apart / (body.mass + payload)
+        feedback = max([com_height * abs(axle.x) / (pitch + axle.x**2) for axle in body.axles])
+        return cls(payload, height, com_height, apart, feedback)
 
 
 class Deck:
@@ -38,6 +43,7 @@ class Deck:
             self.mounts = (self._usual_height,)
         height = self._usual_height if robot.payload_height is None else quantile(robot.payload_height, 0.999)
         tallest = Load.on(body, quantile(robot.payload, 0.999), height)
+        self._latest = tallest
         self.highest_centre = max(tallest.com_height, body.com_height)  # m
         if self.highest_centre > TALLEST * body.wheelbase:
             raise WorldError(
@@ -47,8 +53,10 @@ class Deck:
 
     def load(self, conditions: Conditions) -> Load:
         """Return the payload under these conditions."""
-        height = conditions.payload_height
-        return Load.on(self._body, conditions.payload, self._usual_height if math.isnan(height) else height)
+        height = self._usual_height if math.isnan(conditions.payload_height) else conditions.payload_height
+        if (conditions.payload, height) != self._latest[:2]:
+            self._latest = Load.on(self._body, conditions.payload, height)
+        return self._latest
 
     def split(self, load: Load) -> list[tuple[float, float]]:
         """Return the kilograms on each mount, and how far that is from the payload's centre."""

@@ -9,15 +9,16 @@ from brakelab.sim.run import Run
 
 NO_SLIP, SLIGHT_SLIP = REST / 10, 10 * REST  # m/s
 MOST_DECAYS = 50  # time constants of a sliding wheel that one stride may span
+PASSING = 0.05  # share of a sliding wheel's error that counts, since it lasts only until the wheel settles
 MOST_EASING = 0.1  # share by which the torque on a stiff wheel that slides may change in one stride
 
 
 class Hindsight:
     """Keeps the engine's mean accelerations in the last stride, and their trend while that is smooth."""
 
-    def __init__(self, run: Run, effort: Effort) -> None:
+    def __init__(self, run: Run, effort: Effort, rates: Speeds) -> None:
         self._run, self._effort = run, effort
-        self.rates = self._jerks = self._trend = run.engine.still
+        self.rates, self._jerks, self._trend = rates, run.engine.still, run.engine.still
         self._lasted = 0.0  # s
         self._damped_at: list[float] = []  # the tyre speeds that set the last stride's torques
         self._settling: dict[int, Course] = {}  # the damped axles that neither grip nor are locked
@@ -26,7 +27,7 @@ class Hindsight:
         """Take in the stride that led to the present state."""
         if self._lasted:
             apart = (self._lasted + seconds) / 2
-            smooth = self.change(rates.after(self._jerks, -apart)) < self.change(rates) / 2
+            smooth = self._gap(rates, self._jerks, apart) < self._gap(rates, self._jerks, 0.0) / 2
             self._jerks = rates.rates_since(self.rates, apart)
             self._trend = self._jerks if smooth else self._run.engine.still
         self.rates, self._lasted, self._damped_at = rates, seconds, mean_speeds.tyres
@@ -51,36 +52,60 @@ class Hindsight:
         """Return the rad/s² to expect this many seconds from now."""
         return self.rates.pitch_rate + self._trend.pitch_rate * (self._lasted / 2 + seconds)
 
+    def extra_travel(self, rate: float, seconds: float) -> float:
+        """Return the metres that a stride at this mean acceleration covers beyond a steady one."""
+        return self._extra(self._trend.forward, rate - self.rates.forward, seconds)
+
+    def extra_turn(self, rate: float, seconds: float) -> float:
+        """Return the same for the pitch, in radians."""
+        return self._extra(self._trend.pitch_rate, rate - self.rates.pitch_rate, seconds)
+
+    def _extra(self, trend: float, change: float, seconds: float) -> float:
+        _, borne_out, _ = sorted((0.0, trend, 2 * change / (self._lasted + seconds)))
+        return -borne_out * seconds**3 / 12
+
     def mean_speeds(self, seconds: float) -> Speeds:
-        """Return the mean speeds to expect in a stride of this length."""
-        rates = self.rates.after(self._trend, self._lasted / 2 + seconds / 3)
-        speeds = self._run.state.speeds.after(rates, seconds / 2)
+        """Return the mean speeds to expect in a stride of this length, as far as they set its torques."""
+        speeds = self._run.state.speeds.after(self.rates, seconds / 2)
+        if self._effort.varies:
+            speeds = speeds.after(self._trend, (self._lasted / 2 + seconds / 3) * seconds / 2)
         for axle, course in self._settling.items():
             mean = course.travel(seconds) / seconds
             speeds.tyres[axle] = mean if mean * course.speed > 0 else 0.0
         return speeds
 
-    def change(self, rates: Speeds) -> float:
-        """Return how far these rates are from the last stride's, as an acceleration of the whole robot."""
+    def surprise(self, rates: Speeds, seconds: float) -> float:
+        """Return the m/s² by which a stride's rates miss the trend."""
+        return self._gap(rates, self._trend, (self._lasted + seconds) / 2)
+
+    def _gap(self, rates: Speeds, jerks: Speeds, seconds: float) -> float:
+        """Return how far these rates are from the last stride's after `seconds`, for the whole robot."""
         run, last = self._run, self.rates
-        change = abs(rates.forward - last.forward) + abs(rates.rise - last.rise)
-        for axle, new, old in zip(run.body.axles, rates.tyres, last.tyres, strict=True):
-            change += axle.spin_mass / run.mass * abs(new - old)
-        return change + run.body.height / 2 * abs(rates.pitch_rate - last.pitch_rate)
+        gap = abs(rates.forward - last.forward - jerks.forward * seconds)
+        gap += abs(rates.rise - last.rise - jerks.rise * seconds)
+        for number, axle in enumerate(run.body.axles):
+            miss = rates.tyres[number] - last.tyres[number] - jerks.tyres[number] * seconds
+            gap += axle.spin_mass / run.mass * abs(miss)
+        return gap + run.body.height / 2 * abs(
+            rates.pitch_rate - last.pitch_rate - jerks.pitch_rate * seconds
+        )
 
     def damping_error(self, end: State, seconds: float) -> float:
         """Return the m/s by which a stride is off, because its wheels were damped at the wrong speeds."""
         run, law, error = self._run, self._effort.law, 0.0
         if not self._effort.varies:
             return error
-        rates = self.rates.after(self._trend, (self._lasted + seconds) / 2)
-        expected = run.state.speeds.after(rates, seconds).tyres
-        for number, course in self._settling.items():
-            expected[number] = course.speed_at(seconds)
-        grips = gripping(run, end.speeds, end.pitch)
-        for axle, tyre, foreseen, grip in zip(run.body.axles, end.speeds.tyres, expected, grips, strict=True):
+        apart, start = (self._lasted + seconds) / 2, run.state.speeds.tyres
+        for number, grip in enumerate(gripping(run, end.speeds, end.pitch)):
+            axle, tyre, settling = (
+                run.body.axles[number],
+                end.speeds.tyres[number],
+                self._settling.get(number),
+            )
+            rate = self.rates.tyres[number] + self._trend.tyres[number] * apart
+            foreseen = settling.speed_at(seconds) if settling else start[number] + rate * seconds
             decays = axle.braked * law.damping(abs(tyre) / axle.radius) / axle.inertia * seconds / 2
             # A wheel that slides keeps the error to itself, so it is no more than the wheel's own momentum.
-            weight = decays if abs(tyre - grip) < SLIGHT_SLIP else min(decays, 1.0)
+            weight = decays if abs(tyre - grip) < SLIGHT_SLIP else min(decays, 1.0) * PASSING
             error += abs(tyre - foreseen) * weight * axle.spin_mass / run.mass
         return error

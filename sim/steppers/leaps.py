@@ -14,7 +14,7 @@ from brakelab.sim.run import Run
 from brakelab.sim.solver import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.steppers.breakaway import Ties
 from brakelab.sim.steppers.steady_leap import steady_leap
-from brakelab.sim.steppers.strides import Strider
+from brakelab.sim.steppers.strides import Care, Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.trends import fades_between, forecast_from, grown, tied_to
 from brakelab.worlds import WorldError
@@ -32,6 +32,9 @@ class Leaps(Stepper):
 
     longest_step, may_cruise = math.inf, True
 
+    def __init__(self, care: Care) -> None:
+        self._care = care
+
     def advance(self, run: Run, effort: Effort, until: float) -> None:
         """Leap from event to event."""
         state, leaper, strider, stalls = run.state, None, None, 0
@@ -39,7 +42,7 @@ class Leaps(Stepper):
             if not effort.goes_on(run, until):
                 return
             if not state.level or stalls > MOST_STALLS:
-                strider = strider or Strider(run, effort)
+                strider = strider or Strider(run, effort, self._care, run.engine.still)
                 strider.stride(until)
                 leaper, stalls = None, 0
                 continue
@@ -48,6 +51,7 @@ class Leaps(Stepper):
                 onset, leaper = effort.probe(run, state.speeds), None
                 if lifts(onset):
                     state.level = pass_sudden_lock(run, effort, until, onset)
+                    strider = None if state.level else Strider(run, effort, self._care, onset)
                     continue
                 if leap := steady_leap(run, effort, state.speeds, onset, until):
                     run.move(*leap)

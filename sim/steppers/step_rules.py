@@ -13,6 +13,8 @@ MOST_BLOWS = 8  # in a row; then time must pass, even if the solver has not sett
 
 def time_to_event(run: Run) -> float:
     """Return the seconds until a wheel meets other floor or the hull the wall, at present speeds."""
+    if run.wall == math.inf and not run.floor.patched:
+        return math.inf
     pitch, speeds = run.state.pitch, run.state.speeds
     spans = [(run.engine.corner(pitch), -math.inf, run.wall)]
     for wheel in run.engine.wheels if run.floor.patched else ():
@@ -52,6 +54,6 @@ def follow_step(run: Run, effort: Effort, rates: Speeds, seconds: float, after: 
         run.move(motion, seconds)
         state.blows = state.blows + 1 if seconds <= IMPACT else 0
         run.tilt.note_hop(-rates.forward, state.pitch, seconds)
-        if run.tilt.steepest > run.tilt.tipping_angle():
+        if run.tilt.steepest > run.tilt.tipping_angle:
             run.accident = run.accident or "tipped"
     state.speeds.rise, state.speeds.pitch_rate = after.rise, after.pitch_rate

@@ -98,6 +98,21 @@ def test_a_tall_robot_tips_over_only_when_fast():
     assert rocked.outcome == "safe" and rocked.trace.sample(200).pitch.max() > 0.005
 
 
+@pytest.mark.parametrize(
+    ("height", "slope", "speed", "outcome"),
+    [(0.5, -8, 0.4, "safe"), (0.5, -8, 0.6, "tipped"), (0.45, -13, 0.33, "tipped")],
+)
+def test_a_robot_that_dives_on_a_climb_may_rebound_over_its_rear(height, slope, speed, outcome):
+    keys = {"robot__wheelbase": 0.3, "brake__torque": 50.0, "floor__friction": 1}
+    keys |= {"robot__com_height": height, "floor__slope": slope}
+    with Simulator(world(**keys)) as simulator:  # a stream of commands follows all the rocking
+        motors = simulator.start(typical(simulator.world), speed, math.inf)
+        motors.advance(3)
+    found = stop(keys, speed)
+    assert found.outcome == (motors.run.accident or "safe") == outcome
+    assert found.distance == pytest.approx(motors.run.reach, abs=0.0003)
+
+
 def top_speed_stop(name, timestep):
     with Simulator(WORLDS / name, timestep) as simulator:
         case = simulator.world

@@ -1,5 +1,7 @@
 """Leaps, strides and plain steps against each other, and the rules that end a step."""
 
+import math
+
 import numpy as np
 import pytest
 from physics import (
@@ -12,7 +14,13 @@ from physics import (
     stepped_case,
     stop,
     tolerance,
+    world,
 )
+
+from brakelab.sim import Simulator
+from brakelab.sim.bullet import pybullet
+from brakelab.sim.steppers.strides import QUICK
+from brakelab.worlds import typical
 
 
 @pytest.mark.parametrize("kind", STEPPED_KINDS)
@@ -53,6 +61,29 @@ def test_long_strides_follow_a_dive(seed):
     ]
     assert np.abs(pitches[1]).max() > 0.01
     assert pitches[0] == pytest.approx(pitches[1], abs=0.002)
+
+
+@pytest.mark.parametrize("seed", [57, 92])
+def test_a_robot_that_hangs_near_its_balance_keeps_the_tolerance(seed):
+    keys, speed = dive_case(seed)
+    coarse, fine = (stop(keys, speed, timestep=timestep).distance for timestep in (2e-4, 1e-4))
+    # Plain steps err in proportion to their length.
+    assert stop(keys, speed).distance == pytest.approx(2 * fine - coarse, abs=tolerance(fine) / 10)
+
+
+def test_a_dive_takes_few_engine_steps(monkeypatch):
+    steps, step = [], pybullet.stepSimulation
+    monkeypatch.setattr(pybullet, "stepSimulation", lambda client: steps.append(step(client)))
+    assert stop({"robot__com_height": 0.35, "brake__torque": 20.0}, 0.9).tilt > 0.55
+    assert len(steps) < 40
+
+
+def test_rocking_dies_away():
+    keys = {"robot__com_height": 0.57, "robot__wheelbase": 0.38, "brake__torque": 56.0, "floor__slope": -4}
+    with Simulator(world(**keys)) as simulator:
+        motors = simulator.start(typical(simulator.world), 0.45, math.inf, care=QUICK)
+        motors.advance(4)
+        assert motors.run.tilt.steepest > 0.02 and motors.parked and motors.run.state.level
 
 
 @pytest.mark.parametrize(
