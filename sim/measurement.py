@@ -149,9 +149,11 @@ class Measurement:
             **self._evidence(count),
         }
         # A stop and a wall can round to the same reading although the stop is the longer.
-        timing, step = world.evidence.timing if world.evidence else 0.0, world.sensor.quantisation
-        if timing or step:
-            columns["distance_upper"] = distance + np.abs(speeds) * timing + step
+        timing, doubt = (world.evidence.timing, world.evidence.doubt) if world.evidence else (0.0, 0.0)
+        if timing or doubt or world.sensor.quantisation:
+            columns["distance_upper"] = distance + np.abs(speeds) * timing + doubt + world.sensor.quantisation
+        if doubt and self.plan.turns:
+            columns["timing_uncertainty"] = np.full(count, timing)
         crossings = []
         if self.cross_patches:
             shares = draws.shares(self.seed, "measure", "crossing", trials).tolist()

@@ -177,8 +177,9 @@ class Evidence(Section):
         min_length=2, max_length=2
     )
     source: Literal["pose", "wheels"] = "pose"
-    # By how much the real brake commands may have come earlier.
+    # By how much the real brake commands may have come earlier, and the stops may be longer besides.
     timing: Annotated[float, "s"] = Field(default=0.0, ge=0, le=60)
+    doubt: Annotated[float, "m"] = Field(default=0.0, ge=0, le=10_000)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

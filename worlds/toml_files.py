@@ -61,7 +61,7 @@ def to_toml(world: World, folder: Path | None = None) -> str:
     """Return a world with every key and its unit. A URDF within `folder` is named relative to it."""
     import tomlkit
 
-    data, urdf = world.to_dict(), Path(world.robot.urdf or "")
+    data, urdf = _editable(world), Path(world.robot.urdf or "")
     if folder and urdf.is_relative_to(folder.resolve()):
         data["robot"]["urdf"] = urdf.relative_to(folder.resolve()).as_posix()
 
@@ -79,6 +79,11 @@ def to_toml(world: World, folder: Path | None = None) -> str:
             else:
                 item = tomlkit.item(value)
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
+        if prefix == "brake." and "torque" not in keys and world.brake.torque is not None:
+            # Written as a key, it would limit a ramp that is added later.
+            written.add(
+                tomlkit.comment(f"torque is {world.brake.torque} N m, or unlimited with a deceleration")
+            )
         return written
 
     return tomlkit.dumps(table(data, ""))

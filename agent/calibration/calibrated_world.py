@@ -16,6 +16,7 @@ from brakelab.agent.calibration.value_search import LIMITS
 from brakelab.learning import InputError, Stops, read_stops
 from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.stops.turning_columns import TurningStops, is_straight
+from brakelab.learning.sweeps.rounding import round_up
 from brakelab.sim import Simulator
 from brakelab.worlds import World, WorldLike, draws, load_world, to_toml
 from brakelab.worlds.distributions import Floats, quantile
@@ -153,10 +154,7 @@ def _check(speed: Floats, distance: Floats) -> None:
 def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
     """Return the keys that record the real stops. Only straight ones count toward a proof."""
     every, evidence, speed = stops.turning, stops.evidence, stops.speed
-    moving, count = speed > 0, evidence.count if stops.straight else 1
-    timings = (stops.distance_upper - stops.distance)[moving] / speed[moving]
-    if every:
-        timings = np.append(timings, every.timing)
+    count = evidence.count if stops.straight else 1
     if every and not straight:
         evidence, ahead = every.evidence, every.speed[every.ended & (every.speed > 0)]
         speed = ahead if len(ahead) else speed
@@ -169,9 +167,28 @@ def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
             "real_stops": count,
             "speed_range": [low, high],
             "source": "wheels" if whole.wheels_only else "pose",
-            "timing": float(np.nanmax(timings)),
+            **_longer_reading(stops),
         },
     }
+
+
+def _longer_reading(stops: Stops) -> dict[str, float]:
+    """Return the `timing` (s) and `doubt` (m) that cover each stop's longer reading, and add the least."""
+    from scipy.optimize import linprog
+
+    speed, longer, least = stops.speed, stops.distance_upper - stops.distance, 0.0
+    if every := stops.turning:
+        every = every.where(every.ended)
+        speed = np.append(speed, abs(every.speed))
+        longer = np.append(longer, abs(every.speed) * every.timing + every.doubt)
+        least = float(every.timing[~every.straight].max(initial=0.0))  # only a time covers a heading
+    # Of stops that are no slower than another, only one with a longer reading can matter.
+    order = np.lexsort([-longer, speed])
+    order = order[longer[order] > np.append(-np.inf, np.maximum.accumulate(longer[order])[:-1])]
+    terms = np.column_stack([speed, np.ones(len(speed))])
+    line = linprog(terms.mean(axis=0), -terms[order], -longer[order], bounds=[(least, None), (0, None)]).x
+    timing, doubt = map(round_up, np.round(np.asarray(line), 6).tolist())
+    return {"timing": timing, "doubt": doubt}
 
 
 def _unrepeated(turning: TurningMisses | None) -> list[str]:

@@ -9,6 +9,7 @@ from brakelab.learning.errors import InputError
 from brakelab.learning.given.condition import Values
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of
+from brakelab.learning.sweeps.rounding import round_down
 from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 LONGEST_REACTION = 60.0  # s
@@ -97,17 +98,6 @@ def _for_a_real_robot(model: Model, risk: float, given: Values | None) -> Limits
         if simulated
         else "this model is of format 1, which does not record whether its stops were real. Fit them again."
     )
-
-
-def round_up(value: float) -> float:
-    """Round up to a thousandth."""
-    return -round_down(-value) + 0.0
-
-
-def round_down(value: float) -> float:
-    """Round down to a thousandth, leaving alone a number that already is one."""
-    nearest = round(value, 3)
-    return nearest if nearest <= value else round(nearest - 0.001, 3)
 
 
 def _evidence(model: Model) -> str:

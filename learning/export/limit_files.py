@@ -7,11 +7,12 @@ import textwrap
 import pyarrow as pa
 import yaml
 
-from brakelab.learning.export.clearance import Clearance, round_up
+from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.merging import OwnParameters
 from brakelab.learning.export.nav2 import Nav2Zones, nav2_zones
 from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.saving.whole_files import PathLike, write_text
+from brakelab.learning.sweeps.rounding import round_up
 from brakelab.learning.tables.dataset_format import write_table
 
 FEWEST_ROWS = 20
@@ -57,9 +58,12 @@ def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = N
     )
     if own:
         return zones, f"{comment}\n{own.with_zones(zones, clearance.reaction_time)}"
-    return zones, comment + yaml.safe_dump(
-        zones.parameters(clearance.reaction_time), sort_keys=False, width=math.inf
+    nodes = zones.parameters(clearance.reaction_time)
+    blocks = (  # the smoother's lists stand on one line each, as in Nav2's own files
+        yaml.safe_dump({name: keys}, sort_keys=False, width=math.inf, default_flow_style=style)
+        for (name, keys), style in zip(nodes.items(), (False, None), strict=True)
     )
+    return zones, comment + "".join(blocks)
 
 
 def export_nav2(

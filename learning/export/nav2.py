@@ -12,15 +12,17 @@ from typing import Any
 from brakelab.learning.bound.limits import NOT_PROVEN
 from brakelab.learning.defaults import SCAN_TOPIC
 from brakelab.learning.errors import InputError
-from brakelab.learning.export.clearance import Clearance, round_up
+from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
 from brakelab.learning.export.slowing import Slowing
-from brakelab.learning.export.straight_zones import rectangle, straight_zones
+from brakelab.learning.export.straight_zones import UNMEASURED, rectangle, straight_zones
 from brakelab.learning.export.turning_zones import turning_zones
+from brakelab.learning.sweeps.rounding import round_up
 from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
 
 POLYGON = "BrakelabStop"
 EVERYWHERE = 1000.0  # m: past every sensor's range
+NAV2_REVERSE, NAV2_TURN_RATE = 0.5, 2.5  # m/s and rad/s: the smoother's defaults
 SHORTEST_TIMEOUT = 0.01  # s: the monitor reads a timeout of zero as none
 
 
@@ -58,8 +60,22 @@ class Nav2Zones:
             **{zone.name: _parameters(zone) for zone in zones},
         }
 
+    def smoother(self) -> dict[str, list[float]]:
+        """Return the limits that the zones rely on, as parameters of the velocity smoother."""
+        low, high = min(zone.speeds[0] for zone in self.bands), max(zone.speeds[1] for zone in self.bands)
+        sharpest = max(zone.turn_rates[1] for zone in self.bands)
+        if self.bands[-1].name == UNMEASURED:  # so nothing speaks for more than Nav2's own limits
+            low, sharpest = max(low, -NAV2_REVERSE), min(sharpest, NAV2_TURN_RATE)
+        (ramp, turn_ramp), sideways = self.robot.ramps, self.robot.holonomic
+        limits = {
+            "max_velocity": [high, high * sideways, sharpest],
+            "min_velocity": [low, -high * sideways, -sharpest],
+            "max_decel": [-ramp, -ramp * sideways, -round(turn_ramp, 6)],
+        }
+        return {key: [value + 0.0 for value in values] for key, values in limits.items()}
+
     def parameters(self, reaction_time: float) -> dict[str, Any]:
-        """Return the contents of a parameter file for the node `collision_monitor`."""
+        """Return the contents of a parameter file for `collision_monitor` and `velocity_smoother`."""
         topics = enumerate(self.robot.topics or [SCAN_TOPIC], start=1)
         sources = {f"scan_{number}".removesuffix("_1"): scan_source(topic) for number, topic in topics}
         node = {
@@ -68,7 +84,8 @@ class Nav2Zones:
             **sources,
         }
         return {
-            "collision_monitor": {"ros__parameters": node | {"polygons": [POLYGON], POLYGON: self.polygon()}}
+            "collision_monitor": {"ros__parameters": node | {"polygons": [POLYGON], POLYGON: self.polygon()}},
+            "velocity_smoother": {"ros__parameters": self.smoother()},
         }
 
 
@@ -108,7 +125,7 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
 
 
 def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]:
-    """Return the contents of a parameter file for the node `collision_monitor`."""
+    """Return the contents of a parameter file for `collision_monitor` and `velocity_smoother`."""
     return nav2_zones(clearance, robot).parameters(clearance.reaction_time)
 
 

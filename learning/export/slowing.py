@@ -71,13 +71,15 @@ class Slowing:
         ahead = Response.of(speeds, np.array([limits.distance(speed) for speed in speeds.tolist()]))
         if areas is None:
             return cls(*robot.ramps, ahead)
-        forward = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
-        ahead = Response.of(*forward) if len(forward[0]) > 3 else ahead
-        speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
-        if (braked := distances[-1] - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else too unsure
-            ahead = Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
         spins = _extents(areas, [(0.0, turn) for turn in areas.turn_rates if turn > 0], 2)
         around, radius = Response.of(*spins) if len(spins[0]) > 1 else None, robot.footprint.radius
+        speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
+        real = areas.evidence.calibrated or not areas.evidence.simulated
+        doubt = _doubt(speeds[1:], distances[1:], around.delay) if real and around else 0.0
+        ahead = Response.of(speeds, (distances - doubt).clip(0)) if len(speeds) > 3 else ahead
+        speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
+        if (braked := distances[-1] - doubt - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else unsure
+            ahead = Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
         if around and around.braking * radius > SCRUBS * ahead.braking:
             # Tyres that scrub end a spin quickly, but hinder a robot that steers.
             around = Response(around.delay, ahead.braking / (SCRUB_ARM * radius))
@@ -104,9 +106,11 @@ class Slowing:
         if self.load <= 1 and delay <= LONG_DELAY:
             return f"The brake beats that ramp, so the robot trails only by its delay, of {delay:.2f} s."
         share = min(1 / self.load, SLIGHT / (delay * self.ramp) if delay > LONG_DELAY else 1)
+        slow = f"The longest stops look like a delay of {delay:.2f} s"
+        cause = "The brake does not keep up with that ramp" if self.load > 1 else slow
         return (
-            f"The brake does not keep up with that ramp, so the zones allow for a robot that is faster than "
-            f"its command. A max_decel of {_two_digits(self.ramp * share):g} m/s², with "
+            f"{cause}, so the zones allow for a robot that is faster than its command. "
+            f"A max_decel of {_two_digits(self.ramp * share):g} m/s², with "
             f"{_two_digits(self.turn_ramp * share):g} rad/s² for turns, would remove that allowance."
         )
 
@@ -122,6 +126,19 @@ def _extents(areas: SweptAreas, commands: list[tuple[float, float]], axis: int) 
     found = ((abs(sum(command)), areas.extent(*command)) for command in commands)
     sizes, extents = np.transpose([(0, 0), *((size, far[axis]) for size, far in found if far is not None)])
     return sizes, extents
+
+
+def _doubt(speeds: Floats, distances: Floats, delay: float) -> float:
+    """Return the part (m) that all stops share, if the robot is no quicker than a spin's `delay` (s) shows.
+
+    It comes from the noise of a real pose, and would pass for a long delay.
+    """
+    from scipy.optimize import nnls
+
+    if len(speeds) < 4:
+        return 0.0
+    terms = np.vander(speeds, 3, increasing=True) / distances[:, None]
+    return float(min(nnls(terms, 1 - delay * speeds / distances)[0][0], distances.min()))
 
 
 def _two_digits(value: float) -> float:

@@ -4,12 +4,14 @@ import math
 from collections.abc import Iterator
 from itertools import pairwise
 
-from brakelab.learning.export.clearance import Clearance, round_down, round_up
+from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.sweeps.command_grid import STEERING
+from brakelab.learning.sweeps.rounding import round_down, round_up
 
 BANDS = 10
+UNMEASURED = "unmeasured_direction"
 ASKEW = 0.1  # rad of sideways heading that still count as driving straight
 
 
@@ -35,7 +37,7 @@ def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> 
         sharpest = max(
             (each for each in areas.turn_rates if areas.allows(speeds, (-each, each))), default=0.0
         )
-    yield Zone("unmeasured_direction", (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
+    yield Zone(UNMEASURED, (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
 
 
 def rectangle(front: float, back: float, left: float, right: float) -> list[list[float]]:

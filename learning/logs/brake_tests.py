@@ -1,30 +1,24 @@
 """Find the brake tests in one log, and measure each or say why it is none."""
 
 from dataclasses import dataclass, replace
-from math import copysign, hypot, log10
+from math import copysign, hypot
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs import flaws
-from brakelab.learning.logs.change_points import BLUR, Start, fit_start
 from brakelab.learning.logs.findings import LoggedStop, NoTestError, Rejection
 from brakelab.learning.logs.instruments import Sensors
 from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
 from brakelab.learning.logs.slips import Slip
-from brakelab.learning.logs.tracks import LEAD, RIPPLE, STILL
+from brakelab.learning.logs.starts import beginning
+from brakelab.learning.logs.tracks import EXACT, LEAD, STILL
 from brakelab.learning.logs.turns import straight_way
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, SLOWEST, Log
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
 FASTEST = 100.0  # m/s
 LONGEST_STOP = 60.0  # s
-EXACT = 1e-4  # m: a pose with less noise shows its speed without a fit
-PERHAPS, LIKELY, SURELY = 0.1, 0.5, 0.98  # chances that braking began before the command
-HARDLY = (
-    0.03  # of the chance that puts a stop in doubt: from here to ten times this, the hidden delay sets in
-)
-HIDDEN_DELAY = 0.2  # s that are allowed from a cause that was not recorded to the braking
 UNSEEN = "the wheels skid in this log, and no correction saw where this stop ended: drive on after each"
 UNSURE = "something else begins stops in this log, and the noise hides whether it began this one"
 
@@ -66,7 +60,6 @@ class _Trial:
 
     def __post_init__(self) -> None:
         self.log, self.track = self.sensors.log, self.sensors.track
-        self._known = self.onset.moment if self.log.messages else self.onset.earliest  # no zero came sooner
         self.turning = False  # then the track is unrolled, and its speed is a `pace` that counts the turn in
         self.slip = Slip()
         self.in_doubt = False  # braking may have begun before the command
@@ -181,9 +174,9 @@ class _Trial:
         rolled = track.distance(onset.moment, arrival, place)
         skidding = 2 * slip.distance / pace  # s, at a steady deceleration
         flaws.refuse_alarm(self.log, onset, track.interval)
-        start = self._fit_start(pace, arrival, rolled)
-        earliest = self._earliest(start, pace, rolled)
-        share, stretch = self._surest_speed(start, pace)
+        began = beginning(sensors, track, onset, arrival, pace, rolled, slip.distance)
+        earliest, share, stretch = began.earliest, began.speed / pace, began.stretch
+        self.in_doubt = began.in_doubt
         flaws.refuse_followed_ramp(track, onset, arrival, pace, skidding)
         if self.turning and sensors.unrolled:
             way, longer = (
@@ -218,48 +211,6 @@ class _Trial:
             else "wheels",
             way=way,
         )
-
-    def _fit_start(self, pace: float, arrival: float, rolled: float) -> Start:
-        track, known = self.track, self._known
-        slack, latest = self.onset.moment - known, -BLUR / 3
-        # A table's zero may have come later than midway between two rows, and noise blurs the braking.
-        by_fine_speed = track.readings is not None and slack < BLUR and track.reading_noise(known) > EXACT
-        if track.noise > EXACT or by_fine_speed:
-            latest = slack + BLUR / 2
-        return fit_start(track, known, arrival, pace, rolled + pace * slack, latest)
-
-    def _earliest(self, start: Start, pace: float, rolled: float) -> float:
-        """Return the earliest time (s) at which the stop may have begun, or refuse one that began early."""
-        track, known = self.track, self._known
-        by_speed = track.readings is not None
-        if by_speed and track.approach(self.onset.earliest)[1] > RIPPLE / 4:  # so it was not braking
-            start = replace(start, early=0.0, clearly_early=0.0)
-        settled = track.noise > EXACT and start.steady > LIKELY and start.earliest > known
-        witnesses = () if settled else filter(None, (track, self.sensors.wheels))
-        braking = pace**2 / (2 * max(rolled + self.slip.distance, track.tolerance))
-        if start.clearly_early > SURELY or any(each.is_slowing(known, braking) for each in witnesses):
-            raise NoTestError(flaws.ALREADY_SLOWING)
-        # A speed's steps and lag make more false alarms than a pose's noise.
-        doubt = start.early / (LIKELY if by_speed else PERHAPS)
-        self.in_doubt = doubt > 1
-        if doubt < HARDLY:
-            return self.onset.earliest
-        hidden = HIDDEN_DELAY * min(log10(doubt / HARDLY), 1)
-        return min(self.onset.earliest, start.earliest - hidden)
-
-    def _surest_speed(self, start: Start, pace: float) -> tuple[float, float]:
-        """Return factors for the speed and for the longer reading, where noise leaves the speed in doubt."""
-        track = self.track
-        if track.readings is not None:
-            speed, slowest = pace, track.slowest(self.onset.earliest)
-        elif track.noise > EXACT:
-            speed, slowest = min(pace + track.speed_noise, start.speed), start.slowest
-        else:
-            return 1.0, 1.0
-        if slowest < speed / 2:
-            raise NoTestError("the log is too noisy to show the speed: drive steadily for longer, or faster")
-        # Had the slowest speed made this stop, the one that is reported would need so much more.
-        return speed / pace, max(speed / slowest, 1.0) ** 2
 
     def _wheel_distance(self, end: float, by_pose: float, speed: float) -> float:
         """Return how far the wheels rolled (m) as a check on the pose, or 0 where there is no such check."""

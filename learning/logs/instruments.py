@@ -8,7 +8,7 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.slips import Localiser, Slip
-from brakelab.learning.logs.tracks import LEAD, SETTLE, Track
+from brakelab.learning.logs.tracks import EXACT, LEAD, SETTLE, Track
 from brakelab.learning.logs.turns import Unrolled, Way
 from brakelab.learning.recordings.signals import Log
 
@@ -36,6 +36,22 @@ class Sensors:
         self.asked, self.turned = (
             rate and Track.from_wheels(rate) for rate in (log.turn_command, log.turn_rate)
         )
+
+    def finer_than(self, track: Track) -> Track | None:
+        """Return the odometry as a track of the same kind as one of the pose, if it is much less noisy."""
+        if not (self.log.pose and self.log.odometry) or track.noise <= EXACT:
+            return None
+        odometry = self._odometry if track is self.track else self._unrolled_odometry
+        return odometry if odometry and odometry.noise < track.noise / 2 else None
+
+    @cached_property
+    def _odometry(self) -> Track | None:
+        return Track.from_pose(self.log.odometry) if self.log.odometry else None
+
+    @cached_property
+    def _unrolled_odometry(self) -> Track | None:
+        place, heading = self.log.odometry, self.log.odometry_heading
+        return Unrolled(place, heading).track if place and heading else None
 
     def turns(self, onset: Onset, until: float) -> bool:
         """Say whether a stop that is over by some time must be measured as a turn."""

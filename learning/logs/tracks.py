@@ -16,6 +16,8 @@ GRAVITY = 9.81  # m/s²: wheels that slow faster than this have lost the floor
 SPANS = (0.04, 0.07, 0.1, 0.15, 0.2, 0.3)  # s over which speeds are compared
 SURE = 5.5  # standard deviations that noise does not reach, however many spans are tried
 RIPPLE = 0.4  # m/s²: the most that a cruising robot's speed is taken to waver
+EXACT = 1e-4  # m: a pose with less noise shows its speed without a fit
+CHORD = 20  # standard deviations of a point: noise lengthens such a chord by a quarter of a percent
 CHORDS = 4  # enough to follow a bend, and too few to add up the noise of a pose
 
 
@@ -222,7 +224,9 @@ class Track:
 
     def distance(self, start: float, arrival: float, place: Floats) -> float:
         """Return the length (m) of the way from a moment to the place of rest."""
-        corners = self.at(np.linspace(start, max(start, (start + arrival) / 2), CHORDS))
+        straight = float(np.linalg.norm(place - self.at(np.array([start]))[0]))
+        count = int(np.clip(straight / (CHORD * self.noise + 1e-9), 1, CHORDS))
+        corners = self.at(np.linspace(start, max(start, (start + arrival) / 2), count))
         return float(np.linalg.norm(np.diff([*corners, place], axis=0), axis=1).sum())
 
     def drift(self, start: float, end: float) -> float:

@@ -11,12 +11,11 @@ from numpy.typing import NDArray
 
 from brakelab.learning.arrays import Floats
 from brakelab.learning.logs.slips import Slip
-from brakelab.learning.logs.tracks import LEAD, Track
+from brakelab.learning.logs.tracks import CHORD, LEAD, Track
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
 FLIP = 0.5  # rad: more than a heading's noise
 MOST_CHORDS = 32
-CHORD = 20  # standard deviations of a point: noise lengthens such a chord by a quarter of a percent
 
 
 @dataclass(frozen=True)

@@ -220,6 +220,7 @@ def _assemble(name: str, source: _Source, roles: Roles, *, pose_chosen: bool) ->
         messages=True,
         start=source.origin + zero,
         odometry=rolled and replace(rolled, values=rolled.values[:, :3]),
+        odometry_heading=rolled and replace(rolled, values=rolled.values[:, 3]),
         corrections=corrections,
         heading=facing and replace(facing, values=facing.values[:, 3]),
         turn_rate=signal(speed, speed.twists[:, 1]) if speed else None,

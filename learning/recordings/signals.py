@@ -105,6 +105,7 @@ class Log:
     messages: bool = False
     start: float = 0.0  # s: the file's own time at time zero of the signals
     odometry: Signal | None = None  # m: where the wheels put the robot
+    odometry_heading: Signal | None = None  # rad
     corrections: Corrections | None = None  # of the odometry
     heading: Signal | None = None  # rad, to the left: of the pose, or else of the odometry
     turn_rate: Signal | None = None  # rad/s

@@ -26,14 +26,16 @@ class TurningStops:
 
     `poses` has the shape (stops, 4, 3): x, y and heading at three places on the way and at rest, in the frame
     at the brake command. They are NaN where not known, and all NaN for a stop that never ended, leaned
-    over or was not held. `timing` is how much earlier (s) each command may have come. `rows` are the
-    stops' places in their table. `real_turn_rate` is the sharpest real turn behind a calibrated world.
+    over or was not held. `timing` is how much earlier (s) each command may have come, and `doubt` how much
+    longer (m) the stop may be besides. `rows` are the stops' places in their table. `real_turn_rate` is
+    the sharpest real turn behind a calibrated world.
     """
 
     speed: Floats
     turn_rate: Floats
     poses: Floats
     timing: Floats
+    doubt: Floats
     rows: Integers
     evidence: Evidence
     real_turn_rate: float = np.inf
@@ -58,7 +60,7 @@ class TurningStops:
 
     def where(self, chosen: Mask) -> "TurningStops":
         """Return some of the stops."""
-        parts = ("speed", "turn_rate", "poses", "timing", "rows")
+        parts = ("speed", "turn_rate", "poses", "timing", "doubt", "rows")
         return replace(self, **{name: getattr(self, name)[chosen] for name in parts})
 
 
@@ -106,23 +108,29 @@ def read_turning(
     if tilt := table.named("tilt"):
         poses[table.numbers(tilt) > LEANING] = np.nan
     sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
+    timing, doubt = _doubts(table, abs(speed), upper - np.where(endless, np.nan, distance))
     return TurningStops(
         speed[rows],
         turn_rate[rows],
         poses[rows],
-        _timing(table, abs(speed), upper - np.where(endless, np.nan, distance))[rows],
+        timing[rows],
+        doubt[rows],
         rows,
         evidence_of(table, abs(speed[rows])),
         float(sharpest[sharpest > 0].min(initial=np.inf)),
     )
 
 
-def _timing(table: Table, speed: Floats, longer: Floats) -> Floats:
-    """Return the stated uncertainty (s) or else the time that the longer reading adds, typical for a spin."""
+def _doubts(table: Table, speed: Floats, longer: Floats) -> tuple[Floats, Floats]:
+    """Split what the longer reading adds into the stated time (s) and the rest (m).
+
+    Where no time is stated, all of it is taken for one: for a spin, the typical one.
+    """
     stated = _optional(table, Quantity("timing_uncertainty", (), {"s": 1.0, "ms": 0.001}))
     implied = longer / np.where(speed > 0.1 * np.nanmax(speed), speed, np.nan)
     known = implied[np.isfinite(implied)]
-    return np.fmax(stated, np.where(np.isfinite(implied), implied, np.median(known) if len(known) else 0.0))
+    implied = np.where(np.isfinite(implied), implied, np.median(known) if len(known) else 0.0)
+    return np.where(np.isnan(stated), implied, stated.clip(0)), np.fmax(longer - speed * stated.clip(0), 0.0)
 
 
 def _pose_quantities(stage: str) -> list[Quantity]:

@@ -8,6 +8,7 @@ from brakelab.learning.arrays import Floats, Integers
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to
+from brakelab.learning.sweeps.rounding import round_down
 
 STEERING = 0.1  # rad/s: a turn so gentle that straight stops can stand in for it
 SPINNING = 0.01  # m/s: a robot that turns at a lower speed is spinning on the spot
@@ -17,6 +18,7 @@ FARTHEST = 1.25  # times its own speed or turn rate: no stop speaks for a faster
 CLOSE = 0.1  # how much more unlike than the nearest a command may be, on a log scale; twice that if few are
 PLENTY, MOST = 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
 UNKNOWN_SCATTER = 0.2
+CLEAR = 0.2  # of its length: a stop with so much doubt counts half toward the scatter
 CHUNK = 20_000  # stops worked on at once
 
 
@@ -39,13 +41,17 @@ class CommandGrid:
         self._speed = speed = np.where(spins & ~stops.straight, 0.0, stops.speed)
         self._turn = turn = np.where(abs(stops.turn_rate) < STRAIGHT_AHEAD, 0.0, abs(stops.turn_rate))
         turning = ~stops.straight
+        # Limits that somebody set stay exact, and those that were measured are rounded.
+        limit = float if evidence.simulated and not evidence.calibrated else round_down
         ahead, back = (
-            _lines(way * speed[turning], min((way * speed).max(), evidence.speed_high), steps)
+            _lines(way * speed[turning], limit(float(min((way * speed).max(), evidence.speed_high))), steps)
             for way, steps in ((1, SPEED_STEPS), (-1, REVERSE_STEPS))
         )
         self.speeds = [-each for each in reversed(back)] + [0.0, *ahead]
         # A real robot has to steer, whatever its tests did.
-        sharpest = max(min(turn.max(), stops.real_turn_rate), STEERING * (not evidence.simulated))
+        sharpest = max(
+            limit(float(min(turn.max(), stops.real_turn_rate))), STEERING * (not evidence.simulated)
+        )
         turns = [each for each in _lines(turn[turning], sharpest, TURN_STEPS) if each > STEERING]
         self.turn_rates = sorted({0.0, float(min(STEERING, sharpest)), *turns})
 
@@ -81,12 +87,16 @@ class CommandGrid:
         terms = np.c_[np.ones(len(moving)), pace, pace**2, bend, bend**2, speed < 0][
             :, : max(len(moving) // 4, 2)
         ]
-        weights, _, rank, _ = np.linalg.lstsq(terms, np.log(length))
+        # A stop that is short beside the doubt in its poses shows more of their noise than of the robot.
+        trust = 1 / np.hypot(1, self._stops.doubt[moving] / (CLEAR * length))
+        weights, _, rank, _ = np.linalg.lstsq(terms * trust[:, None], np.log(length) * trust)
         if (freedom := len(moving) - rank) < 2:
             return UNKNOWN_SCATTER
-        return float(
-            np.sqrt(((np.log(length) - terms @ weights) ** 2).sum() / chdtri(freedom, 1 - SIGNIFICANCE))
-        )
+        # Regions grow by a share of their whole length, with what is in doubt.
+        whole = length + abs(speed) * self._stops.timing[moving] + self._stops.doubt[moving]
+        misses = (np.log(length) - terms @ weights) * length / whole
+        squares = np.average(misses**2, weights=trust**2) * len(moving)
+        return float(np.sqrt(squares / chdtri(freedom, 1 - SIGNIFICANCE)))
 
     def ended(self, index: Integers) -> Integers:
         """Return those of some stops that came to rest."""
@@ -103,7 +113,10 @@ class CommandGrid:
         ways = [way - arc(way[..., 0], gentle * way[..., 0], 1.0) * [0, 1, 1] for way in ways]
         early = arc(speed, stops.turn_rate[index, None], stops.timing[index, None])
         side = np.where((stops.turn_rate[index, None, None] < 0) & (turn[..., None] > 0), MIRROR, 1.0)
-        return [_carried(after(early, way) * side, speed, turn, sample) for way in ways]
+        paths = [_carried(after(early, way) * side, speed, turn, sample) for way in ways]
+        # What the pose leaves in doubt does not depend on the command, and lies along the way.
+        onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]
+        return [after(path, onward) for path in paths]
 
 
 def _lines(values: Floats, top: float, steps: int) -> list[float]:

@@ -35,6 +35,8 @@ AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_
 class Sweep:
     """The stops from one `speed` (m/s) and `turn_rate` (rad/s, to the left), or `carried` up to it.
 
+    So few that they all gave the shape count as carried too, since their scores prove nothing.
+
     In units of `size` (m, m, rad), the `shape` reaches so far in each of the `DIRECTIONS`. Of `count` scored
     stops, some were `endless`. The others need it to grow by `scores`, kept at `RANKS`, largest first.
     """
@@ -71,18 +73,22 @@ class Sweep:
             return cls(
                 *command, len(index), len(index), sample.carried, (1, 1, 1), (0,) * len(DIRECTIONS), ()
             )
-        # Drawn, so that no rhythm in the table can favour one side or one floor.
-        taken = min(max(len(ended) // SHAPING, min(len(ended) // 3, FEWEST_SHAPING)), MOST_SHAPING)
-        shaping, scored = np.split(np.random.default_rng(0).permutation(ended), [taken])
-        shaping = shaping if taken else scored  # one or two stops, which prove nothing
-        extent = np.quantile(reach(shaping, DIRECTIONS[AXES]), TYPICAL, axis=0).reshape(2, 3).max(axis=0)
+        if few := len(index) <= PLENTY:
+            # These prove nothing, and all give the shape. In that of one or two, the others' sideways
+            # noise would score high, and so lengthen the region.
+            shaping, scored, typical = ended, ended, 1.0
+        else:  # drawn, so that no rhythm in the table can favour one side or one floor
+            taken = min(max(len(ended) // SHAPING, min(len(ended) // 3, FEWEST_SHAPING)), MOST_SHAPING)
+            shaping, scored = np.split(np.random.default_rng(0).permutation(ended), [taken])
+            shaping, typical = shaping if taken else scored, TYPICAL
+        extent = np.quantile(reach(shaping, DIRECTIONS[AXES]), typical, axis=0).reshape(2, 3).max(axis=0)
         size = np.round(np.maximum(extent, _all_round(extent)), 5)
-        shape = np.round(np.quantile(reach(shaping, DIRECTIONS / size), TYPICAL, axis=0).clip(0), 3)
+        shape = np.round(np.quantile(reach(shaping, DIRECTIONS / size), typical, axis=0).clip(0), 3)
         scores = np.sort(((reach(scored, DIRECTIONS / size) - shape) / _growth(shape, size)).max(axis=1))
         kept = np.ceil(scores[-RANKS[len(scores) >= RANKS]] * 1e3) / 1e3 + 0.0
         endless = len(index) - len(ended)
         parts = (tuple(each.tolist()) for each in (size, shape, kept))
-        return cls(*command, len(scored) + endless, endless, sample.carried, *parts)
+        return cls(*command, len(scored) + endless, endless, sample.carried or few, *parts)
 
     def region(
         self, risk: float, significance: float, evidence: int, scatter: float, part: float = 1.0
@@ -99,11 +105,16 @@ class Sweep:
         if rank <= self.endless:
             return None
         score = max(self.scores[int(np.searchsorted(RANKS, rank - self.endless, side="right")) - 1], 0.0)
-        count, needed = min(self.count, evidence), stops_needed(risk, significance)
-        if count < needed:  # add what the missing stops would, if long ones thin out exponentially
-            tail, asked = self._tail_spread(), max(needed * part, count)
-            score += max(scatter, tail) * math.log(asked / count)
-            score += (tail or scatter) * math.log(needed / asked)  # the cases differ, but only so far
+        count = min(self.count, evidence)
+        # Add what the missing stops would, if long ones thin out exponentially.
+        if count < stops_needed(risk, significance):
+            # The longest stop surely lies beyond all but this share of stops.
+            beyond = -math.expm1(math.log(significance) / count)
+            tail, asked = self._tail_spread(), min(risk / part, beyond)
+            # A few stops may all be short ones, and the scatter is a larger share of those.
+            scatter /= 1 - min(scatter, 0.5) * beyond
+            score += max(scatter, tail) * math.log(beyond / asked)
+            score += (tail or scatter) * math.log(asked / risk)  # the cases differ, but only so far
         shape = np.array(self.shape)
         return region_corners(shape + (score + SPARE) * _growth(shape, np.array(self.size))) * self.size
 

@@ -12,6 +12,7 @@ from brakelab.learning.arrays import Floats
 from brakelab.learning.bound.proof_or_estimate import check_risk
 from brakelab.learning.defaults import MIN_RISK
 from brakelab.learning.errors import InputError
+from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
     ANGLE_STEP,
     CHORD_ERROR,
@@ -60,6 +61,12 @@ class SweptAreas:
                 self._regions[each.speed, each.turn_rate] = (
                     left if each.turn_rate else np.r_[left, left * MIRROR]
                 )
+        # Straight stops that were bent to stand in for the gentlest turn.
+        self._bent = {
+            (each.speed, side * STEERING)
+            for each, side in product(usable, (1, -1))
+            if each.carried and each.speed and each.turn_rate == STEERING
+        }
         self.objections = sweep_objections(sweeps, usable, risk)
         self.proven = not self.objections
         self.assumptions = sweep_assumptions(
@@ -116,8 +123,12 @@ class SweptAreas:
         for grid_speed, grid_turn in product({along.inner, along.outer}, {around.inner, around.outer}):
             faster = speed / grid_speed if grid_speed else 1.0
             # A robot that spins out does so from the gentlest turn, so that one is not scaled down.
-            sharper = turn_rate / grid_turn if around.inner else 1.0
-            scaled.append(self._regions[grid_speed, grid_turn] * [faster, faster * sharper, sharper])
+            sharper = np.full(2, turn_rate / grid_turn if around.inner else 1.0)
+            if grid_turn == around.inner and (grid_speed, grid_turn) in self._bent:
+                # Its bend is a guess that errs far, so it is not scaled past that of the measured turn.
+                own, measured = (abs(self._regions[grid_speed, each]).max(axis=0)[1:] for each in around[:2])
+                sharper = np.minimum(sharper, np.maximum(measured / own, 1))
+            scaled.append(self._regions[grid_speed, grid_turn] * [faster, faster * sharper[0], sharper[1]])
         return np.concatenate(scaled)
 
     def _cells(self, speeds: Range, turn_rates: Range) -> Iterator[tuple[Piece, Piece]]:

@@ -86,7 +86,7 @@ def export(
     force: options.Force = False,
 ) -> None:
     """Write a table of speed limits, or Nav2 stop zones, for a real robot."""
-    from brakelab.learning.export.clearance import round_up
+    from brakelab.learning.sweeps.rounding import round_up
 
     for what, source in (("the model", model), ("your own parameter file", merge)):
         if source and output.resolve() == source.resolve():

@@ -133,3 +133,14 @@ def test_turns_end_before_one_that_the_real_robot_failed():
 def test_turns_without_poses_do_not_stand_in_for_straight_stops():
     with pytest.raises(InputError, match="end_x"):
         calibrated(ramped()[["speed", "turn_rate", "distance"]].query("speed > 0"))
+
+
+def test_a_doubt_in_metres_stays_one_in_the_world_and_its_stops():
+    speed = np.linspace(0.1, 1.5, 12)
+    distance = 0.1 * speed + speed**2 / 4
+    upper = distance + 0.05 * speed + np.where(np.arange(12) % 2, 0.01, 0.03)
+    stops = Stops.from_table(pa.table({"speed": speed, "distance": distance, "distance_upper": upper}))
+    world = calibrate(stops).world
+    assert (world.evidence.timing, world.evidence.doubt) == (0.05, 0.03)
+    turning = Stops.from_table(measure(world, speeds=[0.2, 1.5, 0.2], turn_rates=[0, 0, 0.3])).turning
+    assert turning.timing == pytest.approx([0.05] * 3) and turning.doubt == pytest.approx([0.03] * 3)

@@ -12,10 +12,11 @@ from hypothesis import strategies as st
 from brakelab.learning import STOP_DATA, Model, fit
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.errors import InputError
-from brakelab.learning.export.clearance import Clearance, round_down, round_up
+from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.footprint import Footprint
 from brakelab.learning.export.nav2 import monitor_parameters
 from brakelab.learning.export.nav2_robot import Nav2Robot
+from brakelab.learning.sweeps.rounding import round_down, round_up
 
 ROOM = ("--reaction-time", 0.2, "--margin", 0.1)
 NAV2 = ("export", "model.json", "--format", "nav2", *ROOM, "-o", "zones.yaml")

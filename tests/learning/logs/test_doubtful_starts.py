@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from robot_bags import BRAKE, PERIOD, Drive, record
-from robot_logs import Run, log_of
+from robot_logs import Run, Turn, log_of
 from scipy.signal import lfilter
 
 from brakelab.learning import InputError, extract
@@ -113,6 +113,45 @@ def test_good_logs_lose_no_stop_and_gain_little():
         (stop,), _ = noisy(run.command(TIME), run.position(TIME), random)
         spare.append(stop.distance_upper - run.distance)
     assert min(spare) > 0 and np.median(spare) < 0.06
+
+
+def with_odometry(time, command, pose, odometry, headings=(None, None)):
+    """Return the stops that a noisy pose shows, beside exact odometry."""
+    random = np.random.default_rng(0)
+    log = log_of(
+        time,
+        command,
+        pose=random.normal(pose, 0.008),
+        odometry=odometry,
+        heading=None if headings[0] is None else random.normal(headings[0], 0.008),
+        odometry_heading=headings[1],
+    )
+    return find_stops(log)[0]
+
+
+def test_the_odometry_shows_that_a_slow_stop_began_after_its_command():
+    run = Run(0.25, 2)
+    (alone,), _ = noisy(run.command(TIME), run.position(TIME), np.random.default_rng(0), 0.008)
+    (helped,) = with_odometry(TIME, run.command(TIME), run.pose(TIME), 1.1 * run.pose(TIME))
+    assert alone.timing_uncertainty > 0.1 and helped.timing_uncertainty == pytest.approx(0.02)
+    assert run.distance < helped.distance_upper < run.distance + 0.05
+
+
+def test_the_odometry_shows_it_for_a_spin_too():
+    spin = Turn(0, 0.6, takes=(0.3, 0.3))
+    place, heading = spin.poses(TIME)
+    place = np.column_stack([place.real, place.imag])
+    (stop,) = with_odometry(TIME, spin.commands(TIME)[1], place, place, (heading, heading))
+    assert stop.timing_uncertainty == pytest.approx(0.02)
+
+
+def test_odometry_excuses_neither_an_early_start_nor_a_dip_whatever_its_scale():
+    run = Run(0.3, 1, latency=0.1)
+    (stop,) = with_odometry(TIME, 1.0 * (TIME < 2.145), run.pose(TIME), run.pose(TIME)) or [None]
+    assert stop is None or stop.distance_upper > run.distance
+    way = np.cumsum(run.wheels(FINE) + 0.1 * (FINE < 1.8))[::20] / 1000
+    (stop,) = with_odometry(TIME, run.command(TIME), np.outer(way, [1, 0]), np.outer(way, [1.3, 0]))
+    assert stop.distance_upper > replace(run, speed=stop.speed).distance
 
 
 @pytest.mark.parametrize(("outrun", "count"), [(1, 0), (2, 1)])
