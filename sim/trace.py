@@ -10,6 +10,9 @@ from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.state import INSTANT, State
 from brakelab.worlds.distributions import Floats
+from brakelab.worlds.errors import WorldError
+
+MAX_SAMPLES = 200_000  # of one stop, which is sampled whole
 
 
 class Samples(NamedTuple):
@@ -27,6 +30,10 @@ class Samples(NamedTuple):
 
 def sample_times(end: float, rate: float) -> list[float]:
     """Return times `rate` a second from 0, and the `end`."""
+    if end * rate > MAX_SAMPLES:
+        raise WorldError(
+            f"A stop of {end:,.0f} s has over {MAX_SAMPLES:,} samples at {rate:g} Hz. Lower `trace_rate`."
+        )
     return [*(count / rate for count in range(math.ceil(end * rate - 1e-9))), end]
 
 

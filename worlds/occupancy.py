@@ -2,6 +2,7 @@
 
 import base64
 import zlib
+from functools import lru_cache
 from typing import Annotated, Self
 
 import numpy as np
@@ -12,8 +13,9 @@ from brakelab.worlds.sections import Section
 
 Places = NDArray[np.complex128]  # x + iy, in m
 Cells = NDArray[np.bool_]
+Indices = NDArray[np.intp]
 FARTHEST = 100_000  # m from the scene's origin
-MAX_CELLS, MAX_EDGES = 50_000_000, 500_000
+MAX_CELLS, MAX_EDGES = 50_000_000, 2_000_000
 MAX_PACKED = 900_000  # characters, so that a printed world stays within its own limit
 SHRINK = "Crop it to the route, or save it at a coarser resolution"
 
@@ -29,7 +31,7 @@ class OccupancyMap(Section):
     @model_validator(mode="after")
     def _check_cells(self) -> Self:
         check_size(*self.size)
-        _check_detail(self.occupied())
+        self.outline()
         return self
 
     def occupied(self) -> Cells:
@@ -48,18 +50,20 @@ class OccupancyMap(Section):
 
     def covers(self, x: float, y: float) -> bool:
         """Whether a place lies in an occupied cell."""
-        cell = (complex(x, y) - complex(*self.origin[:2])) / self._step
+        cell = (complex(x, y) - complex(*self.origin[:2])) / self.step
         inside = 0 <= cell.real < self.size[0] and 0 <= cell.imag < self.size[1]
         return inside and bool(self.occupied()[int(cell.imag), int(cell.real)])
 
     def outline(self) -> Places:
         """Return the two ends of each straight edge between occupied cells and others."""
-        cells = self.occupied()
-        along_rows, along_columns = _edges(cells), 1j * _edges(cells.T).conj()
-        return complex(*self.origin[:2]) + self._step * np.concatenate([along_rows, along_columns])
+        return _outline(self)
+
+    def __hash__(self) -> int:
+        return hash(self.cells)
 
     @property
-    def _step(self) -> complex:
+    def step(self) -> complex:
+        """From one cell to the next in its row, in m."""
         return complex(self.resolution * np.exp(1j * self.origin[2]))
 
 
@@ -71,25 +75,26 @@ def check_size(columns: int, rows: int) -> None:
 
 def pack(cells: Cells) -> str:
     """Return cells as the text that `OccupancyMap.cells` holds."""
-    _check_detail(cells)
+    _corners(cells)
     text = base64.b64encode(zlib.compress(np.packbits(cells).tobytes())).decode()
     if len(text) > MAX_PACKED:
         raise ValueError(f"it packs into {len(text):,} bytes, over the limit of {MAX_PACKED:,}. {SHRINK}")
     return text
 
 
-def _check_detail(cells: Cells) -> None:
-    # An outline has as many edges as corners.
-    if (edges := np.count_nonzero(_corners(cells))) > MAX_EDGES:
+@lru_cache(maxsize=1)  # a world is checked anew whenever one of its keys is set
+def _outline(grid: OccupancyMap) -> Places:
+    rows, columns = _corners(grid.occupied())
+    corners = complex(*grid.origin[:2]) + grid.step * (columns + 1j * rows)
+    # Along a row or a column, the corners pair up into edges.
+    ends = np.concatenate([corners, corners[np.argsort(columns, kind="stable")]]).reshape(-1, 2)
+    ends.flags.writeable = False
+    return ends
+
+
+def _corners(cells: Cells) -> tuple[Indices, Indices]:
+    """Return the row and the column of each point of the grid at which an edge starts or ends."""
+    marks = np.diff(np.diff(np.pad(cells, 1), axis=0), axis=1)
+    if (edges := np.count_nonzero(marks)) > MAX_EDGES:  # an outline has as many edges as corners
         raise ValueError(f"its walls have {edges:,} edges, over the limit of {MAX_EDGES:,}. {SHRINK}")
-
-
-def _corners(cells: Cells) -> Cells:
-    """Return the points of the grid at which an edge starts or ends."""
-    return np.asarray(np.diff(np.diff(np.pad(cells, 1), axis=0), axis=1))
-
-
-def _edges(cells: Cells) -> Places:
-    """Return the edges that run along the rows, as column + i·row."""
-    rows, columns = np.nonzero(_corners(cells))
-    return (columns + 1j * rows).reshape(-1, 2)
+    return np.divmod(np.flatnonzero(marks), marks.shape[1])

@@ -12,6 +12,7 @@ from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, Places
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
 
 MAX_LINE_POINTS = 10_000
+AT_ONCE = 20_000  # pieces of wall that are checked against the route
 Place = Annotated[list[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]], Field(min_length=2, max_length=2)]
 Line = Annotated[list[Place], Field(min_length=2, max_length=MAX_LINE_POINTS)]
 
@@ -102,19 +103,8 @@ class Scene(Section):
     def _check_way(self) -> Self:
         if self.map and self.map.covers(*self.route[0]):
             raise ValueError(f"scene.route starts at {self.route[0]}, inside a wall of scene.map. Move it")
-        if not len(ends := self.wall_ends()):
-            return self
-        import shapely
-
-        walls = np.asarray(shapely.linestrings(ends.view(float).reshape(-1, 2, 2)))
-        legs = np.asarray(shapely.linestrings(list(pairwise(self.route))))
-        crossing, crossed = shapely.STRtree(walls).query(legs, "intersects")
-        if len(crossing):
-            leg = crossing.min()
-            meetings = shapely.get_coordinates(
-                shapely.intersection(legs[leg], walls[crossed[crossing == leg]])
-            )
-            x, y = meetings[np.hypot(*(meetings - self.route[leg]).T).argmin()].round(2) + 0.0
+        if len(ends := self.wall_ends()) and (meeting := _first_meeting(self.route, ends)):
+            leg, (x, y) = meeting
             raise ValueError(
                 f"scene.route goes through a wall at [{x:g}, {y:g}], between its points "
                 f"{self.route[leg]} and {self.route[leg + 1]}. Add points that lead around it"
@@ -123,3 +113,25 @@ class Scene(Section):
 
     def __hash__(self) -> int:
         return hash((*self.route[-1], len(self.walls)))  # enough to keep the walls' index in a cache
+
+
+def _first_meeting(route: list[list[float]], ends: Places) -> tuple[int, list[float]] | None:
+    """Return the first leg of a route that meets one of these pieces of wall, and where it does."""
+    import shapely
+
+    line, beside = shapely.LineString(route), []
+    shapely.prepare(line)
+    for part, low, high in zip((ends.real, ends.imag), line.bounds[:2], line.bounds[2:], strict=True):
+        beside.append((np.maximum(*part.T) >= low) & (np.minimum(*part.T) <= high))
+    near = ends[beside[0] & beside[1]].view(float).reshape(-1, 2, 2)
+    batches = (
+        np.asarray(shapely.linestrings(near[at : at + AT_ONCE])) for at in range(0, len(near), AT_ONCE)
+    )
+    walls = shapely.STRtree([wall for batch in batches for wall in batch[shapely.intersects(line, batch)]])
+    for number, leg in enumerate(map(shapely.LineString, pairwise(route)) if len(walls) else ()):
+        places = shapely.get_coordinates(
+            shapely.intersection(leg, walls.geometries[walls.query(leg, "intersects")])
+        )
+        if len(places):
+            return number, (places[np.hypot(*(places - route[number]).T).argmin()].round(2) + 0.0).tolist()
+    return None

@@ -3,14 +3,13 @@
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brakelab.worlds.distributions import Floats
-from brakelab.worlds.occupancy import Places
+from brakelab.worlds.occupancy import Indices, Places
 from brakelab.worlds.scene_keys import Lidar
 
-Indices = NDArray[np.intp]
 SEAM = 1e-9  # rad by which things overlap, so that no beam slips through the joint of two walls
+MANY = 200  # bearings, whose beams are quicker to work out than to look up
 
 
 class Fan:
@@ -58,7 +57,17 @@ class Fan:
 
     def _pointing_at(self, bearings: Floats, half_widths: Floats) -> tuple[Indices, Indices]:
         """Return every pair of a thing and a beam that lies within its bearings."""
-        low = self._three_turns.searchsorted(bearings - half_widths)
-        counts = self._three_turns.searchsorted(bearings + half_widths, "right") - low
+        low = self._beams_before(bearings - half_widths)
+        counts = self._beams_before(bearings + half_widths) - low
         things = np.arange(len(low)).repeat(counts)
         return things, self._beam_at[np.arange(len(things)) + (low + counts - counts.cumsum())[things]]
+
+    def _beams_before(self, bearings: Floats) -> Indices:
+        """Return how many beams of the three turns lie to the right of each bearing."""
+        if len(bearings) < MANY:
+            return self._three_turns.searchsorted(bearings)
+        steps, count = (bearings - self._three_turns[0]) / self.step, len(self.angles)
+        if not self.all_round:
+            turns = np.floor(steps * (self.step / math.tau))
+            steps = turns * count + np.minimum(steps - turns * (math.tau / self.step), count)
+        return np.ceil(steps).clip(0, 3 * count).astype(np.intp)

@@ -1,5 +1,6 @@
 """Straight pieces of wall, indexed so that a large map costs only what lies near the robot."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -10,37 +11,69 @@ from brakelab.worlds.occupancy import Places
 from brakelab.worlds.scene_keys import Scene
 
 FEW = 64  # pieces, which are quicker to use than to look up
-TILE = 1.0  # m: one look-up serves every place in a tile
+TILE, BLOCK = 1.0, 16.0  # m: one look-up serves every place in a tile, and searches only its block's pieces
+FIRST_REACH = 4.0  # m within which it first looks for the nearest wall
 
 
 class Walls:
-    """Walls without thickness. `ends` holds the two ends of each piece."""
+    """Walls without thickness. `ends` holds the two ends of each piece.
+
+    Nothing is indexed beforehand: a large map has a million pieces, and a robot meets few of them.
+    """
 
     def __init__(self, ends: Places) -> None:
         self.ends = np.ascontiguousarray(ends, complex).reshape(-1, 2)
-        self._index = shapely.STRtree(
-            np.asarray(shapely.linestrings(self.ends.view(float).reshape(-1, 2, 2)))
-        )
-        self._in_tile = lru_cache(maxsize=16)(self._look_up)
+        self._in_tile = lru_cache(maxsize=16)(self._look_up_tile)
+        self._in_block = lru_cache(maxsize=16)(self._look_up_block)
+        self._index = lru_cache(maxsize=32)(self._make_index)
 
     def near(self, place: complex, reach: float) -> Places:
         """Return the ends of at least the pieces within `reach` metres."""
-        if len(self.ends) <= FEW:
-            return self.ends
-        return self._in_tile(round(place.real / TILE), round(place.imag / TILE), reach)
+        return self.ends if len(self.ends) <= FEW else self._in_tile(_snapped(place, TILE), reach)
 
     def gaps(self, shapes: np.ndarray) -> Floats:
         """Return the metres from each of shapely's shapes to the nearest wall."""
-        if not len(self.ends):
-            return np.full(len(shapes), np.inf)
-        return self._index.query_nearest(shapes, return_distance=True, all_matches=False)[1]
+        if len(self.ends) <= FEW:
+            return _gaps(self._index(0j, math.inf), shapes)
+        corners, reach = shapely.get_coordinates(shapes).view(complex).ravel(), FIRST_REACH
+        while True:
+            index = self._index(centre := _snapped(corners[0], reach), reach)
+            gaps = _gaps(index, shapes)
+            if len(index) == len(self.ends) or gaps.max() + np.abs(corners - centre).max() <= 1.5 * reach:
+                return gaps
+            reach *= 4
 
     def __reduce__(self) -> tuple[type["Walls"], tuple[Places]]:
         return Walls, (self.ends,)
 
-    def _look_up(self, column: int, row: int, reach: float) -> Places:
-        centre = shapely.Point(column * TILE, row * TILE)
-        return self.ends[self._index.query(centre, "dwithin", reach + TILE)]
+    def _make_index(self, centre: complex, reach: float) -> shapely.STRtree:
+        ends = self.near(centre, 1.5 * reach)
+        return shapely.STRtree(np.asarray(shapely.linestrings(ends.view(float).reshape(-1, 2, 2))))
+
+    def _look_up_tile(self, centre: complex, reach: float) -> Places:
+        return _within(self._in_block(_snapped(centre, BLOCK), reach), centre, reach + 0.75 * TILE)
+
+    def _look_up_block(self, centre: complex, reach: float) -> Places:
+        ends, half = self.ends, reach + TILE + BLOCK / 2
+        for part in (np.real, np.imag):
+            below, above = part(ends) < part(centre) - half, part(ends) > part(centre) + half
+            ends = ends[~((below[:, 0] & below[:, 1]) | (above[:, 0] & above[:, 1]))]
+        return ends
+
+
+def _snapped(place: complex, step: float) -> complex:
+    return step * complex(round(place.real / step), round(place.imag / step))
+
+
+def _within(ends: Places, centre: complex, reach: float) -> Places:
+    first, along = ends[:, 0] - centre, ends[:, 1] - ends[:, 0]
+    return np.asarray(ends[np.abs(first + (-first / along).real.clip(0, 1) * along) <= reach])
+
+
+def _gaps(index: shapely.STRtree, shapes: np.ndarray) -> Floats:
+    if not len(index):
+        return np.full(len(shapes), np.inf)
+    return index.query_nearest(shapes, return_distance=True, all_matches=False)[1]
 
 
 @lru_cache(maxsize=2)

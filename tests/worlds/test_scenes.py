@@ -85,7 +85,7 @@ def test_a_world_carries_its_map(tmp_path):
         ({"route": "[[0, 0], [1, 0], [1, 3]]"}, r"through a wall at \[1, 0.5\]"),
         ({"route": "[[1, 0.7], [2, 0.7]]"}, "inside a wall"),
         (
-            {"pixels": np.random.default_rng(0).integers(0, 200, (1100, 1100), np.uint8)},
+            {"pixels": np.random.default_rng(0).integers(0, 200, (2100, 2100), np.uint8)},
             "edges, over the limit",
         ),
     ],

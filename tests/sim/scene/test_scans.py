@@ -25,8 +25,9 @@ def driving(times):
 @pytest.mark.parametrize("seed", range(6))
 def test_every_beam_ends_where_shapely_says(seed):
     chance = np.random.default_rng(seed)
-    starts = chance.uniform(-15, 15, (150, 2)) @ [1, 1j]
-    ends = np.column_stack([starts, starts + chance.normal(0, 1.5, (150, 2)) @ [1, 1j]])
+    count, length = (150, 1.5) if seed < 3 else (1500, 0.15)
+    starts = chance.uniform(-15, 15, (count, 2)) @ [1, 1j]
+    ends = np.column_stack([starts, starts + chance.normal(0, length, (count, 2)) @ [1, 1j]])
     discs = np.column_stack(
         [chance.uniform(2, 6, (12, 2)) * chance.choice([-1, 1], (12, 2)), np.full(12, 0.3)]
     )
@@ -46,6 +47,16 @@ def test_every_beam_ends_where_shapely_says(seed):
     beams = shapely.linestrings([[(place.real, place.imag), (tip.real, tip.imag)] for tip in tips])
     expected = shapely.distance(shapely.Point(place.real, place.imag), shapely.intersection(beams, things))
     assert scan.ranges == pytest.approx(np.nan_to_num(expected, nan=np.inf), abs=1e-3)
+
+
+def test_the_nearest_wall_is_found_however_far_off_or_long():
+    chance = np.random.default_rng(0)
+    starts = chance.normal(0, 30, (200, 2)) @ [1, 1j]
+    ends = np.column_stack([starts, starts + chance.standard_cauchy((200, 2)) @ [1, 1j]])
+    walls, lines = Walls(ends), shapely.multilinestrings(ends.view(float).reshape(-1, 2, 2))
+    for place in chance.normal(0, 60, (60, 2)):
+        shapes = shapely.buffer(shapely.points(place + chance.normal(0, 2, (3, 2))), 0.5)
+        assert walls.gaps(shapes) == pytest.approx(shapely.distance(shapes, lines))
 
 
 def test_no_beam_slips_through_a_corner_or_along_a_wall():
