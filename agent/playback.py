@@ -75,7 +75,7 @@ def replay(
         world, report.task if report else task, [policy], model, risk, timestep, policy_timeout
     )
     played = player.simulator.world
-    keys = draws.distributions(played)
+    keys = player.kind.distributions(played)
     if report is None:
         check_range("episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)
@@ -88,10 +88,13 @@ def replay(
         raise InputError(
             f"That stress report comes from another world: {change}. Give the same `world` and `settings`."
         )
-    elif {*found.conditions, *found.luck} != {*keys, *player.kind.noise_counts(played)}:
-        raise InputError("That stress report comes from another world. Give the same `world` and `settings`.")
     else:
-        scenario, drawn, label = found.scenario(played, player.task), found.conditions, "likeliest crash"
+        drawn = {key: value for key, value in found.conditions.items() if player.kind.uses(played, key)}
+        if {*drawn, *found.luck} != {*keys, *player.kind.noise_counts(played)}:
+            raise InputError(
+                "That stress report comes from another world. Give the same `world` and `settings`."
+            )
+        scenario, label = found.scenario(played, player.task), "likeliest crash"
 
     with player.running() as runner:
         job = partial(_record, player, episode if report is None else label)

@@ -9,7 +9,7 @@ import numpy as np
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.sim.robot import sensor
-from brakelab.worlds import World, draws
+from brakelab.worlds import Distribution, World
 from brakelab.worlds.distributions import Floats
 
 RARE_OUTLIERS = 0.02  # chance an episode, below which a search may never come across one
@@ -40,7 +40,11 @@ class Space:
     @property
     def size(self) -> int:
         """The numbers in a point. The last places a forced outlier."""
-        return len(draws.distributions(self.world)) + sum(self._noise_counts.values()) + 1
+        return len(self._laws) + sum(self._noise_counts.values()) + 1
+
+    @property
+    def _laws(self) -> dict[str, Distribution]:
+        return EPISODES[self.task].distributions(self.world)
 
     @property
     def _noise_counts(self) -> dict[str, int]:
@@ -76,7 +80,7 @@ class Space:
     def _draws(self, points: Floats) -> tuple[dict[str, Floats], dict[str, Floats]]:
         from scipy.special import ndtr
 
-        shares, laws = ndtr(points), draws.distributions(self.world)
+        shares, laws = ndtr(points), self._laws
         drawn = {key: law.quantile(shares[:, index]) for index, (key, law) in enumerate(laws.items())}
         counts = self._noise_counts
         starts = accumulate(counts.values(), initial=len(laws))

@@ -25,7 +25,7 @@ from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
 from brakelab.sim.jobs.packing import versions
 from brakelab.sim.jobs.runner import Progress, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
-from brakelab.worlds import World, WorldLike, draws
+from brakelab.worlds import World, WorldLike
 from brakelab.worlds.errors import check_range
 
 DEFAULT_EPISODES = 1000
@@ -136,7 +136,7 @@ def evaluate(
         list(ticks())
     else:
         write_table(Path(traces, TICKS_FILE), ticks(), _record(played, player.task, seed), force=force)
-    drawn = draws.draw(played, seed, "evaluate", range(n))
+    drawn = player.kind.drawn(played, seed, "evaluate", range(n))
     scores = [
         Scores(policy, concatenate(part[index] for part in parts), drawn)
         for index, policy in enumerate(player.policies)

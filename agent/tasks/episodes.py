@@ -13,7 +13,8 @@ from brakelab.learning.defaults import STRESS_EPISODES
 from brakelab.sim import Simulator, Trace
 from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome, verdict
-from brakelab.worlds import World, draws
+from brakelab.worlds import Distribution, World, draws
+from brakelab.worlds.distributions import Floats
 from brakelab.worlds.stage import Stage
 
 TIMEOUT_SCORE = -0.5
@@ -77,6 +78,7 @@ class Episode(ABC, Generic[Seen, Action]):
     batch: ClassVar[int]  # episodes that make under a second's work
     stress_episodes: ClassVar[int] = STRESS_EPISODES  # the default of `stress`: a few minutes' work at most
     speed_name: ClassVar[str] = "mean speed"  # what `Result.speed` is
+    unused: ClassVar[tuple[str, ...]]  # how the keys begin that play no part in it
     action_name: ClassVar[str]  # ends the sentence "It must return ..."
     stage: Stage | RouteRecord
 
@@ -152,6 +154,22 @@ class Episode(ABC, Generic[Seen, Action]):
     def margin(result: Result) -> float:
         """Return how far a safe episode was from a crash, on any scale. `stress` follows it toward 0."""
         return result.clearance
+
+    @classmethod
+    def uses(cls, world: World, key: str) -> bool:
+        """Whether a key that may be drawn can change an episode."""
+        return key in world.task.known or not key.startswith(cls.unused)
+
+    @classmethod
+    def distributions(cls, world: World) -> dict[str, Distribution]:
+        """Return the drawn keys that it uses."""
+        return {key: law for key, law in draws.distributions(world).items() if cls.uses(world, key)}
+
+    @classmethod
+    def drawn(cls, world: World, seed: int, stream: draws.Stream, numbers: range) -> dict[str, Floats]:
+        """Return their values in the episodes with these consecutive numbers."""
+        values = draws.draw(world, seed, stream, numbers)
+        return {key: each for key, each in values.items() if cls.uses(world, key)}
 
     @classmethod
     def scenarios(cls, world: World, seed: int, stream: draws.Stream, numbers: range) -> list[Scenario]:

@@ -43,6 +43,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     """A path follower proposes each command, and the policy limits or replaces it."""
 
     turns, batch, stress_episodes = True, 10, 2000
+    unused = ("task.distance", "obstacle.")
     action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s"
     stage: RouteRecord
 

@@ -45,7 +45,7 @@ def as_number(answer: Any) -> float | None:
 class WallEpisode(Episode[Observation, float]):
     """The robot drives straight at a wall, or at an obstacle before it."""
 
-    action_name = "a speed in m/s"
+    unused, action_name = ("scene.", "lidars."), "a speed in m/s"
     stage: Stage
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
