@@ -14,6 +14,7 @@ if __name__ == "__main__":
         "policies",
         "commands",
         "fitting",
+        "scaling",
     ):
         print(f"\n## {name}\n", flush=True)
         # Each in a process of its own, since a child's peak memory starts from its parent's.
