@@ -74,6 +74,7 @@ def replay(
     player = Player.of(
         world, report.task if report else task, [policy], model, risk, timestep, policy_timeout
     )
+    player.recorded_numbers()
     played = player.simulator.world
     keys = player.kind.distributions(played)
     if report is None:
@@ -110,7 +111,7 @@ def _record(
 ) -> tuple[Stage | RouteRecord, list[tuple[Any, Any]], Result]:
     run = player.start(scenario, record=True)
     ticks: list[tuple[Any, Any]] = []
-    return run.stage, ticks, player.policies[0].play(run, label, ticks)
+    return run.stage, ticks, player.policies[0].play(run, label, ticks.append)
 
 
 def side_by_side(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import math
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -19,6 +20,7 @@ from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
 from brakelab.sim.rows.sensor_columns import SENSOR_UNITS, recorded
 from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turning_course
 from brakelab.sim.simulator import Simulator, Stop
+from brakelab.sim.trace import sample_times
 from brakelab.sim.turning.turning_stop import TurningStop
 from brakelab.worlds import Conditions, WorldError, WorldLike, draws
 from brakelab.worlds.errors import check_range
@@ -28,6 +30,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
 MAX_STOPS = 100_000_000
+PIECE_SAMPLES = 30_000  # of traces, which one piece of work holds in memory
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
     **dict.fromkeys(("distance", "true_distance", "distance_upper", "crossing_length"), "m"),
@@ -73,7 +76,9 @@ class Measurement:
         largest = 20 if timestep else 500 if self.plan.turns else 2000
         if trace_rate is not None:
             check_range("trace_rate", trace_rate, 0.1, 1000)
-            largest = min(largest, int(20_000 / trace_rate))
+            largest = min(
+                largest, math.ceil(PIECE_SAMPLES / len(sample_times(self._slow_stop(), trace_rate)))
+            )
         self._largest_piece, self.cross_patches = largest, cross_patches
         if cross_patches and (self.plan.turns or trace_rate is None or not self.world.floor.patches):
             raise WorldError(
@@ -165,6 +170,18 @@ class Measurement:
         traced = zip(trials, conditions, crossings or stops, strict=True) if record else ()
         traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
+
+    def _slow_stop(self) -> float:
+        """Return the seconds of the slowest stop among the fastest few of the first trials, or at least 1."""
+        starts = sorted(self.starts(range(min(self.n, 200))), key=lambda start: -math.hypot(*start[1:]))
+        with self.simulator as simulator:
+            stops = [
+                simulator.turning_stop(drawn, speed, turn)
+                if turn or speed < 0
+                else simulator.stop(drawn, speed)
+                for drawn, speed, turn in starts[:8]
+            ]
+        return max(1.0, *(stop.time for stop in stops))
 
     def _evidence(self, count: int) -> Columns:
         """Return the real stops behind a calibrated world, as columns, since those survive a copy."""

@@ -1,7 +1,8 @@
 """The recorded course of one stop or episode."""
 
 import math
-from bisect import bisect_right
+from bisect import bisect_left
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from brakelab.sim.robot.state import INSTANT, State
 from brakelab.worlds.distributions import Floats
 from brakelab.worlds.errors import WorldError
 
-MAX_SAMPLES = 200_000  # of one stop, which is sampled whole
+MAX_SAMPLES = 500_000  # of one stop, which is sampled whole
 
 
 class Samples(NamedTuple):
@@ -50,26 +51,31 @@ class Trace:
 
     def add(self, time: float, state: State, motion: Forecast) -> None:
         """Note that `motion` holds from this time until the next one noted."""
-        self._rolled.append(self._rolled_by(time, -1) if self._starts else [0.0] * len(self._radii))
+        self._rolled.append(self._rolled_by(time) if self._starts else [0.0] * len(self._radii))
         self._starts.append(time)
         self._pitch_rates.append(state.speeds.pitch_rate)
         self._pieces.append((state.position, state.pitch, motion))
 
     def sample(self, rate: float) -> Samples:
         """Return the state `rate` times a second, and at the very end."""
-        rows, rolled = [], []
-        for time in sample_times(self._starts[-1], rate):
-            index = bisect_right(self._starts, time) - 1
-            (position, _, motion), since = self._pieces[index], time - self._starts[index]
-            speeds = motion.speeds_at(since)
-            rows.append((time, position + motion.chassis.travel(since), speeds.forward, *speeds.tyres))
-            rolled.append(self._rolled_by(time, index))
-        table = np.array(rows)
-        speed, tyres = table[:, 2:3], table[:, 3:]
-        pitch = self._pitch_at(table[:, 0])
-        spins, angles = tyres / self._radii, np.array(rolled) / self._radii
+        times = sample_times(self._starts[-1], rate)
+        firsts = [*(bisect_left(times, start) for start in self._starts), len(times)]
+        ways: list[list[float]] = [[] for _ in range(1 + len(self._radii))]  # the chassis, then each axle
+        speeds: list[list[float]] = [[] for _ in ways]
+        for index, (first, end) in enumerate(pairwise(firsts)):
+            if first < end:
+                position, _, motion = self._pieces[index]
+                since = [time - self._starts[index] for time in times[first:end]]
+                courses = zip([motion.chassis, *motion.tyres], [position, *self._rolled[index]], strict=True)
+                for column, (course, before) in enumerate(courses):
+                    ways[column] += [before + course.travel(each) for each in since]
+                    speeds[column] += map(course.speed_at, since)
+        at, speed, tyres = np.array(times), np.transpose(speeds[:1]), np.transpose(speeds[1:])
+        spins, angles = tyres / self._radii, np.transpose(ways[1:]) / self._radii
         slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
-        return Samples(table[:, 0], table[:, 1], table[:, 2], pitch, spins, angles, slip, self._braked)
+        return Samples(
+            at, np.array(ways[0]), speed[:, 0], self._pitch_at(at), spins, angles, slip, self._braked
+        )
 
     def _pitch_at(self, times: Floats) -> Floats:
         """Return the pitch on a parabola through each piece, which holds the pitch at its end."""
@@ -80,6 +86,6 @@ class Trace:
         at_first_rate = np.array(self._pitch_rates)[index] * lasts
         return np.asarray(pitches[index] + (at_first_rate + (turns - at_first_rate) * share) * share)
 
-    def _rolled_by(self, time: float, piece: int) -> list[float]:
-        tyres, since = self._pieces[piece][2].tyres, time - self._starts[piece]
-        return [before + tyre.travel(since) for before, tyre in zip(self._rolled[piece], tyres, strict=True)]
+    def _rolled_by(self, time: float) -> list[float]:
+        tyres, since = self._pieces[-1][2].tyres, time - self._starts[-1]
+        return [before + tyre.travel(since) for before, tyre in zip(self._rolled[-1], tyres, strict=True)]

@@ -52,8 +52,10 @@ class Policy:
         """Its name, with a warning if it drives by limits that are not proven."""
         return f"{self.name} (not proven)" if self.limits and not self.limits.proven else self.name
 
-    def play(self, episode: AnyEpisode, label: object, log: list[tuple[Any, Any]] | None = None) -> Result:
-        """Play an episode to its end. `label` names it in errors, and `log` collects the ticks."""
+    def play(
+        self, episode: AnyEpisode, label: object, log: Callable[[tuple[Any, Any]], None] | None = None
+    ) -> Result:
+        """Play an episode to its end. `label` names it in errors, and `log` gets each tick."""
         in_file = isinstance(self.function, PolicyFile) and self.function.load(self.timeout)
         function, own_modules = in_file or (self.function, nullcontext())
         beacon, episode.rate = current_beacon(), self.rate or episode.rate
@@ -69,7 +71,7 @@ class Policy:
                         f"for {observation!r:.300}. It must return {episode.action_name}."
                     )
                 if log is not None:
-                    log.append((observation, action))
+                    log((observation, action))
                 if result := episode.act(action):
                     return result
 

@@ -1,6 +1,7 @@
 """A world, a task and some policies: what `evaluate`, `stress` and `replay` send to their workers."""
 
 import logging
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
@@ -20,6 +21,9 @@ from brakelab.sim.jobs.interrupts import watched_in_place
 from brakelab.sim.jobs.runner import Runner
 from brakelab.sim.jobs.watchdog import CallError
 from brakelab.worlds import WorldLike
+
+MAX_RECORDED = 50_000_000  # numbers of one episode, which is recorded whole
+TICK_OVERHEAD = 60  # numbers that take as much memory as the rest of a tick
 
 
 @dataclass(frozen=True)
@@ -78,6 +82,19 @@ class Player:
     def largest_piece(self) -> int:
         """How many episodes make a fraction of a second's work."""
         return max(1, self.kind.batch // (50 if self.simulator.timestep else 1))
+
+    def recorded_numbers(self) -> int:
+        """Return how many numbers one episode's ticks can hold, for all the policies. Refuse too many."""
+        world = self.simulator.world
+        rates = (each.rate or world.task.control_rate for each in self.policies)
+        ticks = sum(1 + self.kind.closed_loop * math.floor(world.task.time_limit * rate) for rate in rates)
+        numbers = ticks * (len(self.kind.observation_bounds(world)[0]) + TICK_OVERHEAD)
+        if numbers > MAX_RECORDED:
+            raise InputError(
+                f"To record an episode takes up to {numbers:,} numbers in {ticks:,} ticks, over the limit of "
+                f"{MAX_RECORDED:,}. Lower task.time_limit, the lidars' beams or the number of `policies`."
+            )
+        return numbers
 
     def start(self, scenario: Scenario, *, record: bool = False) -> AnyEpisode:
         """Begin an episode."""

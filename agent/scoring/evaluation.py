@@ -15,7 +15,7 @@ from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
-from brakelab.agent.scoring.ticks import TICKS_FILE, Ticks, largest_piece
+from brakelab.agent.scoring.ticks import TICKS_FILE, Ticks, largest_piece, slices
 from brakelab.agent.tasks import Task
 from brakelab.learning import InputError
 from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
@@ -123,14 +123,14 @@ def evaluate(
     player = Player.of(world, task, listed, model, risk, timestep, policy_timeout)
     n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(player.policies))
     played = player.simulator.world
+    work = pieces(n, player.largest_piece if traces is None else largest_piece(player))
     parts: list[list[Columns]] = []
 
     def ticks() -> Iterator[pa.Table]:
-        work = pieces(n, player.largest_piece if traces is None else largest_piece(player))
         with player.running(workers, scheduler) as runner:
             for part, table in runner.map(partial(_play, player, seed, traces is not None), work, progress):
                 parts.append(part)
-                yield table
+                yield from slices(table) if table else ()
 
     if traces is None:
         list(ticks())

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import Any
 
 from brakelab.agent.policies.contract import Policy
@@ -13,14 +15,19 @@ from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning.tables import lazy_arrow as pa
 
 TICKS_FILE = "ticks.parquet"
-PIECE_TICKS = 30_000  # the most that one piece of work holds in memory, unless one episode has more
+SLICE_BYTES = 4_000_000
+PIECE_NUMBERS = 2_000_000  # the most that one piece of work holds in memory, unless one episode has more
 
 
 def largest_piece(player: Player) -> int:
     """Return how many episodes may be played before their ticks are written."""
-    task = player.simulator.world.task
-    ticks = len(player.policies) * (1 + player.kind.closed_loop * task.time_limit * task.control_rate)
-    return max(1, min(player.largest_piece, int(PIECE_TICKS / ticks)))
+    return max(1, min(player.largest_piece, PIECE_NUMBERS // player.recorded_numbers()))
+
+
+def slices(table: pa.Table) -> Iterator[pa.Table]:
+    """Yield a table in parts, since writing one takes several times its size."""
+    rows = math.ceil(len(table) * SLICE_BYTES / table.nbytes)
+    return (table.slice(first, rows) for first in range(0, len(table), rows))
 
 
 class Ticks:
@@ -36,7 +43,7 @@ class Ticks:
         for number, scenario in enumerate(scenarios, first):
             episode = self._player.start(scenario)
             log: list[tuple[Any, Any]] = []
-            results.append(policy.play(episode, number, log))
+            results.append(policy.play(episode, number, partial(_note, log, episode)))
             for name, values in _rows(policy.name, number, episode, log, results[-1]).items():
                 self._columns[name] += values
         return results
@@ -46,11 +53,15 @@ class Ticks:
         return pa.table(dict(self._columns))
 
 
+def _note(log: list[tuple[Any, Any]], episode: AnyEpisode, tick: tuple[Any, Any]) -> None:
+    """Keep a tick as its cells, which are far smaller than its scans and zones."""
+    log.append((episode.as_columns(tick[0]), episode.as_cell(tick[1])))
+
+
 def _rows(
     policy: str, number: int, episode: AnyEpisode, log: list[tuple[Any, Any]], result: Result
 ) -> dict[str, list[Any]]:
-    count, seen = len(log), [*(observation for observation, _ in log), episode.observe()]
-    rows = list(map(episode.as_columns, seen))
+    count, rows = len(log), [*(seen for seen, _ in log), episode.as_columns(episode.observe())]
     fields = {name: [row[name] for row in rows] for name in rows[0]}
     del fields["known"]
     feedback = [Feedback()] * (count - 1) + [episode.feedback(result)]
@@ -60,7 +71,7 @@ def _rows(
         "step": list(range(count)),
         **{f"obs_{name}": values[:-1] for name, values in fields.items()},
         **{key: [value] * count for key, value in episode.known.items()},
-        "action": [episode.as_cell(action) for _, action in log],
+        "action": [action for _, action in log],
         **dict(zip(Feedback._fields, map(list, zip(*feedback, strict=True)), strict=True)),
         "outcome": [None] * (count - 1) + [result.outcome],
         **{f"next_obs_{name}": values[1:] for name, values in fields.items()},

@@ -17,7 +17,7 @@ from brakelab.learning.tables.named_columns import RECORD_KEY, floats_of
 
 DATASET_FORMAT = 1
 RECORD_ENDING = ".meta.json"
-ROW_GROUP = 65_536
+ROW_GROUP, GROUP_BYTES = 65_536, 16_000_000  # a row that holds scans is thousands of numbers wide
 MAX_WHOLE = 1e21  # larger numbers are written with an exponent, which marks them as floats
 
 
@@ -90,9 +90,11 @@ def _write_parquet(path: Path, tables: Iterator[pa.Table], record: str | None) -
     schema = first.schema.with_metadata({} if record is None else {RECORD_KEY: record})
     with path.open("wb") as file, pa.parquet.ParquetWriter(file, schema) as writer:
         group: list[pa.Table] = []
+        rows = size = 0
         for table in chain([first], tables):
-            if sum(map(len, group)) >= ROW_GROUP:
+            if rows >= ROW_GROUP or size >= GROUP_BYTES:
                 writer.write_table(pa.concat_tables(group))
-                group = []
+                group, rows, size = [], 0, 0
             group.append(table)
+            rows, size = rows + len(table), size + table.nbytes
         writer.write_table(pa.concat_tables(group))

@@ -65,9 +65,9 @@ class Fan:
     def _beams_before(self, bearings: Floats) -> Indices:
         """Return how many beams of the three turns lie to the right of each bearing."""
         if len(bearings) < MANY:
-            return self._three_turns.searchsorted(bearings)
+            return np.asarray(self._three_turns.searchsorted(bearings))
         steps, count = (bearings - self._three_turns[0]) / self.step, len(self.angles)
         if not self.all_round:
             turns = np.floor(steps * (self.step / math.tau))
             steps = turns * count + np.minimum(steps - turns * (math.tau / self.step), count)
-        return np.ceil(steps).clip(0, 3 * count).astype(np.intp)
+        return np.asarray(np.ceil(steps).clip(0, 3 * count), np.intp)

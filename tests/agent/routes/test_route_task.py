@@ -163,6 +163,10 @@ def test_stress_finds_a_rare_graze_and_replays_it(carrier, tmp_path):
     report = StressReport.load(tmp_path / "report.json")
     assert report.interval[0] < 1e-3 < report.interval[1] < 0.05
     assert replay(world, "reckless", crash=report).result.route.hit == "obstacle"
+    assert list(report.likeliest.conditions) == ["scene.obstacles.0.y"]
+    report.likeliest.conditions["task.distance"] = 2.0  # as earlier reports hold it
+    assert list(replay(world, "reckless", crash=report).drawn) == ["scene.obstacles.0.y"]
+    assert "task.distance" not in evaluate(world, "reckless", 1, task="route").table().column_names
 
 
 def test_the_environment_passes_its_check_and_can_be_followed():

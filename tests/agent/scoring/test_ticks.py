@@ -6,6 +6,7 @@ from physics import world
 
 from brakelab.agent import PolicyError, evaluate
 from brakelab.learning import InputError
+from brakelab.worlds import load_world
 
 SHORT = world(
     task__time_limit=2.0,
@@ -43,3 +44,13 @@ def test_ticks_are_not_replaced_unasked_and_not_left_half_written(tmp_path):
     with pytest.raises(PolicyError):
         evaluate(SHORT, lambda seen: next(answers), 64, traces=tmp_path, force=True)
     assert len(pq.read_table(tmp_path)) == 3
+
+
+def test_wide_ticks_are_written_in_small_groups_and_too_many_are_refused(tmp_path):
+    wide = load_world("corner", {"lidars.0.beams": 20_000, "task.time_limit": 8})
+    evaluate(wide, lambda seen: 0, 3, task="route", traces=tmp_path)
+    file = pq.ParquetFile(tmp_path / "ticks.parquet")
+    assert file.read(["step"])["step"].to_pylist() == [*range(80)] * 3
+    assert file.num_row_groups > 1 and file.read_row_group(0).nbytes < 25e6
+    with pytest.raises(InputError, match=r"limit of 50,000,000\. Lower task\.time_limit"):
+        evaluate(load_world(wide, {"task.time_limit": 300}), "reckless", task="route", traces=tmp_path / "b")

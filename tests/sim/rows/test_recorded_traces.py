@@ -7,6 +7,7 @@ from physics import G, world
 
 from brakelab.agent import write_dataset
 from brakelab.learning import fit, read_stops
+from brakelab.sim.measurement import Measurement
 from brakelab.worlds import WorldError, load_world
 
 SKID = {"brake__torque": 1e4, "floor__friction": 0.3, "brake__latency": 0.105}
@@ -105,3 +106,14 @@ def test_crossing_stops_change_nothing_that_is_fitted(traced, tmp_path):
 def test_crossing_needs_patches_and_straight_stops(traced, name, options):
     with pytest.raises(WorldError, match="cross_patches"):
         traced(load_world(name), 5, cross_patches=True, **options)
+
+
+def test_a_piece_of_work_holds_few_slow_stops_and_too_slow_a_one_is_refused():
+    def job(friction):
+        icy = load_world("lesson", {"floor.friction": friction})
+        return Measurement(icy, 1000, speeds=[0.1, 3], trace_rate=200)
+
+    seconds = 3 / (0.01 * 9.81)
+    assert 10_000 < len(job(0.01).pieces()[0]) * seconds * 200 < 40_000
+    with pytest.raises(WorldError, match=r"A stop of 3,0\d\d s has over 500,000 samples"):
+        job(0.0001)
