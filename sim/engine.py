@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from brakelab.sim.bullet import pybullet
-from brakelab.sim.robot.assembly import HULL, LEVEL, SLIDER_RADIUS, WALL, Assembly
+from brakelab.sim.robot.assembly import LEVEL, SLIDER_RADIUS, Assembly
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
@@ -14,7 +14,6 @@ from brakelab.sim.solver import GRAVITY, PROBE, SINK, Solver
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
 FAR_SLOWER = 10.0  # m/s
-FAR_AWAY = (0.0, 1000.0, 0.0)
 
 
 class Foot(NamedTuple):
@@ -54,18 +53,14 @@ class Engine(Solver):
     """
 
     def __init__(self, body: Body, deck: Deck, *, folded: bool) -> None:
-        self.body, self.deck = body, deck
+        self.body = body
         super().__init__()
         client = self._client
-        box = pybullet.createCollisionShape(
+        self._wall = pybullet.createCollisionShape(
             pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=client
-        )
-        self._wall = pybullet.createMultiBody(
-            0, box, basePosition=FAR_AWAY, useMaximalCoordinates=True, physicsClientId=client
         )
         # Ample sideways grip keeps the solver's sideways forces from using up the friction cone.
         pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
-        pybullet.setCollisionFilterGroupMask(self._wall, -1, WALL, HULL, client)
         self._assembly = Assembly(body.folded() if folded else body, deck, client)
         self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
 
@@ -156,7 +151,7 @@ class Engine(Solver):
             pybullet.applyExternalTorque(
                 self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
             )
-        after = self._solve(seconds, target, torques)
+        after = self.step(seconds, target, torques, flywheels=True)
         kept_up = max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE)
         _, (_, pitch_rate, _) = before.velocity
         if kept_up and self._motors_suffice((after.pitch_rate - pitch_rate) / seconds, torques):
@@ -186,16 +181,15 @@ class Engine(Solver):
             tyre - target for axle, tyre in zip(self.body.axles, speeds.tyres, strict=True) if axle.braked
         ]
 
-    def step(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
+    def step(
+        self, seconds: float, target: float, torques: Sequence[float], *, flywheels: bool = False
+    ) -> Speeds:
         """Take one step, and return the new speeds.
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
         """
-        if self._assembly.flywheels:
+        if self._assembly.flywheels and not flywheels:
             self._assembly.fit_flywheels(fitted=False)
-        return self._solve(seconds, target, torques)
-
-    def _solve(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         self._advance(seconds, [target] * len(torques), torques)
         self._just_set = None
         if seconds > PROBE or self._moved:
@@ -204,10 +198,10 @@ class Engine(Solver):
 
     def speeds(self) -> Speeds:
         """Return the present speeds."""
-        robot, client, radii = self._robot, self._client, self._radii
-        linear, angular = pybullet.getBaseVelocity(robot, client)
-        joints = pybullet.getJointStates(robot, self._left_wheels, client)
-        tyres = [joint[1] * radii[axle] for axle, joint in enumerate(joints)]
+        linear, angular = pybullet.getBaseVelocity(self._robot, self._client)
+        tyres = self._radii.copy()
+        for axle, joint in enumerate(pybullet.getJointStates(self._robot, self._left_wheels, self._client)):
+            tyres[axle] *= joint[1]
         return Speeds(linear[0], tyres, linear[2], angular[1])
 
     def straighten(self) -> tuple[float, float]:
@@ -234,10 +228,13 @@ class Engine(Solver):
         The wall is placed relative to the robot, because the engine's own position lags by half a step.
         """
         (x, _, _), _ = pybullet.getBasePositionAndOrientation(self._robot, self._client)
-        face = x + self.bumper + gap
-        pybullet.resetBasePositionAndOrientation(
-            self._wall, (face + WALL_HALF_SIZE, 0, 0), LEVEL, self._client
+        contacts = pybullet.getClosestPoints(
+            self._robot,
+            -1,
+            0.0,
+            linkIndexA=-1,
+            collisionShapeB=self._wall,
+            collisionShapePositionB=(x + self.bumper + gap + WALL_HALF_SIZE, 0, 0),
+            physicsClientId=self._client,
         )
-        contacts = pybullet.getClosestPoints(self._robot, self._wall, 0.0, -1, physicsClientId=self._client)
-        pybullet.resetBasePositionAndOrientation(self._wall, FAR_AWAY, LEVEL, self._client)
         return bool(contacts)

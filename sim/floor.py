@@ -36,4 +36,5 @@ class Floor:
 
 def worst_floors(conditions: Conditions) -> list[Conditions]:
     """Return the even floors that stand in for patches with no place: the slipperiest, then the grippiest."""
-    return [conditions._replace(friction=pick(conditions.frictions), patches=()) for pick in (min, max)]
+    frictions = [conditions.friction, *(patch[2] for patch in conditions.patches)]
+    return [conditions._replace(friction=pick(frictions), patches=()) for pick in (min, max)]

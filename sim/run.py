@@ -5,6 +5,7 @@ from typing import Literal
 from brakelab.sim.engine import Engine
 from brakelab.sim.floor import Floor
 from brakelab.sim.forecast import Forecast
+from brakelab.sim.robot.deck import Load
 from brakelab.sim.robot.state import INSTANT, REST, Speeds, State
 from brakelab.sim.tilt import TiltGauge
 from brakelab.sim.trace import Trace
@@ -17,20 +18,19 @@ class Run:
     """Steppers `move` it through time. Positions are metres from where the bumper started."""
 
     def __init__(
-        self, engine: Engine, conditions: Conditions, speed: float, wall: float, *, record: bool
+        self, engine: Engine, conditions: Conditions, load: Load, speed: float, wall: float, record: bool
     ) -> None:
         self.engine, self.conditions, self.wall = engine, conditions, wall
         self.body, self.mass = engine.body, engine.body.mass + conditions.payload
         axles = len(self.body.axles)
         self.state = State(Speeds(speed, [speed] * axles), engine.standing_height)
         self.floor = Floor(conditions, wall, axles)
-        load = engine.deck.load(conditions)
         self.com_height = load.com_height  # m, with the payload
         self.tilt = TiltGauge(self.body, self.com_height, conditions.slope)
         self.trace = Trace(self.body) if record else None
         self.time = self.reach = 0.0  # s, and the furthest that any part of the hull has been
         self.accident: Literal["crash", "tipped"] | None = None
-        engine.set_load(load, conditions.slope, max(conditions.frictions))
+        engine.set_load(load, conditions.slope, conditions.most_friction)
         engine.set_rolling_resistance(conditions.rolling_resistance)
         engine.stand()
         self.feel_floor()
@@ -58,16 +58,17 @@ class Run:
 
     def move(self, motion: Forecast, seconds: float) -> None:
         """Follow `motion` for a time, then see what floor and wall the robot has met."""
-        state = self.state
+        state, chassis = self.state, motion.chassis
         if self.trace:
             self.trace.add(self.time, state, motion)
         if state.level:
-            self.tilt.hardest = max(self.tilt.hardest, -motion.chassis.rate, -motion.chassis.rate_at(seconds))
+            self.tilt.hardest = max(self.tilt.hardest, -chassis.rate, -chassis.rate_at(seconds))
         self.time += seconds
-        state.position += motion.chassis.travel(seconds)
+        state.position += chassis.travel(seconds)
         state.speeds = motion.speeds_at(seconds)
         front = self.place(self.engine.corner(state.pitch)) if state.pitch else state.position
-        self.reach = max(self.reach, min(front, self.wall))
+        if front > self.reach:
+            self.reach = min(front, self.wall)
         if self.floor.patched and (state.position >= self.floor.next_edge or not state.level):
             self.feel_floor()
         if front >= self.wall and self.engine.touches_wall(self.wall - state.position):

@@ -110,12 +110,12 @@ class Simulator:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         if math.isnan(conditions.torque):
             raise WorldError(NO_BRAKE)
-        feedback = self.deck.load(conditions).feedback * max(conditions.frictions)
-        folded = feedback < FOLDABLE and not self.timestep
+        load = self.deck.load(conditions)
+        folded = load.feedback * conditions.most_friction < FOLDABLE and not self.timestep
         if folded not in self._engines:
             self._engines[folded] = Engine(self.body, self.deck, folded=folded)
         stepper = PlainSteps(self.timestep) if self.timestep else Leaps(care)
-        return Drive(Run(self._engines[folded], conditions, speed, wall, record=record), stepper)
+        return Drive(Run(self._engines[folded], conditions, load, speed, wall, record), stepper)
 
     def stop(
         self, conditions: Conditions, speed: float, wall: float = math.inf, record: bool = False

@@ -57,6 +57,8 @@ class TiltGauge:
     @property
     def hung(self) -> bool:
         """Whether the robot hung near its balance for so long that a small error may have grown large."""
+        if not self.steepest:
+            return False
         fall = math.sqrt(math.hypot(self._com_height, self._body.feet[-1]) / GRAVITY)  # s
         went_over = self.steepest > self.tipping_angle  # and so spent as long again on the far side
         return self._to_steepest > LONG_HANG * fall * (1 + went_over)

@@ -42,9 +42,9 @@ class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf
         def _replace(self, **values: object) -> Self: ...
 
     @property
-    def frictions(self) -> list[float]:
-        """The friction of the floor and of each patch."""
-        return [self.friction] + [patch[2] for patch in self.patches]
+    def most_friction(self) -> float:
+        """The friction of the floor or of its grippiest patch."""
+        return max(self.friction, *(patch[2] for patch in self.patches)) if self.patches else self.friction
 
 
 def generator(seed: int, stream: Stream, key: str, skip: int = 0) -> np.random.Generator:

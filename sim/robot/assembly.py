@@ -13,8 +13,7 @@ LEVEL = (0.0, 0.0, 0.0, 1.0)
 WEIGHTLESS = 1e-9  # kg; PyBullet takes a mass of exactly 0 to mean "fixed"
 SLIDER_RADIUS = 0.01
 MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 the solver never settles
-# Collision groups: wheels meet the floor, and the hull meets the wall.
-FLOOR, WHEELS, WALL, HULL = 1, 2, 4, 8
+FLOOR, WHEELS = 1, 2  # collision groups. The hull has none, and is tested against the wall when asked
 
 
 class Part(NamedTuple):
@@ -68,7 +67,7 @@ class Assembly:
         )
         self.robot = create(mass, hull, links, client)
         self.change = partial(pybullet.changeDynamics, self.robot, physicsClientId=client)
-        pybullet.setCollisionFilterGroupMask(self.robot, -1, HULL, WALL, client)
+        pybullet.setCollisionFilterGroupMask(self.robot, -1, 0, 0, client)
         self._load, self._share = Load.on(body, 0.0, 0.0), math.nan
         self.flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
 

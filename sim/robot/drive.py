@@ -54,10 +54,10 @@ class Drive:
 
     def hold(self, until: float) -> None:
         """Keep the present speed until a time."""
-        run, body, incline = self.run, self.run.body, math.tan(self._slope)
-        stands = body.feet[0] <= run.com_height * incline <= body.feet[-1] or not incline
+        run, body = self.run, self.run.body
         while run.lasts(until):
-            speed = run.state.speeds.forward
+            speed, incline = run.state.speeds.forward, math.tan(self._slope)
+            stands = not incline or body.feet[0] <= run.com_height * incline <= body.feet[-1]
             # Where rolling tyres can carry the slope, nothing changes but the position.
             cruises = stands and self._stepper.may_cruise and min(run.floor.frictions) >= abs(incline)
             if run.state.rolling and (cruises or speed == 0):
