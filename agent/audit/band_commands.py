@@ -33,6 +33,11 @@ class Motion(NamedTuple):
         return self.speed, 0.0, self.turn_rate
 
     @property
+    def side(self) -> int:
+        """-1 if the robot turns to the right, or comes out of such a turn, and else 1."""
+        return -1 if min(self.turn_rate, self.before[1] if self.before else 0) < 0 else 1
+
+    @property
     def slows_in_arc(self) -> bool:
         """Whether the robot both drives and turns as it slows."""
         return bool(self.before and all(self.before))

@@ -59,9 +59,9 @@ class ProvingGround:
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
         self._ticks, self._begun, self._time_limit = 0, process_time(), time_limit
+        self.drawn_conditions = lru_cache(1000)(self._draw_conditions)
         self._worst_conditions: dict[Command, list[Conditions]] = {}
-        self.worst_runs = lru_cache(4)(self._worst_runs)
-        self._drawn_run = lru_cache(1000)(self._draw_run)
+        self._runs = lru_cache(1000)(lambda conditions, first: SharedRun(self.track, conditions, first))
 
     @property
     def work(self) -> int:
@@ -108,7 +108,7 @@ class ProvingGround:
 
     def worst_trial(self, course: Course) -> Trial:
         """Return the trial under the worst conditions that came nearest to the piece."""
-        trials, runs = [], self.worst_runs(course.motion[:2], course.first_command)
+        trials, runs = [], self.worst_runs(course.motion, course.first_command)
         # The harshest brake trails its command least, so the steady tests of an arc speak for it.
         for run in runs[:1] if course.motion.slows_in_arc else runs:
             trial = Trial.begin(run, self.worst.setup, course.motion)
@@ -123,9 +123,8 @@ class ProvingGround:
 
     def drawn_trial(self, course: Course, number: int) -> Trial:
         """Return the trial with this number among those under drawn conditions."""
-        trial = Trial.begin(
-            self._drawn_run(course.motion[:2], course.first_command, number), self.setup, course.motion
-        )
+        run = self._run(self.drawn_conditions(number), course.motion, course.first_command)
+        trial = Trial.begin(run, self.setup, course.motion)
         chance = draws.generator(self.seed, "evaluate", f"audit {course.motion} {course.lane.name} {number}")
         early = 0.0 if course.from_rest or course.motion.before else chance.random() * self.period
         trial.put(course.lane.place(min(course.lead + early, course.lane.leads[-1])))
@@ -135,7 +134,7 @@ class ProvingGround:
             trial, self.drawn_sense(trial, around, chance), course, max(STANDING, oldest + self.period)
         )
 
-    def drawn_conditions(self, number: int) -> Conditions:
+    def _draw_conditions(self, number: int) -> Conditions:
         """Return a trial's conditions. A patch has no place here, so the slipperiest lies everywhere."""
         drawn = draws.draw(self.world, self.seed, "evaluate", range(number, number + 1))
         return worst_floors(next(draws.conditions(self.world, drawn, 1)))[0]
@@ -171,33 +170,36 @@ class ProvingGround:
 
     def _cruise(self, motion: Motion) -> Cruise:
         """Return the motion that lays out the lanes. A slowing robot may leave its command's arc."""
-        if not (motion.before and motion.slows_in_arc):
-            return self.worst_runs(motion[:2], motion[:2])[0].cruise
-        moment = Trial.begin(self.worst_runs(motion[:2], motion.before)[0], self.setup, motion).drive.moment
-        return Cruise(
-            complex(moment.speed or motion.speed), moment.turn_rate * (abs(moment.turn_rate) > NUDGE)
-        )
+        steady = not (motion.before and motion.slows_in_arc)
+        tested = Motion(*motion[:2]) if steady else motion
+        drive = Trial.begin(self.worst_runs(tested, tested.before or tested[:2])[0], self.setup, tested).drive
+        if steady:
+            return drive.cruise
+        turn_rate = drive.turn_rate * (abs(drive.turn_rate) > NUDGE)
+        return Cruise(complex(drive.moment.speed or motion.speed), turn_rate)
 
     def _finish(self, trial: Trial, sense: Sense, course: Course, patience: float) -> Trial:
         trial.finish(sense, self.body, course.lead * course.lane.pace, patience)
         self._ticks += len(trial.drive.poses)
         return trial
 
-    def _worst_runs(self, command: Command, first: Command) -> list[SharedRun]:
+    def worst_runs(self, motion: Motion, first: Command) -> list[SharedRun]:
+        """Return the runs from a `first` command, in the conditions that are worst for a motion."""
+        command = self._as_simulated(motion[:2])
         # The search is costly, so commands on either side of a band's edge share one.
         alike = round(command[0], 2), round(command[1], 2)
         if alike not in self._worst_conditions:
             self._worst_conditions[alike] = self.worst.conditions(command)
-        return [self._run(each, command, first) for each in self._worst_conditions[alike]]
+        return [self._run(each, motion, first) for each in self._worst_conditions[alike]]
 
-    def _draw_run(self, command: Command, first: Command, number: int) -> SharedRun:
-        return self._run(self.drawn_conditions(number), command, first)
-
-    def _run(self, conditions: Conditions, command: Command, first: Command) -> SharedRun:
+    def _run(self, conditions: Conditions, motion: Motion, first: Command) -> SharedRun:
         """Start a run at its `first` command, on a floor that falls toward the piece."""
-        return SharedRun(
-            self.track, conditions._replace(slope=-conditions.slope) if command[0] < 0 else conditions, first
-        )
+        if motion.speed < 0 and conditions.slope:
+            conditions = conditions._replace(slope=-conditions.slope)
+        return self._runs(conditions, self._as_simulated(first))
+
+    def _as_simulated(self, command: Command) -> Command:
+        return (command[0], abs(command[1])) if self.track.symmetric else command
 
     def _worst_sense(self, trial: Trial) -> Sense:
         """Return the worst scans, a whole tick late, since the piece may enter a zone just after one."""
@@ -245,7 +247,7 @@ class ProvingGround:
 
         It is None if the whole lane lies by a lidar.
         """
-        trial = Trial.begin(self.worst_runs(motion[:2], HALT)[0], self.worst.setup, motion)
+        trial = Trial.begin(self.worst_runs(motion, HALT)[0], self.worst.setup, motion)
         end, mounts = lane.leads[-1], np.array([sight.mount for sight in self.worst.sights])
         leads = np.linspace(0, end, min(math.ceil(end * lane.pace / STRIDE), 60) + 2)[1:-1].tolist() or [0.0]
         return max(

@@ -120,7 +120,7 @@ def _approach_faults(ground: ProvingGround, course: Course) -> list[Fault]:
 def _stopping_lead(ground: ProvingGround, course: Course) -> tuple[float, float] | str:
     """Return the least lead from which a stop misses the piece, and the lead used in a second."""
     lane, lead, rate = course.lane, 0.0, 1.0
-    for run in ground.worst_runs(course.motion[:2], course.motion.before or course.motion[:2]):
+    for run in ground.worst_runs(course.motion, course.motion.before or course.motion[:2]):
         drive = Trial.begin(run, ground.setup, course.motion).drive
         begun, start = len(drive.poses) - 1, drive.poses[-1]
         rate = max(

@@ -10,7 +10,7 @@ import numpy as np
 
 from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.sim import Simulator
-from brakelab.sim.simulator import UnheldTurnError
+from brakelab.sim.simulator import START, UnheldTurnError
 from brakelab.sim.turning.pose import Pose
 from brakelab.worlds import Conditions
 from brakelab.worlds.distributions import Floats
@@ -19,6 +19,7 @@ Command = tuple[float, float]  # m/s and rad/s
 HALT: Command = (0.0, 0.0)
 STRIDES_TO_START = 4  # the work of finding a steady turn
 HALTING_STEPS = 200
+OFF_CENTRE = 1e-4  # m by which the weight of a symmetric robot may lie to one side
 
 
 def compose(base: Pose, pose: Pose) -> Pose:
@@ -64,7 +65,11 @@ class Cruise(NamedTuple):
 
 @dataclass(eq=False, slots=True)
 class Moment:
-    """The robot after a series of `commands`, one for each step, and the moments known to follow."""
+    """The robot after a series of commands, one for each step, and the moments known to follow.
+
+    The series begins at the origin, in a `steady` motion. Where the robot is steady again it `rejoins` such a
+    beginning, so that what follows is shared with every other trial that came to it.
+    """
 
     pose: Pose
     speed: float
@@ -73,6 +78,8 @@ class Moment:
     tipped: bool = False
     last: "tuple[Moment, Command] | None" = None
     has_braked: bool = False
+    steady: Command = HALT
+    rejoins: "Moment | None" = None
     after: "dict[Command, Moment]" = field(default_factory=dict)
 
 
@@ -82,6 +89,9 @@ class Track:
     def __init__(self, simulator: Simulator, step: float) -> None:
         self.simulator, self.step, self.work = simulator, step, 0
         self.live: Moment | None = None  # where the simulator stands
+        plan = simulator.body.plan
+        # Then a turn to the right is the mirror image of one to the left, and needs no run of its own.
+        self.symmetric = max(abs(plan.centre_line), abs(plan.origin[1])) < OFF_CENTRE
 
 
 class SharedRun:
@@ -91,10 +101,10 @@ class SharedRun:
     """
 
     def __init__(self, track: Track, conditions: Conditions, command: Command) -> None:
-        self.track, self.conditions, self.command, self.held = track, conditions, command, 1.0
+        self.track, self.conditions, self.held = track, conditions, 1.0
         while True:
             try:
-                self._steer()
+                self._steer(command)
                 break
             except UnheldTurnError:
                 if not self.held:
@@ -102,14 +112,15 @@ class SharedRun:
                 self.held *= 0.8 * (self.held > 0.05)
         # How the robot truly moves under the steady command, with any drift.
         self.cruise = Cruise(self._drive.path.knots[-1].velocity, self._drive.turn_rate)
-        self.start = track.live = Moment(
-            self._drive.pose, self._drive.speed, self._drive.turn_rate, command == HALT
-        )
+        self._beginnings: dict[Command, Moment] = {}
+        self.start = track.live = self._beginning(command)
 
     def following(self, moment: Moment, command: Command) -> Moment:
         """Return the robot one step after a moment, under a command."""
         if moment.parked and command == HALT:
             return moment
+        if not moment.last and math.dist(command, moment.steady) < 1e-9:
+            command = moment.steady
         if command not in moment.after:
             if self.track.live is not moment:
                 self._return_to(moment)
@@ -126,8 +137,19 @@ class SharedRun:
                     drive.tipped,
                     (moment, command),
                     moment.has_braked,
+                    rejoins=self._beginning(command) if drive.has_settled else None,
                 )
         return moment.after[command]
+
+    def _beginning(self, command: Command) -> Moment:
+        """Return the beginning of a series in the steady motion that the simulator is in."""
+        if command not in self._beginnings:
+            drive = self._drive
+            speeds = drive.speed, drive.turn_rate
+            first = self._beginnings[command] = Moment(START, *speeds, command == HALT, steady=command)
+            cruise = Cruise(drive.journey.motion.at(drive.journey.stance.origin), drive.turn_rate)
+            first.after[command] = Moment(cruise.pose(self.track.step), *speeds, rejoins=first)
+        return self._beginnings[command]
 
     def _halt(self, moment: Moment) -> None:
         """Brake in one go, which is far cheaper than by steps, and read the steps off the path.
@@ -152,7 +174,7 @@ class SharedRun:
         while moment.last:
             moment, command = moment.last
             commands.append(command)
-        self._steer()
+        self._steer(moment.steady)
         leapt = False
         for command, alike in groupby(reversed(commands)):
             steps, leaps = len(list(alike)), command == HALT and not leapt
@@ -160,10 +182,10 @@ class SharedRun:
                 self._advance(command, each)
             leapt |= leaps
 
-    def _steer(self) -> None:
+    def _steer(self, command: Command) -> None:
         self.track.work += STRIDES_TO_START
         self._drive = self.track.simulator.steer(
-            self.conditions, self.command[0], self.command[1] * self.held
+            self.conditions, command[0], command[1] * self.held
         )
 
     def _advance(self, command: Command, steps: int) -> None:

@@ -10,10 +10,11 @@ import shapely
 
 from brakelab.agent.audit.band_commands import LONGEST_SLOWING, Motion
 from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
-from brakelab.agent.audit.shared_runs import HALT, Command, SharedRun, compose, seen_from
+from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 from brakelab.sim.scene.scanner import Scan
+from brakelab.sim.simulator import START
 from brakelab.sim.turning.pose import Pose
 from brakelab.worlds.distributions import Floats
 
@@ -25,12 +26,13 @@ Sense = Callable[[float], tuple[Pose, Mapping[str, Scan]]]  # from a time to wha
 
 
 class Drive:
-    """The robot's poses, a step apart. Its run is simulated only from the first change of its command."""
+    """The robot's poses, a step apart. With a `side` of -1 they are the mirror image of its run's."""
 
-    def __init__(self, run: SharedRun) -> None:
-        self.run, self.step, self.moment = run, run.track.step, run.start
-        self.poses = [run.start.pose]
-        self._base: Pose | None = None
+    def __init__(self, run: SharedRun, side: int = 1) -> None:
+        self.run, self.step, self.moment, self._side = run, run.track.step, run.start, side
+        velocity, turn_rate = run.cruise
+        self.cruise = Cruise(complex(velocity.real, side * velocity.imag), side * turn_rate)
+        self.poses, self._base = [START], START
 
     @property
     def time(self) -> float:
@@ -38,24 +40,28 @@ class Drive:
         return (len(self.poses) - 1) * self.step
 
     @property
+    def turn_rate(self) -> float:
+        """The true turn rate, in rad/s."""
+        return self._side * self.moment.turn_rate
+
+    @property
     def odometry(self) -> Twist:
         """The velocity as the robot measures it."""
-        truth = 1 + self.run.conditions.speed_error
-        return self.moment.speed / truth, 0.0, self.moment.turn_rate
+        return self.moment.speed / (1 + self.run.conditions.speed_error), 0.0, self.turn_rate
 
     def advance(self, command: Command) -> None:
         """Drive for one step."""
-        if self._base is None and math.dist(command, self.run.command) < 1e-9:
-            self.poses.append(self.run.cruise.pose(self.time + self.step))
-            return
-        self._base = self._base or self.poses[-1]
-        self.moment = self.run.following(self.moment, command)
-        self.poses.append(compose(self._base, self.moment.pose))
+        moment = self.run.following(self.moment, (command[0], self._side * command[1]))
+        x, y, heading = moment.pose
+        self.poses.append(compose(self._base, Pose(x, self._side * y, self._side * heading)))
+        self.moment = moment.rejoins or moment
+        if moment.rejoins:
+            self._base = self.poses[-1]
 
     def pose_at(self, time: float) -> Pose:
         """Return the pose at any time so far. Before the start, the robot cruised."""
         if time <= 0:
-            return self.run.cruise.pose(time)
+            return self.cruise.pose(time)
         index, part = divmod(time / self.step, 1)
         if index >= len(self.poses) - 1:
             return self.poses[-1]
@@ -93,7 +99,7 @@ class Trial:
 
         While it slows to that, the larger zones of the faster commands get no credit for seeing the piece.
         """
-        drive = Drive(run)
+        drive = Drive(run, motion.side if run.track.symmetric else 1)
         if motion.before:
             together = setup.smoother.model_copy(update={"scale_velocities": True})  # so an arc is kept
             ramp = Nav2Chain(replace(setup, smoother=together), (motion.before[0], 0.0, motion.before[1]))
@@ -114,16 +120,8 @@ class Trial:
         drive = self.drive
         pose, scans = sense(drive.time)
         speed, _, turn = self.chain.step(drive.time, self.motion.twist, pose, drive.odometry, scans)
-        moment = drive.moment
-        self.log.append(
-            (
-                drive.time - self.start,
-                moment.speed,
-                moment.turn_rate,
-                (speed, turn),
-                self.chain.monitor.acting,
-            )
-        )
+        acting = self.chain.monitor.acting
+        self.log.append((drive.time - self.start, drive.moment.speed, drive.turn_rate, (speed, turn), acting))
         drive.advance((speed, turn))
         return speed, turn
 
@@ -133,15 +131,18 @@ class Trial:
         The touch would come once the piece has come `way` metres, if nothing slowed the robot.
         """
         drive, touching, standing, driven = self.drive, grown(body), 0.0, 0.0
-        places, heading = [seen_from(drive.poses[-1], self.piece)], drive.poses[-1].heading
+        places = [seen_from(drive.poses[-1], self.piece)]
+        set_off = let_go = drive.poses[-1].heading
         nearest, reach = math.inf, PIECE_RADIUS + float(np.hypot(*np.array(body.exterior.coords).T).max())
         while self.ending == "moving" and drive.time < self.start + LONGEST_TRIAL:
             command = self.tick(sense)
             places.append(place := seen_from(drive.poses[-1], self.piece))
             standing = standing + drive.step if command == HALT and drive.moment.parked else 0.0
             driven += abs(place - places[-2])
-            heading = drive.poses[-1].heading if self.chain.monitor.acting else heading
-            laps = abs(drive.poses[-1].heading - heading) / math.tau  # a turn may come to circle the piece
+            # A turn may come to circle the piece: once without being held up, or twice in any case.
+            heading = drive.poses[-1].heading
+            let_go = heading if self.chain.monitor.acting else let_go
+            laps = max(abs(heading - let_go), abs(heading - set_off) / 2) / math.tau
             # A piece that is left behind can only come round again as at the start of another test.
             nearest = min(nearest, abs(place))
             behind = abs(places[0]) > nearest + reach and abs(place) > max(nearest, reach) + reach

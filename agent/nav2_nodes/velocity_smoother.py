@@ -10,13 +10,16 @@ class VelocitySmoother:
     """Turns the controller's command into one that changes gently, starting from `velocity`."""
 
     def __init__(self, settings: SmootherSettings, velocity: Twist = ZERO) -> None:
-        self.settings, self._last = settings, velocity
+        self.settings, self._last, self._sent = settings, velocity, velocity
+        self._asked: tuple[Twist, Twist] | None = None  # the last command, and the velocity that it met
 
     def tick(self, command: Twist, measured: Twist) -> Twist:
         """Return the next command. Only a closed loop looks at the `measured` velocity."""
         limits = self.settings
         current = self._last if limits.feedback == "OPEN_LOOP" else measured
-        changes, allowed = [], []
+        if (command, current) == self._asked:
+            return self._sent
+        self._asked, changes, allowed = (command, current), [], []
         for axis, now in enumerate(current):
             wanted = min(max(command[axis], limits.min_velocity[axis]), limits.max_velocity[axis])
             speeds_up = abs(wanted) >= abs(now) and wanted * now >= 0
@@ -32,8 +35,9 @@ class VelocitySmoother:
             for now, change, most in zip(current, changes, allowed, strict=True)
         )
         self._last, dead = (x, y, turn), limits.deadband_velocity
-        return (
+        self._sent = (
             0.0 if abs(x) < dead[0] else x,
             0.0 if abs(y) < dead[1] else y,
             0.0 if abs(turn) < dead[2] else turn,
         )
+        return self._sent

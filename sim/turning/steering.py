@@ -142,6 +142,11 @@ class Steering:
         """Whether the robot is at rest and told to stay so."""
         return self.journey.at_rest and self._commands[-1][1:] == (0, 0)
 
+    @property
+    def has_settled(self) -> bool:
+        """Whether a scrubbing robot is in the steady turn of its last command, just as if it began there."""
+        return self.journey.motion is self._slides.order.steady and len(self._commands) == 1
+
     def _true(self, speed: float) -> float:
         return speed * (1 + self.conditions.speed_error) if abs(speed) > REST else 0.0
 
