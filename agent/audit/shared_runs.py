@@ -184,9 +184,7 @@ class SharedRun:
 
     def _steer(self, command: Command) -> None:
         self.track.work += STRIDES_TO_START
-        self._drive = self.track.simulator.steer(
-            self.conditions, command[0], command[1] * self.held
-        )
+        self._drive = self.track.simulator.steer(self.conditions, command[0], command[1] * self.held)
 
     def _advance(self, command: Command, steps: int) -> None:
         drive, before = self._drive, len(self._drive.path.knots)

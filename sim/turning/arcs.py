@@ -190,11 +190,11 @@ class Arcs:
         journey = self._journey
         start = self._on_target(speeds, journey.time + ahead, 0.0)
         end = self._order.step(journey, start, ahead, PROBE, GRIPPING, turned)
+        if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
+            return None
         if any(self._tracked):
             self._tracked = [
                 was and kept for was, kept in zip(self._tracked, self._keeps_up(end, ahead), strict=True)
             ]
-        if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
-            return None
         turned_faster = 0.0 if self._stance.scrubs else end.turn - start.turn
         return complex(end.velocity.real - start.velocity.real, turned_faster) / PROBE

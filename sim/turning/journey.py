@@ -21,7 +21,6 @@ class Stance:
 
     def __init__(self, rig: Rig) -> None:
         self.rig, plan = rig, rig.body.plan
-        self.steady_turns: dict[object, tuple[Motion, tuple[float, float]] | None] = {}
         self.origin = complex(*plan.origin)
         self.radius = max(abs(self.origin + complex(*corner)) for corner in plan.corners)
         braked = [wheel.place for wheel in rig.wheels if wheel.side is not None]
@@ -39,6 +38,10 @@ class Stance:
             outward = (1j * (one - other)).conjugate() / abs(one - other)
             if max((outward * (foot - one)).real for foot in feet) < 1e-9:
                 self.edges.append(outward / max((outward * one).real, 1e-3))
+
+    def leading_axle(self, speed: float) -> float:
+        """Return the x of the wheels that come first at this signed speed."""
+        return (max if speed > 0 else min)(wheel.place.real for wheel in self.rig.wheels)
 
     def rolling(self, forward: float, turn: float) -> Motion:
         """Return the motion in which no tyre slips, at this speed of the centre of mass."""
@@ -131,11 +134,17 @@ class Journey:
         while self.time < until - INSTANT:
             self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
 
-    def feel(self, rate: complex) -> None:
-        """Note how far the load moves toward the edge of the feet, at this rate of the velocity."""
-        acceleration = rate + 1j * self.motion.turn * self.motion.velocity
+    def feel(self, rate: complex, motion: Motion | None = None) -> None:
+        """Note how far the load moves toward the edge of the feet, at this rate of a motion's velocity."""
+        motion = motion or self.motion
+        acceleration = rate + 1j * motion.turn * motion.velocity
         shift = (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
         self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+
+    def grip_used(self, motion: Motion) -> float:
+        """Return the share of the tyres' grip that it takes to keep a motion on its arc."""
+        grip = self.conditions.friction * GRAVITY
+        return abs(motion.velocity.real * motion.turn) / grip if grip else math.inf
 
     def unloads(self, acceleration: float) -> float:
         """Return the most that this acceleration (m/s²) can move the load toward an edge, as a share."""

@@ -9,7 +9,7 @@ from brakelab.sim.robot.state import SAME_SPEED
 from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.rig import ASKEW, SQUARE, Pushes
+from brakelab.sim.turning.rig import ASKEW, SQUARE, Pushes, Setting
 from brakelab.worlds.schema import MAX_TORQUE
 
 Sides = tuple[float, float]  # m/s at the left tyres and at the right ones
@@ -17,18 +17,7 @@ MOST_RETAKES = 8
 MOTOR = Constant(MAX_TORQUE)
 
 
-class Setting(NamedTuple):
-    """How the robot stands in the engine, and the mass of a wheel that keeps to its target.
-
-    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So a
-    heavy wheel is quicker to solve, but it bends the friction of a slide in proportion to its mass.
-    """
-
-    facing: float  # rad
-    wheel_share: float  # of the robot's mass
-
-
-GRIPPING, SLIDING = Setting(SQUARE, 0.5), Setting(ASKEW, 0.001)
+GRIPPING, SLIDING = Setting(SQUARE, [0.5], hurried=True), Setting(ASKEW, [0.001])
 
 
 class Slew(NamedTuple):
@@ -114,7 +103,7 @@ class Order:
         rig, conditions, time = journey.rig, journey.conditions, journey.time + ahead
         before, after = self.targets(time), self.targets(time + seconds)
         gravity = journey.gravity(journey.heading + turned)
-        least, share = 5 * rig.tolerance * max(seconds, PROBE), conditions.sliding_share
+        least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
         targets = [0.0 if wheel.side is None else after[wheel.side] for wheel in rig.wheels]
         tracked = {
             number
@@ -122,6 +111,7 @@ class Order:
             if wheel.side is not None and abs(start.tyres[number] - before[wheel.side]) < SAME_SPEED
         }
         sliding = _sliding(journey, start, 1e-3) if share < 1 else set()
+        shares = setting.wheel_shares
         expected, elapsed = start.tyres, time + seconds / 2 - self.since
         for _ in range(MOST_RETAKES):
             if conditions.rolling_resistance:  # on a locked wheel it would vie with the brake
@@ -142,7 +132,7 @@ class Order:
                         damper = (law.torque(abs(guess) + 1, radius, elapsed) - torque) / radius  # N·s/m
                 flywheel = damper * radius**2 * seconds
                 if number in tracked and not start.lean:
-                    heavy = setting.wheel_share * rig.mass * radius**2
+                    heavy = shares[number % len(shares)] * rig.mass * radius**2
                     flywheel = min(heavy - wheel.inertia, rig.largest_flywheel)
                 # A flywheel that already turns as the wheel will changes no impulse, but steadies damping.
                 tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
@@ -154,10 +144,12 @@ class Order:
                 Motion(start.velocity, start.turn, tyres, start.lean),
                 pushes,
                 gravity,
-                setting.facing,
+                setting,
             )
 
-            kept = {number for number in tracked if abs(end.tyres[number] - targets[number]) < least}
+            # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.
+            near = least + max(journey.stance.slips(end)) / 10 if setting is GRIPPING else least
+            kept = {number for number in tracked if abs(end.tyres[number] - targets[number]) < near}
             broke = _sliding(journey, end, 10 * least) - sliding if share < 1 and not end.lean else set()
             misjudged = any(dampers) and any(
                 damper * abs(found - guess) > 0.02 * rig.mass * GRAVITY

@@ -21,6 +21,7 @@ from brakelab.sim.turning.motion import Lean, Motion
 SQUARE, ASKEW = 0.0, math.pi / 4
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is leaving the floor
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000
+AMPLE = 10  # iterations for each time that the lightest wheel goes into the mass
 RIGID = 1e12  # N·m
 
 
@@ -41,14 +42,26 @@ class Pushes(NamedTuple):
     flywheels: list[float]  # kg·m² added to the wheel
 
 
+class Setting(NamedTuple):
+    """How the robot stands in the engine, and how much care a step gets.
+
+    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So a
+    wheel that keeps to its target is made heavy. That bends the friction of a slide in proportion.
+    """
+
+    facing: float  # rad
+    wheel_shares: Sequence[float]  # of the robot's mass, for each wheel, or one for all
+    tolerance: float = 1e-5  # m/s² by which an iteration may still change a speed
+    hurried: bool = False  # a solver that is far slower than its lightest wheel explains is cut short
+    steady: bool = False  # the speeds are expected to stay as they are
+
+
 class Rig(Solver):
     """The robot as it stands to drive ahead (`direction` 1) or back (-1).
 
     Four rigid feet can share a load in many ways. So the chassis is cut into one slice for each pair of feet,
     hinged along the floor, and each pair carries the roll of its own slice, as equal springs would make it.
     """
-
-    tolerance = 1e-5
 
     def __init__(self, body: Body, deck: Deck, direction: float) -> None:
         super().__init__()
@@ -100,6 +113,7 @@ class Rig(Solver):
         self._carry(Load.on(body, 0.0, 0.0))
         self._gravity: tuple[float, float, float] | None = None
         self._hinges_locked = self._leaned = False
+        self._iterations = 0
         self.standing = Lean(height - SINK)
         self._weigh_slices()
 
@@ -116,8 +130,6 @@ class Rig(Solver):
         chassis = (roll + more_roll, max(pitch - spin, pitch / 100) + more_pitch, yaw)
         for link, share, _ in self._slices:
             self._change(link, share * body.mass, localInertiaDiagonal=[share * each for each in chassis])
-        iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
-        pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self._client)
 
     @property
     def inertia(self) -> list[float]:
@@ -149,11 +161,13 @@ class Rig(Solver):
         for link in self._rolling_casters:
             self._change(link, lateralFriction=rolling_resistance)
 
-    def step(self, seconds: float, start: Motion, pushes: Pushes, gravity: complex, facing: float) -> Motion:
+    def step(
+        self, seconds: float, start: Motion, pushes: Pushes, gravity: complex, setting: Setting
+    ) -> Motion:
         """Take one step, with `gravity` (m/s²) along the floor. The result has a `lean` if a foot lifts."""
         if start.lean:
-            return self._step_with(seconds, start, pushes, gravity, facing, locked=True)
-        after = self._step_with(seconds, start, pushes, gravity, facing, locked=False)
+            return self._step_with(seconds, start, pushes, gravity, setting, locked=True)
+        after = self._step_with(seconds, start, pushes, gravity, setting, locked=False)
         if not (after.lean and self._hinges):
             return after
         # One slice would tip, but the rest may hold it up. Then the robot stands on its other feet.
@@ -161,22 +175,30 @@ class Rig(Solver):
         rises = [state[6][2] for state in states]
         lifted = self._foot_links[rises.index(max(rises))]
         pybullet.setCollisionFilterGroupMask(self._robot, lifted, WHEELS, 0, self._client)
-        after = self._step_with(seconds, start, pushes, gravity, facing, locked=True)
+        after = self._step_with(seconds, start, pushes, gravity, setting, locked=True)
         # A foot that is put back goes to the end of the solver's order. Later stops must not feel that.
         for foot in self._foot_links[self._foot_links.index(lifted) :]:
             pybullet.setCollisionFilterGroupMask(self._robot, foot, WHEELS, FLOOR, self._client)
         return after
 
     def _step_with(
-        self, seconds: float, start: Motion, pushes: Pushes, gravity: complex, facing: float, *, locked: bool
+        self,
+        seconds: float,
+        start: Motion,
+        pushes: Pushes,
+        gravity: complex,
+        setting: Setting,
+        *,
+        locked: bool,
     ) -> Motion:
-        robot, client, axes = self._robot, self._client, cmath.rect(1, facing)
+        robot, client, axes = self._robot, self._client, cmath.rect(1, setting.facing)
         if pushes.flywheels != self._flywheels:
             self._fit_flywheels(pushes.flywheels)
         if locked != self._hinges_locked:
             self._lock_hinges(locked=locked)
         self._pull(gravity * axes, axes)
-        self._put(seconds, start, facing)
+        self._put(seconds, start, setting)
+        self._take_care(setting)
         self._advance(seconds, pushes.targets, pushes.torques)
 
         (x, y, rise), (about_x, about_y, turn) = pybullet.getBaseVelocity(robot, client)
@@ -190,7 +212,7 @@ class Rig(Solver):
             after.lean = Lean(height, roll, pitch, rise, tumble / axes)
         return after
 
-    def _put(self, seconds: float, start: Motion, facing: float) -> None:
+    def _put(self, seconds: float, start: Motion, setting: Setting) -> None:
         robot, client, lean = self._robot, self._client, start.lean or self.standing
         if self._leaned and not start.lean:
             # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
@@ -199,16 +221,32 @@ class Rig(Solver):
         if self._leaned != bool(start.lean):
             self._leaned = bool(start.lean)
             self._weigh_slices()
-        orientation = pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, facing))
+        orientation = pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, setting.facing))
         pybullet.resetBasePositionAndOrientation(robot, (0, 0, lean.height), orientation, client)
         # The step ends in a frame that has turned. Without this, the tyres would feel no centripetal force.
-        axes = cmath.rect(1, facing - start.turn * seconds)
+        # The tangent is exact if the speeds stay as they are, and the arc if the forces do.
+        turned = start.turn * seconds
+        axes = cmath.rect(1, setting.facing) * (
+            complex(1, -turned) if setting.steady else cmath.rect(1, -turned)
+        )
         velocity, tumble = start.velocity * axes, lean.tumble * axes
         linear, angular = (velocity.real, velocity.imag, lean.rise), (tumble.real, tumble.imag, start.turn)
         pybullet.resetBaseVelocity(robot, linear, angular, client)
         spins = [[tyre / radius] for tyre, radius in zip(start.tyres, self._radii, strict=True)]
         spins += self._zeros[len(spins) :]
         pybullet.resetJointStatesMultiDof(robot, self._joints, self._zeros, spins, client)
+
+    def _take_care(self, setting: Setting) -> None:
+        if setting.tolerance != self.tolerance:
+            self.tolerance, self._step = setting.tolerance, math.nan
+        iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
+        if setting.hurried and not self._leaned:
+            wheels = zip(self.wheels, self._flywheels, strict=True)
+            lightest = min([(wheel.inertia + flywheel) / wheel.radius**2 for wheel, flywheel in wheels])
+            iterations = min(100 + int(AMPLE * self.mass / max(lightest, WEIGHTLESS)), iterations)
+        if iterations != self._iterations:
+            pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self._client)
+            self._iterations = iterations
 
     def _pull(self, along: complex, axes: complex) -> None:
         down = math.sqrt(GRAVITY**2 - abs(along) ** 2)

@@ -6,8 +6,8 @@ from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
 from brakelab.sim.turning.arcs import Arcs
 from brakelab.sim.turning.journey import LONGEST_TURN, Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import SLIDING, Order, Setting
-from brakelab.sim.turning.rig import ASKEW, LIFTING
+from brakelab.sim.turning.orders import SLIDING, Order
+from brakelab.sim.turning.rig import ASKEW, LIFTING, Setting
 
 FIRST, SHORTEST = 0.02, 1e-3  # s
 LEANING_STEP = 5e-4  # s
@@ -18,8 +18,11 @@ JUMP = 0.25  # share of a jump in the accelerations that counts as an error
 SWING, STEERED = 0.3, 0.04  # s
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
 HEAVY_WHEELS, SLIP_SCALE = (0.012, 0.3), 0.002  # shares of the robot's mass, and m/s
+GRIPPING_WHEELS = (0.01, 0.05)  # shares of the robot's mass
+SOLVED = 3e-4  # m/s², the solver's tolerance in a stride
 SETTLED = 5e-3  # share of the speed
-MOST_GROWTH = 3.0
+MOST_GROWTH, PAST_REST = 3.0, 1.1
+MAGNIFYING = 10.0  # times the care that a driven stop needs at the limit of its grip
 
 
 class Slides:
@@ -29,6 +32,12 @@ class Slides:
         self.order, self._journey, self._timestep = order, journey, timestep
         self._arcs, self._seconds = Arcs(journey, order), FIRST / 8 if order.rise_time else FIRST
         self._stops = order.goals == (0, 0)
+        # Ramps keep driving the tyres through a hard turn, and such a slide magnifies every error.
+        self._care = (
+            1 + MAGNIFYING * min(journey.grip_used(journey.motion), 1) ** 2
+            if self._stops and order.slews
+            else 1
+        )
         self._last: tuple[Motion, float] | None = None  # the last stride's middle, and the seconds since
 
     def advance(self, until: float) -> None:
@@ -56,8 +65,8 @@ class Slides:
 
     def _plain_step(self, seconds: float) -> None:
         journey, start = self._journey, self._journey.motion
-        share = self._wheel_share() * SLIDING.wheel_share / HEAVY_WHEELS[0]
-        end = self.order.step(journey, start, 0.0, seconds, Setting(ASKEW, share))
+        shares = [each * SLIDING.wheel_shares[0] / HEAVY_WHEELS[0] for each in self._wheel_shares()]
+        end = self.order.step(journey, start, 0.0, seconds, Setting(ASKEW, shares))
         self._last = None
         if start.lean and end.lean:
             still = (
@@ -78,11 +87,16 @@ class Slides:
         radius, whole = journey.stance.radius, None
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
         # What a heavy wheel bends is then in proportion to the step too, and the extrapolation removes it.
-        share = self._wheel_share()
+        setting = Setting(ASKEW, self._wheel_shares(), SOLVED, hurried=True)
+        # A wheel that grips bends nothing, and so may stay heavy.
+        lightest = [GRIPPING_WHEELS[0] * (slip < REST) for slip in journey.stance.slips(start)]
         while True:
-            whole = whole or step(journey, start, 0.0, seconds, Setting(ASKEW, share))
+            whole = whole or step(journey, start, 0.0, seconds, setting)
             half = halves = whole
-            setting = Setting(ASKEW, share / 2)
+            shares = zip(setting.wheel_shares, lightest, strict=True)
+            setting = setting._replace(
+                wheel_shares=[max(share / 2, min(share, least)) for share, least in shares]
+            )
             if not whole.lean:
                 half = halves = step(journey, start, 0.0, seconds / 2, setting)
             if not half.lean:
@@ -92,9 +106,12 @@ class Slides:
             error = self._error(seconds, whole, half, halves)
             if not halves.lean and (error <= 1 or seconds <= SHORTEST):
                 break
-            seconds, share, whole = seconds / 2, share / 2, None if whole.lean else half
+            seconds, whole = seconds / 2, None if whole.lean else half
         if seconds == self._seconds or seconds < limit:
             self._seconds = max(seconds * min(0.8 / math.sqrt(error + 1e-9), MOST_GROWTH), SHORTEST)
+        if self._stops:  # a stride that outlasts the stop has a kink, and would be taken again
+            left = _to_nothing(journey.pace, halves.pace(radius), seconds) - seconds
+            self._seconds = max(min(self._seconds, PAST_REST * left), SHORTEST)
         targets = self.order.targets(journey.time + seconds)
         same = all(
             (one in targets) == (other in targets)
@@ -105,27 +122,36 @@ class Slides:
         midway = Motion(half.velocity + velocity, half.turn + turn, half.tyres)
         self._last = midway, seconds / 2
         journey.move(seconds, midway, end)
-        return journey.feel((end.velocity - start.velocity) / seconds)
+        journey.feel(2 * (half.velocity - start.velocity) / seconds, half)
+        return journey.feel(2 * (halves.velocity - half.velocity) / seconds, halves)
 
     def _error(self, seconds: float, whole: Motion, half: Motion, halves: Motion) -> float:
         """Return a stride's error as a share of what is allowed."""
         start, radius, pace = self._journey.motion, self._journey.stance.radius, self._journey.pace
-        # An error in the turn rate swings the rest of the path too.
-        drift = _apart(whole, halves, radius + abs(start.velocity) * SWING)
+        # An error in the speed costs distance only until the robot is at rest, or the motors undo it.
+        to_rest = _to_nothing(pace, halves.pace(radius), seconds) if self._stops else STEERED
+        # An error in the turn rate swings the rest of the path too. It lasts only as long as the turn.
+        lever, lasts = radius + abs(start.velocity) * SWING, 1.0
+        if self._stops and self._journey.stance.scrubs:
+            swerve, later = (abs(each.velocity.imag) + abs(each.turn) * radius for each in (start, halves))
+            lasts = min(_to_nothing(swerve, later, seconds) * (2 * radius / to_rest + pace) / lever, 1.0)
+        drift = _apart(whole, halves, lever, lasts)
         if self._last:  # both ways miss a change early in the stride, which shows as a jump from the last one
             before, lasted = self._last
-            drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius)
-        # An error in the speed costs distance only until the robot is at rest, or the motors undo it.
-        to_rest = seconds * pace / max(pace - halves.pace(radius), 1e-9) if self._stops else STEERED
-        allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest)
+            drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius, lasts)
+        allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest) / self._care
         kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
         return max(drift / allowed, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
 
-    def _wheel_share(self) -> float:
-        """Return a tracked wheel's share of the mass. A slow slip is hard to solve, and bends little."""
+    def _wheel_shares(self) -> list[float]:
+        """Return each tracked wheel's share of the mass. A slow slip is hard to solve, and bends little."""
         journey, rig = self._journey, self._journey.rig
         most = min(HEAVY_WHEELS[1], rig.largest_flywheel / rig.mass / rig.wheels[0].radius ** 2)
-        return min(max(SLIP_SCALE / max(*journey.stance.slips(journey.motion), 1e-9), HEAVY_WHEELS[0]), most)
+        slips = journey.stance.slips(journey.motion)
+        common = max(SLIP_SCALE / max(*slips, 1e-9), HEAVY_WHEELS[0])
+        return [
+            min(max(common, min(SLIP_SCALE / max(slip, 1e-9), GRIPPING_WHEELS[1])), most) for slip in slips
+        ]
 
     def _reverses(self, start: Motion, end: Motion, seconds: float) -> bool:
         """Whether some wheel has passed from one side of its target to the other."""
@@ -138,6 +164,12 @@ class Slides:
         )
 
 
-def _apart(one: Motion, other: Motion, radius: float) -> float:
-    """Return the most that the speed of a corner differs between two motions."""
-    return abs(one.velocity - other.velocity) + abs(one.turn - other.turn) * radius
+def _apart(one: Motion, other: Motion, radius: float, swerving: float = 1.0) -> float:
+    """Return the most that the speed of a corner differs between two motions, with a share of a swerve."""
+    gap = one.velocity - other.velocity
+    return math.hypot(gap.real, gap.imag * swerving) + abs(one.turn - other.turn) * radius * swerving
+
+
+def _to_nothing(before: float, after: float, seconds: float) -> float:
+    """Return the seconds in which a speed would be gone, if it went on falling as it has."""
+    return seconds * before / max(before - after, 1e-9)

@@ -1,7 +1,7 @@
 """The wheel speeds that hold a speed and a turn rate, if the tyres can."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -9,16 +9,17 @@ import numpy as np
 from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.orders import GRIPPING, Order, Setting, Sides
-from brakelab.sim.turning.rig import ASKEW
+from brakelab.sim.turning.orders import GRIPPING, Order, Sides
+from brakelab.sim.turning.rig import ASKEW, Setting
 from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
-MOST_TRIES, MOST_REMEMBERED = 20, 5000
-NUDGE = 0.02
+CREEPING = 0.015  # share of the grip that a pivot may lack. It slips so slowly that no search finds how fast
+MOST_TRIES = 20
+NUDGE, CLOSE = 0.02, 2e-3  # in units of the scrub
 STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
-LIGHT = Setting(ASKEW, 2e-4)  # a turn near its limit magnifies the least bend in the friction
-HEAVY = Setting(ASKEW, 0.05)  # quick to solve where a tyre grips
+LIGHT = Setting(ASKEW, [5e-5])  # a turn near its limit magnifies the least bend in the friction
+HEAVY = Setting(ASKEW, [0.05])  # quick to solve where a tyre grips
 
 
 def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
@@ -32,24 +33,10 @@ def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Si
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
 
 
-def remembered_turn(journey: Journey, speed: float, turn: float) -> tuple[Motion, Sides] | None:
-    """Return `steady_turn`, without solving it again for a drive that is being replayed."""
-    known, key = (
-        journey.stance.steady_turns,
-        (journey.conditions, journey.gravity(journey.heading), speed, turn),
-    )
-    if key not in known:
-        if len(known) >= MOST_REMEMBERED:
-            known.clear()
-        known[key] = steady_turn(journey, speed, turn)
-    return known[key]
-
-
 def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
     motion, sides = without_slip(journey, speed, turn)
-    leading = (max if speed > 0 else min)(wheel.place.real for wheel in journey.rig.wheels)
-    motion.velocity = complex(motion.velocity.real, -turn * leading)
+    motion.velocity = complex(motion.velocity.real, -turn * journey.stance.leading_axle(speed))
     return bool(Order(sides).step(journey, motion, 0.0, PROBE, HEAVY).lean)
 
 
@@ -74,30 +61,56 @@ class _Scrub:
 
     def __init__(self, journey: Journey, rolling: Motion, sides: Sides) -> None:
         self._journey, self._rolling, self._sides = journey, rolling, sides
-        self._xs = [wheel.place.real - journey.stance.axle for wheel in journey.rig.wheels]
-        self._lever = sum(map(abs, self._xs)) / len(self._xs)
+        levers = [abs(wheel.place.real - journey.stance.axle) for wheel in journey.rig.wheels]
+        self._lever = sum(levers) / len(levers)
+        self._leading = journey.stance.leading_axle(rolling.velocity.real)
         self._scrub = rolling.turn * self._lever  # m/s
+        # A probe must be short enough that friction cannot end the slip within it.
+        self._brief = PROBE * min(1.0, abs(self._scrub) / 0.1)
 
     def solve(self) -> tuple[Motion, Sides] | None:
-        """In a gentle turn every tyre slides. In a hard one, the leading axle or its outer wheel grips."""
-        stance, forward = self._journey.stance, self._rolling.velocity.real
-        used = abs(forward * self._rolling.turn) / (self._journey.conditions.friction * GRAVITY or math.nan)
-        if not used < 1:
-            return None
-        spread, leading = 2 * self._lever / (stance.left - stance.right), max if forward > 0 else min
-        sliding, gripping = (
-            np.array([-spread, spread, 0.0]),
-            np.array([0, 0, -leading(self._xs) / self._lever]),
-        )
-        sticking = partial(self._rates, STICKING, Setting(ASKEW, 0.005))
-        # A probe must be short enough that friction cannot end the slip within it.
-        probe = partial(self._rates, PROBE * min(1.0, abs(self._scrub) / 0.1), LIGHT)
-        if used > 0.3 and np.abs(self._rates(PROBE, HEAVY, gripping)).sum() < STEADY:
-            return self._state(gripping)
-        slips = _root(probe, sliding)
-        if slips is None and used > 0.05:
-            slips = _root(sticking, gripping)
-        return None if slips is None else self._state(slips)
+        """Return the first steady turn that a search finds."""
+        return next((self._state(slips) for slips in self._searches() if slips is not None), None)
+
+    def _searches(self) -> Iterator[Floats | None]:
+        """In a gentle turn every tyre slides. In a hard one, the leading axle or one of its wheels grips."""
+        journey, stance = self._journey, self._journey.stance
+        if (used := journey.grip_used(self._rolling)) >= 1:
+            return
+        spread = 2 * self._lever / (stance.left - stance.right)
+        sliding, probe = np.array([-spread, spread, 0.0]), partial(self._rates, self._brief, LIGHT)
+        gripping = np.array([0, 0, (stance.axle - self._leading) / self._lever])
+        if used > 0.3 and _size(self._rates(PROBE, HEAVY, gripping)) < STEADY:
+            yield gripping
+        yield _root(probe, sliding, self._slopes(spread))
+        near_misses = []
+        for side in (0, 1) if used > 0.05 else ():
+            miss, slips = self._pivot(side, gripping, sliding[1 - side] / 2)
+            yield slips if miss < STEADY else None
+            if miss < CREEPING * journey.conditions.friction * GRAVITY:
+                near_misses.append(slips)
+        # What is left lies near the border between two of these ways, or has no steady turn.
+        yield _root(probe, sliding)
+        if used > 0.05:
+            yield _root(partial(self._rates, STICKING, Setting(ASKEW, [0.005], steady=True)), gripping)
+        yield from near_misses
+
+    def _pivot(self, side: int, gripping: Floats, guess: float) -> tuple[float, Floats]:
+        """Return the rates that are left if one side's leading wheel is to grip, and the slips."""
+        wheels, other = self._journey.rig.wheels, np.eye(3)[1 - side]
+        grips = [(wheel.side, wheel.place.real) == (side, self._leading) for wheel in wheels]
+        setting = Setting(ASKEW, [(HEAVY if each else LIGHT).wheel_shares[0] for each in grips])
+        rates = partial(self._rates, self._brief, setting)
+        if (slip := _root(lambda slip: rates(gripping + slip * other)[2:], np.array([guess]))) is None:
+            return math.inf, gripping
+        return _size(rates(gripping + slip * other)), gripping + slip * other
+
+    def _slopes(self, spread: float) -> Floats:
+        """Return how the rates change with the slips if all tyres slide alike. That only aims the search."""
+        rig, friction = self._journey.rig, self._journey.conditions.friction
+        grip = math.copysign(friction * GRAVITY, self._scrub) / (1 + spread**2) ** 1.5
+        twist = (1 / spread + spread) * self._lever * self._journey.stance.radius * rig.mass / rig.inertia[2]
+        return np.asarray(np.array([[1, 1, 0], [0, 0, -2 * spread**2], [-twist, twist, 0]]) * grip / 2, float)
 
     def _state(self, slips: Floats) -> tuple[Motion, Sides]:
         (left, right, drift), rolling = (slips * self._scrub).tolist(), self._rolling
@@ -114,25 +127,33 @@ class _Scrub:
         return rates + 1e3 if end.lean else rates
 
 
-def _root(function: Callable[[Floats], Floats], point: Floats) -> Floats | None:
+def _size(rates: Floats) -> float:
+    return float(sum(map(abs, rates.tolist())))
+
+
+def _root(function: Callable[[Floats], Floats], point: Floats, slopes: Floats | None = None) -> Floats | None:
     """Find where the rates vanish by Broyden's method. SciPy's takes as long to import as 100 such stops."""
-    rates, slopes = function(point), None
+    rates = function(point)
     for _ in range(MOST_TRIES):
-        if np.abs(rates).sum() < STEADY / 10:
-            break
         fresh = slopes is None
         if slopes is None:
-            slopes = np.transpose([(function(point + nudge) - rates) / NUDGE for nudge in NUDGE * np.eye(3)])
-        move = np.linalg.lstsq(slopes, -rates)[0]
-        move /= max(1.0, 2 * np.abs(move).max() / (1 + np.abs(point).max()))
+            nudges = NUDGE * np.eye(len(point))
+            slopes = np.transpose([(function(point + nudge) - rates) / NUDGE for nudge in nudges])
+        try:
+            move = np.asarray(np.linalg.solve(slopes, -rates), float)
+        except np.linalg.LinAlgError:
+            break
+        if _size(rates) < STEADY and _size(move) < CLOSE:
+            return np.asarray(point + move)
+        move /= max(1.0, 2 * max(map(abs, move.tolist())) / (1 + max(map(abs, point.tolist()))))
         for step in (move, 0.3 * move, 0.1 * move) if fresh else (move,):
             found = function(point + step)
             if found @ found < rates @ rates:
-                slopes += np.outer(found - rates - slopes @ step, step) / (step @ step)
+                slopes += (found - rates - slopes @ step)[:, None] * (step / (step @ step))
                 point, rates = point + step, found
                 break
         else:
-            if fresh or np.abs(rates).sum() < STEADY:
+            if fresh or _size(rates) < STEADY:
                 break
             slopes = None
-    return point if np.abs(rates).sum() < STEADY else None
+    return point if _size(rates) < STEADY else None

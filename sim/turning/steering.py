@@ -12,7 +12,7 @@ from brakelab.sim.turning.orders import MOTOR, Order, Sides
 from brakelab.sim.turning.planning import order_for
 from brakelab.sim.turning.pose import Path, Pose
 from brakelab.sim.turning.slides import Slides
-from brakelab.sim.turning.steady_turn import lifts_a_side, remembered_turn, steady_turn, without_slip
+from brakelab.sim.turning.steady_turn import lifts_a_side, steady_turn, without_slip
 from brakelab.worlds import Conditions
 
 REVERSAL = 0.05  # s between looks at whether a robot that has to reverse has stopped
@@ -47,7 +47,7 @@ class Steering:
             if lifts_a_side(journey, speed, turn_rate):
                 journey.topple()
             return False
-        motion, sides = steady
+        motion, sides = self._known[speed, turn_rate] = steady
         journey.jump_to(motion)
         journey.feel(0j)
         self._commands = [(0.0, speed, turn_rate)]
@@ -174,7 +174,7 @@ class Steering:
         if not (turn and journey.stance.scrubs):
             return None, without_slip(journey, speed, turn)[1]
         if (speed, turn) not in self._known:
-            self._known[speed, turn] = remembered_turn(journey, speed, turn)
+            self._known[speed, turn] = steady_turn(journey, speed, turn)
         if found := self._known[speed, turn]:
             return found
         half = turn * self._spread / 2

@@ -142,6 +142,26 @@ def test_a_skid_steered_robot_holds_every_turn_short_of_its_grip(direction):
     assert stop(described, direction * 3.0, 1.0).outcome == "unheld"
 
 
+def test_a_slow_turn_on_ice_is_held_where_a_leading_wheel_begins_to_grip():
+    with Simulator("ice") as simulator:
+        for friction in np.linspace(0.09, 0.1, 40):
+            conditions = draws.typical(simulator.world)._replace(friction=friction)
+            assert simulator.steer(conditions, 0.3, 1.0).turn_rate == pytest.approx(1.0)
+
+
+def test_a_turn_about_one_gripping_wheel_has_the_wheel_speeds_of_the_separate_model():
+    described = world(SKID, {"deceleration": 2.0, "turn_deceleration": 0.6}, {"friction": 0.2})
+    start = stop(described, 0.8, 1.2).path.knots[0].motion
+    velocity, tyres = PlanarRobot(*skid_steered(), friction=0.2).steady(
+        0.8, 1.2, (start.velocity, start.tyres)
+    )
+    slips = [
+        abs(start.at(complex(*place)) - tyre) for place, tyre in zip(skid_steered()[3], tyres, strict=True)
+    ]
+    assert sum(slip < 1e-3 for slip in slips) == 1
+    assert [start.velocity, *start.tyres] == pytest.approx([velocity, *tyres], abs=5e-4)
+
+
 def test_a_robot_that_lifts_one_wheel_stands_on_the_other_three():
     mass, inertia, _, *rest = skid_steered()
     reference = PlanarRobot(mass, inertia, 0.24, *rest, friction=0.7, torque=50.0)
