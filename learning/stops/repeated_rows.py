@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Integers, Mask, picked
+from brakelab.learning.arrays import Floats, Integers, Mask, finished
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Table, floats_of
 from brakelab.learning.tables.quantities import TRIAL, words
@@ -20,6 +20,7 @@ Keys = NDArray[np.uint64]
 
 MICROMETRES = 1e6  # in a metre: no sensor of a stop reads finer
 FINE_STEPS = 5000  # readings of more steps than this do not tie by chance
+SCATTERED_STEPS = 200  # and those of more than this scatter by several steps
 CHANCE_TIES = 3  # so many need no explanation
 MIXER = np.uint64(0x9E3779B97F4A7C15)
 
@@ -29,7 +30,7 @@ def find_repeats(table: Table, speed: Floats, distance: Floats, upper: Floats, t
     repeats = np.zeros(len(table), dtype=bool)
     if _is_simulated(table) and _is_numbered_in_order(table):
         return repeats
-    logged = _holds_fine_readings(table, distance)  # then a 'trial' counts rows, and the speed may be live
+    logged = _is_logged(table, speed, distance)  # then a 'trial' counts rows, and the speed may be live
     if not logged and _are_all_different(speed, distance):
         return repeats
     trial = None if logged else _trials(table)
@@ -179,16 +180,24 @@ def _step(readings: Floats) -> float:
     return float(gaps[counts.argmax()] if usual else max(np.gcd.reduce(values), 1)) / MICROMETRES
 
 
-def _is_fine(readings: Floats) -> bool:
+def _is_fine(readings: Floats, steps: int = FINE_STEPS) -> bool:
     values = np.round(abs(readings) * MICROMETRES).astype(np.int64)
-    return bool(np.median(values) > FINE_STEPS * np.gcd.reduce(values))
+    return bool(np.median(values) > steps * np.gcd.reduce(values))
 
 
-def _holds_fine_readings(table: Table, distance: Floats) -> bool:
-    """Tell whether most rows have the five digits of the row above, as no sensor's would."""
-    read = picked(distance, np.isfinite(distance))
-    held = 2 * np.count_nonzero(read[1:] == read[:-1]) >= len(read) > 0
-    return bool(held and not _is_simulated(table) and _is_fine(read))
+def _is_logged(table: Table, speed: Floats, distance: Floats) -> bool:
+    """Tell whether most rows have the reading of the row above, in a way that no sensor's would.
+
+    Either it has five digits, or it stands still beside a live speed and then leaps by several steps.
+    """
+    speed, read = finished(speed, distance)
+    held = read[1:] == read[:-1]
+    if not 2 * np.count_nonzero(held) >= len(read) > 0 or _is_simulated(table):
+        return False
+    live, leaps = np.diff(speed)[held] != 0, abs(np.diff(read)[~held]) > 1.5 * _step(read)
+    if 2 * np.count_nonzero(live) > len(live) and 2 * np.count_nonzero(leaps) > len(leaps):
+        return _trials(table) is None or _is_fine(read, SCATTERED_STEPS)
+    return _is_fine(read)
 
 
 def _is_numbered_in_order(table: Table) -> bool:

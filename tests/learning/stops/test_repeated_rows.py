@@ -115,3 +115,23 @@ def test_simulated_stops_count_though_all_are_alike(tmp_path, speeds):
     for name, copies in (("once.csv", 1), ("twice.csv", 2)):
         write_table(tmp_path / name, [table] * copies)
         assert len(read_stops(tmp_path / name)) == 400
+
+
+@pytest.mark.parametrize(("digits", "numbered"), [(4, False), (2, False), (4, True)])
+def test_a_distance_that_is_held_beside_a_live_speed_counts_once(digits, numbered):
+    rng = np.random.default_rng(0)
+    speed = np.repeat(rng.uniform(0.3, 2, 30), 40)
+    columns = {"speed": speed + rng.normal(0, 0.003, 1200), "distance": np.round(speed**2 / 3, digits)}
+    assert (
+        28
+        <= len(Stops.from_table(pa.table(columns | {"trial": np.arange(1200)} if numbered else columns)))
+        <= 30
+    )
+
+
+@pytest.mark.parametrize("order", ["speed", "distance"])
+def test_coarse_readings_in_order_all_count_beside_a_live_speed(order):
+    rng = np.random.default_rng(0)
+    speed = rng.uniform(0.3, 2, 1200)
+    table = pa.table({"speed": speed, "distance": np.round(speed**2 / 3 * rng.normal(1, 0.02, 1200), 1)})
+    assert len(Stops.from_table(table.sort_by(order))) == 1200
