@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
@@ -134,8 +134,9 @@ class Model:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model as JSON, one part to a line."""
-        parts = {"format_version": MODEL_FORMAT, **asdict(self)}
-        lines = ",\n".join(f'  "{key}": {json.dumps(part, allow_nan=False)}' for key, part in parts.items())
+        parts = {"format_version": MODEL_FORMAT, **_fields_of(self)}
+        encode = json.JSONEncoder(allow_nan=False, default=_fields_of).encode
+        lines = ",\n".join(f'  "{key}": {encode(part)}' for key, part in parts.items())
         write_text(path, f"{{\n{lines}\n}}\n", force=force)
 
     @classmethod
@@ -196,6 +197,10 @@ def fit(
     bound = (low, high), evidence, estimate, tails
     robot = stops.origin, sweeps, stops.footprint, stops.straight
     return Model(len(speed), line, curve, suits, *bound, *robot, given, _fit_filtered(stops))
+
+
+def _fields_of(part: Any) -> dict[str, Any]:
+    return {field.name: getattr(part, field.name) for field in fields(part)}  # `asdict` copies every number
 
 
 def _by_speed(stops: Stops) -> tuple[Floats, Floats]:

@@ -23,6 +23,7 @@ JUST_ABOVE = 1.05  # stops that were drawn at random fall a little short of the 
 NEAR = 5  # times the stops that prove a speed: a window of so many is near its centre
 LIFTED = 0.6  # a `tilt` at which the rear wheels are well off the floor
 BY_CHANCE = 1e-5
+BESIDE = 3  # the index in `RADII` of the cells to each side that may share a rare failure
 
 
 def first_failures(value: Floats, speed: Floats, ended: Mask, cells: Cells) -> Floats:
@@ -38,11 +39,23 @@ def first_failures(value: Floats, speed: Floats, ended: Mask, cells: Cells) -> F
     return first
 
 
+def fails_fitfully(value: Floats, speed: Floats, ended: Mask, first: Floats, cells: Cells) -> Mask:
+    """Mark the cells around a few values at which most stops ended even above the `first` failure.
+
+    Such failures need not begin at any speed, so the slower stops of other values say nothing of them.
+    """
+    cell = cells.cell_of(value)
+    faster = speed >= first[cell]
+    fitful = np.bincount(cell[faster], np.where(ended[faster], 1, -1), len(cells)) > 0
+    return np.asarray((around(fitful.astype(int))[BESIDE] > 0) & (np.isfinite(first).mean() < 0.5))
+
+
 @dataclass(frozen=True)
 class Ceilings:
     """`counts[cell][i]` stops were made at `speeds[i]` (m/s) or faster, all below the cell's first failure.
 
-    `failures` is the speed of that failure, if any. `lifted` marks the cells in which a rear wheel rose.
+    `failures` is the speed of that failure, if any. `lifted` marks the cells that only near ones speak for:
+    a rear wheel rose there, or stops fail fitfully.
     """
 
     speeds: tuple[float, ...]
@@ -57,13 +70,15 @@ class Ceilings:
             raise ValueError("the counts do not match the speeds")
 
     @classmethod
-    def of(cls, value: Floats, speed: Floats, tilt: Floats | None, first: Floats, cells: Cells) -> "Ceilings":
+    def of(
+        cls, value: Floats, speed: Floats, tilt: Floats | None, first: Floats, fitful: Mask, cells: Cells
+    ) -> "Ceilings":
         """Count stops that are all slower than the `first` failure of their cell."""
         speeds, cell = levels_of(speed), cells.cell_of(value)
         counts = np.zeros((len(cells), len(speeds)), dtype=np.int64)
         np.add.at(counts, (cell, np.searchsorted(speeds, speed, "right") - 1), 1)
         faster = counts[:, ::-1].cumsum(axis=1)[:, ::-1]
-        lifted = np.isin(np.arange(len(cells)), [] if tilt is None else cell[abs(tilt) >= LIFTED])
+        lifted = fitful | np.isin(np.arange(len(cells)), [] if tilt is None else cell[abs(tilt) >= LIFTED])
         failures = tuple(None if each == np.inf else each for each in first.tolist())
         return cls(
             tuple(speeds.tolist()), tuple(map(tuple, faster.tolist())), failures, tuple(lifted.tolist())

@@ -115,9 +115,10 @@ def gathers(marked: Integers, stops: Integers, share: Floats | float, chance: fl
 
 
 def spread(by_window: Floats) -> Floats:
-    """Return for each cell and band the largest figure of the windows that hold it."""
-    by_span = np.where(holds(by_window.shape[1])[..., None], by_window[:, None], -np.inf).max(axis=(0, 2))
-    return np.asarray(np.where(SPANS, by_span[..., None], -np.inf).max(axis=1))
+    """Return for each cell the largest figure of the windows that hold it. The last axis stays."""
+    return np.asarray(
+        np.where(holds(by_window.shape[1])[..., None], by_window[:, None], -np.inf).max(axis=(0, 2))
+    )
 
 
 def narrowest(stops: Integers, needed: Floats | float) -> Integers:

@@ -93,9 +93,7 @@ class Given:
         if known.categories or (few and not plenty):
             for value in distinct.tolist():
                 name = known.categories[int(value)] if known.categories else value
-                groups.append(
-                    _group(column, name, by_speed.where(by_speed.value == value), 1 / len(distinct))
-                )
+                groups.append(_group(column, name, by_speed.at(value), 1 / len(distinct)))
         else:
             pooled = _pooled(column, by_speed)
 

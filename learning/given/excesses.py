@@ -23,10 +23,12 @@ from brakelab.learning.given.cells import (
     nearby,
     spread,
 )
+from brakelab.learning.given.strays import stray_excess
 
 SHARE = 0.25  # of the significance
 LONG_STOPS = 20  # a block is so wide that the risk allows this many of its stops to be too long
 MAX_BLOCKS = np.array([4, 4, 4, 6, 8, 8])  # side by side in each band. The sensor's noise blurs slow stops.
+STRETCHES = 16  # at most so many side by side, each with the stops of all speeds
 THINNING = 0.4  # of the scatter: in an estimate, stops that much longer are e times rarer
 DOUBTED = 6  # cells to each side of a place where long stops gather
 BY_CHANCE = 1e-6
@@ -36,11 +38,14 @@ TOLERANCE = 0.5  # of the scatter: long stops that gather further out than this 
 class Allowance(NamedTuple):
     """The `excess` to allow for, by cell and band, and the cells where that proves nothing.
 
-    In some, long stops `gather`. Others have `too_few` stops in a block, which needs `block_size`. A cell of
-    one value that fills its blocks `alone` needs no trend.
+    `least` is what the stretch of values around each cell proves, and `strays` that of far stops nearby.
+    In some cells, long stops `gather`. Others have `too_few` stops in a block, which needs `block_size`. A
+    cell of one value that fills its blocks `alone` needs no trend.
     """
 
     excess: Floats
+    least: Floats
+    strays: Floats
     gather: Mask
     too_few: Mask
     alone: Mask
@@ -80,7 +85,7 @@ class Excesses:
         counts, levels = in_windows(np.array(self.counts)), np.array([*self.levels, np.inf])
         stops = counts.sum(axis=-1)
         over = stops[..., None] - counts.cumsum(axis=-1)
-        significance = SHARE * SIGNIFICANCE / ((BANDS - 1) * len(cells))
+        significance = SHARE * SIGNIFICANCE / (BANDS * len(cells))  # five pairs of bands, and all
         proven = levels[(over <= _most_over(stops, risk, significance)[..., None]).argmax(axis=-1)]
 
         in_pairs, everywhere = stops[..., PAIR_OF_BAND], stops[-1, 0, PAIR_OF_BAND]
@@ -93,9 +98,15 @@ class Excesses:
 
         missing = np.log(block_size / stops[blocks].clip(1, block_size))
         raised, gather = _check(over, stops, levels, proven, risk)
-        return Allowance(
-            np.maximum(proven[blocks] + THINNING * missing, raised), gather, too_few, alone, block_size
-        )
+        stretches = narrowest(stops[..., -1], self.stretch(risk)), np.arange(len(cells)), -1
+        excess = np.maximum(proven[blocks] + THINNING * missing, raised)
+        strays = stray_excess(np.array(self.counts), levels, risk)
+        return Allowance(excess, proven[stretches], strays, gather, too_few, alone, block_size)
+
+    def stretch(self, risk: float) -> int:
+        """Return how many stops of the nearest values have to prove a risk by themselves."""
+        total = int(np.sum(self.counts))
+        return min(max(round(LONG_STOPS / risk), total // STRETCHES), total)
 
     def lacking(self, top_bands: Integers) -> Mask:
         """Mark the cells around which some band, below their top one, has far fewer stops than elsewhere."""
@@ -128,4 +139,4 @@ def _check(
     longest = np.maximum(levels[(over <= over[..., -2:-1]).argmax(axis=-1)], proven)
     raised = np.select([far & (stops * risk < LONG_STOPS), far | mild], [longest, proven], -np.inf)
     failed = spread(1.0 * far * (RADII <= DOUBTED)[:, None, None]).max(axis=1) > 0
-    return spread(raised), failed
+    return np.where(SPANS, spread(raised)[..., None], -np.inf).max(axis=1), failed

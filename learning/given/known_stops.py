@@ -53,6 +53,13 @@ class KnownStops:
             tilt=tilt,
         )
 
+    def at(self, value: float) -> "KnownStops":
+        """Return the stops of one value. They get their share of a calibrated world's real stops."""
+        stops, evidence = self.where(self.value == value), self.evidence
+        if evidence.calibrated:
+            evidence = replace(evidence, count=evidence.count * len(stops) // len(self))
+        return replace(stops, evidence=evidence)
+
 
 @dataclass(frozen=True)
 class SpeedBound:

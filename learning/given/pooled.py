@@ -1,7 +1,7 @@
 """A bound for each value of a number, from the stops of all values together.
 
 Every stop is carried along a trend to one value, where the usual proof applies. Blocks of neighbouring values
-then test that trend with their own stops, and the longer of the two bounds holds.
+then test that trend with their own stops, as do single stops far beyond it, and the longest bound holds.
 """
 
 from dataclasses import dataclass, replace
@@ -11,7 +11,7 @@ import numpy as np
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.tipping import may_fail
-from brakelab.learning.given.ceilings import Ceilings, first_failures
+from brakelab.learning.given.ceilings import Ceilings, fails_fitfully, first_failures
 from brakelab.learning.given.cells import BANDS, Cells, bands_of
 from brakelab.learning.given.excesses import Allowance, Excesses
 from brakelab.learning.given.known_stops import KnownStops, SpeedBound
@@ -20,6 +20,7 @@ from brakelab.learning.given.value_trend import Trend
 SHARE = 0.5  # of the significance. The blocks and the ceilings take the rest.
 MARKS = 256
 NEARBY = 0.45  # of the range: stops further off say too little of a value
+CLOSE, FEWEST_CLOSE = 0.05, 100  # of the range, and the stops within it that show a bend
 WILD_EXCESS, WILD_LENGTH = 1.5, 1.1  # times the scatter, and times the trend's long stop
 # A fit is least sure at its corners, which a block sees only as part of its average.
 FAST_MARGIN = 0.04  # of the typical stop, at the top speed
@@ -63,6 +64,7 @@ class Pooled:
         cells = Cells.of(stops.value, stops.speed)
         marks = _marks(np.sort(stops.value), cells)
         first = first_failures(stops.value, stops.speed, stops.ended, cells)
+        fitful = fails_fitfully(stops.value, stops.speed, stops.ended, first, cells)
         stops = stops.where(stops.speed < first[cells.cell_of(stops.value)])
         if not stops.gives_bound:
             return None
@@ -77,14 +79,15 @@ class Pooled:
         tilt = np.ones(len(stops)) if np.isfinite(first).any() else stops.tilt
         distance = trend.carry(stops.distance, speed, value, reference)
         carried = SpeedBound.of(replace(stops, distance=distance, tilt=tilt, rounding=0.0), SHARE)
-        ceilings = Ceilings.of(value, speed, stops.tilt, first, cells)
+        ceilings = Ceilings.of(value, speed, stops.tilt, first, fitful, cells)
         return cls(cells, marks, trend, reference, carried, excesses, ceilings, stops.rounding)
 
     def limits(self, column: str, risk: float, *, gradual: bool) -> list[Limits]:
         """Return the limits at each mark."""
         common = self.carried.limits(risk, gradual=gradual).assuming(
-            f"Assumed: from one value of {column!r} to those near it, long stops follow the trend that was "
-            "fitted to them, with no bump or step that the stops do not show."
+            f"Each value of {column!r} rests on the {self.excesses.stretch(risk):,} or so stops with the "
+            "nearest values, taken together. Assumed: among those values, long stops follow the trend that "
+            "was fitted to them, with no bump or step that the stops do not show."
         )
         allowance, ceilings = self.excesses.allowance(risk, self.cells), self.ceilings.measured()
         by_cell = [common] * len(self.cells)
@@ -96,7 +99,7 @@ class Pooled:
             ceilings = np.minimum(ceilings, self.ceilings.upright(risk, self.cells))
         cells = self.cells.cell_of(np.array([mark.value for mark in self.marks]))
         return [
-            self._at(mark, by_cell[cell], allowance.excess[cell], ceilings[cell])
+            self._at(mark, by_cell[cell], allowance, cell, ceilings[cell])
             for mark, cell in zip(self.marks, cells, strict=True)
         ]
 
@@ -105,14 +108,21 @@ class Pooled:
         cells, needed = self.cells, allowance.block_size * BANDS // 2
         stops = np.sum(self.excesses.counts, axis=(1, 2))
         centres = np.add(cells.lows, cells.highs) / 2
-        within_reach = (abs(centres[:, None] - centres) <= NEARBY * np.ptp(centres)) @ stops
-        remote = within_reach < min(needed, stops.sum() / 4)
+        apart = abs(centres[:, None] - centres) / np.ptp(centres)
+        remote = (apart <= NEARBY) @ stops < min(needed, stops.sum() / 4)
+        few_real = self.carried.evidence.calibrated and self.carried.evidence.count < needed
+        too_few, kind = allowance.too_few | remote | few_real, "real stops" if few_real else "stops"
+        sparse = (apart <= CLOSE) @ stops < FEWEST_CLOSE
         bumps = (allowance.gather | self.trend.swells(centres, top_speed)) & ~allowance.alone
         lacking = self.excesses.lacking(cells.band_of(ceilings))
         return [
             (
-                allowance.too_few | remote,
-                f"checking the trend takes about {needed:,} stops at values nearby.",
+                too_few,
+                f"checking the trend takes about {needed:,} {kind} at values nearby.",
+            ),
+            (
+                sparse & ~too_few,
+                "too few stops were measured. Measure more at these values, or leave them out.",
             ),
             (bumps, "long stops gather more than their trend explains. Look for the cause."),
             (lacking, "some speeds were hardly measured. Use the same speeds for every value."),
@@ -130,6 +140,16 @@ class Pooled:
         squared = np.interp(start, speeds, own) * (speeds / start) ** 2
         return np.asarray(np.where(speeds > start, np.fmax(own, squared), own))
 
+    def _over_strays(self, typical: Floats, scatter: Floats, speeds: Floats, strays: Floats) -> Floats:
+        """Return the room for far stops like those nearby, whose `strays` is their excess in each band.
+
+        What made a fast one long grows at least as the speed, and at most as its square.
+        """
+        starts = np.maximum(self.cells.speeds[BANDS // 2 :], speeds[0])[:, None]
+        ratio, beyond = speeds / starts, strays[BANDS // 2 :, None] * np.interp(starts, speeds, scatter)
+        grown = (beyond * np.maximum(ratio, ratio**2)).max(axis=0)
+        return np.asarray(typical + np.maximum(grown, strays[: BANDS // 2].max() * scatter))
+
     def _margin(self, mark: Mark, typical: Floats, scatter: Floats, speeds: Floats) -> Floats:
         """Where the trend is steep or the values are sparse, it may well be off by its own change nearby."""
         beside = np.array([np.add(*self.trend(value, speeds)) for value in (mark.below, mark.above)])
@@ -138,12 +158,16 @@ class Pooled:
         change = (1 + SPARSE * gap * may_bend) * abs(beside - typical - scatter).max(axis=0)
         return np.asarray(change + FAST_MARGIN * abs(typical) * speeds / speeds[-1])
 
-    def _at(self, mark: Mark, common: Limits, excess: Floats, ceiling: float) -> Limits:
+    def _at(self, mark: Mark, common: Limits, allowance: Allowance, cell: int, ceiling: float) -> Limits:
         """Take the longer of the carried bound and that of the mark's own blocks, and add the margin."""
         speeds = np.maximum(common.speeds, common.slowest)
-        trend = *self.trend(mark.value, speeds), speeds
+        typical, scatter = self.trend(mark.value, speeds)
         carried = self.trend.carry(common.distances, speeds, self.reference, mark.value)
-        bound = np.maximum(carried, self._own(*trend, excess)) + self._margin(mark, *trend)
+        bound = np.maximum(carried, self._own(typical, scatter, speeds, allowance.excess[cell]))
+        if allowance.strays[cell].any():
+            bound = np.maximum(bound, self._over_strays(typical, scatter, speeds, allowance.strays[cell]))
+        bound += self._margin(mark, typical, scatter, speeds)
+        bound = np.maximum(bound, typical + scatter * allowance.least[cell])
 
         first = int(np.searchsorted(common.speeds, common.slowest).clip(max=len(speeds) - 1))
         if np.isfinite(bound[first]):  # at rest the sensor's error is left, which no value scales down

@@ -1,6 +1,7 @@
 """A distance for each value and speed, fitted so that a chosen share of the stops exceed it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -50,10 +51,17 @@ class Surface:
 
     def __call__(self, value: Floats | float, speed: Floats) -> Floats:
         """Return the distance at each pair of a value and a speed."""
-        (row, up), (column, on) = _locate(self.values, value), _locate(self.speeds, speed)
-        table = np.array(self.distances)
+        values, speeds, table = self._arrays
+        if isinstance(value, float):  # one row will do, which is far quicker
+            row, up = _locate(values, value)
+            return np.interp(speed, speeds, table[row] * (1 - up) + table[row + 1] * up)
+        (row, up), (column, on) = _locate(values, value), _locate(speeds, speed)
         low, high = (table[at, column] * (1 - on) + table[at, column + 1] * on for at in (row, row + 1))
         return np.asarray(low * (1 - up) + high * up)
+
+    @cached_property
+    def _arrays(self) -> tuple[Floats, Floats, Floats]:
+        return np.array(self.values), np.array(self.speeds), np.array(self.distances)
 
 
 def _weights(knot: Integers, up: Floats, inputs: Floats, target: Floats, share: float, knots: int) -> Floats:
@@ -84,7 +92,7 @@ def _weights(knot: Integers, up: Floats, inputs: Floats, target: Floats, share: 
     return np.asarray(rounder @ best.x).reshape(knots, width)
 
 
-def _locate(marks: Floats | tuple[float, ...], points: Floats | float) -> tuple[Integers, Floats]:
+def _locate(marks: Floats, points: Floats | float) -> tuple[Integers, Floats]:
     """Return the mark before each point, and the share of the way to the next."""
     position = np.interp(points, marks, np.arange(len(marks)))
     before = np.minimum(position, len(marks) - 2).astype(np.int64)

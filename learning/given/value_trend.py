@@ -18,6 +18,7 @@ TOLERANCE = 0.005  # of the typical stop: a smaller miss earns no further knot
 BY_CHANCE = 1e-4
 HALVINGS = 6
 PEAK = 2.0  # times the least scatter on each side
+LEAP, SHORT = 4.0, 1 / 6  # times the scatter at the other end of a piece, and that piece's share of the range
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,14 @@ class Trend:
         return np.asarray(new_typical + new_scatter + (distance - typical - scatter) * stretch)
 
     def swells(self, value: Floats, speed: float) -> Mask:
-        """Mark the values on a peak of the scatter, which a few straight pieces cannot follow."""
+        """Mark the values on a peak or a leap of the scatter, which a few straight pieces cannot follow."""
         knots = np.array(self.scatter.values)
-        scatter = self(knots, np.full(len(knots), speed))[1]
+        typical, scatter = self(knots, np.full(len(knots), speed))
         sides = np.maximum(np.minimum.accumulate(scatter), np.minimum.accumulate(scatter[::-1])[::-1])
-        return np.asarray(np.interp(value, knots, scatter > PEAK * sides) > 0)
+        changes = abs(np.diff(np.log([scatter, scatter / (abs(typical) + 1e-9)]))).min(axis=0)
+        leaps = (changes > np.log(LEAP)) & (np.diff(knots) < SHORT * np.ptp(knots))
+        piece = np.searchsorted(knots[1:-1], value)
+        return np.asarray((np.interp(value, knots, scatter > PEAK * sides) > 0) | leaps[piece])
 
 
 class _Pieces:

@@ -2,16 +2,17 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.errors import InputError
 from brakelab.learning.stops.turning_columns import TurningStops
+from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
-MAX_CATEGORIES, LONGEST_NAME = 32, 100
+MAX_CATEGORIES, LONGEST_NAME, MAX_SPELLINGS = 32, 100, 10_000
 OUTCOME = re.compile(r"(true_)?distance(_upper)?|stop_time|stopped|tipped|tilt|held|(end|via\d)_\w+")
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
@@ -57,27 +58,44 @@ def read_known(
             "knows before it brakes, such as its payload."
         )
     turns = turning.rows if turning else np.empty(0, np.int64)
-    values, categories = _values(table, column, kept | np.isin(np.arange(len(table)), turns))
+    counted = kept.copy()
+    counted[turns] = True
+    values, categories = _values(table, column, counted)
     return Known(column.strip(), values[kept], values[turns], categories)
 
 
 def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str, ...]]:
     """Read numbers if most of the different cells are numbers, and else categories."""
-    encoded = table.text(column).combine_chunks().dictionary_encode()
-    codes = np.from_dlpack(encoded.indices).astype(np.int64)
-    words = np.array([category_of(word) for word in encoded.dictionary.to_pylist()], dtype=object)
-    table.refuse(counted & (words == "")[codes], column, "is blank. Give each stop's value")
-    used = words[np.unique(codes[counted])]
-    if 2 * sum(bool(NUMBER.fullmatch(word)) for word in used[:1000]) > len(used[:1000]):
+    blank = "is blank. Give each stop's value"
+    if _holds_numbers(table, column, counted):
         values = table.numbers(column, ~counted)
+        table.refuse(counted & np.isnan(values), column, blank)
         table.refuse(abs(values) > MAX_VALUE, column, f"is over the limit of {MAX_VALUE:g}")
         return values, ()
+    encoded = table.text(column).combine_chunks().dictionary_encode()
+    codes = np.from_dlpack(encoded.indices).astype(np.int64)
+    if len(encoded.dictionary) > MAX_SPELLINGS:
+        raise _too_many(table, column, len(encoded.dictionary), encoded.dictionary[0].as_py())
+    words = np.array([category_of(word) for word in encoded.dictionary.to_pylist()], dtype=object)
+    table.refuse(counted & (words == "")[codes], column, blank)
+    used = words[np.flatnonzero(np.bincount(codes[counted]))]
     categories = sorted(set(used))
     if len(categories) > MAX_CATEGORIES or max(map(len, categories)) > LONGEST_NAME:
-        raise InputError(
-            f"{table.source}: column '{column}' holds {len(categories):,} different words, such as "
-            f"{categories[0][:60]!r}. Give plain numbers, or up to {MAX_CATEGORIES} categories of up to "
-            f"{LONGEST_NAME} letters."
-        )
+        raise _too_many(table, column, len(categories), max(categories, key=len))
     indices = np.searchsorted(np.array(categories, dtype=object), words)
     return indices[codes].astype(float), tuple(categories)
+
+
+def _holds_numbers(table: Table, column: str, counted: Mask) -> bool:
+    if pa.types.is_floating(table.cells[column].type):
+        return True
+    cells = replace(table, cells=table.cells.select([column])).without(~counted).text(column)
+    words = [word for word in cells.unique()[:1000].to_pylist() if word]
+    return 2 * sum(bool(NUMBER.fullmatch(category_of(word))) for word in words) > len(words)
+
+
+def _too_many(table: Table, column: str, count: int, example: str) -> InputError:
+    return InputError(
+        f"{table.source}: column '{column}' holds {count:,} different words, such as {example[:60]!r}. Give "
+        f"plain numbers, or up to {MAX_CATEGORIES} categories of up to {LONGEST_NAME} letters."
+    )

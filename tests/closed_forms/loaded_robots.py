@@ -1,6 +1,6 @@
 """Robots whose stops depend on a known value, with exact quantiles. Nothing here is fitted.
 
-`python tests/closed_forms/loaded_robots.py FITS [NAME...]` prints how the bound does on each.
+`python tests/closed_forms/loaded_robots.py STOPS FITS [NAME...]` prints how the bound does on each.
 """
 
 import sys
@@ -16,7 +16,7 @@ from brakelab.learning import Stops, fit
 
 G, TOP, FULL, STOPS = 9.81, 2.0, 60.0, 60_000
 SPEEDS = np.geomspace(0.08 * TOP, TOP, 23)
-LOADS = np.unique([*np.linspace(0, FULL, 25), 0.5, 1, 29, 29.7, 30.3, 31, 36.9, 37.1, 58.5, 59.5])
+LOADS = np.unique([*np.linspace(0, FULL, 25), 0.5, 1, 1.9, 29, 29.7, 30.3, 31, 36.9, 37.1, 58.5, 59.5])
 
 
 @dataclass(frozen=True)
@@ -126,6 +126,7 @@ BROKEN = {
     ),
     "rare slips grow with load": Robot(carrier_times(lambda v, load, u: 1 + 0.5 * (u < 0.015 * load / FULL))),
     "rare slips when empty": Robot(carrier_times(lambda v, load, u: 1 + 0.5 * (load < 2) * (u < 0.02))),
+    "slips when empty": Robot(carrier_times(lambda v, load, u: 1 + 0.5 * (load < 2) * (u < 0.05))),
     "scatter swells at 30 kg": Robot(
         carrier_times(lambda v, load, u: 1 + ndtri(u) * (0.05 + 0.04 * np.exp(-(((load - 30) / 3) ** 2))))
     ),
@@ -133,6 +134,7 @@ BROKEN = {
     "tips when full and fast": tipping(lambda v, load, u: (load > 58) & (v > 1.7)),
     "tips rarely when loaded": tipping(lambda v, load, u: (v > 1) & (u < (load - 45) / 500)),
     "tips when fast": tipping(lambda v, load, u: v > 1.5 + 0 * u),
+    "runs on when empty": tipping(lambda v, load, u: (load < 3) & (u < 0.02)),
     "runs on, 0.1%": tipping(lambda v, load, u: u < 0.001),
 }
 ROBOTS = SMOOTH | WILD | BROKEN
@@ -168,10 +170,10 @@ def judge(model, name, loads=LOADS, risk=0.01):
 
 
 if __name__ == "__main__":
-    fits = int(sys.argv[1])
-    for name in sys.argv[2:] or ROBOTS:
+    stops, fits = map(int, sys.argv[1:3])
+    for name in sys.argv[3:] or ROBOTS:
         loads = [0, 20, 40, 60] if name == "four loads" else LOADS
-        models = (fit_given(*ROBOTS[name].measure(STOPS, seed)) for seed in range(1000, 1000 + fits))
+        models = (fit_given(*ROBOTS[name].measure(stops, seed)) for seed in range(1000, 1000 + fits))
         proven, safe, share = np.array([judge(model, name, loads) for model in models]).transpose(1, 0, 2)
         least, wrong, failed = share.min(axis=1), (proven > safe).any(axis=1), (proven == 0).any(axis=1)
         print(
