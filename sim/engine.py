@@ -10,9 +10,10 @@ from brakelab.sim.robot.assembly import LEVEL, SLIDER_RADIUS, Assembly
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
-from brakelab.sim.solver import GRAVITY, PROBE, SINK, Solver
+from brakelab.sim.solver import GRAVITY, ITERATIONS, PROBE, SINK, Solver
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
+MOST_ITERATIONS = 100_000
 FAR_SLOWER = 10.0  # m/s
 
 
@@ -54,7 +55,9 @@ class Engine(Solver):
 
     def __init__(self, body: Body, deck: Deck, *, folded: bool) -> None:
         self.body = body
-        super().__init__()
+        # Each iteration passes only a wheel's worth of momentum from a gripping tyre to its brake.
+        wheels_worth = (body.mass + deck.heaviest) / min(axle.spin_mass for axle in body.braked)
+        super().__init__(round(min(max(4 * wheels_worth, ITERATIONS), MOST_ITERATIONS)))
         client = self._client
         self._wall = pybullet.createCollisionShape(
             pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=client

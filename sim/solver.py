@@ -11,6 +11,7 @@ from brakelab.sim.robot.assembly import FLOOR, WHEELS
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
 SOLVER_TOLERANCE = 1e-6  # m/s²
+ITERATIONS = 2000  # that the solver may take in one step
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 
 
@@ -22,11 +23,11 @@ class Solver:
 
     tolerance = SOLVER_TOLERANCE
 
-    def __init__(self) -> None:
+    def __init__(self, iterations: int = ITERATIONS) -> None:
         self._client = client = pybullet.connect(pybullet.DIRECT)
         self.close = weakref.finalize(self, pybullet.disconnect, client)
         pybullet.setPhysicsEngineParameter(
-            numSolverIterations=2000,
+            numSolverIterations=iterations,
             # Pushing out of a contact would add forces that grow as the step shrinks.
             contactERP=0,
             erp=0,

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from brakelab.sim.effort import LIFTING, Effort
 from brakelab.sim.engine import Foot
-from brakelab.sim.robot.state import REST, Speeds, State
+from brakelab.sim.robot.state import Speeds, State
 from brakelab.sim.run import Run
 from brakelab.sim.solver import SINK
 from brakelab.sim.steppers.hindsight import Hindsight
@@ -20,7 +20,6 @@ from brakelab.sim.steppers.step_rules import IMPACT, follow_step, next_landing, 
 
 SHORTEST, FIRST, LONGEST = 1e-5, 2e-3, 0.05  # s
 STIFF_TOLERANCE = 1e-4  # m/s, at most, for a wheel whose damping alone decides whether it locks
-MOST_TURN = 0.04  # rad of pitch in one stride
 MOST_GROWTH = 4.0
 PEAK = 2e-3  # s within which a stride ends at the peak of a dive
 FLAT = 1e-4  # m within which a foot counts as on the floor
@@ -33,7 +32,7 @@ class Care(NamedTuple):
     damping_tolerance: float  # m/s that a stride's torques may cost, since they are set beforehand
 
 
-QUICK, CAREFUL = Care(2e-4, 5e-4), Care(1e-6, 2e-5)
+QUICK, CAREFUL = Care(2e-4, 7e-4), Care(1e-6, 2e-5)
 FINE = Care(2e-7, 2e-5)  # where friction or the brake may change: a stride misses what comes late in it
 
 
@@ -84,7 +83,6 @@ class Strider:
             0.6 * min(to_landing, self._time_to_fall()),
             max(self._time_to_peak(), PEAK),
             self._effort.growth_left(run.time) or math.inf,
-            MOST_TURN / (abs(run.state.speeds.pitch_rate) + REST),
             settles,
         )
         return min(until - run.time, max(soonest, SHORTEST))

@@ -113,6 +113,14 @@ def test_a_robot_that_dives_on_a_climb_may_rebound_over_its_rear(height, slope, 
     assert found.distance == pytest.approx(motors.run.reach, abs=0.0003)
 
 
+def test_a_heavy_robot_on_light_wheels_does_not_stop_short():
+    keys = {"robot__mass": 1800.0, "robot__wheel_radius": 0.12, "robot__wheelbase": 0.71}
+    keys |= {"robot__com_height": 0.95, "brake__torque": 384.0, "floor__friction": 0.75}
+    keys |= {"floor__rolling_resistance": 0.07}
+    light, heavy, heavier = (stop(keys | {"robot__wheel_mass": kg}, 1.6).distance for kg in (0.25, 10, 20))
+    assert light == pytest.approx(2 * heavy - heavier, abs=0.001)
+
+
 def top_speed_stop(name, timestep):
     with Simulator(WORLDS / name, timestep) as simulator:
         case = simulator.world
