@@ -7,7 +7,11 @@ class InputError(ValueError):
 
 def check_version(version: object, newest: int, subject: str) -> None:
     """Refuse a file whose format version this release cannot read."""
-    if type(version) is not int or not 1 <= version <= newest:
+    if type(version) is not int or version < 1:
+        raise InputError(
+            f"{subject} has format version {version!r:.40}, which is not 1, 2, 3 or so on. Restore it."
+        )
+    if version > newest:
         raise InputError(
             f"{subject} has format version {version!r:.40}, and this brakelab reads "
             f"up to version {newest}. Upgrade brakelab to open it."

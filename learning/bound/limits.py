@@ -43,6 +43,14 @@ class Limits:
             return distances[index]
         return _between(speed, speeds, distances, index)
 
+    def distances_at(self, speeds: Floats) -> Floats:
+        """Return `distance` at many speeds, none above the fastest."""
+        above = np.searchsorted(self.speeds, speeds)
+        between = np.interp(speeds, self.speeds, self.distances)
+        return np.where(
+            speeds == self.speeds[above], self.distances[above], np.fmin(between, self.distances[above])
+        )
+
     def speed(self, free_distance: float) -> float:
         """Return the fastest safe speed in m/s with this much room in m, or 0 if there is none."""
         speeds, distances = self._lists

@@ -10,7 +10,7 @@ import numpy as np
 from brakelab.learning.arrays import Floats, Mask
 from brakelab.learning.bound.growth import NOTABLE
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, Windows, find_windows
-from brakelab.learning.bound.tail_summary import RANK_RATIO, Bin, TailSummary
+from brakelab.learning.bound.tail_summary import RANK_RATIO, TailSummary
 from brakelab.learning.bound.tipping import failure_rates, fastest_that_ends, may_fail
 
 HALVINGS = 24
@@ -70,7 +70,7 @@ def _shortest_too_long(
     def too_long(trial: Floats) -> Mask:
         slower = low_rest + (trial - low_rest) * ratio**2
         faster = trial + np.maximum(np.maximum(trial - high_rest, 0) * (ratio - 1), mean_growth)
-        over = np.array([*map(Bin.count_over, bins, np.where(ratio < 1, slower, faster))], float)
+        over = tails.count_over(np.where(ratio < 1, slower, faster))
         return np.asarray((in_windows(over) < allowed).any(axis=0))
 
     longest = np.array([max(each.longest, default=low_rest) for each in bins])[:, None] - low_rest
@@ -106,7 +106,7 @@ def _is_contradicted(tails: TailSummary, speeds: Floats, bound: Floats, risk: fl
     )
     # A bin's distances err a little long, which must not pass for fading where stops hardly scatter.
     limits = np.interp(tails.speeds, speeds, tails.rest + NOTABLE * (by_square - tails.rest), np.inf, np.inf)
-    over = np.array([*map(Bin.count_over, tails.bins, limits[:, None])])[:, 0] - tails.endless
+    over = tails.count_over(limits[:, None])[:, 0] - tails.endless
     for neighbours in (np.ones(width, int) for width in (1, 2, 4, 8)):
         plausible = bdtrik(1 - CONTRADICTION, np.convolve(tails.counts, neighbours), risk) + 1
         if (np.convolve(over, neighbours) > RANK_RATIO * np.nan_to_num(plausible)).any():

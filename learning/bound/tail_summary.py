@@ -43,12 +43,6 @@ class Bin:
         if len(self.longest) != ranks or list(self.longest) != sorted(self.longest, reverse=True):
             raise ValueError("a bin's distances do not match its count, or are out of order")
 
-    def count_over(self, distance: Floats) -> NDArray[np.int64]:
-        """Return how many stops may be longer than each distance: never fewer than really are."""
-        kept = np.searchsorted(np.negative(self.longest), -distance)
-        over: NDArray[np.int64] = self.endless + np.minimum(RANKS[kept] - 1, self.count - self.endless)
-        return over
-
     def at_rank(self, rank: int) -> float:
         """Return the distance of the `rank`-th longest of all the stops, erring long."""
         if not self.endless < rank <= self.count:
@@ -90,6 +84,22 @@ class TailSummary:
     def endless(self) -> NDArray[np.int64]:
         """The number of stops in each bin that never ended."""
         return np.array([each.endless for each in self.bins])
+
+    def count_over(self, distances: Floats) -> Floats:
+        """Return how many stops may be longer than each distance, in a row for each bin: never too few."""
+        rows = zip(self._counts_by_distance, distances, strict=True)
+        return np.array([over[longest.searchsorted(row, "right")] for (longest, over), row in rows])
+
+    @cached_property
+    def _counts_by_distance(self) -> list[tuple[Floats, Floats]]:
+        """Each bin's distances in ascending order, and the count over any distance below, among or above."""
+        return [
+            (
+                np.array(each.longest[::-1], float),
+                np.minimum(RANKS[len(each.longest) :: -1] - 1.0 + each.endless, each.count),
+            )
+            for each in self.bins
+        ]
 
     def growth_to(self, speeds: Floats) -> Floats:
         """Return the mean growth (m) at these speeds: that of the next bin, less what it has to shrink by."""

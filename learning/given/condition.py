@@ -190,7 +190,7 @@ def longest_of(each: list[Limits]) -> Limits:
         knots = np.concatenate([limits.speeds for limits in each])
         speeds = np.unique([knots, np.nextafter(knots, math.inf)])  # the room can leap at a knot
         speeds = speeds[speeds <= min(limits.speeds[-1] for limits in each)]
-        distances = np.max([list(map(limits.distance, speeds.tolist())) for limits in each], axis=0)
+        distances = np.max([limits.distances_at(speeds) for limits in each], axis=0)
     return replace(
         weakest, speeds=speeds, distances=distances, slowest=max(limits.slowest for limits in each)
     )

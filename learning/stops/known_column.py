@@ -46,13 +46,17 @@ def read_known(
     table: Table, name: str, kept: Mask, turning: TurningStops | None, taken: tuple[str, ...]
 ) -> Known:
     """Read a column for the `kept` rows and the `turning` stops. The `taken` columns will not do."""
-    column = table.named(name) or next((each for each in table.names if names_column(name, each)), None)
-    if column is None:
+    found = [exact] if (exact := table.named(name)) else [c for c in table.names if names_column(name, c)]
+    if len(found) > 1:
+        raise InputError(
+            f"In {table.source}, `given` could be {' or '.join(map(repr, found))}. Name one in full."
+        )
+    if not found:
         raise InputError(
             f"{table.source} has no column '{name}' for `given`. Its columns are "
             f"{', '.join(map(repr, table.names[:40]))}. A simulated key has one only if the world varies it."
         )
-    if column in taken or OUTCOME.fullmatch(column.strip().lower()):
+    if (column := found[0]) in taken or OUTCOME.fullmatch(column.strip().lower()):
         raise InputError(
             f"`given` is '{name}', which is part of the stop itself. Name something else that the robot "
             "knows before it brakes, such as its payload."

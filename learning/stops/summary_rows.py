@@ -61,12 +61,15 @@ def _labels(table: Table, read: tuple[str, str]) -> Iterator[_Label]:
     for index, name in enumerate(table.names):
         if (column := _with_words(table.cells.column(index))) is None:
             continue
+        pattern = r"\pL\pL|^\W*\pL|[∑⌀%]" if name in read else MAYBE_LABEL
+        few = len(column[:SAMPLE_ROWS].unique()) < SAMPLE_ROWS / 4  # such as floors: each is tried once
+        if few and not pa.compute.any(pa.compute.match_substring_regex(column.unique(), pattern)).as_py():
+            continue
         sample = [cell for cell in column[:SAMPLE_ROWS].to_pylist() if cell and cell.strip()]
         numbers = sum(bool(NUMBERED.fullmatch(cell)) for cell in sample)
         remarks = sum(meaning(cell, None) is Meaning.NOTHING for cell in sample) - numbers
         numeric = name in read or (numbers > remarks and 4 * numbers > len(sample))
         neighbours = None if numeric else set(map(plain, sample))
-        pattern = r"\pL\pL|^\W*\pL|[∑⌀%]" if name in read else MAYBE_LABEL
         sifted = pa.compute.match_substring_regex(column, pattern)
         encoded = column.filter(sifted).combine_chunks().dictionary_encode()
         codes = floats_of(encoded.indices)

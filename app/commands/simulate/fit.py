@@ -15,7 +15,7 @@ def fit(
     data: Annotated[Path, Argument(metavar="DATA", help="A table of stops: CSV, TSV, Parquet or xlsx.")],
     output: Annotated[Path | None, options.output("MODEL", "Save the model as JSON, and its plot.")] = None,
     given: Annotated[
-        str | None,
+        list[str] | None,
         Option(
             metavar="COLUMN", help="Learn safe speeds for each value of this column, such as robot.payload."
         ),
@@ -35,7 +35,12 @@ def fit(
     plot = output and claim_with_plot(output, force=force)
     if output and output.exists() and data.exists() and output.samefile(data):
         raise learning.InputError(f"'{output}' holds the stops. Give the model another name.")
-    stops = learning.read_stops(data, given=given, **columns)
+    if given and len(given) > 1:
+        raise learning.InputError(
+            f"--given names {len(given)} columns, and a model depends on one. Choose one, or join them into "
+            "a column of categories such as 'wet, full'."
+        )
+    stops = learning.read_stops(data, given=given[0] if given else None, **columns)
     model = learning.fit(stops, lr=lr, steps=steps)
     if output and plot:
         from brakelab.app.figures.fit import fit_figure

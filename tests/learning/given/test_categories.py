@@ -98,6 +98,12 @@ def test_a_column_that_will_not_do_is_refused(cli, names, column, problem):
     assert result.status == 2 and problem in result.err
 
 
+def test_a_second_column_or_one_of_two_alike_is_not_chosen_silently(cli):
+    Path("stops.csv").write_text("speed,distance,load (kg),load (%)\n1,1,5,10\n2,3,5,10\n")
+    assert "depends on one" in cli("fit", "stops.csv", "--given", "load (kg)", "--given", "load (%)").err
+    assert "could be 'load (kg)' or 'load (%)'" in cli("fit", "stops.csv", "--given", "load").err
+
+
 def test_a_floor_called_average_is_not_dropped_as_a_summary(cli):
     write_stops((60, 60, 60), ("average", "good", "poor"))
     result = cli("fit", "stops.csv", "--given", "floor")
