@@ -1,7 +1,8 @@
 """Maps as ROS's map_server saves them: a YAML file that names an image."""
 
+import os
 import warnings
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -28,7 +29,7 @@ class _Description(BaseModel):
 def read_map(path: Path) -> dict[str, Any]:
     """Return the keys of the `OccupancyMap` that a YAML file describes."""
     description = _describe(path)
-    cells = _occupied(path.parent / description.image, description)[::-1]
+    cells = _occupied(_find_image(path.parent, description.image), description)[::-1]
     placing = {"resolution": description.resolution, "origin": description.origin}
     return {**placing, "size": list(cells.shape[::-1]), "cells": pack(cells)}
 
@@ -60,19 +61,28 @@ def _describe(path: Path) -> _Description:
         raise ValueError(f"its '{key}'{quoted} {fault['msg'].partition(' ')[2]}") from None
 
 
+def _find_image(folder: Path, name: str) -> Path:
+    """Find the image where it is named, or else beside the YAML file, as after a copy from the robot."""
+    named = folder / os.path.expanduser(name)  # noqa: PTH111
+    for path in (named, folder / PureWindowsPath(name).name):
+        if path.is_file():
+            return path
+    raise ValueError(f"its image '{named}' is missing. Copy it beside the YAML file")
+
+
 def _occupied(path: Path, description: _Description) -> Cells:
     """Return the pixels that map_server takes for occupied."""
     from PIL import Image
 
-    if not path.is_file():
-        raise ValueError(f"its image '{path}' is missing")
     try:
         with warnings.catch_warnings(action="ignore"), Image.open(path, formats=FORMATS) as image:
             check_size(*image.size)
             totals, white, opaque = _brightness(image)
     except Image.DecompressionBombError:
         raise ValueError(f"it is far over the limit of {MAX_CELLS:,} cells. {SHRINK}") from None
-    except (OSError, SyntaxError) as error:
+    except (OSError, SyntaxError, ValueError) as error:
+        if SHRINK in str(error):
+            raise
         raise ValueError(f"its image '{path}' cannot be read ({error}). Save it as PGM or PNG") from None
     cells: Cells = _is_wall(np.arange(white + 1) / white, description)[totals]
     return cells & opaque if description.mode == "scale" else cells

@@ -1,6 +1,6 @@
 """ROS 2 parameter files: which parameters reach which node, through namespaces and wildcards."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -27,7 +27,9 @@ class ParameterFile:
     """The sections of a file in their order, each under the name or pattern of its nodes."""
 
     def __init__(self, path: PathLike) -> None:
-        self.sections = list(_sections(_load(Path(path)), PurePosixPath("/")))
+        self.sections, self._merged = (
+            list(_sections(tree, PurePosixPath("/"))) for tree in _load(Path(path))
+        )
 
     def find(self, kind: str, telltale: str, near: PurePosixPath | None = None) -> PurePosixPath | None:
         """Return the full name of the one node of this kind. One that was renamed has the key `telltale`.
@@ -53,11 +55,39 @@ class ParameterFile:
 
     def parameters(self, node: PurePosixPath) -> Parameters:
         """Return what a node is given. A later section overrides an earlier one."""
-        given = (keys for pattern, keys in self.sections if _matches(pattern.parts, node.parts))
-        return {key: value for keys in given for key, value in keys.items()}
+        given, merged = (
+            {
+                key: value
+                for name, keys in each
+                if _matches(name.parts, node.parts)
+                for key, value in keys.items()
+            }
+            for each in (self.sections, self._merged)
+        )
+        if lost := [key for key in merged if key not in given]:
+            raise InputError(
+                f"'{node.name}.{lost[0]:.100}' stands under a heading that comes again without it. ROS keeps "
+                "such a setting, but Nav2's launch files drop it. Join the two sections."
+            )
+        return given
 
 
-def _load(path: Path) -> Any:
+class _MergingLoader(yaml.SafeLoader):
+    """Joins the sections under a repeated heading, as ROS does. PyYAML keeps only the last."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
+        joined: dict[str, tuple[yaml.Node, yaml.Node]] = {}
+        for key, value in node.value:
+            earlier = joined.get(str(key.value), (None, None))[1]
+            if isinstance(earlier, yaml.MappingNode) and isinstance(value, yaml.MappingNode):
+                joined[str(key.value)] = key, yaml.MappingNode(value.tag, earlier.value + value.value)
+            else:
+                joined[str(key.value)] = key, value
+        return super().construct_mapping(yaml.MappingNode(node.tag, list(joined.values())), deep)
+
+
+def _load(path: Path) -> tuple[Any, Any]:
+    """Return a file as Nav2's launch files read it, and as a node does that is given it directly."""
     if not path.is_file():
         raise InputError("there is no such file.")
     if path.stat().st_size > LARGEST_FILE:
@@ -66,7 +96,8 @@ def _load(path: Path) -> Any:
         loader = yaml.SafeLoader(path.read_bytes())
         root = loader.get_single_node()
         _check_size(root)
-        return root and loader.construct_document(root)
+        merged = root and _MergingLoader("").construct_document(root)
+        return root and loader.construct_document(root), merged
     except yaml.MarkedYAMLError as error:
         line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
         raise InputError(f"it is not valid YAML{line}: {error.problem}.") from None

@@ -50,6 +50,12 @@ def test_each_kind_of_image_gives_the_same_wall(tmp_path, extra, free, wall, kin
     assert corners(world) == {0.5j, 1j, 4 + 0.5j, 4 + 1j}
 
 
+@pytest.mark.parametrize("folder", ["/home/robot/maps/", "~/maps/", "C:\\maps\\"])
+def test_a_map_copied_from_the_robot_finds_its_image_beside_it(tmp_path, folder):
+    world = load_world(office(tmp_path, YAML.replace("image: ", "image: " + folder)))
+    assert corners(world) == {0.5j, 1j, 4 + 0.5j, 4 + 1j}
+
+
 def test_the_outline_of_any_map_is_the_edge_of_its_cells(tmp_path):
     cells = np.random.default_rng(0).random((12, 15)) < 0.4
     world = load_world(

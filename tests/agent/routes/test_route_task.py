@@ -191,3 +191,15 @@ def test_replay_and_watch_draw_a_route(cli, tmp_path):
     for name in ("trace.png", "watch.gif"):
         pixels = np.array(Image.open(tmp_path / name).convert("RGB"), int)
         assert (abs(pixels - (0xCC, 0x79, 0xA7)).max(axis=2) < 20).sum() > 50  # the person
+
+
+def test_a_nav2_section_that_comes_twice_is_refused_if_the_two_readings_differ(carrier, tmp_path):
+    def speed(extra):
+        (file := tmp_path / "nav2.yaml").write_text(MONITOR % ("", 1, 1, extra))
+        return evaluate(carrier(settings={"task.time_limit": 2}), str(file), 1, task="route").table()["speed"]
+
+    assert speed("\namcl: {ros__parameters: {a: 1}}\namcl: {ros__parameters: {b: 1}}\n") == speed("")
+    with pytest.raises(
+        InputError, match=r"'velocity_smoother\.max_accel' stands under a heading that comes again"
+    ):
+        speed("\nvelocity_smoother: {ros__parameters: {max_velocity: [0.2, 0.0, 1.0]}}\n")
