@@ -30,15 +30,22 @@ STUCK = (
     "It will get nowhere, even on an empty floor. Either no slow stop is measured, or the lidars cannot show "
     "that the floor around the robot is free: give them more beams, more range or a wider field of view."
 )
+HEMMED_IN = (
+    "It cannot leave the start, since something may stand just ahead of it where its lidars cannot see. "
+    "Start scene.route in the open, or give the lidars a wider field of view."
+)
 
 
 def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     """Return `safe` for the route task."""
     areas, world = model.swept_areas(risk), simulator.world
     driver = SafeRoute(areas, world, simulator.footprint, risk)
-    warnings = () if _can_start(driver, simulator) else (STUCK,)
     scene, footprint = scene_of(world), simulator.footprint
-    driver.site = SitePlan.of(scene, footprint, Follower(world, scene, footprint).start, risk * SENSOR_SHARE)
+    start = Follower(world, scene, footprint).start
+    # First for its own length and more, on an empty floor.
+    drives = _moves_on(driver, simulator, [(tick * driver.size / 4, 0.0, 0.0) for tick in range(12)])
+    driver.site = SitePlan.of(scene, footprint, start, risk * SENSOR_SHARE)
+    warnings = (STUCK,) if not drives else () if _moves_on(driver, simulator, [start]) else (HEMMED_IN,)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
     reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill
     doubts = [NOT_PROVEN + reason for reason in reasons if reason]
@@ -49,12 +56,12 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 
-def _can_start(driver: SafeRoute, simulator: Simulator) -> bool:
-    """Whether it would creep on for its own length and more, on an empty floor."""
+def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[tuple[float, float, float]]) -> bool:
+    """Whether it would move ahead from each of these poses in turn, if its lidars met nothing."""
     world, footprint = simulator.world, simulator.footprint
     lidars, ahead = scanners(world, typical(world), 0), (world.robot.max_speed, 0.0)
-    for tick in range(12):
-        time, pose = float(tick), (tick * driver.size / 4, 0.0, 0.0)
+    driver.reset()
+    for time, pose in enumerate(poses):
         scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)
         if not driver(
             RouteObservation(0.0, time, 0.0, ahead[0], 0.0, {}, 0.0, ahead, pose, scans, footprint)

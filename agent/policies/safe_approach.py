@@ -22,6 +22,7 @@ EXTREME_SHARE = 0.02  # for each of the largest speed error and the lowest bias
 PARK = 0.9  # of `task.near`
 CRAWL = 0.01  # m/s, or this share of a `max_speed` under 1. A slower command is not worth moving for
 MOST_TIMEOUTS = 0.02  # above which it warns
+TWO_STOPS = "Assumed in approach: an episode overruns no more often than two stops, one fast and one slow."
 
 
 def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
@@ -30,7 +31,7 @@ def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
     limits = KnownLimits(simulator, model.filtered or model, risk * STOP_SHARE, ignored=("sensor.outlier_",))
     driver, (verdict, *others) = SafeApproach(limits, simulator.world, risk), limits.worst.assumptions
     why = f"In approach, a risk of {risk:g} an episode needs {limits.worst.risk:g} a stop."
-    explained = replace(limits.worst, assumptions=[f"{verdict} {why}", *others])
+    explained = replace(limits.worst, assumptions=[f"{verdict} {why}", TWO_STOPS, *others])
     cause = driver.why_it_cannot_arrive()
     warnings = (f"task.near = {simulator.world.task.near:g} m cannot be met: {cause}",) if cause else ()
     return Policy("safe", driver, explained, risk=risk, warnings=warnings)

@@ -9,7 +9,8 @@ import numpy as np
 import shapely
 
 from brakelab.agent.routes.messages import Command, Outline, RouteObservation, slowed
-from brakelab.agent.routes.seen_floor import Optics, SeenFloor
+from brakelab.agent.routes.scan_views import Optics
+from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.agent.routes.stop_zones import StopZone, StopZones
 from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan
 from brakelab.learning import SweptAreas
@@ -50,8 +51,8 @@ class SafeRoute:
             "odometry is exact, and a robot that is changing its speed or turn stops within the "
             "sweeps of the steady commands around it.",
             "It keeps far enough from anyone whom it sees walking to be at rest before they reach it at "
-            f"{WALKING_SPEED:g} m/s. It assumes that nobody steps into its way from hiding or from standing, "
-            "and promises no risk for those who walk.",
+            f"{WALKING_SPEED:g} m/s. It assumes that nobody steps into its way from hiding, from a blind "
+            "side or from standing, and promises no risk for those who walk.",
         ]
         if len(self.site.lines.ends):
             said.append("It is told where each line of scene.walls ends, which no scan shows from end on.")

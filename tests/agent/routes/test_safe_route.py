@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from brakelab.agent import evaluate, replay
-from brakelab.agent.routes.seen_floor import Optics, SeenFloor
+from brakelab.agent.routes.scan_views import Optics
+from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
 from brakelab.sim.scene.scanner import scanners
@@ -129,6 +130,18 @@ def test_it_forgets_someone_who_has_walked_on(carrier, drive):
     assert set(drive(carrier(settings=front, people=[lingering]), 4)["outcome"]) == {"safe"}
 
 
+@pytest.mark.parametrize("creep", [0, 0.05])
+def test_someone_who_walks_out_of_view_counts_for_a_while_and_leaves_no_mark(carrier, creep):
+    world = carrier(settings={"lidars.0": {"position": [0.4, 0], "field_of_view": 180}})
+    floor = SeenFloor([Optics(world, world.lidars[0], 0.001)], world.robot.footprint, (0, 0))
+    [lidar], around = scanners(world, typical(world), 0), Surroundings([(2.4, 0.6, 0.2, 180, 1.0)])
+    counted = []
+    for time in np.arange(50) / 10:  # out of view from about 2.2 s on
+        floor.add([lidar.scan(time, (creep * time, 0, 0), around)])
+        counted.append(len(floor.walkers()) > 0)
+    assert all(counted[10:35]) and not counted[-1] and not len(floor.returns())
+
+
 LEG_IN_A_MAP = {
     "resolution": 0.05,
     "origin": [3, 0.1, 0],
@@ -166,7 +179,10 @@ def test_it_swings_into_nothing_on_its_blind_side_at_the_start(carrier, drive, s
     assert drive(world, policy="reckless")["outcome"] == "crash" and drive(world)["outcome"] != "crash"
 
 
-def test_where_anything_may_stand_beside_it_it_creeps_out_straight_before_it_turns(carrier, drive):
+def test_where_anything_may_stand_beside_it_it_creeps_out_straight_before_it_turns(carrier, drive, caplog):
     anywhere = {"x": {"choice": [-9, 9]}, "y": {"choice": [-9, 9]}}
     cluttered, bare = (drive(carrier(SHARP_LEFT, FRONT, obstacles=each)) for each in ([anywhere], []))
     assert cluttered["outcome"] == bare["outcome"] == "safe" and cluttered["time"] > bare["time"] + 1
+    assert not caplog.text
+    narrow = carrier(settings={"lidars.0.field_of_view": 40, "task.time_limit": 1}, obstacles=[anywhere])
+    assert drive(narrow)["progress"] == 0 and "cannot leave the start" in caplog.text
