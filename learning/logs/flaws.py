@@ -21,8 +21,8 @@ ALREADY_SLOWING = (
 def refuse_alarm(log: Log, onset: Onset, interval: float) -> None:
     """Refuse a stop that a flag may have begun, as the part before the command would be missing."""
     for alarm in log.alarms:
-        changes = alarm.time[1:][np.diff(alarm.values) > 0]
-        if ((changes > onset.earliest - 2 * LEAD) & (changes < onset.moment - interval)).any():
+        first, last = alarm.time.searchsorted([onset.earliest - 2 * LEAD, onset.moment - interval])
+        if (np.diff(alarm.values[max(first - 1, 0) : last]) > 0).any():
             raise NoTestError(
                 f"'{alarm.name}' turned true before the command: if it stops the robot, give it as "
                 "`topics.trigger`"

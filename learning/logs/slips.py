@@ -101,7 +101,8 @@ class Localiser:
     def true_share(self, moment: float, heading: Track) -> float:
         """Return the share of the odometry's turn before a moment that the robot made: tyres scrub."""
         time = self.corrections.time
-        seen = np.flatnonzero(self.corrections.fresh & (time > moment - 4 * LEAD) & (time <= moment))
+        first, last = time.searchsorted([moment - 4 * LEAD, moment], "right")
+        seen = first + np.flatnonzero(self.corrections.fresh[first:last])
         turned = float(np.diff(heading.at(time[seen[[0, -1]]])[:, 0])[0]) / ARM if seen.size else 0.0
         if abs(turned) < 0.3:  # rad: too little to tell from the localiser's noise
             return 1.0

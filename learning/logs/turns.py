@@ -15,6 +15,7 @@ from brakelab.learning.logs.tracks import CHORD, LEAD, Track
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
 FLIP = 0.5  # rad: more than a heading's noise
+RESET = 0.5  # m between two poses: more than a robot drives, or than its markers lie apart
 MOST_CHORDS = 32
 
 
@@ -37,7 +38,7 @@ class Unrolled:
         known &= np.abs(place.time - np.clip(place.time, *heading.time[[0, -1]])) <= heading.interval()
         known[[0, -1]] = True
         time, (x, y) = place.time[known], place.values[known, :2].T
-        angle = np.interp(time, heading.time, _without_flips(heading))
+        angle = np.interp(time, heading.time, _without_flips(heading, place))
         angle += _offset(time, x + 1j * y, angle)
         self.first = float(angle[0])
         points = _unroll(x + 1j * y, angle)
@@ -142,10 +143,16 @@ def _chords(angle: Floats) -> NDArray[np.complex128]:
     return np.asarray(shrink * np.exp(0.5j * (angle[1:] + angle[:-1])))
 
 
-def _without_flips(heading: Signal) -> Floats:
-    """Unwrap a heading. Where it jumps, as when a tracker confuses its markers, it goes on as before."""
+def _without_flips(heading: Signal, place: Signal) -> Floats:
+    """Unwrap a heading. Where it jumps, as when a tracker confuses its markers, it goes on as before.
+
+    If the place jumps too, as when the odometry is reset, the whole frame has moved and the jump is kept.
+    """
     steps = np.diff(np.unwrap(heading.values))
     flips = np.abs(steps) > FLIP + FASTEST_TURN * np.diff(heading.time)
+    before = (place.time.searchsorted(heading.time[:-1][flips], "right") - 1).clip(0)
+    after = place.time.searchsorted(heading.time[1:][flips]).clip(max=len(place.time) - 1)
+    flips[flips] = np.linalg.norm(place.values[after] - place.values[before], axis=1) < RESET
     steps[flips] = np.append(0.0, steps * ~flips)[:-1][flips]
     return np.asarray(heading.values[0] + np.append(0.0, np.cumsum(steps)))
 
@@ -160,4 +167,7 @@ def _offset(time: Floats, place: NDArray[np.complex128], angle: Floats) -> float
     )
     steps = np.diff(place[ticks]) / _chords(angle[ticks])
     straight = steps[(np.abs(np.diff(angle[ticks])) < 0.1 * np.abs(steps)) & (np.abs(steps) > 0.05)]
-    return float(np.angle((straight**2).sum())) / 2 if np.abs(straight).sum() > 0.5 else 0.0
+    if (sizes := np.abs(straight)).sum() <= 0.5:
+        return 0.0
+    driven = sizes < 5 * np.median(sizes)  # a longer step may be a jump of the pose
+    return float(np.angle((straight[driven] ** 2).sum())) / 2

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from array import array
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
@@ -67,7 +67,7 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
         with Reader1(bag) if ros1 else Reader2(bag) as reader:
             types = {name: topic.msgtype or "" for name, topic in reader.topics.items() if topic.msgcount}
             roles = choose_roles(types, topics, use_pose=use_pose)
-            source = _Source(reader, store.deserialize_ros1 if ros1 else store.deserialize_cdr)
+            source = _Source(reader, store.deserialize_ros1 if ros1 else store.deserialize_cdr, roles)
             return _assemble(str(path), source, roles, pose_chosen=topics.pose is not None)
     except InputError:
         raise
@@ -105,41 +105,49 @@ class _Messages:
 
 
 class _Source:
-    """An open bag, whose times count from `origin` (s)."""
+    """The topics of a bag that play a role, whose times count from `origin` (s).
 
-    def __init__(self, reader: Any, decode: Callable[[bytes, str], Any]) -> None:
-        self.reader, self.decode = reader, decode
+    They are read in one pass, since each pass unpacks the cameras' and scanners' messages too.
+    """
+
+    def __init__(self, reader: Any, decode: Callable[[bytes, str], Any], roles: Roles) -> None:
         self.origin: int = reader.start_time // 10**9
+        self.base_frame: str | None = None  # that the odometry says it moves
+        named = roles.command, roles.speed, roles.pose, roles.tree, roles.trigger, *roles.alarms
+        self._topics = {name: info for name, info in reader.topics.items() if name in named}
+        for name, info in self._topics.items():
+            if info.msgcount > MAX_SAMPLES:
+                raise InputError(
+                    f"'{name}' has {info.msgcount:,} messages, past {MAX_SAMPLES:,}. Split the bag."
+                )
+        self._numbers = {name: array("d") for name in self._topics}
+        self._links: dict[Link, array[float]] = defaultdict(lambda: array("d"))
+        self._read(reader, decode, roles)
 
     def topic(self, name: str) -> _Messages:
-        kind = self.reader.topics[name].msgtype
-        numbers, pick = array("d"), _picker(kind)
-        for recorded, data in self._raw(name):
-            message = self.decode(data, kind)
-            numbers.extend((recorded, self._stamp(message), *pick(message)))
-        return _collect(name, kind, numbers)
+        return _collect(name, self._topics[name].msgtype, self._numbers[name])
 
     def links(self, name: str) -> dict[Link, _Messages]:
-        found: dict[Link, array[float]] = defaultdict(lambda: array("d"))
-        pick = _picker(TRANSFORM)
-        for recorded, data in self._raw(name):
-            if LOCATING.search(data):
-                for each in self.decode(data, TREES[0]).transforms:
+        return {
+            link: _collect(f"{name} ({link_name(link)})", TRANSFORM, numbers)
+            for link, numbers in self._links.items()
+        }
+
+    def _read(self, reader: Any, decode: Callable[[bytes, str], Any], roles: Roles) -> None:
+        pickers = {kind: _picker(kind) for kind in (BOOL, *TWISTS, *POSES)}
+        connections = [each for info in self._topics.values() for each in info.connections]
+        for connection, recorded, data in reader.messages(connections):
+            name, time = connection.topic, (recorded - self.origin * 10**9) / 1e9
+            if name != roles.tree:
+                kind = connection.msgtype
+                message = decode(data, kind)
+                self._numbers[name].extend((time, self._stamp(message), *pickers[kind](message)))
+                if self.base_frame is None and name == roles.speed and kind == ODOMETRY:
+                    self.base_frame = message.child_frame_id.lstrip("/")
+            elif LOCATING.search(data):
+                for each in decode(data, TREES[0]).transforms:
                     link = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
-                    found[link].extend((recorded, self._stamp(each), *pick(each)))
-        return {link: _collect(f"{name} ({link_name(link)})", TRANSFORM, found[link]) for link in found}
-
-    def base_frame(self, name: str | None) -> str | None:
-        if name is None or self.reader.topics[name].msgtype != ODOMETRY:
-            return None
-        return str(self.decode(next(self._raw(name))[1], ODOMETRY).child_frame_id).lstrip("/")
-
-    def _raw(self, name: str) -> Iterator[tuple[float, bytes]]:
-        info = self.reader.topics[name]
-        if info.msgcount > MAX_SAMPLES:
-            raise InputError(f"'{name}' has {info.msgcount:,} messages, past {MAX_SAMPLES:,}. Split the bag.")
-        for _, recorded, data in self.reader.messages(info.connections):
-            yield (recorded - self.origin * 10**9) / 1e9, data
+                    self._links[link].extend((time, self._stamp(each), *pickers[TRANSFORM](each)))
 
     def _stamp(self, message: Any) -> float:
         stamp = message.header.stamp if hasattr(message, "header") else None
@@ -163,7 +171,7 @@ def _picker(kind: str) -> Callable[[Any], Any]:
 
 
 def _collect(name: str, kind: str, numbers: array[float]) -> _Messages:
-    rows = np.array(numbers).reshape(-1, 2 + (len(_fields(kind)) or 1))
+    rows = np.frombuffer(numbers).reshape(-1, 2 + (len(_fields(kind)) or 1))
     rows = rows[np.argsort(rows[:, 0], kind="stable")]
     return _Messages(name, kind, Times(rows[:, 0], rows[:, 1]), rows[:, 2:])
 
@@ -237,7 +245,7 @@ def _locate(
     odometry = speed if speed and speed.kind == ODOMETRY and speed.moves else None
     if roles.tree:
         links = source.links(roles.tree)
-        carrying, correcting = locating_links(links, source.base_frame(roles.speed))
+        carrying, correcting = locating_links(links, source.base_frame)
         carried = links[carrying] if carrying and links[carrying].moves else None
         if correcting and links[correcting].moves and (carried or odometry):
             return carried or odometry, None, links[correcting]

@@ -118,14 +118,22 @@ class Expansion:
     def _check_skipped(self) -> None:
         """Refuse a skipped include unless it looks like the macros of an accessory that is off.
 
-        The sign is a call that was never reached, in the same file, to a macro that nothing defines.
+        The sign is a call that was never reached, in the same file, to a macro that nothing defines and
+        that the include is named after.
         """
         for file, includes in self.skipped.items():
-            if len(set(_calls_in(file)) - self._macros) < len(includes):
+            unreached = set(_calls_in(file)) - self._macros
+            named = {word for macro in unreached for word in _words(macro)}
+            unexplained = {include for include in includes if not _words(include) & named}
+            if unexplained or len(unreached) < len(includes):
                 raise xacro.XacroException(
-                    f"{Path(file).name} includes {', '.join(sorted(includes))}, "
+                    f"{Path(file).name} includes {', '.join(sorted(unexplained or includes))}, "
                     'which may hold mass or shapes. If it holds neither, give the include optional="true"'
                 )
+
+
+def _words(name: str) -> set[str]:
+    return set(re.findall("[a-z]{3,}", name.lower())) - {"urdf", "xacro", "description", "macro", "macros"}
 
 
 def _calls_in(file: str) -> Iterator[str]:

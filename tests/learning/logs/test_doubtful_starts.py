@@ -145,6 +145,18 @@ def test_the_odometry_shows_it_for_a_spin_too():
     assert stop.timing_uncertainty == pytest.approx(0.02)
 
 
+@pytest.mark.parametrize("turned", [0, 2.0])
+def test_a_pose_that_is_reset_between_two_tests_spoils_neither(turned):
+    turns = Turn(1.0, 0), Turn(start=(40 + 9j, 2.5 + turned))
+    place, heading = np.hstack([turn.poses(TIME) for turn in turns])
+    place[250:300], heading[250:300] = place[300], heading[300]
+    command = np.hstack([turn.commands(TIME)[0] for turn in turns])
+    log = log_of(np.arange(600) / 50, command, pose=np.c_[place.real, place.imag], heading=heading.real)
+    stops, rejections = find_stops(log)
+    assert not rejections
+    assert [stop.way.milestones[-1] for stop in stops] == [pytest.approx(t.end, abs=0.015) for t in turns]
+
+
 def test_odometry_excuses_neither_an_early_start_nor_a_dip_whatever_its_scale():
     run = Run(0.3, 1, latency=0.1)
     (stop,) = with_odometry(TIME, 1.0 * (TIME < 2.145), run.pose(TIME), run.pose(TIME)) or [None]

@@ -77,7 +77,7 @@ def test_what_only_gazebo_needs_may_be_missing(robot, caplog):
     assert mass(robot(CART + parts)) == pytest.approx(8.9) and "cart_gazebo" in caplog.text
 
 
-@pytest.mark.parametrize("parts", [BALLAST, BALLAST + LIDAR])
+@pytest.mark.parametrize("parts", [BALLAST, BALLAST + LIDAR, BALLAST + LIDAR.partition("/>")[2]])
 def test_a_missing_include_that_may_hold_mass_is_refused(robot, parts):
     with pytest.raises(WorldError, match=r"ballast/ballast\.xacro.* may hold mass"):
         mass(robot(CART + parts))
