@@ -58,7 +58,7 @@ class Follower:
         self._plan = _plan(scene, size, robot.max_speed, robot.max_turn_rate, robot.max_acceleration)
         self._near, self._sharpest, self._index = world.task.near, robot.max_turn_rate, 0
         self.length, self.progress = self._plan.length, 0.0  # m along the route
-        self.start = (*scene.route[0], cmath.phase(self._plan.directions[0]))
+        self.start = (scene.route[0][0], scene.route[0][1], cmath.phase(self._plan.directions[0]))
         self.finished = False  # once the robot has come near the end
 
     def command(self, pose: Sequence[float], speed: float) -> tuple[float, float]:
