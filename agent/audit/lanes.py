@@ -1,7 +1,7 @@
 """Where the test piece stands: in the middle of the path, and at each edge."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,9 +17,12 @@ from brakelab.worlds.distributions import Floats
 PIECE_RADIUS = 0.035  # m
 OVERLAP = 0.01  # m by which a piece at the edge reaches into the path
 SPACING = 0.005  # m between the places of a lane, near the robot
-ACROSS = 0.04  # m at most between the lanes that fill a straight path
+ACROSS = 0.04  # m at most between the lanes that fill a path
 RUN_UP = 0.3  # m before a piece that no zone holds
 Mask = NDArray[np.bool_]
+Seed = tuple[
+    str, complex
+]  # the name of a line or circle on which a piece comes, and a point of it by the body
 
 
 @lru_cache(maxsize=1024)
@@ -85,15 +88,17 @@ def horizon(zone: Zone) -> float:
     )
 
 
-def lanes(body: shapely.Polygon, cruise: Cruise, farthest: float, *, between: bool = False) -> list[Lane]:
+def lanes(
+    body: shapely.Polygon, cruise: Cruise, farthest: float, seeds: Iterable[Seed] | None = None
+) -> list[Lane]:
     """Return a lane for each point at which a piece in the middle or at an edge would hit the body.
 
-    They lead back `farthest` metres, or until the piece would have stood in the body. With `between`, they
-    fill the rest of a straight path instead.
+    They lead back `farthest` metres, or until the piece would have stood in the body. Other `seeds` give
+    other lanes.
     """
     corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
     length, found = 2 * (np.abs(corners).max() + PIECE_RADIUS) * math.pi, []
-    for name, seed in _between(corners) if between else _seeds(body, corners, cruise):
+    for name, seed in _edges(body, corners, cruise) if seeds is None else seeds:
         pace = abs(cruise.velocity + 1j * cruise.turn_rate * seed)
         lap = math.tau * pace / abs(cruise.turn_rate) if cruise.turn_rate else math.inf
         half = min(lap / 2, length)
@@ -110,8 +115,8 @@ def lanes(body: shapely.Polygon, cruise: Cruise, farthest: float, *, between: bo
     return found
 
 
-def _seeds(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[tuple[str, complex]]:
-    """Yield the name of each line or circle on which a piece comes, and a point of it near the body."""
+def _edges(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[Seed]:
+    """Yield the middle of the path, and its two edges."""
     spare = PIECE_RADIUS - OVERLAP
     if not cruise.turn_rate:
         right, left = corners.imag.min(), corners.imag.max()
@@ -134,10 +139,27 @@ def _seeds(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[t
             yield name, centre + outward * radius
 
 
-def _between(corners: Points) -> Iterator[tuple[str, complex]]:
-    right, left = corners.imag.min(), corners.imag.max()
-    for offset in np.linspace(right, left, math.ceil((left - right) / ACROSS) + 1):
-        yield f"{abs(offset):.2f} m to the {'left' if offset > 0 else 'right'}", 1j * offset
+def between(body: shapely.Polygon, cruise: Cruise, spots: Points | None) -> Iterator[Seed]:
+    """Yield the lines or circles that fill a path: all of them, or those on which some spot lies."""
+    corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
+    if cruise.turn_rate:
+        centre = cruise.centre
+        low, high = (
+            body.exterior.distance(shapely.Point(centre.real, centre.imag)),
+            abs(corners - centre).max(),
+        )
+    else:
+        low, high = corners.imag.min(), corners.imag.max()
+    for across in np.linspace(low, high, math.ceil((high - low) / ACROSS) + 1).tolist():
+        if spots is not None:
+            lying = abs(spots - centre) if cruise.turn_rate else spots.imag
+            if not (abs(lying - across) <= ACROSS / 2).any():
+                continue
+        if not cruise.turn_rate:
+            yield f"{abs(across):.2f} m to the {'left' if across > 0 else 'right'}", 1j * across
+        elif across > SPACING:
+            outward = -centre / abs(centre) if centre else 1
+            yield f"{high - across:.2f} m from the outer edge", centre + outward * across
 
 
 def _corner_name(place: complex) -> str:

@@ -1,19 +1,19 @@
 """Trials of one file in one world: under the worst conditions, or under drawn ones."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
-from itertools import islice
 from time import process_time
 from typing import NamedTuple
 
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.band_commands import NUDGE, Motion
-from brakelab.agent.audit.lanes import PIECE_RADIUS, Lane, horizon, lanes
+from brakelab.agent.audit.band_commands import Motion
+from brakelab.agent.audit.lanes import PIECE_RADIUS, Lane, Seed, between, horizon, lanes
 from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, Track
 from brakelab.agent.audit.trials import Sense, Trial
+from brakelab.agent.audit.weak_spots import weak_spots
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.sim import Simulator
@@ -29,6 +29,7 @@ STRIDE = 0.04  # m between the first looks for where the monitor acts
 # The shares of the time limit that end the tests of a failed file, the draws, and the tests of any file.
 FAILING, DRAWING, TESTING = 0.4, 2 / 3, 0.85
 BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
+HARDER = 0.25  # the share by which a touch in a gap has to be faster than the others
 SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
 
 
@@ -59,6 +60,7 @@ class ProvingGround:
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
         self._ticks, self._begun, self._time_limit = 0, process_time(), time_limit
+        self.worst_trial = lru_cache(200)(self._worst_trial)
         self.drawn_conditions = lru_cache(1000)(self._draw_conditions)
         self._worst_conditions: dict[Command, list[Conditions]] = {}
         self._runs = lru_cache(1000)(lambda conditions, first: SharedRun(self.track, conditions, first))
@@ -75,18 +77,28 @@ class ProvingGround:
     def courses(self, motion: Motion) -> list[Course]:
         """Return the tests of a motion. One that cannot hit a standing piece has none.
 
-        A straight path that is safe in the middle and at its edges is searched for a gap between them.
+        The path is searched between its middle and its edges too. The hardest touch there is one more test,
+        unless one of the others is as hard.
         """
-        found = self._courses(motion, between=False)
-        if motion.turn_rate or motion.before or any(map(self._touches, found)):
-            return found
-        return [*found, *islice(filter(self._touches, self._courses(motion, between=True)), 1)]
+        cruise = self._cruise(motion)
+        found = self._courses(motion, cruise, None)
+        spots = None
+        if motion.turn_rate or motion.before:
+            runs = self.worst_runs(motion, motion.before or motion[:2])
+            trials = (
+                Trial.begin(run, self.setup, motion) for run in runs[: 1 if motion.slows_in_arc else None]
+            )
+            spots = np.concatenate([weak_spots(each, self.worst, self.body, self.period) for each in trials])
+        known = max(map(self._impact, found), default=-1.0)
+        others = self._courses(motion, cruise, between(self.body, cruise, spots))
+        hardest = max(others, key=self._impact, default=None)
+        return [*found, hardest] if hardest and self._impact(hardest) > known + HARDER * abs(known) else found
 
-    def _touches(self, course: Course) -> bool:
-        return self.worst_trial(course).ending != "clear"
+    def _impact(self, course: Course) -> float:
+        return round(self.worst_trial(course).impact, 6)
 
-    def _courses(self, motion: Motion, *, between: bool) -> list[Course]:
-        cruise, zones = self._cruise(motion), self.setup.monitor.zones
+    def _courses(self, motion: Motion, cruise: Cruise, seeds: Iterable[Seed] | None) -> list[Course]:
+        zones = self.setup.monitor.zones
         reaches = [
             shape.reach + horizon(zone) * abs(cruise.velocity)
             for zone in zones
@@ -97,16 +109,14 @@ class ProvingGround:
             shapely.Point(cruise.centre.real, cruise.centre.imag)
         )
         found = []
-        for lane in lanes(
-            self.body, cruise, min(max(reaches, default=0), max(sights, default=0)), between=between
-        ):
+        for lane in lanes(self.body, cruise, min(max(reaches, default=0), max(sights, default=0)), seeds):
             if (lead := lane.entry(zones, motion, pivots)) is not None:
                 found.append(Course(motion, lane, lead, from_rest=False))
             elif not motion.before and (lead := self._least_noticed(motion, lane)) is not None:
                 found.append(Course(motion, lane, lead, from_rest=True))
         return found
 
-    def worst_trial(self, course: Course) -> Trial:
+    def _worst_trial(self, course: Course) -> Trial:
         """Return the trial under the worst conditions that came nearest to the piece."""
         trials, runs = [], self.worst_runs(course.motion, course.first_command)
         # The harshest brake trails its command least, so the steady tests of an arc speak for it.
@@ -170,13 +180,10 @@ class ProvingGround:
 
     def _cruise(self, motion: Motion) -> Cruise:
         """Return the motion that lays out the lanes. A slowing robot may leave its command's arc."""
-        steady = not (motion.before and motion.slows_in_arc)
-        tested = Motion(*motion[:2]) if steady else motion
-        drive = Trial.begin(self.worst_runs(tested, tested.before or tested[:2])[0], self.setup, tested).drive
-        if steady:
-            return drive.cruise
-        turn_rate = drive.turn_rate * (abs(drive.turn_rate) > NUDGE)
-        return Cruise(complex(drive.moment.speed or motion.speed), turn_rate)
+        tested = motion if motion.slows_in_arc else Motion(*motion[:2])
+        run = self.worst_runs(tested, tested.before or tested[:2])[0]
+        cruise = Trial.begin(run, self.setup, tested).drive.present_cruise()
+        return cruise._replace(velocity=cruise.velocity or complex(motion.speed))
 
     def _finish(self, trial: Trial, sense: Sense, course: Course, patience: float) -> Trial:
         trial.finish(sense, self.body, course.lead * course.lane.pace, patience)

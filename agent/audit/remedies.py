@@ -11,13 +11,11 @@ import shapely
 from brakelab.agent.audit.band_commands import Envelope
 from brakelab.agent.audit.lanes import PIECE_RADIUS, SPACING, grown, within
 from brakelab.agent.audit.proving_ground import Course, ProvingGround
-from brakelab.agent.audit.shared_runs import HALT, relative
 from brakelab.agent.audit.trials import LONGEST_TRIAL, Trial
 from brakelab.agent.audit.worst_case import RAYS
 from brakelab.agent.nav2_nodes.monitor_zones import Points, Shape, Zone
 
 NEW_ZONE, NEW_BAND = "AddedStop", "added"
-LONGEST_STOP = 90.0  # s
 SPARE = 0.02  # m added to a zone that is proposed
 
 
@@ -122,15 +120,12 @@ def _stopping_lead(ground: ProvingGround, course: Course) -> tuple[float, float]
     lane, lead, rate = course.lane, 0.0, 1.0
     for run in ground.worst_runs(course.motion, course.motion.before or course.motion[:2]):
         drive = Trial.begin(run, ground.setup, course.motion).drive
-        begun, start = len(drive.poses) - 1, drive.poses[-1]
         rate = max(
             rate, math.hypot(*drive.odometry) / math.hypot(abs(lane.cruise.velocity), lane.cruise.turn_rate)
         )
-        while not (drive.moment.parked or drive.moment.tipped or drive.time > LONGEST_STOP):
-            drive.advance(HALT)
+        x, y, heading = drive.halt().T[:, :, None]
         if drive.moment.tipped or not drive.moment.parked:
             return "tips over as it stops" if drive.moment.tipped else "cannot stop"
-        x, y, heading = np.array([relative(start, pose) for pose in drive.poses[begun:]]).T[:, :, None]
         hit = within(grown(ground.body), (lane.places - x - 1j * y) * np.exp(-1j * heading)).any(axis=0)
         lead = max(lead, lane.leads[hit].max(initial=0.0) + 2 * SPACING / lane.pace)
     return lead, rate

@@ -12,6 +12,7 @@ from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.sim import Simulator
 from brakelab.sim.simulator import START, UnheldTurnError
 from brakelab.sim.turning.pose import Pose
+from brakelab.sim.turning.steering import Steering
 from brakelab.worlds import Conditions
 from brakelab.worlds.distributions import Floats
 
@@ -51,7 +52,7 @@ class Cruise(NamedTuple):
         place = self.velocity * ((cmath.rect(1, turn) - 1) / (1j * self.turn_rate) if turn else time)
         return Pose(place.real, place.imag, turn)
 
-    def earlier(self, place: complex, leads: Floats) -> Points:
+    def earlier(self, place: complex | Points, leads: float | Floats) -> Points:
         """Return where a standing thing was in the robot's frame, so many seconds before it is at `place`."""
         if not self.turn_rate:
             return np.asarray(place + self.velocity * leads)
@@ -80,6 +81,7 @@ class Moment:
     has_braked: bool = False
     steady: Command = HALT
     rejoins: "Moment | None" = None
+    saved: Steering | None = None  # to go on from, where a stop begins
     after: "dict[Command, Moment]" = field(default_factory=dict)
 
 
@@ -124,6 +126,8 @@ class SharedRun:
         if command not in moment.after:
             if self.track.live is not moment:
                 self._return_to(moment)
+            if command == HALT and (not moment.last or moment.last[1] != HALT):
+                moment.saved = self._drive.fork()
             if command == HALT and not moment.has_braked:
                 self._halt(moment)
             else:
@@ -171,11 +175,14 @@ class SharedRun:
 
     def _return_to(self, moment: Moment) -> None:
         commands = []
-        while moment.last:
+        while moment.last and not moment.saved:
             moment, command = moment.last
             commands.append(command)
-        self._steer(moment.steady)
-        leapt = False
+        if moment.saved:
+            self._drive = moment.saved.fork()
+        else:
+            self._steer(moment.steady)
+        leapt = moment.has_braked
         for command, alike in groupby(reversed(commands)):
             steps, leaps = len(list(alike)), command == HALT and not leapt
             for each in [steps] if leaps else [1] * steps:

@@ -8,9 +8,9 @@ from typing import Literal
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.band_commands import LONGEST_SLOWING, Motion
+from brakelab.agent.audit.band_commands import LONGEST_SLOWING, NUDGE, Motion
 from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
-from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, seen_from
+from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, relative, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 from brakelab.sim.scene.scanner import Scan
@@ -19,6 +19,7 @@ from brakelab.sim.turning.pose import Pose
 from brakelab.worlds.distributions import Floats
 
 LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m
+LONGEST_STOP = 90.0  # s
 # Noise makes a robot twitch before an approach zone. It stands once it gains so little (m) in so long (s).
 TWITCH, TWITCHING = 0.001, 10.0
 Ending = Literal["clear", "touch", "tipped", "moving"]
@@ -57,6 +58,19 @@ class Drive:
         self.moment = moment.rejoins or moment
         if moment.rejoins:
             self._base = self.poses[-1]
+
+    def halt(self) -> Floats:
+        """Brake to a rest, if the robot can. Return a row for each pose of that, seen from the first."""
+        begun, start = len(self.poses) - 1, self.poses[-1]
+        while not (self.moment.parked or self.moment.tipped or self.time > LONGEST_STOP):
+            self.advance(HALT)
+        return np.array([relative(start, pose) for pose in self.poses[begun:]])
+
+    def present_cruise(self) -> Cruise:
+        """Return the steady motion at the present speeds."""
+        if self.moment is self.run.start:
+            return self.cruise
+        return Cruise(complex(self.moment.speed), self.turn_rate * (abs(self.turn_rate) > NUDGE))
 
     def pose_at(self, time: float) -> Pose:
         """Return the pose at any time so far. Before the start, the robot cruised."""
@@ -109,6 +123,12 @@ class Trial:
                     break
                 drive.advance((ramp.smoothed[0], ramp.smoothed[2]))
         return cls(drive, Nav2Chain(setup, motion.twist), motion, drive.time)
+
+    @property
+    def impact(self) -> float:
+        """The speed (m/s) at which the piece met the body, or -1 if the trial ended clear."""
+        earlier, last = (seen_from(pose, self.piece) for pose in self.drive.poses[-2:])
+        return -1.0 if self.ending == "clear" else abs(last - earlier) / self.drive.step
 
     def put(self, place: complex) -> None:
         """Stand the piece at a place in the robot's present frame."""

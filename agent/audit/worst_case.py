@@ -17,6 +17,7 @@ from brakelab.agent.audit.lanes import PIECE_RADIUS, Mask
 from brakelab.agent.audit.shared_runs import Command, Track, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
+from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.sensor import spread
 from brakelab.sim.scene.beams import Fan
@@ -63,6 +64,19 @@ class WorstSight:
         if self.lidar.field_of_view < 360:
             seen &= self._in_view(offsets + bearing)
         return offsets[seen] + bearing, true[seen] + long
+
+    def reads(self, places: Points, rays: int, depth: float) -> tuple[Mask, Points]:
+        """Tell where a piece surely gets so many rays, and where its points may seem to lie, `depth` m in."""
+        offsets = places - self.mount
+        distances = np.maximum(np.abs(offsets), 1e-9)
+        (short, long), (nearest, farthest) = self.error(distances.max(initial=0.0)), self.lidar.range
+        enough = 2 * PIECE_RADIUS * RAYS / self.beam_step / (rays + RAYS) - PIECE_RADIUS
+        sure = (distances >= nearest - min(short, 0)) & (
+            distances <= min(farthest - max(long, 0) - depth, enough)
+        )
+        if self.lidar.field_of_view < 360:
+            sure &= self._in_view(np.angle(offsets))
+        return sure, places + offsets / distances * (long + depth)
 
     def faces(self, centre: complex) -> bool:
         """Tell whether a piece is mostly within the field of view, and not too near to read."""

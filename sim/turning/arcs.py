@@ -26,7 +26,7 @@ class Arcs:
     """Takes the leaps of one order."""
 
     def __init__(self, journey: Journey, order: Order) -> None:
-        self._journey, self._order, self._stance = journey, order, journey.stance
+        self.journey, self._order, self._stance = journey, order, journey.stance
         self._sides = (journey.stance.left, journey.stance.right)
         self._tracked = [False, False]
         self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
@@ -35,7 +35,7 @@ class Arcs:
 
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
-        journey = self._journey
+        journey = self.journey
         speeds = complex(journey.motion.velocity.real, journey.motion.turn)
         rates, self._rates = self._rates, None
         if rates is None and (rates := self._begin(speeds, until - journey.time)) is None:
@@ -72,7 +72,7 @@ class Arcs:
 
     def _begin(self, speeds: complex, horizon: float) -> complex | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
-        journey, stance, targets = self._journey, self._stance, self._order.targets
+        journey, stance, targets = self.journey, self._stance, self._order.targets
         near, now = REST if stance.scrubs else ARRIVED, targets(journey.time)
         if max(stance.slips(journey.motion)) > near:
             return None
@@ -97,14 +97,14 @@ class Arcs:
         self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
         if any(self._tracked):
             return
-        rig, axle, tyres = self._journey.rig, self._stance.axle, self._journey.motion.tyres
+        rig, axle, tyres = self.journey.rig, self._stance.axle, self.journey.motion.tyres
         mass, inertia, drag, twist = rig.mass, rig.inertia[2] + rig.mass * axle**2, 0.0, 0.0
         for (place, radius, spin, side), tyre in zip(rig.wheels, tyres, strict=True):
             damping = 0.0 if side is None else self._order.law(side, tyre).damping(abs(tyre) / radius)
             mass, inertia = mass + spin / radius**2, inertia + spin * (place.imag / radius) ** 2
             drag, twist = drag + damping / radius**2, twist + damping * (place.imag / radius) ** 2
         self._pull, self._sway = -rig.mass * axle / mass, rig.mass * axle / inertia
-        if self._journey.time > self._order.since + self._order.rise_time - PROBE:
+        if self.journey.time > self._order.since + self._order.rise_time - PROBE:
             self._forward_fade, self._turn_fade = drag / mass, twist / inertia
 
     def _coupling(self, speeds: complex) -> complex:
@@ -118,7 +118,7 @@ class Arcs:
         self, speeds: complex, rates: complex, horizon: float
     ) -> tuple[list[Step], float, complex, bool]:
         """Return Runge-Kutta steps, their seconds, the rates after them, and if a tyre has arrived."""
-        coupling, growth, now = self._coupling, self._growth, self._journey.time
+        coupling, growth, now = self._coupling, self._growth, self.journey.time
         rest, time, steps = rates - coupling(speeds), 0.0, list[Step]()
         gaps = self._gaps(speeds, now)
         while True:
@@ -179,7 +179,7 @@ class Arcs:
         return complex(left + turn * self._sides[0], turn)
 
     def _keeps_up(self, end: Motion, ahead: float) -> list[bool]:
-        gaps = self._gaps(complex(end.velocity.real, end.turn), self._journey.time + ahead + PROBE)
+        gaps = self._gaps(complex(end.velocity.real, end.turn), self.journey.time + ahead + PROBE)
         return [abs(gap) < SLIPPING * PROBE for gap in gaps]
 
     def _probe(self, speeds: complex, ahead: float, turned: float) -> complex | None:
@@ -187,7 +187,7 @@ class Arcs:
 
         A side whose motors fall behind their target is no longer tracked.
         """
-        journey = self._journey
+        journey = self.journey
         start = self._on_target(speeds, journey.time + ahead, 0.0)
         end = self._order.step(journey, start, ahead, PROBE, GRIPPING, turned)
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:

@@ -3,6 +3,7 @@
 import cmath
 import math
 from collections.abc import Callable
+from copy import copy
 from itertools import permutations
 
 from brakelab.sim.robot.state import INSTANT, REST
@@ -76,6 +77,13 @@ class Journey:
         self.rig.set_load(self._load, conditions.friction, conditions.rolling_resistance)
         self.rig.set_rolling_resistance(conditions.rolling_resistance)
         self.rig.set_grip([conditions.friction] * len(self.rig.wheels))
+
+    def fork(self) -> "Journey":
+        """Return one that goes on from here by itself, and whose path begins here."""
+        fork = copy(self)
+        fork.path = Path(self.path.knots[-1])
+        fork.take(self.stance)
+        return fork
 
     def jump_to(self, motion: Motion) -> None:
         """Change the speeds at once: to start, or to round off the last fraction of a millimetre a second."""

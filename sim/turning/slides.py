@@ -1,6 +1,7 @@
 """Steps for a robot that slides or leans, and the choice between those and leaps."""
 
 import math
+from copy import copy
 
 from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
 from brakelab.sim.turning.arcs import Arcs
@@ -9,7 +10,7 @@ from brakelab.sim.turning.motion import Motion
 from brakelab.sim.turning.orders import SLIDING, Order
 from brakelab.sim.turning.rig import ASKEW, LIFTING, Setting
 
-FIRST, SHORTEST = 0.02, 1e-3  # s
+FIRST, FIRST_STEERED, SHORTEST = 0.02, 0.051, 1e-3  # s
 LEANING_STEP = 5e-4  # s
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
 SPEED_TOLERANCE = 1.5e-3  # share of the speed by which one step and two halves may differ
@@ -30,8 +31,8 @@ class Slides:
 
     def __init__(self, journey: Journey, order: Order, timestep: float | None) -> None:
         self.order, self._journey, self._timestep = order, journey, timestep
-        self._arcs, self._seconds = Arcs(journey, order), FIRST / 8 if order.rise_time else FIRST
-        self._stops = order.goals == (0, 0)
+        self._arcs, self._stops = Arcs(journey, order), order.goals == (0, 0)
+        self._seconds = FIRST / 8 if order.rise_time else FIRST if self._stops else FIRST_STEERED
         # Ramps keep driving the tyres through a hard turn, and such a slide magnifies every error.
         self._care = (
             1 + MAGNIFYING * min(journey.grip_used(journey.motion), 1) ** 2
@@ -39,6 +40,13 @@ class Slides:
             else 1
         )
         self._last: tuple[Motion, float] | None = None  # the last stride's middle, and the seconds since
+
+    def fork(self, journey: Journey) -> "Slides":
+        """Return one that goes on with the order in a fork of the journey."""
+        fork = copy(self)
+        fork._arcs = copy(self._arcs)
+        fork._journey = fork._arcs.journey = journey
+        return fork
 
     def advance(self, until: float) -> None:
         """Move on until a time, a fall, or a rest that the order asked for."""

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from copy import copy
 
 from brakelab.sim.robot.brakes import brake_law
 from brakelab.sim.robot.state import INSTANT, REST
@@ -56,6 +57,13 @@ class Steering:
             journey, Order(sides, steady=None if self.conditions.slope else motion), self._timestep
         )
         return True
+
+    def fork(self) -> "Steering":
+        """Return a drive that goes on from here just as this one would. Forking it again resumes it."""
+        fork = copy(self)
+        fork.journey, fork._commands, fork._known = self.journey.fork(), [*self._commands], {**self._known}
+        fork._slides = self._slides.fork(fork.journey)
+        return fork
 
     def command(self, speed: float, turn_rate: float) -> None:
         """Ask for a speed (m/s, negative in reverse) and a turn rate (rad/s), from now on."""

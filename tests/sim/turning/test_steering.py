@@ -34,6 +34,38 @@ def test_a_command_is_reached_without_running_past_it(robot, first, then):
     assert max(knot.motion.velocity.real for knot in drive.path.knots) < max(first[0], then[0]) + 0.01
 
 
+@pytest.mark.parametrize("kind", ["skid", "differential"])
+def test_a_fork_goes_on_as_its_drive_did_whatever_ran_meanwhile(kind):
+    def finish(drive):
+        for command in [(0.0, 0.0), (0.4, -0.8), (0.0, 0.0)]:
+            drive.command(*command)
+            drive.advance(drive.time + 0.2)
+        return drive.pose
+
+    with Simulator(
+        World(robot={"drive": kind}, brake={"latency": 0.1, "torque": 1.0}, floor={"slope": 2.0})
+    ) as simulator:
+        conditions = draws.typical(simulator.world)
+        drive = simulator.steer(conditions, 1.0, 0.5)
+        drive.command(0.6, 1.0)
+        drive.advance(0.15)
+        saved, end = drive.fork(), finish(drive)
+        simulator.turning_stop(conditions._replace(payload=9.0, friction=0.2), 1.0, 0.2)
+        assert [finish(saved.fork()), finish(saved.fork())] == [end, end]
+
+
+def test_steering_in_fits_and_starts_ends_where_plain_steps_do():
+    world, ends = load_world("lesson"), []
+    for timestep in (None, 1e-3):
+        with Simulator(world, timestep) as simulator:
+            drive = simulator.steer(draws.typical(world), 0.5, 1.0)
+            for command in [(0.0, 0.0), (0.5, 1.0)] * 2 + [(0.6, -0.5)]:
+                drive.command(*command)
+                drive.advance(drive.time + 0.2)
+            ends.append(drive.pose)
+    assert ends[0] == pytest.approx(ends[1], abs=0.003)
+
+
 def test_a_halt_in_ticks_is_a_measured_stop(robot):
     simulator, conditions = robot
     measured, drive = simulator.turning_stop(conditions, 0.9, 0.6), simulator.steer(conditions, 0.9, 0.6)
