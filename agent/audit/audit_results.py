@@ -59,7 +59,7 @@ class BrakeTest:
         touched = {"tipped": "tipped or touched", "moving": "crept on or touched"}.get(
             self.trial.ending, "touched"
         )
-        counted = f"{self.touches} of {self.draws} draws {touched}"
+        counted = f"{self.touches} of {self.draws} runs in drawn conditions {touched}"
         if self.basis == "undecided":
             return f"the worst conditions {touched}, and {counted}: too few to pass it"
         return counted if self.draws else f"{self.trial.gap:.2f} m to spare in the worst conditions"
@@ -85,7 +85,8 @@ class Audit:
 
     risk: float
     tests: list[BrakeTest]
-    untested: int  # commands that there was no time for
+    untested: int  # commands that were left, after a failure or for lack of time
+    timed_out: bool  # the time limit ended it, so a faster machine would have decided more
     top_speed: float  # m/s
     omissions: list[Omission]
     assumptions: list[str]
@@ -131,8 +132,9 @@ class Audit:
         reasons = {
             f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
             f"In {unsure} of {total}, the worst conditions touch, and the draws are too few to pass.": unsure,
-            f"Time ran out with {self.untested} commands untested.": self.untested,
-            "Raise the time limit.": self.untested and not sure,
+            "Time ran out.": self.timed_out,
+            f"The last {self.untested} commands were left untested.": self.untested,
+            "Raise the time limit.": not sure and (self.untested or unsure),
             "The file relies on a setting that is not modelled, or that is wrong for Nav2.": any(
                 omission.unsafe for omission in self.omissions
             ),
@@ -147,6 +149,7 @@ class Audit:
             "risk": self.risk,
             "tests": [test.summary() for test in self.tests],
             "untested": self.untested,
+            "timed_out": self.timed_out,
             "changes": self.changes,
             "not_modelled": [omission._asdict() for omission in self.omissions],
             "workability": self.workability and asdict(self.workability),

@@ -7,7 +7,7 @@ from itertools import product
 from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
 from brakelab.agent.audit.band_commands import Envelope, Motion, as_fast_as_its_bands, motions
 from brakelab.agent.audit.lanes import PIECE_RADIUS
-from brakelab.agent.audit.proving_ground import DRAWING, FAILING, TESTING, Course, ProvingGround
+from brakelab.agent.audit.proving_ground import Course, ProvingGround
 from brakelab.agent.audit.remedies import changes, diagnose
 from brakelab.agent.audit.shared_runs import relative, seen_from
 from brakelab.agent.audit.trials import Trial
@@ -25,7 +25,9 @@ from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
 from brakelab.worlds.errors import check_range
 
-WORK = 300_000  # ticks of Nav2 after which no more is drawn: about half a minute
+# The work, for each minute of the time limit, that ends the draws, and the tests of a file that has failed.
+# Being counts, they give every machine the same verdicts. They take about 25 s and 15 s.
+WORK, FAILING_WORK = 700_000, 400_000
 ROUNDS = (3, 12, 48, math.inf)  # how many draws each doubtful test has had by the end of each
 
 
@@ -41,8 +43,8 @@ def audit(
 ) -> Audit:
     """Brake-test a Nav2 parameter file on a world's robot, or repeat the one `test` with that number.
 
-    A test fails unless its chance of a touch is shown to be within `risk`. So does a file whose tests do
-    not fit into `time_limit` seconds of the processor.
+    A test fails unless its chance of a touch is shown to be within `risk`. The draws for that are counted,
+    and grow with `time_limit`. A file does not pass if that many seconds of the processor end its audit.
     """
     check_range("risk", risk, MIN_RISK, MAX_RISK)
     check_range("time_limit", time_limit, 10, 86_400)
@@ -56,13 +58,20 @@ def audit(
             ProvingGround(simulator, setup, risk, seed, time_limit),
         )
         verdicts, untested = _judge(
-            ground, motions(setup, envelope), risk, test, progress or (lambda done, total: None)
+            ground,
+            motions(setup, envelope),
+            risk,
+            test,
+            time_limit / 60,
+            progress or (lambda done, total: None),
         )
+        timed_out = ground.overdue and bool(untested or any(each.open for each in verdicts))
         ahead = [each.shown.gap for each in verdicts if each.passed and each.course.motion.kind == "straight"]
         return Audit(
             risk,
             _tests(ground, envelope, verdicts, test or 1),
             untested,
+            timed_out,
             envelope.speeds[1],
             setup.omissions + _stale_in_humble(ground),
             _assumptions(given, ground, envelope, verdicts),
@@ -72,9 +81,14 @@ def audit(
 
 
 def _judge(
-    ground: ProvingGround, planned: Sequence[Motion], risk: float, only: int | None, progress: Progress
+    ground: ProvingGround,
+    planned: Sequence[Motion],
+    risk: float,
+    only: int | None,
+    minutes: float,
+    progress: Progress,
 ) -> tuple[list[Verdict], int]:
-    """Return the verdicts, and how many commands there was no time for."""
+    """Return the verdicts, and how many commands were left untested."""
     verdicts, count, failed, untested = [], 0, False, 0
     for done, motion in enumerate(planned):
         progress(done, len(planned))
@@ -84,8 +98,7 @@ def _judge(
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
                 verdict.draw(ground, 1, math.inf)
                 failed = failed or verdict.failed
-        share = FAILING if failed else TESTING if all(each.passed for each in verdicts) else DRAWING
-        if verdicts and (only or ground.overdue(share)):
+        if verdicts and (only or ground.overdue or (failed and ground.work > FAILING_WORK * minutes)):
             untested = 0 if only else len(planned) - done - 1
             break
     if not count:
@@ -93,11 +106,10 @@ def _judge(
     if not verdicts:
         raise InputError(f"`test` is {only}, but this audit has the tests 1 to {count}.")
     # In rounds, so that one close call cannot use up the work. After a failure the rest need less care.
-    begun = ground.work
+    work = WORK * minutes
+    after_failure = min(ground.work + work / 8, work)
     for most, verdict in product(ROUNDS, verdicts):
-        if failed and ground.overdue(FAILING):
-            break
-        verdict.draw(ground, most, min(WORK, begun + WORK // 8) if failed else WORK)
+        verdict.draw(ground, most, after_failure if failed else work)
         failed = failed or verdict.failed
     return verdicts, untested
 

@@ -26,11 +26,11 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
-# The shares of the time limit that end the tests of a failed file, the draws, and the tests of any file.
-FAILING, DRAWING, TESTING = 0.4, 2 / 3, 0.85
+LAST_CALL = 0.9  # of the time limit; the rest is for the report
 BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
 HARDER = 0.25  # the share by which a touch in a gap has to be faster than the others
-SIMULATED_STEP = 3  # the work of a stride of physics, in ticks of Nav2
+# Work is counted in ticks of Nav2 with one zone. These are the costs of other things.
+STRIDE_WORK, LANE_WORK, APPROACH_WORK, SCAN_WORK, BEAM_WORK = 9, 15, 2, 1.5, 1 / 2000
 
 
 class Course(NamedTuple):
@@ -59,7 +59,9 @@ class ProvingGround:
         step = period * math.ceil(STEPS[0] / period - 1e-9) / math.ceil(period / STEPS[1] - 1e-9)
         self.track, self.period = Track(simulator, step), max(period, step)
         self.worst = WorstCase(self.world, setup, self.track, risk)
-        self._ticks, self._begun, self._time_limit = 0, process_time(), time_limit
+        self._ticks, self._begun, self._time_limit = 0.0, process_time(), time_limit
+        actions = [zone.settings.action_type for zone in setup.monitor.zones]
+        self._tick = (2 + len(actions)) / 3 + APPROACH_WORK * actions.count("approach")
         self.worst_trial = lru_cache(200)(self._worst_trial)
         self.drawn_conditions = lru_cache(1000)(self._draw_conditions)
         self._worst_conditions: dict[Command, list[Conditions]] = {}
@@ -68,11 +70,12 @@ class ProvingGround:
     @property
     def work(self) -> int:
         """How much has been simulated. Unlike the time taken, it is the same on every machine."""
-        return self._ticks + SIMULATED_STEP * self.track.work
+        return round(self._ticks + STRIDE_WORK * self.track.work)
 
-    def overdue(self, share: float) -> bool:
-        """Tell whether a share of the time is used. It is the processor's, so a busy machine agrees."""
-        return process_time() - self._begun > share * self._time_limit
+    @property
+    def overdue(self) -> bool:
+        """Whether the time is up. It is the processor's, so a busy machine agrees with an idle one."""
+        return process_time() - self._begun > LAST_CALL * self._time_limit
 
     def courses(self, motion: Motion) -> list[Course]:
         """Return the tests of a motion. One that cannot hit a standing piece has none.
@@ -110,6 +113,7 @@ class ProvingGround:
         )
         found = []
         for lane in lanes(self.body, cruise, min(max(reaches, default=0), max(sights, default=0)), seeds):
+            self._ticks += LANE_WORK
             if (lead := lane.entry(zones, motion, pivots)) is not None:
                 found.append(Course(motion, lane, lead, from_rest=False))
             elif not motion.before and (lead := self._least_noticed(motion, lane)) is not None:
@@ -171,6 +175,7 @@ class ProvingGround:
         def sense(time: float) -> tuple[Pose, Mapping[str, Scan]]:
             scans = {}
             for lidar in lidars:
+                self._ticks += SCAN_WORK + BEAM_WORK * lidar.lidar.beams
                 scan = lidar.latest(time + running, lambda times: drive.poses_at(times - running), around)
                 taken = scan.time - running
                 scans[scan.topic] = scan._replace(time=taken, pose=drive.odometry_at(taken, time))
@@ -187,7 +192,7 @@ class ProvingGround:
 
     def _finish(self, trial: Trial, sense: Sense, course: Course, patience: float) -> Trial:
         trial.finish(sense, self.body, course.lead * course.lane.pace, patience)
-        self._ticks += len(trial.drive.poses)
+        self._ticks += self._tick * len(trial.drive.poses)
         return trial
 
     def worst_runs(self, motion: Motion, first: Command) -> list[SharedRun]:
@@ -228,7 +233,7 @@ class ProvingGround:
     def _passed_on(self, trial: Trial, place: complex) -> float:
         """Return the share of its command that the monitor would now let through, with a piece at a place."""
         trial.put(place)
-        self._ticks += 1
+        self._ticks += self._tick
         command = trial.chain.monitored(
             trial.motion.twist, trial.start, *self._worst_sense(trial)(trial.start)
         )

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from brakelab.agent.audit.proving_ground import DRAWING, Course, ProvingGround
+from brakelab.agent.audit.proving_ground import Course, ProvingGround
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.intervals import lower_bound
 
@@ -55,7 +55,7 @@ class Verdict:
     def draw(self, ground: ProvingGround, most: float, until_work: float) -> None:
         """Run drawn trials until it is decided, there are `most` in all, or the work is used up."""
         while self.open and self.draws < most and ground.work < until_work:
-            if self.draws and ground.overdue(DRAWING):
+            if self.draws and ground.overdue:
                 break
             trial = ground.drawn_trial(self.course, self.draws)
             touched = trial.ending != "clear"

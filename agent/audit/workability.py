@@ -62,11 +62,11 @@ class Workability:
         if share is None:
             return [*said, "This world gives no export to compare the file's speed with."]
         change = (
-            f"gives away {share:.0%} of the speed"
+            f"gives away {share:.0%} of the speed that brakelab's export would allow"
             if share >= 0
-            else f"allows {-share:.0%} more than the speed"
+            else f"lets the robot drive {-share:.0%} faster than brakelab's export would find safe"
         )
-        return [*said, f"With a wall ahead, the file {change} that brakelab's export would allow."]
+        return [*said, f"With a wall ahead, the file {change}."]
 
 
 def _aisle(ground: ProvingGround, speed: float) -> float:

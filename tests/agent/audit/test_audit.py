@@ -7,7 +7,7 @@ import shapely
 import yaml
 from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, box, carrier, write_file, zone
 
-from brakelab.agent.audit import commissioning, workability
+from brakelab.agent.audit import commissioning, proving_ground, workability
 from brakelab.agent.audit.band_commands import Motion
 from brakelab.agent.audit.commissioning import audit
 from brakelab.agent.audit.lanes import lanes
@@ -155,6 +155,25 @@ def test_a_gap_between_the_middle_and_an_edge_is_found(check):
     assert check(carrier(), zone(points=json.dumps(notched))).failures[0].name.endswith("0.10 m to the left")
 
 
+@pytest.mark.parametrize("side", [1, -1])
+@pytest.mark.parametrize("gap", ["notch", "blind wedge", None])
+def test_a_gap_between_the_middle_and_an_edge_of_an_arc_is_found(tmp_path, side, gap):
+    """The robot goes round (0, 2 * side). The gap lies a quarter of its width inside the middle."""
+    outline, lidars, monitor = shapely.box(-1, -1.5, 1.5, 1.5), [FINE], {}
+    if gap == "notch":
+        ring = shapely.Point(0, 2 * side).buffer(2 - 0.1).exterior.buffer(0.06)
+        outline -= ring & shapely.box(FRONT + 0.05, -1.5, 2, 1.5)
+    if gap == "blind wedge":
+        lidars = [FINE | {"position": [FRONT, 0.13 * side], "heading": 180 + 20 * side, "field_of_view": 335}]
+    corners = json.dumps(shapely.get_coordinates(outline)[:-1].round(3).tolist())
+    setup = Nav2Setup.read(write_file(tmp_path / "params.yaml", zone(points=corners), monitor), ["scan"])
+    with Simulator(carrier(lidars, robot=TURNING)) as simulator:
+        ground = ProvingGround(simulator, setup, 0.01, seed=0)
+        courses = ground.courses(Motion(1.0, 0.5 * side))
+        touched = [each.lane.name for each in courses if ground.worst_trial(each).ending == "touch"]
+    assert [name.endswith("from the outer edge") for name in touched] == [True] * bool(gap)
+
+
 @pytest.mark.parametrize(("nearest", "passes"), [(0.05, True), (0.2, False)])
 def test_a_lidar_on_the_bumper_need_not_read_what_all_but_touches_it(check, nearest, passes):
     lidar = {"beams": 1440, "position": [FRONT, 0], "range": [nearest, 9.0]}
@@ -179,10 +198,22 @@ def test_humble_does_not_stop_for_an_old_scan(check):
 
 
 def test_a_file_does_not_pass_on_the_tests_that_there_was_time_for(check, monkeypatch):
-    monkeypatch.setattr(ProvingGround, "overdue", lambda *_: True)
+    monkeypatch.setattr(ProvingGround, "overdue", True)
     found = check(carrier(), zone())
     assert (found.passed, found.failures, found.untested > 0) == (False, [], True)
     assert found.verdict.startswith("Time ran out")
+
+
+def test_the_draws_are_counted_and_grow_with_the_time_limit(check, monkeypatch):
+    world = carrier(
+        brake={"latency": {"uniform": [0.0, 0.4]}}, sensor={"range_bias": {"uniform": [0.0, 0.4]}}
+    )
+
+    def draws(clock, time_limit):
+        monkeypatch.setattr(proving_ground, "process_time", iter([0.0, *[clock] * 1000]).__next__)
+        return check(world, zone(FRONT + 0.25 + 0.8), test=1, time_limit=time_limit).tests[0].draws
+
+    assert 1 < draws(0.0, 60) == draws(50.0, 60) < draws(0.0, 120)
 
 
 def test_a_slowdown_zone_earns_a_shorter_stop_zone_and_a_roomy_approach_zone_passes(check):
