@@ -26,8 +26,8 @@ from brakelab.worlds.draws import STOP_KEYS, distributions
 from brakelab.worlds.errors import check_range
 
 # The work, for each minute of the time limit, that ends the draws, and the tests of a file that has failed.
-# Being counts, they give every machine the same verdicts. They take about 25 s and 15 s.
-WORK, FAILING_WORK = 700_000, 400_000
+# Being counts, they give every machine the same verdicts. They take about 25 s and 20 s.
+WORK, FAILING_WORK = 700_000, 550_000
 ROUNDS = (3, 12, 48, math.inf)  # how many draws each doubtful test has had by the end of each
 
 

@@ -152,6 +152,8 @@ class Trial:
         """
         drive, touching, standing, driven = self.drive, grown(body), 0.0, 0.0
         places = [seen_from(drive.poses[-1], self.piece)]
+        zones = (zone for zone in self.chain.monitor.zones if zone.settings.action_type == "approach")
+        approaching = {shape.name for zone in zones for shape in zone.shapes}
         set_off = let_go = drive.poses[-1].heading
         nearest, reach = math.inf, PIECE_RADIUS + float(np.hypot(*np.array(body.exterior.coords).T).max())
         while self.ending == "moving" and drive.time < self.start + LONGEST_TRIAL:
@@ -166,6 +168,8 @@ class Trial:
             # A piece that is left behind can only come round again as at the start of another test.
             nearest = min(nearest, abs(place))
             behind = abs(places[0]) > nearest + reach and abs(place) > max(nearest, reach) + reach
+            # An approach zone ends with a command too slow to move the robot, and would go no further.
+            held = command == HALT or self.chain.monitor.acting in approaching
             if drive.moment.tipped:
                 self.ending = "tipped"
             elif shapely.contains_xy(touching, place.real, place.imag):
@@ -175,7 +179,7 @@ class Trial:
                 or behind
                 or driven > 2 * way + body.length
                 or laps > 1.2
-                or (command == HALT and _only_twitches(places, round(TWITCHING / drive.step), touching))
+                or (held and _only_twitches(places, round(TWITCHING / drive.step), touching))
             ):
                 self.ending = "clear"
         line = shapely.linestrings(np.array(places).view(float).reshape(-1, 2))

@@ -13,6 +13,7 @@ from brakelab.agent.nav2_nodes.node_settings import BandSettings, ZoneSettings
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 
 Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
+AT_A_TIME = 500  # points
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,7 +92,9 @@ class Zone:
         step = self.settings.simulation_time_step
         turns = np.exp(1j * command[2] * step * np.arange(len(self._times)))
         places = np.cumsum(complex(*command[:2]) * step * turns)
-        return np.asarray((points - places[:, None]) / (turns[:, None] * cmath.rect(1, command[2] * step)))
+        return np.asarray(
+            (points - places[:, None]) * (turns * cmath.rect(1, command[2] * step)).conj()[:, None]
+        )
 
     @cached_property
     def _times(self) -> list[float]:
@@ -104,7 +107,11 @@ class Zone:
         travel = math.hypot(*command[:2]) * (self._times[-1] + self.settings.simulation_time_step)
         near = points[np.abs(points) <= shape.reach + travel]
         if len(near) >= self.min_points:
-            hits = shape.holds(self.look_ahead(command, near)).sum(axis=1) >= self.min_points
-            if hits.any():
-                return self._times[int(hits.argmax())]
+            ahead = self.look_ahead(command, near)
+            # The exact test is slow, so it takes only the steps that come within reach, a few at a time.
+            steps = np.flatnonzero((np.abs(ahead) <= shape.reach + 1e-9).sum(axis=1) >= self.min_points)
+            for first in range(0, len(steps), count := AT_A_TIME // len(near) + 1):
+                some = steps[first : first + count]
+                if len(hits := some[shape.holds(ahead[some]).sum(axis=1) >= self.min_points]):
+                    return self._times[int(hits[0])]
         return self.settings.time_before_collision

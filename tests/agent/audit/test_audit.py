@@ -191,6 +191,17 @@ def test_twitching_before_an_approach_zone_is_no_touch(tmp_path):
     assert all(trial.ending == "clear" and trial.gap > 0.08 and trial.drive.time < 60 for trial in trials)
 
 
+@pytest.mark.parametrize(("action", "ending"), [("approach", "clear"), ("slowdown", "moving")])
+def test_a_command_too_slow_to_move_ends_a_trial_only_before_an_approach_zone(tmp_path, action, ending):
+    keys = {"simulation_time_step": 0.02} if action == "approach" else {"slowdown_ratio": 0.01}
+    path = write_file(tmp_path / "params.yaml", zone(0.4, action_type=action, **keys))
+    with Simulator(carrier()) as simulator:
+        ground = ProvingGround(simulator, Nav2Setup.read(path, ["scan"]), 0.01, seed=0)
+        motion = Motion(0.05, 0.0)
+        trial = ground.worst_trial(ground._courses(motion, Cruise(0.05 + 0j, 0.0), None)[0])
+    assert (trial.ending, trial.gap) == (ending, pytest.approx(0.4 - FRONT, abs=0.02))
+
+
 def test_humble_does_not_stop_for_an_old_scan(check):
     listed = zone(points=np.ravel(json.loads(box(1.0))).tolist(), max_points=0)
     passed = [check(carrier(), listed, {"source_timeout": age}, test=1).passed for age in (0.05, 0.5)]
@@ -288,7 +299,7 @@ def test_a_robot_that_comes_to_circle_the_piece_has_missed_it():
         drive = Drive(SharedRun(Track(simulator, 0.05), typical(simulator.world), (1.0, 1.0)))
         trial = Trial(
             drive,
-            SimpleNamespace(step=lambda *_: (1.0, 0.0, 1.0), monitor=SimpleNamespace(acting=None)),
+            SimpleNamespace(step=lambda *_: (1.0, 0.0, 1.0), monitor=SimpleNamespace(acting=None, zones=[])),
             Motion(1.0, 1.0),
             piece=1j,
         )
