@@ -92,10 +92,12 @@ class ProvingGround:
                 Trial.begin(run, self.setup, motion) for run in runs[: 1 if motion.slows_in_arc else None]
             )
             spots = np.concatenate([weak_spots(each, self.worst, self.body, self.period) for each in trials])
-        known = max(map(self._impact, found), default=-1.0)
         others = self._courses(motion, cruise, between(self.body, cruise, spots))
         hardest = max(others, key=self._impact, default=None)
-        return [*found, hardest] if hardest and self._impact(hardest) > known + HARDER * abs(known) else found
+        if not hardest or self._impact(hardest) < 0:
+            return found
+        known = max(map(self._impact, found), default=-1.0)
+        return [*found, hardest] if self._impact(hardest) > (1 + HARDER) * known else found
 
     def _impact(self, course: Course) -> float:
         return round(self.worst_trial(course).impact, 6)

@@ -258,7 +258,8 @@ def test_bands_are_tested_to_their_top_where_the_file_has_no_smoother(check, tmp
     assert audit(carrier(), path).failures[0].speed == 0.9
 
 
-def test_a_replay_repeats_its_test(check):
+def test_a_replay_repeats_its_test(check, monkeypatch):
+    monkeypatch.setattr(commissioning, "WORK", 60_000)
     world = carrier(brake={"latency": {"uniform": [0.0, 0.4]}}, sensor={"range_noise": 0.01})
     failure = check(world, zone(0.6)).failures[1]
     assert check(world, zone(0.6), test=failure.number).tests[0].trial == failure.trial
