@@ -23,6 +23,7 @@ JUST_ABOVE = 1.05  # stops that were drawn at random fall a little short of the 
 NEAR = 5  # times the stops that prove a speed: a window of so many is near its centre
 LIFTED = 0.6  # a `tilt` at which the rear wheels are well off the floor
 BY_CHANCE = 1e-5
+ABRUPT = 3  # so many more failures than ends show that a cell's stops fail from some speed on
 BESIDE = 3  # the index in `RADII` of the cells to each side that may share a rare failure
 
 
@@ -46,8 +47,10 @@ def fails_fitfully(value: Floats, speed: Floats, ended: Mask, first: Floats, cel
     """
     cell = cells.cell_of(value)
     faster = speed >= first[cell]
-    fitful = np.bincount(cell[faster], np.where(ended[faster], 1, -1), len(cells)) > 0
-    return np.asarray((around(fitful.astype(int))[BESIDE] > 0) & (np.isfinite(first).mean() < 0.5))
+    lead = np.bincount(cell[faster], np.where(ended[faster], 1, -1), len(cells))
+    # Beside a cell whose faster stops fail, it is only that the failing values begin within this one.
+    fitful = (lead > 0) & ~around(1 * (lead < -ABRUPT))[1].astype(bool)
+    return np.asarray((around(1 * fitful)[BESIDE] > 0) & (np.isfinite(first).mean() < 0.5))
 
 
 @dataclass(frozen=True)

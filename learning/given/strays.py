@@ -12,7 +12,7 @@ from brakelab.learning.given.cells import BANDS, RADII, around, gathers, spread
 
 HALVES = 2  # of the speeds. The sensor's noise hides in slow stops what fast ones show.
 RARER = 1000  # a stop is far out if normal scatter would make it so many times rarer than the risk
-ENOUGH = 0.06  # the chance of as few far stops, were they as common as the risk, at which they count as rare
+ENOUGH = 0.1  # the chance of as few far stops, were they as common as the risk, at which they count as rare
 NARROW = 0.25  # of the stops: a wider window is no place of its own
 HIDDEN = 0.5  # of the scatter: a far stop may have read this much short by chance
 BY_CHANCE = 1e-4
