@@ -79,17 +79,20 @@ class SafeRoute:
         standing = np.append(floor.returns(), self.site.lines.near(place, self._sight))
         returns, walkers = ((places - place) / facing for places in (standing, floor.walkers()))
         crowd = shapely.multipoints(walkers.view(float).reshape(-1, 2)) if len(walkers) else None
+        unseen = [each for each in (self.site.start_walls, floor.doubtful) if each and self.has_blind_side]
 
         def is_clear(zone: StopZone, fastest: float) -> bool:
             seconds = observation.age + self._zones.stop_time(fastest) if crowd else 0.0
             return not (
                 shapely.contains_xy(zone.shape, returns.real, returns.imag).any()
                 or (crowd and shapely.dwithin(zone.shape, crowd, WALKING_SPEED * seconds))
-                or (floor.doubtful and floor.doubtful.intersects(_polygon(place + facing * zone.sweep)))
+                or (unseen and shapely.dwithin(unseen, _polygon(place + facing * zone.sweep), 0).any())
             ) and floor.is_free(place + facing * zone.probes)
 
         chosen, shown, refused = (0.0, 0.0), [], None
-        hemmed_in = bool(floor.doubtful and floor.doubtful.dwithin(shapely.Point(x, y), self.size))
+        hemmed_in = floor.is_by_the_start(place) and any(
+            each.dwithin(shapely.Point(x, y), self.size) for each in unseen
+        )
         for command in self._choices(observation.command, hemmed_in=hemmed_in):
             # Earlier commands are still on their way, but a lower one ends any acceleration at once.
             fastest = max(observation.speed, command[0])

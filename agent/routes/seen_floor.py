@@ -35,7 +35,7 @@ class SeenFloor:
         start: Sequence[float],
         doubtful: BaseGeometry | None = None,
     ) -> None:
-        self.doubtful = None if any(each.fan.all_round for each in optics) else doubtful
+        self.doubtful = doubtful
         self._optics, self._start = optics, complex(start[0], start[1])
         self._body, self._size = shapely.Polygon(footprint), max(math.hypot(*corner) for corner in footprint)
         self._recent: list[deque[View]] = [deque() for _ in optics]
@@ -86,6 +86,10 @@ class SeenFloor:
                 break
             places = places[~view.covers(places)[1]]
         return not len(places)
+
+    def is_by_the_start(self, place: complex) -> bool:
+        """Whether a robot at this place can still reach floor that it never had in view."""
+        return abs(place - self._start) < self._size * (START_ROOM + 1)
 
     def _keep_out_of_sight(self, last: Places, pose: Sequence[float]) -> None:
         """Earlier scans, taken together, show free floor all around a post. Only its returns mark it."""

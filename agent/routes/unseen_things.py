@@ -22,7 +22,8 @@ class SitePlan(NamedTuple):
     """What `safe` is told of a scene, because no scan could show it. It only ever holds the robot back."""
 
     lines: Walls = NO_WALLS  # seen end on they have no width, so their ends slip between any beams
-    doubtful: BaseGeometry | None = None  # where something may stand near the start
+    start_walls: BaseGeometry | None = None  # those near the start, the map's included
+    doubtful: BaseGeometry | None = None  # where else something may stand near the start
 
     @classmethod
     def of(
@@ -31,13 +32,12 @@ class SitePlan(NamedTuple):
         """Read a scene for a robot at the pose `start`. Things stand elsewhere with a chance of `risk`."""
         place, corners = complex(start[0], start[1]), np.array(footprint) @ [1, 1j]
         room = START_ROOM * float(np.abs(corners).max())
-        ends = walls_of(scene).near(place, room)
-        things: list[BaseGeometry] = [shapely.MultiLineString(ends.view(float).reshape(-1, 2, 2).tolist())]
-        discs = _discs(scene)
-        things += [_whereabouts(disc, risk / 5 / len(discs)) for disc in discs]
+        ends, discs = walls_of(scene).near(place, room), _discs(scene)
+        walls = shapely.MultiLineString(ends.view(float).reshape(-1, 2, 2).tolist())
+        things = [_whereabouts(disc, risk / 5 / len(discs)) for disc in discs]
         body = shapely.Polygon((place + cmath.exp(1j * start[2]) * corners).view(float).reshape(-1, 2))
         around = shapely.Point(start[:2]).buffer(1.01 * room) - body.buffer(COLLAR, join_style="mitre")
-        return cls(Walls(scene.line_ends()), shapely.union_all(shapely.intersection(things, around)))
+        return cls(Walls(scene.line_ends()), walls, shapely.union_all(shapely.intersection(things, around)))
 
 
 @lru_cache(maxsize=2)
