@@ -97,10 +97,13 @@ JOBS: list[tuple[str, int, Callable[[int], list[str]]]] = [
     ("Route-v0, map cells", 1_600_000, partial(gymnasium, "cells")),
     ("Route-v0, people", 100, partial(gymnasium, "people")),
     ("traces, stops, Parquet", 2000, command(STOPS + "traces.parquet")),
+    ("traces, stops, CSV", 2000, command(STOPS + "traces.csv")),
+    ("traces, stops, Parquet, 2 workers", 2000, command(STOPS + "traces.parquet --workers 2")),
     ("traces, stops, CSV, 2 workers", 2000, command(STOPS + "traces.csv --workers 2")),
     ("traces, m/s on ice", 1, command(SLOW_STOPS + " -o stops.csv --traces traces.parquet --force")),
-    ("ticks, approach episodes", 300, command("evaluate warehouse --task approach " + TICKS)),
+    ("ticks, approach episodes", 200, command("evaluate warehouse --task approach " + TICKS)),
     ("ticks, route episodes", 20, command("evaluate corner --task route " + TICKS)),
+    ("ticks, route episodes, 2 workers", 20, command("evaluate corner --task route --workers 2 " + TICKS)),
     ("ticks, metres", 100, partial(route, "length", options=TICKS.format(2), walls=100, beams=1080)),
 ]
 
