@@ -27,6 +27,7 @@ class Written(NamedTuple):
     never_stopped: int
     lost_readings: int
     unheld: int = 0  # commands that the tyres cannot hold, from which nothing was measured
+    tipped: int = 0  # among those that never stopped
 
 
 def write_dataset(
@@ -102,13 +103,17 @@ def write_dataset(
                     f"The stops so far are in '{spool.folder}'. Add `resume=True` and run it again to go on."
                 )
             raise
-        never_stopped = blank = unheld = 0
+        never_stopped = blank = unheld = tipped = 0
         for table in spool.tables("stops", job.pieces()):
             never_stopped += table["true_distance"].null_count
             blank += table["distance"].null_count
-            unheld += table["held"].to_pylist().count(False) if job.plan.turns else 0
+            if table["true_distance"].null_count:
+                held = table["held"].to_pylist() if job.plan.turns else [True] * len(table)
+                ends = zip(held, table["stopped"].to_pylist(), table["tipped"].to_pylist(), strict=True)
+                unheld += held.count(False)
+                tipped += list(ends).count((True, False, True))
         spool.discard()
-    return Written(job.n, never_stopped - unheld, blank - never_stopped, unheld)
+    return Written(job.n, never_stopped - unheld, blank - never_stopped, unheld, tipped)
 
 
 class _Spool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.robot.body import Body
 from brakelab.sim.trace import Trace, sample_times
+from brakelab.sim.turning.motion import Lean
 from brakelab.sim.turning.pose import Path
 from brakelab.sim.turning.rig import Wheel
 from brakelab.worlds.distributions import Floats
@@ -15,7 +16,7 @@ from brakelab.worlds.distributions import Floats
 TRACE_UNITS = {
     "time": "s",
     **dict.fromkeys(("position", "x", "y"), "m"),
-    "heading": "rad",
+    **dict.fromkeys(("heading", "pitch", "roll"), "rad"),
     "sideways_speed": "m/s",
     **{f"wheel_speed_{where}": "rad/s" for where in ("front", "rear", "left", "right")},
     **{f"wheel_angle_{where}": "rad" for where in ("front", "rear", "left", "right")},
@@ -38,10 +39,11 @@ def straight_course(trace: Trace, rate: float, *, among_turns: bool) -> Columns:
         "slip_rear": samples.slip[:, rear],
         "wheel_angle_front": samples.wheel_angles[:, front],
         "wheel_angle_rear": samples.wheel_angles[:, rear],
+        "pitch": samples.pitch,
     }
     if among_turns:
         columns |= {"x": samples.position}
-        sideways = ("y", "heading", "sideways_speed", "sideways_acceleration", "turn_rate")
+        sideways = ("y", "heading", "sideways_speed", "sideways_acceleration", "turn_rate", "roll")
         columns |= dict.fromkeys(sideways, np.zeros_like(samples.time))
         kinds = {
             "wheel_speed": samples.wheel_speeds,
@@ -73,6 +75,7 @@ def turning_course(path: Path, body: Body, wheels: list[Wheel], rate: float) -> 
     }
     sides = {name: [wheel.side == side for wheel in wheels] for side, name in enumerate(("left", "right"))}
 
+    roll, pitch = _leans(path, times)
     kinds = (("wheel_speed", tyres / radii), ("slip", slips), ("wheel_angle", _rolled(path, times) / radii))
 
     def means(groups: dict[str, list[bool]]) -> Columns:
@@ -88,9 +91,11 @@ def turning_course(path: Path, body: Body, wheels: list[Wheel], rate: float) -> 
         "speed": velocity.real,
         "acceleration": acceleration.real,
         **means(ends),
+        "pitch": pitch,
         **{"x": x, "y": y, "heading": heading, "sideways_speed": velocity.imag},
         "sideways_acceleration": acceleration.imag,
         "turn_rate": turn_rate,
+        "roll": roll,
         **means(sides),
     }
 
@@ -98,6 +103,13 @@ def turning_course(path: Path, body: Body, wheels: list[Wheel], rate: float) -> 
 def _mean_change(times: Floats, speeds: NDArray[Any], rate: float) -> NDArray[Any]:
     """Return the mean acceleration over the period before each sample, so that no jolt falls between two."""
     return np.asarray((speeds - np.interp(times - 1 / rate, times, speeds)) * rate)
+
+
+def _leans(path: Path, times: Floats) -> list[Floats]:
+    """Return the roll and the pitch (rad) at these times."""
+    leans = [knot.motion.lean or Lean(0.0) for knot in path.knots]
+    angles = [lean.roll for lean in leans], [lean.pitch for lean in leans]
+    return [np.interp(times, [knot.time for knot in path.knots], each) for each in angles]
 
 
 def _rolled(path: Path, times: Floats) -> Floats:

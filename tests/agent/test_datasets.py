@@ -154,3 +154,14 @@ def test_resuming_replaces_no_other_file_of_the_same_name(tmp_path):
     with pytest.raises(InputError, match="another traces"):
         write_dataset("ice", tmp_path / "stops.csv", 32, traces=tmp_path / "traces.csv", resume=True)
     assert (tmp_path / "traces.csv").read_text() == "mine"
+
+
+def test_measure_tells_a_robot_that_tipped_from_one_that_cannot_stop_or_hold_its_turn(cli, tmp_path):
+    keys = ("robot.com_height=0.3", "brake.torque=100", "floor.friction={choice=[0, 0.8]}")
+    commands = ("--speeds", "3,3", "--turn-rates", "0,5", "-n", 12, "-o", "stops.csv")
+    result = cli("measure", "lesson", *commands, *(part for key in keys for part in ("--set", key)))
+    stops = pd.read_csv(tmp_path / "stops.csv")
+    gripping = int((stops["floor.friction"][::2] > 0).sum())
+    assert 0 < gripping < 6 and "Skipped 6 " in result.out
+    assert f"In {gripping} the robot tipped" in result.out
+    assert f"In {6 - gripping} the robot could not stop" in result.out

@@ -116,8 +116,10 @@ def measure(
         say("The worst even floor stands in for the patches. Add --cross-patches for traces that cross them.")
     if written.unheld:
         say(f"Skipped {written.unheld:,} that the tyres cannot hold as a steady turn: `held` is false.")
-    if written.never_stopped:
-        say(f"In {written.never_stopped:,} the robot could not stop or it tipped: see `stopped`, `tipped`.")
+    if written.tipped:
+        say(f"In {written.tipped:,} the robot tipped over: `tipped` is true, and `distance` is blank.")
+    if endless := written.never_stopped - written.tipped:
+        say(f"In {endless:,} the robot could not stop: `stopped` is false, and `distance` is blank.")
     if written.lost_readings:
         say(f"In {written.lost_readings:,} the sensor lost its reading: `distance` is blank.")
 

@@ -117,3 +117,30 @@ def test_a_piece_of_work_holds_few_slow_stops_and_too_slow_a_one_is_refused():
     assert 10_000 < len(job(0.01).pieces()[0]) * seconds * 200 < 40_000
     with pytest.raises(WorldError, match=r"A stop of 3,0\d\d s has over 500,000 samples"):
         job(0.0001)
+
+
+TALL = {"robot__com_height": 0.3, "brake__torque": 1e4, "floor__friction": 0.8}
+
+
+def test_the_pitch_of_a_dive_explains_why_the_stop_is_longer_than_its_trace(traced):
+    stops, trace = traced(world(**TALL), speeds=[1], trace_rate=1000)
+    chassis_height = (11 * 0.3 - 4 * 0.25 * 0.08) / 10
+    ahead, above = 0.32 / 2 + 0.08, 2 * 0.3 - chassis_height
+    top_edge = trace.position + ahead * (np.cos(trace.pitch) - 1) + above * np.sin(trace.pitch)
+    assert stops.true_distance[0] > trace.position.max() + 0.02
+    assert top_edge.max() == pytest.approx(stops.true_distance[0], abs=1e-3)
+
+
+def test_a_diving_robot_pitches_in_a_turn_too_and_a_low_one_stays_level(traced):
+    commands = {"speeds": [1, 1, 1], "turn_rates": [0, 0.3, -0.3]}
+    by_trial = traced(world(**TALL), **commands)[1].groupby("trial")
+    straight, left, right = by_trial.pitch.max()
+    assert left == pytest.approx(straight, rel=0.25) and right == pytest.approx(left, rel=0.02)
+    assert not traced(world(**SKID), **commands)[1][["pitch", "roll"]].any(axis=None)
+
+
+def test_a_narrow_robot_that_spins_out_leans_away_from_its_turn(traced):
+    body = {"robot.com_height": 0.15, "robot.track": 0.2, "robot.wheelbase": 0.4}
+    narrow = load_world("lesson", body | {"brake.torque": 1.0, "floor.friction": 0.8})
+    roll = traced(narrow, speeds=[5, 5], turn_rates=[0.7, -0.7])[1].groupby("trial").roll
+    assert roll.max()[0] > 1e-4 and roll.min()[1] < -1e-4
