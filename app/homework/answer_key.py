@@ -16,9 +16,9 @@ THREE_STOPS = [(1, 2), (2, 3), (4, 9)]
 # Plain floats give 0.65 here, not 0.70. That errs on the safe side, so it earns a tip and costs no mark.
 ROUNDING_CASE = (1, 0, 0.9)
 
-# The first case of each function tells its mistakes apart.
+# The first case of each function tells its mistakes apart, also from returning its example's answer.
 CASES: dict[str, list[tuple[Any, ...]]] = {
-    "predict": [(2, 3, 5), (0.8, 0.1, 1.5), (-1.5, 4, 0)],
+    "predict": [(2, 4, 5), (0.8, 0.1, 1.5), (-1.5, 4, 0)],
     "mse": [(5, -4, THREE_STOPS), (0, 0, TWO_STOPS), (0.8, 0.1, STOP_DATA)],
     "gradients": [(3, 1, THREE_STOPS), (0, 0, TWO_STOPS), (0.5, 0.2, STOP_DATA)],
     "fit_line": [(TWO_STOPS, 0.05, 3), (STOP_DATA, 0.3, 40), (STOP_DATA,)],

@@ -13,6 +13,14 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 CALL_SECONDS = 2.0
+# What a beginner can do about an error whose message has these words.
+REMEDIES = {
+    "(U+00D7)": "To multiply, write *.",
+    "(U+00B2)": "To square, write ** 2.",
+    "'int' object is not callable": "To multiply, write * before the bracket.",
+    "cannot be interpreted as an integer": "`range` takes whole numbers only.",
+    "EOF when reading a line": "Nobody can type during marking, so take out `input`.",
+}
 
 
 class Mark(NamedTuple):
@@ -63,8 +71,9 @@ def supervised(filename: str, seconds: float) -> Iterator[set[str]]:
 
 def explain_error(error: BaseException, filename: str) -> str:
     """Say what went wrong, and on which line of the pupil's file."""
+    remedy = "".join(f" {advice}" for words, advice in REMEDIES.items() if words in str(error))
     if isinstance(error, SyntaxError):
-        return f"Python cannot read line {error.lineno or 1}. {type(error).__name__}: {error.msg}."
+        return f"Python cannot read line {error.lineno or 1}. {type(error).__name__}: {error.msg}.{remedy}"
     lines = [
         frame.lineno for frame in traceback.extract_tb(error.__traceback__) if frame.filename == filename
     ]
@@ -73,7 +82,7 @@ def explain_error(error: BaseException, filename: str) -> str:
         return f"Not written yet. Replace `raise NotImplementedError`{where}."
     if isinstance(error, (EndlessLoop, MemoryError)):
         return f"It was still running{where} when time or memory ran out. Is there an endless loop?"
-    return f"{type(error).__name__}{where}: {error}"
+    return f"{type(error).__name__}{where}: {str(error).rstrip('.')}.{remedy}"
 
 
 def answer_numbers(name: str, answer: Any) -> list[float]:
@@ -91,10 +100,18 @@ def same_numbers(ours: list[float], theirs: list[float]) -> bool:
     return len(ours) == len(theirs) and all(close)
 
 
+def rounded_off(ours: list[float], theirs: list[float]) -> bool:
+    """Whether the numbers differ only because some were rounded, as the examples round them for show."""
+    return len(ours) == len(theirs) and all(
+        same_numbers([a], [b]) or any(a == round(b, digits) for digits in range(2, 9))
+        for a, b in zip(ours, theirs, strict=True)
+    )
+
+
 def find_fault(name: str, answer: Any, case: dict[str, Any], exercise: dict[str, Any]) -> str:
     """Return what is wrong with one answer, or nothing if it is right."""
     if answer is None:
-        return f"{case['call']} gave None. Does every way through the function end in `return`?"
+        return f"{case['call']} gave None. Hand the answer back with `return`: printing it is not enough."
     try:
         numbers = answer_numbers(name, answer)
     except (TypeError, ValueError, OverflowError):
@@ -102,6 +119,8 @@ def find_fault(name: str, answer: Any, case: dict[str, Any], exercise: dict[str,
     if same_numbers(numbers, case["right"]):
         return ""
     likely = [exercise["advice"][index] for index, wrong in case["wrong"] if same_numbers(numbers, wrong)]
+    if rounded_off(numbers, case["right"]):
+        likely.append("Do not round the answer.")
     shown = []
     for values in (numbers, case["right"]):
         parts = zip(exercise["labels"], values, strict=False)

@@ -89,6 +89,7 @@ MISTAKES: dict[str, dict[str, Callable[..., Any]]] = {
         "Each pair is (speed, distance), in that order.": lambda w, b, data: mse(
             w, b, [(distance, speed) for speed, distance in data]
         ),
+        "Call predict with w, b and the speed, in that order.": lambda w, b, data: mse(b, w, data),
         FIXED_DATA: lambda w, b, data: mse(w, b, STOP_DATA),
         "Not every list has 13 stops: divide by len(data).": lambda w, b, data: (
             mse(w, b, data) * len(data) / len(STOP_DATA)

@@ -117,7 +117,17 @@ def test_plain_floats_pass_with_a_tip(rewritten):
         ("max_safe_speed", "range(61)", "range(60)", "there are 61"),
         ("predict", "return w * speed + b", "print(w * speed + b)", "gave None"),
         ("predict", "return w * speed + b", "return str(w * speed + b)", "one number"),
-        ("predict", "return w * speed + b", "return 13", "should give 1.3"),
+        ("predict", "return w * speed + b", "return 14", "should give 1.3"),
+        ("predict", "w * speed + b", "w(speed) + b", "write *"),
+        ("mse", "(predict(w, b, x) - y) **", "(predict(x, w, b) - y) **", "w, b and the speed"),
+        (
+            "mse",
+            "def gradients",
+            "mse = lambda *line, f=mse: round(f(*line), 6)\ndef gradients",
+            "Do not round",
+        ),
+        ("fit_line", "return w, b, history", "return round(w, 4), round(b, 4), history", "Do not round"),
+        ("max_safe_speed", "range(61)", "range(0, 3, 0.05)", "whole numbers"),
         ("predict", "return w * speed + b", "return float('nan')", "gave nan"),
         ("fit_line", "return w, b, history", "return w, b", "three things"),
         ("mse", "in data) / len(data)", "in data) / n", "NameError on line 6"),
@@ -138,6 +148,10 @@ def test_a_slip_is_named(name, right, wrong, advice):
     mark = marks_of(SOLUTION.replace(right, wrong))[name]
     assert not mark.passed
     assert advice in mark.advice
+
+
+def test_the_example_s_answer_is_not_taken_for_a_slip():
+    assert marks_of(SOLUTION.replace("w * speed + b", "7"))["predict"].advice.startswith("predict(")
 
 
 def test_the_cases_tell_every_listed_mistake_apart():
@@ -206,16 +220,34 @@ def test_commands(cli, tmp_path):
     assert "absent.py" in cli("check", "absent.py").err
 
 
+def test_a_class_is_marked_in_one_go(cli, tmp_path):
+    (tmp_path / "9b").mkdir()
+    assert "no .py file" in cli("check", "9b").err
+    (tmp_path / "9b" / "a.py").write_text(SOLUTION + "input('Press Enter')")
+    (tmp_path / "9b" / "b c.py").write_text(SOLUTION.replace(" + margin", ""))
+    (tmp_path / "9b" / "._a.py").write_bytes(b"\0")  # as macOS leaves on a memory stick
+    result = cli("check", "9b")
+    first, second = result.out.splitlines()
+    assert (result.status, first.endswith("a.py    5 of 5")) == (1, True)
+    assert "b c.py  4 of 5  max_safe_speed: The margin is forgotten" in second
+    marked = json.loads(cli("check", "9b/b c.py", "9b/a.py", "--json").out)
+    assert [marked["passed"], *(file["passed"] for file in marked["files"])] == [False, False, True]
+    assert "take out `input`" in marked["files"][1]["functions"][-1]["advice"]
+    absent = cli("check", "9b", "absent.py")
+    assert (absent.status, absent.out) == (2, "")
+
+
 @pytest.mark.parametrize(
     ("source", "advice"),
     [
         ("x = 1\ndef predict(w, b, speed)\n", "line 2. SyntaxError"),
+        ("y = 2 \N{MULTIPLICATION SIGN} 3", "write *"),
         ("input()", "EOFError"),
         ("exit()", "SystemExit"),
     ],
 )
 def test_a_file_that_does_not_run_is_explained(cli, tmp_path, source, advice):
-    (tmp_path / "work.py").write_text(source)
+    (tmp_path / "work.py").write_text(source, encoding="utf-8")
     result = cli("check", "work.py", "--json")
     assert result.status == 1
     assert advice in json.loads(result.out)["functions"][0]["advice"]
