@@ -2,12 +2,15 @@
 
 import re
 from functools import cache
+from pathlib import Path
 from urllib.parse import parse_qsl
 
 import pytest
 
 from brakelab.app.classroom.page import assemble, page_data
 
+SHIPPED = Path(__file__).resolve().parents[1] / "docs" / "lesson.html"
+DATA = re.compile(r'(?<=id="page-data">).*?(?=</script>)')
 PLOTLY = re.compile(r'(?<=id="plotly">).*?(?=</script>)', re.DOTALL)
 SCREENS = ["crash", "fit", "bowl", "descend", "drive", "recap"]
 WORK = ("rolls", "tries", "beaten", "exploded", "counted", "runs", "answers")
@@ -106,6 +109,23 @@ def follow_link(page, code):
         })""",
         code,
     )
+
+
+def go_through_history(page, steps):
+    """Go Back (below 0) or Forward within the lesson, and wait: `history.go` returns before the move."""
+    page.evaluate(
+        """(steps) => new Promise((arrived) => {
+            addEventListener("popstate", () => arrived(), { once: true });
+            history.go(steps);
+        })""",
+        steps,
+    )
+
+
+def settled(page):
+    """Wait for the charts, which are drawn again in the frame after their size changes."""
+    page.evaluate("async () => { for (let i = 0; i < 4; i++) await new Promise(requestAnimationFrame); }")
+    return page
 
 
 def board(page):

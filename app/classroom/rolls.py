@@ -14,12 +14,13 @@ from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, TRI
 LIMITS = {"points": 2000, "size": 1e6, "spread": 1e-6}
 X = Quantity("x", ("books", "book", "height", "speed"), {**DISTANCE_UNITS, **SPEED_UNITS})
 Y = Quantity("y", ("distance", "dist", "rolled", "minutes"), DISTANCE_UNITS)
+ROLL = "(roll|try|trial|run|test|attempt|go|distance)"
 # What a heading's words say of its column. The page reads pasted headings by the same patterns.
 HEADINGS = {
     "input": rf"\b({'|'.join((X.name, *X.usual))})$",
     "output": rf"\b({'|'.join((Y.name, *Y.usual))})$",
     "rolled": r"\brolled$",
-    "repeat": r"^(roll|try|trial|run|test|attempt|distance)[ _#]*\d",
+    "repeat": rf"^({ROLL}[ _#]*\d|(\d+(st|nd|rd|th)|first|second|third|fourth|fifth)[ _]{ROLL}$)",
     "counter": rf"^({TRIAL.pattern}|roll ?(no|nr|number)?|#|no|nr|id|team|group|name)$",
 }
 

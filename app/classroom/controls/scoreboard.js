@@ -38,7 +38,7 @@ function tableRow(run) {
   return html(
     "tr",
     { "data-number": number },
-    html("th", { scope: "row" }, html("b", {}, `${number} `), button),
+    html("th", { scope: "row" }, html("b", {}, `${number}: `), button),
     html("td", {}, floor),
     html("td", {}, safe),
     html("td", crashes ? { class: "limit" } : {}, crashes),

@@ -35,7 +35,7 @@ export function againstRival() {
   const entries = scoreboard().filter((run) => run.driver === "line" && run.floor === "wet" && run.complete);
   const sound = entries.filter(({ crashes }) => crashes <= rival.crashes);
   const [best] = sound.sort((one, other) => other.meanSpeed - one.meanSpeed);
-  if (!best) return ["plain", entries.length ? "Not yet: too many crashes." : ""];
+  if (!best) return ["plain", entries.length ? "Not yet: too many crashes with your line." : ""];
   const speed = `row ${best.number} has ${metresPerSecond(best.meanSpeed)}`;
   return best.meanSpeed > rival.meanSpeed
     ? ["good", `Done: ${speed}. Would it hold on new walls?`]

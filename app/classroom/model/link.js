@@ -38,7 +38,12 @@ function readPart(name, text) {
 
 /** The fields that a code or a whole link gives. If any part is bad, throw a RangeError that says which. */
 export function decode(link) {
-  const code = link.trim().replace(/^[^#=]*#|^\w+:\/\/[^#]*#?/, "");
+  // A code that is copied out of a message may bring its quotation marks, or the sentence's full stop.
+  const bare = link
+    .trim()
+    .replace(/^["'“‘`](.*)["'”’`]\.?$/s, "$1")
+    .replace(/(?<=&end)[.,!]$/i, "");
+  const code = bare.replace(/^[^#=]*#|^\w+:\/\/[^#]*#?/, "");
   if (!code) refuse("It is empty. A code is the part of a link after “#”.");
   if (code.includes("#")) refuse("It has a stray “#”.");
   // Phones capitalise what is typed.
@@ -55,7 +60,7 @@ export function decode(link) {
   const values = Object.fromEntries(
     parts
       .filter(([name]) => !["world", "end"].includes(name))
-      .map(([name, text]) => [name, readPart(name, text)]),
+      .map(([name, text]) => [name, readPart(name, FREE_TEXT.includes(name) ? text : text.trim())]),
   );
   if (!Object.keys(values).length) refuse("It holds no set-up.");
   if (values.data === "shared" && !values.shared) refuse("It names shared rolls, but holds none.");

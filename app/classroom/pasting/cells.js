@@ -18,23 +18,42 @@ const SEPARATORS = {
   words: /\s+(?![\s\d(])/, // "Roll 1" and "Distance (cm)" stay whole
 };
 
+// Without its space, a colon or a dash may be a time or a date in a title, and `34,36` may be two rolls.
+const JOTTED = /^(?!.*\d,\d\d)(\d[\d.]* *[a-z]*) *(?:[:–—-] |=|->|→) *(\d.*)$/i;
+const BRACKETED = /^\((\d[^()]*)\)[,;]?$/;
+const DASH = /^[–—-]$/; // stands for a roll that was not made
+
+/** The pairs of cells in a note such as "2 books: 68, 70", or undefined for any other line. */
+function jottedRolls(text) {
+  const [, height, rolls] = text.match(JOTTED) ?? [];
+  const pairs = rolls?.split(/[,;]?\s+(?=\d)/).map((roll) => [height.trim(), roll]);
+  return pairs?.flat().every(readCell) ? pairs : undefined;
+}
+
 function split(text, separator) {
   const outsideQuotes = new RegExp(`(?:${SEPARATORS[separator].source})(?=(?:[^"]*"[^"]*")*[^"]*$)`, "u");
-  return text.split(outsideQuotes).map((cell) => cell.trim().replace(/^"(.*)"$/, "$1"));
+  return text.split(outsideQuotes).map((cell) =>
+    cell
+      .trim()
+      .replace(/^"(.*)"$/, "$1")
+      .replace(DASH, ""),
+  );
 }
 
 /** Each line that is not blank: its `text`, its `cells`, their `separator`, and its `place` for a message. */
 export function readLines(text) {
-  const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/^ +| +$/g, ""));
+  const lines = text.split(/\r\n?|\n/).map((line) => line.replace(/^ +| +$/g, "").replace(BRACKETED, "$1"));
   if (lines.length > MOST_LINES)
     throw new RangeError(`The page takes at most ${page.rolls.limits.points} rolls.`);
   // In a table from a spreadsheet, a tab beside a lone number stands for an empty cell.
   const tabbed = lines.some((line) => line.trim().includes("\t"));
   return lines
-    .map((line, index) => {
+    .flatMap((line, index) => {
       const place = `Line ${index + 1}, “${line.trim().slice(0, 40)}”,`;
       if (line.length > LONGEST_LINE)
         throw new RangeError(`${place} is over ${LONGEST_LINE} characters long.`);
+      const jotted = jottedRolls(line);
+      if (jotted) return jotted.map((cells) => ({ text: line, cells, separator: "jotted", place }));
       const kept = line.trim().includes("\t") || (tabbed && readCell(line.trim())) ? line : line.trim();
       const separator = Object.keys(SEPARATORS).find((name) => split(kept, name).length > 1) ?? "words";
       return { text: line.trim(), cells: split(kept, separator), separator, place };

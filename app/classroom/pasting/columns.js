@@ -14,6 +14,8 @@ const stem = (name) =>
     .trim()
     .replace(new RegExp(`( in)? (${Object.keys(page.rolls.lengths).join("|")})$`, "i"), "");
 
+export const namesInput = (name) => INPUT.test(stem(name));
+
 /** The unit in a heading such as "Roll 1 (cm)" or "distance_cm", or "". */
 export function unitOf(name) {
   const last = name

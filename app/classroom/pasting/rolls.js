@@ -1,18 +1,34 @@
 // Reads the class's own measurements from typed or pasted text.
 
 import { readCell, readLines } from "lesson/pasting/cells.js";
-import { chooseColumns, unitOf } from "lesson/pasting/columns.js";
+import { chooseColumns, namesInput, unitOf } from "lesson/pasting/columns.js";
 import { rounded } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
 
 const { lengths, limits } = page.rolls;
-const FORMS = "Write one roll a line, as in 2, 61.5. For several a line, start with: Books, Roll 1, Roll 2";
+const FORMS =
+  "Write one roll as “2, 61.5”, or several from one height as “2: 61.5, 64, 59”, with the spaces.";
 
 const filled = ({ cells }) => cells.filter(Boolean);
 const numbersIn = ({ cells }) => cells.filter(readCell).length;
 
+/** Stand a table upright if it runs across the page, with a row such as "Books, 1, 2, 3" over the distances. */
+function upright(lines) {
+  const top = lines.findIndex((line) => numbersIn(line) > 1);
+  const rows = lines.slice(top);
+  const across = top >= 0 && rows.length > 1 && namesInput(rows[0].cells[0]);
+  if (!across || rows.some(({ cells }) => readCell(cells[0]))) return lines;
+  const length = Math.max(...rows.map(({ cells }) => cells.length));
+  const columns = Array.from({ length }, (_, index) => {
+    const cells = rows.map((row) => row.cells[index] ?? "");
+    return { text: cells.join(" "), cells, separator: "tab", place: `Column ${index + 1}` };
+  });
+  return [...lines.slice(0, top), ...columns.filter((column) => filled(column).length)];
+}
+
 /** Part the lines into the `titles`, the `head` that names the columns (if there is one) and the `body`. */
-function sections(lines) {
+function sections(text) {
+  const lines = upright(readLines(text));
   const isRoll = (line) => numbersIn(line) > 1;
   const start = lines.some(isRoll) ? lines.findIndex(isRoll) : lines.length;
   const [above, body] = [lines.slice(0, start), lines.slice(start)];
@@ -24,13 +40,15 @@ function sections(lines) {
   const at = above.findLastIndex(isHead);
   // A line that has a number, just above the rolls, is more likely a mistyped roll than a title.
   const rest = above.slice(at + 1);
-  const titles = [...above.slice(0, Math.max(at, 0)), ...rest.filter((line) => !numbersIn(line))];
-  return { titles, head: above[at], body: [...rest.filter(numbersIn), ...body] };
+  const mistyped = (line) =>
+    numbersIn(line) || (body[0]?.separator === "jotted" && /^\d+ *[:-]/.test(line.text));
+  const titles = [...above.slice(0, Math.max(at, 0)), ...rest.filter((line) => !mistyped(line))];
+  return { titles, head: above[at], body: [...rest.filter(mistyped), ...body] };
 }
 
 /** While its author can still say, refuse a `99,5` that could be one number as well as the roll (99, 5). */
 export function checkCommas(text) {
-  const { head, body } = sections(readLines(text));
+  const { head, body } = sections(text);
   if (head?.separator === "comma") return;
   const decimals = body.some(
     ({ separator, cells }) => ["tab", "semicolon"].includes(separator) || /\d,\d/.test(cells.join(" ")),
@@ -60,7 +78,11 @@ function rollsOf(head, body) {
       );
     const taken = ys.filter((column) => cells[column]); // a group may roll fewer times at one height
     if (cells.length === 1 || (ys.length === 1 && !taken.length) || (taken.length && !cells[x]))
-      throw new RangeError(`${place} has a missing cell. Fill it in, or delete the line.`);
+      throw new RangeError(
+        cells.length === 1 && !readCell(cells[0])
+          ? `${place} is not two numbers. ${FORMS}`
+          : `${place} has a missing cell. Fill it in, or delete the line.`,
+      );
     return taken.map((y) => ({ place, pair: [x, y].map((column) => [cells[column], names[column]]) }));
   });
   const unit = ys.map((column) => unitOf(names[column])).find(Boolean);
@@ -94,7 +116,9 @@ function readAxis(rolls, axis, name) {
 
 /** Return the `labels`, the `points` and the `titles` above them, or throw a RangeError that says why not. */
 export function readRolls(text) {
-  const { titles, head, body } = sections(readLines(text));
+  const { titles, head, body } = sections(text);
+  const unread = !body.length && readLines(text).findLast((line) => /^\W*\d/.test(line.text));
+  if (unread) throw new RangeError(`${unread.place} is not two numbers. ${FORMS}`);
   const { names, rolls } = rollsOf(head, body);
   if (rolls.length > limits.points) throw new RangeError(`The page takes at most ${limits.points} rolls.`);
   const [x, y] = names.map((name, axis) => readAxis(rolls, axis, name));

@@ -90,7 +90,7 @@ function progress() {
       "Scaled: the input has its mean taken away and is divided by its spread. The bowl is now round.",
     ],
     [steps, "plain", "The path drops into the valley, then crawls along it."],
-    [true, "plain", "Press Step to take one step downhill from your line, or Reset to start from scratch."],
+    [true, "plain", "Press Step to take one step downhill from your line, or Run to keep stepping."],
   ];
   return cases.find(([applies]) => applies).slice(1);
 }

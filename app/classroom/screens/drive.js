@@ -34,15 +34,23 @@ byId("measure-again").addEventListener("click", () => update({ learned: state.fl
 function objection() {
   if (boardIsFull()) return "The scoreboard is full. Clear it to try more drivers.";
   if (state.driver !== "line") return "";
-  if (!training().data.robot) return "This line is not about the robot. Train one on its stops.";
+  if (!training().data.robot) return "This line is not about the robot. Press Train fully for one that is.";
   return flaw() ? `This line ${flaw().full}, so it may not drive. Train it.` : "";
+}
+
+/** What to wonder about a line that has not driven yet. */
+function question() {
+  const { steps } = training();
+  if (state.floor === "wet") return "Will it stop in time on the wet floor?";
+  if (steps === 0) return "Or press Reset, and train a new one.";
+  return steps === 1 ? "Is one step enough training?" : "Has it trained enough?";
 }
 
 /** What the chosen driver's run shows, and what to try next. */
 function advice(run) {
   const { driver, learned, floor } = state;
   if (!run && driver === "safe") return "Drive 100 with the policy, on the dry floor and on the wet one.";
-  if (!run) return "Drive 100 with this line. Is one step from (0, 0) enough training?";
+  if (!run) return `Drive 100 with this line. ${question()}`;
   const { complete, crashes, meanSpeed } = run;
   const cases = [
     [!crashes && !complete, "So far, so good. But a few drives prove little: try 100."],

@@ -1,18 +1,14 @@
 import json
-import re
-from pathlib import Path
 
 import pytest
-from built_lesson import PLOTLY, lesson_data
+from built_lesson import DATA, PLOTLY, SHIPPED, lesson_data
 
 from brakelab.app.classroom import page
 from brakelab.app.classroom.rolls import read_rolls
 from brakelab.learning import InputError
 from brakelab.worlds import load_world
 
-SHIPPED = Path(__file__).resolve().parents[3] / "docs" / "lesson.html"
 REBUILD = "Rebuild it with: brakelab lesson -o docs/lesson.html --force"
-DATA = re.compile(r'(?<=id="page-data">).*?(?=</script>)')
 # PyBullet builds differ in their last digits, which can tip a rounding or a speed on the 0.05 grid.
 TOLERANCES = {"seconds": 0.02, "position": 0.005, "speed": 0.021, "wheel": 0.21, "safe": 0.051}
 ROLLS = [(1, 30.5), (2, 61), (5, 149.5)]
@@ -82,6 +78,7 @@ def test_bad_input_leaves_no_page(cli, tmp_path, arguments, message):
         ("team,books,distance_cm\nA,1,30.5\nB,2,61\nA,5,149.5", {}),
         ("Books,Roll 1,Roll 2,Mean\n1,30.5,,30.5\n2,,61,61\n5,149.5,,149.5", {}),
         ("Books,Roll 1,Roll 2\n1,9,30.5\n2,9,61\n5,9,149.5", {"y_column": "Roll 2"}),
+        ("No. of books,1st try,Second go\n1,30.5,\n2,,61\n5,149.5,", {}),
         ("Trial,Stack,Far\n1,1,30.5\n2,2,61\n3,5,149.5", {}),
         ('"","distance.rolled","start.mark"\n"1",30.5,1\n"2",61,2\n"3",149.5,5', {}),
         ("Books,Distance,Distance 2\n1,30.5,\n2,,61\n5,149.5,", {}),

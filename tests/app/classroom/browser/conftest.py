@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 from built_lesson import lesson_data, write_page
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 LOADS = itertools.count()
 START_AGAIN = """(code) => {
@@ -43,6 +43,7 @@ def tab(request):
     with sync_playwright() as playwright:
         page, faults = launch(playwright, request.param), []
         page.set_default_timeout(20_000)
+        expect.set_options(timeout=20_000)
         page.on("console", lambda message: message.type == "error" and faults.append(message.text))
         page.on("pageerror", lambda error: faults.append(error))
         if request.param == "chromium":

@@ -1,8 +1,11 @@
 """The Drive screen: its story, its scoreboard, its picture and its challenge."""
 
+import json
+import re
+
 import numpy as np
 import pytest
-from built_lesson import board, lesson_data, near, press, set_line, shown, text_of
+from built_lesson import DATA, SHIPPED, board, lesson_data, near, press, set_line, shown, text_of, write_page
 from playwright.sync_api import expect
 
 from brakelab.learning import STOP_DATA, fit_line, gradients, max_safe_speed
@@ -41,6 +44,17 @@ def test_the_story_of_the_drive_and_its_picture(visit):
     _, x, y = np.array(sorted(marks), float).T
     assert np.corrcoef(x, speeds)[0, 1] == pytest.approx(1)
     assert np.corrcoef(y, np.sqrt(crashes))[0, 1] == pytest.approx(-1)
+
+
+def test_the_guide_s_table_of_crashes_is_that_of_the_shipped_page(visit, tmp_path):
+    data = json.loads(DATA.search(SHIPPED.read_text(encoding="utf-8"))[0])
+    lines = [fit_line(STOP_DATA, steps=steps)[:2] for steps in (1, 2000)]
+    drivers = [f"line_dry_{w}_{b}" for w, b in lines] + ["safe_dry_0_0", "safe_wet_0_0"]
+    runs = "*".join(f"{driver}_{floor}_100" for driver in drivers for floor in ("dry", "wet"))
+    page = visit(f"screen=drive&runs={runs}", path=write_page(tmp_path / "shipped.html", data))
+    guide = SHIPPED.with_name("teacher.md").read_text(encoding="utf-8")
+    quoted = [int(count) for row in re.findall(r"\| (\d+) \| (\d+) \|", guide) for count in row]
+    assert [crashes for _, _, crashes, _ in board(page)] == quoted
 
 
 def test_the_safe_policy_has_its_own_heading_and_advice(visit):

@@ -7,10 +7,12 @@ from built_lesson import (
     enter_rolls,
     fields_of,
     follow_link,
+    go_through_history,
     lesson_data,
     near,
     paste_code,
     press,
+    settled,
     shown,
     work_of,
     write_page,
@@ -58,13 +60,14 @@ def test_a_code_of_the_first_release_opens_whole(visit):
 def test_the_link_and_the_code_restore_the_state(visit):
     page = visit(PUPIL)
     press(page, "4 Descend", "Step", "0.05", "Step", "Share")
+    settled(page)
     before, code, link = page.inner_text("main"), *map(page.input_value, ("#share-code", "#share-link"))
     page.wait_for_function("(link) => location.href === link", arg=link)
     page.reload()
-    assert page.inner_text("main") == before
+    assert settled(page).inner_text("main") == before
     for given in (code, link):
         paste_code(visit(""), given)
-        assert (page.inner_text("main"), code_of(page)) == (before, code)
+        assert (settled(page).inner_text("main"), code_of(page)) == (before, code)
 
 
 def test_a_bad_code_or_link_changes_nothing_and_says_what_is_wrong(visit):
@@ -81,10 +84,18 @@ def test_a_bad_code_or_link_changes_nothing_and_says_what_is_wrong(visit):
     assert "drvie" in visit("screen=drvie", load=True).inner_text("#share-status")
 
 
-def test_a_code_that_a_phone_has_capitalised(visit):
+def test_a_code_that_was_typed_on_a_phone_or_copied_from_a_message(visit):
     page = visit("screen=fit&w=0.5&b=1e-7&best=true&data=world")
     code = code_of(page)
-    for typed in (f"{code.capitalize()} ", code.upper(), "Screen=Fit&W=0,5&B=1E-7&Best=True&Data=World"):
+    by_hand = "Screen=Fit&W=0,5&B=1E-7&Best=True&Data=World"
+    for typed in (
+        f"{code.capitalize()} ",
+        code.upper(),
+        by_hand,
+        by_hand.replace("&", " & "),
+        f"{code}.",
+        f"“{code}”",
+    ):
         paste_code(visit(""), typed)
         assert code_of(page) == code
 
@@ -125,8 +136,8 @@ def test_back_goes_to_the_screen_before_and_keeps_later_work(visit):
     page = visit("screen=crash")
     press(page, "2 Fit", "5 Drive", "Drive 100")
     work = work_of(page)
-    for move, screen in (("back", "fit"), ("back", "crash"), ("forward", "fit")):
-        page.evaluate(f"history.{move}()")
+    for move, screen in ((-1, "fit"), (-1, "crash"), (1, "fit")):
+        go_through_history(page, move)
         expect(page.locator(f"#{screen}")).to_be_visible()
         assert work_of(page) == work
     page.reload()
@@ -155,7 +166,7 @@ def test_starting_again_leaves_nothing_but_can_be_undone(visit):
     enter_rolls(page, "half-typed")
     page.keyboard.press("Escape")
     press(page, "Start again")
-    page.evaluate("history.back()")
+    go_through_history(page, -1)
     press(page, "Enter your own")
     assert page.input_value("#rolls-text") == ""
     page.reload()
@@ -197,9 +208,7 @@ def test_acting_while_braking_neither_hides_the_result_nor_undoes_clear(
         return meanwhile;
     }"""
     assert page.evaluate(act, [go, said, others, None]) == "Braking…"
-    expect(page.locator(said)).to_have_attribute(
-        "data-tone", "bad" if screen == "crash" else "good", timeout=20_000
-    )
+    expect(page.locator(said)).to_have_attribute("data-tone", "bad" if screen == "crash" else "good")
     assert page.locator(rows).count() == 1
     assert page.evaluate(act, [go, said, {}, clear]) == "Braking…"
     assert page.inner_text(said) != "Braking…"

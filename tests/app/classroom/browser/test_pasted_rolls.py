@@ -27,8 +27,23 @@ FORMS = [
     "Books,Distance,Distance 2,Distance 3\n1,30.5,,\n2,,61,\n5,,,149.5",
     "Books,Roll 1 (cm),Roll 2 (m)\n1,30.5,\n2,,0.61\n5,,1.495",
     '"","distance.rolled","start.mark"\n"1",30.5,1\n"2",61,2\n"3",149.5,5',
+    "10:30\n12-05\n1, 30.5\n2, 61\n5, 149.5",
+    "Group 3\n1: 30.5\n2 books - 61\n5=149,5",
+    "1 book -> 30.5cm\n2 → 61 cm\n5 – 1.495 m",
+    "(1, 30.5),\n(2,61)\n(5, 149.5)",
+    "No. of books\t1st try\tSecond go\n1\t30.5\t-\n2\t–\t61\n5\t149.5\t",
+    "Our ramp\nBooks\t1\t2\t5\t\nDistance (cm)\t30,5\t61\t149,5\t",
+    "Height, 1, 2, 5\nRoll 1, 30.5, , 149.5\nRoll 2, -, 61",
 ]
 FAULTS = {
+    "1-34\n2-68": "“2-68”, is not two numbers",
+    "1:34\n2: 68\n3: 99": "“1:34”, is not two numbers",
+    "1: 34,36\n2: 68,70": "Line 1",
+    "1: 34\n2: 68, far": "Line 2",
+    "Books,1,2,3\nDistance,30,61": "Column 4 has a missing cell",
+    "Books,1,2\nDistance,30,61,90": "Column 4 has a missing cell",
+    "A,1,30\nB,2,61": "Line 1",
+    "1, 30\n2, -\n3, 90": "missing cell",
     "1\t34,5\n2\t68,5\n\t99,5": "Line 3, “99,5”, has a missing cell",
     "1\t34\n2\t68\n3,5\t": "missing cell",
     "1;34,5\n2;68,5\n;99,5": "missing cell",
@@ -71,6 +86,12 @@ def test_bad_rolls_are_named(visit):
     messages = visit("screen=descend").evaluate(ENTER_EACH, list(FAULTS))
     for (text, problem), message in zip(FAULTS.items(), messages, strict=True):
         assert problem in message, text
+
+
+def test_several_rolls_are_jotted_after_their_height(visit):
+    page = visit("screen=fit")
+    enter_rolls(page, "1 book: 34, 36,5\n2 books: 68 70; 66")
+    assert shown(page, "count", "mse") == near(5, np.mean(np.square([34, 36.5, 68, 70, 66])))
 
 
 def test_a_unit_in_the_cells_names_the_axis(visit):

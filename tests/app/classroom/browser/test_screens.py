@@ -14,6 +14,7 @@ from built_lesson import (
     numbers_in,
     press,
     set_line,
+    settled,
     shown,
     text_of,
     write_page,
@@ -97,7 +98,7 @@ def test_every_number_box_takes_a_decimal_comma(visit):
 
 
 def test_misses_are_true_squares_and_the_line_can_be_dragged(visit):
-    page = visit("screen=fit&w=0.3&b=0")
+    page = settled(visit("screen=fit&w=0.3&b=0"))
     boxes = "(shapes) => shapes.map((shape) => [shape.getBBox().width, shape.getBBox().height])"
     squares, misses = (
         np.array(page.locator(f"#fit .{kind}").evaluate_all(boxes)) for kind in ("square", "miss")
@@ -150,10 +151,20 @@ def test_steps_follow_fit_line_and_a_run_reaches_the_bottom(visit):
 
 def test_a_run_can_be_watched_and_paused(visit):
     page = visit("screen=descend&w=0&b=0&rate=0.001", motion=True)
-    press(page, "Run")
-    expect(page.locator("#progress [data-show=steps]")).not_to_have_text("1")
-    press(page, "Pause")
+    # All in one go, so that the run cannot end first on a busy machine.
+    label = page.evaluate(
+        """async () => {
+            const button = document.querySelector("#run");
+            const steps = document.querySelector("#progress [data-show=steps]");
+            button.click();
+            while (steps.textContent === "1") await new Promise(requestAnimationFrame);
+            const label = button.textContent;
+            button.click();
+            return label;
+        }"""
+    )
     steps = shown(page, "steps")
+    assert label == "Pause" and steps[0] > 1
     page.wait_for_timeout(400)
     assert shown(page, "steps") == steps
     assert shown(page, "mse") == near(fit_line(STOP_DATA, 0.001, int(steps[0]))[2][-1])
@@ -175,6 +186,7 @@ def test_new_data_end_a_run(visit, change):
 def test_scaling_makes_the_bowl_round(visit):
     page = visit("screen=descend&data=deliveries&rate=0.5")
     page.get_by_label("Scale the input").check()
+    settled(page)
     width, height = page.locator("#descend-map .ring").last.evaluate(
         "(ring) => [ring.getBBox().width, ring.getBBox().height]"
     )
