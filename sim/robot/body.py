@@ -126,9 +126,10 @@ def built_in_body(robot: Robot) -> Body:
     chassis, tall = robot.mass - wheels, min(height, robot.wheelbase)
     pitch_inertia = chassis * (robot.wheelbase**2 + tall**2) / 6
     along, across = wheels * (axles[0].x ** 2 + radius**2 / 4), wheels * (robot.track**2 + radius**2) / 4
+    below = wheels * robot.mass / chassis * (robot.com_height - radius) ** 2  # of wheels under the body
     inertia = (
-        chassis * (width**2 + height**2) / 12 + across,
-        pitch_inertia + along + wheels * radius**2 / 4,
+        chassis * (width**2 + height**2) / 12 + across + below,
+        pitch_inertia + along + below + wheels * radius**2 / 4,
         chassis * (4 * reach**2 + width**2) / 12 + along + wheels * robot.track**2 / 4,
     )
     rows = [Row("braked", axle.x, axle.track, radius, disc) for axle in axles]

@@ -144,7 +144,8 @@ class Rig(Solver):
         not feel it.
         """
         if load != self._load:
-            roll, pitch, yaw = self._own_inertia
+            roll, _, yaw = self._own_inertia
+            pitch = self.body.pitch_inertia / self.body.mass  # as in a straight stop
             for _, share, mounts in self._slices:
                 for link, (whole, offset) in zip(mounts, self.deck.split(load), strict=True):
                     mass = share * whole

@@ -275,6 +275,16 @@ def test_a_turn_that_throws_the_robot_over_is_reported_as_tipping(drive, frictio
     assert [(row["held"], row["tipped"]) for row in rows] == [(True, False), (False, True)]
 
 
+@pytest.mark.parametrize("payload", [0.0, 20.0])
+def test_a_dive_in_the_slightest_turn_goes_as_deep_as_a_straight_one(payload):
+    robot = SKID | {"wheel_mass": 0.8, "com_height": 0.45, "payload": payload}
+    tall = world(robot, {"torque": 30.0}, {"friction": 0.6})
+    with Simulator(tall) as simulator:
+        straight = simulator.stop(draws.typical(tall), 1.3)
+    assert 0.65 < straight.tilt < 1
+    assert stop(tall, 1.3, 1e-6).tilt == pytest.approx(straight.tilt, abs=0.005)
+
+
 def test_a_robot_that_keeps_its_turn_as_it_speeds_up_tips_over_sideways():
     tall = world(
         {"com_height": 0.6, "wheelbase": 0.8, "track": 0.3, "drive": "differential"},
