@@ -28,6 +28,8 @@ from brakelab.worlds.errors import check_range
 # The work, for each minute of the time limit, that ends the draws, and the tests of a file that has failed.
 # Being counts, they give every machine the same verdicts. They take about 25 s and 20 s.
 WORK, FAILING_WORK = 700_000, 550_000
+MOST_OPEN = 20  # doubtful tests, beyond which the draws cannot pass them all
+HEAD_START = 200  # draws
 ROUNDS = (3, 12, 48, math.inf)  # how many draws each doubtful test has had by the end of each
 
 
@@ -98,20 +100,27 @@ def _judge(
                 verdicts.append(verdict := Verdict.of(ground, course, risk))
                 verdict.draw(ground, 1, math.inf)
                 failed = failed or verdict.failed
-        if verdicts and (only or ground.overdue or (failed and ground.work > FAILING_WORK * minutes)):
+        spent = ground.work > FAILING_WORK * minutes
+        hopeless = spent and (failed or sum(each.open for each in verdicts) > MOST_OPEN)
+        if verdicts and (only or ground.overdue or hopeless):
             untested = 0 if only else len(planned) - done - 1
             break
     if not count:
         raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
     if not verdicts:
         raise InputError(f"`test` is {only}, but this audit has the tests 1 to {count}.")
-    # In rounds, so that one close call cannot use up the work. After a failure the rest need less care.
-    work = WORK * minutes
-    after_failure = min(ground.work + work / 8, work)
-    for most, verdict in product(ROUNDS, verdicts):
-        verdict.draw(ground, most, after_failure if failed else work)
-        failed = failed or verdict.failed
+    _draw(ground, verdicts, WORK * minutes)
     return verdicts, untested
+
+
+def _draw(ground: ProvingGround, verdicts: Sequence[Verdict], work: float) -> None:
+    """Spend the work on the open tests, the hardest touch first. After a failure the rest need less care."""
+    failed, least = any(each.failed for each in verdicts), ground.work + work / 8
+    doubtful = sorted((each for each in verdicts if each.open), key=lambda each: -each.worst.impact)
+    # The likeliest failure gets a head start. Then in rounds, so that one close call cannot use up the work.
+    for most, verdict in [*product([HEAD_START], doubtful[:1]), *product(ROUNDS, doubtful)]:
+        verdict.draw(ground, most, least if failed else max(work, least))
+        failed = failed or verdict.failed
 
 
 def _stale_in_humble(ground: ProvingGround) -> list[Omission]:
