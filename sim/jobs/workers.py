@@ -25,6 +25,8 @@ _START = (
     f"import sys; sys.path[:] = sys.argv[3:]; import {__name__} as w; w.serve(sys.argv[1], int(sys.argv[2]))"
 )
 _PR_SET_PDEATHSIG = 1
+# OpenMP's idle threads otherwise spin, which makes a scikit-learn policy crawl on a busy machine.
+_RESTING_THREADS = {"OMP_WAIT_POLICY": "PASSIVE"}
 
 
 class Worker:
@@ -41,7 +43,7 @@ class Worker:
             [sys.executable, "-u", "-c", _START, self._beacon_file, str(os.getpid()), *map(str, sys.path)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=None if alone else os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+            env=_RESTING_THREADS | dict(os.environ) | ({} if alone else {"OPENBLAS_NUM_THREADS": "1"}),
             start_new_session=True,  # Ctrl-C is the parent's to handle
         )
 

@@ -182,3 +182,13 @@ def test_folders_that_a_policy_adds_to_the_path_are_its_own_too(tmp_path, worker
     files = [f"{tmp_path}/{each}/policies/p.py:f" for each in ("old", "new")]
     found = evaluate("ice", files, 4, workers=workers)
     assert [each["mean_speed"] for each in found.summary()["policies"]] == [0.25, 2.25]
+
+
+@pytest.mark.parametrize(("chosen", "seen"), [(None, "PASSIVE"), ("ACTIVE", "ACTIVE")])
+def test_a_policys_idle_threads_rest_unless_its_user_says_otherwise(tmp_path, monkeypatch, chosen, seen):
+    monkeypatch.delenv("OMP_WAIT_POLICY", raising=False)
+    if chosen:
+        monkeypatch.setenv("OMP_WAIT_POLICY", chosen)
+    (tmp_path / "p.py").write_text("import os\ndef f(seen): raise ValueError(os.environ['OMP_WAIT_POLICY'])")
+    with pytest.raises(PolicyError, match=seen):
+        evaluate("lesson", f"{tmp_path / 'p.py'}:f", 1)
