@@ -34,7 +34,7 @@ PIECE_SAMPLES = 30_000  # of traces, which one piece of work holds in memory
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
     **dict.fromkeys(("distance", "true_distance", "distance_upper", "crossing_length"), "m"),
-    "stop_time": "s",
+    **dict.fromkeys(("stop_time", "timing_uncertainty"), "s"),
     "turn_rate": "rad/s",
     **POSE_UNITS,
     **TRACE_UNITS,

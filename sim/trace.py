@@ -72,7 +72,8 @@ class Trace:
                     speeds[column] += map(course.speed_at, since)
         at, speed, tyres = np.array(times), np.transpose(speeds[:1]), np.transpose(speeds[1:])
         spins, angles = tyres / self._radii, np.transpose(ways[1:]) / self._radii
-        slip = (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
+        ahead = np.where(speed < 0, -1, 1)  # a locked wheel stays locked as a diving robot rocks back
+        slip = ahead * (speed - tyres) / np.maximum(np.maximum(np.abs(speed), np.abs(tyres)), 1e-9)
         return Samples(
             at, np.array(ways[0]), speed[:, 0], self._pitch_at(at), spins, angles, slip, self._braked
         )

@@ -131,6 +131,11 @@ def test_the_pitch_of_a_dive_explains_why_the_stop_is_longer_than_its_trace(trac
     assert top_edge.max() == pytest.approx(stops.true_distance[0], abs=1e-3)
 
 
+def test_locked_wheels_read_as_locked_while_a_diving_robot_rocks_back(traced):
+    _, trace = traced(world(**TALL), speeds=[1])
+    assert trace.speed.iloc[-1] < 0 and np.allclose(trace.slip_front[1:], 1, atol=0.02)
+
+
 def test_a_diving_robot_pitches_in_a_turn_too_and_a_low_one_stays_level(traced):
     commands = {"speeds": [1, 1, 1], "turn_rates": [0, 0.3, -0.3]}
     by_trial = traced(world(**TALL), **commands)[1].groupby("trial")
