@@ -7,8 +7,10 @@ import signal
 import sys
 import traceback
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from brakelab.app.options import spell_out_groups
 from brakelab.app.outputs import claims
@@ -25,6 +27,16 @@ COMMANDS = {
 BAD_INPUT, BUG = 2, 70
 
 
+class _Command(TyperCommand):
+    def get_params(self, ctx: Any) -> list[Any]:
+        """Show nothing after a flag in the help. Typer's `<bool>` reads as if it took a value."""
+        parameters = super().get_params(ctx)
+        for each in parameters:
+            if getattr(each, "is_flag", False):
+                each.metavar = ""
+        return parameters
+
+
 def build() -> typer.Typer:
     """Assemble the command line. Commands import their libraries late, so this is quick."""
     app = typer.Typer(
@@ -38,7 +50,7 @@ def build() -> typer.Typer:
     for (panel, folder), names in COMMANDS.items():
         for name in names:
             module = import_module(f"brakelab.app.commands.{folder}.{name}")
-            app.command(name, rich_help_panel=panel)(spell_out_groups(getattr(module, name)))
+            app.command(name, cls=_Command, rich_help_panel=panel)(spell_out_groups(getattr(module, name)))
     return app
 
 

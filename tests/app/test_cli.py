@@ -9,7 +9,8 @@ from brakelab.app.cli import COMMANDS
 
 @pytest.mark.parametrize("name", [name for names in COMMANDS.values() for name in names])
 def test_every_command_explains_itself(cli, name):
-    assert name in cli("--help").out and "Usage" in cli(name, "--help").out
+    shown = cli(name, "--help").out
+    assert name in cli("--help").out and "Usage" in shown and "<bool>" not in shown
 
 
 def test_a_missing_argument_is_named(cli):

@@ -49,7 +49,8 @@ def stress(
     else:
         say(f"Crash rate {rate:.2g} (95% interval {low:.2g} to {high:.2g}), from {episodes:,} episodes.")
     if report.counted_upper > 2 * high:
-        say(f"That counts what near misses lead to. All crashes are under {report.counted_upper:.2g}.")
+        say("The search can miss crashes that no near miss leads to.")
+        say(f"With those too, the rate is under {report.counted_upper:.2g}.")
     report_unproven(policy, report.claims)
     if report.likeliest is None:
         return
