@@ -59,7 +59,7 @@ class BrakeTest:
         touched = {"tipped": "tipped or touched", "moving": "crept on or touched"}.get(
             self.trial.ending, "touched"
         )
-        counted = f"{self.touches} of {self.draws} runs in drawn conditions {touched}"
+        counted = f"{self.touches} of {self.draws} random runs {touched}"
         if self.basis == "undecided":
             return f"the worst conditions {touched}, and {counted}: too few to pass it"
         return counted if self.draws else f"{self.trial.gap:.2f} m to spare in the worst conditions"
@@ -123,15 +123,16 @@ class Audit:
         bases = Counter(test.basis for test in self.tests)
         if self.passed:
             how = f"{bases['worst conditions']} passed in the world's worst conditions"
-            drawn = f", and {bases['draws']} by draws, with 95% confidence" if bases["draws"] else ""
+            drawn = f", and {bases['draws']} by random runs, with 95% confidence" if bases["draws"] else ""
             each = f"each of {total} tests" if total > 1 else "this test"
             speeds = f"Up to {self.top_speed:g} m/s"
             return f"{speeds}, the chance of a touch is within {chance} in {each}: {how}{drawn}."
         unsure = bases["undecided"]
         sure = len(self.failures) - unsure
+        doubt = "the worst conditions touch, and the random runs are too few to pass"
         reasons = {
             f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
-            f"In {unsure} of {total}, the worst conditions touch, and the draws are too few to pass.": unsure,
+            f"In {unsure} of {total}, {doubt}.": unsure,
             "Time ran out.": self.timed_out,
             f"The last {self.untested} commands were left untested.": self.untested,
             "Raise the time limit.": not sure and (self.untested or unsure),
