@@ -126,6 +126,8 @@ class Audit:
             drawn = f", and {bases['draws']} by random runs, with 95% confidence" if bases["draws"] else ""
             each = f"each of {total} tests" if total > 1 else "this test"
             speeds = f"Up to {self.top_speed:g} m/s"
+            if total > 1 and not any(test.turn_rate for test in self.tests):
+                speeds += ", and with no turn tested"
             return f"{speeds}, the chance of a touch is within {chance} in {each}: {how}{drawn}."
         unsure = bases["undecided"]
         sure = len(self.failures) - unsure

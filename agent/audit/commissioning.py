@@ -220,9 +220,10 @@ def _assumptions(
         )
     for source, topic in ground.setup.lidars.items():
         sensor = next(sight.sensor for sight in ground.worst.sights if sight.lidar.topic == topic)
-        if sensor.delay + 1 / sensor.rate > ground.setup.timeout(source) + 1e-9:
+        if (age := sensor.delay + 1 / sensor.rate) > ground.setup.timeout(source) + 1e-9:
             said.append(
-                f"Scans of {source!r} outlive its source_timeout, which will keep stopping the robot."
+                f"Scans of {source!r} grow {age:.3g} s old, so its source_timeout of "
+                f"{ground.setup.timeout(source):g} s will keep stopping the robot."
             )
         if ground.setup.timeout(source) == math.inf:
             said.append(

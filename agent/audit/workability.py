@@ -28,8 +28,8 @@ WALL = np.linspace(-0.5, 0.5, 201)  # its points, as shares of the robot's width
 class Workability:
     """Figures for driving straight, in m and m/s. One is None where it cannot be had."""
 
-    aisle_creeping: float  # the narrowest in which no zone stops the robot
-    aisle_at_top_speed: float
+    aisle_creeping: float | None  # the narrowest in which no zone stops the robot
+    aisle_at_top_speed: float | None
     stopped_gap: float  # to a thing ahead that has stopped it
     back_away_speed: float  # from there; 0 if it is stuck
     crossings: dict[str, int]  # how often a crossing person was "missed", "hit", or "met the robot at rest"
@@ -53,9 +53,12 @@ class Workability:
         counts = ", ".join(f"{name}: {count}" for name, count in self.crossings.items())
         speed, share = self.back_away_speed, self.speed_given_away
         away = f"can back away at {speed:.2f} m/s" if speed else "cannot back away"
+        fast, slow = (
+            "wider than the lidars see" if aisle is None else f"{aisle:.2f} m"
+            for aisle in (self.aisle_at_top_speed, self.aisle_creeping)
+        )
         said = [
-            f"The narrowest aisle is {self.aisle_at_top_speed:.2f} m at top speed, "
-            f"and {self.aisle_creeping:.2f} m when creeping.",
+            f"The narrowest aisle is {fast} at top speed, and {slow} when creeping.",
             f"Stopped {self.stopped_gap:.2f} m from something ahead, the robot {away}.",
             f"A person crossed at {WALKING} m/s on a collision course, {CROSSINGS} times ({counts}).",
         ]
@@ -69,13 +72,14 @@ class Workability:
         return [*said, f"With a wall ahead, the file {change}."]
 
 
-def _aisle(ground: ProvingGround, speed: float) -> float:
+def _aisle(ground: ProvingGround, speed: float) -> float | None:
     halting = [
         zone for zone in ground.setup.monitor.zones if zone.settings.action_type in ("stop", "approach")
     ]
     outlines = [shape.outline for zone in halting if (shape := zone.shape_for((speed, 0.0, 0.0)))]
     _, right, _, left = shapely.total_bounds([ground.body, *outlines])
-    return float(left - right)
+    sight = max((each.lidar.range[1] for each in ground.worst.sights), default=math.inf)
+    return float(left - right) if left - right < 2 * sight else None
 
 
 def _fastest(ground: ProvingGround, limit: float, gap: float) -> float:

@@ -295,6 +295,12 @@ def test_the_figures_that_fail_no_file(tmp_path):
     assert abs(tight.speed_given_away) < 0.25
 
 
+def test_a_pass_says_what_it_leaves_out(tmp_path):
+    found = audit(carrier(), write_file(tmp_path / "vast.yaml", zone(2.0, 1000.0)))
+    assert "no turn tested" in found.verdict
+    assert "wider than the lidars see at top speed" in found.workability.sentences()[0]
+
+
 def test_a_robot_that_comes_to_circle_the_piece_has_missed_it():
     with Simulator(carrier(robot=TURNING)) as simulator:
         drive = Drive(SharedRun(Track(simulator, 0.05), typical(simulator.world), (1.0, 1.0)))
