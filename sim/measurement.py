@@ -33,6 +33,7 @@ MAX_STOPS = 100_000_000
 PIECE_SAMPLES = 30_000  # of traces, which one piece of work holds in memory
 COLUMN_UNITS = {
     **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
+    "real_sideslip": "m/rad",
     **dict.fromkeys(("distance", "true_distance", "distance_upper", "crossing_length"), "m"),
     **dict.fromkeys(("stop_time", "timing_uncertainty"), "s"),
     "turn_rate": "rad/s",
@@ -159,6 +160,8 @@ class Measurement:
             columns["distance_upper"] = distance + np.abs(speeds) * timing + doubt + world.sensor.quantisation
         if doubt and self.plan.turns:
             columns["timing_uncertainty"] = np.full(count, timing)
+        if world.evidence and world.evidence.sideslip and self.plan.turns:
+            columns["real_sideslip"] = np.full(count, world.evidence.sideslip)
         crossings = []
         if self.cross_patches:
             shares = draws.shares(self.seed, "measure", "crossing", trials).tolist()

@@ -59,6 +59,7 @@ def test_a_version_3_model_keeps_every_part_and_its_turns(tmp_path):
     saved, again = (
         json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3.json", tmp_path / "again.json")
     )
+    assert again["sweeps"].pop("sides") == "pooled"  # which files without that key did
     assert all(again[key] == part for key, part in saved.items() if key != "format_version")
     # Its robot needs 0.1 s and then 0.5 m/s² to stop from 0.22 m/s.
     front = model.swept_areas(0.5).area([(0, 0)], (0.22, 0.22), (0, 0))[:, 0].max()

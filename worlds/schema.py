@@ -180,6 +180,8 @@ class Evidence(Section):
     # By how much the real brake commands may have come earlier, and the stops may be longer besides.
     timing: Annotated[float, "s"] = Field(default=0.0, ge=0, le=60)
     doubt: Annotated[float, "m"] = Field(default=0.0, ge=0, le=10_000)
+    # How far to either side of the simulated robot the real one may be, for each radian of a stop's turn.
+    sideslip: Annotated[float, "m/rad"] = Field(default=0.0, ge=0, le=10_000)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:

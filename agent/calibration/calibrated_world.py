@@ -25,7 +25,10 @@ from brakelab.worlds.schema import MAX_SPEED
 FEWEST_STOPS = 5
 AMPLE_STRAIGHT = 10  # stops that set the brake by themselves, however many others turned
 PLAIN_SENSOR = {"sensor.noise_per_metre": 0.0, "sensor.outlier_rate": 0.0}
-OTHER_BODY = "Check the base world's robot.drive, track, wheelbase and com_height, or give its robot.urdf."
+OTHER_BODY = (
+    "Check the base world's body: its robot.urdf, or its robot.drive, track, wheelbase and com_height. "
+    "Or make zones without a simulation, by giving the real stops to `fit`."
+)
 
 MISSHAPEN = "The world's robot does not turn as the real one does, so it is held to {} = 0. " + OTHER_BODY
 
@@ -96,6 +99,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         world = load_world(world, in_turns.settings(brake))
 
     settings, notes, misses = _evidence(stops, straight), [reason, *_notes(start, brake, pinned)], None
+    settings["evidence"]["sideslip"] = round(in_turns.sideslip, 3)
     if start.task.distance == World().task.distance:  # the default need not suit these stops
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}

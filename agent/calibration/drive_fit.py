@@ -63,7 +63,7 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
             fit, turns = ramp if ramp and kind.ramps else brake, None
         else:
             fit, slopes = finish(turns, *drives[kind.ramps])
-        scatter = turning_scatter(fit, slopes) if turns else scatter
+        scatter = turning_scatter(fit, slopes, whole=whole) if turns else scatter
 
     motor, reason = {key: value for key, value in fit.fixed.items() if math.isfinite(value)}, kind.reason
     if kind.shown_up_to is not None:

@@ -17,16 +17,21 @@ from brakelab.worlds.distributions import Floats, normal_quantile
 STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", "floor.friction")
 TAIL = 0.05
 WIDEST = 0.5  # sigma of a lognormal brake, beyond which distances are far from linear in it
+FARTHEST_SLIP = 2.0  # times the root mean square of the sideways misses
 CHECKED_STOPS, ROUNDS = 2000, 10
 
 
 class Scatter(NamedTuple):
-    """Standard deviations: of the sensor (m), the latency (s), and the logarithms of the brake's keys."""
+    """Standard deviations: of the sensor (m), the latency (s), and the logarithms of the brake's keys.
+
+    `sideslip` is no deviation, but the most (m) that the simulated robot misses sideways for each radian.
+    """
 
     noise: float = 0.0
     latency: float = 0.0
     brake: float = 0.0
     turn_ramp: float = 0.0
+    sideslip: float = 0.0
 
     def settings(self, fit: BrakeFit) -> dict[str, Any]:
         """Return the keys of a world that scatters so about this fit."""
@@ -38,19 +43,28 @@ class Scatter(NamedTuple):
         return {**laws, "sensor.range_noise": self.noise}
 
 
-def turning_scatter(fit: BrakeFit, found: TurnSlopes) -> Scatter:
-    """Return the scatter that explains the misses of turning stops, widened to cover the longest."""
+def turning_scatter(fit: BrakeFit, found: TurnSlopes, *, whole: bool) -> Scatter:
+    """Return the scatter that explains the misses of turning stops, widened to cover the longest.
+
+    Unless the `whole` brake was fitted to them, they may all be shorter than simulated, which is no scatter.
+    """
     slopes, count = found.slopes, len(found.misses)
     by_brake = sum((slopes[key] * fit.values[key][0] for key in _strengths(fit)), 0 * found.misses)
     by_turn = slopes[TURN_RAMP] * fit.values[TURN_RAMP][0] if TURN_RAMP in slopes else 0 * found.misses
-    sources = np.stack([np.ones((count, 3)), slopes["brake.latency"], by_brake, by_turn], axis=-1) ** 2
+    # Tyres that scrub pivot about another point than the simulated ones. No brake explains that miss.
+    aside, noises = found.stops.end[:, 2:] * [0, 1, 0], np.ones((2, count, 1)) * [[[1, 1, 0]], [[0, 0, 1]]]
+    sources = np.stack([*noises, aside, slopes["brake.latency"], by_brake, by_turn], axis=-1) ** 2
     misses = found.misses * math.sqrt(count / max(count - len(slopes), 1))
-    parts, spread = _split_variance(sources.reshape(-1, 4), misses.ravel())
+    if not whole:
+        speed, ahead = found.stops.speed, misses[:, 0]
+        sooner = np.sign(speed) * np.sqrt(abs(speed * found.stops.turn_rate))
+        ahead -= sooner * min(float(np.linalg.lstsq(sooner[:, None], ahead)[0][0]), 0.0)
+    parts, spread = _split_variance(sources.reshape(3 * count, -1), misses.ravel())
     # A stop is long by what it misses in the direction of a later brake.
     onward = slopes["brake.latency"]
     scores = np.sum(misses * onward, axis=1) / (np.sum(spread.reshape(-1, 3) * abs(onward), axis=1) + 1e-30)
-    noise, latency, *sigmas = (np.sqrt(parts) * _widening(*_longest(scores))).tolist()
-    return Scatter(noise, latency, *(min(sigma, WIDEST) for sigma in sigmas))
+    noise, _, slip, latency, brake, turn = (np.sqrt(parts) * _widening(*_longest(scores))).tolist()
+    return Scatter(noise, latency, min(brake, WIDEST), min(turn, WIDEST), FARTHEST_SLIP * slip)
 
 
 def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats, in_turns: Scatter) -> World:

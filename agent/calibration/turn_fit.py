@@ -73,10 +73,14 @@ class TurnFit(NamedTuple):
 
 
 class TurnSlopes(NamedTuple):
-    """The misses of a fit as three lengths for each stop, and their change for a unit change of each key."""
+    """The misses of a fit as three lengths for each stop, and their change for a unit change of each key.
+
+    `stops` are the real ones.
+    """
 
     misses: Floats
     slopes: dict[str, Floats]
+    stops: TurningStops
 
     def misshapen(self, turns: Turns) -> bool:
         """Whether the simulated stops take other ways than the real ones, and not just longer or shorter."""
@@ -84,7 +88,8 @@ class TurnSlopes(NamedTuple):
         ways = [self.slopes[TURN_RAMP]] if TURN_RAMP in self.slopes else []
         scatter = np.stack([sum(each / (np.linalg.norm(each) or 1) for each in brakes), *ways], axis=-1)
         left = self.misses - (scatter @ np.linalg.pinv(scatter) @ self.misses[..., None])[..., 0]
-        return bool(np.sum(left**2) > MISSHAPEN**2 * np.sum(turns.weights**-2))
+        noise = np.sum(self.stops.doubt**2)  # of the real poses, which no robot could repeat
+        return bool(np.sum(left**2) > MISSHAPEN**2 * np.sum(turns.weights**-2) + noise)
 
 
 def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> TurnFit:
@@ -127,7 +132,7 @@ def finish(turns: Turns, start: BrakeFit, fit: TurnFit) -> tuple[BrakeFit, TurnS
         errors |= found.errors
         confounded = found.confounded if "brake.latency" in fit.scales else confounded
     values = {key: (fit.values[key], error) for key, error in errors.items()}
-    return start._replace(values=values, confounded=confounded), TurnSlopes(misses, slopes)
+    return start._replace(values=values, confounded=confounded), TurnSlopes(misses, slopes, turns.stops)
 
 
 def _misses(turns: Turns, values: dict[str, float]) -> Floats:

@@ -53,6 +53,11 @@ def evidence_of(table: Table, speed: Floats) -> Evidence:
     return Evidence(int(count.min()), float(low.max()), float(high.min()), True, wheels, True)
 
 
+def is_symmetric(table: Table) -> bool:
+    """Whether the stops come from our simulator, whose robots turn alike both ways. No others need to."""
+    return "world" in table.record or all(map(table.named, (*SIMULATOR_COLUMNS, "held")))
+
+
 def origin_of(table: Table) -> Origin | None:
     """Return the world that a table's record names, unless rows have been added or removed since."""
     record = table.record

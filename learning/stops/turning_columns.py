@@ -6,7 +6,7 @@ import numpy as np
 
 from brakelab.learning.arrays import Floats, Integers, Mask
 from brakelab.learning.errors import InputError
-from brakelab.learning.stops.evidence import Evidence, evidence_of
+from brakelab.learning.stops.evidence import Evidence, evidence_of, is_symmetric
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import DISTANCE, Quantity
 
@@ -28,7 +28,8 @@ class TurningStops:
     at the brake command. They are NaN where not known, and all NaN for a stop that never ended, leaned
     over or was not held. `timing` is how much earlier (s) each command may have come, and `doubt` how much
     longer (m) the stop may be besides. `rows` are the stops' places in their table. `real_turn_rate` is
-    the sharpest real turn behind a calibrated world.
+    the sharpest real turn behind a calibrated world, and `real_sideslip` how far (m) to either side of the
+    simulated robot the real one may be for each radian turned. A `symmetric` robot turns alike both ways.
     """
 
     speed: Floats
@@ -39,6 +40,8 @@ class TurningStops:
     rows: Integers
     evidence: Evidence
     real_turn_rate: float = np.inf
+    real_sideslip: float = 0.0
+    symmetric: bool = False
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -108,6 +111,7 @@ def read_turning(
     if tilt := table.named("tilt"):
         poses[table.numbers(tilt) > LEANING] = np.nan
     sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
+    sideslip = _optional(table, Quantity("real_sideslip", (), {"m/rad": 1.0}))
     timing, doubt = _doubts(table, abs(speed), upper - np.where(endless, np.nan, distance))
     return TurningStops(
         speed[rows],
@@ -118,6 +122,8 @@ def read_turning(
         rows,
         evidence_of(table, abs(speed[rows])),
         float(sharpest[sharpest > 0].min(initial=np.inf)),
+        float(sideslip[sideslip > 0].max(initial=0.0)),
+        is_symmetric(table),
     )
 
 

@@ -102,6 +102,13 @@ class CommandGrid:
         """Return those of some stops that came to rest."""
         return index[self._stops.ended[index]]
 
+    def sides(self, index: Integers) -> list[Integers]:
+        """Return those of some stops that speak for left turns, and for right ones, if those may differ."""
+        if self._stops.symmetric:
+            return [index]
+        way = np.sign(self._stops.turn_rate[index]) * self._turn[index]
+        return [index[way >= 0], index[way <= 0]]
+
     def paths(self, sample: Sample, index: Integers) -> list[Floats]:
         """Return paths that enclose each of some finished stops, as if it had had the sample's command."""
         stops, speed, turn = self._stops, self._speed[index, None], self._turn[index, None]
@@ -116,7 +123,10 @@ class CommandGrid:
         paths = [_carried(after(early, way) * side, speed, turn, sample) for way in ways]
         # What the pose leaves in doubt does not depend on the command, and lies along the way.
         onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]
-        return [after(path, onward) for path in paths]
+        paths = [after(path, onward) for path in paths]
+        if slip := stops.real_sideslip:
+            return [path + path[..., 2:] * [0, way, 0] for path in paths for way in (slip, -slip)]
+        return paths
 
 
 def _lines(values: Floats, top: float, steps: int) -> list[float]:

@@ -17,13 +17,17 @@ def sweep_objections(sweeps: Sweeps, usable: list[Sweep], risk: float) -> list[s
     """Return why the stops do not prove a risk at these commands. It is empty if they do."""
     needed = stops_needed(risk, sweeps.significance)
     lacking = sum(each.carried or each.count < needed for each in usable)
+    each_way = "each way " if sweeps.sides == "apart" else ""
     reasons = {
         BY_WHEELS: sweeps.evidence.wheels_only,
         "the turns were simulated in a calibrated world, and no real stops prove them.": (
             sweeps.evidence.calibrated
         ),
         f"in turns, a risk of {100 * risk:g}% takes {math.ceil(needed * SHAPING / (SHAPING - 1)):,} stops "
-        f"from each of {len(sweeps.commands)} commands, and {lacking} of them have fewer.": lacking,
+        f"{each_way}from each of {len(sweeps.commands)} commands, and {lacking} of them have fewer.": lacking,
+        "this model pooled left and right turns, in which a real robot may differ. Fit the stops again.": (
+            sweeps.sides == "pooled" and not sweeps.evidence.simulated
+        ),
     }
     return [NOT_PROVEN + reason for reason, applies in reasons.items() if applies]
 
@@ -38,7 +42,9 @@ def sweep_assumptions(sweeps: Sweeps, risk: float, objections: list[str], closed
         "proportion to its command, and there are no rare long ones.": bool(objections),
         "Assumed: between measured commands, a stop's travel per unit of speed and its turn per unit of "
         "turn rate lie within those of the commands around it, and it fails no more often.": True,
-        "Assumed: a turn to the right mirrors one to the left.": not sweeps.evidence.simulated,
+        "Assumed instead: a turn to the right mirrors one to the left.": (
+            bool(objections) and not sweeps.evidence.simulated
+        ),
         "Assumed: on its way to rest the robot swings no farther than it ends, since the stops give no "
         "poses on the way.": not sweeps.on_the_way,
         f"From {closed} of the measured commands, the robot too often cannot hold the turn, leans over or "

@@ -2,13 +2,14 @@
 
 A few of each command's stops give the shape of a region. Each of the others is scored by how much that
 region has to grow to hold its whole path. Those scores are independent draws of one number, so their ranks
-prove a risk whatever the scatter, just as distances do for a straight stop.
+prove a risk whatever the scatter, just as distances do for a straight stop. Where left and right turns may
+differ, each side is ranked by itself, and the worse one counts.
 """
 
 import math
 from dataclasses import dataclass
 from itertools import pairwise, product
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -35,7 +36,8 @@ AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_
 class Sweep:
     """The stops from one `speed` (m/s) and `turn_rate` (rad/s, to the left), or `carried` up to it.
 
-    So few that they all gave the shape count as carried too, since their scores prove nothing.
+    So few that they all gave the shape count as carried too, since their scores prove nothing. Of a robot
+    that may be uneven, `count` is that of the side with fewer stops, and each score is the worse side's.
 
     In units of `size` (m, m, rad), the `shape` reaches so far in each of the `DIRECTIONS`. Of `count` scored
     stops, some were `endless`. The others need it to grow by `scores`, kept at `RANKS`, largest first.
@@ -84,11 +86,21 @@ class Sweep:
         extent = np.quantile(reach(shaping, DIRECTIONS[AXES]), typical, axis=0).reshape(2, 3).max(axis=0)
         size = np.round(np.maximum(extent, _all_round(extent)), 5)
         shape = np.round(np.quantile(reach(shaping, DIRECTIONS / size), typical, axis=0).clip(0), 3)
-        scores = np.sort(((reach(scored, DIRECTIONS / size) - shape) / _growth(shape, size)).max(axis=1))
-        kept = np.ceil(scores[-RANKS[len(scores) >= RANKS]] * 1e3) / 1e3 + 0.0
-        endless = len(index) - len(ended)
+
+        def scores_of(judged: Integers) -> Floats:
+            finished = grid.ended(judged)
+            beyond = (
+                reach(finished, DIRECTIONS / size) - shape if len(finished) else np.empty((0, len(shape)))
+            )
+            grown = (beyond / _growth(shape, size)).max(axis=1)
+            return np.append(grown, np.full(len(judged) - len(finished), np.inf))
+
+        judged = np.append(scored, np.setdiff1d(index, ended))
+        scores = _worse_side([scores_of(side) for side in ([judged] if few else grid.sides(judged))])
+        endless = int(np.isinf(scores).sum())
+        kept = np.ceil(scores[endless:][RANKS[len(scores) - endless >= RANKS] - 1] * 1e3) / 1e3 + 0.0
         parts = (tuple(each.tolist()) for each in (size, shape, kept))
-        return cls(*command, len(scored) + endless, endless, sample.carried or few, *parts)
+        return cls(*command, len(scores), endless, sample.carried or few, *parts)
 
     def region(
         self, risk: float, significance: float, evidence: int, scatter: float, part: float = 1.0
@@ -132,6 +144,7 @@ class Sweeps:
 
     `share` is their part of the chance that a proof is wrong. `on_the_way` tells whether every stop gave
     poses besides its last. `scatter` is how much stops from one command differ, as a share of their length.
+    `sides` says how left and right turns were judged. Only older models have `pooled` those of any robot.
     """
 
     speeds: tuple[float, ...]
@@ -141,6 +154,7 @@ class Sweeps:
     on_the_way: bool
     share: float
     scatter: float
+    sides: Literal["symmetric", "apart", "pooled"] = "pooled"
 
     def __post_init__(self) -> None:
         ordered = all(0 in lines and (np.diff(lines) > 0).all() for lines in (self.speeds, self.turn_rates))
@@ -160,9 +174,9 @@ class Sweeps:
         sweeps = tuple(Sweep.of(grid, sample) for sample in samples if sample)
         scatter = max(grid.scatter(), LEAST_SCATTER + LUCK / math.sqrt(max(stops.evidence.count, 1)))
         on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
-        return cls(
-            tuple(grid.speeds), tuple(grid.turn_rates), sweeps, stops.evidence, on_the_way, share, scatter
-        )
+        lines = tuple(grid.speeds), tuple(grid.turn_rates)
+        sides: Literal["symmetric", "apart"] = "symmetric" if stops.symmetric else "apart"
+        return cls(*lines, sweeps, stops.evidence, on_the_way, share, scatter, sides)
 
     @property
     def significance(self) -> float:
@@ -173,6 +187,15 @@ class Sweeps:
         """Return the limits of the measured commands."""
         limits = {"speed_range": [self.speeds[0], self.speeds[-1]], "max_turn_rate": self.turn_rates[-1]}
         return {"commands": len(self.commands), **limits}
+
+
+def _worse_side(sides: list[Floats]) -> Floats:
+    """Return the largest score that any side has at each rank, for the ranks that all have, or the first.
+
+    Whichever side is truly worse, its own scores are no larger, so a proof from these holds for it.
+    """
+    count = max(min(map(len, sides)), 1)
+    return np.asarray(np.max([np.sort(side)[::-1][:count] for side in sides if len(side)], axis=0))
 
 
 def _all_round(extent: Floats) -> Floats:

@@ -11,7 +11,7 @@ from scipy.integrate import trapezoid
 
 from brakelab.agent import calibrate
 from brakelab.agent.calibration.brake_fit import fit_drives
-from brakelab.learning import InputError, Stops
+from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
 
@@ -122,6 +122,33 @@ def test_scatter_that_only_the_turns_show_reaches_the_world():
     latency = np.append(np.full(10, 0.15), 0.15 + 0.03 * np.resize([1, -1], 14))
     latencies = measure(calibrated(ramped(24, 10, latency=latency)).world, 200)["brake.latency"]
     assert np.std(latencies) > 0.02
+
+
+def test_a_localisers_noise_is_no_reason_to_keep_a_robot_from_turning():
+    stops = ramped(24, 10, 1.5).assign(timing_uncertainty=0.0)
+    stops.loc[10:, ["end_x", "end_y"]] += np.random.default_rng(0).normal(0, 0.15, (14, 2))
+    limits = [
+        calibrated(stops.assign(distance_upper=stops.distance + doubt)).world.robot.max_turn_rate
+        for doubt in (0.0, 0.3)
+    ]
+    assert limits == [0, stops.turn_rate.abs().max()]
+
+
+def test_a_robot_that_pivots_elsewhere_gets_wider_turns_and_no_longer_stops():
+    stops = ramped(24, 10, 1.5)
+    stops["end_y"] += 0.1 * stops.end_heading
+    found = calibrated(stops).world
+    assert np.std(measure(found, 100, speeds=[1.5])["true_distance"]) < 0.01
+    table = measure(found, speeds=[0.0, 0.5, 1.0] * 40, turn_rates=[0.9, 0, 0] * 40)
+    spins = (fit(each).swept_areas() for each in (table, table.drop_columns("real_sideslip")))
+    wide, narrow = (each.extent(0.0, 0.9)[1] for each in spins)
+    assert narrow < 0.1 * (0.09 + 0.9**2 / 3) < wide < 0.15
+
+
+def test_turns_that_all_end_sooner_than_simulated_add_no_scatter():
+    stops = ramped(24, 10, 1.5)
+    stops["end_x"] -= 0.04 * np.sign(stops.speed) * np.sqrt(abs(stops.speed * stops.turn_rate))
+    assert np.std(measure(calibrated(stops).world, 100, speeds=[1.5])["true_distance"]) < 0.01
 
 
 def test_turns_end_before_one_that_the_real_robot_failed():

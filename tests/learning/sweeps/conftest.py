@@ -74,7 +74,11 @@ def fitted():
     """Return a robot and the model of its default stops."""
 
     @cache
-    def make(**options):
-        return Robot(**options), fit(Stops.from_table(Robot(**options).default_table()))
+    def make(simulated=False, **options):
+        table = Robot(**options).default_table()
+        if simulated:
+            table = table.append_column("true_speed", table["speed"])
+            table = table.append_column("tipped", pa.array(np.zeros(len(table), bool)))
+        return Robot(**options), fit(Stops.from_table(table))
 
     return make

@@ -10,7 +10,7 @@ from brakelab.learning import STOP_DATA, InputError, Model, Stops, fit, read_sto
 
 BOX = [(0.45, 0.325), (-0.45, 0.325), (-0.45, -0.325), (0.45, -0.325)]
 FORKS = [(1.4, 0.3), (-0.2, 0.5), (-0.2, -0.2), (0.9, -0.2), (0.9, -0.1), (0.2, -0.1), (0.2, 0.2)]
-WET = {"braking": (0.6, 1.5), "latency": 0.1, "slide": 0.02}
+WET = {"braking": (0.6, 1.5), "latency": 0.1, "slide": 0.02, "simulated": True}
 BANDS = [
     ((1.232, 1.6), (0.6, 1.0)),
     ((0.4, 0.7), (-0.45, -0.2)),
@@ -58,7 +58,7 @@ def test_a_larger_risk_gives_a_smaller_area_that_still_keeps_it(fitted):
 
 
 def test_only_the_bands_that_hold_an_unheld_turn_are_given_up(fitted):
-    areas = fitted(grip=0.7)[1].swept_areas()
+    areas = fitted(grip=0.7, simulated=True)[1].swept_areas()
     assert areas.proven
     for speeds, turns in product(pairwise(areas.speeds), pairwise(areas.turn_rates)):
         held = max(map(abs, speeds)) * max(map(abs, turns)) <= 0.7
