@@ -20,6 +20,7 @@ EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at mo
 FASTEST = 100.0  # m/s
 LONGEST_STOP = 60.0  # s
 UNSEEN = "the wheels skid in this log, and no correction saw where this stop ended: drive on after each"
+PARKED = "it ends the last drive, so no correction saw it, and faster stops were seen"
 UNSURE = "something else begins stops in this log, and the noise hides whether it began this one"
 
 
@@ -47,7 +48,22 @@ def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
             rejections.append(Rejection(log.name, outcome.time, UNSURE))
         else:
             stops.append(replace(outcome, source="pose") if independent else outcome)
+    if _only_drove_on(stops):
+        rejections.append(Rejection(log.name, stops.pop().time, PARKED))
     return stops, rejections
+
+
+def _only_drove_on(stops: list[LoggedStop]) -> bool:
+    """Whether the last stop just ends the drive that lets a localiser see the others, and tests nothing new.
+
+    No correction follows it, so it would make the whole log count as measured by the wheels.
+    """
+    if not stops or (last := stops[-1]).source == "pose" or last.distance is None:
+        return False
+    seen = stops[:-1]
+    return all(each.source == "pose" for each in seen) and any(
+        each.speed * last.speed > last.speed**2 and (each.distance or 0) > last.distance for each in seen
+    )
 
 
 @dataclass

@@ -54,6 +54,15 @@ def test_a_localiser_that_waits_for_travel_measures_only_the_stops_that_it_saw(r
     assert len(found.rejected) == 1
 
 
+@pytest.mark.parametrize(("last", "sources"), [(0.6, ["pose"]), (1.4, ["pose", "wheels"])])
+def test_the_end_of_the_last_drive_is_left_out_unless_it_tests_something_new(read, last, sources):
+    drive = Drive(speeds=(1.0, last))
+    corrections = drive.corrections(drive.times(10), updates=drive.after_each(0.25, wheels=True))
+    drifting = replace(corrections, place=corrections.place + 0.008 * (drive.way(corrections.time) // 0.25))
+    found = read(*in_tree(drive, drifting), commands=drive.commands(), odometry=drive.odometry())
+    assert [stop.source for stop in found.stops] == sources and len(found.rejected) == 2 - len(sources)
+
+
 def test_corrections_that_end_in_mid_skid_are_rejected(read):
     time = SKID.times(20)
     found = read(
