@@ -2,9 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import suppress
 from itertools import islice
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
+from threading import Thread
 from typing import Any, Self, TypeVar
 
 from brakelab.sim.jobs.cluster import Cluster
@@ -15,6 +16,7 @@ from brakelab.worlds.errors import check_range
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Progress = Callable[[int, int], None]
+Reply = SimpleQueue[tuple[Any, BaseException | None]]  # gets a piece's result, or what it raised
 MAX_WORKERS = 256
 
 
@@ -68,40 +70,53 @@ class Runner:
 
 
 class LocalPool:
-    """Workers on this machine, each waited for by a thread."""
+    """Workers on this machine, each waited for by a thread.
+
+    Only simple queues lie between the threads. Ctrl-C can leave an executor's locks held, and hang the exit.
+    """
 
     def __init__(self, size: int) -> None:
-        self.size, self._threads = size, ThreadPoolExecutor(size)
+        self.size, self._closed = size, False
+        self._waiting: SimpleQueue[tuple[bytes, Any, Reply] | None] = SimpleQueue()
         self._workers = [Worker(alone=size == 1) for _ in range(size)]
-        self._free: SimpleQueue[Worker] = SimpleQueue()
-        for worker in self._workers:
-            self._free.put(worker)
+        self._threads = [Thread(target=self._feed, args=(worker,), daemon=True) for worker in self._workers]
+        for thread in self._threads:
+            thread.start()
 
-    def submit(self, packed: bytes, item: Any) -> Future[Any]:
+    def submit(self, packed: bytes, item: Any) -> Reply:
         """Start `run_packed(packed, item)`."""
-        return self._threads.submit(self._run, packed, item)
+        reply: Reply = SimpleQueue()
+        self._waiting.put((packed, item, reply))
+        return reply
 
-    def result(self, future: Future[Any]) -> Any:
+    def result(self, reply: Reply) -> Any:
         """Wait for one piece, raising `JobError` if its worker has died."""
-        while not future.done():
-            wait([future], 0.5)  # on Windows, Ctrl-C cannot break an endless wait
-        return future.result()
+        while True:
+            with suppress(Empty):
+                result, error = reply.get(timeout=0.5)  # on Windows, Ctrl-C cannot break an endless wait
+                break
+        if error:
+            raise error
+        return result
 
     def close(self) -> None:
         """Drop unfinished work, and stop the workers."""
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        self._closed = True
         for worker in self._workers:
+            self._waiting.put(None)
             worker.dismiss()
         for worker in self._workers:
             worker.close()
-        self._threads.shutdown()
+        for thread in self._threads:
+            thread.join()
 
-    def _run(self, packed: bytes, item: Any) -> Any:
-        worker = self._free.get()
-        try:
-            return worker.run(packed, item)
-        finally:
-            self._free.put(worker)
+    def _feed(self, worker: Worker) -> None:
+        while (piece := self._waiting.get()) and not self._closed:
+            packed, item, reply = piece
+            try:
+                reply.put((worker.run(packed, item), None))
+            except BaseException as error:
+                reply.put((None, error))
 
 
 def pieces(count: int, largest: int) -> list[range]:

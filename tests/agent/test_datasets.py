@@ -16,7 +16,7 @@ from brakelab.learning import InputError
 from brakelab.sim import measure
 from brakelab.worlds import world_from_dict
 
-LONG = ("measure", "downhill", "-n", 24_000, "-o", "stops.csv")
+LONG = ("measure", "downhill", "-n", 40_000, "-o", "stops.csv")
 
 
 def wait_for(condition, seconds=60):
