@@ -30,7 +30,7 @@ def wait_for(condition, seconds=60):
 @pytest.fixture(scope="module")
 def unbroken(tmp_path_factory):
     path = tmp_path_factory.mktemp("whole") / "stops.csv"
-    write_dataset("downhill", path, 24_000)
+    write_dataset("downhill", path, LONG[3])
     return path.read_bytes()
 
 
@@ -124,7 +124,7 @@ def test_a_full_disk_is_a_clear_error_and_loses_nothing(cli, launch, tmp_path, m
 
 
 def test_workers_change_nothing(tmp_path, unbroken):
-    write_dataset("downhill", tmp_path / "stops.csv", 24_000, workers=3)
+    write_dataset("downhill", tmp_path / "stops.csv", LONG[3], workers=3)
     assert (tmp_path / "stops.csv").read_bytes() == unbroken
     alone, shared = (evaluate("puddle", "textbook", 20, task="approach", workers=count) for count in (1, 2))
     assert alone.table().equals(shared.table())
