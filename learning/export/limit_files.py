@@ -3,6 +3,7 @@
 import math
 import re
 import textwrap
+from dataclasses import replace
 
 import pyarrow as pa
 import yaml
@@ -46,6 +47,8 @@ def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = N
     """Return the zones, and the text of the file that `export_nav2` writes."""
     own = None if merge is None else OwnParameters(merge, EARLIER_COMMENT)
     zones = nav2_zones(clearance, own.robot(robot) if own else robot)
+    if own:
+        zones = replace(zones, assumptions=zones.assumptions + own.too_fast_for(zones))
     lines = [
         TITLE,
         f"Risk: {clearance.limits.risk:g} per stop, {'proven' if zones.proven else 'NOT PROVEN'}.",

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, MutableMapping
 from dataclasses import replace
 from itertools import count
+from math import copysign
 from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 
@@ -54,15 +55,7 @@ class OwnParameters:
 
     def robot(self, given: Nav2Robot) -> Nav2Robot:
         """Return the robot with the file's smoother, wherever that asks for more than was given."""
-        home = self._monitor.node.parent if self._monitor else None
-        sections = [
-            each
-            for each in self._sections
-            if each.node.name in (SMOOTHER, "*", "**") or "max_decel" in each.keys
-        ]
-        near = [
-            each for each in sections if home in (None, each.node.parent) or "*" in str(each.node)
-        ] or sections
+        near = self._smoothers()
         ramps = [self._triple(each.keys, "max_decel") for each in near if "max_decel" in each.keys]
         if not ramps and any(each.node.name == SMOOTHER for each in near):
             ramps = [[MAX_DECEL, 0.0, MAX_TURN_DECEL]]
@@ -75,6 +68,18 @@ class OwnParameters:
         ramp = max(abs(given.max_decel or 0), *(each[0] for each in ramps))
         turn_ramp = max(abs(given.max_turn_decel or 0), *(each[2] for each in ramps))
         return replace(robot, max_decel=ramp, max_turn_decel=turn_ramp)
+
+    def too_fast_for(self, zones: Nav2Zones) -> list[str]:
+        """Say which of the smoother's limits let through commands that have no zone, and what to set."""
+        changes = []
+        for key in ("max_velocity", "min_velocity"):
+            covered = zones.smoother()[key]
+            for own in (self._triple(each.keys, key) for each in self._smoothers() if key in each.keys):
+                if any(mine > abs(most) for mine, most in zip(own, covered, strict=True)):
+                    lower = [copysign(min(a, abs(b)), b) + 0.0 for a, b in zip(own, covered, strict=True)]
+                    changes.append(f"{key}: {lower}")
+        advice = "Your smoother allows commands that have no zone, and would halt the robot. Set its {}."
+        return [advice.format(" and ".join(changes))] if changes else []
 
     def with_zones(self, zones: Nav2Zones, reaction_time: float) -> str:
         """Return the text of the file with the zones added to the monitor's own."""
@@ -97,6 +102,17 @@ class OwnParameters:
         return "".join(
             spelled.get(block, block).removesuffix("\n") + "\n" for block in self._blocks() if block
         )
+
+    def _smoothers(self) -> list[Section]:
+        """Return the sections that may set the smoother beside the monitor, or else any smoother."""
+        home = self._monitor.node.parent if self._monitor else None
+        sections = [
+            each
+            for each in self._sections
+            if each.node.name in (SMOOTHER, "*", "**") or "max_decel" in each.keys
+        ]
+        near = [each for each in sections if home in (None, each.node.parent) or "*" in str(each.node)]
+        return near or sections
 
     def _blocks(self) -> list[str]:
         self._yaml.dump(self._tree, text := io.StringIO())

@@ -127,3 +127,9 @@ def test_the_command_watches_each_scanner_and_spares_the_users_file(cli, model):
     said = cli(*export, "--scan-topic", "front", "--scan-topic", "/rear", "-o", "zones.yaml").out
     assert "--turning" in said and "Narrowest aisle" in said
     assert sorted(Nav2Setup.read("zones.yaml", ["front", "/rear"]).lidars.values()) == ["/rear", "front"]
+
+
+@pytest.mark.parametrize(("top", "named"), [(1.0, False), (1.2, True)])
+def test_a_smoother_that_outruns_the_zones_is_told_its_new_limits(merged, top, named):
+    zones, _ = merged(OWN.replace("max_decel:", f"max_velocity: [{top}, 0.0, 0.7]\n      max_decel:"))
+    assert zones.assumptions[-1].endswith("Set its max_velocity: [1.0, 0.0, 0.7].") == named
