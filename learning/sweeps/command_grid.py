@@ -124,6 +124,8 @@ class CommandGrid:
         # What the pose leaves in doubt does not depend on the command, and lies along the way.
         onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]
         paths = [after(path, onward) for path in paths]
+        if early.any() or onward.any():  # it may as well be no longer, and its tail then swings out sooner
+            paths += [_carried(way * side, speed, turn, sample) for way in ways]
         if slip := stops.real_sideslip:
             return [path + path[..., 2:] * [0, way, 0] for path in paths for way in (slip, -slip)]
         return paths

@@ -62,6 +62,13 @@ def test_doubt_in_metres_lengthens_a_slow_stop_by_that_much_and_turns_nothing(ca
     assert covered.extent(0.0, covered.turn_rates[-1])[2] < 1.2 * short.extent(0.0, short.turn_rates[-1])[2]
 
 
+@pytest.mark.parametrize("speed", [0.24, -0.12])
+def test_a_stop_that_may_be_longer_is_also_held_if_it_is_not(carrier, speed):
+    areas = logged(carrier, doubt=0.3).swept_areas()
+    turn = areas.turn_rates[-1]
+    assert carrier.escapes(areas.area(BOX, (speed, speed), (turn, turn)), BOX, speed, turn, n=50) == 0
+
+
 def test_doubt_in_metres_is_no_delay_and_a_slow_brake_is(robot, carrier):
     def delay(model):
         clearance = clearance_of(model)
