@@ -118,7 +118,9 @@ def _given_away(ground: ProvingGround, top: float, risk: float) -> float | None:
     if top < 0.01 or not sights:
         return None
     try:
-        stops = measure(ground.world, EXPORT_STOPS, speed_range=(0.08 * top, top), seed=ground.seed)
+        # A third are from the top speed, which a robot that may tip is not allowed without them.
+        tried = top * np.linspace(0.08, 1.46, EXPORT_STOPS).clip(max=1)
+        stops = measure(ground.world, speeds=tried.tolist(), seed=ground.seed)
         export = Clearance.of(
             fit(Stops.from_table(stops)),
             reaction_time=ground.period + max(sight.sensor.delay + 1 / sight.sensor.rate for sight in sights),

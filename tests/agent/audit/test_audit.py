@@ -18,7 +18,7 @@ from brakelab.agent.audit.verdicts import Verdict
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, export_nav2, fit
 from brakelab.sim import Simulator, measure
-from brakelab.worlds import typical
+from brakelab.worlds import load_world, typical
 
 NO_SHIFT = {"base_shift_correction": False}
 TURNING = {"max_turn_rate": 1.0, "max_reverse_speed": 0.3}
@@ -325,3 +325,16 @@ def test_our_own_export_passes_and_fails_when_cut_by_a_third(check, tmp_path):
     for name in stop["velocity_polygons"]:
         stop[name]["points"] = json.dumps((np.array(json.loads(stop[name]["points"])) * 2 / 3).tolist())
     assert check(world, stop, test=1).tests[0].cause == "zone too short"
+
+
+def test_a_robot_that_may_tip_is_compared_with_an_export_that_reaches_its_top_speed(tmp_path, monkeypatch):
+    tops, zones_of = [], workability.nav2_zones
+    monkeypatch.setattr(
+        workability,
+        "nav2_zones",
+        lambda export, robot: tops.append(export.top_speed) or zones_of(export, robot),
+    )
+    keys = {"robot.max_turn_rate": 0, "robot.max_reverse_speed": 0}
+    rocking = load_world("burger", keys | {"brake.deceleration": {"lognormal": [0.8, 0.3]}})
+    audit(rocking, write_file(tmp_path / "wide.yaml", zone(0.6, 0.6)))
+    assert tops == [pytest.approx(rocking.robot.max_speed)]
