@@ -29,6 +29,7 @@ STRIDE = 0.04  # m between the first looks for where the monitor acts
 LAST_CALL = 0.9  # of the time limit; the rest is for the report
 BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
 HARDER = 0.25  # the share by which a touch in a gap has to be faster than the others
+LATER = 0.01  # s by which it has to come with less warning
 # Work is counted in ticks of Nav2 with one zone. These are the costs of other things.
 STRIDE_WORK, LANE_WORK, APPROACH_WORK, SCAN_WORK, BEAM_WORK = 9, 15, 2, 1.5, 1 / 2000
 
@@ -80,8 +81,8 @@ class ProvingGround:
     def courses(self, motion: Motion) -> list[Course]:
         """Return the tests of a motion. One that cannot hit a standing piece has none.
 
-        The path is searched between its middle and its edges too. The hardest touch there is one more test,
-        unless one of the others is as hard.
+        The path is searched between its middle and its edges too. The hardest touch there is one more test, and
+        so is the touch with the least warning, unless one of the others is as bad.
         """
         cruise = self._cruise(motion)
         found = self._courses(motion, cruise, None)
@@ -93,14 +94,21 @@ class ProvingGround:
             )
             spots = np.concatenate([weak_spots(each, self.worst, self.body, self.period) for each in trials])
         others = self._courses(motion, cruise, between(self.body, cruise, spots))
-        hardest = max(others, key=self._impact, default=None)
-        if not hardest or self._impact(hardest) < 0:
+        if not (touching := [each for each in others if self._impact(each) >= 0]):
             return found
-        known = max(map(self._impact, found), default=-1.0)
-        return [*found, hardest] if self._impact(hardest) > (1 + HARDER) * known else found
+        hardest, latest = max(touching, key=self._impact), min(touching, key=self._warning)
+        if self._impact(hardest) > (1 + HARDER) * max(map(self._impact, found), default=-1.0):
+            found.append(hardest)
+        # In bad enough conditions every lane is hit at full speed, though draws would pass only some.
+        if self._warning(latest) < min(map(self._warning, found), default=math.inf) - LATER:
+            found.append(latest)
+        return found
 
     def _impact(self, course: Course) -> float:
         return round(self.worst_trial(course).impact, 6)
+
+    def _warning(self, course: Course) -> float:
+        return round(self.worst_trial(course).warning(self.body), 6)
 
     def _courses(self, motion: Motion, cruise: Cruise, seeds: Iterable[Seed] | None) -> list[Course]:
         zones = self.setup.monitor.zones

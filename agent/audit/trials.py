@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
@@ -129,6 +130,16 @@ class Trial:
         """The speed (m/s) at which the piece met the body, or -1 if the trial ended clear."""
         earlier, last = (seen_from(pose, self.piece) for pose in self.drive.poses[-2:])
         return -1.0 if self.ending == "clear" else abs(last - earlier) / self.drive.step
+
+    def warning(self, body: shapely.Polygon) -> float:
+        """Return for how many seconds the robot had been told to stop when it touched, or else inf."""
+        if self.ending != "touch":
+            return math.inf
+        told = sum(1 for _ in takewhile(lambda tick: tick[3] == HALT, reversed(self.log)))
+        places = [seen_from(pose, self.piece) for pose in self.drive.poses[-2:]]
+        last = shapely.LineString([(place.real, place.imag) for place in places])
+        too_late = last.intersection(grown(body)).length / last.length if last.length else 0.0
+        return max(told - float(too_late), 0.0) * self.drive.step
 
     def put(self, place: complex) -> None:
         """Stand the piece at a place in the robot's present frame."""

@@ -155,6 +155,17 @@ def test_a_gap_between_the_middle_and_an_edge_is_found(check):
     assert check(carrier(), zone(points=json.dumps(notched))).failures[0].name.endswith("0.10 m to the left")
 
 
+@pytest.mark.parametrize("depth", [0.0, 0.03, 0.3])
+def test_a_gap_gets_its_own_draws_though_the_worst_conditions_touch_everywhere(tmp_path, depth):
+    """With a latency of 0.8 s, the robot meets the piece at full speed in the notch and beside it."""
+    outline = shapely.box(-0.5, -0.4, 1.0, 0.4) - shapely.box(1.0 - depth, 0.03, 2.0, 0.2)
+    corners = json.dumps(shapely.get_coordinates(outline)[:-1].tolist())
+    setup = Nav2Setup.read(write_file(tmp_path / "params.yaml", zone(points=corners)), ["scan"])
+    with Simulator(carrier(brake={"latency": {"uniform": [0.0, 0.8]}})) as simulator:
+        courses = ProvingGround(simulator, setup, 0.01, seed=0).courses(Motion(1.0, 0.0))
+    assert [0.03 < each.lane.places[0].imag < 0.2 for each in courses[3:]] == [True] * bool(depth)
+
+
 @pytest.mark.parametrize("side", [1, -1])
 @pytest.mark.parametrize("gap", ["notch", "blind wedge", None])
 def test_a_gap_between_the_middle_and_an_edge_of_an_arc_is_found(tmp_path, side, gap):
