@@ -61,7 +61,10 @@ class BrakeTest:
         )
         counted = f"{self.touches} of {self.draws} random runs {touched}"
         if self.basis == "undecided":
-            return f"the worst conditions {touched}, and {counted}: too few to pass it"
+            return (
+                f"the robot {touched} with everything at its worst, and in {self.touches} of {self.draws} "
+                "random runs, which are too few to show that this is rare"
+            )
         return counted if self.draws else f"{self.trial.gap:.2f} m to spare in the worst conditions"
 
     @property
@@ -131,13 +134,17 @@ class Audit:
             return f"{speeds}, the chance of a touch is within {chance} in {each}: {how}{drawn}."
         unsure = bases["undecided"]
         sure = len(self.failures) - unsure
-        doubt = "the worst conditions touch, and the random runs are too few to pass"
+        doubt = (
+            "the robot touches the test piece when everything is at its worst, and there were too few random "
+            f"runs to show that the chance is within {chance}"
+        )
         reasons = {
             f"In {sure} of {total} tests, the chance of a touch exceeds {chance}.": sure,
-            f"In {unsure} of {total}, {doubt}.": unsure,
+            f"In {unsure} of {total} tests, {doubt}.": unsure,
             "Time ran out.": self.timed_out,
-            f"The last {self.untested} commands were left untested.": self.untested,
-            "Raise the time limit.": not sure and (self.untested or unsure),
+            f"The last {self.untested} commands were left untested, and may fail too.": self.untested,
+            "Make the changes that the failures name, or raise the time limit.": unsure and not sure,
+            "Raise the time limit.": self.untested and not self.failures,
             "The file relies on a setting that is not modelled, or that is wrong for Nav2.": any(
                 omission.unsafe for omission in self.omissions
             ),

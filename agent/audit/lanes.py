@@ -26,7 +26,7 @@ Seed = tuple[
 
 
 @lru_cache(maxsize=1024)
-def grown(outline: shapely.Geometry) -> shapely.Geometry:
+def grown(outline: shapely.Geometry) -> shapely.Polygon:
     """Return where the centre of a piece that touches an outline may be."""
     area = shapely.make_valid(outline).buffer(PIECE_RADIUS)
     shapely.prepare(area)
@@ -140,7 +140,7 @@ def _edges(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[S
 
 
 def between(body: shapely.Polygon, cruise: Cruise, spots: Points | None) -> Iterator[Seed]:
-    """Yield the lines or circles that fill a path: all of them, or those on which some spot lies."""
+    """Yield the lines or circles that fill a path: all of them, or those on which a piece meets some spot."""
     corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
     if cruise.turn_rate:
         centre = cruise.centre
@@ -153,7 +153,7 @@ def between(body: shapely.Polygon, cruise: Cruise, spots: Points | None) -> Iter
     for across in np.linspace(low, high, math.ceil((high - low) / ACROSS) + 1).tolist():
         if spots is not None:
             lying = abs(spots - centre) if cruise.turn_rate else spots.imag
-            if not (abs(lying - across) <= ACROSS / 2).any():
+            if not (abs(lying - across) <= ACROSS / 2 + PIECE_RADIUS).any():
                 continue
         if not cruise.turn_rate:
             yield f"{abs(across):.2f} m to the {'left' if across > 0 else 'right'}", 1j * across

@@ -81,8 +81,8 @@ class ProvingGround:
     def courses(self, motion: Motion) -> list[Course]:
         """Return the tests of a motion. One that cannot hit a standing piece has none.
 
-        The path is searched between its middle and its edges too. The hardest touch there is one more test, and
-        so is the touch with the least warning, unless one of the others is as bad.
+        The path is searched between its middle and its edges too. The hardest touch there is one more test,
+        and so is the touch with the least warning, unless one of the others is as bad.
         """
         cruise = self._cruise(motion)
         found = self._courses(motion, cruise, None)

@@ -47,7 +47,8 @@ def diagnose(ground: ProvingGround, course: Course, worst: Trial) -> Fault:
     acted = seen - rate * age * ground.setup.monitor.settings.base_shift_correction
     places = lane.places[: lane.leads.searchsorted(acted) + 1]
     errors = [max(map(abs, sight.error(abs(places[-1] - sight.mount)))) for sight in ground.worst.sights]
-    square = (PIECE_RADIUS + max(errors, default=0.0)) * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
+    error = max(errors, default=0.0)
+    square = (PIECE_RADIUS + error) * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
     room = (places[:, None] + square).ravel()
 
     def fit(zone: Zone) -> tuple[bool, int]:
@@ -70,7 +71,7 @@ def diagnose(ground: ProvingGround, course: Course, worst: Trial) -> Fault:
         # It comes first if the lidars serve the zone as far as that now reaches.
         held = places[: max(np.flatnonzero(shape.holds(places)).max(initial=0), 1)]
         first = not shape.holds(places[-1:])[0] and not _sight_faults(ground, zone, held)
-        faults.insert(0 if first else len(faults), _size_fault(course, shape, room, acted * lane.pace))
+        faults.insert(0 if first else len(faults), _size_fault(course, shape, room, acted * lane.pace, error))
     faults += _approach_faults(ground, course)
     fits = bool(shape and shape.holds(room).all())
     return Fault(
@@ -84,8 +85,11 @@ def diagnose(ground: ProvingGround, course: Course, worst: Trial) -> Fault:
     )
 
 
-def _size_fault(course: Course, shape: Shape, room: Points, needed: float) -> Fault:
-    """Tell a zone that ends too soon from one that the piece passes by. The robot `needed` so many metres."""
+def _size_fault(course: Course, shape: Shape, room: Points, needed: float, error: float) -> Fault:
+    """Tell a zone that ends too soon from one that the piece passes by.
+
+    The robot `needed` so many metres, and a reading may be off by `error` more.
+    """
     lane, (back, right, front, left) = course.lane, shape.outline.bounds
     if lane.cruise.turn_rate:
         short = max(room.real.max() - front, back - room.real.min(), 0.0)
@@ -98,9 +102,11 @@ def _size_fault(course: Course, shape: Shape, room: Points, needed: float) -> Fa
         np.linspace(-2 * abs(lane.places[0]), 0, 200), lane.leads * lane.pace
     ]  # from within the body
     given = ways[shape.holds(lane.cruise.earlier(lane.places[0], ways / lane.pace))].max(initial=-math.inf)
-    if given == -math.inf or given > needed + 2 * PIECE_RADIUS:
+    if given == -math.inf or given > needed + error + 2 * PIECE_RADIUS:
         return Fault("zone too narrow", f"The piece passes beside {shape.name!r}, or at its very edge.")
     needs = f"The robot needs {needed:.2f} m to react and stop"
+    if error >= 0.005:
+        needs += f", plus {error:.2f} m for the lidar's error"
     return Fault("zone too short", f"{needs}, and {shape.name!r} gives {max(given + PIECE_RADIUS, 0):.2f} m.")
 
 

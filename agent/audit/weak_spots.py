@@ -3,30 +3,40 @@
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.lanes import ACROSS, PIECE_RADIUS, within
+from brakelab.agent.audit.lanes import ACROSS, grown, within
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.monitor_zones import Points
 
+DENT = 1e-3  # m², a quarter of the piece's area
+
 
 def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: float) -> Points:
-    """Stop a trial that has just begun. Return the places that it sweeps, and that no stop zone is sure of.
+    """Stop a trial that has just begun. Return where it would touch a piece that no stop zone is sure of.
 
     They are in the robot's frame as the monitor has to act, which may be a `period` (s) before it does.
     """
     drive, setup = trial.drive, worst.setup
     cruise = drive.present_cruise()
     x, y, heading = drive.halt().T[:, :, None]
-    outline = shapely.get_coordinates(body.segmentize(ACROSS / 2)) @ np.array([1, 1j])
+    outline = shapely.get_coordinates(grown(body).simplify(0.002).segmentize(ACROSS / 2)) @ np.array([1, 1j])
     swept = cruise.earlier((x + 1j * y + outline * np.exp(1j * heading)).ravel(), period)
+    swept = np.concatenate([outline, swept])
     weak = swept[~within(body, swept)]
     for zone in setup.monitor.zones:
         shape = zone.shape_for(trial.motion.twist)
+        # A piece may come to lie in a dent, which lets the robot go again.
+        if not shape or zone.settings.action_type != "stop" or _dented(shape.outline):
+            continue
         topics = {topic for source, topic in setup.lidars.items() if source in zone.sources}
         for sight in worst.sights:
-            if shape and zone.settings.action_type == "stop" and sight.lidar.topic in topics:
-                sure, read = sight.reads(cruise.earlier(weak, sight.age), zone.min_points, PIECE_RADIUS / 2)
+            if sight.lidar.topic in topics:
+                sure, read = sight.reads(cruise.earlier(weak, sight.age), zone.min_points)
                 if setup.monitor.settings.base_shift_correction:
                     read = cruise.earlier(read, -sight.age)
                 weak = weak[~(sure & shape.holds(read))]
     return weak
+
+
+def _dented(outline: shapely.Polygon) -> bool:
+    return bool(outline.convex_hull.area - outline.area > DENT)

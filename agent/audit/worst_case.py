@@ -65,18 +65,17 @@ class WorstSight:
             seen &= self._in_view(offsets + bearing)
         return offsets[seen] + bearing, true[seen] + long
 
-    def reads(self, places: Points, rays: int, depth: float) -> tuple[Mask, Points]:
-        """Tell where a piece surely gets so many rays, and where its points may seem to lie, `depth` m in."""
+    def reads(self, places: Points, rays: int) -> tuple[Mask, Points]:
+        """Tell where a piece surely gets so many rays, and how far off its points may seem to lie."""
         offsets = places - self.mount
         distances = np.maximum(np.abs(offsets), 1e-9)
         (short, long), (nearest, farthest) = self.error(distances.max(initial=0.0)), self.lidar.range
         enough = 2 * PIECE_RADIUS * RAYS / self.beam_step / (rays + RAYS) - PIECE_RADIUS
-        sure = (distances >= nearest - min(short, 0)) & (
-            distances <= min(farthest - max(long, 0) - depth, enough)
-        )
+        sure = (distances >= nearest - min(short, 0)) & (distances <= min(farthest - max(long, 0), enough))
         if self.lidar.field_of_view < 360:
-            sure &= self._in_view(np.angle(offsets))
-        return sure, places + offsets / distances * (long + depth)
+            half = np.arcsin(np.minimum(PIECE_RADIUS / distances, 1))
+            sure &= np.all([self._in_view(np.angle(offsets) + side * half) for side in (-1, 0, 1)], axis=0)
+        return sure, places + offsets / distances * long
 
     def faces(self, centre: complex) -> bool:
         """Tell whether a piece is mostly within the field of view, and not too near to read."""

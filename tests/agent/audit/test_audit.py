@@ -185,6 +185,46 @@ def test_a_gap_between_the_middle_and_an_edge_of_an_arc_is_found(tmp_path, side,
     assert [name.endswith("from the outer edge") for name in touched] == [True] * bool(gap)
 
 
+@pytest.mark.parametrize(
+    ("motion", "footprint", "lidar", "bias", "dent"),
+    [
+        (
+            Motion(1.0, -1.0),
+            [[0.275, 0.299], [0.211, -0.123], [-0.392, -0.25], [-0.488, 0.25]],
+            {"beams": 720, "position": [0.139, 0.094], "heading": -21.1, "field_of_view": 345},
+            0.04,
+            [],
+        ),
+        (
+            Motion(1.0, 0.0, (1.0, -1.0)),
+            [[0.469, 0.173], [0.304, -0.152], [-0.324, -0.25], [-0.227, 0.25]],
+            {"beams": 1440, "position": [-0.063, -0.067]},
+            -0.04,
+            [[1.3, -0.614], [0.908, -0.333], [0.79, -0.352], [0.809, -0.47], [1.3, -0.823]],
+        ),
+    ],
+    ids=["the edge of a blind wedge by the body", "a dent beside the sweep of a stop"],
+)
+def test_no_lane_that_touches_is_skipped(tmp_path, motion, footprint, lidar, bias, dent):
+    corners = json.dumps([[1.3, -0.9], [-1.0, -0.9], [-1.0, 0.9], [1.3, 0.9], *dent])
+    path = write_file(tmp_path / "params.yaml", zone(points=corners, min_points=3), NO_SHIFT)
+    sections = {"robot": TURNING | {"footprint": footprint}, "sensor": {"delay": 0.15, "range_bias": bias}}
+    with Simulator(carrier([lidar], **sections)) as simulator:
+        ground = ProvingGround(simulator, Nav2Setup.read(path, ["scan"]), 0.01, seed=0)
+        endings = [ground.worst_trial(each).ending for each in ground.courses(motion)]
+    assert endings == ["clear"] * (len(endings) - 1) + ["touch"]
+
+
+def test_an_undecided_failure_names_its_cause_and_a_change_that_passes(check):
+    world = carrier(
+        brake={"latency": {"uniform": [0.0, 0.4]}}, sensor={"range_bias": {"uniform": [0.0, 0.4]}}
+    )
+    found = check(world, zone(FRONT + 0.25 + 0.8), test=1)
+    assert (found.tests[0].basis, found.tests[0].cause) == ("undecided", "zone too short")
+    assert "Make the changes" in found.verdict
+    assert check(world, zone(FRONT + 0.25 + 0.8), found.changes, test=1).passed
+
+
 @pytest.mark.parametrize(("nearest", "passes"), [(0.05, True), (0.2, False)])
 def test_a_lidar_on_the_bumper_need_not_read_what_all_but_touches_it(check, nearest, passes):
     lidar = {"beams": 1440, "position": [FRONT, 0], "range": [nearest, 9.0]}
