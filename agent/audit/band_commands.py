@@ -17,6 +17,7 @@ from brakelab.worlds.schema import Robot
 NUDGE = 1e-3  # m/s or rad/s past the edge of a band
 CREEP = 0.05  # m/s
 MOST_CORNERS = 18_000  # each with its eight neighbours
+TURNS_IN_A_DENT = 8
 LONGEST_SLOWING = 6.0  # s of the smoother's ramp, by when the robot trails it steadily
 
 
@@ -125,7 +126,10 @@ def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:
                 cells[*quarter, *shapes].append(Motion(speed, turn))
     steady = {corner for cell in cells.values() for corner in _outer_corners(cell)}
     gentler = {
-        half for each in steady for half in _halves(each) if _shapes(setup, half) == _shapes(setup, each)
+        part
+        for each in steady
+        for part in _gentler(each, setup)
+        if _shapes(setup, part) == _shapes(setup, each)
     }
     if any(zone.settings.action_type == "approach" for zone in setup.monitor.zones):
         gentler.add(
@@ -172,12 +176,15 @@ def _sent(value: float, deadband: float) -> bool:
     return not value or abs(value) >= deadband
 
 
-def _halves(motion: Motion) -> list[Motion]:
-    """Return the commands at half the speed and at half the turn, which a wide band must serve too."""
-    speed, turn = motion.speed / 2, motion.turn_rate / 2
-    return [Motion(speed, motion.turn_rate)] * (abs(speed) >= CREEP * 2) + [Motion(motion.speed, turn)] * (
-        abs(turn) >= CREEP * 2
-    )
+def _gentler(motion: Motion, setup: Nav2Setup) -> list[Motion]:
+    """Return the commands at half the speed and at half the turn, which a wide band must serve too.
+
+    A dent in a zone may lie on any arc, so such a zone gets more turns.
+    """
+    parts = TURNS_IN_A_DENT if any(shape and shape.dented for shape in _shapes(setup, motion)) else 2
+    turns = (motion.turn_rate * part / parts for part in range(1, parts))
+    slower = [Motion(motion.speed / 2, motion.turn_rate)] * (abs(motion.speed / 2) >= CREEP * 2)
+    return slower + [Motion(motion.speed, turn) for turn in turns if abs(turn) >= CREEP * 2]
 
 
 def _sides(value: float) -> list[int]:

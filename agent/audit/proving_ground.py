@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from time import process_time
 from typing import NamedTuple
 
@@ -26,6 +26,7 @@ from brakelab.worlds import Conditions, draws
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial
 STANDING = 1.0  # s at rest that end a drawn trial, in which noise may yet let the robot creep on
 STRIDE = 0.04  # m between the first looks for where the monitor acts
+HEADINGS = 0.3  # rad between those that runs start from. Half of it off, a slope keeps 99% of its pull
 LAST_CALL = 0.9  # of the time limit; the rest is for the report
 BY_A_LIDAR = 0.06  # m: no robot starts with the piece so near one, since hardly any lidar reads that
 HARDER = 0.25  # the share by which a touch in a gap has to be faster than the others
@@ -66,7 +67,8 @@ class ProvingGround:
         self.worst_trial = lru_cache(200)(self._worst_trial)
         self.drawn_conditions = lru_cache(1000)(self._draw_conditions)
         self._worst_conditions: dict[Command, list[Conditions]] = {}
-        self._runs = lru_cache(1000)(lambda conditions, first: SharedRun(self.track, conditions, first))
+        self._runs = lru_cache(1000)(partial(SharedRun, self.track))
+        self._heading = lru_cache(1000)(self._find_heading)
 
     @property
     def work(self) -> int:
@@ -218,7 +220,14 @@ class ProvingGround:
         """Start a run at its `first` command, on a floor that falls toward the piece."""
         if motion.speed < 0 and conditions.slope:
             conditions = conditions._replace(slope=-conditions.slope)
-        return self._runs(conditions, self._as_simulated(first))
+        first = self._as_simulated(first)
+        turns = conditions.slope and motion.before and first[1]
+        return self._runs(conditions, first, self._heading(conditions, first, motion) if turns else 0.0)
+
+    def _find_heading(self, conditions: Conditions, first: Command, motion: Motion) -> float:
+        """Return the heading from which a robot that turns as it slows comes to drive straight downhill."""
+        drive = Trial.begin(self._runs(conditions, first, 0.0), self.setup, motion).drive
+        return -HEADINGS * round(drive.moment.pose.heading / HEADINGS)
 
     def _as_simulated(self, command: Command) -> Command:
         return (command[0], abs(command[1])) if self.track.symmetric else command

@@ -99,11 +99,13 @@ class Track:
 class SharedRun:
     """All that follows from one steady command in one set of conditions.
 
-    Where the tyres cannot hold the turn, the robot makes only the share `held` of it.
+    Where the tyres cannot hold the turn, the robot makes only the share `held` of it. It sets off
+    `heading` rad to the left of the way that the floor falls.
     """
 
-    def __init__(self, track: Track, conditions: Conditions, command: Command) -> None:
+    def __init__(self, track: Track, conditions: Conditions, command: Command, heading: float = 0.0) -> None:
         self.track, self.conditions, self.held = track, conditions, 1.0
+        self._origin = Pose(0.0, 0.0, heading)
         while True:
             try:
                 self._steer(command)
@@ -113,7 +115,9 @@ class SharedRun:
                     raise
                 self.held *= 0.8 * (self.held > 0.05)
         # How the robot truly moves under the steady command, with any drift.
-        self.cruise = Cruise(self._drive.path.knots[-1].velocity, self._drive.turn_rate)
+        self.cruise = Cruise(
+            seen_from(self._origin, self._drive.path.knots[-1].velocity), self._drive.turn_rate
+        )
         self._beginnings: dict[Command, Moment] = {}
         self.start = track.live = self._beginning(command)
 
@@ -134,7 +138,7 @@ class SharedRun:
                 self._advance(command, 1)
                 drive = self._drive
                 self.track.live = moment.after[command] = Moment(
-                    drive.pose,
+                    relative(self._origin, drive.pose),
                     drive.speed,
                     drive.turn_rate,
                     drive.parked,
@@ -164,10 +168,11 @@ class SharedRun:
         self._advance(HALT, HALTING_STEPS)
         times = np.minimum(begun + step * np.arange(1, HALTING_STEPS + 1), drive.time)
         for time, row in zip(times.tolist(), drive.path.poses(times).tolist(), strict=True):
-            moved, there = relative(moment.pose, Pose(*row)), math.dist(row, drive.pose) < 1e-6
+            pose = relative(self._origin, Pose(*row))
+            moved, there = relative(moment.pose, pose), math.dist(row, drive.pose) < 1e-6
             parked, tipped = drive.parked and there, drive.tipped and time == drive.time
             speeds = (0.0, 0.0) if parked else (moved.x / step, moved.heading / step)
-            moment.after[HALT] = Moment(Pose(*row), *speeds, parked, tipped, (moment, HALT), has_braked=True)
+            moment.after[HALT] = Moment(pose, *speeds, parked, tipped, (moment, HALT), has_braked=True)
             moment = moment.after[HALT]
             if parked or tipped:
                 break
@@ -191,7 +196,9 @@ class SharedRun:
 
     def _steer(self, command: Command) -> None:
         self.track.work += STRIDES_TO_START
-        self._drive = self.track.simulator.steer(self.conditions, command[0], command[1] * self.held)
+        self._drive = self.track.simulator.steer(
+            self.conditions, command[0], command[1] * self.held, self._origin
+        )
 
     def _advance(self, command: Command, steps: int) -> None:
         drive, before = self._drive, len(self._drive.path.knots)

@@ -8,8 +8,6 @@ from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.monitor_zones import Points
 
-DENT = 1e-3  # m², a quarter of the piece's area
-
 
 def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: float) -> Points:
     """Stop a trial that has just begun. Return where it would touch a piece that no stop zone is sure of.
@@ -26,7 +24,7 @@ def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: fl
     for zone in setup.monitor.zones:
         shape = zone.shape_for(trial.motion.twist)
         # A piece may come to lie in a dent, which lets the robot go again.
-        if not shape or zone.settings.action_type != "stop" or _dented(shape.outline):
+        if not shape or zone.settings.action_type != "stop" or shape.dented:
             continue
         topics = {topic for source, topic in setup.lidars.items() if source in zone.sources}
         for sight in worst.sights:
@@ -36,7 +34,3 @@ def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: fl
                     read = cruise.earlier(read, -sight.age)
                 weak = weak[~(sure & shape.holds(read))]
     return weak
-
-
-def _dented(outline: shapely.Polygon) -> bool:
-    return bool(outline.convex_hull.area - outline.area > DENT)

@@ -14,6 +14,7 @@ from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 
 Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
 AT_A_TIME = 500  # points
+DENT = 1e-3  # m²
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class Shape:
     def reach(self) -> float:
         """How far it extends from the origin, in m."""
         return max((math.hypot(*corner) for corner in self.corners), default=self.radius)
+
+    @cached_property
+    def dented(self) -> bool:
+        """Whether it is far enough from convex for a leg to stand in the dent."""
+        return bool(self.outline.convex_hull.area - self.outline.area > DENT)
 
     def holds(self, points: Points) -> NDArray[np.bool_]:
         """Tell which points lie inside."""

@@ -150,6 +150,19 @@ def test_a_narrow_zone_for_going_straight_fails_while_the_robot_comes_out_of_a_t
     assert {test.kind for test in found.failures} == {"slowing"}
 
 
+@pytest.mark.parametrize("side", [1, -1])
+def test_a_robot_that_turns_as_it_slows_still_stops_downhill(tmp_path, side):
+    """It turns through 2 rad while it slows, which would leave it climbing."""
+    world = load_world("downhill", {"floor.slope": 6.0})
+    path = write_file(tmp_path / "params.yaml", zone(), {}, {"max_decel": [-0.1, 0.0, -1.0]})
+    setup, motion = Nav2Setup.read(path, ["scan"]), Motion(0.8, 1.0 * side, (1.0, 1.0 * side))
+    with Simulator(world) as simulator:
+        run = ProvingGround(simulator, setup, 0.01, seed=0).worst_runs(motion, motion.before)[0]
+        x, y, _ = Trial.begin(run, setup, motion).drive.halt()[-1]
+        downhill = simulator.turning_stop(run.conditions, *motion[:2]).end
+    assert (x, y) == pytest.approx(downhill[:2], abs=0.03)
+
+
 def test_a_gap_between_the_middle_and_an_edge_is_found(check):
     notched = [[1, 0.4], [1, 0.2], [0.2, 0.2], [0.2, 0.05], [1, 0.05], [1, -0.4], [-0.5, -0.4], [-0.5, 0.4]]
     assert check(carrier(), zone(points=json.dumps(notched))).failures[0].name.endswith("0.10 m to the left")
@@ -213,6 +226,14 @@ def test_no_lane_that_touches_is_skipped(tmp_path, motion, footprint, lidar, bia
         ground = ProvingGround(simulator, Nav2Setup.read(path, ["scan"]), 0.01, seed=0)
         endings = [ground.worst_trial(each).ending for each in ground.courses(motion)]
     assert endings == ["clear"] * (len(endings) - 1) + ["touch"]
+
+
+def test_a_dent_that_only_a_gentle_arc_meets_is_found(check):
+    robot = {"max_turn_rate": 1.0, "footprint": [[0.45, 0.15], [0.3, -0.35], [-0.4, -0.2], [-0.2, 0.3]]}
+    corners = [[0.96, 0.53], [0.86, 0.1], [0.96, -0.23], [0.96, -0.7], [-0.6, -0.7], [-0.6, 0.53]]
+    world = carrier([{"beams": 1440, "position": [0.2, 0.15]}], robot=robot)
+    failures = check(world, zone(points=json.dumps(corners))).failures
+    assert {test.turn_rate for test in failures} == {-0.25, -0.375}
 
 
 def test_an_undecided_failure_names_its_cause_and_a_change_that_passes(check):
