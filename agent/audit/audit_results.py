@@ -127,6 +127,8 @@ class Audit:
         if self.passed:
             how = f"{bases['worst conditions']} passed in the world's worst conditions"
             drawn = f", and {bases['draws']} by random runs, with 95% confidence" if bases["draws"] else ""
+            if total == 1 and drawn:  # a replay shows a run that touched, if any did
+                how, drawn = self.tests[0].evidence, ", which shows that with 95% confidence"
             each = f"each of {total} tests" if total > 1 else "this test"
             speeds = f"Up to {self.top_speed:g} m/s"
             if total > 1 and not any(test.turn_rate for test in self.tests):
