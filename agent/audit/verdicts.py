@@ -59,7 +59,7 @@ class Verdict:
                 break
             trial = ground.drawn_trial(self.course, self.draws)
             touched = trial.ending != "clear"
-            if not self.touches and (touched or self.draws == 0 or trial.gap < self.shown.gap):
+            if not self.touches and (touched or self.shown is self.worst or trial.gap < self.shown.gap):
                 self.shown = trial
             self.draws, self.touches = self.draws + 1, self.touches + touched
         if not (self.passed or self.touches):

@@ -84,6 +84,7 @@ def test_draws_pass_what_only_the_worst_of_everything_at_once_touches(check, mon
     )
     assert (loose.passed, loose.basis, strict.passed, strict.basis) == (True, "draws", False, "draws")
     assert loose.evidence in check(world, zone(FRONT + 0.25 + 0.7), risk=0.3, test=1).verdict
+    assert (loose.trial.ending == "touch") == bool(loose.touches)
 
 
 def test_a_pass_by_draws_is_wrong_at_most_one_time_in_twenty():
