@@ -3,6 +3,7 @@
 Every call gets rows that neither has seen, and a count of its own.
 """
 
+import statistics
 import time
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +18,7 @@ from brakelab.learning.arrays import Floats
 from brakelab.sim import measure
 
 SIZES = {3_000: 15, 100_000: 15, 1_000_000: 3}  # rows, and repeats
+REST = 0.02  # s after a call, in which any threads that it left spinning count too
 SPREADS: dict[str, Callable[[Floats], Floats]] = {
     "uniform": lambda share: 0.15 + 2.85 * share,
     "log scale": lambda share: 0.15 * 20**share,
@@ -63,8 +65,10 @@ def trial(work: Callable[[], tuple[float, float]], table: pa.Table) -> tuple[flo
     """Return the CPU time in ms, and the line's relative error against least squares."""
     start = time.process_time()
     line = work()
+    time.sleep(REST)
     seconds = time.process_time() - start
-    return 1000 * seconds, abs(line / np.polyfit(table["speed"], table["distance"], 1) - 1).max()
+    exact = statistics.linear_regression(table["speed"].to_pylist(), table["distance"].to_pylist())
+    return 1000 * seconds, abs(np.divide(line, exact) - 1).max()
 
 
 def main() -> None:

@@ -5,11 +5,13 @@ import math
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, fields
+from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from brakelab.learning.arrays import Floats, ascending, finished
 from brakelab.learning.bound.estimate import Estimate, speed_grid
@@ -34,6 +36,7 @@ from brakelab.learning.sweeps.swept_areas import SweptAreas
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
 NOTABLE_BEND = 0.03  # of the span of distances
+_thread_pools = cache(ThreadpoolController)
 
 
 @dataclass(frozen=True)
@@ -171,7 +174,12 @@ def fit(
     With `lr` or `steps`, the line comes from the lesson's plain descent, finished or not. The curve and the
     bound never depend on them.
     """
-    stops = data if isinstance(data, Stops) else stops_in(data)
+    # Our products are too short for threads, which would then spin for longer than the whole fit takes.
+    with _thread_pools().limit(limits=1, user_api="blas"):
+        return _fit(data if isinstance(data, Stops) else stops_in(data), lr, steps)
+
+
+def _fit(stops: Stops, lr: float | None, steps: int | None) -> Model:
     speed, distance = finished(stops.speed, stops.distance)
     span = _span_of(speed, len(stops))
     best, curve = descend(speed, distance)
