@@ -11,7 +11,7 @@ COMMANDS = np.array([(speed, turn) for speed in (0, 0.5, 1) for turn in (0, 0.1,
 
 def brake(speed, turn_rate, load, share):
     """Return the end of a stop that keeps its arc. Its brake varies by a third."""
-    seconds = (speed + 0.3 * turn_rate) * (1 + load / 50) * (1 + share / 3) / 2
+    seconds = (speed + 0.3 * abs(turn_rate)) * (1 + load / 50) * (1 + share / 3) / 2
     heading, length = turn_rate * seconds / 2, speed * seconds / 2
     chord = length * np.sinc(heading / 2 / np.pi)
     return {
@@ -23,7 +23,7 @@ def brake(speed, turn_rate, load, share):
 
 
 def stops(load, given):
-    speed, turn_rate = np.resize(COMMANDS, (len(load), 2)).T
+    speed, turn_rate = np.resize([*COMMANDS, *COMMANDS * (1, -1)], (len(load), 2)).T
     ends = brake(speed, turn_rate, load, np.random.default_rng(1).random(len(load)))
     columns = {"trial": np.arange(len(load)), "speed": speed, "turn_rate": turn_rate, "load": load, **ends}
     return Stops.from_table(pa.table(columns), given=given)
