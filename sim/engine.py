@@ -13,7 +13,7 @@ from brakelab.sim.robot.state import SAME_RATE, Speeds
 from brakelab.sim.solver import GRAVITY, ITERATIONS, PROBE, SINK, Solver
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
-MOST_ITERATIONS = 100_000
+MOST_ITERATIONS = 100_000  # of the solver in one step
 FAR_SLOWER = 10.0  # m/s
 
 
@@ -99,8 +99,8 @@ class Engine(Solver):
             self.place(self._centre_z + 10, 0.0)
             pybullet.performCollisionDetection(self._client)
             self._moved = False
-        self._placed = position, _ = (0, 0, self.standing_height), LEVEL
-        pybullet.resetBasePositionAndOrientation(self._robot, position, LEVEL, self._client)
+        self._placed = (0, 0, self.standing_height), LEVEL
+        pybullet.resetBasePositionAndOrientation(self._robot, *self._placed, self._client)
         self._just_set = None
 
     def place(self, height: float, pitch: float) -> None:
@@ -190,6 +190,7 @@ class Engine(Solver):
         """Take one step, and return the new speeds.
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
+        Only `track` keeps the `flywheels` on.
         """
         if self._assembly.flywheels and not flywheels:
             self._assembly.fit_flywheels(fitted=False)

@@ -118,13 +118,7 @@ class Measurement:
         drawn = draws.draw(world, self.seed, "measure", trials)
         conditions = list(draws.conditions(world, drawn, count))
         speeds, turn_rates = self.plan.commands(world, self.seed, trials)
-        stop, record = self.simulator.stop, self.trace_rate is not None
-        stops = [
-            self.simulator.turning_stop(each, speed, turn_rate)
-            if turn_rate or speed < 0
-            else stop(each, speed, record=record)
-            for each, speed, turn_rate in zip(conditions, speeds.tolist(), turn_rates.tolist(), strict=True)
-        ]
+        stops = list(map(self._stop, conditions, speeds.tolist(), turn_rates.tolist()))
 
         stopped = np.array([stop.outcome == "safe" for stop in stops])
         true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
@@ -170,21 +164,20 @@ class Measurement:
                 for each in zip(conditions, speeds.tolist(), shares, strict=True)
             ]
             columns |= crossing_columns(crossings)
-        traced = zip(trials, conditions, crossings or stops, strict=True) if record else ()
+        traced = zip(trials, conditions, crossings or stops, strict=True) if self.trace_rate else ()
         traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
+
+    def _stop(self, conditions: Conditions, speed: float, turn_rate: float) -> Stop | TurningStop:
+        if turn_rate or speed < 0:
+            return self.simulator.turning_stop(conditions, speed, turn_rate)
+        return self.simulator.stop(conditions, speed, record=self.trace_rate is not None)
 
     def _slow_stop(self) -> float:
         """Return the seconds of the slowest stop among the fastest few of the first trials, or at least 1."""
         starts = sorted(self.starts(range(min(self.n, 200))), key=lambda start: -math.hypot(*start[1:]))
-        with self.simulator as simulator:
-            stops = [
-                simulator.turning_stop(drawn, speed, turn)
-                if turn or speed < 0
-                else simulator.stop(drawn, speed)
-                for drawn, speed, turn in starts[:8]
-            ]
-        return max(1.0, *(stop.time for stop in stops))
+        with self.simulator:
+            return max(1.0, *(self._stop(*start).time for start in starts[:8]))
 
     def _evidence(self, count: int) -> Columns:
         """Return the real stops behind a calibrated world, as columns, since those survive a copy."""

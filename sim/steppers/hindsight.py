@@ -86,9 +86,8 @@ class Hindsight:
         for number, axle in enumerate(run.body.axles):
             miss = rates.tyres[number] - last.tyres[number] - jerks.tyres[number] * seconds
             gap += axle.spin_mass / run.mass * abs(miss)
-        return gap + run.body.height / 2 * abs(
-            rates.pitch_rate - last.pitch_rate - jerks.pitch_rate * seconds
-        )
+        pitching = rates.pitch_rate - last.pitch_rate - jerks.pitch_rate * seconds
+        return gap + run.body.height / 2 * abs(pitching)
 
     def damping_error(self, end: State, seconds: float) -> float:
         """Return the m/s by which a stride is off, because its wheels were damped at the wrong speeds."""
@@ -97,11 +96,8 @@ class Hindsight:
             return error
         apart, start = (self._lasted + seconds) / 2, run.state.speeds.tyres
         for number, grip in enumerate(gripping(run, end.speeds, end.pitch)):
-            axle, tyre, settling = (
-                run.body.axles[number],
-                end.speeds.tyres[number],
-                self._settling.get(number),
-            )
+            axle, tyre = run.body.axles[number], end.speeds.tyres[number]
+            settling = self._settling.get(number)
             rate = self.rates.tyres[number] + self._trend.tyres[number] * apart
             foreseen = settling.speed_at(seconds) if settling else start[number] + rate * seconds
             decays = axle.braked * law.damping(abs(tyre) / axle.radius) / axle.inertia * seconds / 2
