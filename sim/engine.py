@@ -79,7 +79,6 @@ class Engine(Solver):
         self._left_wheels = [wheels[0] for wheels in axles]
         self._joints = self._motor_joints + pivots
         self._zeros = [[0.0]] * len(self._joints)
-        self._still_pivots = [[0.0]] * len(pivots)
         self._slope = math.nan
         self._moved = True
         self._placed: Any = None  # the pose, until a step moves it
@@ -111,8 +110,9 @@ class Engine(Solver):
 
     def set_speeds(self, speeds: Speeds) -> None:
         """Set the robot moving straight ahead."""
-        tyres, radii = speeds.tyres, self._radii
-        spins = [[tyres[axle] / radii[axle]] for axle in self._group_of] + self._still_pivots
+        spins = self._zeros.copy()
+        for wheel, axle in enumerate(self._group_of):
+            spins[wheel] = [speeds.tyres[axle] / self._radii[axle]]
         linear, angular = (speeds.forward, 0, speeds.rise), (0, speeds.pitch_rate, 0)
         pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
         pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)

@@ -108,7 +108,11 @@ class Forecast:
     def speeds_at(self, time: float) -> Speeds:
         """Return the speeds along the floor after `time` seconds."""
         chassis, forward = self.chassis, self.chassis.speed_at(time)
-        return Speeds(forward, [forward if tyre is chassis else tyre.speed_at(time) for tyre in self.tyres])
+        tyres = [forward] * len(self.tyres)
+        for axle, tyre in enumerate(self.tyres):
+            if tyre is not chassis:
+                tyres[axle] = tyre.speed_at(time)
+        return Speeds(forward, tyres)
 
 
 def _crossing(value_and_slope: Callable[[float], tuple[float, float]], late: float) -> float:

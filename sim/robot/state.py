@@ -19,9 +19,12 @@ class Speeds:
 
     def rates_since(self, before: "Speeds", seconds: float) -> "Speeds":
         """Return the mean rates of change that led here."""
+        tyres = self.tyres.copy()  # a loop beats a comprehension in Python 3.11, and every step comes here
+        for axle, tyre in enumerate(before.tyres):
+            tyres[axle] = (tyres[axle] - tyre) / seconds
         return Speeds(
             (self.forward - before.forward) / seconds,
-            [(tyre - before.tyres[axle]) / seconds for axle, tyre in enumerate(self.tyres)],
+            tyres,
             (self.rise - before.rise) / seconds,
             (self.pitch_rate - before.pitch_rate) / seconds,
         )
