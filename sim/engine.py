@@ -25,7 +25,7 @@ class Foot(NamedTuple):
 
     def arm(self, pitch: float) -> complex:
         """Return the way from the chassis's centre to the hub at this pitch."""
-        return self.hub * cmath.rect(1, -pitch)
+        return self.hub * cmath.rect(1.0, -pitch)
 
     def clearance(self, height: float, pitch: float) -> float:
         """Return the gap to the floor, with the chassis's centre at this height."""
@@ -224,7 +224,7 @@ class Engine(Solver):
     def corner(self, pitch: float) -> complex:
         """Return the way from the chassis's centre to the hull's foremost corner, as ahead + up·j metres."""
         above = (self.body.height if pitch > 0 else 0.0) - self._centre_z
-        return complex(self.bumper, above) * cmath.rect(1, -pitch)
+        return complex(self.bumper, above) * cmath.rect(1.0, -pitch)
 
     def touches_wall(self, gap: float) -> bool:
         """Ask PyBullet whether the hull meets a wall `gap` metres beyond where the level bumper would be.

@@ -31,9 +31,12 @@ class Speeds:
 
     def after(self, rates: "Speeds", seconds: float) -> "Speeds":
         """Return the speeds that these rates lead to."""
+        tyres = self.tyres.copy()
+        for axle, rate in enumerate(rates.tyres):
+            tyres[axle] += rate * seconds
         return Speeds(
             self.forward + rates.forward * seconds,
-            [tyre + rates.tyres[axle] * seconds for axle, tyre in enumerate(self.tyres)],
+            tyres,
             self.rise + rates.rise * seconds,
             self.pitch_rate + rates.pitch_rate * seconds,
         )

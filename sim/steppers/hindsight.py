@@ -61,8 +61,10 @@ class Hindsight:
         return self._extra(self._trend.pitch_rate, rate - self.rates.pitch_rate, seconds)
 
     def _extra(self, trend: float, change: float, seconds: float) -> float:
-        _, borne_out, _ = sorted((0.0, trend, 2 * change / (self._lasted + seconds)))
-        return -borne_out * seconds**3 / 12
+        if trend * change <= 0:
+            return 0.0
+        borne_out = min(abs(trend), 2 * abs(change) / (self._lasted + seconds))
+        return -math.copysign(borne_out, trend) * seconds**3 / 12
 
     def mean_speeds(self, seconds: float) -> Speeds:
         """Return the mean speeds to expect in a stride of this length, as far as they set its torques."""
