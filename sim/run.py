@@ -48,6 +48,11 @@ class Run:
         )
         return peaked and not self.tilt.may_rebound()
 
+    @property
+    def grip_may_change(self) -> bool:
+        """Whether a tyre's friction can change on the way: on a patch, or as it breaks away."""
+        return self.floor.patched or self.conditions.sliding_share < 1
+
     def place(self, arm: complex) -> float:
         """Return the position of a point that lies `arm` from the chassis's centre."""
         return self.state.position + arm.real - self.engine.bumper

@@ -143,7 +143,8 @@ class Simulator:
                 conditions, speed * (1 + conditions.speed_error), wall, record=record, care=care
             )
             outcome = _brake_to_rest(drive, friction)
-            if self.timestep or not drive.run.tilt.hung:
+            # Plain steps, and strides where the grip may change, would only do the same again.
+            if not drive.run.tilt.hung or self.timestep or drive.run.grip_may_change:
                 break
         return Stop.of(drive.run, outcome)
 

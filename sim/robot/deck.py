@@ -43,7 +43,8 @@ class Deck:
             self.mounts = (self._usual_height,)
         height = self._usual_height if robot.payload_height is None else quantile(robot.payload_height, 0.999)
         tallest = Load.on(body, quantile(robot.payload, 0.999), height)
-        self._latest, self.heaviest = tallest, tallest.payload  # kg
+        self.heaviest = tallest.payload  # kg
+        self._latest = tallest  # most worlds have one load for every stop
         self.highest_centre = max(tallest.com_height, body.com_height)  # m
         if self.highest_centre > TALLEST * body.wheelbase:
             raise WorldError(

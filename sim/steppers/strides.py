@@ -50,8 +50,7 @@ class Strider:
     def stride(self, until: float) -> None:
         """Take the longest stride that keeps the tolerances."""
         run, past = self._run, self._past
-        fine = run.floor.patched or run.conditions.sliding_share < 1 or self._effort.growth_left(run.time)
-        care = FINE if fine else self._care
+        care = FINE if run.grip_may_change or self._effort.growth_left(run.time) else self._care
         limit, stands = self._limit(until), False
         while not stands:
             seconds = min(self._seconds, limit)
