@@ -7,11 +7,11 @@ from functools import lru_cache
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 
 from brakelab.agent.audit.band_commands import Motion
 from brakelab.agent.audit.shared_runs import Cruise
 from brakelab.agent.nav2_nodes.monitor_zones import Points, Zone
+from brakelab.learning.arrays import Mask
 from brakelab.worlds.distributions import Floats
 
 PIECE_RADIUS = 0.035  # m
@@ -19,10 +19,12 @@ OVERLAP = 0.01  # m by which a piece at the edge reaches into the path
 SPACING = 0.005  # m between the places of a lane, near the robot
 ACROSS = 0.04  # m at most between the lanes that fill a path
 RUN_UP = 0.3  # m before a piece that no zone holds
-Mask = NDArray[np.bool_]
-Seed = tuple[
-    str, complex
-]  # the name of a line or circle on which a piece comes, and a point of it by the body
+Seed = tuple[str, complex]  # the name of a line or circle on which a piece comes, and its point by the body
+
+
+def corners_of(outline: shapely.Geometry) -> Points:
+    """Return the corners of an outline as points."""
+    return np.asarray(shapely.get_coordinates(outline) @ np.array([1, 1j]))
 
 
 @lru_cache(maxsize=1024)
@@ -96,7 +98,7 @@ def lanes(
     They lead back `farthest` metres, or until the piece would have stood in the body. Other `seeds` give
     other lanes.
     """
-    corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
+    corners = corners_of(body)
     length, found = 2 * (np.abs(corners).max() + PIECE_RADIUS) * math.pi, []
     for name, seed in _edges(body, corners, cruise) if seeds is None else seeds:
         pace = abs(cruise.velocity + 1j * cruise.turn_rate * seed)
@@ -141,7 +143,7 @@ def _edges(body: shapely.Polygon, corners: Points, cruise: Cruise) -> Iterator[S
 
 def between(body: shapely.Polygon, cruise: Cruise, spots: Points | None) -> Iterator[Seed]:
     """Yield the lines or circles that fill a path: all of them, or those on which a piece meets some spot."""
-    corners = np.asarray(body.exterior.coords) @ np.array([1, 1j])
+    corners = corners_of(body)
     if cruise.turn_rate:
         centre = cruise.centre
         low, high = (

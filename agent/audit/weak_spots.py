@@ -3,7 +3,7 @@
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.lanes import ACROSS, grown, within
+from brakelab.agent.audit.lanes import ACROSS, corners_of, grown, within
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.monitor_zones import Points
@@ -17,7 +17,7 @@ def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: fl
     drive, setup = trial.drive, worst.setup
     cruise = drive.present_cruise()
     x, y, heading = drive.halt().T[:, :, None]
-    outline = shapely.get_coordinates(grown(body).simplify(0.002).segmentize(ACROSS / 2)) @ np.array([1, 1j])
+    outline = corners_of(grown(body).simplify(0.002).segmentize(ACROSS / 2))
     swept = cruise.earlier((x + 1j * y + outline * np.exp(1j * heading)).ravel(), period)
     swept = np.concatenate([outline, swept])
     weak = swept[~within(body, swept)]

@@ -13,11 +13,12 @@ from statistics import NormalDist
 
 import numpy as np
 
-from brakelab.agent.audit.lanes import PIECE_RADIUS, Mask
+from brakelab.agent.audit.lanes import PIECE_RADIUS
 from brakelab.agent.audit.shared_runs import Command, Track, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
 from brakelab.agent.nav2_nodes.monitor_zones import Points
+from brakelab.learning.arrays import Mask
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.sensor import spread
 from brakelab.sim.scene.beams import Fan

@@ -12,11 +12,10 @@ from brakelab.agent.routes.messages import Command, Outline, RouteObservation, s
 from brakelab.agent.routes.scan_views import Optics
 from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.agent.routes.stop_zones import StopZone, StopZones
-from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan
+from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan, polygon
 from brakelab.learning import SweptAreas
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
-from brakelab.worlds.occupancy import Places
 
 SENSOR_SHARE = 0.1  # of the risk
 CREEP = 0.2  # of the top speed, at which it leaves a doubtful start
@@ -86,7 +85,7 @@ class SafeRoute:
             return not (
                 shapely.contains_xy(zone.shape, returns.real, returns.imag).any()
                 or (crowd and shapely.dwithin(zone.shape, crowd, WALKING_SPEED * seconds))
-                or (unseen and shapely.dwithin(unseen, _polygon(place + facing * zone.sweep), 0).any())
+                or (unseen and shapely.dwithin(unseen, polygon(place + facing * zone.sweep), 0).any())
             ) and floor.is_free(place + facing * zone.probes)
 
         chosen, shown, refused = (0.0, 0.0), [], None
@@ -121,7 +120,3 @@ class SafeRoute:
         if hemmed_in and turn_rate:
             steps = self._zones.speeds
             yield from ((step, 0.0) for step in reversed(steps) if 0 < step <= CREEP * steps[-1])
-
-
-def _polygon(corners: Places) -> shapely.Polygon:
-    return shapely.Polygon(corners.view(float).reshape(-1, 2))

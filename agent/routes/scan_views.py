@@ -6,10 +6,10 @@ from statistics import NormalDist
 
 import numpy as np
 import shapely
-from numpy.typing import NDArray
 from shapely.geometry.base import BaseGeometry
 
-from brakelab.agent.routes.unseen_things import thinnest
+from brakelab.agent.routes.unseen_things import polygon, thinnest
+from brakelab.learning.arrays import Mask
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
@@ -18,7 +18,6 @@ from brakelab.worlds.distributions import Floats, quantile
 from brakelab.worlds.occupancy import Places
 from brakelab.worlds.scene_keys import Lidar
 
-Mask = NDArray[np.bool_]
 AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
 PERSON = 0.5  # m across
 ROUNDING = 1e-6  # of the angle between two beams
@@ -96,7 +95,7 @@ class View:
         sides = self._facing * np.column_stack([self._fan.directions, np.roll(self._fan.directions, -1)])
         edge = (sides * self._between.clip(0, depth)[:, None])[:-1].ravel()
         ring = self.origin + np.concatenate([[0, 0], edge, [0, 0]])
-        return shapely.make_valid(shapely.Polygon(ring.view(float).reshape(-1, 2)), method="structure")
+        return shapely.make_valid(polygon(ring), method="structure")
 
     def openness(self, depth: float) -> float:
         """Return the share of its beams' first `depth` metres that is free."""

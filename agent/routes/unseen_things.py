@@ -12,10 +12,16 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.sim.scene.walls import NO_WALLS, Walls, walls_of
 from brakelab.worlds.distributions import quantile
+from brakelab.worlds.occupancy import Places
 from brakelab.worlds.scene_keys import Person, Post, Scene
 
 START_ROOM = 2.0  # radii of its turning circle around the start, which a robot with a blind side is told of
 COLLAR = 0.001  # m around the body, so that a flank may slide along the doubtful floor beside it
+
+
+def polygon(corners: Places) -> shapely.Polygon:
+    """Return the polygon with these corners."""
+    return shapely.Polygon(corners.view(float).reshape(-1, 2))
 
 
 class SitePlan(NamedTuple):
@@ -35,7 +41,7 @@ class SitePlan(NamedTuple):
         ends, discs = walls_of(scene).near(place, room), _discs(scene)
         walls = shapely.MultiLineString(ends.view(float).reshape(-1, 2, 2).tolist())
         things = [_whereabouts(disc, risk / 5 / len(discs)) for disc in discs]
-        body = shapely.Polygon((place + cmath.exp(1j * start[2]) * corners).view(float).reshape(-1, 2))
+        body = polygon(place + cmath.exp(1j * start[2]) * corners)
         around = shapely.Point(start[:2]).buffer(1.01 * room) - body.buffer(COLLAR, join_style="mitre")
         return cls(Walls(scene.line_ends()), walls, shapely.union_all(shapely.intersection(things, around)))
 
