@@ -3,6 +3,8 @@
 import gymnasium
 import lazy_loader
 
+from brakelab.common.errors import PolicyError as PolicyError
+
 # The names in `__init__.pyi` load when first used, so `measure` does not wait for routes or calibration.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 

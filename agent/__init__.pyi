@@ -1,3 +1,5 @@
+import brakelab.common.errors
+
 from .calibration.calibrated_world import Calibration as Calibration
 from .calibration.calibrated_world import calibrate as calibrate
 from .dataset import write_dataset as write_dataset
@@ -7,7 +9,6 @@ from .pipeline import run as run
 from .playback import Replay as Replay
 from .playback import replay as replay
 from .playback import side_by_side as side_by_side
-from .policies.errors import PolicyError as PolicyError
 from .rare_events.rare_crashes import StressReport as StressReport
 from .rare_events.rare_crashes import stress as stress
 from .routes.messages import RouteObservation as RouteObservation
@@ -17,3 +18,5 @@ from .tasks.episodes import Result as Result
 from .tasks.wall_episodes import Observation as Observation
 from .turning_playback import TurningReplay as TurningReplay
 from .turning_playback import turning_replays as turning_replays
+
+PolicyError = brakelab.common.errors.PolicyError

@@ -8,13 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from brakelab.learning.defaults import TRACE_RATE
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.locks import work_folder
-from brakelab.learning.saving.whole_files import PathLike, claimed
+from brakelab.common.defaults import TRACE_RATE
+from brakelab.common.errors import InputError
+from brakelab.common.jobs.runner import Progress, Runner
+from brakelab.common.saving.locks import work_folder
+from brakelab.common.saving.whole_files import PathLike, claimed
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import check_table_output, write_table
-from brakelab.sim.jobs.runner import Progress, Runner
 from brakelab.sim.measurement import Measurement
 from brakelab.sim.result_columns import Columns, to_table
 from brakelab.worlds import WorldLike

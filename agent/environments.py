@@ -13,13 +13,12 @@ from brakelab.agent.routes.route_record import RouteRecord
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.episodes import AnyEpisode
 from brakelab.agent.tasks.scenarios import known_quantities
-from brakelab.learning import InputError
+from brakelab.common.errors import InputError, suggest
 from brakelab.sim import Simulator
 from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.postures import Pose
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.distributions import quantile
-from brakelab.worlds.errors import suggest
 from brakelab.worlds.schema import MAX_SPEED
 
 Vector = NDArray[np.float32]

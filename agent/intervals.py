@@ -2,7 +2,7 @@
 
 import math
 
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 
 Interval = tuple[float, float]
 

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.learning import InputError, Limits, Stops, fit
-from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.errors import InputError
+from brakelab.learning import Limits, Stops, fit
 from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
 from brakelab.sim.floor import worst_floors

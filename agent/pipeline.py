@@ -9,16 +9,16 @@ from typing import Any
 from brakelab.agent.policies.built_in import BUILT_IN
 from brakelab.agent.scoring.evaluation import MAX_EPISODES, Evaluation, evaluate
 from brakelab.agent.tasks import EPISODES, check_task
+from brakelab.common.defaults import DEFAULT_RISK, RUN_STOPS
+from brakelab.common.errors import check_range
+from brakelab.common.jobs.runner import Progress
 from brakelab.learning import Model, Stops, fit
-from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY
 from brakelab.sim import Simulator, measure
-from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.measurement import MAX_STOPS
 from brakelab.sim.rows.coverage import default_count
 from brakelab.worlds import World, WorldLike, load_world
-from brakelab.worlds.errors import check_range
 
 
 @dataclass(frozen=True)

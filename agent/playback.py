@@ -16,12 +16,12 @@ from brakelab.agent.scoring.evaluation import evaluate
 from brakelab.agent.tasks import EPISODES, Task, check_task
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Scenario
-from brakelab.learning import InputError, Stops, fit
-from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.common.errors import InputError, check_range
+from brakelab.common.saving.whole_files import PathLike
+from brakelab.learning import Stops, fit
 from brakelab.sim import Samples, Simulator, measure
 from brakelab.worlds import World, WorldLike, draws, load_world
-from brakelab.worlds.errors import check_range
 from brakelab.worlds.stage import Stage
 
 MOST_PANELS = 4

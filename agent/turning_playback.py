@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 
 from brakelab.agent.playback import MOST_PANELS
-from brakelab.learning import InputError
+from brakelab.common.errors import InputError, check_range
 from brakelab.sim import Simulator
 from brakelab.sim.turning.turning_stop import TurningStop
 from brakelab.worlds import Conditions, World, WorldLike, draws, typical
-from brakelab.worlds.errors import check_range
 
 
 @dataclass(frozen=True)

@@ -68,10 +68,9 @@ def main() -> None:
             build()(prog_name="brakelab")
     except Exception as error:
         from brakelab.agent import PolicyError
-        from brakelab.learning import InputError
+        from brakelab.common.errors import InputError, WorldError
+        from brakelab.common.jobs.watchdog import CallError
         from brakelab.sim import JobError
-        from brakelab.sim.jobs.watchdog import CallError
-        from brakelab.worlds import WorldError
 
         if not isinstance(error, InputError | WorldError | JobError | OSError):
             traceback.print_exc()

@@ -6,8 +6,8 @@ from typing import Annotated, Any, TypedDict, get_args
 
 from typer import Argument, Option
 
-from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.common.errors import InputError
 
 TABLE = "Reading the table"
 

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
-from brakelab.learning.saving.whole_files import claimed, side_file
+from brakelab.common.saving.whole_files import claimed, side_file
 
 claims = ExitStack()  # `cli.main` closes it
 

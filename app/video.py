@@ -14,10 +14,10 @@ from brakelab.agent import Replay, TurningReplay
 from brakelab.agent.routes.overhead import Overhead
 from brakelab.agent.routes.route_record import RouteRecord
 from brakelab.app.figures.style import GREEN, GREY, RED
-from brakelab.learning import InputError
-from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file
+from brakelab.common.errors import InputError
+from brakelab.common.jobs.runner import Progress
+from brakelab.common.saving.whole_files import PathLike, check_writable, new_file
 from brakelab.sim import Simulator
-from brakelab.sim.jobs.runner import Progress
 from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor

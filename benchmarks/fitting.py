@@ -13,8 +13,8 @@ import pandas as pd
 import pyarrow as pa
 from sklearn.linear_model import SGDRegressor
 
+from brakelab.common.arrays import Floats
 from brakelab.learning import fit
-from brakelab.learning.arrays import Floats
 from brakelab.sim import measure
 
 SIZES = {3_000: 15, 100_000: 15, 1_000_000: 3}  # rows, and repeats

@@ -2,5 +2,7 @@
 
 import lazy_loader
 
-# The names in `__init__.pyi` load when first used, so the command line reads `defaults` without NumPy.
+from brakelab.common.errors import InputError as InputError
+
+# The names in `__init__.pyi` load when first used, so that the command line starts without NumPy.
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,7 +1,8 @@
+import brakelab.common.errors
+
 from .advice import Advice as Advice
 from .advice import safe_speeds as safe_speeds
 from .bound.limits import Limits as Limits
-from .errors import InputError as InputError
 from .export.clearance import Clearance as Clearance
 from .export.footprint import Footprint as Footprint
 from .export.limit_files import export_nav2 as export_nav2
@@ -30,3 +31,5 @@ from .stops.turning_columns import TurningStops as TurningStops
 from .sweeps.swept_areas import SweptAreas as SweptAreas
 from .tables.named_columns import Table as Table
 from .tables.reader import read_table as read_table
+
+InputError = brakelab.common.errors.InputError

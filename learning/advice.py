@@ -4,8 +4,8 @@ import math
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from brakelab.learning.defaults import DEFAULT_RISK
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.errors import InputError
 from brakelab.learning.given.condition import Values
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model

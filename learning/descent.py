@@ -9,8 +9,8 @@ from typing import TypeVar
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.learning.lesson import MAX_STEPS, divergence_message
 from brakelab.learning.polynomials import Terms, mean_products
 

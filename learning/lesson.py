@@ -8,7 +8,7 @@ import warnings
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 Pairs = Collection[Sequence[float]] | Collection[Any]  # the second admits the rows of an array
 

@@ -13,19 +13,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from brakelab.learning.arrays import Floats, ascending, finished
+from brakelab.common.arrays import Floats, ascending, finished
+from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.errors import InputError, check_version
+from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof_or_estimate import limits_at
 from brakelab.learning.bound.tail_summary import TailSummary, top_tilt
-from brakelab.learning.defaults import DEFAULT_RISK
 from brakelab.learning.descent import Curve, Line, descend, descend_plainly
-from brakelab.learning.errors import InputError, check_version
 from brakelab.learning.given.condition import Given, Values
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
-from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.stops.evidence import Evidence, Origin
 from brakelab.learning.stops.in_memory import stops_in
 from brakelab.learning.stops.measured import MIN_SPEED, Stops, count_of

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 
 FAINT = 1e-12  # of its mean square: a bend with no more than this of its own is left out
 

@@ -1,6 +1,6 @@
 """Stops in PyBullet, which nothing else touches. `agent`, `app` and users call it. Start at `simulator`."""
 
-from brakelab.sim.jobs.packing import JobError
+from brakelab.common.errors import JobError
 from brakelab.sim.measurement import measure
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.sim.trace import Samples, Trace

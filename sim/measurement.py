@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from brakelab.sim.jobs.packing import versions
-from brakelab.sim.jobs.runner import Progress, Runner, pieces
+from brakelab.common.errors import WorldError, check_range
+from brakelab.common.jobs.packing import versions
+from brakelab.common.jobs.runner import Progress, Runner, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.sim.robot import sensor
 from brakelab.sim.rows.command_plan import CommandPlan
@@ -22,8 +23,7 @@ from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turnin
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.sim.trace import sample_times
 from brakelab.sim.turning.turning_stop import TurningStop
-from brakelab.worlds import Conditions, WorldError, WorldLike, draws
-from brakelab.worlds.errors import check_range
+from brakelab.worlds import Conditions, WorldLike, draws
 from brakelab.worlds.schema import UNITS
 
 if TYPE_CHECKING:

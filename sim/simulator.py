@@ -3,6 +3,8 @@
 import math
 from typing import Literal, NamedTuple, Self
 
+from brakelab.common.errors import WorldError, check_range
+from brakelab.common.geometry import Pose
 from brakelab.sim.engine import Engine
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.body import Body, built_in_body
@@ -16,13 +18,11 @@ from brakelab.sim.steppers.plain_steps import PlainSteps
 from brakelab.sim.steppers.strides import CAREFUL, QUICK, Care
 from brakelab.sim.trace import Trace
 from brakelab.sim.turning.journey import Stance
-from brakelab.sim.turning.pose import Pose
 from brakelab.sim.turning.rig import Rig
 from brakelab.sim.turning.steering import Steering
 from brakelab.sim.turning.turning_stop import TurningStop, brake_in_turn
 from brakelab.sim.urdf.urdf_robot import read_urdf
-from brakelab.worlds import Conditions, World, WorldError, WorldLike, load_world
-from brakelab.worlds.errors import check_range
+from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
 Outcome = Literal["safe", "crash", "tipped", "timeout"]

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import WorldError
 from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.state import INSTANT, State
-from brakelab.worlds.distributions import Floats
-from brakelab.worlds.errors import WorldError
 
 MAX_SAMPLES = 500_000  # of one stop, which is sampled whole
 

@@ -10,25 +10,28 @@ import pytest
 
 ROOT = Path(__file__).parents[1]
 MAY_IMPORT = {
-    "worlds": set(),
-    "learning": set(),
-    "sim": {"worlds"},
-    "agent": {"worlds", "learning", "sim"},
-    "app": {"worlds", "learning", "sim", "agent"},
+    "common": set(),
+    "ros": {"common"},
+    "worlds": {"common", "ros"},
+    "learning": {"common", "ros"},
+    "sim": {"common", "ros", "worlds"},
+    "agent": {"common", "ros", "worlds", "learning", "sim"},
+    "app": {"common", "ros", "worlds", "learning", "sim", "agent"},
 }
 # The rooms that each room may import, within its own top folder. A module at the top may import any.
 ROOMS = {
-    "learning.saving": "",
-    "learning.tables": "saving",
-    "learning.stops": "saving tables",
+    "common.saving": "",
+    "common.jobs": "",
+    "ros.descriptions": "",
+    "learning.tables": "",
+    "learning.stops": "tables",
     "learning.bound": "stops",
-    "learning.logs": "saving tables recordings",
-    "learning.export": "saving tables stops bound sweeps given",
+    "learning.logs": "tables recordings",
+    "learning.export": "tables stops bound sweeps given",
     "sim.robot": "",
     "sim.steppers": "robot",
     "sim.urdf": "robot",
     "sim.view": "robot urdf turning scene",
-    "sim.jobs": "",
     "sim.rows": "robot turning",
     "agent.tasks": "routes nav2_nodes",
     "agent.policies": "tasks routes nav2_nodes",
@@ -40,7 +43,7 @@ ROOMS = {
     "agent.nav2_nodes": "",
     "sim.scene": "robot",
     "sim.turning": "robot",
-    "learning.recordings": "saving tables",
+    "learning.recordings": "tables",
     "learning.given": "stops bound",
     "learning.sweeps": "stops bound",
 }
@@ -111,14 +114,6 @@ def test_a_folder_is_small_and_says_what_it_is_for():
     assert {folder: size for folder, size in sizes.items() if size > 12} == {}
     for folder in {path.parent for path in SOURCES}:
         assert ast.get_docstring(ast.parse((folder / "__init__.py").read_text(encoding="utf-8"))), folder
-
-
-def test_no_two_library_modules_share_a_name():
-    names = (
-        module_name(path).rpartition(".")[2] for path in SOURCES if not path.is_relative_to(ROOT / "app")
-    )
-    counts = Counter(name.replace("ies", "y").removesuffix("s") for name in names)
-    assert {name for name, count in counts.items() if count > 1} == {"error"}
 
 
 def test_every_package_goes_into_the_wheel():

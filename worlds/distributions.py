@@ -6,11 +6,10 @@ from statistics import NormalDist
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from brakelab.worlds.errors import suggest
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import suggest
 
-Floats = NDArray[np.float64]
 FORMS = {
     "uniform": "[low, high]",
     "normal": "[mean, sd]",

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, Literal, Self, cast
 
 import numpy as np
 
-from brakelab.worlds.distributions import Distribution, Floats, quantile
+from brakelab.common.arrays import Floats
+from brakelab.worlds.distributions import Distribution, quantile
 from brakelab.worlds.scene_keys import Person, Post
 from brakelab.worlds.schema import KEYS, Patch, World, may_be_drawn
 from brakelab.worlds.sections import leaves

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 from brakelab.worlds.occupancy import MAX_CELLS, SHRINK, Cells, check_size, pack
 
 MAX_YAML_BYTES = 100_000

@@ -12,8 +12,8 @@ from pydantic import (
 )
 from pydantic.fields import FieldInfo
 
+from brakelab.common.errors import suggest
 from brakelab.worlds.distributions import Distribution, quantile
-from brakelab.worlds.errors import suggest
 from brakelab.worlds.scene_keys import Lidar, Scene
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn, leaves
 

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
-from brakelab.worlds.errors import WorldError, suggest
+from brakelab.common.errors import WorldError, suggest
 from brakelab.worlds.schema import KEYS, UNITS, WORLD_FORMAT, World
 
 WorldLike = World | str | os.PathLike[str]

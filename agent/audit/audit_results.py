@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from brakelab.agent.audit.workability import Workability
 from brakelab.agent.nav2_nodes.node_settings import Omission
-from brakelab.sim.turning.pose import Pose
+from brakelab.common.geometry import Pose
 
 Outline = list[tuple[float, float]]
 

@@ -11,7 +11,7 @@ from brakelab.agent.nav2_nodes.chain import NO_SMOOTHER, Nav2Setup
 from brakelab.agent.nav2_nodes.monitor_zones import Shape
 from brakelab.agent.nav2_nodes.node_settings import BandSettings, Omission
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.worlds.schema import Robot
 
 NUDGE = 1e-3  # m/s or rad/s past the edge of a band

@@ -16,14 +16,13 @@ from brakelab.agent.audit.workability import Workability
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.nav2_nodes.collision_monitor import HUMBLE
 from brakelab.agent.nav2_nodes.node_settings import Omission
-from brakelab.learning.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
+from brakelab.common.errors import InputError, check_range
+from brakelab.common.jobs.runner import Progress
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.sim import Simulator
-from brakelab.sim.jobs.runner import Progress
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
-from brakelab.worlds.errors import check_range
 
 # The work, for each minute of the time limit, that ends the draws, and the tests of a file that has failed.
 # Being counts, they give every machine the same verdicts. They take about 25 s and 20 s.

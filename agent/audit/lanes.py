@@ -11,8 +11,7 @@ import shapely
 from brakelab.agent.audit.band_commands import Motion
 from brakelab.agent.audit.shared_runs import Cruise
 from brakelab.agent.nav2_nodes.monitor_zones import Points, Zone
-from brakelab.learning.arrays import Mask
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats, Mask
 
 PIECE_RADIUS = 0.035  # m
 OVERLAP = 0.01  # m by which a piece at the edge reaches into the path

@@ -16,11 +16,11 @@ from brakelab.agent.audit.trials import Sense, Trial
 from brakelab.agent.audit.weak_spots import weak_spots
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
+from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.scene.scanner import Scan, Scanner
 from brakelab.sim.scene.surroundings import Disc, Surroundings
-from brakelab.sim.turning.pose import Pose
 from brakelab.worlds import Conditions, draws
 
 STEPS = (0.02, 0.05)  # s: the shortest and the longest step of a trial

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.nav2_nodes.monitor_zones import Points
+from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
 from brakelab.sim.simulator import START, UnheldTurnError
-from brakelab.sim.turning.pose import Pose
 from brakelab.sim.turning.steering import Steering
 from brakelab.worlds import Conditions
-from brakelab.worlds.distributions import Floats
 
 Command = tuple[float, float]  # m/s and rad/s
 HALT: Command = (0.0, 0.0)

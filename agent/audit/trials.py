@@ -14,10 +14,10 @@ from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
 from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, relative, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.scene.scanner import Scan
 from brakelab.sim.simulator import START
-from brakelab.sim.turning.pose import Pose
-from brakelab.worlds.distributions import Floats
 
 LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m
 LONGEST_STOP = 90.0  # s

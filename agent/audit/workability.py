@@ -11,7 +11,8 @@ from brakelab.agent.audit.band_commands import Envelope, Motion
 from brakelab.agent.audit.proving_ground import ProvingGround
 from brakelab.agent.audit.shared_runs import SharedRun
 from brakelab.agent.audit.trials import Trial
-from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, fit, nav2_zones
+from brakelab.common.errors import InputError
+from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, fit, nav2_zones
 from brakelab.sim import measure
 from brakelab.sim.scene.contact import Contact
 from brakelab.sim.scene.surroundings import Disc, Surroundings

@@ -18,14 +18,14 @@ from brakelab.agent.audit.shared_runs import Command, Track, seen_from
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
 from brakelab.agent.nav2_nodes.monitor_zones import Points
-from brakelab.learning.arrays import Mask
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.geometry import Pose
 from brakelab.sim.floor import worst_floors
 from brakelab.sim.robot.sensor import spread
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
-from brakelab.sim.turning.pose import Pose
 from brakelab.worlds import Conditions, World, draws
-from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.distributions import quantile
 from brakelab.worlds.scene_keys import Lidar
 
 RAYS = 4  # cast for each beam, so that no luck in where the beams fall can count

@@ -7,11 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.calibration.value_search import AMPLE_GRIP, EXACT, doubt, search, with_values, worthwhile
-from brakelab.learning import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.sim import Simulator
 from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import typical
-from brakelab.worlds.distributions import Floats
 
 GRID = 12  # speeds simulated for each guess; a spline joins them
 KEYS = (

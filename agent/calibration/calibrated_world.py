@@ -13,13 +13,15 @@ from brakelab.agent.calibration.scatter import add_scatter
 from brakelab.agent.calibration.turn_check import TurningMisses, turning_limits
 from brakelab.agent.calibration.turn_fit import TURN_RAMP
 from brakelab.agent.calibration.value_search import LIMITS
-from brakelab.learning import InputError, Stops, read_stops
-from brakelab.learning.saving.whole_files import PathLike, write_text
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike, write_text
+from brakelab.learning import Stops, read_stops
 from brakelab.learning.stops.turning_columns import TurningStops, is_straight
 from brakelab.learning.sweeps.rounding import round_up
 from brakelab.sim import Simulator
 from brakelab.worlds import World, WorldLike, draws, load_world, to_toml
-from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED
 
 FEWEST_STOPS = 5

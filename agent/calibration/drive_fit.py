@@ -10,10 +10,10 @@ from brakelab.agent.calibration.drive_kind import CLEARLY, choose_drive, least_t
 from brakelab.agent.calibration.scatter import Scatter, turning_scatter
 from brakelab.agent.calibration.turn_fit import TURN_RAMP, Turns, finish, fit_turns
 from brakelab.agent.calibration.value_search import EXACT
+from brakelab.common.arrays import Floats
 from brakelab.learning import Stops
 from brakelab.learning.stops.turning_columns import TurningStops
 from brakelab.sim import Simulator
-from brakelab.worlds.distributions import Floats
 
 SIMILAR = 1.5  # times the squared misses of the best brake on straight stops
 SAME_LENGTH = 0.01  # m

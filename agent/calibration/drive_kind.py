@@ -8,11 +8,11 @@ import numpy as np
 from brakelab.agent.calibration.brake_fit import BrakeFit
 from brakelab.agent.calibration.turn_fit import FEW, Turns
 from brakelab.agent.calibration.value_search import EXACT, with_values
+from brakelab.common.arrays import Floats
 from brakelab.learning import Stops
 from brakelab.sim import Simulator
 from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import Conditions, load_world, typical
-from brakelab.worlds.distributions import Floats
 
 SURE = 3.0  # standard errors
 SLIGHT = 0.05  # of a friction brake's growth with load

@@ -9,10 +9,11 @@ from brakelab.agent.calibration.brake_fit import BrakeFit
 from brakelab.agent.calibration.turn_fit import TURN_RAMP, TurnSlopes
 from brakelab.agent.calibration.value_search import EXACT
 from brakelab.agent.intervals import upper_bound
-from brakelab.learning import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.sim import measure
 from brakelab.worlds import World, load_world
-from brakelab.worlds.distributions import Floats, normal_quantile
+from brakelab.worlds.distributions import normal_quantile
 
 STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", "floor.friction")
 TAIL = 0.05

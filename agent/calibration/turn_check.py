@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from brakelab.agent.calibration.turn_fit import Turns
+from brakelab.common.arrays import Floats
 from brakelab.learning.stops.measured import count_of
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.sim import Simulator
 from brakelab.worlds import typical
-from brakelab.worlds.distributions import Floats
 
 MOST_CHECKED = 400
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit
 from brakelab.agent.calibration.value_search import EXACT, doubt, search, with_values, worthwhile
+from brakelab.common.arrays import Floats
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.sim import Simulator
 from brakelab.worlds import Conditions, typical
-from brakelab.worlds.distributions import Floats
 
 TURN_RAMP = "brake.turn_deceleration"
 FEW, MOST = 20, 150  # stops simulated for each guess of a search, and for its last step

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.worlds import Conditions
-from brakelab.worlds.distributions import Floats
 
 AMPLE_GRIP = 10.0
 LIMITS = {

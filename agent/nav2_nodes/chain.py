@@ -17,8 +17,8 @@ from brakelab.agent.nav2_nodes.node_settings import (
 )
 from brakelab.agent.nav2_nodes.parameter_files import ParameterFile
 from brakelab.agent.nav2_nodes.velocity_smoother import ZERO, Twist, VelocitySmoother
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.sim.scene.scanner import Scan
 
 INSTANT = 1e-9  # s

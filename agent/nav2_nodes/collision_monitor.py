@@ -16,7 +16,7 @@ from brakelab.agent.nav2_nodes.node_settings import (
     ZoneSettings,
 )
 from brakelab.agent.nav2_nodes.velocity_smoother import ZERO, Twist
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
 NOTHING: Points = np.empty(0, complex)

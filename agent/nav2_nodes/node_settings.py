@@ -10,7 +10,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from brakelab.agent.nav2_nodes.parameter_files import dotted
 from brakelab.agent.nav2_nodes.parameter_types import needed_spelling
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 MOST_STEPS = 2000  # of an approach zone's look ahead
 # These change nothing of how a robot is stopped.

@@ -6,8 +6,8 @@ from typing import Any
 
 import yaml
 
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
 
 LARGEST_FILE = 500_000  # bytes
 MOST_VALUES = 200_000  # with every alias written out

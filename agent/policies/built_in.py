@@ -15,13 +15,13 @@ from brakelab.agent.policies.route_policies import nav2_file, safe_route
 from brakelab.agent.policies.safe_approach import safe_approach, sight
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.wall_episodes import Observation
-from brakelab.learning import InputError, Model
-from brakelab.learning.defaults import MAX_RISK, MIN_RISK
+from brakelab.common.defaults import MAX_RISK, MIN_RISK
+from brakelab.common.errors import InputError, check_range, suggest
+from brakelab.common.saving.whole_files import PathLike
+from brakelab.learning import Model
 from brakelab.learning.model import LINE_MARGIN
-from brakelab.learning.saving.whole_files import PathLike
 from brakelab.sim import Simulator
 from brakelab.worlds import Conditions, typical
-from brakelab.worlds.errors import check_range, suggest
 
 PolicyLike = str | Callable[..., Any]
 ModelLike = Model | PathLike

@@ -8,12 +8,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from brakelab.agent.nav2_nodes.node_settings import Omission
-from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
+from brakelab.common.errors import PolicyError
+from brakelab.common.jobs import watchdog
+from brakelab.common.jobs.watchdog import Beacon, current_beacon
 from brakelab.learning import Limits
-from brakelab.sim.jobs import watchdog
-from brakelab.sim.jobs.watchdog import Beacon, current_beacon
 
 
 class Claim(NamedTuple):

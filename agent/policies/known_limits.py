@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from brakelab.agent.saved_world import BESIDE_THE_STOPS, difference
-from brakelab.learning import InputError, Limits, Model
+from brakelab.common.errors import InputError
+from brakelab.learning import Limits, Model
 from brakelab.sim import Simulator
 from brakelab.worlds import Distribution, draws, load_world, world_from_dict
 from brakelab.worlds.distributions import plain_quantity, quantile

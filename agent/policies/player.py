@@ -9,17 +9,16 @@ from functools import partial
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policies
 from brakelab.agent.policies.contract import Policy
-from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks import EPISODES, Task, check_task
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.agent.tasks.scenarios import Scenario
-from brakelab.learning import InputError
-from brakelab.learning.saving.whole_files import printable
+from brakelab.common.errors import InputError, PolicyError
+from brakelab.common.jobs.interrupts import watched_in_place
+from brakelab.common.jobs.runner import Runner
+from brakelab.common.jobs.watchdog import CallError
+from brakelab.common.saving.whole_files import printable
 from brakelab.sim import Simulator
-from brakelab.sim.jobs.interrupts import watched_in_place
-from brakelab.sim.jobs.runner import Runner
-from brakelab.sim.jobs.watchdog import CallError
 from brakelab.worlds import WorldLike
 
 MAX_RECORDED = 50_000_000  # numbers of one episode, which is recorded whole

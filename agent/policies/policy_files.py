@@ -8,12 +8,10 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from brakelab.agent.policies.errors import PolicyError
 from brakelab.agent.policies.own_modules import OwnModules, comes_from, reachable_sources
-from brakelab.learning import InputError
-from brakelab.sim.jobs.packing import JobError, pack, unpack
-from brakelab.sim.jobs.watchdog import current_beacon
-from brakelab.worlds.errors import suggest
+from brakelab.common.errors import InputError, JobError, PolicyError, suggest
+from brakelab.common.jobs.packing import pack, unpack
+from brakelab.common.jobs.watchdog import current_beacon
 
 Loaded = tuple[Callable[..., Any], OwnModules]
 

@@ -9,7 +9,8 @@ from brakelab.agent.routes.nav2_policy import Nav2Policy
 from brakelab.agent.routes.safe_route import SENSOR_SHARE, SafeRoute
 from brakelab.agent.routes.unseen_things import SitePlan
 from brakelab.agent.tasks.route_task import scene_of
-from brakelab.learning import InputError, Model
+from brakelab.common.errors import InputError
+from brakelab.learning import Model
 from brakelab.learning.bound.limits import NOT_PROVEN
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners

@@ -16,13 +16,12 @@ from brakelab.agent.rare_events.normal_space import Crash, Space
 from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
 from brakelab.agent.tasks import Task
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
-from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
-from brakelab.learning.errors import InputError, check_version
-from brakelab.learning.saving.whole_files import PathLike, write_text
-from brakelab.sim.jobs.runner import Progress, pieces
+from brakelab.common.arrays import Floats
+from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.common.errors import InputError, check_range, check_version
+from brakelab.common.jobs.runner import Progress, pieces
+from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.worlds import WorldLike, draws
-from brakelab.worlds.distributions import Floats
-from brakelab.worlds.errors import check_range
 
 # The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
 Hazard = Literal["wall", "tipping", "either"]

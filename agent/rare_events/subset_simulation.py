@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.intervals import Interval, rate_interval, upper_bound
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 
 Margins = Callable[[Floats], Floats]
 CHAIN = 10  # so a tenth is kept

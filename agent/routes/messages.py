@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.scene.scanner import Scan
-from brakelab.worlds.distributions import Floats
 
 
 class RouteObservation(NamedTuple):

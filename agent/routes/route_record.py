@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.routes.messages import Command, RouteObservation
+from brakelab.common.arrays import Floats
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.worlds.distributions import Floats
 
 GLANCE = 1e-3  # s
 

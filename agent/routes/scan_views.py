@@ -9,12 +9,12 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.routes.unseen_things import polygon, thinnest
-from brakelab.learning.arrays import Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
 from brakelab.worlds import World
-from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.distributions import quantile
 from brakelab.worlds.occupancy import Places
 from brakelab.worlds.scene_keys import Lidar
 

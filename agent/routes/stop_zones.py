@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 import shapely
 
+from brakelab.common.arrays import Floats
 from brakelab.learning import SweptAreas
-from brakelab.worlds.distributions import Floats
 from brakelab.worlds.occupancy import Places
 
 SPEED_SHARES = (0.015, 0.03, *np.linspace(0.05, 1, 20).tolist())

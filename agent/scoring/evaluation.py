@@ -17,16 +17,15 @@ from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
 from brakelab.agent.scoring.ticks import TICKS_FILE, Ticks, largest_piece, slices
 from brakelab.agent.tasks import Task
-from brakelab.learning import InputError
-from brakelab.learning.defaults import DEFAULT_RISK, POLICY_TIMEOUT
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.common.errors import InputError, check_range
+from brakelab.common.jobs.packing import versions
+from brakelab.common.jobs.runner import Progress, pieces
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
-from brakelab.sim.jobs.packing import versions
-from brakelab.sim.jobs.runner import Progress, pieces
 from brakelab.sim.result_columns import Columns, concatenate, to_table
 from brakelab.worlds import World, WorldLike
-from brakelab.worlds.errors import check_range
 
 DEFAULT_EPISODES = 1000
 MAX_EPISODES = 10_000_000  # over all policies, since their rows are kept in memory

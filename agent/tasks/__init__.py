@@ -10,8 +10,7 @@ from brakelab.agent.tasks.approach_task import ApproachEpisode
 from brakelab.agent.tasks.episodes import AnyEpisode
 from brakelab.agent.tasks.route_task import RouteEpisode
 from brakelab.agent.tasks.stop_task import StopEpisode
-from brakelab.learning.errors import InputError
-from brakelab.worlds.errors import suggest
+from brakelab.common.errors import InputError, suggest
 
 Task = Literal["stop", "approach", "route"]
 EPISODES: dict[Task, type[AnyEpisode]] = {

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 
 from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.tasks.scenarios import Scenario, build
-from brakelab.learning.defaults import STRESS_EPISODES
+from brakelab.common.arrays import Floats
+from brakelab.common.defaults import STRESS_EPISODES
 from brakelab.sim import Simulator, Trace
 from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome, verdict
 from brakelab.worlds import Distribution, World, draws
-from brakelab.worlds.distributions import Floats
 from brakelab.worlds.stage import Stage
 
 TIMEOUT_SCORE = -0.5

@@ -12,7 +12,9 @@ from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import as_number
-from brakelab.learning import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
+from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
 from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.scene import lidar_draws
@@ -20,9 +22,7 @@ from brakelab.sim.scene.contact import TOUCH, Contact, Touch
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
 from brakelab.sim.simulator import Outcome
-from brakelab.sim.turning.pose import Pose
 from brakelab.worlds import World, typical
-from brakelab.worlds.distributions import Floats
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from brakelab.common.arrays import Floats
 from brakelab.worlds import Conditions, Distribution, World, draws
-from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds.distributions import quantile
 
 
 class Scenario(NamedTuple):

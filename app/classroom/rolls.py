@@ -6,8 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning import InputError, Table, read_table
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
+from brakelab.learning import Table, read_table
 from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, TRIAL, Quantity
 
 # The page applies the same limits to rolls that are typed into it.

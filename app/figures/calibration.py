@@ -7,8 +7,8 @@ from matplotlib.figure import Figure
 from brakelab.agent import Calibration
 from brakelab.agent.calibration.turn_check import TurningMisses
 from brakelab.app.figures.style import BLUE, GREY, RED, panels
+from brakelab.common.arrays import Floats
 from brakelab.sim import measure
-from brakelab.worlds.distributions import Floats
 
 SIMULATED, MOST_REAL = 600, 3000
 

@@ -13,7 +13,7 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, panels, plain
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.extraction import Extraction
 from brakelab.learning.logs.findings import LoggedStop
 

@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.gridspec import GridSpec
 
 from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, panels
+from brakelab.common.arrays import Floats
 from brakelab.learning import Model, Stops
-from brakelab.learning.arrays import Floats
 
 MAX_POINTS = 4000  # more only blot each other out
 SPEED_LABEL = "Speed (m/s)"

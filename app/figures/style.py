@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from brakelab.learning.saving.whole_files import PathLike, new_file
+from brakelab.common.saving.whole_files import PathLike, new_file
 
 # The Okabe-Ito palette, which survives colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, GREY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#666666"

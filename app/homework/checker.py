@@ -12,9 +12,9 @@ from types import ModuleType
 
 from brakelab.app.homework.answer_key import CASES, answer_key
 from brakelab.app.homework.marking import Mark, explain_error, mark_all, supervised
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.lesson import STOP_DATA
-from brakelab.learning.saving.whole_files import PathLike
 
 LOAD_SECONDS = 8.0
 MEMORY_BYTES = 4 * 2**30

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.bound.tail_summary import TailSummary
 from brakelab.learning.polynomials import Terms

@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.polynomials import Terms, least_squares, mean_products
 
 DISTINCT = 1.02  # speeds differ clearly from this ratio on

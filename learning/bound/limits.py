@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 
 NOT_PROVEN = "Not proven: "  # begins each assumption that says why
 

@@ -7,7 +7,7 @@ every other. If too few stops in a window lie above that curve, the trial is lon
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.bound.growth import NOTABLE
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, Windows, find_windows
 from brakelab.learning.bound.tail_summary import RANK_RATIO, TailSummary

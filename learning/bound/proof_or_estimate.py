@@ -5,14 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
+from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
+from brakelab.common.errors import InputError
 from brakelab.learning.bound.claims import AMPLE, claims, shortfall
 from brakelab.learning.bound.estimate import Estimate
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof import proven_bound, significance_for
 from brakelab.learning.bound.speed_windows import stops_needed
 from brakelab.learning.bound.tail_summary import TailSummary
-from brakelab.learning.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
-from brakelab.learning.errors import InputError
 from brakelab.learning.stops.evidence import Evidence
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Integers
+from brakelab.common.arrays import Integers
 
 SIGNIFICANCE = 0.05  # the chance, in all, that any window holds fewer than is claimed
 RANK_STEP = 4

@@ -9,7 +9,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Integers, finished
+from brakelab.common.arrays import Floats, Integers, finished
 from brakelab.learning.bound.growth import fit_growth, outgrows_square, sensor_noise
 from brakelab.learning.stops.measured import MIN_SPEED
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers
+from brakelab.common.arrays import Floats, Integers
 from brakelab.learning.bound.speed_windows import Windows, stops_needed
 from brakelab.learning.bound.tail_summary import WITHIN_REACH, TailSummary
 

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
+from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.errors import InputError
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.defaults import DEFAULT_RISK
-from brakelab.learning.errors import InputError
 from brakelab.learning.given.condition import Values
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of

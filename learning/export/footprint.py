@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 LARGEST = 20.0  # m from the robot's origin
 MOST_CORNERS = 200

@@ -8,11 +8,11 @@ from dataclasses import replace
 import pyarrow as pa
 import yaml
 
+from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.merging import OwnParameters
 from brakelab.learning.export.nav2 import Nav2Zones, nav2_zones
 from brakelab.learning.export.nav2_robot import Nav2Robot
-from brakelab.learning.saving.whole_files import PathLike, write_text
 from brakelab.learning.sweeps.rounding import round_up
 from brakelab.learning.tables.dataset_format import write_table
 

@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 from ruamel.yaml import YAML
 from ruamel.yaml.error import YAMLError
 
-from brakelab.learning.defaults import MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.export.nav2 import POLYGON, Nav2Zones, scan_source, scan_timeout
 from brakelab.learning.export.nav2_robot import Nav2Robot
-from brakelab.learning.saving.whole_files import PathLike
 
 LARGEST_FILE = 500_000  # bytes
 MONITOR, SMOOTHER, MARKER = "collision_monitor", "velocity_smoother", "ros__parameters"

@@ -9,9 +9,9 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
+from brakelab.common.defaults import SCAN_TOPIC
+from brakelab.common.errors import InputError
 from brakelab.learning.bound.limits import NOT_PROVEN
-from brakelab.learning.defaults import SCAN_TOPIC
-from brakelab.learning.errors import InputError
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
 from brakelab.learning.export.slowing import Slowing

@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brakelab.learning.defaults import MAX_DECEL, MAX_TURN_DECEL
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import MAX_DECEL, MAX_TURN_DECEL
+from brakelab.common.errors import InputError
 from brakelab.learning.export.footprint import Footprint
 
 ANY = 1e9  # past every velocity

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.sweeps.swept_areas import SweptAreas

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.given.cells import (
     RADII,

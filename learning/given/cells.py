@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers, Mask
+from brakelab.common.arrays import Floats, Integers, Mask
 
 FEWEST_CELLS, MAX_CELLS, FEWEST_IN_CELL = 10, 64, 100
 NEIGHBOURS = 200  # so many stops around a value show at which speeds it was measured

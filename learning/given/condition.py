@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from brakelab.common.errors import InputError
 from brakelab.learning.bound.limits import NOT_PROVEN, Limits
-from brakelab.learning.errors import InputError
 from brakelab.learning.given.known_stops import KnownStops, SpeedBound
 from brakelab.learning.given.pooled import Pooled
 from brakelab.learning.given.turning_share import turning_share

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers, Mask
+from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.given.cells import (
     BANDS,

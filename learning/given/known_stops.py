@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.bound.estimate import Estimate, speed_grid
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.proof_or_estimate import limits_at

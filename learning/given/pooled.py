@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.bound.tipping import may_fail
 from brakelab.learning.given.ceilings import Ceilings, fails_fitfully, first_failures

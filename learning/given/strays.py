@@ -6,8 +6,8 @@ so the burden lies the other way: even one such stop counts, until those around 
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers
-from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.common.arrays import Floats, Integers
+from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.learning.given.cells import BANDS, RADII, around, gathers, spread
 
 HALVES = 2  # of the speeds. The sensor's noise hides in slow stops what fast ones show.

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers
+from brakelab.common.arrays import Floats, Integers
 
 ROUNDING = 0.005  # of the scale: the corner of the loss is rounded over this width
 

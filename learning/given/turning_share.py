@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.learning.stops.known_column import Known
 from brakelab.learning.stops.turning_columns import TurningStops
 

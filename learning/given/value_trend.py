@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
-from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.learning.given.cells import Cells, gathers, in_windows
 from brakelab.learning.given.surface import Surface
 

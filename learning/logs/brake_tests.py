@@ -5,7 +5,7 @@ from math import copysign, hypot
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs import flaws
 from brakelab.learning.logs.findings import LoggedStop, NoTestError, Rejection
 from brakelab.learning.logs.instruments import Sensors

@@ -10,7 +10,7 @@ from math import sqrt
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.tracks import LEAD, STILL, Track, is_fresh
 
 # Times (s after the command) at which braking may have begun, and a change of speed may have ended.

@@ -9,7 +9,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike, printable
 from brakelab.learning.logs.brake_tests import find_stops
 from brakelab.learning.logs.findings import LoggedStop, Rejection
 from brakelab.learning.recordings.bags import is_bag, read_bag
@@ -17,7 +18,6 @@ from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
 from brakelab.learning.recordings.signals import Log
 from brakelab.learning.recordings.topic_roles import Topics
-from brakelab.learning.saving.whole_files import PathLike, printable
 from brakelab.learning.tables.dataset_format import write_table
 
 MOST_REASONS = 10  # quoted in an error

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.turns import Way
 
 

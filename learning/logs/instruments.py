@@ -4,7 +4,7 @@ from functools import cached_property
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.slips import Localiser, Slip

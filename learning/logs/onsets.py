@@ -6,7 +6,7 @@ from math import sqrt
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import head_start
 from brakelab.learning.logs.tracks import LEAD, SURE, Track
 from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause

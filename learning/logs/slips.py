@@ -9,7 +9,7 @@ from functools import cached_property
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.tracks import LEAD, STILL, Track
 from brakelab.learning.recordings.signals import ARM, Corrections

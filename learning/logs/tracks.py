@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.recordings.signals import Signal, longest_pause
 
 LEAD = 0.5  # s before a stop that show how the robot came to it

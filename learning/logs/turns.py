@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.tracks import CHORD, LEAD, Track
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause

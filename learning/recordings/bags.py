@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.learning.recordings.clocks import Clock, Times
 from brakelab.learning.recordings.signals import (
     MAX_INTERVAL,

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.learning.recordings.signals import MAX_READING, PLAUSIBLE, SLOWEST, is_independent
 from brakelab.learning.tables.named_columns import Table, floats_of
 from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity, words

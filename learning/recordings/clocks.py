@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 
 # Stamps that are further than this ahead of their arrival, or behind it, come from another machine's clock.
 MOST_AHEAD, MOST_BEHIND = 0.25, 1.0  # s

@@ -7,8 +7,8 @@ from math import pi
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.learning.recordings.channels import HEADING, POSE, LogColumns
 from brakelab.learning.recordings.signals import FASTEST_TURN, is_independent, yaw_of
 from brakelab.learning.tables.named_columns import Table

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Mask
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.errors import InputError
 from brakelab.learning.tables.quantities import words
 
 MAX_SAMPLES = 20_000_000

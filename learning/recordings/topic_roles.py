@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.learning.recordings.signals import is_independent, names_tracker
 
 ODOMETRY, BOOL = "nav_msgs/msg/Odometry", "std_msgs/msg/Bool"

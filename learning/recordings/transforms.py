@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 Link = tuple[str, str]  # a parent frame and its child
 

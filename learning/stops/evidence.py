@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
 SIMULATOR_COLUMNS = ("true_speed", "true_distance", "tipped")

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Mask
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.errors import InputError
 from brakelab.learning.stops.turning_columns import TurningStops
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table

@@ -9,9 +9,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.learning.arrays import Floats, Mask, picked
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike
+from brakelab.common.arrays import Floats, Mask, picked
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, footprint_of, origin_of
 from brakelab.learning.stops.known_column import Known, read_known
 from brakelab.learning.stops.repeated_rows import find_repeats

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Integers, Mask, finished
+from brakelab.common.arrays import Floats, Integers, Mask, finished
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Table, floats_of
 from brakelab.learning.tables.quantities import TRIAL, words

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Mask
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Mask
+from brakelab.common.errors import InputError
 from brakelab.learning.tables.named_columns import Column, Table
 from brakelab.learning.tables.quantities import DISTANCE, SPEED, words
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Mask, picked
+from brakelab.common.arrays import Floats, Mask, picked
 from brakelab.learning.stops.summary_labels import MAYBE_LABEL, Meaning, meaning, plain
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import Column, Table, floats_of

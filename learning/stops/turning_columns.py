@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers, Mask
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats, Integers, Mask
+from brakelab.common.errors import InputError
 from brakelab.learning.stops.evidence import Evidence, evidence_of, is_symmetric
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import DISTANCE, Quantity

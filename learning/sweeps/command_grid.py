@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers
+from brakelab.common.arrays import Floats, Integers
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to

@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
 
 # A region is bounded in these directions: toward the faces, edges and corners of a cube.
 DIRECTIONS = np.array([each for each in product((-1.0, 0.0, 1.0), repeat=3) if any(each)])

@@ -13,7 +13,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from brakelab.learning.arrays import Floats, Integers
+from brakelab.common.arrays import Floats, Integers
 from brakelab.learning.bound.estimate import LEAST_SCATTER
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.bound.tail_summary import RANKS

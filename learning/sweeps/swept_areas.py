@@ -8,10 +8,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.learning.arrays import Floats
+from brakelab.common.arrays import Floats
+from brakelab.common.defaults import MIN_RISK
+from brakelab.common.errors import InputError
 from brakelab.learning.bound.proof_or_estimate import check_risk
-from brakelab.learning.defaults import MIN_RISK
-from brakelab.learning.errors import InputError
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
     ANGLE_STEP,

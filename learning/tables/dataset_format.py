@@ -10,8 +10,8 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.whole_files import PathLike, check_writable, new_file, side_file, write_text
+from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import PathLike, check_writable, new_file, side_file, write_text
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY, floats_of
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.learning.tables import header_search
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.header_search import Layout

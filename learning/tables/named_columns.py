@@ -12,8 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from brakelab.learning.arrays import Floats, Mask
-from brakelab.learning.errors import InputError
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.errors import InputError
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.numerals import (
     EITHER_WAY,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from typing import ClassVar
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 MPH, KPH, FOOT = 0.44704, 1 / 3.6, 0.3048
 SPEED_UNITS = {

@@ -4,8 +4,8 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from brakelab.learning.errors import InputError, check_version
-from brakelab.learning.saving.whole_files import PathLike, side_file
+from brakelab.common.errors import InputError, check_version
+from brakelab.common.saving.whole_files import PathLike, side_file
 from brakelab.learning.tables import header_search
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import DATASET_FORMAT, RECORD_ENDING

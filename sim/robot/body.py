@@ -7,8 +7,8 @@ import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+from brakelab.common.errors import WorldError
 from brakelab.sim.robot.plan import Plan, Row
-from brakelab.worlds import WorldError
 from brakelab.worlds.schema import Robot
 
 TALLEST = 10  # wheelbases; beyond it the solver cannot balance the robot

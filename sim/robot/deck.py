@@ -3,8 +3,9 @@
 import math
 from typing import NamedTuple
 
+from brakelab.common.errors import WorldError
 from brakelab.sim.robot.body import TALLEST, Body
-from brakelab.worlds import Conditions, WorldError
+from brakelab.worlds import Conditions
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_HEIGHT, Robot
 

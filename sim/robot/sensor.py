@@ -6,8 +6,9 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.common.arrays import Floats
 from brakelab.worlds import draws
-from brakelab.worlds.distributions import Floats, normal_quantile
+from brakelab.worlds.distributions import normal_quantile
 from brakelab.worlds.schema import Sensor
 
 Metres = TypeVar("Metres", float, Floats)

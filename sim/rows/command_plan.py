@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import WorldError, check_range
 from brakelab.sim.rows import coverage
-from brakelab.worlds import World, WorldError, draws
-from brakelab.worlds.distributions import Floats
-from brakelab.worlds.errors import check_range
+from brakelab.worlds import World, draws
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
 DEFAULT_STOPS = 30_000

@@ -8,8 +8,8 @@ from itertools import product
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.worlds import World, draws
-from brakelab.worlds.distributions import Floats
 
 ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
 SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the grid too

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.floor import Floor, worst_floors
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.worlds import Conditions
-from brakelab.worlds.distributions import Floats
 
 
 class Crossing(NamedTuple):

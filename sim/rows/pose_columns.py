@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.simulator import Stop
-from brakelab.sim.turning.pose import Pose
 from brakelab.sim.turning.turning_stop import TurningStop
-from brakelab.worlds.distributions import Floats
 
 POSES = ("end", "via1", "via2", "via3")
 POSE_UNITS = {

@@ -4,11 +4,12 @@ import math
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.robot import sensor
 from brakelab.sim.solver import GRAVITY
 from brakelab.worlds import Conditions, draws
-from brakelab.worlds.distributions import Floats, normal_quantile
+from brakelab.worlds.distributions import normal_quantile
 from brakelab.worlds.schema import Sensor
 
 SENSOR_UNITS = {"range": "m", "accelerometer_x": "m/s^2", "accelerometer_y": "m/s^2", "gyro_z": "rad/s"}

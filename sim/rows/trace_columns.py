@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.result_columns import Columns
 from brakelab.sim.robot.body import Body
 from brakelab.sim.trace import Trace, sample_times
 from brakelab.sim.turning.motion import Lean
 from brakelab.sim.turning.pose import Path
 from brakelab.sim.turning.rig import Wheel
-from brakelab.worlds.distributions import Floats
 
 TRACE_UNITS = {
     "time": "s",

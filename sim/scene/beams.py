@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 from brakelab.worlds.occupancy import Indices, Places
 from brakelab.worlds.scene_keys import Lidar
 

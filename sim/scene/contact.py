@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 import shapely
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.scene.scanner import Poses
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.worlds.distributions import Floats
 
 TOUCH = 1e-4  # m: a gap this small is a touch
 HARDEST = 100.0  # m/s², more than any point of a robot accelerates

@@ -7,11 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.worlds import Conditions, World
-from brakelab.worlds.distributions import Floats
 from brakelab.worlds.occupancy import Places
 
 Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.scene.walls import NO_WALLS, Walls
-from brakelab.worlds.distributions import Floats
 from brakelab.worlds.occupancy import Places
 
 

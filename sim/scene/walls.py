@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import shapely
 
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 from brakelab.worlds.occupancy import Places
 from brakelab.worlds.scene_keys import Scene
 

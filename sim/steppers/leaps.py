@@ -7,6 +7,7 @@ end gives way to strides, as it does whenever an axle lifts.
 
 import math
 
+from brakelab.common.errors import WorldError
 from brakelab.sim.effort import Effort, Stepper, lifts
 from brakelab.sim.forecast import Course, Forecast
 from brakelab.sim.robot.state import Speeds
@@ -17,7 +18,6 @@ from brakelab.sim.steppers.steady_leap import steady_leap
 from brakelab.sim.steppers.strides import Care, Strider
 from brakelab.sim.steppers.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.trends import fades_between, forecast_from, grown, tied_to
-from brakelab.worlds import WorldError
 
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
 MOST_MOVES = 40_000  # for one effort; a robot that tips over takes about a hundred

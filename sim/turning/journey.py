@@ -6,11 +6,12 @@ from collections.abc import Callable
 from copy import copy
 from itertools import permutations
 
+from brakelab.common.geometry import Pose
 from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.solver import GRAVITY
 from brakelab.sim.tilt import tipping_angle
 from brakelab.sim.turning.motion import Motion
-from brakelab.sim.turning.pose import Knot, Path, Pose
+from brakelab.sim.turning.pose import Knot, Path
 from brakelab.sim.turning.rig import Rig
 from brakelab.worlds import Conditions
 

@@ -8,19 +8,12 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 from numpy.typing import ArrayLike
 
+from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.turning.motion import Motion
-from brakelab.worlds.distributions import Floats
 
 Number = TypeVar("Number", float, complex)
 TIME, WAY = attrgetter("time"), attrgetter("way")
-
-
-class Pose(NamedTuple):
-    """A place in metres, x ahead and y to the left, and a heading in radians that is never wrapped."""
-
-    x: float
-    y: float
-    heading: float
 
 
 class Knot(NamedTuple):

@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.solver import GRAVITY, PROBE
 from brakelab.sim.turning.journey import Journey
 from brakelab.sim.turning.motion import Motion
 from brakelab.sim.turning.orders import GRIPPING, Order, Sides
 from brakelab.sim.turning.rig import ASKEW, Setting
-from brakelab.worlds.distributions import Floats
 
 STEADY = 2e-3  # m/s² at a corner
 CREEPING = 0.015  # share of the grip that a pivot may lack. It slips so slowly that no search finds how fast

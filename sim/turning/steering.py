@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from copy import copy
 
+from brakelab.common.geometry import Pose
 from brakelab.sim.robot.brakes import brake_law
 from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.solver import GRAVITY
@@ -11,7 +12,7 @@ from brakelab.sim.turning.journey import Journey, Stance
 from brakelab.sim.turning.motion import Motion
 from brakelab.sim.turning.orders import MOTOR, Order, Sides
 from brakelab.sim.turning.planning import order_for
-from brakelab.sim.turning.pose import Path, Pose
+from brakelab.sim.turning.pose import Path
 from brakelab.sim.turning.slides import Slides
 from brakelab.sim.turning.steady_turn import lifts_a_side, steady_turn, without_slip
 from brakelab.worlds import Conditions

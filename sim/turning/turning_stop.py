@@ -3,8 +3,9 @@
 import math
 from typing import Literal, NamedTuple
 
+from brakelab.common.geometry import Pose
 from brakelab.sim.robot.patience import FIRST_LOOK, LONGEST_STOP, will_not_stop
-from brakelab.sim.turning.pose import Path, Pose
+from brakelab.sim.turning.pose import Path
 from brakelab.sim.turning.rig import Wheel
 from brakelab.sim.turning.steering import Steering
 

@@ -5,11 +5,11 @@ from typing import Literal
 
 import numpy as np
 
+from brakelab.common.errors import suggest
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.links import Link
 from brakelab.sim.robot.body import Axle, Body, behind_casters
 from brakelab.sim.robot.plan import Row
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.links import Link
-from brakelab.worlds.errors import suggest
 from brakelab.worlds.schema import Robot
 
 TOUCHING = 0.004  # m above the lowest point that still counts as on the floor

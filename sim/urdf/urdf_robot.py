@@ -4,18 +4,22 @@ Joints other than the wheels' are frozen, and left and right feet are averaged. 
 URDFs stop short: polygonal wheels, soft contacts, and the kilogram given to a link with no inertial.
 """
 
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.links import Link, read_links
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.plan import Plan
-from brakelab.sim.urdf.description import Description
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.links import Link, read_links
 from brakelab.sim.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels, rows_of_feet
-from brakelab.worlds.distributions import Floats, quantile
+from brakelab.worlds import toml_files
+from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import HEAVIEST, Robot
+from brakelab.worlds.toml_files import OWN_URDF, PYBULLET_URDF
 
 
 class UrdfRobot(NamedTuple):
@@ -31,7 +35,7 @@ class UrdfRobot(NamedTuple):
 
 def read_urdf(robot: Robot) -> UrdfRobot:
     """Return the robot in `robot.urdf`, which must face along +x with z up."""
-    description = Description(robot)
+    description = Description(robot.urdf or "", urdf_path(robot.urdf or ""), robot.urdf_args or {})
     links = read_links(description)
     shaped = [link for link in links if link.low is not None]
     braked = braked_wheels(links, robot)
@@ -116,3 +120,14 @@ def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Lin
 
 def _centre_of_mass(links: list[Link]) -> Floats:
     return np.asarray(np.average([link.centre for link in links], 0, [link.mass for link in links]))
+
+
+def urdf_path(urdf: str) -> Path:
+    """Return the file that `robot.urdf` names."""
+    if urdf.startswith(PYBULLET_URDF):
+        import pybullet_data
+
+        return Path(pybullet_data.getDataPath(), urdf.removeprefix(PYBULLET_URDF))
+    if urdf.startswith(OWN_URDF):
+        return Path(toml_files.__file__).with_name(Path(urdf.removeprefix(OWN_URDF)).name or "none")
+    return Path(urdf).absolute()

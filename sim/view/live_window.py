@@ -5,13 +5,13 @@ import sys
 import time
 from collections.abc import Sequence
 
+from brakelab.common.errors import WorldError, check_range
 from brakelab.sim.bullet import pybullet, silenced
 from brakelab.sim.simulator import Simulator, verdict
 from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
-from brakelab.worlds import Conditions, World, WorldError, typical
-from brakelab.worlds.errors import check_range
+from brakelab.worlds import Conditions, World, typical
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 from brakelab.worlds.stage import Stage
 

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body
 from brakelab.sim.trace import Samples
 from brakelab.sim.turning.pose import Path
 from brakelab.sim.turning.turning_stop import TurningStop
-from brakelab.worlds.distributions import Floats
 
 Triple = Sequence[float]
 Frame = tuple[Triple, Sequence[float]]  # a place, and a quaternion

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from brakelab.ros.descriptions.appearance import coloured_surfaces
 from brakelab.sim.bullet import pybullet
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Load
-from brakelab.sim.urdf.appearance import coloured_surfaces
 from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.sim.view.postures import Pose, Triple, TurningPose
 from brakelab.worlds.schema import Robot

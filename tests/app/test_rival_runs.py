@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 from brakelab.agent import write_dataset
+from brakelab.common.saving.whole_files import claimed
 from brakelab.learning import InputError
-from brakelab.learning.saving.whole_files import claimed
 
 ROOT = Path(__file__).parents[2]
 

@@ -8,7 +8,7 @@ from typer import Option
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
-from brakelab.learning.defaults import STRESS_EPISODES
+from brakelab.common.defaults import STRESS_EPISODES
 
 
 def stress(

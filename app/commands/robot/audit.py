@@ -10,8 +10,8 @@ from typer import Argument, Exit, Option
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, print_table, say, working
-from brakelab.learning.defaults import DEFAULT_RISK
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.errors import InputError
 
 if TYPE_CHECKING:
     from brakelab.agent.audit.audit_results import Audit, BrakeTest
@@ -38,7 +38,7 @@ def audit(
     """Brake-test a Nav2 parameter file. Exit 1 unless it stops the robot in time."""
     from brakelab.agent.audit import commissioning
     from brakelab.app.audit_page.report import audit_page
-    from brakelab.learning.saving.whole_files import printable, write_text
+    from brakelab.common.saving.whole_files import printable, write_text
     from brakelab.worlds import load_world
 
     if output and output.suffix.lower() not in (".html", ".htm"):

@@ -11,8 +11,8 @@ from brakelab.app import options
 from brakelab.app.outputs import claim_outputs, claim_with_plot
 from brakelab.app.terminal import print_json, print_table, say
 from brakelab.app.wording import for_command_line
-from brakelab.learning.defaults import DEFAULT_RISK, MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
-from brakelab.learning.errors import InputError
+from brakelab.common.defaults import DEFAULT_RISK, MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
+from brakelab.common.errors import InputError
 
 NAV2 = "Nav2"
 
@@ -154,8 +154,8 @@ def _write_zones(
 ) -> "learning.Nav2Zones":
     from brakelab.app.figures.style import saving
     from brakelab.app.figures.zones import zones_figure
+    from brakelab.common.saving.whole_files import side_file, write_text
     from brakelab.learning.export.limit_files import nav2_file
-    from brakelab.learning.saving.whole_files import side_file, write_text
 
     zones, text = nav2_file(clearance, robot, merge)
     with saving(zones_figure(zones), side_file(output, ".png"), force=force):

@@ -9,7 +9,7 @@ from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import note, print_json, say, working
 from brakelab.app.wording import for_command_line
-from brakelab.learning.defaults import TRACE_RATE
+from brakelab.common.defaults import TRACE_RATE
 
 TURNS = "Turning"
 

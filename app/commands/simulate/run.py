@@ -10,7 +10,7 @@ from typer import Option
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
-from brakelab.learning.defaults import DEFAULT_RISK, RUN_STOPS
+from brakelab.common.defaults import DEFAULT_RISK, RUN_STOPS
 
 FILES = (
     "stops.csv",

@@ -9,7 +9,7 @@ from typer import Argument, Option
 
 from brakelab.app import options
 from brakelab.app.terminal import print_json, print_table, say
-from brakelab.learning.defaults import DEFAULT_RISK
+from brakelab.common.defaults import DEFAULT_RISK
 
 
 def speed(

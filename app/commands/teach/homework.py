@@ -13,7 +13,7 @@ def homework(
 ) -> None:
     """Write the exercise: five blank functions with hints, in a file that marks itself."""
     from brakelab.app.homework.sheet import homework_text
-    from brakelab.learning.saving.whole_files import write_text
+    from brakelab.common.saving.whole_files import write_text
 
     write_text(output, homework_text(), force=force)
     say(f"Wrote {output}. Fill in its five functions, then run it with Python or `brakelab check`.")

@@ -27,8 +27,8 @@ def lesson(
     """Write the classroom page: one HTML file that works offline."""
     from brakelab.app.classroom.page import lesson_page
     from brakelab.app.classroom.rolls import read_rolls
-    from brakelab.learning.errors import InputError
-    from brakelab.learning.saving.whole_files import write_text
+    from brakelab.common.errors import InputError
+    from brakelab.common.saving.whole_files import write_text
     from brakelab.worlds import load_world
 
     claim_outputs(output, force=force)

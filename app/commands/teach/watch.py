@@ -47,7 +47,7 @@ def watch(
     from brakelab.agent import side_by_side, turning_replays
     from brakelab.app.reports import report_unproven
     from brakelab.app.video import check_video_output, write_video
-    from brakelab.learning import InputError
+    from brakelab.common.errors import InputError
     from brakelab.sim.view.postures import turning_verdict
 
     check_video_output(output, force=force)

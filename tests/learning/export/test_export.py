@@ -9,9 +9,9 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from brakelab.common.errors import InputError
 from brakelab.learning import STOP_DATA, Model, fit
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.errors import InputError
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.footprint import Footprint
 from brakelab.learning.export.nav2 import monitor_parameters

@@ -9,7 +9,7 @@ from robot_logs import Run
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.learning.logs.extraction import extract
 from brakelab.learning.recordings.topic_roles import Topics
 

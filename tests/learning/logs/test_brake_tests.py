@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 from robot_logs import Run, log_of
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 from brakelab.learning.logs.brake_tests import find_stops
 
 RUN = Run()

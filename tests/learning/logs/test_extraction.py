@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 from robot_logs import Run
 
+from brakelab.common.errors import InputError
 from brakelab.learning import fit, read_stops
-from brakelab.learning.errors import InputError
 from brakelab.learning.logs.extraction import extract
 from brakelab.learning.recordings.channels import LogColumns
 

@@ -5,8 +5,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from brakelab.common.arrays import ascending
 from brakelab.learning import InputError, Stops, fit
-from brakelab.learning.arrays import ascending
 
 SPEED = np.linspace(0.2, 2, 40)
 DISTANCE = 0.1 * SPEED + SPEED**2 / 4

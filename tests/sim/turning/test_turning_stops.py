@@ -6,8 +6,8 @@ import pandas as pd
 import pytest
 from planar_robot import PlanarRobot
 
+from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator, measure
-from brakelab.sim.turning.pose import Pose
 from brakelab.worlds import World, WorldError, draws
 
 CARRIER = """<robot name="carrier">

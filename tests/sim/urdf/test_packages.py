@@ -1,6 +1,6 @@
 import os
 
-from brakelab.sim.urdf.packages import find_packages
+from brakelab.ros.descriptions.packages import find_packages
 
 
 def test_packages_are_found_across_a_repository_and_a_workspace_but_no_further(package, tmp_path):

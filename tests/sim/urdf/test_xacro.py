@@ -4,8 +4,8 @@ import shutil
 import pytest
 from urdf_parts import CART, fixed, mesh
 
+from brakelab.ros.descriptions import macros
 from brakelab.sim import Simulator
-from brakelab.sim.urdf import macros
 from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds import WorldError, load_world, typical
 from brakelab.worlds.toml_files import to_toml

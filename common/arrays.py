@@ -1,4 +1,4 @@
-"""Names for the kinds of array that `learning` passes around, and quick ways to pick from them."""
+"""Names for the kinds of array that are passed around, and quick ways to pick from them."""
 
 import numpy as np
 from numpy.typing import NDArray

@@ -8,8 +8,9 @@ from concurrent.futures import CancelledError, Future, wait
 from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
-from brakelab.sim.jobs.packing import JobError, run_packed
-from brakelab.sim.jobs.workers import Worker
+from brakelab.common.errors import JobError
+from brakelab.common.jobs.packing import run_packed
+from brakelab.common.jobs.workers import Worker
 
 PATIENCE = 30.0  # s without any worker, or any answer, before giving up
 _NOISY = ("distributed.client", "distributed.batched")  # they log tracebacks for what we report in a line

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import takewhile
 from pathlib import Path
 
-from brakelab.learning.errors import InputError
+from brakelab.common.errors import InputError
 
 _held: set[tuple[int, str]] = set()  # (thread, real path), since a thread may lock what it already holds
 

@@ -1,6 +1,6 @@
 """The error raised for a description that cannot be used."""
 
-from brakelab.worlds import WorldError
+from brakelab.common.errors import WorldError
 
 
 class UrdfError(WorldError):

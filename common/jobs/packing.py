@@ -5,11 +5,9 @@ import threading
 from functools import cache
 from typing import Any
 
+from brakelab.common.errors import JobError
+
 _thread = threading.local()
-
-
-class JobError(RuntimeError):
-    """A worker or the cluster failed. The message says how."""
 
 
 @cache

@@ -8,10 +8,10 @@ from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Any, Self, TypeVar
 
-from brakelab.sim.jobs.cluster import Cluster
-from brakelab.sim.jobs.packing import pack
-from brakelab.sim.jobs.workers import Worker
-from brakelab.worlds.errors import check_range
+from brakelab.common.errors import check_range
+from brakelab.common.jobs.cluster import Cluster
+from brakelab.common.jobs.packing import pack
+from brakelab.common.jobs.workers import Worker
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")

@@ -11,11 +11,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from brakelab.sim.urdf.description import Description
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.frames import Frame, number, numbers
-from brakelab.sim.urdf.shapes import Shape
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.frames import Frame, number, numbers
+from brakelab.ros.descriptions.shapes import Shape
 
 MAX_LINKS = 500
 ROUND = 0.05  # share by which a wheel's height and length may differ

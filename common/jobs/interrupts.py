@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager
 from types import FrameType
 from typing import Any, NoReturn
 
-from brakelab.sim.jobs.watchdog import Beacon, current_beacon, exit_fault, showing, watching
+from brakelab.common.jobs.watchdog import Beacon, current_beacon, exit_fault, showing, watching
 
 
 class _Stopped(BaseException):

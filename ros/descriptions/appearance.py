@@ -5,11 +5,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from brakelab.sim.urdf.description import Description
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.frames import numbers
-from brakelab.sim.urdf.links import Link
-from brakelab.sim.urdf.shapes import Shape
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.frames import numbers
+from brakelab.ros.descriptions.links import Link
+from brakelab.ros.descriptions.shapes import Shape
 
 if TYPE_CHECKING:
     from trimesh import Trimesh

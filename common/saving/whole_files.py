@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from brakelab.learning.errors import InputError
-from brakelab.learning.saving.locks import locked, work_folder
+from brakelab.common.errors import InputError
+from brakelab.common.saving.locks import locked, work_folder
 
 PathLike = str | os.PathLike[str]
 

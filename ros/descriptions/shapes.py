@@ -6,11 +6,11 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from brakelab.sim.urdf.description import Description
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.frames import Frame, number, numbers
-from brakelab.sim.urdf.meshes import read_mesh
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.frames import Frame, number, numbers
+from brakelab.ros.descriptions.meshes import read_mesh
 
 if TYPE_CHECKING:
     from trimesh import Trimesh

@@ -1,40 +1,25 @@
-"""Opens the file that `robot.urdf` names, and finds the meshes that it names in turn."""
+"""Opens a URDF or xacro file, and finds the meshes that it names."""
 
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 from xml.etree import ElementTree
 
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.macros import expand
-from brakelab.sim.urdf.packages import HOW_TO_ADD, find_packages
-from brakelab.worlds import toml_files
-from brakelab.worlds.schema import Robot
-from brakelab.worlds.toml_files import OWN_URDF, PYBULLET_URDF
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.macros import expand
+from brakelab.ros.descriptions.packages import HOW_TO_ADD, find_packages
 
 MAX_BYTES = 20_000_000
-
-
-def urdf_path(urdf: str) -> Path:
-    """Return the file that `robot.urdf` names."""
-    if urdf.startswith(PYBULLET_URDF):
-        import pybullet_data
-
-        return Path(pybullet_data.getDataPath(), urdf.removeprefix(PYBULLET_URDF))
-    if urdf.startswith(OWN_URDF):
-        return Path(toml_files.__file__).with_name(Path(urdf.removeprefix(OWN_URDF)).name or "none")
-    return Path(urdf).absolute()
 
 
 class Description:
     """A robot's description. `xml` is plain URDF, with any xacro expanded."""
 
-    def __init__(self, robot: Robot) -> None:
-        self.name = robot.urdf or ""
-        self._path = urdf_path(self.name)
+    def __init__(self, name: str, path: Path, arguments: dict[str, Any]) -> None:
+        self.name, self._path = name, path
         if not self._path.is_file() or self._path.stat().st_size > MAX_BYTES:
             raise UrdfError(self.name, f"is not a file of at most {MAX_BYTES:,} bytes.")
         self.xml = self._parse(self._path.read_bytes())
-        arguments = robot.urdf_args or {}
         if (
             arguments
             or self._path.suffix == ".xacro"

@@ -17,8 +17,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from brakelab.sim.jobs.packing import JobError, run_packed
-from brakelab.sim.jobs.watchdog import SIZE, Beacon, exit_fault, showing, watching
+from brakelab.common.errors import JobError
+from brakelab.common.jobs.packing import run_packed
+from brakelab.common.jobs.watchdog import SIZE, Beacon, exit_fault, showing, watching
 
 GRACE = 2.0  # s for an idle worker to flush a policy's files and exit
 _START = (

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 
-from brakelab.sim.urdf.errors import UrdfError
-from brakelab.sim.urdf.packages import HOW_TO_ADD
-from brakelab.worlds.errors import suggest
+from brakelab.common.errors import suggest
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.packages import HOW_TO_ADD
 
 PATIENCE = 10  # s
 _SCRIPT = Path(__file__).with_name("xacro_process.py")

@@ -4,7 +4,7 @@ import itertools
 import sys
 import threading
 
-from brakelab.sim.jobs import runner
+from brakelab.common.jobs import runner
 
 
 class IdleWorker:

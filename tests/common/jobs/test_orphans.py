@@ -7,7 +7,7 @@ import pytest
 def test_a_worker_follows_its_parent_without_asking_who_that_is_now():
     """Off Linux. The watched process is not the worker's parent here, so `getppid` would never change."""
     with subprocess.Popen([sys.executable, "-c", "input()"], stdin=subprocess.PIPE) as parent:
-        code = f"from brakelab.sim.jobs.workers import _follow; print(flush=True); _follow({parent.pid})"
+        code = f"from brakelab.common.jobs.workers import _follow; print(flush=True); _follow({parent.pid})"
         with subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE) as worker:
             worker.stdout.readline()
             with pytest.raises(subprocess.TimeoutExpired):

@@ -6,8 +6,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from brakelab.sim.bullet import pybullet
-from brakelab.worlds.distributions import Floats
+from brakelab.common.arrays import Floats
 
 
 def numbers(element: Element | None, attribute: str, count: int, default: str = "") -> Floats:
@@ -40,6 +39,14 @@ class Frame(NamedTuple):
     def at_origin_of(self, element: Element) -> "Frame":
         """Return the frame that an element's <origin> gives within this one."""
         origin = element.find("origin")
-        turn = pybullet.getQuaternionFromEuler(numbers(origin, "rpy", 3, "0 0 0"))
-        rotation = np.reshape(pybullet.getMatrixFromQuaternion(turn), (3, 3))
+        rotation = _rotation(numbers(origin, "rpy", 3, "0 0 0"))
         return Frame(self.place(numbers(origin, "xyz", 3, "0 0 0")), self.rotation @ rotation)
+
+
+def _rotation(angles: Floats) -> Floats:
+    """Return the matrix of a roll, then a pitch, then a yaw (rad), each about a fixed axis."""
+    (cos_r, cos_p, cos_y), (sin_r, sin_p, sin_y) = np.cos(angles), np.sin(angles)
+    roll = np.array([(1, 0, 0), (0, cos_r, -sin_r), (0, sin_r, cos_r)])
+    pitch = np.array([(cos_p, 0, sin_p), (0, 1, 0), (-sin_p, 0, cos_p)])
+    yaw = np.array([(cos_y, -sin_y, 0), (sin_y, cos_y, 0), (0, 0, 1)])
+    return np.asarray(yaw @ pitch @ roll)

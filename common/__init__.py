@@ -1,0 +1,1 @@
+"""What every folder needs: errors, defaults, geometry, safe writing and the job runner."""

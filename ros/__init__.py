@@ -1,0 +1,1 @@
+"""What ROS defines. Nothing else reads or writes its files."""

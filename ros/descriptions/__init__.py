@@ -1,0 +1,1 @@
+"""A robot's description in URDF or xacro: its links, shapes and meshes. Start at `description`."""
