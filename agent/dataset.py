@@ -16,7 +16,7 @@ from brakelab.common.saving.whole_files import PathLike, claimed
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import check_table_output, write_table
 from brakelab.sim.measurement import Measurement
-from brakelab.sim.result_columns import Columns, to_table
+from brakelab.sim.rows.result_columns import Columns, to_table
 from brakelab.worlds import WorldLike
 
 

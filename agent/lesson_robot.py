@@ -10,9 +10,9 @@ from brakelab.common.errors import InputError
 from brakelab.learning import Limits, Stops, fit
 from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
-from brakelab.sim.floor import worst_floors
-from brakelab.sim.robot import sensor
-from brakelab.sim.solver import GRAVITY
+from brakelab.sim.engine.engine import GRAVITY
+from brakelab.sim.engine.floor import worst_floors
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import Conditions, World, draws, load_world, typical
 
 EPISODES = 100

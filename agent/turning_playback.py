@@ -7,7 +7,7 @@ from itertools import cycle, islice
 from brakelab.agent.playback import MOST_PANELS
 from brakelab.common.errors import InputError, check_range
 from brakelab.sim import Simulator
-from brakelab.sim.turning.turning_stop import TurningStop
+from brakelab.sim.steppers.turning.turning_stop import TurningStop
 from brakelab.worlds import Conditions, World, WorldLike, draws, typical
 
 

@@ -19,7 +19,7 @@ from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike, check_writable, new_file
 from brakelab.sim import Simulator
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
+from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
@@ -103,7 +103,7 @@ def _film(replay: Replay | TurningReplay, rate: float) -> _Film:
 
 def _straight_frames(replay: Replay, stage: Stage, rate: float) -> tuple[Iterator[Image.Image], list[str]]:
     samples, numbers = replay.samples(rate), []
-    poses = [Pose.at(samples, index) for index in range(len(samples.time))]
+    poses = [StraightPosture.at(samples, index) for index in range(len(samples.time))]
     for index, pose in enumerate(poses):
         speed, free = max(samples.speed[index], 0), max(stage.free_distance(pose.position), 0)
         skids = samples.slip[index].max() > 0.5 and speed > 0.01 and index < len(poses) - 1
@@ -131,7 +131,7 @@ def _motion(speed: float, turn_rate: float) -> str:
 
 
 def _shots(
-    world: World, stage: Stage | OpenFloor, poses: Sequence[Pose | TurningPose]
+    world: World, stage: Stage | OpenFloor, poses: Sequence[StraightPosture | TurningPosture]
 ) -> Iterator[Image.Image]:
     with Camera(world) as camera:
         for pose in poses:

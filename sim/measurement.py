@@ -13,16 +13,16 @@ import numpy as np
 from brakelab.common.errors import WorldError, check_range
 from brakelab.common.jobs.packing import versions
 from brakelab.common.jobs.runner import Progress, Runner, pieces
-from brakelab.sim.result_columns import Columns, concatenate, to_table
-from brakelab.sim.robot import sensor
 from brakelab.sim.rows.command_plan import CommandPlan
 from brakelab.sim.rows.patch_crossings import Crossing, crossing_columns
 from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
+from brakelab.sim.rows.result_columns import Columns, concatenate, to_table
 from brakelab.sim.rows.sensor_columns import SENSOR_UNITS, recorded
 from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turning_course
+from brakelab.sim.sensors import sensor
 from brakelab.sim.simulator import Simulator, Stop
+from brakelab.sim.steppers.turning.turning_stop import TurningStop
 from brakelab.sim.trace import sample_times
-from brakelab.sim.turning.turning_stop import TurningStop
 from brakelab.worlds import Conditions, WorldLike, draws
 from brakelab.worlds.schema import UNITS
 

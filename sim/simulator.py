@@ -5,23 +5,23 @@ from typing import Literal, NamedTuple, Self
 
 from brakelab.common.errors import WorldError, check_range
 from brakelab.common.geometry import Pose
-from brakelab.sim.engine import Engine
-from brakelab.sim.floor import worst_floors
+from brakelab.sim.engine.floor import worst_floors
+from brakelab.sim.engine.straight_assembly import Engine
+from brakelab.sim.engine.turning_assembly import Rig
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
-from brakelab.sim.robot.patience import FIRST_LOOK, LONGEST_STOP, will_not_stop
 from brakelab.sim.robot.state import REST
-from brakelab.sim.run import Run
-from brakelab.sim.steppers.leaps import Leaps
-from brakelab.sim.steppers.plain_steps import PlainSteps
-from brakelab.sim.steppers.strides import CAREFUL, QUICK, Care
+from brakelab.sim.robot.stop_timeout import FIRST_LOOK, LONGEST_STOP, will_not_stop
+from brakelab.sim.robot.urdf.urdf_robot import read_urdf
+from brakelab.sim.steppers.straight.leaps import Leaps
+from brakelab.sim.steppers.straight.plain_steps import PlainSteps
+from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.steppers.straight.strides import CAREFUL, QUICK, Care
+from brakelab.sim.steppers.turning.run import Stance
+from brakelab.sim.steppers.turning.speed_control import Steering
+from brakelab.sim.steppers.turning.turning_stop import TurningStop, brake_in_turn
 from brakelab.sim.trace import Trace
-from brakelab.sim.turning.journey import Stance
-from brakelab.sim.turning.rig import Rig
-from brakelab.sim.turning.steering import Steering
-from brakelab.sim.turning.turning_stop import TurningStop, brake_in_turn
-from brakelab.sim.urdf.urdf_robot import read_urdf
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 

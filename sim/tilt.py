@@ -4,8 +4,8 @@ import cmath
 import math
 from functools import cached_property
 
+from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.body import Body
-from brakelab.sim.solver import GRAVITY
 
 JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1 ms, however its steps round
 LONG_HANG = 2.0  # time constants of a fall; in each, an error may grow by a factor of e

@@ -9,8 +9,8 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError
-from brakelab.sim.forecast import Forecast
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.forecast import Forecast
 from brakelab.sim.robot.state import INSTANT, State
 
 MAX_SAMPLES = 500_000  # of one stop, which is sampled whole

@@ -18,7 +18,7 @@ from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
-from brakelab.sim.floor import worst_floors
+from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.scanner import Scan, Scanner
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.worlds import Conditions, draws

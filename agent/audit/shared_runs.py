@@ -13,7 +13,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
 from brakelab.sim.simulator import START, UnheldTurnError
-from brakelab.sim.turning.steering import Steering
+from brakelab.sim.steppers.turning.speed_control import Steering
 from brakelab.worlds import Conditions
 
 Command = tuple[float, float]  # m/s and rad/s

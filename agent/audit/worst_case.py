@@ -20,10 +20,10 @@ from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
 from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.common.arrays import Floats, Mask
 from brakelab.common.geometry import Pose
-from brakelab.sim.floor import worst_floors
-from brakelab.sim.robot.sensor import spread
+from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
+from brakelab.sim.sensors.sensor import spread
 from brakelab.worlds import Conditions, World, draws
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.scene_keys import Lidar

@@ -10,7 +10,7 @@ from brakelab.agent.calibration.value_search import AMPLE_GRIP, EXACT, doubt, se
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.sim import Simulator
-from brakelab.sim.solver import GRAVITY
+from brakelab.sim.engine.engine import GRAVITY
 from brakelab.worlds import typical
 
 GRID = 12  # speeds simulated for each guess; a spline joins them

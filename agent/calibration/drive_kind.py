@@ -11,7 +11,7 @@ from brakelab.agent.calibration.value_search import EXACT, with_values
 from brakelab.common.arrays import Floats
 from brakelab.learning import Stops
 from brakelab.sim import Simulator
-from brakelab.sim.solver import GRAVITY
+from brakelab.sim.engine.engine import GRAVITY
 from brakelab.worlds import Conditions, load_world, typical
 
 SURE = 3.0  # standard errors

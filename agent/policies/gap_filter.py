@@ -9,7 +9,7 @@ import numpy as np
 
 from brakelab.agent.tasks.approach_task import ApproachEpisode
 from brakelab.agent.tasks.wall_episodes import Observation
-from brakelab.sim.robot import sensor
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import normal_quantile
 

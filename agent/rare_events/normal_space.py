@@ -9,7 +9,7 @@ import numpy as np
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.common.arrays import Floats
-from brakelab.sim.robot import sensor
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import Distribution, World
 
 RARE_OUTLIERS = 0.02  # chance an episode, below which a search may never come across one

@@ -10,9 +10,9 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.routes.unseen_things import polygon, thinnest
 from brakelab.common.arrays import Floats, Mask
-from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.occupancy import Places

@@ -24,7 +24,7 @@ from brakelab.common.jobs.runner import Progress, pieces
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import ROW_GROUP, write_table
-from brakelab.sim.result_columns import Columns, concatenate, to_table
+from brakelab.sim.rows.result_columns import Columns, concatenate, to_table
 from brakelab.worlds import World, WorldLike
 
 DEFAULT_EPISODES = 1000

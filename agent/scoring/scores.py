@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from brakelab.agent.intervals import Interval, mean_interval, rate_difference_interval, upper_bound
 from brakelab.agent.policies.contract import Policy
 from brakelab.learning.stops.measured import mean_rank
-from brakelab.sim.result_columns import Columns
+from brakelab.sim.rows.result_columns import Columns
 
 BANDS = 5
 TELLING = 3.0  # standard errors by which the crashes' conditions must stand out

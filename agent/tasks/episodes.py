@@ -12,7 +12,7 @@ from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import STRESS_EPISODES
 from brakelab.sim import Simulator, Trace
-from brakelab.sim.robot.sensor import NoiseDraws
+from brakelab.sim.sensors.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome, verdict
 from brakelab.worlds import Distribution, World, draws
 from brakelab.worlds.stage import Stage

@@ -16,11 +16,11 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
-from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.scene import lidar_draws
 from brakelab.sim.scene.contact import TOUCH, Contact, Touch
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
+from brakelab.sim.sensors.sensor import NoiseDraws
 from brakelab.sim.simulator import Outcome
 from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene

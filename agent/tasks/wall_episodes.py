@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsFloat
 from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.sim import Simulator, Stop
-from brakelab.sim.robot import sensor
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Protocol
 
-from brakelab.sim.forecast import Course, GrowingCourse
+from brakelab.sim.robot.forecast import GrowingCurve, SpeedCurve
 from brakelab.worlds import Conditions
 from brakelab.worlds.schema import MAX_TORQUE
 
@@ -68,14 +68,14 @@ class Ramp:
     deceleration: float  # m/s²
     rise_time: float  # s over which the deceleration grows from nothing
 
-    def course(self, elapsed: float) -> Course:
+    def course(self, elapsed: float) -> SpeedCurve:
         """Return how the speed goes on from `elapsed` s after the brake came on."""
         if elapsed < self.rise_time:
             rate = -self.deceleration * elapsed / self.rise_time
-            return GrowingCourse(
+            return GrowingCurve(
                 self.start + rate * elapsed / 2, rate, growth=-self.deceleration / self.rise_time
             )
-        return Course(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
+        return SpeedCurve(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
 
     @property
     def duration(self) -> float:

@@ -2,12 +2,12 @@
 
 import math
 
-from brakelab.sim.effort import Effort, Stepper, is_stiff
-from brakelab.sim.forecast import Course, Forecast
+from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.brakes import Constant, Ramp, brake_law
+from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
-from brakelab.sim.run import Run
-from brakelab.sim.solver import GRAVITY
+from brakelab.sim.steppers.straight.engine_step import Effort, Stepper, is_stiff
+from brakelab.sim.steppers.straight.run import Run
 
 ON_SPEED = 1e-5  # m/s
 
@@ -61,7 +61,10 @@ class Drive:
             # Where rolling tyres can carry the slope, nothing changes but the position.
             cruises = stands and self._stepper.may_cruise and min(run.floor.frictions) >= abs(incline)
             if run.state.rolling and (cruises or speed == 0):
-                cruise, seconds = Course(speed), min(until - run.time, run.next_event() / (speed or 1e-30))
+                cruise, seconds = (
+                    SpeedCurve(speed),
+                    min(until - run.time, run.next_event() / (speed or 1e-30)),
+                )
                 run.move(Forecast(cruise, [cruise] * len(body.axles)), seconds)
             else:
                 # Twice the slope's pull, since one axle may have to carry it all.

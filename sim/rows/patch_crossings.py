@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.floor import Floor, worst_floors
-from brakelab.sim.result_columns import Columns
+from brakelab.sim.engine.floor import FrictionMap, worst_floors
+from brakelab.sim.rows.result_columns import Columns
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.worlds import Conditions
 
@@ -15,7 +15,7 @@ class Crossing(NamedTuple):
     """The stop, its floor, and where the front and the rear braked axle start, in metres from the bumper."""
 
     stop: Stop
-    floor: Floor
+    floor: FrictionMap
     axles: tuple[float, float]
 
     @classmethod
@@ -32,7 +32,7 @@ class Crossing(NamedTuple):
         shift = wall - (front + part * shortest) - edges[int(index)]
         patches = tuple((gap + shift, length, grip) for gap, length, grip in conditions.patches)
         placed = conditions._replace(patches=patches, obstacle=())
-        return cls(simulator.stop(placed, speed, wall, True), Floor(placed, wall, 1), (front, rear))
+        return cls(simulator.stop(placed, speed, wall, True), FrictionMap(placed, wall, 1), (front, rear))
 
     def frictions(self, positions: Floats) -> Columns:
         """Return the friction under each of the two axles, with the robot at these positions."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Pose
-from brakelab.sim.result_columns import Columns
+from brakelab.sim.rows.result_columns import Columns
 from brakelab.sim.simulator import Stop
-from brakelab.sim.turning.turning_stop import TurningStop
+from brakelab.sim.steppers.turning.turning_stop import TurningStop
 
 POSES = ("end", "via1", "via2", "via3")
 POSE_UNITS = {

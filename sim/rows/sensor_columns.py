@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.result_columns import Columns
-from brakelab.sim.robot import sensor
-from brakelab.sim.solver import GRAVITY
+from brakelab.sim.engine.engine import GRAVITY
+from brakelab.sim.rows.result_columns import Columns
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import Conditions, draws
 from brakelab.worlds.distributions import normal_quantile
 from brakelab.worlds.schema import Sensor

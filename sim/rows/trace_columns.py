@@ -6,12 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.result_columns import Columns
+from brakelab.sim.engine.turning_assembly import Wheel
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.motion import Lean
+from brakelab.sim.robot.path import Path
+from brakelab.sim.rows.result_columns import Columns
 from brakelab.sim.trace import Trace, sample_times
-from brakelab.sim.turning.motion import Lean
-from brakelab.sim.turning.pose import Path
-from brakelab.sim.turning.rig import Wheel
 
 TRACE_UNITS = {
     "time": "s",

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from brakelab.sim.robot.sensor import NoiseDraws
 from brakelab.sim.scene.scanner import Scanner
+from brakelab.sim.sensors.sensor import NoiseDraws
 from brakelab.worlds import Conditions, World
 
 

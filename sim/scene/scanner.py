@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.robot import sensor
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.sensors import sensor
 from brakelab.worlds import Conditions, World
 from brakelab.worlds.occupancy import Places
 

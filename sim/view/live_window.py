@@ -6,16 +6,18 @@ import time
 from collections.abc import Sequence
 
 from brakelab.common.errors import WorldError, check_range
-from brakelab.sim.bullet import pybullet, silenced
+from brakelab.sim.engine.bullet import pybullet, silenced
 from brakelab.sim.simulator import Simulator, verdict
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import Pose, TurningPose, turning_poses, turning_verdict
+from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
 from brakelab.worlds import Conditions, World, typical
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 from brakelab.worlds.stage import Stage
 
-Scene = tuple[Stage | OpenFloor, Sequence[Pose | TurningPose], str]  # the last says how it ended
+Scene = tuple[
+    Stage | OpenFloor, Sequence[StraightPosture | TurningPosture], str
+]  # the last says how it ended
 FPS = 60
 LONGEST_SHOWN = 20.0  # s; slower stops are hurried
 STRAIGHT = 0.02  # of the turn slider's reach, since no hand finds its exact middle again
@@ -90,7 +92,7 @@ def _straight(simulator: Simulator, conditions: Conditions, speed: float) -> Sce
     samples = stop.trace.sample(_frame_rate(stop.time))
     return (
         Stage(conditions, conditions.distance, 0.0),
-        [Pose.at(samples, index) for index in range(len(samples.time))],
+        [StraightPosture.at(samples, index) for index in range(len(samples.time))],
         verdict(stop.outcome, conditions.distance - stop.distance, stop.impact_speed),
     )
 
@@ -105,7 +107,9 @@ def _frame_rate(seconds: float) -> float:
     return FPS * min(1, LONGEST_SHOWN / max(seconds, 1))
 
 
-def _play(camera: Camera, stage: Stage | OpenFloor, poses: Sequence[Pose | TurningPose]) -> None:
+def _play(
+    camera: Camera, stage: Stage | OpenFloor, poses: Sequence[StraightPosture | TurningPosture]
+) -> None:
     camera.arrange(stage, poses[0])
     pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 1, physicsClientId=camera.client)
     began, index = time.monotonic(), -1

@@ -8,18 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.bullet import pybullet
+from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.path import Path
+from brakelab.sim.steppers.turning.turning_stop import TurningStop
 from brakelab.sim.trace import Samples
-from brakelab.sim.turning.pose import Path
-from brakelab.sim.turning.turning_stop import TurningStop
 
 Triple = Sequence[float]
 Frame = tuple[Triple, Sequence[float]]  # a place, and a quaternion
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
 
 
-class Pose(NamedTuple):
+class StraightPosture(NamedTuple):
     """In a straight run: where the robot is (m), its pitch, and the angle of each axle's wheels (rad)."""
 
     position: float = 0.0
@@ -27,7 +27,7 @@ class Pose(NamedTuple):
     wheel_angles: Sequence[float] = (0.0,) * 64
 
     @classmethod
-    def at(cls, samples: Samples, index: int) -> "Pose":
+    def at(cls, samples: Samples, index: int) -> "StraightPosture":
         """Return the pose in one sample."""
         return cls(
             float(samples.position[index]), float(samples.pitch[index]), samples.wheel_angles[index].tolist()
@@ -43,7 +43,7 @@ class Pose(NamedTuple):
         return self.wheel_angles[axle]
 
 
-class TurningPose(NamedTuple):
+class TurningPosture(NamedTuple):
     """In a turn: where the base link's origin is (m), the robot's angles (rad), and how it moves."""
 
     place: complex  # x + y·j
@@ -69,7 +69,7 @@ class TurningPose(NamedTuple):
         return [self.place + complex(x, y) * cmath.rect(1, self.heading) for x, y in footprint]
 
 
-def turning_poses(body: Body, path: Path, rate: float) -> list[TurningPose]:
+def turning_poses(body: Body, path: Path, rate: float) -> list[TurningPosture]:
     """Return the poses along a path `rate` times a second, and at the very end."""
     knots, plan = path.knots, body.plan
     times = np.append(np.arange(math.ceil(knots[-1].time * rate - 1e-9)) / rate, knots[-1].time)
@@ -91,7 +91,7 @@ def turning_poses(body: Body, path: Path, rate: float) -> list[TurningPose]:
         skids = bool(np.any(np.abs(tyres[index]) < np.abs(sides) / 2 - 0.01))
         speed = motion.at(complex(*plan.origin)).real
         poses.append(
-            TurningPose(complex(x, y), heading, *lean, tuple(rolled[index]), speed, motion.turn, skids)
+            TurningPosture(complex(x, y), heading, *lean, tuple(rolled[index]), speed, motion.turn, skids)
         )
     return poses
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.sim.bullet import pybullet
-from brakelab.sim.view.postures import Triple, TurningPose
+from brakelab.sim.engine.bullet import pybullet
+from brakelab.sim.view.postures import Triple, TurningPosture
 from brakelab.sim.view.visual_bodies import block
 from brakelab.worlds import Conditions
 from brakelab.worlds.stage import Stage
@@ -25,7 +25,7 @@ class OpenFloor(NamedTuple):
 
     @classmethod
     def under(
-        cls, conditions: Conditions, footprint: list[tuple[float, float]], poses: list[TurningPose]
+        cls, conditions: Conditions, footprint: list[tuple[float, float]], poses: list[TurningPosture]
     ) -> "OpenFloor":
         """Return the floor for these poses. As in the stop, its slope falls the way that the robot drives."""
         if poses[0].speed < -1e-3:

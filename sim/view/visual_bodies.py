@@ -6,11 +6,11 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from brakelab.ros.descriptions.appearance import coloured_surfaces
-from brakelab.sim.bullet import pybullet
+from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Load
-from brakelab.sim.urdf.urdf_robot import read_urdf
-from brakelab.sim.view.postures import Pose, Triple, TurningPose
+from brakelab.sim.robot.urdf.urdf_robot import read_urdf
+from brakelab.sim.view.postures import StraightPosture, Triple, TurningPosture
 from brakelab.worlds.schema import Robot
 
 HIDDEN = (0.0, 0.0, -1000.0)
@@ -74,7 +74,7 @@ class Visual:
                 post = (side / 5, side / 5, above)
                 self._crate.append(block(client, post, HIDDEN, DARK, (0, 0, body.height + above / 2)))
 
-    def move(self, pose: Pose | TurningPose) -> None:
+    def move(self, pose: StraightPosture | TurningPosture) -> None:
         """Take a pose."""
         frame = pose.frame(self.body)
         for part in self._chassis + self._crate:

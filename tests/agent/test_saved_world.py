@@ -7,7 +7,7 @@ import pytest
 
 from brakelab.agent import replay, stress
 from brakelab.learning import InputError
-from brakelab.sim.urdf.urdf_robot import urdf_path
+from brakelab.sim.robot.urdf.urdf_robot import urdf_path
 from brakelab.worlds import load_world
 
 

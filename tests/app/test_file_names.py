@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from brakelab.sim.urdf.urdf_robot import urdf_path
+from brakelab.sim.robot.urdf.urdf_robot import urdf_path
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
 EXAMPLES = Path(__file__).parents[2] / "examples"

@@ -16,7 +16,7 @@ from brakelab.app import video
 from brakelab.app.figures.style import GREEN, RED
 from brakelab.sim.robot.body import built_in_body
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import Pose, TurningPose, turning_poses
+from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses
 from brakelab.sim.view.scenery import OpenFloor
 
 
@@ -44,7 +44,9 @@ def test_a_crash_is_shown_beside_a_safe_stop(cli, tmp_path, name):
 def test_wheels_are_seen_to_turn(name):
     shown = side_by_side(name, ["reckless", "textbook"], 0)[0]
     with Camera(shown.world) as camera:
-        still, turned = (camera.shoot(shown.stage, Pose(0, 0, (angle, angle))) for angle in (0.0, 1.0))
+        still, turned = (
+            camera.shoot(shown.stage, StraightPosture(0, 0, (angle, angle))) for angle in (0.0, 1.0)
+        )
     assert 20 < np.any(still != turned, axis=-1).sum() < 5000
 
 
@@ -81,7 +83,7 @@ def test_a_spin_turns_the_wheels_against_each_other():
 
 def test_a_robot_that_leans_keeps_its_lowest_wheel_on_the_floor():
     body = built_in_body(world().robot)
-    (_, _, height), _ = TurningPose(0j, 1.0, 0.3, 0.0, (0, 0), 0, 0, skids=False).frame(body)
+    (_, _, height), _ = TurningPosture(0j, 1.0, 0.3, 0.0, (0, 0), 0, 0, skids=False).frame(body)
     assert height == pytest.approx(0.19 * np.sin(0.3) + 0.08 * (1 - np.cos(0.3)), abs=1e-6)
 
 

@@ -7,7 +7,7 @@ import pytest
 from physics import FLOOR_KINDS, G, floor_case, mixed_case, rising, skidding, stop, tolerance, world
 
 from brakelab.sim import Simulator, measure
-from brakelab.sim.bullet import pybullet
+from brakelab.sim.engine.bullet import pybullet
 from brakelab.worlds import load_world, typical
 
 STEPPERS = pytest.mark.parametrize("timestep", [None, 0.002], ids=["leaps", "plain steps"])

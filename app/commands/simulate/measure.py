@@ -65,7 +65,7 @@ def measure(
 ) -> None:
     """Measure stops on an open floor, and write them as a dataset."""
     from brakelab.agent import write_dataset
-    from brakelab.sim.urdf.urdf_robot import read_urdf
+    from brakelab.sim.robot.urdf.urdf_robot import read_urdf
     from brakelab.worlds import load_world
 
     commands: dict[str, Any] = {

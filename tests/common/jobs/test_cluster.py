@@ -11,7 +11,7 @@ import pytest
 
 from brakelab.agent import evaluate
 from brakelab.sim import measure
-from brakelab.sim.urdf.urdf_robot import urdf_path
+from brakelab.sim.robot.urdf.urdf_robot import urdf_path
 from brakelab.worlds import load_world
 
 distributed = pytest.importorskip("distributed")

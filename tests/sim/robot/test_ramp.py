@@ -8,7 +8,7 @@ from physics import G, ramp_case, rolling, stop, tolerance, world
 
 from brakelab.agent import evaluate
 from brakelab.sim import Simulator, measure
-from brakelab.sim.engine import Engine
+from brakelab.sim.engine.straight_assembly import Engine
 from brakelab.worlds import World, WorldError, load_world, to_toml, typical, world_from_dict
 
 STEPPERS = pytest.mark.parametrize("timestep", [None, 0.002], ids=["leaps", "plain steps"])

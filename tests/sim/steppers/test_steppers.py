@@ -18,8 +18,8 @@ from physics import (
 )
 
 from brakelab.sim import Simulator
-from brakelab.sim.bullet import pybullet
-from brakelab.sim.steppers.strides import QUICK
+from brakelab.sim.engine.bullet import pybullet
+from brakelab.sim.steppers.straight.strides import QUICK
 from brakelab.worlds import typical
 
 

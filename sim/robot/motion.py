@@ -1,0 +1,40 @@
+"""How a turning robot moves at one moment. A vector along the floor is a complex number: ahead + left·j."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+
+class Lean(NamedTuple):
+    """The attitude of a robot that has a foot off the floor, and how fast that changes."""
+
+    height: float  # m, of the empty robot's centre of mass
+    roll: float = 0.0  # rad, positive right side down
+    pitch: float = 0.0  # rad, positive nose down
+    rise: float = 0.0  # m/s
+    tumble: complex = 0j  # rad/s about the level axes
+
+
+@dataclass(slots=True)
+class BodyMotion:
+    """The speeds in the robot's own frame."""
+
+    velocity: complex  # m/s of the centre of mass
+    turn: float  # rad/s, positive to the left
+    tyres: list[float]  # m/s at each wheel's surface
+    lean: Lean | None = None
+
+    def at(self, place: complex) -> complex:
+        """Return the velocity of a place on the robot."""
+        return self.velocity + 1j * self.turn * place
+
+    def pace(self, radius: float) -> float:
+        """Return the most that any place within `radius` of the centre of mass can move, in m/s."""
+        return abs(self.velocity) + abs(self.turn) * radius
+
+    def toward(self, other: "BodyMotion", share: float) -> "BodyMotion":
+        """Return the level motion that lies this share of the way to another, or beyond it."""
+        return BodyMotion(
+            self.velocity + share * (other.velocity - self.velocity),
+            self.turn + share * (other.turn - self.turn),
+            [own + share * (theirs - own) for own, theirs in zip(self.tyres, other.tyres, strict=True)],
+        )

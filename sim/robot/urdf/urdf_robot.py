@@ -1,0 +1,133 @@
+"""Measures a user's URDF robot, and keeps what matters to a stop.
+
+Joints other than the wheels' are frozen, and left and right feet are averaged. That drops what makes stock
+URDFs stop short: polygonal wheels, soft contacts, and the kilogram given to a link with no inertial.
+"""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from brakelab.common.arrays import Floats
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.errors import UrdfError
+from brakelab.ros.descriptions.links import Link, read_links
+from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.plan import Plan
+from brakelab.sim.robot.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels, rows_of_feet
+from brakelab.worlds import toml_files
+from brakelab.worlds.distributions import quantile
+from brakelab.worlds.schema import HEAVIEST, Robot
+from brakelab.worlds.toml_files import OWN_URDF, PYBULLET_URDF
+
+
+class UrdfRobot(NamedTuple):
+    """A URDF robot: its body for physics, what was read in a few sentences, and what it takes to draw it."""
+
+    body: Body
+    summary: str
+    description: Description
+    links: list[Link]
+    axles: dict[Link, int]  # of each link that rolls
+    offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
+
+
+def read_urdf(robot: Robot) -> UrdfRobot:
+    """Return the robot in `robot.urdf`, which must face along +x with z up."""
+    description = Description(robot.urdf or "", urdf_path(robot.urdf or ""), robot.urdf_args or {})
+    links = read_links(description)
+    shaped = [link for link in links if link.low is not None]
+    braked = braked_wheels(links, robot)
+    floor = min(link.bottom for link in braked)
+    if lower := [link for link in shaped if link.bottom < floor - TOUCHING]:
+        raise UrdfError(robot.urdf, f"has a link '{lower[0].name}' that reaches below its wheels.")
+    casters = [link for link in shaped if link.bottom < floor + TOUCHING and link not in braked]
+    wheels = braked + [link for link in casters if link.is_wheel]
+    rigid = [link for link in links if link not in wheels]
+    mass = sum(link.mass for link in links)
+    _check_masses(robot, mass, rigid, braked)
+
+    centre, chassis = _centre_of_mass(links), _centre_of_mass(rigid)
+    inertia = sum(
+        link.pitch_inertia + link.mass * np.sum((link.centre - chassis)[::2] ** 2) for link in rigid
+    )
+    x, y, z = centre.tolist()
+    axles, sliders = arrange(braked, casters, x, robot)
+    low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
+    body = Body(
+        mass=mass,
+        max_acceleration=robot.max_acceleration,
+        com_height=z - floor,
+        pitch_inertia=max(float(inertia), 1e-6 * mass),
+        axles=tuple(axles),
+        front=float(high[0] - x),
+        rear=float(low[0] - x),
+        width=float(high[1] - low[1]),
+        height=float(high[2] - floor),
+        plan=_plan(links, braked, casters, (low[0], low[1], high[0], high[1]), robot),
+        sliders=tuple(sliders),
+    )
+
+    def axle_of(link: Link) -> int:
+        misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in axles]
+        return misfits.index(min(misfits))
+
+    shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
+    summary = (
+        f"The URDF weighs {mass:.4g} kg, centred {body.com_height:.3g} m above the floor. "
+        f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m), "
+        f"with {' to '.join(shares)} of the weight at rest. "
+        f"Casters: {', '.join(link.name for link in casters) or 'none'}. "
+        f"The bumper is {high[0]:.3f} m ahead of the origin of {links[0].name}."
+    )
+    return UrdfRobot(
+        body, summary, description, links, {link: axle_of(link) for link in wheels}, (-x, -y, -floor)
+    )
+
+
+def _plan(
+    links: list[Link], braked: list[Link], casters: list[Link], box: tuple[float, ...], robot: Robot
+) -> Plan:
+    centre = _centre_of_mass(links)
+    spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
+    roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
+    (x, y, _), (rear, right, front, left) = centre.tolist(), map(float, box)
+    rows = rows_of_feet(braked, casters, x)
+    between_casters = "braked" not in (rows[0].kind, rows[-1].kind)
+    return Plan(
+        rows=tuple(rows),
+        centre_line=float(np.mean([link.middle[1] for link in braked])) - y,
+        origin=(-x, -y),
+        outline=(rear, right, front, left),
+        inertia=(roll, pitch, yaw),
+        wheel_load=robot.wheel_load if between_casters else None,
+    )
+
+
+def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Link]) -> None:
+    if not any(link.mass > 0 for link in rigid):
+        raise UrdfError(robot.urdf, "gives its chassis no mass. Add an <inertial>.")
+    loaded = mass + quantile(robot.payload, 0.999)
+    for link in braked:
+        if loaded > HEAVIEST * min(link.mass, 2 * link.pitch_inertia / link.radius**2):
+            raise UrdfError(
+                robot.urdf,
+                f"gives the wheel '{link.name}' too little mass or inertia: "
+                f"less than a disc of 1/{HEAVIEST:,} of the loaded robot's {loaded:g} kg.",
+            )
+
+
+def _centre_of_mass(links: list[Link]) -> Floats:
+    return np.asarray(np.average([link.centre for link in links], 0, [link.mass for link in links]))
+
+
+def urdf_path(urdf: str) -> Path:
+    """Return the file that `robot.urdf` names."""
+    if urdf.startswith(PYBULLET_URDF):
+        import pybullet_data
+
+        return Path(pybullet_data.getDataPath(), urdf.removeprefix(PYBULLET_URDF))
+    if urdf.startswith(OWN_URDF):
+        return Path(toml_files.__file__).with_name(Path(urdf.removeprefix(OWN_URDF)).name or "none")
+    return Path(urdf).absolute()

@@ -1,0 +1,87 @@
+"""Finds the moment within a leap at which a tyre breaks away, or a motor falls behind its ramp.
+
+A forecast ties gripping tyres to the chassis, and whatever keeps up with a target to that target. Past the
+moment when a tie gives way, the engine's accelerations pull it apart more and more. That strain is followed
+back to zero from a distance, because the solver takes thousands of iterations close to the moment itself.
+"""
+
+import math
+from typing import NamedTuple
+
+from brakelab.sim.engine.engine import GRAVITY, PROBE
+from brakelab.sim.robot.forecast import Forecast, SpeedCurve
+from brakelab.sim.robot.state import SAME_RATE, Speeds
+from brakelab.sim.steppers.straight.engine_step import Effort
+from brakelab.sim.steppers.straight.run import Run
+
+STRAINED = 10 * SAME_RATE  # m/s²
+PARTED = 2e-5  # m/s between the ends of a tie that has just given way
+SLIGHT_JUMP = 0.03  # of the deceleration; stands in for the bend where tyres slide with all their grip
+MOST_LOOKS = 30
+
+
+class Breakaway(NamedTuple):
+    """A tie gives way after `seconds`, and its ends then part by these speeds."""
+
+    seconds: float
+    parting: Speeds
+
+
+class ActiveConstraints(NamedTuple):
+    """What a forecast takes to move together."""
+
+    run: Run
+    effort: Effort
+    forecast: Forecast
+    target: SpeedCurve | None
+
+    def look(self, when: float) -> Speeds:
+        """Return the engine's accelerations this many seconds along the forecast, before any tyre slides."""
+        return self.effort.probe(self.run, self.forecast.speeds_at(when), when, breaks=False)
+
+    def pulls(self, found: Speeds, when: float) -> Speeds:
+        """Return the rates at which the engine's answer for a later time pulls each tie apart."""
+        chassis, target = self.forecast.chassis, self.target
+        asked = target.rate_at(when + PROBE / 2) if target else 0.0
+        tyres = []
+        for tyre, rate in zip(self.forecast.tyres, found.tyres, strict=True):
+            if tyre is target or not (tyre is chassis or tyre.rate):  # the motor holds it
+                tyres.append(rate - (asked if tyre is target else 0.0))
+            else:
+                tyres.append(rate - found.forward if tyre is chassis else 0.0)
+        return Speeds(found.forward - asked if chassis is target else 0.0, tyres)
+
+    def hold(self, found: Speeds, when: float) -> bool:
+        """Whether the engine's answer for a later time keeps every tie."""
+        return _strain(self.pulls(found, when)) <= STRAINED
+
+    def breakaway(self, found: Speeds, late: float, speed_error: float) -> Breakaway:
+        """Return when the first tie gives way, given an answer that breaks one `late` seconds from now.
+
+        The time is off by about as much as would change the robot's speed by `speed_error` m/s.
+        """
+        run, pulls = self.run, self.pulls(found, late)
+        jump = GRAVITY * max(run.floor.frictions) * (1 - run.conditions.sliding_share)
+        within = min(speed_error / (jump + SLIGHT_JUMP * abs(found.forward) + SAME_RATE), late / 50)
+        early, guess = 0.0, math.nan
+        for _ in range(MOST_LOOKS):
+            when = (early + late) / 2 if math.isnan(guess) else guess + (late - guess) / 4
+            nearer = self.pulls(self.look(when), when)
+            strain, last_guess, guess = _strain(nearer), guess, math.nan
+            if strain <= STRAINED:
+                early = when
+            else:
+                if strain < _strain(pulls):
+                    zero = when - strain * (late - when) / (_strain(pulls) - strain)
+                    guess = zero if zero > early - within else math.nan
+                late, pulls = when, nearer
+            if abs(guess - last_guess) < within or late - guess < 4 * within:
+                late = max(guess, early, PROBE)
+                break
+            if late - early < within:
+                break
+        return Breakaway(late, run.engine.still.after(pulls, PARTED / _strain(pulls)))
+
+
+def _strain(pulls: Speeds) -> float:
+    return abs(pulls.forward) + sum(map(abs, pulls.tyres))

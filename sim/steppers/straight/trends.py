@@ -1,0 +1,60 @@
+"""From the engine's accelerations to a forecast: what moves together, and how each rate fades or grows."""
+
+from brakelab.sim.engine.engine import PROBE
+from brakelab.sim.robot.forecast import Forecast, GrowingCurve, SpeedCurve
+from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
+from brakelab.sim.steppers.straight.engine_step import Effort
+from brakelab.sim.steppers.straight.run import Run
+
+
+def forecast_from(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> Forecast:
+    """Return the forecast, with rolling tyres tied to the chassis."""
+    speeds = run.state.speeds
+    chassis = SpeedCurve(speeds.forward, rates.forward, fades.forward if fades else 0.0)
+    tyres = [chassis] * len(speeds.tyres)
+    for axle, speed in enumerate(speeds.tyres):
+        rate = rates.tyres[axle]
+        if speed != chassis.speed or abs(rate - chassis.rate) >= SAME_RATE:
+            held = speed == effort.target and abs(rate) < SAME_RATE
+            fade = fades.tyres[axle] if fades else effort.free_fade(run.body.axles[axle], speed)
+            tyres[axle] = SpeedCurve(speed, 0.0 if held else rate, fade)
+    return Forecast(chassis, tyres)
+
+
+def grown(forecast: Forecast, growths: Speeds) -> Forecast:
+    """Return the forecast with rates that grow, as the engine's last two answers did. Held tyres stay so."""
+    chassis = GrowingCurve(forecast.chassis.speed, forecast.chassis.rate, growth=growths.forward)
+    tyres: list[SpeedCurve] = [
+        chassis
+        if tyre is forecast.chassis
+        else GrowingCurve(tyre.speed, tyre.rate, growth=growth if tyre.rate else 0.0)
+        for tyre, growth in zip(forecast.tyres, growths.tyres, strict=True)
+    ]
+    return Forecast(chassis, tyres)
+
+
+def tied_to(target: SpeedCurve | None, forecast: Forecast) -> Forecast:
+    """Put exactly on a moving target whatever keeps up with it. A probe would magnify the least drift."""
+    if target is None:
+        return forecast
+    speed, rate = target.speed, target.rate_at(PROBE / 2)
+    chassis, *tyres = (
+        target if abs(course.speed - speed) < SAME_SPEED and abs(course.rate - rate) < SAME_RATE else course
+        for course in (forecast.chassis, *forecast.tyres)
+    )
+    return Forecast(chassis, tyres)
+
+
+def fades_between(run: Run, effort: Effort, forecast: Forecast, speeds: Speeds, rates: Speeds) -> Speeds:
+    """Return the fades that join the engine's answers at the two ends of a leap."""
+    tyres = []
+    for axle, speed in enumerate(speeds.tyres):
+        # Load that moves between the axles shifts a wheel's fade, but not by much.
+        free = effort.free_fade(run.body.axles[axle], speed)
+        tyres.append(min(max(_fade(forecast.tyres[axle], speed, rates.tyres[axle]), 1.5 * free), free / 1.5))
+    return Speeds(min(_fade(forecast.chassis, speeds.forward, rates.forward), 0.0), tyres)
+
+
+def _fade(course: SpeedCurve, speed: float, rate: float) -> float:
+    change = speed - course.speed
+    return (rate - course.rate) / change if abs(change) > SAME_SPEED else course.fade

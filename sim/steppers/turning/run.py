@@ -1,0 +1,174 @@
+"""One turning stop or drive under way: where the robot is, and how near it has come to tipping."""
+
+import cmath
+import math
+from collections.abc import Callable
+from copy import copy
+from itertools import permutations
+
+from brakelab.common.geometry import Pose
+from brakelab.sim.engine.engine import GRAVITY
+from brakelab.sim.engine.turning_assembly import Rig
+from brakelab.sim.robot.motion import BodyMotion
+from brakelab.sim.robot.path import Knot, Path
+from brakelab.sim.robot.state import INSTANT, REST
+from brakelab.sim.tilt import tipping_angle
+from brakelab.worlds import Conditions
+
+LONGEST_TURN = 0.5  # rad in one move
+
+
+class Stance:
+    """What follows from where a rig's feet are."""
+
+    def __init__(self, rig: Rig) -> None:
+        self.rig, plan = rig, rig.body.plan
+        self.origin = complex(*plan.origin)
+        self.radius = max(abs(self.origin + complex(*corner)) for corner in plan.corners)
+        braked = [wheel.place for wheel in rig.wheels if wheel.side is not None]
+        self.left, self.right = max(each.imag for each in braked), min(each.imag for each in braked)
+        xs = [wheel.place.real for wheel in rig.wheels]
+        self.axle = sum(xs) / len(xs)  # the x that does not move sideways
+        self.scrubs = max(xs) > min(xs)  # it cannot turn without sliding
+        casters = [foot.real for foot in rig.feet if foot.real != self.axle]
+        # The least share of the weight that a differential robot's wheels carry at rest.
+        self.wheel_load = min((x - rig.weight_x) / (x - self.axle) for x in casters)
+        # A point is outside the feet if its product with one of these has a real part over 1.
+        feet = [foot - rig.weight_x for foot in rig.feet] + plan.trailing_casters(rig.direction)
+        self.edges = []
+        for one, other in permutations(dict.fromkeys(feet), 2):
+            outward = (1j * (one - other)).conjugate() / abs(one - other)
+            if max((outward * (foot - one)).real for foot in feet) < 1e-9:
+                self.edges.append(outward / max((outward * one).real, 1e-3))
+
+    def leading_axle(self, speed: float) -> float:
+        """Return the x of the wheels that come first at this signed speed."""
+        return (max if speed > 0 else min)(wheel.place.real for wheel in self.rig.wheels)
+
+    def rolling(self, forward: float, turn: float) -> BodyMotion:
+        """Return the motion in which no tyre slips, at this speed of the centre of mass."""
+        tyres = [forward - turn * wheel.place.imag for wheel in self.rig.wheels]
+        return BodyMotion(complex(forward, -turn * self.axle), turn, tyres)
+
+    def slips(self, motion: BodyMotion) -> list[float]:
+        """Return how fast each tyre slides over the floor, in m/s."""
+        velocity, spin, wheels = motion.velocity, 1j * motion.turn, self.rig.wheels
+        return [
+            abs(velocity + spin * wheel.place - tyre)
+            for wheel, tyre in zip(wheels, motion.tyres, strict=True)
+        ]
+
+
+class Journey:
+    """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
+
+    def __init__(self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose) -> None:
+        self.stances, stance = stances, stances(1.0)  # for each direction of travel
+        self.conditions, self.time, self.tipped = conditions, 0.0, False
+        self._load = stance.rig.deck.load(conditions)
+        self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))
+        self._unloaded = self._leaned = 0.0
+        self.take(stance)
+        self.motion, self.heading = stance.rolling(0.0, 0.0), pose.heading
+        self.path = Path(Knot(0.0, complex(pose.x, pose.y), pose.heading, 0.0, 0.0, 0j, 0.0, self.motion))
+
+    def take(self, stance: Stance) -> None:
+        """Stand on this rig from now on."""
+        self.stance, self.rig, conditions = stance, stance.rig, self.conditions
+        self.rig.set_load(self._load, conditions.friction, conditions.rolling_resistance)
+        self.rig.set_rolling_resistance(conditions.rolling_resistance)
+        self.rig.set_grip([conditions.friction] * len(self.rig.wheels))
+
+    def fork(self) -> "Journey":
+        """Return one that goes on from here by itself, and whose path begins here."""
+        fork = copy(self)
+        fork.path = Path(self.path.knots[-1])
+        fork.take(self.stance)
+        return fork
+
+    def jump_to(self, motion: BodyMotion) -> None:
+        """Change the speeds at once: to start, or to round off the last fraction of a millimetre a second."""
+        velocity = motion.at(self.stance.origin) * cmath.rect(1, self.heading)
+        self.motion, self.path.knots[-1] = (
+            motion,
+            Knot(*self.path.knots[-1][:5], velocity, motion.turn, motion),
+        )
+
+    @property
+    def pose(self) -> Pose:
+        """Where the base link's origin is."""
+        place = self.path.knots[-1].place
+        return Pose(place.real, place.imag, self.heading)
+
+    @property
+    def pace(self) -> float:
+        """The most that any corner moves, in m/s."""
+        return self.motion.pace(self.stance.radius)
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether it stands still on its feet."""
+        return self.pace <= REST and not self.motion.lean
+
+    @property
+    def tilt(self) -> float:
+        """From 0 to 1: half for the load that left one side or end, and half for the lean."""
+        return (min(self._unloaded, 1.0) + min(self._leaned, 1.0)) / 2
+
+    def gravity(self, heading: float) -> complex:
+        """Return the pull along the floor (m/s²) in the frame of a robot at this heading."""
+        return self._downhill and cmath.rect(self._downhill, -heading)
+
+    def move(self, seconds: float, midway: BodyMotion, end: BodyMotion) -> None:
+        """Follow a motion that passes through these speeds, by Simpson's rule."""
+        start, last, origin, sixth = self.motion, self.path.knots[-1], self.stance.origin, seconds / 6
+        half_turned = self.heading + sixth * (5 * start.turn + 8 * midway.turn - end.turn) / 4
+        turned = sixth * (start.turn + 4 * midway.turn + end.turn)
+        self.time, self.heading, self.motion = self.time + seconds, self.heading + turned, end
+        first = last.velocity
+        middle = midway.at(origin) * cmath.rect(1, half_turned)
+        final = end.at(origin) * cmath.rect(1, self.heading)
+        place = last.place + sixth * (first + 4 * middle + final)
+        length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
+        way = last.way + length + abs(turned) * self.stance.radius
+        self.path.knots.append(
+            Knot(self.time, place, self.heading, last.length + length, way, final, end.turn, end)
+        )
+        if end.lean:
+            self._lean(complex(end.lean.pitch, -end.lean.roll))
+
+    def cruise(self, until: float) -> None:
+        """Keep the present speeds until a time."""
+        motion = self.motion
+        while self.time < until - INSTANT:
+            self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
+
+    def feel(self, rate: complex, motion: BodyMotion | None = None) -> None:
+        """Note how far the load moves toward the edge of the feet, at this rate of a motion's velocity."""
+        motion = motion or self.motion
+        acceleration = rate + 1j * motion.turn * motion.velocity
+        shift = (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
+        self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+
+    def grip_used(self, motion: BodyMotion) -> float:
+        """Return the share of the tyres' grip that it takes to keep a motion on its arc."""
+        grip = self.conditions.friction * GRAVITY
+        return abs(motion.velocity.real * motion.turn) / grip if grip else math.inf
+
+    def unloads(self, acceleration: float) -> float:
+        """Return the most that this acceleration (m/s²) can move the load toward an edge, as a share."""
+        return acceleration / GRAVITY * self._load.com_height * max(map(abs, self.stance.edges))
+
+    def topple(self) -> None:
+        """Note that the robot goes over."""
+        self._unloaded, self._leaned, self.tipped = 1.0, 1.0, True
+
+    def _lean(self, lean: complex) -> None:
+        """Note the angle by which the top leans, as a vector toward the side that it leans to."""
+        if not lean:
+            return
+        reach = abs(lean) / max(1e-12, *((edge * lean).real for edge in self.stance.edges))
+        above_hubs = self._load.com_height - max(wheel.radius for wheel in self.rig.wheels)
+        angle = tipping_angle(math.atan2(reach, above_hubs), math.radians(self.conditions.slope))
+        self._unloaded, self._leaned = 1.0, max(self._leaned, abs(lean) / angle)
+        self.tipped = self._leaned > 1

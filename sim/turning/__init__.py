@@ -1,1 +1,0 @@
-"""A robot that steers: arcs, spins and reverse."""
