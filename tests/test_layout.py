@@ -23,6 +23,7 @@ ROOMS = {
     "common.saving": "",
     "common.jobs": "",
     "ros.descriptions": "",
+    "ros.bags": "",
     "learning.tables": "",
     "learning.stops": "tables",
     "learning.bound": "stops",

@@ -40,7 +40,9 @@ def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
     )
     stops, rejections = [], []
     for trial, outcome in zip(trials, outcomes, strict=True):
-        if isinstance(outcome, Rejection):
+        if not (independent or trial.slip.complete) and sensors.echoes_command:
+            rejections.append(Rejection(log.name, outcome.time, flaws.ECHO))
+        elif isinstance(outcome, Rejection):
             rejections.append(outcome)
         elif skids and not trial.slip.complete and outcome.distance is not None:
             rejections.append(Rejection(log.name, outcome.time, UNSEEN))
@@ -78,6 +80,7 @@ class _Trial:
         self.log, self.track = self.sensors.log, self.sensors.track
         self.turning = False  # then the track is unrolled, and its speed is a `pace` that counts the turn in
         self.slip = Slip()
+        self.clock_error = self.log.clock_error(self.onset.moment)
         self.in_doubt = False  # braking may have begun before the command
         self.facing = 1.0  # -1 if the heading points backward
         self.outslid_wheels = False  # a pose that slides on past the wheels cannot come from them
@@ -92,7 +95,7 @@ class _Trial:
         onset, sensors = self.onset, self.sensors
         if onset.flaw:
             raise NoTestError(onset.flaw)
-        if onset.earliest - LEAD / 2 < self.track.time[0]:
+        if onset.earliest - self.clock_error - LEAD / 2 < self.track.time[0]:
             raise NoTestError("cut off by the start of the log")
         if onset.latest >= self.track.time[-1]:
             raise NoTestError("cut off by the end of the log")
@@ -188,10 +191,11 @@ class _Trial:
             second = [(sensors.wheels, abs(stop.speed))] if sensors.wheels else []
             flaws.refuse_dead_stop(self.log, track, onset, arrival, [(track, pace), *second])
         rolled = track.distance(onset.moment, arrival, place)
+        unseen = self._unseen_slide(arrival, place, rolled, abs(stop.speed)) if self.log.pose else 0.0
         skidding = 2 * slip.distance / pace  # s, at a steady deceleration
         flaws.refuse_alarm(self.log, onset, track.interval)
         began = beginning(sensors, track, onset, arrival, pace, rolled, slip.distance)
-        earliest, share, stretch = began.earliest, began.speed / pace, began.stretch
+        earliest, share, stretch = began.earliest - self.clock_error, began.speed / pace, began.stretch
         self.in_doubt = began.in_doubt
         flaws.refuse_followed_ramp(track, onset, arrival, pace, skidding)
         if self.turning and sensors.unrolled:
@@ -208,9 +212,9 @@ class _Trial:
             way = seen or straight_way(copysign(distance, stop.speed))
         # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
         if self.log.pose or arrival - onset.moment < STILL:
-            upper = max(upper, self._wheel_distance(arrival, upper, abs(stop.speed)))
+            upper = max(upper, self._wheel_distance(earliest, arrival, upper, abs(stop.speed)))
         if track.readings is None:
-            upper *= stretch
+            upper = (upper + unseen) * stretch
         else:  # the readings' noise is independent of the timing, so the doubts add as squares
             by_noise = (stretch - 1) * distance + track.drift(earliest, arrival)
             upper = distance + hypot(upper - distance, by_noise)
@@ -228,9 +232,20 @@ class _Trial:
             way=way,
         )
 
-    def _wheel_distance(self, end: float, by_pose: float, speed: float) -> float:
+    def _unseen_slide(self, arrival: float, place: Floats, distance: float, speed: float) -> float:
+        """Return how far (m) the robot may have slid on, if the pose froze too gently to be refused."""
+        track, wheels = self.track, self.sensors.wheels or self.sensors.finer_than(self.track)
+        slides = flaws.unseen_slides(track, self.onset, arrival, place)
+        locked = wheels and speed and wheels.locks(self.onset.earliest, arrival + STILL, speed)
+        if wheels and not locked and wheels.mean_speed(arrival - track.interval, arrival) > wheels.creep:
+            return 0.0  # the wheels roll to the end, so they show the rest of the stop
+        if locked or track.noise > EXACT:
+            # A stop too brief to show its braking could go on for any length, and is counted double.
+            return max(min(float(slides.max()), distance), float(slides.min()))
+        return float(slides.min())
+
+    def _wheel_distance(self, start: float, end: float, by_pose: float, speed: float) -> float:
         """Return how far the wheels rolled (m) as a check on the pose, or 0 where there is no such check."""
-        start = self.onset.earliest
         if not (wheels := self.sensors.wheels) or not wheels.covers(start, end):
             return 0.0
         rolled = float(np.ptp(wheels.at(np.array([start, end + STILL]))))

@@ -6,6 +6,7 @@ since the curve of the stop points back to where it left the line of the approac
 
 from dataclasses import dataclass
 from math import sqrt
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +23,8 @@ CHANGES = np.array([-np.inf, -0.8, -0.6, -0.42, -0.28, -0.17, -0.08, 0.0])
 STEADY_CHANCE = 0.6  # that the speed did not change, before the samples are seen
 STEP, RUN_UP, HARDER, FADE = 0.15, 1.0, 0.15, 0.3  # shares of the speed, m/s², and shares of the brake
 DEPTH = 60  # standard deviations of braking that are fitted: more would test the shape of the brake's law
+END_DEPTH = 200  # likewise for the end of a stop: fewer leave more doubt whether a pose froze
+BRAKINGS = np.geomspace(0.01, 20, 400)  # m/s² that are tried for the end of a stop
 BLUR = 0.015  # s by which clocks and the law of a brake may move its start
 DOUBT, SPEED_DOUBT = 0.01, 0.001  # the chances that are left beyond the earliest start and the least speed
 _SHARES = np.append(STEADY_CHANCE, np.full(len(CHANGES) - 1, (1 - STEADY_CHANCE) / (len(CHANGES) - 1)))
@@ -175,6 +178,40 @@ def fit_duration(track: Track, start: float, arrival: float, speed: float) -> tu
     return taken, sqrt(
         variance * gradient @ np.linalg.solve(slopes.T @ slopes + 1e-9 * np.eye(len(gradient)), gradient)
     )
+
+
+class Endings(NamedTuple):
+    """Steady brakings that may have led to the last sample at which a robot moved, one an element."""
+
+    misfit: Floats  # χ² over that of the best
+    speed: Floats  # m/s at that sample
+    braking: Floats  # m/s²
+    left: Floats  # m from there to where the track rests
+    step: float  # s after which the track is there
+
+
+def fit_endings(track: Track, start: float, arrival: float, place: Floats) -> Endings | None:
+    """Fit the end of a stop for each time that it may have braked, and each deceleration."""
+    near = slice(*track.time.searchsorted([start - LEAD, arrival + 1e-9]))
+    fresh = is_fresh(track.points[near])
+    time, away = track.time[near][fresh], np.linalg.norm(track.points[near][fresh] - place, axis=1)
+    # Noise can put a sample at rest just outside the track's tolerance, but hardly twice as far.
+    moving = int(np.argmax(np.append(away, 0) < 2 * track.tolerance))
+    if not 5 <= moving < len(time):
+        return None
+    step, time, away = time[moving] - time[moving - 1], time[:moving], away[:moving]
+    count = max(5, int((away < END_DEPTH * track.noise).sum()))
+    ago, away = time[-1] - time[-count:], away[-count:]
+    braked = np.linspace(0, min(ago[0], max(time[-1] - start, 0)), 200)[:, None]
+    # A sample lies behind the place by: left + speed × ago + braking × bow. The first two are a fitted line.
+    rows, line = np.vstack([(ago**2 - np.maximum(ago - braked, 0) ** 2) / 2, away]), np.vander(ago, 2)
+    fitted = rows @ np.linalg.pinv(line).T
+    misses = rows - fitted @ line.T
+    squares, shared = (misses**2).sum(axis=1, keepdims=True), misses[:-1] @ misses[-1:].T
+    misfit = squares[-1] - 2 * BRAKINGS * shared + BRAKINGS**2 * squares[:-1]
+    variance = max(track.noise**2, 1e-12, misfit.min() / (count - 4))
+    speed, left = (fitted[-1, axis] - BRAKINGS * fitted[:-1, axis, None] for axis in (0, 1))
+    return Endings((misfit - misfit.min()) / variance, np.maximum(speed, 0), BRAKINGS, left, step)
 
 
 def head_start(track: Track, moment: float) -> float:

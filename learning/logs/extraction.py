@@ -13,12 +13,13 @@ from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike, printable
 from brakelab.learning.logs.brake_tests import find_stops
 from brakelab.learning.logs.findings import LoggedStop, Rejection
-from brakelab.learning.recordings.bags import is_bag, read_bag
+from brakelab.learning.recordings.bags import read_bag
 from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
 from brakelab.learning.recordings.signals import Log
 from brakelab.learning.recordings.topic_roles import Topics
 from brakelab.learning.tables.dataset_format import write_table
+from brakelab.ros.bags.storage import is_bag
 
 MOST_REASONS = 10  # quoted in an error
 UNITS = {

@@ -5,17 +5,28 @@ from math import sqrt
 
 import numpy as np
 
-from brakelab.learning.logs.change_points import fit_duration
+from brakelab.common.arrays import Floats
+from brakelab.learning.logs.change_points import fit_duration, fit_endings
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import LEAD, Track
-from brakelab.learning.recordings.signals import PLAUSIBLE, Log
+from brakelab.learning.logs.tracks import EXACT, LEAD, Track
+from brakelab.learning.recordings.signals import PLAUSIBLE, Log, Signal
 
 HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
 OUTPACED = 1.15  # a robot that takes this much longer to slow than its command is held back by its brake
 ALREADY_SLOWING = (
     "the robot was already slowing before the command: record what stopped it, or stamp the commands"
 )
+ECHO = "the odometry only repeats the command, so it measures nothing: log the encoders, or a tracker's pose"
+FROZEN = "the pose stops dead: tracking was lost or froze, or the robot hit something"
+# A body does not end a stop this many times harder than it was slowing. A lower ratio rejects more brakes
+# that grab at the end, and a higher one leaves more for `distance_upper` to cover.
+ABRUPT = 4.0
+# χ² over the best fit. Higher values lengthen `distance_upper`, and reject fewer stops, frozen or not.
+LIKELY_FIT, POSSIBLE_FIT = 6.0, 12.0
+SAME_SPEED = 1e-4  # m/s: more than a logger rounds off, and less than an encoder's noise
+LONGEST_ECHO = 1.0  # s by which odometry may trail the command that it repeats
+ECHOED = 0.95  # of its changes must repeat a command: the rest allows for commands that were not recorded
 
 
 def refuse_alarm(log: Log, onset: Onset, interval: float) -> None:
@@ -52,13 +63,55 @@ def refuse_dead_stop(
     if dead and speed > PLAUSIBLE:
         raise NoTestError(f"no robot stops so soon from {speed:.3g} m/s: check the speed's unit")
     if dead and log.pose:
-        raise NoTestError("the pose stops dead: tracking was lost, or the robot hit something")
+        raise NoTestError(FROZEN)
     if log.independent:
         return
     # A pose of unknown origin clears the wheels only if it is seen not to lock with them.
     witnesses = speeds[:1] if log.pose else speeds
     if dead or any(speed and sensor.locks(onset.earliest, arrival, speed) for sensor, speed in witnesses):
         raise NoTestError("the wheels stop dead, which hides a skid: log a pose that is independent of them")
+
+
+def unseen_slides(pose: Track, onset: Onset, arrival: float, place: Floats) -> Floats:
+    """Return how far (m) each likely braking takes the robot past its `place`, had the pose frozen there.
+
+    Refuse a pose that loses the last of its speed far faster than it was slowing, or than tyres allow.
+    """
+    if not (fits := fit_endings(pose, onset.earliest, arrival, place)):
+        return np.zeros(1)
+    # The speed must be lost within the way that is left, and so late that the next sample is at the place.
+    room = np.minimum(fits.left, fits.speed * fits.step - fits.left + 3 * pose.tolerance + 10 * EXACT)
+    final = fits.speed**2 / (2 * (np.maximum(room, 0) + pose.tolerance))
+    sound = (final < ABRUPT * fits.braking) & (np.maximum(final, fits.braking) < HARDEST_BRAKING)
+    if not sound[fits.misfit < POSSIBLE_FIT].any():
+        raise NoTestError(FROZEN)
+    beyond = fits.speed**2 / (2 * fits.braking) - fits.left - pose.tolerance
+    return np.maximum(beyond[fits.misfit < LIKELY_FIT], 0)
+
+
+def echoes(command: Signal, odometry: Track) -> bool:
+    """Say whether the odometry starts from rest, and only ever changes to a speed that was just commanded."""
+    if odometry.readings is None:
+        speeds = np.linalg.norm(np.diff(odometry.points, axis=0), axis=1) / np.diff(odometry.time)
+    else:
+        speeds = np.abs(odometry.readings[1:])
+    changes = np.flatnonzero(np.abs(np.diff(speeds)) > SAME_SPEED) + 1
+    if not (speeds[changes - 1] < SAME_SPEED).any() or not command.values.any():
+        return False
+    # Between two positions, even an instant change shows as a mean speed, so the next one counts too.
+    width, sizes = 2 if odometry.readings is None else 1, np.abs(command.values)
+
+    def was_commanded(index: int, scale: float) -> bool:
+        first, last = command.time.searchsorted(
+            odometry.time[index + 1] + np.array([-LONGEST_ECHO, LEAD / 2])
+        )
+        asked = scale * np.append(sizes[max(first - 1, 0) : last], 0.0)
+        return bool(np.abs(speeds[index : index + width, None] - asked).min() <= SAME_SPEED)
+
+    return any(
+        np.mean([was_commanded(index, scale) for index in changes[:: 1 + len(changes) // 200]]) > ECHOED
+        for scale in (1.0, speeds.max() / sizes.max())  # the command may be in any unit
+    )
 
 
 def refuse_other_speed(track: Track, wheels: Track, moment: float, speed: float) -> None:

@@ -1,16 +1,18 @@
 """The tracks in one log, and what they show together: whether the robot turns, and which way it drives."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.findings import NoTestError
+from brakelab.learning.logs.flaws import echoes
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.slips import Localiser, Slip
 from brakelab.learning.logs.tracks import EXACT, LEAD, SETTLE, Track
 from brakelab.learning.logs.turns import Unrolled, Way
-from brakelab.learning.recordings.signals import Log
+from brakelab.learning.recordings.signals import ARM, Log
 
 STRAIGHT = np.radians(15)  # the most that a straight stop turns, with its approach
 WOBBLE = np.radians(3)  # the most that it turns unasked, where the log does not say what was asked
@@ -35,6 +37,17 @@ class Sensors:
             self.unrolled = Unrolled(place, log.heading)
         self.asked, self.turned = (
             rate and Track.from_wheels(rate) for rate in (log.turn_command, log.turn_rate)
+        )
+
+    @cached_property
+    def echoes_command(self) -> bool:
+        """Whether the odometry merely repeats either part of the command, as in open-loop control."""
+        ahead, turn = self.log.command, self.log.turn_command
+        if turn:
+            share = ARM * np.interp(ahead.time, turn.time, turn.values)
+            ahead = replace(ahead, values=np.sqrt(np.maximum(ahead.values**2 - share**2, 0)))
+        return echoes(ahead, self.rolling or self.track) or bool(
+            turn and self.turned and echoes(turn, self.turned)
         )
 
     def finer_than(self, track: Track) -> Track | None:

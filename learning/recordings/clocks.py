@@ -7,28 +7,14 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
+from brakelab.learning.recordings.signals import Signal
+from brakelab.ros.bags.messages import Times
 
 # Stamps that are further than this ahead of their arrival, or behind it, come from another machine's clock.
 MOST_AHEAD, MOST_BEHIND = 0.25, 1.0  # s
-
-
-@dataclass(frozen=True)
-class Times:
-    """When each message was recorded and stamped, in seconds from any origin. A missing stamp is NaN."""
-
-    recorded: Floats
-    stamped: Floats
-
-    @property
-    def has_stamps(self) -> bool:
-        """Whether the publisher filled the stamps in, and not with a constant."""
-        known = self.stamped[~np.isnan(self.stamped)]
-        return bool(known.size and np.ptp(known))
-
-    def without_stale_stamps(self) -> "Times":
-        """Forget each stamp that repeats the one before, as when a relay keeps an old header."""
-        stale = np.diff(self.stamped, prepend=np.nan) == 0
-        return Times(self.recorded, np.where(stale, np.nan, self.stamped))
+# Topics whose stamps trail their recording alike, to within this share, are taken to share a clock.
+# A larger share misses more clock errors, and a smaller one charges more sound logs for a slow network.
+ALIKE = 0.2
 
 
 @dataclass(frozen=True)
@@ -68,3 +54,27 @@ class Clock:
         if not -MOST_AHEAD <= delay <= MOST_BEHIND:
             return arrivals
         return np.where(np.isnan(times.stamped), arrivals - max(delay, 0.0), times.stamped)
+
+    def error(self, command: Times, motion: Times, zero: float) -> Signal:
+        """Return how much earlier (s) a command may have come than `read` says, against the time from `zero`.
+
+        A stamp that trails its recording may be of a message that was held up, or from a clock that is
+        behind. The longest stop has the command at the earlier of its times, and the motion at the later.
+        """
+        time, arrived, sent = self.read(motion), self.arrivals(motion), self.read(command)
+        known = np.flatnonzero(~np.isnan(sent))
+        known = known[np.argsort(sent[known])]
+        # These lags come on top of that of the topic which sets this clock.
+        motion_lag, common_lag = arrived - time, motion.recorded - arrived
+        command_lag, command_shift = (
+            np.interp(time, sent[known], each[known])
+            for each in (self.arrivals(command) - sent, sent - command.stamped)
+        )
+        held_up = common_lag + np.maximum(command_lag, 0)
+        one_clock = np.isclose(common_lag + motion_lag, held_up, rtol=ALIKE)
+        errors = motion_lag - command_lag + np.where(one_clock, 0, held_up.clip(0, MOST_BEHIND))
+        # If it is this clock that is wrong, `read` has set aside two stamps that agree with each other.
+        by_stamps = command_shift - (time - motion.stamped)
+        errors = np.maximum(errors, np.where(by_stamps < MOST_AHEAD, by_stamps, 0))
+        order = np.argsort(time)
+        return Signal("clock error", time[order] - zero, errors[order])

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.learning.recordings.channels import HEADING, POSE, LogColumns
-from brakelab.learning.recordings.signals import FASTEST_TURN, is_independent, yaw_of
+from brakelab.learning.recordings.signals import FASTEST_TURN, is_independent
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import words
+from brakelab.ros.bags.messages import yaw_of
 
 STRIDE = 0.2  # s: long enough for a step to show its direction through noise
 _QUATERNION = re.compile(r"(.*?)\b(orientation |rotation |quat(ernion)? ?|q ?)([xyzw])")

@@ -27,11 +27,12 @@ from brakelab.learning.recordings.channels import (
     read_time,
     read_turn_command,
 )
-from brakelab.learning.recordings.clocks import Clock, Times
+from brakelab.learning.recordings.clocks import Clock
 from brakelab.learning.recordings.headings import read_heading
 from brakelab.learning.recordings.signals import Log, Signal, drive_command, is_independent
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.reader import read_table
+from brakelab.ros.bags.messages import Times
 
 
 @dataclass(frozen=True)
@@ -184,6 +185,8 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
     clock = Clock.of(each.times for each in (speed, pose, command) if each)
     start = float(np.nanmin(clock.read(command.times), initial=np.inf))
 
+    motion = pose or speed
+
     def signal(series: Series) -> Signal:
         return Signal.from_readings(series.name, clock.read(series.times) - start, series.values)
 
@@ -198,6 +201,7 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
         heading=signal(pose.turn) if pose and pose.turn else None,
         turn_rate=signal(turn_rate) if turn_rate else None,
         turn_command=signal(command.turn) if command.turn else None,
+        clock_errors=(clock.error(command.times, motion.times, start),) if len(parts) > 1 and motion else (),
     )
 
 

@@ -112,6 +112,15 @@ class Log:
     turn_command: Signal | None = None  # rad/s: its size is part of the `command` too
     trigger: Signal | None = None  # a stop starts when it turns from 0 to 1
     alarms: tuple[Signal, ...] = ()  # flags that may be triggers, though nobody said so
+    clock_errors: tuple[Signal, ...] = ()  # s by which a command may have come earlier than its time says
+
+    def clock_error(self, moment: float) -> float:
+        """Return the largest of the `clock_errors` (s), each as its median within 1 s of a moment."""
+        errors = [0.0]
+        for each in self.clock_errors:
+            first, last = each.time.searchsorted([moment - 1, moment + 1])
+            errors.append(float(np.median(each.values[max(first - 1, 0) : last + 1])))
+        return max(errors)
 
     def sources(self) -> dict[str, str]:
         """Return the column or topic that was read for each role."""
@@ -140,12 +149,6 @@ class Log:
 def drive_command(forward: Floats, turn: Floats) -> Floats:
     """Join the two parts of a command into one that is zero only if both are: to spin is not to stop."""
     return np.where(forward < 0, -1, 1) * np.hypot(forward, ARM * turn)
-
-
-def yaw_of(quaternions: Floats) -> Floats:
-    """Return the heading (rad) of each row of x, y, z and w."""
-    x, y, z, w = quaternions.T
-    return np.asarray(np.arctan2(2 * (w * z + x * y), w**2 + x**2 - y**2 - z**2))
 
 
 def longest_pause(interval: float) -> float:

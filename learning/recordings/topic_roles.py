@@ -6,23 +6,8 @@ from dataclasses import dataclass
 
 from brakelab.common.errors import InputError
 from brakelab.learning.recordings.signals import is_independent, names_tracker
+from brakelab.ros.bags.messages import BOOL, POSES, TREES, TWISTS
 
-ODOMETRY, BOOL = "nav_msgs/msg/Odometry", "std_msgs/msg/Bool"
-TREES = ("tf2_msgs/msg/TFMessage", "tf/msg/tfMessage")
-# Where each message type keeps its twist, or its position and orientation.
-TWISTS = {
-    "geometry_msgs/msg/Twist": "",
-    "geometry_msgs/msg/TwistStamped": "twist.",
-    "geometry_msgs/msg/TwistWithCovarianceStamped": "twist.twist.",
-    ODOMETRY: "twist.twist.",
-}
-POSES = {
-    "geometry_msgs/msg/Pose": ("position", "orientation"),
-    "geometry_msgs/msg/PoseStamped": ("pose.position", "pose.orientation"),
-    "geometry_msgs/msg/PoseWithCovarianceStamped": ("pose.pose.position", "pose.pose.orientation"),
-    "geometry_msgs/msg/TransformStamped": ("transform.translation", "transform.rotation"),
-    ODOMETRY: ("pose.pose.position", "pose.pose.orientation"),
-}
 # From the base upstream: a driver's own input, the chain's usual end, a smoother's output, any other.
 COMMAND_CHAIN = (
     r"(_controller|_cont)/cmd_vel(_unstamped)?$|/commands/velocity$",

@@ -1,13 +1,14 @@
+import re
 import sqlite3
 import sys
 from contextlib import closing
 
 import numpy as np
 import pytest
-import yaml
 from robot_logs import Run
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
+from ruamel.yaml import YAML
 
 from brakelab.common.errors import InputError
 from brakelab.learning.logs.extraction import extract
@@ -48,11 +49,11 @@ def topics_of(run, command="Twist", pose="/mocap/pose"):
     return {key: list(rows) for key, rows in topics.items()}
 
 
-def write_bag(path, topics, storage=StoragePlugin.SQLITE3, release=Stores.ROS2_JAZZY, compress=False):
+def write_bag(path, topics, storage=StoragePlugin.SQLITE3, release=Stores.ROS2_JAZZY, compress=None):
     store = get_typestore(release)
     writer = Writer(path, version=8, storage_plugin=storage)
     if compress:
-        writer.set_compression(CompressionMode.FILE, CompressionFormat.ZSTD)
+        writer.set_compression(CompressionMode[compress], CompressionFormat.ZSTD)
     with writer:
         queue = []
         for (topic, kind), rows in topics.items():
@@ -73,11 +74,11 @@ def strip_to_humble(path):
             "DROP TABLE message_definitions; UPDATE schema SET schema_version = 3, ros_distro = 'humble';"
             "ALTER TABLE topics DROP COLUMN type_description_hash;"
         )
-    metadata = yaml.safe_load((path / "metadata.yaml").read_text())
+    metadata = YAML().load(path / "metadata.yaml")
     metadata["rosbag2_bagfile_information"]["version"] = 5
     for topic in metadata["rosbag2_bagfile_information"]["topics_with_message_count"]:
         del topic["topic_metadata"]["type_description_hash"]
-    (path / "metadata.yaml").write_text(yaml.safe_dump(metadata))
+    YAML().dump(metadata, path / "metadata.yaml")
 
 
 @pytest.mark.parametrize("command", ["Twist", "TwistStamped"])
@@ -95,7 +96,7 @@ def test_a_skid_is_measured_by_the_pose_in_every_kind_of_bag(tmp_path, storage, 
 
 
 def test_odometry_is_the_wheels_even_when_named_as_the_pose(tmp_path):
-    bag = write_bag(tmp_path / "bag", topics_of(ROLL, pose=None), compress=True)
+    bag = write_bag(tmp_path / "bag", topics_of(ROLL, pose=None), compress="FILE")
     for topics in (Topics(), Topics(pose="odom")):
         (stop,) = extract(bag, topics=topics).stops
         assert (stop.source, stop.distance) == ("wheels", pytest.approx(ROLL.distance, abs=0.02))
@@ -157,16 +158,28 @@ def test_a_damaged_bag_is_a_clear_error(tmp_path, storage):
 
 
 def test_without_the_extra_the_error_names_it(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "rosbags.rosbag2", None)
+    monkeypatch.setitem(sys.modules, "rosbags.rosbag1", None)
     with pytest.raises(InputError, match=r"brakelab\[ros\]"):
         extract(tmp_path)
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="other systems have no such names")
-def test_a_path_that_is_not_utf_8_is_not_called_damage(tmp_path):
-    bag = write_bag(tmp_path / "bag", topics_of(SKID)).rename(tmp_path / "caf\udce9")
-    try:
-        outcome = extract(bag).stops[0].source  # rosbags 0.11.0 opens it
-    except InputError as error:
-        outcome = str(error)
-    assert outcome == "pose" or "not UTF-8" in outcome
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems forbid some of these names")
+@pytest.mark.parametrize("name", ["run #2", "why?", "100%25", "caf\udce9"])
+@pytest.mark.parametrize("compress", [None, "FILE"])
+def test_a_bag_opens_by_its_folder_or_its_file_whatever_they_are_called(tmp_path, name, compress):
+    bag = write_bag(tmp_path / "bag", topics_of(SKID), compress=compress).rename(tmp_path / name)
+    (file,), own = bag.glob("bag*"), name.replace("\udce9", "")
+    metadata = bag / "metadata.yaml"
+    metadata.write_text(re.sub(r"bag(\.db3\S*)", rf"'{own}\1'", metadata.read_text()))
+    for path in (bag, file.rename(bag / file.name.replace("bag", own))):
+        assert extract(path).stops[0].distance == pytest.approx(SKID.distance, abs=1e-4)
+
+
+@pytest.mark.parametrize(("mode", "advice"), [("FILE", "zstd -d"), ("MESSAGE", "with its metadata.yaml")])
+def test_a_compressed_file_without_its_metadata_gets_the_right_advice(tmp_path, mode, advice):
+    bag = write_bag(tmp_path / "bag", topics_of(SKID), compress=mode)
+    (file,) = bag.glob("bag*")
+    assert extract(file).stops
+    (bag / "metadata.yaml").unlink()
+    with pytest.raises(InputError, match=advice):
+        extract(file)

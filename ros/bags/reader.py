@@ -1,0 +1,82 @@
+"""Read some topics of a bag, and the links of its tree of frames."""
+
+from __future__ import annotations
+
+from array import array
+from collections import defaultdict
+from collections.abc import Collection
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+
+from brakelab.common.errors import InputError
+from brakelab.ros.bags.frames import LOCATING, Link, link_name
+from brakelab.ros.bags.messages import (
+    BOOL,
+    ODOMETRY,
+    POSES,
+    TRANSFORM,
+    TREES,
+    TWISTS,
+    Messages,
+    Times,
+    fields,
+)
+from brakelab.ros.bags.storage import Decoder
+
+
+class Bag:
+    """The topics in what `open_storage` yields. Their times count from `origin` (s)."""
+
+    def __init__(self, reader: Any, decode: Decoder) -> None:
+        self._reader, self._decode = reader, decode
+        self.origin: int = reader.start_time // 10**9
+        self.types = {name: topic.msgtype or "" for name, topic in reader.topics.items() if topic.msgcount}
+        self.base_frames: dict[str, str] = {}  # by topic of odometry: the frame that it says it moves
+        self._numbers: dict[str, array[float]] = defaultdict(lambda: array("d"))
+        self._links: dict[Link, array[float]] = defaultdict(lambda: array("d"))
+
+    def load(self, names: Collection[str | None], most: int) -> None:
+        """Read topics of up to `most` messages in one pass, since each pass unpacks the cameras' too."""
+        topics = {name: topic for name, topic in self._reader.topics.items() if name in names}
+        for name, topic in topics.items():
+            if topic.msgcount > most:
+                raise InputError(f"'{name}' has {topic.msgcount:,} messages, past {most:,}. Split the bag.")
+        rows = {kind: attrgetter(*fields(kind)) for kind in (*TWISTS, *POSES)}
+        connections = [each for topic in topics.values() for each in topic.connections]
+        for connection, recorded, data in self._reader.messages(connections):
+            name, kind, time = connection.topic, connection.msgtype, (recorded - self.origin * 10**9) / 1e9
+            if kind not in TREES:
+                message = self._decode(data, kind)
+                row = [message.data] if kind == BOOL else rows[kind](message)
+                self._numbers[name].extend((time, self._stamp(message), *row))
+                if kind == ODOMETRY and name not in self.base_frames:
+                    self.base_frames[name] = message.child_frame_id.lstrip("/")
+            elif LOCATING.search(data):
+                for each in self._decode(data, TREES[0]).transforms:
+                    link = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
+                    self._links[link].extend((time, self._stamp(each), *rows[TRANSFORM](each)))
+
+    def topic(self, name: str) -> Messages:
+        """Return a topic that was loaded."""
+        return _collect(name, self.types[name], self._numbers[name])
+
+    def links(self, name: str) -> dict[Link, Messages]:
+        """Return the links in the tree of frames that was loaded from the topic `name`."""
+        return {
+            link: _collect(f"{name} ({link_name(link)})", TRANSFORM, numbers)
+            for link, numbers in self._links.items()
+        }
+
+    def _stamp(self, message: Any) -> float:
+        stamp = message.header.stamp if hasattr(message, "header") else None
+        if stamp and (stamp.sec or stamp.nanosec):
+            return float(stamp.sec - self.origin + stamp.nanosec / 1e9)
+        return np.nan
+
+
+def _collect(name: str, kind: str, numbers: array[float]) -> Messages:
+    rows = np.frombuffer(numbers).reshape(-1, 2 + len(fields(kind)))
+    rows = rows[np.argsort(rows[:, 0], kind="stable")]
+    return Messages(name, kind, Times(rows[:, 0], rows[:, 1]), rows[:, 2:])
