@@ -195,7 +195,8 @@ class _Trial:
         skidding = 2 * slip.distance / pace  # s, at a steady deceleration
         flaws.refuse_alarm(self.log, onset, track.interval)
         began = beginning(sensors, track, onset, arrival, pace, rolled, slip.distance)
-        earliest, share, stretch = began.earliest - self.clock_error, began.speed / pace, began.stretch
+        earliest = min(began.earliest, onset.earliest - self.clock_error)
+        share, stretch = began.speed / pace, began.stretch
         self.in_doubt = began.in_doubt
         flaws.refuse_followed_ramp(track, onset, arrival, pace, skidding)
         if self.turning and sensors.unrolled:
