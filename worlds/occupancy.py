@@ -3,21 +3,22 @@
 import base64
 import zlib
 from functools import lru_cache
-from typing import Annotated, Self
+from pathlib import Path
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
+from brakelab.common.arrays import Mask
+from brakelab.ros.maps import SHRINK, check_size, read_occupied_cells
 from brakelab.worlds.sections import Section
 
 Places = NDArray[np.complex128]  # x + iy, in m
-Cells = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 FARTHEST = 100_000  # m from the scene's origin
-MAX_CELLS, MAX_EDGES = 50_000_000, 2_000_000
+MAX_EDGES = 2_000_000
 MAX_PACKED = 900_000  # characters, so that a printed world stays within its own limit
-SHRINK = "Crop it to the route, or save it at a coarser resolution"
 
 
 class OccupancyMap(Section):
@@ -34,7 +35,7 @@ class OccupancyMap(Section):
         self.outline()
         return self
 
-    def occupied(self) -> Cells:
+    def occupied(self) -> Mask:
         """Return the cells by row and column, the lowest row first."""
         columns, rows = self.size
         length = (columns * rows + 7) // 8
@@ -67,13 +68,18 @@ class OccupancyMap(Section):
         return complex(self.resolution * np.exp(1j * self.origin[2]))
 
 
-def check_size(columns: int, rows: int) -> None:
-    """Refuse a map of too many cells."""
-    if columns * rows > MAX_CELLS:
-        raise ValueError(f"it has {columns:,} × {rows:,} cells, over the limit of {MAX_CELLS:,}. {SHRINK}")
+def read_map(path: Path) -> dict[str, Any]:
+    """Return the keys of the `OccupancyMap` that a map_server YAML file describes."""
+    cells, resolution, origin = read_occupied_cells(path)
+    return {
+        "resolution": resolution,
+        "origin": origin,
+        "size": list(cells.shape[::-1]),
+        "cells": pack(cells),
+    }
 
 
-def pack(cells: Cells) -> str:
+def pack(cells: Mask) -> str:
     """Return cells as the text that `OccupancyMap.cells` holds."""
     _corners(cells)
     text = base64.b64encode(zlib.compress(np.packbits(cells).tobytes())).decode()
@@ -92,7 +98,7 @@ def _outline(grid: OccupancyMap) -> Places:
     return ends
 
 
-def _corners(cells: Cells) -> tuple[Indices, Indices]:
+def _corners(cells: Mask) -> tuple[Indices, Indices]:
     """Return the row and the column of each point of the grid at which an edge starts or ends."""
     marks = np.diff(np.diff(np.pad(cells, 1), axis=0), axis=1)
     if (edges := np.count_nonzero(marks)) > MAX_EDGES:  # an outline has as many edges as corners

@@ -7,8 +7,7 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from brakelab.worlds.map_files import read_map
-from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, Places
+from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, Places, read_map
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
 
 MAX_LINE_POINTS = 10_000

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
-from brakelab.learning.logs.tracks import LEAD, STILL, Track, is_fresh
+from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack, is_fresh
 
 # Times (s after the command) at which braking may have begun, and a change of speed may have ended.
 BITES = (
@@ -58,7 +58,7 @@ class Start:
 
 
 def fit_start(
-    track: Track, command: float, arrival: float, speed: float, distance: float, latest: float
+    track: SensorTrack, command: float, arrival: float, speed: float, distance: float, latest: float
 ) -> Start:
     """Weigh every model of a change of speed, a steady run and then braking, by how well it fits.
 
@@ -122,7 +122,7 @@ def fit_start(
     )
 
 
-def _lag(track: Track, command: float, arrival: float, speed: float) -> tuple[Floats, Floats, float]:
+def _lag(track: SensorTrack, command: float, arrival: float, speed: float) -> tuple[Floats, Floats, float]:
     """Return times (s after the command), the readings' lead on a steady run then, and their noise."""
     first, last = track.time.searchsorted([command - 2 * LEAD, min(arrival + STILL, command + 2 * LEAD)])
     time, points = track.time[first:last] - command, track.points[first:last]
@@ -140,7 +140,7 @@ def _lag(track: Track, command: float, arrival: float, speed: float) -> tuple[Fl
     return time[:end], lag[:end], noise
 
 
-def fit_duration(track: Track, start: float, arrival: float, speed: float) -> tuple[float, float]:
+def fit_duration(track: SensorTrack, start: float, arrival: float, speed: float) -> tuple[float, float]:
     """Return how long (s) a stop would take at its hardest braking, and the standard deviation of that.
 
     The speed is fitted as an even ramp, which the robot trails by a lag if the samples show one.
@@ -190,7 +190,7 @@ class Endings(NamedTuple):
     step: float  # s after which the track is there
 
 
-def fit_endings(track: Track, start: float, arrival: float, place: Floats) -> Endings | None:
+def fit_endings(track: SensorTrack, start: float, arrival: float, place: Floats) -> Endings | None:
     """Fit the end of a stop for each time that it may have braked, and each deceleration."""
     near = slice(*track.time.searchsorted([start - LEAD, arrival + 1e-9]))
     fresh = is_fresh(track.points[near])
@@ -214,7 +214,7 @@ def fit_endings(track: Track, start: float, arrival: float, place: Floats) -> En
     return Endings((misfit - misfit.min()) / variance, np.maximum(speed, 0), BRAKINGS, left, step)
 
 
-def head_start(track: Track, moment: float) -> float:
+def head_start(track: SensorTrack, moment: float) -> float:
     """Return how much better (in χ²) a pose at rest moves off before a moment than after it."""
     first, last = track.time.searchsorted([moment - 2 * LEAD, moment + 2 * LEAD])
     time, points = track.time[first:last] - moment, track.points[first:last] - track.points[first]

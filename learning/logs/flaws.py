@@ -9,7 +9,7 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import fit_duration, fit_endings
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import EXACT, LEAD, Track
+from brakelab.learning.logs.tracks import EXACT, LEAD, SensorTrack
 from brakelab.learning.recordings.signals import PLAUSIBLE, Log, Signal
 
 HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
@@ -40,7 +40,9 @@ def refuse_alarm(log: Log, onset: Onset, interval: float) -> None:
             )
 
 
-def refuse_followed_ramp(track: Track, onset: Onset, arrival: float, speed: float, skidding: float) -> None:
+def refuse_followed_ramp(
+    track: SensorTrack, onset: Onset, arrival: float, speed: float, skidding: float
+) -> None:
     """Refuse a ramp unless the robot, with `skidding` seconds that its track misses, surely took longer."""
     if not (ramp := onset.ramp):
         return
@@ -56,7 +58,7 @@ def refuse_followed_ramp(track: Track, onset: Onset, arrival: float, speed: floa
 
 
 def refuse_dead_stop(
-    log: Log, track: Track, onset: Onset, arrival: float, speeds: Sequence[tuple[Track, float]]
+    log: Log, track: SensorTrack, onset: Onset, arrival: float, speeds: Sequence[tuple[SensorTrack, float]]
 ) -> None:
     """Refuse a stop that ends too abruptly to be the body's. `speeds` (m/s) are by sensor, best first."""
     dead, speed = _stops_dead(track, arrival), speeds[0][1]
@@ -72,7 +74,7 @@ def refuse_dead_stop(
         raise NoTestError("the wheels stop dead, which hides a skid: log a pose that is independent of them")
 
 
-def unseen_slides(pose: Track, onset: Onset, arrival: float, place: Floats) -> Floats:
+def unseen_slides(pose: SensorTrack, onset: Onset, arrival: float, place: Floats) -> Floats:
     """Return how far (m) each likely braking takes the robot past its `place`, had the pose frozen there.
 
     Refuse a pose that loses the last of its speed far faster than it was slowing, or than tyres allow.
@@ -89,7 +91,7 @@ def unseen_slides(pose: Track, onset: Onset, arrival: float, place: Floats) -> F
     return np.maximum(beyond[fits.misfit < LIKELY_FIT], 0)
 
 
-def echoes(command: Signal, odometry: Track) -> bool:
+def echoes(command: Signal, odometry: SensorTrack) -> bool:
     """Say whether the odometry starts from rest, and only ever changes to a speed that was just commanded."""
     if odometry.readings is None:
         speeds = np.linalg.norm(np.diff(odometry.points, axis=0), axis=1) / np.diff(odometry.time)
@@ -114,7 +116,7 @@ def echoes(command: Signal, odometry: Track) -> bool:
     )
 
 
-def refuse_other_speed(track: Track, wheels: Track, moment: float, speed: float) -> None:
+def refuse_other_speed(track: SensorTrack, wheels: SensorTrack, moment: float, speed: float) -> None:
     """Refuse a `speed` (m/s) by the pose that is far from that of the wheels."""
     if wheels.covers(moment - LEAD / 2, moment):
         rolling = wheels.approach(moment)[0]
@@ -124,7 +126,7 @@ def refuse_other_speed(track: Track, wheels: Track, moment: float, speed: float)
             )
 
 
-def _stops_dead(track: Track, arrival: float) -> bool:
+def _stops_dead(track: SensorTrack, arrival: float) -> bool:
     """Say whether the track comes to rest more abruptly than a robot on tyres can."""
     spans = track.interval * np.ceil(np.array([0.2, 0.1, 0.05]) / track.interval - 0.01)
     points = track.at(np.append(arrival - spans, arrival))

@@ -10,7 +10,7 @@ from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.flaws import echoes
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.slips import Localiser, Slip
-from brakelab.learning.logs.tracks import EXACT, LEAD, SETTLE, Track
+from brakelab.learning.logs.tracks import EXACT, LEAD, SETTLE, SensorTrack
 from brakelab.learning.logs.turns import Unrolled, Way
 from brakelab.learning.recordings.signals import ARM, Log
 
@@ -24,10 +24,10 @@ class Sensors:
 
     def __init__(self, log: Log) -> None:
         self.log = log
-        self.rolling = wheels = Track.from_wheels(log.wheels) if log.wheels else None
+        self.rolling = wheels = SensorTrack.from_wheels(log.wheels) if log.wheels else None
         # The odometry's position comes before its speed, which drivers often smooth.
         place = log.pose or log.odometry
-        track = Track.from_pose(place) if place else wheels
+        track = SensorTrack.from_pose(place) if place else wheels
         assert track  # a log has one or the other
         self.track, self.wheels = track, wheels if place else None
         self.localiser = Localiser(log.corrections, track) if log.corrections else None
@@ -36,7 +36,7 @@ class Sensors:
         if place and place.values.shape[1] > 1 and log.heading and np.ptp(log.heading.values):
             self.unrolled = Unrolled(place, log.heading)
         self.asked, self.turned = (
-            rate and Track.from_wheels(rate) for rate in (log.turn_command, log.turn_rate)
+            rate and SensorTrack.from_wheels(rate) for rate in (log.turn_command, log.turn_rate)
         )
 
     @cached_property
@@ -50,7 +50,7 @@ class Sensors:
             turn and self.turned and echoes(turn, self.turned)
         )
 
-    def finer_than(self, track: Track) -> Track | None:
+    def finer_than(self, track: SensorTrack) -> SensorTrack | None:
         """Return the odometry as a track of the same kind as one of the pose, if it is much less noisy."""
         if not (self.log.pose and self.log.odometry) or track.noise <= EXACT:
             return None
@@ -58,11 +58,11 @@ class Sensors:
         return odometry if odometry and odometry.noise < track.noise / 2 else None
 
     @cached_property
-    def _odometry(self) -> Track | None:
-        return Track.from_pose(self.log.odometry) if self.log.odometry else None
+    def _odometry(self) -> SensorTrack | None:
+        return SensorTrack.from_pose(self.log.odometry) if self.log.odometry else None
 
     @cached_property
-    def _unrolled_odometry(self) -> Track | None:
+    def _unrolled_odometry(self) -> SensorTrack | None:
         place, heading = self.log.odometry, self.log.odometry_heading
         return Unrolled(place, heading).track if place and heading else None
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import head_start
-from brakelab.learning.logs.tracks import LEAD, SURE, Track
+from brakelab.learning.logs.tracks import LEAD, SURE, SensorTrack
 from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
 
 ZERO = 1e-3  # a smaller command is no command
@@ -36,7 +36,7 @@ class Onset:
     direction: float = 1.0  # -1 if the command was to reverse
 
 
-def find_onsets(log: Log, sensors: Sequence[Track]) -> list[Onset]:
+def find_onsets(log: Log, sensors: Sequence[SensorTrack]) -> list[Onset]:
     """Return the orders to stop, in time. One that comes while another holds is part of that one.
 
     The first of the `sensors` shows all of the robot's motion.
@@ -53,7 +53,7 @@ def find_onsets(log: Log, sensors: Sequence[Track]) -> list[Onset]:
 class _Commands:
     """The command, in which the last one before a time-out counts as a zero."""
 
-    def __init__(self, log: Log, track: Track) -> None:
+    def __init__(self, log: Log, track: SensorTrack) -> None:
         self.track, self.messages = track, log.messages
         self.time, self.values = log.command.time, log.command.values.copy()
         self.interval = log.command.interval()
@@ -88,7 +88,7 @@ class _Commands:
         later = np.searchsorted(self.rises, np.searchsorted(self.time, moment, "right"))
         return float(self.time[self.rises[later]]) if later < len(self.rises) else np.inf
 
-    def are_late(self, sensors: Sequence[Track]) -> bool:
+    def are_late(self, sensors: Sequence[SensorTrack]) -> bool:
         """Say whether the robot is usually under way before it is told to go."""
         rises = self.rises[self.rises > 0] if not self.messages else self.rises
         before = self.time[rises] - min(self.interval, 0.1) / 2 if self.messages else self.time[rises - 1]
@@ -174,7 +174,7 @@ def _triggers(trigger: Signal, commands: _Commands) -> list[Onset]:
     return onsets
 
 
-def _is_under_way(track: Track, moments: Floats) -> bool:
+def _is_under_way(track: SensorTrack, moments: Floats) -> bool:
     """Say whether, by most of some moments after a standstill, the robot had begun to move."""
     values = track.points if track.readings is None else track.readings[:, None]
     least = 0.0005 if track.readings is None else 0.01  # m, or m/s

@@ -11,7 +11,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import LEAD, STILL, Track
+from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack
 from brakelab.learning.recordings.signals import ARM, Corrections
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
@@ -42,7 +42,7 @@ class Slip:
 class Localiser:
     """Corrections of the odometry's track."""
 
-    def __init__(self, corrections: Corrections, odometry: Track) -> None:
+    def __init__(self, corrections: Corrections, odometry: SensorTrack) -> None:
         self.corrections, self.odometry = corrections, odometry
         self.independent = corrections.independent
         # Coarse steps, without those at rest, do not add up the noise.
@@ -98,7 +98,7 @@ class Localiser:
             moves=moves[before - first :][: last + 1],
         )
 
-    def true_share(self, moment: float, heading: Track) -> float:
+    def true_share(self, moment: float, heading: SensorTrack) -> float:
         """Return the share of the odometry's turn before a moment that the robot made: tyres scrub."""
         time = self.corrections.time
         first, last = time.searchsorted([moment - 4 * LEAD, moment], "right")

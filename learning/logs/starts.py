@@ -9,7 +9,7 @@ from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.flaws import ALREADY_SLOWING
 from brakelab.learning.logs.instruments import Sensors
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import EXACT, LEAD, RIPPLE, SETTLE, Track
+from brakelab.learning.logs.tracks import EXACT, LEAD, RIPPLE, SETTLE, SensorTrack
 
 PERHAPS, LIKELY, SURELY = 0.1, 0.5, 0.98  # chances that braking began before the command
 HARDLY = 0.03  # of the chance that puts a stop in doubt. The hidden delay counts in full at ten times this
@@ -31,7 +31,13 @@ class Beginning(NamedTuple):
 
 
 def beginning(
-    sensors: Sensors, track: Track, onset: Onset, arrival: float, pace: float, rolled: float, slid: float
+    sensors: Sensors,
+    track: SensorTrack,
+    onset: Onset,
+    arrival: float,
+    pace: float,
+    rolled: float,
+    slid: float,
 ) -> Beginning:
     """Judge a stop from about `pace` (m/s) that `rolled` and `slid` (m). Refuse one that began early."""
     known = onset.moment if sensors.log.messages else onset.earliest  # the zero came no sooner
@@ -58,7 +64,7 @@ def beginning(
     return Beginning(earliest, speed, slowest, doubt > 1)
 
 
-def _fit(track: Track, onset: Onset, known: float, arrival: float, pace: float, rolled: float) -> Start:
+def _fit(track: SensorTrack, onset: Onset, known: float, arrival: float, pace: float, rolled: float) -> Start:
     slack, latest = onset.moment - known, -BLUR / 3
     # A table's zero may have come later than midway between two rows, and noise blurs the braking.
     by_fine_speed = track.readings is not None and slack < BLUR and track.reading_noise(known) > EXACT
@@ -68,7 +74,7 @@ def _fit(track: Track, onset: Onset, known: float, arrival: float, pace: float, 
 
 
 def _with_odometry(
-    start: Start, odometry: Track | None, pose: Track, onset: Onset, known: float, arrival: float
+    start: Start, odometry: SensorTrack | None, pose: SensorTrack, onset: Onset, known: float, arrival: float
 ) -> Start:
     """Let the odometry settle what a pose's noise hides. Wheels skid only once they brake.
 

@@ -32,7 +32,7 @@ class _Recent(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Track:
+class SensorTrack:
     """Points (m, one row a sample) against time (s)."""
 
     time: Floats
@@ -43,7 +43,7 @@ class Track:
     readings: Floats | None = None  # m/s: the speeds that were added up into the points, if they were
 
     @classmethod
-    def from_pose(cls, pose: Signal) -> "Track":
+    def from_pose(cls, pose: Signal) -> "SensorTrack":
         """Take a pose as it is."""
         # A logger that outruns its sensor repeats readings, which would hide their noise.
         fresh = is_fresh(pose.values)
@@ -53,7 +53,7 @@ class Track:
         return cls(pose.time, pose.values, interval, noise, max(0.002, 4 * scatter))
 
     @classmethod
-    def from_wheels(cls, speed: Signal) -> "Track":
+    def from_wheels(cls, speed: Signal) -> "SensorTrack":
         """Add up the wheels' speed into a distance."""
         steps = np.diff(speed.time) * (speed.values[1:] + speed.values[:-1]) / 2
         interval = speed.interval()

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.slips import Slip
-from brakelab.learning.logs.tracks import CHORD, LEAD, Track
+from brakelab.learning.logs.tracks import CHORD, LEAD, SensorTrack
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
 FLIP = 0.5  # rad: more than a heading's noise
@@ -43,7 +43,7 @@ class Unrolled:
         self.first = float(angle[0])
         points = _unroll(x + 1j * y, angle)
         self.track, self.ahead, self.left, self.round = (
-            Track.from_pose(Signal(place.name, time, axes)) for axes in (points, *np.hsplit(points, 3))
+            SensorTrack.from_pose(Signal(place.name, time, axes)) for axes in (points, *np.hsplit(points, 3))
         )
 
     def turned(self, start: float, end: float) -> float:

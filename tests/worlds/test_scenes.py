@@ -40,6 +40,8 @@ def test_a_map_lies_where_map_server_puts_it(tmp_path):
         ("mode: raw", 255, 100, np.uint8),
         ("mode: Trinary", 60_000, 300, np.uint16),
         ("", (255, 0, 255), (200, 0, 0), np.uint8),
+        ("", (0, 0, 0, 254), (0, 0, 0, 255), np.uint8),
+        ("", (0, 255, 0), (255, 0, 60), np.uint8),  # the mean of each would say the opposite
         ("mode: scale", (0, 0, 0, 0), (0, 0, 0, 255), np.uint8),
     ],
 )
@@ -48,6 +50,21 @@ def test_each_kind_of_image_gives_the_same_wall(tmp_path, extra, free, wall, kin
     pixels[0, 2:] = wall
     world = load_world(office(tmp_path, YAML.replace("negate: 0", extra), pixels, "office.png"))
     assert corners(world) == {0.5j, 1j, 4 + 0.5j, 4 + 1j}
+
+
+@pytest.mark.parametrize(("threshold", "wall"), [("0.6", 102), ("1.0", 0)])
+def test_a_cell_at_the_threshold_is_occupied(tmp_path, threshold, wall):
+    pixels = np.full((4, 10), wall + 1, np.uint8)
+    pixels[0, 2:] = wall
+    world = load_world(office(tmp_path, YAML.replace("0.65", threshold), pixels))
+    assert corners(world) == {0.5j, 1j, 4 + 0.5j, 4 + 1j}
+
+
+def test_a_binary_image_whose_lines_end_in_crlf_is_refused(tmp_path):
+    world, image = office(tmp_path), tmp_path / "office.pgm"
+    image.write_bytes(image.read_bytes().replace(b"\n", b"\r\n"))
+    with pytest.raises(WorldError, match="CR LF"):
+        load_world(world)
 
 
 @pytest.mark.parametrize("folder", ["/home/robot/maps/", "~/maps/", "C:\\maps\\"])
@@ -89,6 +106,7 @@ def test_a_world_carries_its_map(tmp_path):
         ({"yaml": YAML.replace("office.pgm", "gone.pgm")}, "gone.pgm' is missing"),
         ({"yaml": YAML.replace("office.pgm", "w.toml")}, "w.toml' cannot be read"),
         ({"route": "[[0, 0], [1, 0], [1, 3]]"}, r"through a wall at \[1, 0.5\]"),
+        ({"pixels": np.full((4, 10), 127, np.uint8)}, "no occupied cell"),
         ({"route": "[[1, 0.7], [2, 0.7]]"}, "inside a wall"),
         (
             {"pixels": np.random.default_rng(0).integers(0, 200, (2100, 2100), np.uint8)},
