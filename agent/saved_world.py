@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict
 from typing import Any
 
 from brakelab.sim import Simulator
@@ -10,6 +9,9 @@ from brakelab.worlds import world_from_dict
 
 # They change no episode. A URDF is known by its body, so that its folder may move.
 _IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
+HUB_OFFSET = (
+    2e-3  # m. Version 0.2.0 recorded a row of wheels by the middle of their shapes, not by their hubs
+)
 # These change episodes, but no measured stop.
 BESIDE_THE_STOPS = (
     "task.",
@@ -44,11 +46,12 @@ def difference(
     ]
     if changes or body is None:
         return "; ".join(changes) or None
-    measured = dict(_leaves(asdict(now.body)))
+    measured = dict(_leaves(now.body.record()))
     if len(body.get("axles", ())) != len(now.body.axles):
         return "the robot in robot.urdf had other axles"
     for key, value in _leaves(body):
-        if not (f"robot.{key}".startswith(ignored) or _close(value, measured.get(key))):
+        slack = HUB_OFFSET if key.startswith("plan.rows.") and key.endswith((".x", ".radius")) else 1e-9
+        if not (f"robot.{key}".startswith(ignored) or _close(value, measured.get(key), slack)):
             return f"the {key} of the robot in robot.urdf was {value}, and is now {measured.get(key)}"
     return None
 
@@ -65,10 +68,10 @@ def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, A
             yield prefix + key, value
 
 
-def _close(saved: Any, current: Any) -> bool:
+def _close(saved: Any, current: Any, slack: float = 1e-9) -> bool:
     """Whether they agree but for rounding, which differs between machines."""
     if isinstance(saved, list | tuple) and isinstance(current, list | tuple):
         return len(saved) == len(current) and all(map(_close, saved, current))
     if isinstance(saved, float) and isinstance(current, float):
-        return math.isclose(saved, current, rel_tol=1e-6, abs_tol=1e-9)
+        return math.isclose(saved, current, rel_tol=1e-6, abs_tol=slack)
     return bool(saved == current)

@@ -6,8 +6,7 @@ from itertools import cycle, islice
 
 from brakelab.agent.playback import MOST_PANELS
 from brakelab.common.errors import InputError, check_range
-from brakelab.sim import Simulator
-from brakelab.sim.steppers.turning.turning_stop import TurningStop
+from brakelab.sim import Simulator, Stop
 from brakelab.worlds import Conditions, World, WorldLike, draws, typical
 
 
@@ -20,7 +19,7 @@ class TurningReplay:
     label: str
     speed: float
     turn_rate: float
-    stop: TurningStop
+    stop: Stop
 
     @property
     def title(self) -> str:

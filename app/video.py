@@ -119,7 +119,7 @@ def _route_frames(record: RouteRecord, rate: float) -> tuple[Iterator[Image.Imag
 
 def _turning_film(replay: TurningReplay, rate: float) -> _Film:
     simulator, stop = Simulator(replay.world), replay.stop
-    poses = turning_poses(simulator.body, stop.path, rate)
+    poses = turning_poses(stop.path, rate)
     numbers = [_motion(pose.speed, pose.turn_rate) + SKIDDING * pose.skids for pose in poses]
     colour = {"safe": GREEN, "tipped": RED}.get(stop.outcome, GREY)
     floor = OpenFloor.under(replay.conditions, simulator.footprint, poses)

@@ -59,13 +59,16 @@ def error(keys: dict, speed: float, turn_rate: float) -> tuple[bool, float] | No
         stop, body = simulator.turning_stop(draws.typical(world), speed, turn_rate), simulator.body
     if stop.outcome != "safe":
         return None
-    rows, weight_x = body.plan.stance(direction)
+    rows, weight_x = body.stance(direction)
     feet = {
         kind: [(row.x, side * row.track / 2) for row in rows if row.kind == kind for side in (1, -1)]
-        for kind in ("braked", "caster")
+        for kind in ("driven", "caster")
     }
-    wheel, floor = stop.wheels[0], keys["floor"] | {"slope": direction * math.radians(keys["floor"]["slope"])}
-    makings = (body.mass, body.plan.inertia[2], body.com_height, feet["braked"], wheel.radius, wheel.inertia)
+    wheel, floor = (
+        stop.path.wheels[0],
+        keys["floor"] | {"slope": direction * math.radians(keys["floor"]["slope"])},
+    )
+    makings = (body.mass, body.inertia[2], body.com_height, feet["driven"], wheel.radius, wheel.inertia)
     reference = PlanarRobot(*makings, feet["caster"], weight_x=weight_x, **keys["brake"], **floor)
     start = stop.path.knots[0].motion
     place, heading, length = reference.stop(speed, turn_rate, near=(start.velocity, start.tyres))
@@ -76,7 +79,7 @@ def error(keys: dict, speed: float, turn_rate: float) -> tuple[bool, float] | No
     slid = any(
         abs(knot.motion.at(each.place) - tyre) > 1e-3
         for knot in stop.path.knots
-        for each, tyre in zip(stop.wheels, knot.motion.tyres, strict=True)
+        for each, tyre in zip(stop.path.wheels, knot.motion.tyres, strict=True)
     )
     return slid, miss / max(length, 1) / (0.003 if slid else 0.002)
 

@@ -2,7 +2,7 @@
 
 from brakelab.common.errors import JobError
 from brakelab.sim.measurement import measure
+from brakelab.sim.robot.path import Path, Samples
 from brakelab.sim.simulator import Simulator, Stop
-from brakelab.sim.trace import Samples, Trace
 
-__all__ = ["JobError", "Samples", "Simulator", "Stop", "Trace", "measure"]
+__all__ = ["JobError", "Path", "Samples", "Simulator", "Stop", "measure"]

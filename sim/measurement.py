@@ -11,18 +11,18 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from brakelab.common.errors import WorldError, check_range
+from brakelab.common.geometry import Twist
 from brakelab.common.jobs.packing import versions
 from brakelab.common.jobs.runner import Progress, Runner, pieces
-from brakelab.sim.rows.command_plan import CommandPlan
+from brakelab.sim.robot.path import sample_times
+from brakelab.sim.rows.command_plan import CommandPlan, is_straight
 from brakelab.sim.rows.patch_crossings import Crossing, crossing_columns
 from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
 from brakelab.sim.rows.result_columns import Columns, concatenate, to_table
 from brakelab.sim.rows.sensor_columns import SENSOR_UNITS, recorded
-from brakelab.sim.rows.trace_columns import TRACE_UNITS, straight_course, turning_course
+from brakelab.sim.rows.trace_columns import TRACE_UNITS, course_columns
 from brakelab.sim.sensors import sensor
 from brakelab.sim.simulator import Simulator, Stop
-from brakelab.sim.steppers.turning.turning_stop import TurningStop
-from brakelab.sim.trace import sample_times
 from brakelab.worlds import Conditions, WorldLike, draws
 from brakelab.worlds.schema import UNITS
 
@@ -95,7 +95,7 @@ class Measurement:
         return {
             "versions": versions(),
             "world": self.world.to_dict(),
-            **({"body": asdict(self.simulator.body)} if self.world.robot.urdf else {}),
+            **({"body": self.simulator.body.record()} if self.world.robot.urdf else {}),
             "seed": self.seed,
             "n": self.n,
             **asdict(self.plan),
@@ -106,19 +106,22 @@ class Measurement:
             "units": COLUMN_UNITS,
         }
 
-    def starts(self, trials: range) -> list[tuple[Conditions, float, float]]:
-        """Return the conditions, the speed and the turn rate of these trials."""
+    def starts(self, trials: range) -> list[tuple[Conditions, Twist]]:
+        """Return the conditions and the command of these trials."""
         drawn = draws.draw(self.world, self.seed, "measure", trials)
-        commands = (each.tolist() for each in self.plan.commands(self.world, self.seed, trials))
-        return list(zip(draws.conditions(self.world, drawn, len(trials)), *commands, strict=True))
+        commands = self.plan.commands(self.world, self.seed, trials)
+        return list(zip(draws.conditions(self.world, drawn, len(trials)), commands, strict=True))
 
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
         world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
         drawn = draws.draw(world, self.seed, "measure", trials)
         conditions = list(draws.conditions(world, drawn, count))
-        speeds, turn_rates = self.plan.commands(world, self.seed, trials)
-        stops = list(map(self._stop, conditions, speeds.tolist(), turn_rates.tolist()))
+        commands = self.plan.commands(world, self.seed, trials)
+        stops, speeds = (
+            list(map(self._stop, conditions, commands)),
+            np.array([each.ahead for each in commands]),
+        )
 
         stopped = np.array([stop.outcome == "safe" for stop in stops])
         true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
@@ -140,7 +143,7 @@ class Measurement:
                 if world.sensor.outlier_rate
                 else {}
             ),
-            **(turn_columns(turn_rates, stops) if self.plan.turns else {}),
+            **(turn_columns(commands, stops) if self.plan.turns else {}),
             **{
                 key: values
                 for key, values in drawn.items()
@@ -164,18 +167,19 @@ class Measurement:
                 for each in zip(conditions, speeds.tolist(), shares, strict=True)
             ]
             columns |= crossing_columns(crossings)
-        traced = zip(trials, conditions, crossings or stops, strict=True) if self.trace_rate else ()
+        shown: Sequence[Stop | Crossing] = crossings or stops
+        traced = zip(trials, conditions, shown, strict=True) if self.trace_rate else ()
         traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
 
-    def _stop(self, conditions: Conditions, speed: float, turn_rate: float) -> Stop | TurningStop:
-        if turn_rate or speed < 0:
-            return self.simulator.turning_stop(conditions, speed, turn_rate)
-        return self.simulator.stop(conditions, speed, record=self.trace_rate is not None)
+    def _stop(self, conditions: Conditions, command: Twist) -> Stop:
+        if is_straight(command):
+            return self.simulator.stop(conditions, command.ahead, record=self.trace_rate is not None)
+        return self.simulator.stop_from(conditions, command)
 
     def _slow_stop(self) -> float:
         """Return the seconds of the slowest stop among the fastest few of the first trials, or at least 1."""
-        starts = sorted(self.starts(range(min(self.n, 200))), key=lambda start: -math.hypot(*start[1:]))
+        starts = sorted(self.starts(range(min(self.n, 200))), key=lambda start: -math.hypot(*start[1]))
         with self.simulator:
             return max(1.0, *(self._stop(*start).time for start in starts[:8]))
 
@@ -187,13 +191,9 @@ class Measurement:
         names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
         return {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
 
-    def _trace(self, trial: int, conditions: Conditions, stop: Stop | TurningStop | Crossing) -> Columns:
+    def _trace(self, trial: int, conditions: Conditions, stop: Stop | Crossing) -> Columns:
         rate, traced = self.trace_rate or 0, stop.stop if isinstance(stop, Crossing) else stop
-        if isinstance(traced, TurningStop):
-            course = turning_course(traced.path, self.simulator.body, traced.wheels, rate)
-        else:
-            assert traced.trace
-            course = straight_course(traced.trace, rate, among_turns=self.plan.turns)
+        course = course_columns(traced.path, rate, turns=self.plan.turns)
         if traced.outcome == "unheld":
             course = {name: values[:0] for name, values in course.items()}
         return {

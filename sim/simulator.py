@@ -1,34 +1,33 @@
 """A world in PyBullet, built once and reused for any number of stops."""
 
 import math
-from typing import Literal, NamedTuple, Self
+from collections.abc import Callable
+from typing import NamedTuple, Self
 
 from brakelab.common.errors import WorldError, check_range
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import ORIGIN, Pose, Twist
 from brakelab.sim.engine.floor import worst_floors
-from brakelab.sim.engine.straight_assembly import Engine
-from brakelab.sim.engine.turning_assembly import Rig
+from brakelab.sim.engine.straight_assembly import StraightAssembly
+from brakelab.sim.engine.turning_assembly import TurningAssembly
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
-from brakelab.sim.robot.state import REST
-from brakelab.sim.robot.stop_timeout import FIRST_LOOK, LONGEST_STOP, will_not_stop
+from brakelab.sim.robot.path import Path, recorded
+from brakelab.sim.robot.run_state import Outcome, RunState
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
 from brakelab.sim.steppers.straight.leaps import Leaps
 from brakelab.sim.steppers.straight.plain_steps import PlainSteps
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.strides import CAREFUL, QUICK, Care
-from brakelab.sim.steppers.turning.run import Stance
-from brakelab.sim.steppers.turning.speed_control import Steering
-from brakelab.sim.steppers.turning.turning_stop import TurningStop, brake_in_turn
-from brakelab.sim.trace import Trace
+from brakelab.sim.steppers.straight.torque_control import TorqueControl
+from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
+from brakelab.sim.steppers.turning.run import Stance, TurningRun
+from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import Conditions, World, WorldLike, load_world
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
-Outcome = Literal["safe", "crash", "tipped", "timeout"]
-TIMESTEPS = (1e-5, 0.05)
+TIMESTEPS = (1e-5, 0.05)  # s; the shortest and the longest that plain steps may be
 FOLDABLE = 0.8  # of a wheel's feedback on its own load; nearer to 1, only four wheels let the solver settle
-START = Pose(0.0, 0.0, 0.0)
 NO_BRAKE = (
     "A URDF does not say how the robot brakes. Set brake.deceleration (m/s²) for a drive that ramps its "
     "speed down, brake.torque (N·m on each wheel) for a friction brake, or brake.damping for shorted motors. "
@@ -41,20 +40,28 @@ class UnheldTurnError(WorldError):
 
 
 class Stop(NamedTuple):
-    """How one stop ended. `timeout` means that the robot cannot stop."""
+    """How one stop ended. `timeout` means that it cannot stop, and `unheld` that it cannot make that turn."""
 
     outcome: Outcome
-    distance: float  # m from the brake command to the furthest that the hull reached
+    # m from the brake command: straight to the furthest that the hull reached, or along the path of a turn
+    distance: float
     time: float  # s
     impact_speed: float  # m/s, 0 without a crash
-    tilt: float  # how near it came to tipping: 0.5 as the rear lifts, 1 as it goes over
-    trace: Trace | None
+    tilt: float  # how near it came to tipping: 0.5 as a side or an end lifts, 1 as it goes over
+    end: Pose  # of the base link's origin, in its frame at the brake command
+    trace: Path | None  # None if a straight stop was not recorded
 
     @classmethod
-    def of(cls, run: Run, outcome: Outcome) -> "Stop":
+    def of(cls, run: RunState, outcome: Outcome) -> "Stop":
         """Sum up a finished run."""
-        impact_speed = max(run.state.speeds.forward, 0.0) if run.accident == "crash" else 0.0
-        return cls(outcome, run.reach, run.time, impact_speed, run.tilt.reading(), run.finished_trace())
+        impact_speed = max(run.pace, 0.0) if run.accident == "crash" else 0.0
+        distance = math.nan if outcome == "unheld" else run.distance
+        return cls(outcome, distance, run.time, impact_speed, run.tilt, run.pose, run.trace)
+
+    @property
+    def path(self) -> Path:
+        """The `trace`, which must have been recorded."""
+        return recorded(self.trace)
 
 
 def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
@@ -67,23 +74,15 @@ def verdict(outcome: Outcome, clearance: float, impact_speed: float) -> str:
     }[outcome]
 
 
-def _brake_to_rest(drive: Drive, friction: float | None) -> Outcome:
-    """Wait out the latency, and then brake, on a floor of this `friction` if one is given."""
-    run, conditions, window = drive.run, drive.run.conditions, FIRST_LOOK
-    drive.hold(conditions.latency)
-    if friction is not None:  # only now, since a slippery climb would shorten the latency's part
-        run.floor.frictions = [friction] * len(run.body.axles)
-        run.feel_floor()
-    while not run.accident and run.time < LONGEST_STOP:
-        before = run.state.speeds.forward
-        drive.brake(0.0, min(run.time + window, LONGEST_STOP), last=True)
-        speed = run.state.speeds.forward
-        if (speed <= REST and run.state.level) or run.falls_back:
-            return run.accident or "safe"
-        if run.wall == math.inf and will_not_stop(conditions, run.time, window, before, speed):
-            break
-        window *= 2
-    return run.accident or "timeout"
+def _check_brake(conditions: Conditions) -> None:
+    if math.isnan(conditions.torque):
+        raise WorldError(NO_BRAKE)
+
+
+def _worst(stops: list[Stop], length: Callable[[Stop], float]) -> Stop:
+    """Return the longest of these stops, or one that failed, with the greatest tilt of any."""
+    worst = max(stops, key=lambda stop: (stop.outcome != "safe", length(stop)))
+    return worst._replace(tilt=max(stop.tilt for stop in stops))
 
 
 class Simulator:
@@ -96,26 +95,27 @@ class Simulator:
         robot = self.world.robot
         self.body = body or (read_urdf(robot).body if robot.urdf else built_in_body(robot))
         self.deck = Deck(robot, self.body)
-        self._engines: dict[bool, Engine] = {}  # by whether the robot is folded
-        self._stances: dict[float, Stance] = {}
+        self._straight: dict[bool, StraightAssembly] = {}  # by whether the robot is folded
+        self._stances: dict[float, Stance] = {}  # by the direction of travel
 
     @property
     def footprint(self) -> list[tuple[float, float]]:
         """The robot's outline in metres from the base link's origin: its own, or the box around its body."""
-        return [(x, y) for x, y in self.world.robot.footprint or self.body.plan.corners]
+        return [(x, y) for x, y in self.world.robot.footprint or self.body.corners]
 
     def start(
         self, conditions: Conditions, speed: float, wall: float, *, record: bool = False, care: Care = CAREFUL
-    ) -> Drive:
+    ) -> Drive[TorqueControl]:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
-        if math.isnan(conditions.torque):
-            raise WorldError(NO_BRAKE)
+        _check_brake(conditions)
         load = self.deck.load(conditions)
         folded = load.feedback * conditions.most_friction < FOLDABLE and not self.timestep
-        if folded not in self._engines:
-            self._engines[folded] = Engine(self.body, self.deck, folded=folded)
+        if folded not in self._straight:
+            self._straight[folded] = StraightAssembly(self.body, self.deck, folded=folded)
         stepper = PlainSteps(self.timestep) if self.timestep else Leaps(care)
-        return Drive(Run(self._engines[folded], conditions, load, speed, wall, record), stepper)
+        return Drive(
+            TorqueControl(StraightRun(self._straight[folded], conditions, load, speed, wall, record), stepper)
+        )
 
     def stop(
         self, conditions: Conditions, speed: float, wall: float = math.inf, record: bool = False
@@ -131,8 +131,7 @@ class Simulator:
         _, grippiest = floors = worst_floors(conditions)
         may_lift = grippiest.friction * self.deck.load(conditions).com_height > 0.5 * self.body.feet[-1]
         stops = [self._stop(grippiest, speed, wall, record, each.friction) for each in floors[: 1 + may_lift]]
-        worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.distance))
-        return worst._replace(tilt=max(stop.tilt for stop in stops))
+        return _worst(stops, lambda stop: stop.distance)
 
     def _stop(
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
@@ -142,66 +141,72 @@ class Simulator:
             drive = self.start(
                 conditions, speed * (1 + conditions.speed_error), wall, record=record, care=care
             )
-            outcome = _brake_to_rest(drive, friction)
+            run = drive.controller.run
+            if friction is not None:  # only once the brake acts, since a slippery climb would slow the robot
+                drive.controller.hold(conditions.latency)
+                run.floor.frictions = [friction] * len(self.body.axles)
+                run.feel_floor()
+            outcome = drive.brake_to_rest()
             # Plain steps, and strides where the grip may change, would only do the same again.
-            if not drive.run.tilt.hung or self.timestep or drive.run.grip_may_change:
+            if not run.gauge.hung or self.timestep or run.grip_may_change:
                 break
-        return Stop.of(drive.run, outcome)
+        return Stop.of(run, outcome)
 
-    def turning_stop(self, conditions: Conditions, speed: float, turn_rate: float) -> TurningStop:
-        """Command the brake in a steady turn: at `speed` (m/s, negative in reverse) and `turn_rate` (rad/s).
+    def turning_stop(self, conditions: Conditions, speed: float, turn_rate: float) -> Stop:
+        """Brake from a steady turn at `speed` (m/s, negative in reverse) and `turn_rate` (rad/s)."""
+        return self.stop_from(conditions, Twist(speed, 0.0, turn_rate))
+
+    def stop_from(self, conditions: Conditions, command: Twist) -> Stop:
+        """Command the brake while the robot holds a twist on an open floor.
 
         The slope falls the way that the robot drives at the command. With patches it gives the worse of two
         stops, as `stop` does on an open floor.
         """
-        check_range("The speed", speed, -MAX_SPEED, MAX_SPEED)
-        check_range("The turn rate", turn_rate, -MAX_TURN_RATE, MAX_TURN_RATE)
-        if speed < 0 and conditions.slope:
+        check_range("The speed", command.ahead, -MAX_SPEED, MAX_SPEED)
+        check_range("The turn rate", command.turn, -MAX_TURN_RATE, MAX_TURN_RATE)
+        if command.ahead < 0 and conditions.slope:
             conditions = conditions._replace(slope=-conditions.slope)
-        floors = worst_floors(conditions) if conditions.patches else [conditions]
-        stops = [brake_in_turn(self._steering(floor, START), speed, turn_rate) for floor in floors]
-        if len(stops) == 1:
-            return stops[0]
-        worst = max(stops, key=lambda stop: (stop.outcome != "safe", stop.path.knots[-1].way))
-        return worst._replace(tilt=max(stop.tilt for stop in stops))
+        stops = []
+        for floor in worst_floors(conditions) if conditions.patches else [conditions]:
+            drive = self._on_open_floor(floor, command, ORIGIN)
+            held = drive.controller.begin(drive.setpoint)
+            stops.append(Stop.of(drive.run, drive.brake_to_rest() if held else "unheld"))
+        return _worst(stops, lambda stop: stop.path.knots[-1].way) if conditions.patches else stops[0]
 
     def steer(
-        self, conditions: Conditions, speed: float = 0.0, turn_rate: float = 0.0, pose: Pose = START
-    ) -> Steering:
+        self, conditions: Conditions, speed: float = 0.0, turn_rate: float = 0.0, pose: Pose = ORIGIN
+    ) -> Drive[SpeedControl]:
         """Put the robot in a steady turn on an open floor that falls toward +x. This ends any earlier run.
 
         Patches have no place there, so the whole floor is the slipperiest. Raises `UnheldTurnError` if the
         tyres cannot hold that turn.
         """
-        drive = self._steering(worst_floors(conditions)[0] if conditions.patches else conditions, pose)
-        if (speed or turn_rate) and not drive.begin(speed, turn_rate):
+        floor = worst_floors(conditions)[0] if conditions.patches else conditions
+        drive = self._on_open_floor(floor, Twist(speed, 0.0, turn_rate), pose)
+        if (speed or turn_rate) and not drive.controller.begin(drive.setpoint):
             raise UnheldTurnError(
                 f"The tyres cannot hold {speed:g} m/s at {turn_rate:g} rad/s as a steady turn."
             )
         return drive
 
-    def _steering(self, conditions: Conditions, pose: Pose) -> Steering:
-        if math.isnan(conditions.torque):
-            raise WorldError(NO_BRAKE)
-        return Steering(self._stance, conditions, pose, self.timestep)
+    def _on_open_floor(self, conditions: Conditions, command: Twist, pose: Pose) -> Drive[SpeedControl]:
+        _check_brake(conditions)
+        run = TurningRun(self._stance, conditions, pose)
+        return Drive(SpeedControl(run, AdaptiveStepper(self.timestep)), command)
 
     def _stance(self, speed: float) -> Stance:
-        direction = -1.0 if speed < 0 and self.body.plan.wheel_load else 1.0
+        direction = -1.0 if speed < 0 and self.body.between_casters else 1.0
         if direction not in self._stances:
-            if not all(row.track for row in self.body.plan.rows if row.kind == "braked"):
-                raise WorldError(
-                    "This robot cannot turn by its wheels' speeds: a braked axle has only one wheel."
-                )
-            self._stances[direction] = Stance(Rig(self.body, self.deck, direction))
+            self._stances[direction] = Stance(TurningAssembly(self.body, self.deck, direction))
         return self._stances[direction]
 
     def close(self) -> None:
         """Release the PyBullet clients. Closing twice is harmless."""
-        for engine in self._engines.values():
-            engine.close()
+        for robot in self._straight.values():
+            robot.engine.close()
         for stance in self._stances.values():
-            stance.rig.close()
-        self._engines, self._stances = {}, {}
+            stance.robot.engine.close()
+        self._straight, self._stances = {}, {}
 
     def __enter__(self) -> Self:
         return self

@@ -10,10 +10,11 @@ import numpy as np
 
 from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import ORIGIN, Pose
 from brakelab.sim import Simulator
-from brakelab.sim.simulator import START, UnheldTurnError
-from brakelab.sim.steppers.turning.speed_control import Steering
+from brakelab.sim.robot.drive import Drive
+from brakelab.sim.simulator import UnheldTurnError
+from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import Conditions
 
 Command = tuple[float, float]  # m/s and rad/s
@@ -81,7 +82,7 @@ class Moment:
     has_braked: bool = False
     steady: Command = HALT
     rejoins: "Moment | None" = None
-    saved: Steering | None = None  # to go on from, where a stop begins
+    saved: Drive[SpeedControl] | None = None  # to go on from, where a stop begins
     after: "dict[Command, Moment]" = field(default_factory=dict)
 
 
@@ -91,9 +92,9 @@ class Track:
     def __init__(self, simulator: Simulator, step: float) -> None:
         self.simulator, self.step, self.work = simulator, step, 0
         self.live: Moment | None = None  # where the simulator stands
-        plan = simulator.body.plan
+        body = simulator.body
         # Then a turn to the right is the mirror image of one to the left, and needs no run of its own.
-        self.symmetric = max(abs(plan.centre_line), abs(plan.origin[1])) < OFF_CENTRE
+        self.symmetric = max(abs(body.centre_line), abs(body.origin.imag)) < OFF_CENTRE
 
 
 class SharedRun:
@@ -145,7 +146,9 @@ class SharedRun:
                     drive.tipped,
                     (moment, command),
                     moment.has_braked,
-                    rejoins=self._beginning(command) if drive.has_settled else None,
+                    rejoins=self._beginning(command)
+                    if drive.controller.has_settled and not drive.waiting
+                    else None,
                 )
         return moment.after[command]
 
@@ -154,8 +157,8 @@ class SharedRun:
         if command not in self._beginnings:
             drive = self._drive
             speeds = drive.speed, drive.turn_rate
-            first = self._beginnings[command] = Moment(START, *speeds, command == HALT, steady=command)
-            cruise = Cruise(drive.journey.motion.at(drive.journey.stance.origin), drive.turn_rate)
+            first = self._beginnings[command] = Moment(ORIGIN, *speeds, command == HALT, steady=command)
+            cruise = Cruise(drive.run.twist.velocity, drive.turn_rate)
             first.after[command] = Moment(cruise.pose(self.track.step), *speeds, rejoins=first)
         return self._beginnings[command]
 

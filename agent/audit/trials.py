@@ -15,9 +15,8 @@ from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, c
 from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import ORIGIN, Pose
 from brakelab.sim.scene.scanner import Scan
-from brakelab.sim.simulator import START
 
 LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m
 LONGEST_STOP = 90.0  # s
@@ -34,7 +33,7 @@ class Drive:
         self.run, self.step, self.moment, self._side = run, run.track.step, run.start, side
         velocity, turn_rate = run.cruise
         self.cruise = Cruise(complex(velocity.real, side * velocity.imag), side * turn_rate)
-        self.poses, self._base = [START], START
+        self.poses, self._base = [ORIGIN], ORIGIN
 
     @property
     def time(self) -> float:

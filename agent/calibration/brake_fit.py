@@ -100,7 +100,7 @@ class _Problem:
         # First guesses only: half of the deceleration from dry friction, and half from damping.
         deceleration = min(float(np.sum(speed**2) / 2 / np.sum(np.abs(distance))), 0.6 * GRAVITY)
         pull = max(GRAVITY * math.sin(math.radians(self._usual.slope)), 0.0)
-        radii = [axle.radius for axle in simulator.body.axles for _ in axle.sides if axle.braked]
+        radii = [wheel.radius for wheel in simulator.body.wheels if wheel.kind == "driven"]
         torque_for_one = (
             (simulator.body.mass + self._usual.payload) * np.mean(radii) / len(radii)
         )  # at 1 m/s²

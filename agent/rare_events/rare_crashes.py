@@ -1,7 +1,7 @@
 """Crash rates too small to count, and the likeliest crash."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, Literal
@@ -138,7 +138,7 @@ def stress(
     bounds = weights @ np.array([(*each.interval, each.counted_upper) for each in estimates])
     low, high, counted_upper = bounds.clip(max=1).tolist()
     rate = min(float(counted.sum()), 1.0) or high
-    body = asdict(player.simulator.body) if space.world.robot.urdf else None
+    body = player.simulator.body.record() if space.world.robot.urdf else None
     keys, claims = space.world.to_dict(), player.policies[0].claims
     return StressReport(rate, (low, high), counted_upper, played, player.task, likeliest, keys, body, claims)
 

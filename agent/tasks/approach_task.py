@@ -6,9 +6,9 @@ from collections import deque
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import Observation, WallEpisode
-from brakelab.sim import Simulator, Stop, Trace
+from brakelab.sim import Path, Simulator, Stop
+from brakelab.sim.robot.run_state import Outcome
 from brakelab.sim.robot.state import INSTANT
-from brakelab.sim.simulator import Outcome
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
 
@@ -23,7 +23,7 @@ class ApproachEpisode(WallEpisode):
         if self.conditions.obstacle and sum(self.conditions.obstacle) < self.stage.barrier:
             self.stage = Stage(self.conditions, sum(self.conditions.obstacle), self.conditions.obstacle[1])
         self._drive = simulator.start(self.conditions, 0.0, self.stage.barrier, record=record)
-        self.run = self._drive.run
+        self.run = self._drive.controller.run
         self._ticks, self._next_reading = 0, 1
         # (when taken, value) of the latest reading delivered, then of those still on their way
         self._readings = deque([(0.0, self._read(0, self._visible_gap()) or 0.0)])
@@ -71,9 +71,9 @@ class ApproachEpisode(WallEpisode):
             max(run.state.position, 0.0) / run.time, self.conditions.distance, Stop.of(run, outcome)
         )
 
-    def trace(self) -> Trace | None:
+    def trace(self) -> Path | None:
         """Return the drive so far."""
-        return self.run.finished_trace()
+        return self.run.trace
 
     def _visible_gap(self) -> float:
         return self.stage.free_distance(self.run.state.position)

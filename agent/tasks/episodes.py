@@ -11,9 +11,10 @@ from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import STRESS_EPISODES
-from brakelab.sim import Simulator, Trace
+from brakelab.sim import Path, Simulator
+from brakelab.sim.robot.run_state import Outcome
 from brakelab.sim.sensors.sensor import NoiseDraws
-from brakelab.sim.simulator import Outcome, verdict
+from brakelab.sim.simulator import verdict
 from brakelab.worlds import Distribution, World, draws
 from brakelab.worlds.stage import Stage
 
@@ -35,7 +36,7 @@ class Result(NamedTuple):
     score: float
     clipped: int  # commands that were out of range
     tilt: float  # how near it came to tipping: 0.5 as the rear lifts, 1 as it goes over
-    trace: Trace | None
+    trace: Path | None
     route: RouteEnd | None = None
 
     @property
@@ -103,7 +104,7 @@ class Episode(ABC, Generic[Seen, Action]):
     def allowed(self, action: Action) -> Action:
         """Return the nearest command within the robot's limits."""
 
-    def trace(self) -> Trace | None:
+    def trace(self) -> Path | None:
         """Return the course toward a wall so far, if it is recorded."""
         return None
 

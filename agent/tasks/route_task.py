@@ -16,12 +16,12 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator
+from brakelab.sim.robot.run_state import Outcome
 from brakelab.sim.scene import lidar_draws
 from brakelab.sim.scene.contact import TOUCH, Contact, Touch
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
 from brakelab.sim.sensors.sensor import NoiseDraws
-from brakelab.sim.simulator import Outcome
 from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
@@ -116,7 +116,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         clearance = 0.0 if touch else min(self._contact.clearance, follower.length)
         measures = (follower.length, speed, clearance, impact_speed, now, points)
         end = RouteEnd(touch.thing if touch else "", self._bumps, follower.progress)
-        return Result(outcome, *measures, self._clipped, drive.tilt, None, end)
+        return Result(outcome, *measures, self._clipped, drive.run.tilt, None, end)
 
     def allowed(self, action: Command) -> Command:
         """Return the nearest speed and turn rate within the robot's limits."""
@@ -199,7 +199,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         contact, path, then = self._contact, self._drive.path, self._checked
         now, since = path.knots[-1], then.time
         # `way` follows the body's corners, and a footprint may reach further.
-        way = (now.way - then.way) * max(contact.reach / self._drive.journey.stance.radius, 1.0) + RESERVE
+        way = (now.way - then.way) * max(contact.reach / self._drive.run.body.radius, 1.0) + RESERVE
         if not (last or contact.may_touch(way, now.time - since)):
             return None
         self._checked = now
@@ -217,7 +217,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             now,
             now - min(scan.time for scan in scans),
             self.world.robot.max_speed,
-            sum(drive.wheel_speeds) / 2 / scale,
+            drive.controller.run.odometry.ahead / scale,
             dict(self.known),
             drive.turn_rate,
             wanted,

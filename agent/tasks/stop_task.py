@@ -3,7 +3,7 @@
 from brakelab.agent.tasks.episodes import Result
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import Observation, WallEpisode
-from brakelab.sim import Simulator, Trace
+from brakelab.sim import Path, Simulator
 from brakelab.worlds import World
 
 
@@ -16,7 +16,7 @@ class StopEpisode(WallEpisode):
         super().__init__(simulator, scenario, record=record)
         if self.conditions.obstacle:
             self.stage = self.stage._replace(barrier=min(self.stage.barrier, self.conditions.obstacle[0]))
-        self._trace: Trace | None = None
+        self._trace: Path | None = None
 
     @classmethod
     def reading_count(cls, world: World) -> int:
@@ -40,6 +40,6 @@ class StopEpisode(WallEpisode):
         self._trace = stop.trace
         return self._result(speed, barrier, stop)
 
-    def trace(self) -> Trace | None:
+    def trace(self) -> Path | None:
         """Return the stop, once it is made."""
         return self._trace

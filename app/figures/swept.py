@@ -20,8 +20,8 @@ def swept_figure(job: Measurement) -> Figure:
     figure, axes = panels(math.ceil(len(starts) / columns), columns, (3.6, 3.3))
     footprint = np.array(job.simulator.footprint) @ [1, 1j]
     with job.simulator:
-        stops = [job.simulator.turning_stop(*start) for start in starts]
-    for panel, (_, speed, turn_rate), stop in zip(axes, starts, stops, strict=False):
+        stops = [job.simulator.stop_from(*start) for start in starts]
+    for panel, (_, (speed, _, turn_rate)), stop in zip(axes, starts, stops, strict=False):
         x, y, heading = stop.path.poses(np.linspace(0, stop.time * (stop.outcome != "timeout"), POSES)).T
         corners = (x + 1j * y)[:, None] + footprint * np.exp(1j * heading)[:, None]
         colour = BLUE if stop.outcome == "safe" else RED

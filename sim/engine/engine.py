@@ -1,33 +1,46 @@
-"""A PyBullet client with a floor, and a robot's tyres and motors on it: the only source of forces."""
+"""A PyBullet client with a floor and one robot on it: the only source of forces."""
 
 import math
 import weakref
 from collections.abc import Sequence
 from functools import partial
+from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.engine.parts import FLOOR, WHEELS
+from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
-SOLVER_TOLERANCE = 1e-6  # m/s²
-ITERATIONS = 2000  # that the solver may take in one step
+SOLVER_TOLERANCE = 1e-6  # m/s² by which its last iteration may still change a speed
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 
 
-class Solver:
-    """A PyBullet call costs microseconds, so settings are sent only when they change.
+class Motor(NamedTuple):
+    """Wheels that share their settings: an axle in a straight run, and each wheel alone in a turn."""
 
-    Wheels come in groups that share their settings: an axle for a straight stop, and each alone in a turn.
+    joints: list[int]
+    radius: float
+    wheels_in_one: int = 1  # how many real wheels each joint stands for
+
+
+class Engine:
+    """Holds a robot of these `parts`, whose `hinges` turn freely, within a `hull` of (half sizes, middle).
+
+    A PyBullet call costs microseconds, so settings are sent only when they change. Lists hold a value for
+    each of the `motors`.
     """
 
-    tolerance = SOLVER_TOLERANCE
-
-    def __init__(self, iterations: int = ITERATIONS) -> None:
-        self._client = client = pybullet.connect(pybullet.DIRECT)
+    def __init__(
+        self,
+        mass: float,
+        parts: list[Part],
+        motors: list[Motor],
+        hinges: list[int],
+        hull: tuple[Vector, Vector] | None = None,
+    ) -> None:
+        self.client = client = pybullet.connect(pybullet.DIRECT)
         self.close = weakref.finalize(self, pybullet.disconnect, client)
         pybullet.setPhysicsEngineParameter(
-            numSolverIterations=iterations,
             # Pushing out of a contact would add forces that grow as the step shrinks.
             contactERP=0,
             erp=0,
@@ -39,57 +52,107 @@ class Solver:
             physicsClientId=client,
         )
         plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=client)
-        self._floor = pybullet.createMultiBody(0, plane, useMaximalCoordinates=True, physicsClientId=client)
-        pybullet.setCollisionFilterGroupMask(self._floor, -1, FLOOR, WHEELS, client)
-        self._step = self._floor_grip = math.nan
-        self._motors: tuple[Sequence[float], Sequence[float]] | None = None
-        self._rolling_resistance = 0.0
-        self._locked = frozenset[int]()
+        self.floor = pybullet.createMultiBody(0, plane, useMaximalCoordinates=True, physicsClientId=client)
+        pybullet.setCollisionFilterGroupMask(self.floor, -1, FLOOR, WHEELS, client)
+        shape = -1
+        if hull:
+            shape = pybullet.createCollisionShape(
+                pybullet.GEOM_BOX, halfExtents=hull[0], collisionFramePosition=hull[1], physicsClientId=client
+            )
+        self.robot = robot = create(mass, shape, parts, client)
+        pybullet.setCollisionFilterGroupMask(robot, -1, 0, 0, client)
 
-    def _fit_wheels(self, robot: int, groups: list[list[int]], radii: list[float]) -> None:
-        self._robot, self._radii = robot, radii
-        self._change = partial(pybullet.changeDynamics, robot, physicsClientId=self._client)
-        self._motor_joints = [wheel for wheels in groups for wheel in wheels]
-        self._group_of = [number for number, wheels in enumerate(groups) for _ in wheels]
-        self._motors_in_one = [1] * len(groups)  # how many real wheels each joint stands for
-        self._tyre_grips = self._plain_tyres = [1.0] * len(groups)
+        self.motors, self.radii = motors, [motor.radius for motor in motors]
+        self._wheel_joints = [joint for motor in motors for joint in motor.joints]
+        self._motor_of = [number for number, motor in enumerate(motors) for _ in motor.joints]
+        self.joints = self._wheel_joints + hinges
+        self.zeros = [[0.0]] * len(self.joints)
+        self.change = partial(pybullet.changeDynamics, robot, physicsClientId=client)
+        self.pose = partial(pybullet.getBasePositionAndOrientation, robot, client)
+        self.velocity = partial(pybullet.getBaseVelocity, robot, client)
+        # Those of one wheel for each motor, and then those of the hinges.
+        self.joint_states = partial(
+            pybullet.getJointStates, robot, [motor.joints[0] for motor in motors] + hinges, client
+        )
+
+        self._step = self._floor_grip = self._tolerance = math.nan
+        self._commanded: tuple[Sequence[float], Sequence[float]] | None = None
+        self._gravity: Vector | None = None
+        self._tyre_grips = self._plain_tyres = [1.0] * len(motors)
+        self._iterations, self._rolling_resistance, self._locked = 0, 0.0, frozenset[int]()
+
+    def set_solver(self, iterations: int, tolerance: float = SOLVER_TOLERANCE) -> None:
+        """Let the solver take so many iterations in a step, unless it settles to `tolerance` m/s² sooner."""
+        if tolerance != self._tolerance:
+            self._tolerance, self._step = tolerance, math.nan
+        if iterations != self._iterations:
+            pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self.client)
+            self._iterations = iterations
+
+    def set_gravity(self, gravity: Vector) -> None:
+        """Set gravity in m/s². On a slope it tilts, and the floor stays level."""
+        if gravity != self._gravity:
+            pybullet.setGravity(*gravity, self.client)
+            self._gravity = gravity
 
     def set_rolling_resistance(self, share: float, locked: frozenset[int] = frozenset()) -> None:
-        """Resist the wheels with this share of their load, except on `locked` groups."""
+        """Resist the wheels with this share of their load, except those of `locked` motors."""
         if (share, locked) != (self._rolling_resistance, self._locked):
-            for wheel, group in zip(self._motor_joints, self._group_of, strict=True):
-                self._change(wheel, rollingFriction=0 if group in locked else share * self._radii[group])
+            for wheel, motor in zip(self._wheel_joints, self._motor_of, strict=True):
+                self.change(wheel, rollingFriction=0 if motor in locked else share * self.radii[motor])
         self._rolling_resistance, self._locked = share, locked
 
     def set_grip(self, frictions: Sequence[float]) -> None:
-        """Set the friction under each group. Where they differ, it goes on the tyres instead of the floor."""
+        """Set the friction under the wheels. Where they differ, it goes on the tyres instead of the floor."""
         # PyBullet multiplies a wheel's rolling friction by the floor's friction, which must then be 1.
         even = frictions.count(frictions[0]) == len(frictions) and not self._rolling_resistance
         floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))
         if floor != self._floor_grip:
-            pybullet.changeDynamics(self._floor, -1, lateralFriction=floor, physicsClientId=self._client)
+            pybullet.changeDynamics(self.floor, -1, lateralFriction=floor, physicsClientId=self.client)
         if tyres != self._tyre_grips:
-            for wheel, group in zip(self._motor_joints, self._group_of, strict=True):
-                self._change(wheel, lateralFriction=tyres[group])
+            for wheel, motor in zip(self._wheel_joints, self._motor_of, strict=True):
+                self.change(wheel, lateralFriction=tyres[motor])
         self._floor_grip, self._tyre_grips = floor, tyres
 
-    def _advance(self, seconds: float, targets: Sequence[float], torques: Sequence[float]) -> None:
-        """Step, with each group's motors pushing their tyres toward a target (m/s) with at most a torque."""
-        client, radii = self._client, self._radii
+    def place(self, height: float, orientation: Sequence[float] = LEVEL) -> None:
+        """Put the chassis's centre at this height over the origin, turned by a quaternion."""
+        pybullet.resetBasePositionAndOrientation(self.robot, (0, 0, height), orientation, self.client)
+
+    def forget_contacts(self) -> None:
+        """Lift the robot clear. Contact points outlive a reset, and go only when they are seen apart."""
+        self.place(100.0)
+        pybullet.performCollisionDetection(self.client)
+
+    def set_speeds(self, linear: Vector, angular: Vector, tyres: Sequence[float]) -> list[list[float]]:
+        """Set the chassis's velocity and the tyres' speeds (m/s). Return each joint's spin."""
+        spins = self.zeros.copy()
+        for wheel, motor in enumerate(self._motor_of):
+            spins[wheel] = [tyres[motor] / self.radii[motor]]
+        pybullet.resetBaseVelocity(self.robot, linear, angular, self.client)
+        pybullet.resetJointStatesMultiDof(self.robot, self.joints, self.zeros, spins, self.client)
+        return spins
+
+    def apply_torque(self, link: int, torque: Vector) -> None:
+        """Twist a link from outside during the next step, in N·m about the world's axes."""
+        pybullet.applyExternalTorque(self.robot, link, torque, pybullet.WORLD_FRAME, self.client)
+
+    def step(self, seconds: float, targets: Sequence[float], torques: Sequence[float]) -> None:
+        """Step, with each motor pushing its tyres toward a target (m/s) with at most a torque (N·m)."""
+        client, radii, motors = self.client, self.radii, self.motors
         if seconds != self._step:
-            residual = (self.tolerance * max(seconds, PROBE)) ** 2
+            residual = (self._tolerance * max(seconds, PROBE)) ** 2
             pybullet.setPhysicsEngineParameter(
                 seconds, solverResidualThreshold=residual, physicsClientId=client
             )
-            self._step, self._motors = seconds, None  # motors store force × step
-        if (targets, torques) != self._motors:
+            self._step, self._commanded = seconds, None  # motors store force × step
+        if (targets, torques) != self._commanded:
             pybullet.setJointMotorControlArray(
-                self._robot,
-                self._motor_joints,
+                self.robot,
+                self._wheel_joints,
                 pybullet.VELOCITY_CONTROL,
-                targetVelocities=[targets[group] / radii[group] for group in self._group_of],
-                forces=[torques[group] * self._motors_in_one[group] for group in self._group_of],
+                targetVelocities=[targets[motor] / radii[motor] for motor in self._motor_of],
+                forces=[torques[motor] * motors[motor].wheels_in_one for motor in self._motor_of],
                 physicsClientId=client,
             )
-            self._motors = targets, torques
+            self._commanded = targets, torques
         pybullet.stepSimulation(client)

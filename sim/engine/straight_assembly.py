@@ -1,4 +1,4 @@
-"""One robot, a floor and a wall in a PyBullet client of their own, for driving straight."""
+"""The robot as it is assembled in the engine to drive straight at a wall: seen from the side, on axles."""
 
 import cmath
 import math
@@ -6,15 +6,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.engine.engine import GRAVITY, ITERATIONS, PROBE, SINK, Solver
-from brakelab.sim.engine.parts import LEVEL, SLIDER_RADIUS, Assembly
+from brakelab.sim.engine.engine import GRAVITY, PROBE, SINK, Engine, Motor
+from brakelab.sim.engine.parts import LEVEL, SLIDER_RADIUS, WEIGHTLESS, Part
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.state import SAME_RATE, Speeds
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
-MOST_ITERATIONS = 100_000  # of the solver in one step
-FAR_SLOWER = 10.0  # m/s
+ITERATIONS = 2000, 100_000  # the solver may take in one step: for a light robot, and for the heaviest
+FAR_SLOWER = 10.0  # m/s below a target; so far that no motor gets there in one step
+MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 the solver never settles
 
 
 class Foot(NamedTuple):
@@ -47,96 +48,141 @@ class Snapshot(NamedTuple):
         return 2 * math.atan2(tilt, w)
 
 
-class Engine(Solver):
-    """Steps the robot along a straight line.
-
-    Left and right then do just the same, so a `folded` robot has one wheel for each pair, at half the cost.
-    """
+class StraightAssembly:
+    """Left and right do just the same, so a `folded` robot has one wheel for each pair, at half the cost."""
 
     def __init__(self, body: Body, deck: Deck, *, folded: bool) -> None:
-        self.body = body
+        self.body, self._deck, (mass, centre_x, centre_z) = body, deck, body.chassis
+        self._axles = [axle.folded() for axle in body.axles] if folded else body.axles
+        # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
+        half_track = max(deck.highest_centre, body.wheelbase / 2)
+        self._upright = half_track**2 / 2  # the inertia of each kilogram in roll and in yaw
+        parts, motors = list[Part](), list[Motor]()
+        self._pivots: list[int] = []
+        for number, axle in enumerate(self._axles):
+            parent, x, z = -1, axle.x - centre_x, axle.radius - centre_z
+            if axle.track and any(earlier.track for earlier in self._axles[:number]):
+                # Four rigid feet can share a load in many ways. A pivot leaves one: left equals right.
+                parts.append(Part(-1, (x, 0, z), WEIGHTLESS, (body.mass * self._upright, 0, 0), (1, 0, 0)))
+                parent, x, z = len(parts) - 1, 0, 0
+                self._pivots.append(parent)
+            joints = list(range(len(parts), len(parts) + axle.count))
+            motors.append(Motor(joints, axle.radius, body.axles[number].count // axle.count))
+            inertia = (axle.inertia / 2, axle.inertia, axle.inertia / 2)
+            for y in (half_track, -half_track) if axle.track else (0.0,):
+                # Contact friction is the product of both bodies' values, so tyres have 1.
+                parts.append(Part(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0))
+        for x in body.sliders:
+            position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
+            parts.append(Part(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
+        self._mounts = range(len(parts), len(parts) + len(deck.mounts))
+        parts += [Part(-1, (-centre_x, 0, z - centre_z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
+        half_sizes = (body.front - body.rear) / 2, body.width / 2, body.height / 2
+        middle = (body.front + body.rear) / 2 - centre_x, 0, body.height / 2 - centre_z
+
+        self.engine = engine = Engine(mass, parts, motors, self._pivots, (half_sizes, middle))
         # Each iteration passes only a wheel's worth of momentum from a gripping tyre to its brake.
         wheels_worth = (body.mass + deck.heaviest) / min(axle.spin_mass for axle in body.braked)
-        super().__init__(round(min(max(4 * wheels_worth, ITERATIONS), MOST_ITERATIONS)))
-        client = self._client
-        self._wall = pybullet.createCollisionShape(
-            pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=client
-        )
+        engine.set_solver(round(min(max(4 * wheels_worth, ITERATIONS[0]), ITERATIONS[1])))
         # Ample sideways grip keeps the solver's sideways forces from using up the friction cone.
-        pybullet.changeDynamics(self._floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=client)
-        self._assembly = Assembly(body.folded() if folded else body, deck, client)
-        self._robot, axles, pivots = self._assembly.robot, self._assembly.wheels, self._assembly.pivots
+        pybullet.changeDynamics(
+            engine.floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=engine.client
+        )
+        self._wall = pybullet.createCollisionShape(
+            pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=engine.client
+        )
 
-        _, self._centre_x, self._centre_z = body.chassis
-        self.standing_height = self._centre_z - SINK
-        self.bumper = body.front - self._centre_x  # m ahead of the chassis's centre
+        self._centre_z, self.standing_height = centre_z, centre_z - SINK
+        self.bumper = body.front - centre_x  # m ahead of the chassis's centre
         feet = [(axle.x, axle.radius) for axle in body.axles] + [(x, SLIDER_RADIUS) for x in body.sliders]
-        self.feet = [Foot(complex(x - self._centre_x, z - self._centre_z), z) for x, z in feet]
+        self.feet = [Foot(complex(x - centre_x, z - centre_z), z) for x, z in feet]
         self.wheels = self.feet[: len(body.axles)]
         self.still = Speeds(0.0, [0.0] * len(body.axles))
-        self._fit_wheels(self._robot, axles, [axle.radius for axle in body.axles])
-        self._motors_in_one = [len(axle.sides) if folded else 1 for axle in body.axles]
-        self._left_wheels = [wheels[0] for wheels in axles]
-        self._joints = self._motor_joints + pivots
-        self._zeros = [[0.0]] * len(self._joints)
-        self._slope = math.nan
-        self._moved = True
+        self._rolls = any(axle.track for axle in self._axles)
+        self._load, self._roll_share = Load.on(body, 0.0, 0.0), math.nan
+        self._flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
+        self._slope, self._moved = math.nan, True
         self._placed: Any = None  # the pose, until a step moves it
         self._just_set: tuple[Any, list[list[float]]] | None = None  # the velocity and spins, until a step
 
-    def set_load(self, load: Load, slope: float, most_friction: float) -> None:
-        """Set the payload and the slope (degrees), for which gravity tilts instead of the floor."""
-        self._assembly.load(load, most_friction)
+    def set_load(self, load: Load, slope: float, friction: float) -> None:
+        """Set the payload and the slope (degrees), and lower the roll inertia to suit this much friction.
+
+        A sliding wheel's friction can take load off that wheel. Where it takes more than it was given, the
+        solver swings between too much load and none. With less roll inertia it moves load in smaller steps.
+        """
         if slope != self._slope:
             self._slope, angle = slope, math.radians(slope)
-            pybullet.setGravity(GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle), self._client)
+            self.engine.set_gravity((GRAVITY * math.sin(angle), 0, -GRAVITY * math.cos(angle)))
+        share = MOST_FEEDBACK / max(friction * load.feedback, MOST_FEEDBACK) if self._rolls else 1.0
+        if share == self._roll_share and load == self._load:
+            return
+        change, upright, pitch = self.engine.change, self._upright, self.body.pitch_inertia / self.body.mass
+        if share != self._roll_share:
+            self._set_chassis(share)
+        for link, (mass, offset) in zip(self._mounts, self._deck.split(load), strict=True):
+            spread = mass * offset**2  # inertia that a mount has only by lying away from the payload
+            roll = mass * share * upright - spread - load.apart / len(self._mounts)
+            change(
+                link, mass + WEIGHTLESS, localInertiaDiagonal=(roll, mass * pitch - spread, mass * upright)
+            )
+        for pivot in self._pivots:
+            change(pivot, localInertiaDiagonal=((self.body.mass + load.payload) * share * upright, 0, 0))
+        self._load, self._roll_share = load, share
+        if self._flywheels:
+            self._fit_flywheels(fitted=False)
+
+    def _set_chassis(self, roll_share: float, lent: float = 0.0) -> None:
+        body, upright = self.body, self.body.mass * self._upright
+        inertia = (roll_share * upright, body.pitch_inertia - lent, upright)
+        self.engine.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
+
+    def _fit_flywheels(self, *, fitted: bool) -> None:
+        """Move up to half of the loaded chassis's pitch inertia into the driven wheels, or move it back."""
+        body, added, lent = self.body, [], 0.0
+        mass = (body.mass + self._load.payload) / sum(axle.count for axle in self._axles if axle.braked)
+        for axle, motor in zip(self._axles, self.engine.motors, strict=True):
+            extra = fitted * axle.braked * mass * min(axle.radius**2, body.pitch_inertia / body.mass / 2)
+            inertia = (axle.inertia / 2, axle.inertia + extra, axle.inertia / 2)
+            for wheel in motor.joints:
+                self.engine.change(wheel, localInertiaDiagonal=inertia)
+            added.append(extra)
+            lent += extra * axle.count
+        self._set_chassis(self._roll_share, lent)
+        self._flywheels = added if fitted else []
 
     def stand(self) -> None:
         """Put the robot level at the origin, with no memory of what came before."""
         if self._moved:
-            # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
-            self.place(self._centre_z + 10, 0.0)
-            pybullet.performCollisionDetection(self._client)
-            self._moved = False
-        self._placed = (0, 0, self.standing_height), LEVEL
-        pybullet.resetBasePositionAndOrientation(self._robot, *self._placed, self._client)
-        self._just_set = None
+            self.engine.forget_contacts()
+        self.engine.place(self.standing_height)
+        self._placed, self._moved, self._just_set = ((0, 0, self.standing_height), LEVEL), False, None
 
     def place(self, height: float, pitch: float) -> None:
         """Put the chassis's centre at this height over the origin, at this pitch."""
-        self._placed = (0, 0, height), (0, math.sin(pitch / 2), 0, math.cos(pitch / 2))
-        pybullet.resetBasePositionAndOrientation(self._robot, *self._placed, self._client)
-        self._moved, self._just_set = True, None
+        self.engine.place(height, orientation := (0, math.sin(pitch / 2), 0, math.cos(pitch / 2)))
+        self._placed, self._moved, self._just_set = ((0, 0, height), orientation), True, None
 
     def set_speeds(self, speeds: Speeds) -> None:
         """Set the robot moving straight ahead."""
-        spins = self._zeros.copy()
-        for wheel, axle in enumerate(self._group_of):
-            spins[wheel] = [speeds.tyres[axle] / self._radii[axle]]
         linear, angular = (speeds.forward, 0, speeds.rise), (0, speeds.pitch_rate, 0)
-        pybullet.resetBaseVelocity(self._robot, linear, angular, self._client)
-        pybullet.resetJointStatesMultiDof(self._robot, self._joints, self._zeros, spins, self._client)
-        self._just_set = (linear, angular), spins
+        self._just_set = (linear, angular), self.engine.set_speeds(linear, angular, speeds.tyres)
 
     def save(self) -> Snapshot:
         """Return the present state."""
-        robot, client = self._robot, self._client
+        engine = self.engine
         if self._just_set and self._placed:
-            return Snapshot(self._placed, self._just_set[0], self._zeros, self._just_set[1])
-        joints = pybullet.getJointStates(robot, self._joints, client)
-        return Snapshot(
-            pybullet.getBasePositionAndOrientation(robot, client),
-            pybullet.getBaseVelocity(robot, client),
-            [[joint[0]] for joint in joints],
-            [[joint[1]] for joint in joints],
-        )
+            return Snapshot(self._placed, self._just_set[0], engine.zeros, self._just_set[1])
+        joints = pybullet.getJointStates(engine.robot, engine.joints, engine.client)
+        angles, spins = [[joint[0]] for joint in joints], [[joint[1]] for joint in joints]
+        return Snapshot(engine.pose(), engine.velocity(), angles, spins)
 
     def restore(self, saved: Snapshot) -> None:
         """Go back to a saved state."""
-        robot, client = self._robot, self._client
+        robot, client = self.engine.robot, self.engine.client
         pybullet.resetBasePositionAndOrientation(robot, *saved.pose, client)
         pybullet.resetBaseVelocity(robot, *saved.velocity, client)
-        pybullet.resetJointStatesMultiDof(robot, self._joints, saved.angles, saved.spins, client)
+        pybullet.resetJointStatesMultiDof(robot, self.engine.joints, saved.angles, saved.spins, client)
 
     def track(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         """Take the same step as `step`, for driven tyres that are likely to reach the target.
@@ -146,14 +192,14 @@ class Engine(Solver):
         torque that takes just the flywheels to the target. That changes nothing unless a motor falls short,
         and then the step is taken again without them.
         """
-        assembly, before = self._assembly, self.save()
-        if not assembly.flywheels:
-            assembly.fit_flywheels(fitted=True)
-        for wheel, axle, (spin,) in zip(self._motor_joints, self._group_of, before.spins, strict=False):
-            torque = assembly.flywheels[axle] * (target / self._radii[axle] - spin) / seconds
-            pybullet.applyExternalTorque(
-                self._robot, wheel, (0, torque, 0), pybullet.WORLD_FRAME, self._client
-            )
+        before = self.save()
+        if not self._flywheels:
+            self._fit_flywheels(fitted=True)
+        spins = iter(before.spins)
+        for motor, flywheel in zip(self.engine.motors, self._flywheels, strict=True):
+            for wheel in motor.joints:
+                torque = flywheel * (target / motor.radius - next(spins)[0]) / seconds
+                self.engine.apply_torque(wheel, (0, torque, 0))
         after = self.step(seconds, target, torques, flywheels=True)
         kept_up = max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE)
         _, (_, pitch_rate, _) = before.velocity
@@ -171,12 +217,10 @@ class Engine(Solver):
         """Whether the motors could have done as much without the flywheels, which pitch with the chassis."""
         if abs(pitch_acceleration) < SAME_RATE:
             return True
-        joints = pybullet.getJointStates(self._robot, self._left_wheels, self._client)
+        motors = zip(self.engine.motors, self.engine.joint_states(), self._flywheels, torques, strict=False)
         return all(
-            abs(joint[3] - flywheel * pitch_acceleration) <= torque * motors
-            for joint, flywheel, torque, motors in zip(
-                joints, self._assembly.flywheels, torques, self._motors_in_one, strict=True
-            )
+            abs(joint[3] - flywheel * pitch_acceleration) <= torque * motor.wheels_in_one
+            for motor, joint, flywheel, torque in motors
         )
 
     def _lags(self, speeds: Speeds, target: float) -> list[float]:
@@ -192,9 +236,9 @@ class Engine(Solver):
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
         Only `track` keeps the `flywheels` on.
         """
-        if self._assembly.flywheels and not flywheels:
-            self._assembly.fit_flywheels(fitted=False)
-        self._advance(seconds, [target] * len(torques), torques)
+        if self._flywheels and not flywheels:
+            self._fit_flywheels(fitted=False)
+        self.engine.step(seconds, [target] * len(torques), torques)
         self._just_set = None
         if seconds > PROBE or self._moved:
             self._moved, self._placed = True, None
@@ -202,10 +246,10 @@ class Engine(Solver):
 
     def speeds(self) -> Speeds:
         """Return the present speeds."""
-        linear, angular = pybullet.getBaseVelocity(self._robot, self._client)
-        tyres = self._radii.copy()
-        for axle, joint in enumerate(pybullet.getJointStates(self._robot, self._left_wheels, self._client)):
-            tyres[axle] *= joint[1]
+        linear, angular = self.engine.velocity()
+        tyres, joints = self.engine.radii.copy(), self.engine.joint_states()
+        for axle in range(len(tyres)):
+            tyres[axle] *= joints[axle][1]
         return Speeds(linear[0], tyres, linear[2], angular[1])
 
     def straighten(self) -> tuple[float, float]:
@@ -213,10 +257,10 @@ class Engine(Solver):
 
         With its rear wheels locked, a robot would grow rounding errors into a spin.
         """
-        robot, client = self._robot, self._client
-        (x, _, z), (_, tilt, turn, w) = pybullet.getBasePositionAndOrientation(robot, client)
+        robot, client = self.engine.robot, self.engine.client
+        (x, _, z), (_, tilt, turn, w) = self.engine.pose()
         if abs(turn) > 1e-9:
-            (forward, _, up), (_, pitch_rate, _) = pybullet.getBaseVelocity(robot, client)
+            (forward, _, up), (_, pitch_rate, _) = self.engine.velocity()
             pybullet.resetBasePositionAndOrientation(robot, (x, 0, z), (0, tilt, 0, w), client)
             pybullet.resetBaseVelocity(robot, (forward, 0, up), (0, pitch_rate, 0), client)
         return z, 2 * math.atan2(tilt, w)
@@ -231,14 +275,14 @@ class Engine(Solver):
 
         The wall is placed relative to the robot, because the engine's own position lags by half a step.
         """
-        (x, _, _), _ = pybullet.getBasePositionAndOrientation(self._robot, self._client)
+        (x, _, _), _ = self.engine.pose()
         contacts = pybullet.getClosestPoints(
-            self._robot,
+            self.engine.robot,
             -1,
             0.0,
             linkIndexA=-1,
             collisionShapeB=self._wall,
             collisionShapePositionB=(x + self.bumper + gap + WALL_HALF_SIZE, 0, 0),
-            physicsClientId=self._client,
+            physicsClientId=self.engine.client,
         )
         return bool(contacts)

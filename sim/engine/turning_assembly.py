@@ -1,4 +1,4 @@
-"""A robot with its true track and inertia in a PyBullet client. Its pose on the floor is kept outside.
+"""The robot as it is assembled in the engine to turn, with its true track and inertia.
 
 PyBullet's friction cone works along the world's axes, each scaled by the mass that the contact feels that
 way. A wheel feels light along its roll and heavy across it, which bends the friction of a slide. At 45° both
@@ -12,8 +12,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.engine.engine import GRAVITY, SINK, Solver
-from brakelab.sim.engine.parts import FLOOR, SLIDER_RADIUS, WEIGHTLESS, WHEELS, Part, create
+from brakelab.sim.engine.engine import GRAVITY, SINK, Engine, Motor
+from brakelab.sim.engine.parts import FLOOR, SLIDER_RADIUS, WEIGHTLESS, WHEELS, Part
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.motion import BodyMotion, Lean
@@ -23,15 +23,6 @@ LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is leaving the floor
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000
 AMPLE = 10  # iterations for each time that the lightest wheel goes into the mass
 RIGID = 1e12  # N·m
-
-
-class Wheel(NamedTuple):
-    """A wheel that grips sideways."""
-
-    place: complex
-    radius: float
-    inertia: float
-    side: int | None  # 0 is driven with the left and 1 with the right; an idle wheel has none
 
 
 class Pushes(NamedTuple):
@@ -56,7 +47,7 @@ class Setting(NamedTuple):
     steady: bool = False  # the speeds are expected to stay as they are
 
 
-class Rig(Solver):
+class TurningAssembly:
     """The robot as it stands to drive ahead (`direction` 1) or back (-1).
 
     Four rigid feet can share a load in many ways. So the chassis is cut into one slice for each pair of feet,
@@ -64,15 +55,13 @@ class Rig(Solver):
     """
 
     def __init__(self, body: Body, deck: Deck, direction: float) -> None:
-        super().__init__()
         self.body, self.deck, self.direction = body, deck, direction
-        rows, self.weight_x = body.plan.stance(direction)
-        line, height, spread = body.plan.centre_line, body.com_height, sum(row.track**2 for row in rows)
-        self.wheels: list[Wheel] = []
+        rows, self.weight_x = body.stance(direction)
+        line, height, spread = body.centre_line, body.com_height, sum(row.track**2 for row in rows)
         self.feet: list[complex] = []
         parts: list[Part] = []
         self._slices: list[tuple[int, float, list[int]]] = []  # each one's link, share and mounts
-        self._foot_links, self._rolling_casters, wheel_links = [], [], []
+        self._foot_links, self._rolling_casters, motors = [], [], {}
         for row in sorted(rows, key=lambda row: not row.track):
             parent = -1
             if row.track and self._slices:
@@ -83,8 +72,9 @@ class Rig(Solver):
                 mounts = list(range(len(parts), len(parts) + len(deck.mounts)))
                 parts += [Part(parent, (0, left, up + z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
                 self._slices.append((parent, row.track**2 / spread if spread else 1.0, mounts))
-            for side, y in enumerate((line + row.track / 2, line - row.track / 2) if row.track else (line,)):
-                self.feet.append(place := complex(row.x, y))
+            for wheel in row.wheels(line):
+                y = wheel.place.imag
+                self.feet.append(wheel.place)
                 self._foot_links.append(len(parts))
                 if row.kind == "caster":
                     # A caster's spin resists a change of speed as would a mass that it carries itself.
@@ -92,28 +82,20 @@ class Rig(Solver):
                     mass, at = row.inertia / row.radius**2, (row.x, left + y, up + SLIDER_RADIUS)
                     parts.append(Part(parent, at, mass + WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
                     continue
-                wheel_links.append([len(parts)])
-                self.wheels.append(
-                    Wheel(place, row.radius, row.inertia, side if row.kind == "braked" else None)
-                )
+                motors[wheel] = Motor([len(parts)], row.radius)
                 at = (row.x, left + y, up + row.radius)
                 parts.append(Part(parent, at, WEIGHTLESS, (0, row.inertia, 0), (0, 1, 0), row.radius, 1.0))
-        robot = create(body.mass, -1, parts, self._client)
-        self._fit_wheels(robot, wheel_links, [wheel.radius for wheel in self.wheels])
+        # All but the casters. The driven ones come first, so that they have their numbers in a command.
+        self.wheels = sorted(motors, key=lambda wheel: wheel.kind != "driven")
         self._hinges = [link for link, _, _ in self._slices[1:]]
-        self._joints = self._motor_joints + self._hinges
-        self._zeros = [[0.0]] * len(self._joints)
+        self.engine = Engine(body.mass, parts, [motors[wheel] for wheel in self.wheels], self._hinges)
         self._flywheels = [0.0] * len(self.wheels)
         reach = max(abs(foot) for foot in self.feet)
-        self._own_inertia = [
-            max(each / body.mass, 0.01 * reach**2) for each in body.plan.inertia
-        ]  # of each kg
+        self._own_inertia = [max(each / body.mass, 0.01 * reach**2) for each in body.inertia]  # of each kg
         self._levers = [max(abs(foot.imag) for foot in self.feet), max(abs(foot.real) for foot in self.feet)]
         self._steadying = (0.0, 0.0)  # kg·m² of roll and pitch inertia added while it is level
         self._carry(Load.on(body, 0.0, 0.0))
-        self._gravity: tuple[float, float, float] | None = None
         self._hinges_locked = self._leaned = False
-        self._iterations = 0
         self.standing = Lean(height - SINK)
         self._weigh_slices()
 
@@ -129,7 +111,9 @@ class Rig(Solver):
         more_roll, more_pitch = (0.0, 0.0) if self._leaned else self._steadying
         chassis = (roll + more_roll, max(pitch - spin, pitch / 100) + more_pitch, yaw)
         for link, share, _ in self._slices:
-            self._change(link, share * body.mass, localInertiaDiagonal=[share * each for each in chassis])
+            self.engine.change(
+                link, share * body.mass, localInertiaDiagonal=[share * each for each in chassis]
+            )
 
     @property
     def inertia(self) -> list[float]:
@@ -150,7 +134,7 @@ class Rig(Solver):
                 for link, (whole, offset) in zip(mounts, self.deck.split(load), strict=True):
                     mass = share * whole
                     inertia = (mass * (roll - offset**2), mass * (pitch - offset**2), mass * yaw)
-                    self._change(link, mass + WEIGHTLESS, localInertiaDiagonal=inertia)
+                    self.engine.change(link, mass + WEIGHTLESS, localInertiaDiagonal=inertia)
             self._carry(load)
         roll, pitch = (
             self.mass * max(2 * friction * load.com_height * lever - own, 0.0)
@@ -160,7 +144,7 @@ class Rig(Solver):
             self._steadying = roll, pitch
             self._weigh_slices()
         for link in self._rolling_casters:
-            self._change(link, lateralFriction=rolling_resistance)
+            self.engine.change(link, lateralFriction=rolling_resistance)
 
     def step(
         self, seconds: float, start: BodyMotion, pushes: Pushes, gravity: complex, setting: Setting
@@ -172,14 +156,15 @@ class Rig(Solver):
         if not (after.lean and self._hinges):
             return after
         # One slice would tip, but the rest may hold it up. Then the robot stands on its other feet.
-        states = pybullet.getLinkStates(self._robot, self._foot_links, 1, 0, self._client)
+        robot, client = self.engine.robot, self.engine.client
+        states = pybullet.getLinkStates(robot, self._foot_links, 1, 0, client)
         rises = [state[6][2] for state in states]
         lifted = self._foot_links[rises.index(max(rises))]
-        pybullet.setCollisionFilterGroupMask(self._robot, lifted, WHEELS, 0, self._client)
+        pybullet.setCollisionFilterGroupMask(robot, lifted, WHEELS, 0, client)
         after = self._step_with(seconds, start, pushes, gravity, setting, locked=True)
         # A foot that is put back goes to the end of the solver's order. Later stops must not feel that.
         for foot in self._foot_links[self._foot_links.index(lifted) :]:
-            pybullet.setCollisionFilterGroupMask(self._robot, foot, WHEELS, FLOOR, self._client)
+            pybullet.setCollisionFilterGroupMask(robot, foot, WHEELS, FLOOR, client)
         return after
 
     def _step_with(
@@ -192,7 +177,7 @@ class Rig(Solver):
         *,
         locked: bool,
     ) -> BodyMotion:
-        robot, client, axes = self._robot, self._client, cmath.rect(1, setting.facing)
+        engine, axes = self.engine, cmath.rect(1, setting.facing)
         if pushes.flywheels != self._flywheels:
             self._fit_flywheels(pushes.flywheels)
         if locked != self._hinges_locked:
@@ -200,30 +185,27 @@ class Rig(Solver):
         self._pull(gravity * axes, axes)
         self._put(seconds, start, setting)
         self._take_care(setting)
-        self._advance(seconds, pushes.targets, pushes.torques)
+        engine.step(seconds, pushes.targets, pushes.torques)
 
-        (x, y, rise), (about_x, about_y, turn) = pybullet.getBaseVelocity(robot, client)
-        joints = pybullet.getJointStates(robot, self._joints, client)
-        tyres = [joint[1] * radius for joint, radius in zip(joints, self._radii, strict=False)]
+        (x, y, rise), (about_x, about_y, turn) = engine.velocity()
+        joints = engine.joint_states()
+        tyres = [joint[1] * radius for joint, radius in zip(joints, engine.radii, strict=False)]
         after, tumble = BodyMotion(complex(x, y) / axes, turn, tyres), complex(about_x, about_y)
         hinged = sum(abs(joint[1]) for joint in joints[len(tyres) :])
         if start.lean or abs(tumble) + hinged > LIFTING * seconds:
-            (_, _, height), orientation = pybullet.getBasePositionAndOrientation(robot, client)
+            (_, _, height), orientation = engine.pose()
             roll, pitch, _ = pybullet.getEulerFromQuaternion(orientation)
             after.lean = Lean(height, roll, pitch, rise, tumble / axes)
         return after
 
     def _put(self, seconds: float, start: BodyMotion, setting: Setting) -> None:
-        robot, client, lean = self._robot, self._client, start.lean or self.standing
+        engine, lean = self.engine, start.lean or self.standing
         if self._leaned and not start.lean:
-            # Contact points outlive a reset, and go only when the wheels are seen clear of the floor.
-            pybullet.resetBasePositionAndOrientation(robot, (0, 0, 100), (0, 0, 0, 1), client)
-            pybullet.performCollisionDetection(client)
+            engine.forget_contacts()
         if self._leaned != bool(start.lean):
             self._leaned = bool(start.lean)
             self._weigh_slices()
-        orientation = pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, setting.facing))
-        pybullet.resetBasePositionAndOrientation(robot, (0, 0, lean.height), orientation, client)
+        engine.place(lean.height, pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, setting.facing)))
         # The step ends in a frame that has turned. Without this, the tyres would feel no centripetal force.
         # The tangent is exact if the speeds stay as they are, and the arc if the forces do.
         turned = start.turn * seconds
@@ -232,51 +214,40 @@ class Rig(Solver):
         )
         velocity, tumble = start.velocity * axes, lean.tumble * axes
         linear, angular = (velocity.real, velocity.imag, lean.rise), (tumble.real, tumble.imag, start.turn)
-        pybullet.resetBaseVelocity(robot, linear, angular, client)
-        spins = [[tyre / radius] for tyre, radius in zip(start.tyres, self._radii, strict=True)]
-        spins += self._zeros[len(spins) :]
-        pybullet.resetJointStatesMultiDof(robot, self._joints, self._zeros, spins, client)
+        engine.set_speeds(linear, angular, start.tyres)
 
     def _take_care(self, setting: Setting) -> None:
-        if setting.tolerance != self.tolerance:
-            self.tolerance, self._step = setting.tolerance, math.nan
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
         if setting.hurried and not self._leaned:
             wheels = zip(self.wheels, self._flywheels, strict=True)
             lightest = min([(wheel.inertia + flywheel) / wheel.radius**2 for wheel, flywheel in wheels])
             iterations = min(100 + int(AMPLE * self.mass / max(lightest, WEIGHTLESS)), iterations)
-        if iterations != self._iterations:
-            pybullet.setPhysicsEngineParameter(numSolverIterations=iterations, physicsClientId=self._client)
-            self._iterations = iterations
+        self.engine.set_solver(iterations, setting.tolerance)
 
     def _pull(self, along: complex, axes: complex) -> None:
         down = math.sqrt(GRAVITY**2 - abs(along) ** 2)
-        if (gravity := (along.real, along.imag, -down)) != self._gravity:
-            pybullet.setGravity(*gravity, self._client)
-            self._gravity = gravity
+        self.engine.set_gravity((along.real, along.imag, -down))
         if self.weight_x:
             torque = 1j * axes * self.mass * down * self.weight_x
-            pybullet.applyExternalTorque(
-                self._robot, -1, (torque.real, torque.imag, 0), pybullet.WORLD_FRAME, self._client
-            )
+            self.engine.apply_torque(-1, (torque.real, torque.imag, 0))
 
     def _fit_flywheels(self, flywheels: Sequence[float]) -> None:
-        for link, wheel, new, old in zip(
-            self._motor_joints, self.wheels, flywheels, self._flywheels, strict=True
+        for motor, wheel, new, old in zip(
+            self.engine.motors, self.wheels, flywheels, self._flywheels, strict=True
         ):
             if new != old:
                 # Taking as much from the roll inertia cancels the flywheel's gyroscopic torque.
                 roll = -min(new, self.largest_flywheel)
-                self._change(link, localInertiaDiagonal=(roll, wheel.inertia + new, 0))
+                self.engine.change(motor.joints[0], localInertiaDiagonal=(roll, wheel.inertia + new, 0))
         self._flywheels = list(flywheels)
 
     def _lock_hinges(self, *, locked: bool) -> None:
         for hinge in self._hinges:
             pybullet.setJointMotorControl2(
-                self._robot,
+                self.engine.robot,
                 hinge,
                 pybullet.VELOCITY_CONTROL,
                 force=locked * RIGID,
-                physicsClientId=self._client,
+                physicsClientId=self.engine.client,
             )
         self._hinges_locked = locked

@@ -1,4 +1,4 @@
-"""The robot's parts: its body, its drive and brake, and its sensor.
+"""The robot, apart from any engine: its body and wheels, its kinematics, drive and brake, and how it moves.
 
-The rest of `sim` may call it, and `agent` the drive and the sensor.
+The rest of `sim` may call it, and `agent` the drive.
 """

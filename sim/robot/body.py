@@ -1,56 +1,37 @@
-"""The robot as straight-line braking sees it: a rigid chassis on mirrored axles.
+"""The robot: a rigid chassis on a list of wheels, and the ways that it stands on them.
 
-x points at the wall and z up from the floor, with x = 0 under the centre of mass. Units are SI.
+x points ahead and z up from the floor, with x = 0 under the centre of mass. Units are SI.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import fmean
+from typing import Any, get_args
 
 from brakelab.common.errors import WorldError
-from brakelab.sim.robot.plan import Plan, Row
+from brakelab.sim.robot.kinematics import DRIVES
+from brakelab.sim.robot.wheels import Axle, Kind, Wheel, axles_of
 from brakelab.worlds.schema import Robot
 
 TALLEST = 10  # wheelbases; beyond it the solver cannot balance the robot
-
-
-@dataclass(frozen=True)
-class Axle:
-    """A mirrored pair of wheels or, with no track, one on the centre line. Mass and inertia are per wheel."""
-
-    x: float
-    radius: float
-    track: float
-    mass: float
-    inertia: float
-    braked: bool = True
-
-    @cached_property
-    def sides(self) -> tuple[float, ...]:
-        """Where each wheel sits across the robot."""
-        return (self.track / 2, -self.track / 2) if self.track else (0.0,)
-
-    @cached_property
-    def spin_mass(self) -> float:
-        """The mass that rolling these wheels adds to the robot's, in kg."""
-        return len(self.sides) * self.inertia / self.radius**2
+LEAST_MASS, LEAST_INERTIA = 1e-3, 1e-9  # of a wheel; PyBullet holds one that has none still
 
 
 @dataclass(frozen=True)
 class Body:
     """All that the engine needs to build a robot. `mass` and `com_height` include wheels, not payload."""
 
+    drive: str  # its kinematics, as a key of `DRIVES`
+    wheels: tuple[Wheel, ...]
+    wheel_load: float  # the driven wheels' share of the weight, if they stand between casters
     mass: float
     max_acceleration: float
     com_height: float
+    inertia: tuple[float, float, float]  # of the whole robot: roll, pitch and yaw
     pitch_inertia: float  # of the chassis alone, about its own centre
-    axles: tuple[Axle, ...]
-    front: float  # the box around the whole robot, whose front face is the bumper
-    rear: float
-    width: float
+    origin: complex  # the place of the base link's origin
+    box: tuple[float, float, float, float]  # around the whole robot, from there: rear, right, front, left
     height: float
-    plan: Plan
-    sliders: tuple[float, ...] = ()  # x of each caster that has no wheel joint; it glides without friction
 
     def __post_init__(self) -> None:
         if max(self.com_height, *(axle.radius for axle in self.axles)) > TALLEST * self.wheelbase:
@@ -60,36 +41,108 @@ class Body:
             )
 
     @cached_property
+    def front(self) -> float:
+        """The x of the bumper."""
+        return self.origin.real + self.box[2]
+
+    @property
+    def rear(self) -> float:
+        """The x of the box's rear face."""
+        return self.origin.real + self.box[0]
+
+    @property
+    def width(self) -> float:
+        """The width of the box."""
+        return self.box[3] - self.box[1]
+
+    @property
+    def corners(self) -> list[tuple[float, float]]:
+        """The corners of the box, from the base link's origin."""
+        rear, right, front, left = self.box
+        return [(front, left), (front, right), (rear, right), (rear, left)]
+
+    @cached_property
+    def radius(self) -> float:
+        """The distance from the centre of mass to the farthest corner."""
+        return max(abs(self.origin + complex(*corner)) for corner in self.corners)
+
+    @cached_property
+    def centre_line(self) -> float:
+        """How far the middle of the driven wheels lies to the left of the centre of mass."""
+        return fmean(wheel.place.imag for wheel in self.wheels if wheel.kind == "driven")
+
+    @cached_property
+    def rows(self) -> list[Axle]:
+        """The axles of wheels and of casters in their true places, front first."""
+        kinds = ([wheel for wheel in self.wheels if wheel.kind == kind] for kind in get_args(Kind))
+        return sorted((row for wheels in kinds for row in axles_of(wheels)), key=lambda row: -row.x)
+
+    @cached_property
+    def between_casters(self) -> bool:
+        """Whether feet stand before and behind the driven wheels. Unknown springs then share the weight."""
+        return not (self.rows[0].braked or self.rows[-1].braked)
+
+    def stance(self, direction: float) -> tuple[list[Axle], float]:
+        """Return the rows that carry a robot that steers ahead (1) or back (-1), and the x of its weight.
+
+        Between casters, the driven axle carries `wheel_load` with only the leading casters on the floor, as
+        in a straight stop. A turn needs the axle in its true place, so the casters and the weight move.
+        Of several rows of casters at one end, it stands on the one that leaves the driven wheels least load.
+        """
+        driven = next(row for row in self.rows if row.braked)
+        others = [row for row in self.rows if not row.braked]
+        if self.between_casters:
+            carrying = self.rows[0 if direction > 0 else -1]
+            span = direction * abs(carrying.x) / self.wheel_load
+            x, weight_x = driven.x + span, driven.x + span * (1 - self.wheel_load)
+        elif len(others) > 1 and all(row.kind == "caster" for row in others):
+            carrying = min(others, key=lambda row: (row.x * driven.x > 0, abs(row.x)))
+            x, weight_x = carrying.x, 0.0
+        else:
+            return self.rows, 0.0
+        casters = replace(_standing_for(others, carrying), kind="caster", x=x)
+        return sorted([casters, driven], key=lambda row: -row.x), weight_x
+
+    @cached_property
+    def _straight_stance(self) -> tuple[list[Axle], list[float]]:
+        """The `axles` and the `sliders`."""
+        driven = [row for row in self.rows if row.braked]
+        # Unbraked wheels only carry weight and spin, so one on the centre line stands for each row of them.
+        rolling = axles_of(wheel for wheel in self.wheels if wheel.kind != "driven" and not wheel.glides)
+        driven, free = [*map(_with_some_mass, driven)], [_with_some_mass(axle.folded()) for axle in rolling]
+        sliders = sorted({round(wheel.place.real, 4) for wheel in self.wheels if wheel.glides})
+        if self.between_casters:
+            # On the front casters, with the driven axle moved to where it carries `wheel_load`, the robot
+            # has just one way to stand.
+            front = max([*sliders, *(axle.x for axle in free)])
+            driven = [replace(driven[0], x=-front * (1 - self.wheel_load) / self.wheel_load)]
+            free, sliders = ([replace(_standing_for(free, free[0]), x=front)], []) if free else ([], [front])
+        return sorted(driven + free, key=lambda axle: -axle.x), sliders
+
+    @cached_property
+    def axles(self) -> list[Axle]:
+        """The axles that roll in a straight stop, front first."""
+        return self._straight_stance[0]
+
+    @property
+    def sliders(self) -> list[float]:
+        """The x of each caster that glides in a straight stop."""
+        return self._straight_stance[1]
+
+    @cached_property
     def feet(self) -> list[float]:
-        """The x of everything that touches the floor, rearmost first."""
+        """The x of everything that touches the floor in a straight stop, rearmost first."""
         return sorted([*(axle.x for axle in self.axles), *self.sliders])
 
     @cached_property
     def braked(self) -> list[Axle]:
-        """The axles that drive and brake."""
+        """The `axles` that drive and brake."""
         return [axle for axle in self.axles if axle.braked]
 
     @cached_property
     def spin_mass(self) -> float:
         """The mass that rolling all its wheels adds to the robot's, in kg."""
         return sum(axle.spin_mass for axle in self.axles)
-
-    def folded(self) -> "Body":
-        """Return the same robot with each mirrored pair of wheels as one, on the centre line."""
-        axles = (
-            replace(axle, track=0.0, mass=axle.mass * 2, inertia=axle.inertia * 2) if axle.track else axle
-            for axle in self.axles
-        )
-        return replace(self, axles=tuple(axles))
-
-    def torque_for(self, force: float) -> float:
-        """Return the torque (N·m) on each braked wheel that adds up to this force (N) at the floor."""
-        return force / sum(len(axle.sides) / axle.radius for axle in self.braked)
-
-    def balance(self, com_height: float) -> float:
-        """Return the pitch (rad) at which the loaded robot balances over its farthest foot."""
-        above_hub = com_height - max(axle.radius for axle in self.axles)
-        return math.atan2(max(self.feet[-1], -self.feet[0]), above_hub)
 
     @cached_property
     def wheelbase(self) -> float:
@@ -98,54 +151,75 @@ class Body:
 
     @cached_property
     def chassis(self) -> tuple[float, float, float]:
-        """The mass, x and height of what is left without the wheels."""
-        wheels = [axle for axle in self.axles for _ in axle.sides]
+        """The mass, x and height of what is left without the `axles`."""
+        wheels = [wheel for axle in self.axles for wheel in axle.wheels()]
         mass = self.mass - sum(wheel.mass for wheel in wheels)
-        x = -sum(wheel.mass * wheel.x for wheel in wheels) / mass
-        return (
-            mass,
-            x,
-            (self.mass * self.com_height - sum(wheel.mass * wheel.radius for wheel in wheels)) / mass,
-        )
+        moment = self.mass * self.com_height - sum(wheel.mass * wheel.radius for wheel in wheels)
+        return mass, -sum(wheel.mass * wheel.place.real for wheel in wheels) / mass, moment / mass
+
+    def torque_for(self, force: float) -> float:
+        """Return the torque (N·m) on each braked wheel that adds up to this force (N) at the floor."""
+        return force / sum(axle.count / axle.radius for axle in self.braked)
+
+    def record(self) -> dict[str, Any]:
+        """Return the measures by which a saved dataset, model or report knows a URDF robot again."""
+
+        def values(source: object, names: str) -> dict[str, Any]:
+            return {name: getattr(source, name) for name in names.split()}
+
+        rows = [
+            {"kind": "braked" if row.braked else row.kind, **values(row, "x track radius inertia")}
+            for row in self.rows
+        ]
+        return {
+            **values(self, "mass max_acceleration com_height pitch_inertia front rear width height sliders"),
+            "axles": [values(axle, "x radius track mass inertia braked") for axle in self.axles],
+            "plan": {
+                "rows": rows,
+                **values(self, "centre_line inertia"),
+                "origin": (self.origin.real, self.origin.imag),
+                "outline": self.box,
+                "wheel_load": self.wheel_load if self.between_casters else None,
+            },
+        }
 
 
-def behind_casters(axle: Axle, casters: float, wheel_load: float) -> Axle:
-    """Return a braked axle moved to where it carries `wheel_load` of the weight, with casters at this x."""
-    return replace(axle, x=-casters * (1 - wheel_load) / wheel_load)
+def _standing_for(axles: list[Axle], one: Axle) -> Axle:
+    """Return `one` of these axles, with the mass and the spin of them all."""
+    mass, spin_mass = sum(axle.mass * axle.count for axle in axles), sum(axle.spin_mass for axle in axles)
+    return replace(one, mass=mass / one.count, inertia=spin_mass * one.radius**2 / one.count)
+
+
+def _with_some_mass(axle: Axle) -> Axle:
+    return replace(axle, mass=max(axle.mass, LEAST_MASS), inertia=max(axle.inertia, LEAST_INERTIA))
 
 
 def built_in_body(robot: Robot) -> Body:
-    """Return a compact chassis on four solid discs, or on two between gliding casters."""
-    half, radius, skids = robot.wheelbase / 2, robot.wheel_radius, robot.drive == "skid"
-    reach, width, height = half + radius, robot.track + radius / 2, 2 * max(robot.com_height, radius)
-    disc = robot.wheel_mass * radius**2 / 2
-    axles = [
-        Axle(x, radius, robot.track, robot.wheel_mass, disc) for x in ((half, -half) if skids else (0.0,))
-    ]
-    wheels = 2 * len(axles) * robot.wheel_mass
-    chassis, tall = robot.mass - wheels, min(height, robot.wheelbase)
-    pitch_inertia = chassis * (robot.wheelbase**2 + tall**2) / 6
-    along, across = wheels * (axles[0].x ** 2 + radius**2 / 4), wheels * (robot.track**2 + radius**2) / 4
-    below = wheels * robot.mass / chassis * (robot.com_height - radius) ** 2  # of wheels under the body
-    inertia = (
-        chassis * (width**2 + height**2) / 12 + across + below,
-        pitch_inertia + along + below + wheels * radius**2 / 4,
-        chassis * (4 * reach**2 + width**2) / 12 + along + wheels * robot.track**2 / 4,
-    )
-    rows = [Row("braked", axle.x, axle.track, radius, disc) for axle in axles]
-    if not skids:
-        rows = [Row("caster", half, robot.track, radius), *rows, Row("caster", -half, robot.track, radius)]
-    outline = (-reach, -width / 2, reach, width / 2)
+    """Return a compact chassis on the solid wheels that its drive lays out."""
+    wheels, radius = DRIVES[robot.drive].layout(robot), robot.wheel_radius
+    reach, width = robot.wheelbase / 2 + radius, robot.track + radius / 2
+    height, rolling = 2 * max(robot.com_height, radius), sum(wheel.mass for wheel in wheels)
+    chassis = robot.mass - rolling
+    pitch_inertia = chassis * (robot.wheelbase**2 + min(height, robot.wheelbase) ** 2) / 6
+    # What the wheels add: by their spin, and by lying ahead of, beside and below the centre of mass.
+    spin = sum(wheel.inertia for wheel in wheels)
+    along = sum(wheel.mass * wheel.place.real**2 for wheel in wheels)
+    across = sum(wheel.mass * wheel.place.imag**2 for wheel in wheels)
+    below = rolling * robot.mass / chassis * (robot.com_height - radius) ** 2
     return Body(
+        drive=robot.drive,
+        wheels=tuple(wheels),
+        wheel_load=robot.wheel_load,
         mass=robot.mass,
         max_acceleration=robot.max_acceleration,
         com_height=robot.com_height,
+        inertia=(
+            chassis * (width**2 + height**2) / 12 + across + below + spin / 2,
+            pitch_inertia + along + below + spin,
+            chassis * (4 * reach**2 + width**2) / 12 + along + across + spin / 2,
+        ),
         pitch_inertia=pitch_inertia,
-        axles=tuple(axles) if skids else (behind_casters(axles[0], half, robot.wheel_load),),
-        front=reach,
-        rear=-reach,
-        width=width,
+        origin=0j,
+        box=(-reach, -width / 2, reach, width / 2),
         height=height,
-        plan=Plan(tuple(rows), 0.0, (0.0, 0.0), outline, inertia, None if skids else robot.wheel_load),
-        sliders=() if skids else (half,),
     )

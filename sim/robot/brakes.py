@@ -1,6 +1,6 @@
 """The brake's law. A kind of brake is a piece that wraps the law so far, listed under its world key."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -60,17 +60,27 @@ class Rising(TorqueLaw):
         return self.inner.damping(spin)
 
 
+MOTOR = Constant(MAX_TORQUE)  # a motor that nothing limits but the grip of its tyre
+
+
 @dataclass(slots=True)
 class Ramp:
-    """The falling speed that a drive asks of its tyres. The motors follow it as far as their law allows."""
+    """A speed that falls to nothing. Each tyre is asked for its share of it, on top of its goal."""
 
     start: float  # m/s
     deceleration: float  # m/s²
     rise_time: float  # s over which the deceleration grows from nothing
+    since: float  # s; when it came on
+    shares: Sequence[float] = (1.0,)
 
-    def course(self, elapsed: float) -> SpeedCurve:
-        """Return how the speed goes on from `elapsed` s after the brake came on."""
-        if elapsed < self.rise_time:
+    def through(self, speed: float, time: float) -> "Ramp":
+        """Return this ramp, raised or lowered to pass through a speed (m/s) at a time."""
+        start = max(self.start + speed - self.curve(time).speed, 0.0)
+        return Ramp(start, self.deceleration, self.rise_time, self.since, self.shares)
+
+    def curve(self, time: float) -> SpeedCurve:
+        """Return how the speed goes on from this time. Past the ramp's `end` it is negative."""
+        if (elapsed := time - self.since) < self.rise_time:
             rate = -self.deceleration * elapsed / self.rise_time
             return GrowingCurve(
                 self.start + rate * elapsed / 2, rate, growth=-self.deceleration / self.rise_time
@@ -78,18 +88,10 @@ class Ramp:
         return SpeedCurve(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
 
     @property
-    def duration(self) -> float:
-        """The seconds from the brake coming on until the speed is 0."""
-        steady = self.start / self.deceleration
-        return (
-            steady + self.rise_time / 2
-            if 2 * steady >= self.rise_time
-            else (2 * steady * self.rise_time) ** 0.5
-        )
-
-    def resume(self, elapsed: float, goal: float) -> None:
-        """Go on from `goal` (m/s), if the ramp has been waiting there."""
-        self.start += max(goal - self.course(elapsed).speed, 0.0)
+    def end(self) -> float:
+        """The time at which the speed is 0."""
+        steady, rise = self.start / self.deceleration, self.rise_time
+        return self.since + (steady + rise / 2 if 2 * steady >= rise else (2 * steady * rise) ** 0.5)
 
 
 # Innermost first.

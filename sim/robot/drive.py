@@ -1,140 +1,149 @@
-"""The drive holds a speed, brakes and accelerates: for one stop, or to follow a stream of commands."""
+"""The drive takes commands: for one stop, or as a stream."""
 
 import math
+from copy import copy
+from typing import Generic, NamedTuple, Protocol, Self, TypeVar
 
-from brakelab.sim.engine.engine import GRAVITY
-from brakelab.sim.robot.brakes import Constant, Ramp, brake_law
-from brakelab.sim.robot.forecast import Forecast, SpeedCurve
-from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
-from brakelab.sim.steppers.straight.engine_step import Effort, Stepper, is_stiff
-from brakelab.sim.steppers.straight.run import Run
-
-ON_SPEED = 1e-5  # m/s
+from brakelab.common.geometry import STANDSTILL, Pose, Twist
+from brakelab.sim.robot.path import Path, recorded
+from brakelab.sim.robot.run_state import Outcome, RunState
+from brakelab.sim.robot.state import INSTANT, REST
+from brakelab.sim.robot.stop_timeout import FIRST_LOOK, LONGEST_STOP, will_not_stop
 
 
-class Drive:
-    """A command takes effect after the brake's latency. Meanwhile the robot speeds up no further than it."""
+class Setpoint(NamedTuple):
+    """The command in force, and the speed (m/s, of its sign) up to which the robot may accelerate."""
 
-    def __init__(self, run: Run, stepper: Stepper) -> None:
-        self.run, self._stepper = run, stepper
-        self._commands = [(0.0, 0.0)]  # (when it takes effect, true speed); the first is in force
-        self._brake = brake_law(run.conditions)
-        self._braking: Effort | None = None  # the latest, for as long as the brake stays on
-        self._stiff = is_stiff(self._brake, run, stepper)
-        self._slope = math.radians(run.conditions.slope)
+    twist: Twist
+    ceiling: float
 
-    def command(self, speed: float) -> None:
-        """Ask for a speed in m/s, from now on."""
-        conditions = self.run.conditions
-        true_speed = speed * (1 + conditions.speed_error) if speed > REST else 0.0
-        if true_speed != self._commands[-1][1]:
-            self._commands.append((self.run.time + conditions.latency, true_speed))
+
+class Controller(Protocol):
+    """Turns a setpoint into a `WheelCommand`, and has its stepper carry that out."""
+
+    @property
+    def run(self) -> RunState:
+        """The run that it moves."""
+
+    def follow(self, setpoint: Setpoint, until: float) -> None:
+        """Head for a setpoint. It may return before the time `until`, to be called again."""
+
+    def hold(self, until: float) -> None:
+        """Keep the speeds that the run began with, until a time."""
+
+    def stop(self, until: float) -> bool:
+        """Brake until a time at the latest. Return whether the robot has stopped."""
+
+
+class Forkable(Controller, Protocol):
+    """A controller whose run can go two ways."""
+
+    def fork(self) -> Self:
+        """Return one that goes on from here just as this one would."""
+
+
+AnyController = TypeVar("AnyController", bound=Controller)
+AnyForkable = TypeVar("AnyForkable", bound=Forkable)
+
+
+class Drive(Generic[AnyController]):
+    """A command takes effect after the brake's latency. Meanwhile the robot speeds up no further than it.
+
+    The `first` command is in force from the start.
+    """
+
+    def __init__(self, controller: AnyController, first: Twist = STANDSTILL) -> None:
+        self.controller, self.run = controller, controller.run
+        # However slight a turn the robot starts in, a long stop carries it sideways.
+        self._latest = self._true(first)._replace(turn=first.turn) if any(first) else first
+        self.setpoint = Setpoint(self._latest, self._latest.ahead)
+        self.waiting: list[tuple[float, Twist]] = []  # the commands not yet in force, each after its time
+
+    def command(self, speed: float, turn_rate: float = 0.0) -> None:
+        """Ask for a speed (m/s, negative in reverse) and a turn rate (rad/s), from now on."""
+        self.send(Twist(speed, 0.0, turn_rate))
+
+    def send(self, command: Twist) -> None:
+        """Ask for a twist, from now on."""
+        if (twist := self._true(command)) != self._latest:
+            self._latest = twist
+            self.waiting.append((self.run.time + self.run.conditions.latency, twist))
+            self._aim_at(self.setpoint.twist)
+
+    def _true(self, command: Twist) -> Twist:
+        """Return what a command means to a robot whose speedometer errs. Less than `REST` is nothing."""
+        (ahead, sideways, turn), scale = command, 1 + self.run.conditions.speed_error
+        return Twist(
+            ahead * scale if abs(ahead) > REST else 0.0,
+            sideways * scale if abs(sideways) > REST else 0.0,
+            turn if abs(turn) * self.run.body.radius > REST else 0.0,
+        )
+
+    def advance(self, until: float) -> None:
+        """Follow the commands up to a time (s), or to an accident."""
+        run, waiting = self.run, self.waiting
+        while run.lasts(until):
+            while waiting and waiting[0][0] <= run.time + INSTANT:
+                self._aim_at(waiting.pop(0)[1])
+            self.controller.follow(self.setpoint, min(until, waiting[0][0]) if waiting else until)
+
+    def _aim_at(self, twist: Twist) -> None:
+        sign, ceiling = math.copysign(1, twist.ahead), abs(twist.ahead)
+        for _, later in self.waiting:
+            ceiling = min(ceiling, sign * later.ahead)
+        self.setpoint = Setpoint(twist, sign * max(ceiling, 0.0))
+
+    def brake_to_rest(self) -> Outcome:
+        """Make the stop that is commanded at the start of the run: wait out the latency, and then brake."""
+        run, window = self.run, FIRST_LOOK
+        self.controller.hold(run.conditions.latency)
+        while run.lasts(LONGEST_STOP):
+            before = run.pace
+            if self.controller.stop(min(run.time + window, LONGEST_STOP)):
+                return run.accident or "safe"
+            if run.wall == math.inf and will_not_stop(run.conditions, run.time, window, before, run.pace):
+                break
+            window *= 2
+        return run.accident or "timeout"
+
+    def fork(self: "Drive[AnyForkable]") -> "Drive[AnyForkable]":
+        """Return a drive that goes on from here just as this one would. Forking it again resumes it."""
+        fork = copy(self)
+        fork.controller, fork.waiting = self.controller.fork(), [*self.waiting]
+        fork.run = fork.controller.run
+        return fork
 
     @property
     def parked(self) -> bool:
         """Whether the robot is at rest and told to stay so."""
-        return self.run.state.speeds.forward == 0 and self._commands[-1][1] == 0
+        return self._latest == STANDSTILL and self.run.at_rest
 
-    def advance(self, until: float) -> None:
-        """Follow the commands up to a time, or to an accident."""
-        run, state, commands = self.run, self.run.state, self._commands
-        while run.lasts(until):
-            while len(commands) > 1 and commands[1][0] <= run.time + INSTANT:
-                del commands[0]
-            end = min(until, commands[1][0]) if len(commands) > 1 else until
-            in_force, ceiling = commands[0][1], min(speed for _, speed in commands)
-            if state.speeds.forward > in_force + ON_SPEED or (in_force == 0 and not state.level):
-                self.brake(in_force, end)
-                continue
-            self._braking = None
-            if state.speeds.forward < ceiling - ON_SPEED and ceiling > 0:
-                self._accelerate(ceiling, end)
-            else:
-                self.hold(end)
+    @property
+    def time(self) -> float:
+        """The seconds since the start."""
+        return self.run.time
 
-    def hold(self, until: float) -> None:
-        """Keep the present speed until a time."""
-        run, body = self.run, self.run.body
-        while run.lasts(until):
-            speed, incline = run.state.speeds.forward, math.tan(self._slope)
-            stands = not incline or body.feet[0] <= run.com_height * incline <= body.feet[-1]
-            # Where rolling tyres can carry the slope, nothing changes but the position.
-            cruises = stands and self._stepper.may_cruise and min(run.floor.frictions) >= abs(incline)
-            if run.state.rolling and (cruises or speed == 0):
-                cruise, seconds = (
-                    SpeedCurve(speed),
-                    min(until - run.time, run.next_event() / (speed or 1e-30)),
-                )
-                run.move(Forecast(cruise, [cruise] * len(body.axles)), seconds)
-            else:
-                # Twice the slope's pull, since one axle may have to carry it all.
-                force = self._force() + 2 * run.mass * GRAVITY * abs(math.sin(self._slope))
-                self._exert(Effort(max(speed, 0.0), self._motor(force), until_rolling=cruises), until)
+    @property
+    def pose(self) -> Pose:
+        """Where the base link's origin is."""
+        return self.run.pose
 
-    def brake(self, speed: float, until: float, *, last: bool = False) -> None:
-        """Brake until the robot is down to `speed` (m/s), or until a time. `last` skips any rocking."""
-        now, earlier = self.run.time, self._braking
-        since, ramp = (earlier.since, earlier.ramp) if earlier else (now, self._ramp())
-        if earlier and ramp:
-            ramp.resume(now - since, earlier.target)
-        self._braking = Effort(
-            speed,
-            self._brake,
-            since,
-            self._stiff,
-            ramp,
-            self.run.conditions.rise_time,
-            max(speed, REST),
-            until_falling=last,
-        )
-        self._exert(self._braking, until)
+    @property
+    def path(self) -> Path:
+        """The way that it came."""
+        return recorded(self.run.trace)
 
-    def _ramp(self) -> Ramp | None:
-        """Return a ramp from the fastest driven tyre's speed, if the drive has one."""
-        run = self.run
-        if run.conditions.deceleration == math.inf:
-            return None
-        wheels = zip(run.body.axles, run.state.speeds.tyres, strict=True)
-        return Ramp(
-            max(tyre for axle, tyre in wheels if axle.braked),
-            run.conditions.deceleration,
-            run.conditions.rise_time,
-        )
+    @property
+    def speed(self) -> float:
+        """The origin's true speed ahead, in m/s."""
+        return self.run.twist.ahead
 
-    def _accelerate(self, speed: float, until: float) -> None:
-        force = self._force() - self.run.mass * GRAVITY * math.sin(self._slope)
-        # On a steep enough descent the motors have to hold back instead.
-        self._exert(Effort(speed if force > 0 else 0.0, self._motor(abs(force)), high=speed), until)
+    @property
+    def turn_rate(self) -> float:
+        """The body's true turn rate, in rad/s."""
+        return self.run.twist.turn
 
-    def _exert(self, effort: Effort, until: float) -> None:
-        run = self.run
-        self._stepper.advance(run, effort, until)
-        if run.accident or not run.state.level:
-            return
-        if run.state.speeds.forward >= effort.high - SAME_SPEED:
-            run.roll_at(effort.high)
-        elif run.state.speeds.forward <= effort.low + SAME_SPEED:
-            run.roll_at(effort.low if effort.low > REST else 0.0)
-            if effort.low < 0:  # it cannot climb this slope, and waits where it stalled
-                self.hold(until)
-
-    def _force(self) -> float:
-        """Return the newtons that give `max_acceleration` on a flat floor."""
-        run, body = self.run, self.run.body
-        share = run.conditions.rolling_resistance
-        return (run.mass + body.spin_mass) * body.max_acceleration + (share and share * self._rolling_load())
-
-    def _rolling_load(self) -> float:
-        """Return the newtons on the wheels at `max_acceleration`. Gliding casters take the rest."""
-        run, body, axle = self.run, self.run.body, self.run.body.braked[0]
-        weight, acceleration = run.mass * GRAVITY * math.cos(self._slope), body.max_acceleration
-        lean = run.mass * run.com_height * (acceleration - GRAVITY * math.sin(self._slope))
-        lean += body.spin_mass * axle.radius * acceleration
-        # A resisted wheel is carried a little ahead of its hub.
-        foot = axle.x + run.conditions.rolling_resistance * axle.radius
-        gliding = max(((weight * foot + lean) / (foot - x) for x in body.sliders if x != foot), default=0.0)
-        return weight - min(max(gliding, 0.0), weight)
-
-    def _motor(self, force: float) -> Constant:
-        """Return the law of motors that together push with this force (N) at the floor."""
-        return Constant(self.run.body.torque_for(force))
+    @property
+    def tipped(self) -> bool:
+        """Whether it has fallen over, which ends the run."""
+        return self.run.accident == "tipped"

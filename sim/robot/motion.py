@@ -1,4 +1,7 @@
-"""How a turning robot moves at one moment. A vector along the floor is a complex number: ahead + left·j."""
+"""How a robot moves on the floor at one moment.
+
+A vector along the floor is a complex number: ahead + left·j.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple

@@ -1,13 +1,15 @@
-"""The speed and the turn rate that each stop of a job starts from."""
+"""The command that each stop of a job starts from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import Self
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError, check_range
+from brakelab.common.geometry import Twist
 from brakelab.sim.rows import coverage
 from brakelab.worlds import World, draws
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
@@ -60,8 +62,12 @@ class CommandPlan:
             return coverage.default_count(world)
         return len(self.speeds or range(DEFAULT_STOPS))
 
-    def commands(self, world: World, seed: int, trials: range) -> tuple[Floats, Floats]:
-        """Return the speeds and the turn rates of these consecutive stops."""
+    def commands(self, world: World, seed: int, trials: range) -> list[Twist]:
+        """Return the commands of these consecutive stops."""
+        speeds, turn_rates = self._speeds_and_turn_rates(world, seed, trials)
+        return list(map(Twist, speeds.tolist(), repeat(0.0), turn_rates.tolist()))
+
+    def _speeds_and_turn_rates(self, world: World, seed: int, trials: range) -> tuple[Floats, Floats]:
         if self.turning:
             return coverage.commands(world, seed, trials)
         turn_rates = _chosen(self.turn_rates, self.turn_range, seed, "turn_rate", trials)
@@ -72,6 +78,11 @@ class CommandPlan:
             slowest = max(low / (high or 1), coverage.SLOWEST)
             speeds = np.asarray(high * slowest ** (1 - draws.shares(seed, "measure", "speed", trials)))
         return speeds, np.zeros(len(trials)) if turn_rates is None else turn_rates
+
+
+def is_straight(command: Twist) -> bool:
+    """Whether the quick steppers of a straight run can stop from this command."""
+    return command.ahead >= 0 and not (command.sideways or command.turn)
 
 
 def _check(

@@ -1,4 +1,5 @@
-"""Ways through time: plain fixed steps, and leaps that the engine confirms.
+"""Ways through time, each a `Stepper`: for a robot that drives straight, and for one that turns.
 
-Each is a `Stepper`. `Simulator` picks one, and only the drive calls it.
+Each of the two folders has the `RunState` that its steppers move, and the controller that commands them.
+`Simulator` picks one, and only the drive calls it.
 """

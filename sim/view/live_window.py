@@ -88,8 +88,7 @@ def _interact(simulator: Simulator, camera: Camera, speed: float, turn_rate: flo
 
 def _straight(simulator: Simulator, conditions: Conditions, speed: float) -> Scene:
     stop = simulator.stop(conditions, speed, conditions.distance, record=True)
-    assert stop.trace is not None  # it was recorded
-    samples = stop.trace.sample(_frame_rate(stop.time))
+    samples = stop.path.sample(_frame_rate(stop.time))
     return (
         Stage(conditions, conditions.distance, 0.0),
         [StraightPosture.at(samples, index) for index in range(len(samples.time))],
@@ -99,7 +98,7 @@ def _straight(simulator: Simulator, conditions: Conditions, speed: float) -> Sce
 
 def _turning(simulator: Simulator, conditions: Conditions, speed: float, turn_rate: float) -> Scene:
     stop = simulator.turning_stop(conditions, speed, turn_rate)
-    poses = turning_poses(simulator.body, stop.path, _frame_rate(stop.time))
+    poses = turning_poses(stop.path, _frame_rate(stop.time))
     return OpenFloor.under(conditions, simulator.footprint, poses), poses, turning_verdict(stop)
 
 

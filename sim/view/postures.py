@@ -1,18 +1,16 @@
 """How a robot stands in one frame: in a straight run, or in a turn."""
 
-import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.path import Path
-from brakelab.sim.steppers.turning.turning_stop import TurningStop
-from brakelab.sim.trace import Samples
+from brakelab.sim.robot.path import Path, Samples
+from brakelab.sim.simulator import Stop
 
 Triple = Sequence[float]
 Frame = tuple[Triple, Sequence[float]]  # a place, and a quaternion
@@ -50,53 +48,47 @@ class TurningPosture(NamedTuple):
     heading: float
     roll: float
     pitch: float
-    rolled: tuple[float, float]  # m that the left tyres and the right ones have turned through
+    wheel_angles: Mapping[complex, float]  # rad, by the place of each wheel
     speed: float  # m/s ahead
     turn_rate: float  # rad/s
     skids: bool
 
     def frame(self, body: Body) -> Frame:
         """Return the frame that stands on the floor under the level robot's centre of mass."""
-        origin = (*body.plan.origin, body.com_height)
+        origin = (body.origin.real, body.origin.imag, body.com_height)
         return _resting(body, (self.roll, self.pitch, self.heading), origin, self.place)
 
     def wheel_angle(self, axle: int, hub: Triple) -> float:
         """Return how far a wheel has turned, in radians."""
-        return self.rolled[hub[1] < 0] / hub[2]
+        return self.wheel_angles[min(self.wheel_angles, key=lambda place: abs(place - complex(*hub[:2])))]
 
     def outline(self, footprint: Sequence[tuple[float, float]]) -> list[complex]:
         """Return where the corners of a footprint lie on the floor."""
-        return [self.place + complex(x, y) * cmath.rect(1, self.heading) for x, y in footprint]
+        return [Pose.at(self.place, self.heading).to_world(complex(x, y)) for x, y in footprint]
 
 
-def turning_poses(body: Body, path: Path, rate: float) -> list[TurningPosture]:
-    """Return the poses along a path `rate` times a second, and at the very end."""
-    knots, plan = path.knots, body.plan
-    times = np.append(np.arange(math.ceil(knots[-1].time * rate - 1e-9)) / rate, knots[-1].time)
-
-    def between_knots(values: Sequence[float]) -> Floats:
-        return np.asarray(np.interp(times, [knot.time for knot in knots], values))
-
-    wheels = [row for row in plan.stance(1)[0] if row.kind != "caster" for _ in range(1 + bool(row.track))]
-    left = next(number for number, row in enumerate(wheels) if row.kind == "braked")
-    motions = path.motions(times)
-    tyres = np.array([motion.tyres[left : left + 2] for motion in motions])
-    rolled = np.cumsum(tyres * np.diff(times, prepend=0)[:, None], axis=0)
-    rolls = between_knots([knot.motion.lean.roll if knot.motion.lean else 0.0 for knot in knots])
-    pitches = between_knots([knot.motion.lean.pitch if knot.motion.lean else 0.0 for knot in knots])
-    poses = []
-    for index, (x, y, heading) in enumerate(path.poses(times).tolist()):
-        motion, lean = motions[index], (float(rolls[index]), float(pitches[index]))
-        sides = [motion.at(1j * (plan.centre_line + y * wheels[left].track)).real for y in (0.5, -0.5)]
-        skids = bool(np.any(np.abs(tyres[index]) < np.abs(sides) / 2 - 0.01))
-        speed = motion.at(complex(*plan.origin)).real
-        poses.append(
-            TurningPosture(complex(x, y), heading, *lean, tuple(rolled[index]), speed, motion.turn, skids)
-        )
-    return poses
+def turning_poses(path: Path, rate: float) -> list[TurningPosture]:
+    """Return the postures along a path `rate` times a second, and at the very end."""
+    samples, places = path.sample(rate), [wheel.place for wheel in path.wheels]
+    tyres = samples.wheel_speeds * [wheel.radius for wheel in path.wheels]
+    hubs = samples.speed[:, None] - np.outer(samples.turn_rate, np.imag(places) - path.origin.imag)
+    skids = (np.abs(tyres) < np.abs(hubs) / 2 - 0.01)[:, samples.braked].any(axis=1)
+    x, y, heading = path.poses(samples.time).T
+    angles = np.array([dict(zip(places, row, strict=True)) for row in samples.wheel_angles.tolist()])
+    columns = (
+        x + 1j * y,
+        heading,
+        samples.roll,
+        samples.pitch,
+        angles,
+        samples.speed,
+        samples.turn_rate,
+        skids,
+    )
+    return list(map(TurningPosture, *(column.tolist() for column in columns)))
 
 
-def turning_verdict(stop: TurningStop) -> str:
+def turning_verdict(stop: Stop) -> str:
     """Say in a few words how a turning stop ended."""
     return {
         "safe": f"stopped in {stop.distance:.2f} m and {abs(math.degrees(stop.end.heading)):.0f} degrees",
@@ -114,8 +106,8 @@ def _resting(body: Body, angles: Triple, point: Triple, place: complex) -> Frame
         return tuple(pybullet.multiplyTransforms((0, 0, 0), turn, arm, UNTURNED)[0])
 
     lowest = min(
-        turned((row.x, body.plan.centre_line + side * row.track, row.radius))[2] - row.radius
-        for row in body.plan.rows
+        turned((row.x, body.centre_line + side * row.track, row.radius))[2] - row.radius
+        for row in body.rows
         for side in (0.5, -0.5)
     )
     x, y, _ = turned(point)

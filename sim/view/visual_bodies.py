@@ -105,13 +105,13 @@ class BuiltInVisual(Visual):
         ]
         self._chassis += [
             _disc(client, radius / 2, tyre / 2, DARK, (row.x, side * width / 2, radius / 2))
-            for row in body.plan.rows
+            for row in body.rows
             if row.kind == "caster"
             for side in (1, -1)
         ]
         self._wheels = [
             (part, number, (row.x, side * row.track / 2, radius))
-            for number, row in enumerate(row for row in body.plan.rows if row.kind == "braked")
+            for number, row in enumerate(row for row in body.rows if row.braked)
             for side in (1, -1)
             for part in (
                 _disc(client, radius, tyre, DARK, (0, 0, 0)),

@@ -64,10 +64,8 @@ def test_turning_stops_are_shown_side_by_side(cli, tmp_path):
 def test_a_robot_is_drawn_facing_the_way_that_it_turned(name, side):
     [shown] = turning_replays(name, [0.1], [0.0])
     with Camera(shown.world) as camera:
-        pose = turning_poses(camera.body, shown.stop.path, 1)[0]._replace(
-            heading=side * np.pi / 4 - np.pi / 2
-        )
-        floor = OpenFloor.under(shown.conditions, camera.body.plan.corners, [pose, pose])
+        pose = turning_poses(shown.stop.path, 1)[0]._replace(heading=side * np.pi / 4 - np.pi / 2)
+        floor = OpenFloor.under(shown.conditions, camera.body.corners, [pose, pose])
         hue, saturation, _ = np.asarray(Image.fromarray(camera.shoot(floor, pose)).convert("HSV")).T.astype(
             int
         )
@@ -77,13 +75,14 @@ def test_a_robot_is_drawn_facing_the_way_that_it_turned(name, side):
 
 def test_a_spin_turns_the_wheels_against_each_other():
     [shown] = turning_replays(world(robot__drive="differential", brake__deceleration=0.5), [2.0], [0.0])
-    last = turning_poses(built_in_body(shown.world.robot), shown.stop.path, 1000)[-1]
-    assert last.rolled == pytest.approx((-(0.38**2), 0.38**2), rel=0.01)
+    last = turning_poses(shown.stop.path, 1000)[-1]
+    rolled = [0.08 * last.wheel_angle(0, (0.0, y, 0.08)) for y in (0.19, -0.19)]
+    assert rolled == pytest.approx([-(0.38**2), 0.38**2], rel=0.01)
 
 
 def test_a_robot_that_leans_keeps_its_lowest_wheel_on_the_floor():
     body = built_in_body(world().robot)
-    (_, _, height), _ = TurningPosture(0j, 1.0, 0.3, 0.0, (0, 0), 0, 0, skids=False).frame(body)
+    (_, _, height), _ = TurningPosture(0j, 1.0, 0.3, 0.0, {}, 0, 0, skids=False).frame(body)
     assert height == pytest.approx(0.19 * np.sin(0.3) + 0.08 * (1 - np.cos(0.3)), abs=1e-6)
 
 

@@ -68,7 +68,7 @@ def test_a_stop_that_ends_within_the_rise_tilts_by_its_last_deceleration():
 def test_a_locked_axle_beside_a_resisted_one_takes_few_leaps():
     result = stop(*mixed_case(81), record=True)
     assert result.trace.sample(10).slip[1].round(3).tolist() == [0, 1]
-    assert len(result.trace._starts) < 10
+    assert len(result.trace.knots) < 10
 
 
 BREAKAWAY = {"brake__rise_time": 0.2, "floor__friction": 0.3, "floor__sliding_share": 0.8}

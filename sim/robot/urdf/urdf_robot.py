@@ -14,8 +14,8 @@ from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.links import Link, read_links
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.plan import Plan
-from brakelab.sim.robot.urdf.supports import TOUCHING, arrange, braked_shares, braked_wheels, rows_of_feet
+from brakelab.sim.robot.urdf.supports import TOUCHING, braked_shares, braked_wheels, measured_wheels
+from brakelab.sim.robot.wheels import abreast
 from brakelab.worlds import toml_files
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import HEAVIEST, Robot
@@ -53,24 +53,28 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         link.pitch_inertia + link.mass * np.sum((link.centre - chassis)[::2] ** 2) for link in rigid
     )
     x, y, z = centre.tolist()
-    axles, sliders = arrange(braked, casters, x, robot)
+    standing = measured_wheels(braked, casters, complex(x, y), robot)
+    spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
+    roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
     body = Body(
+        drive="skid"
+        if len(abreast(each for each in standing if each.kind != "caster")) > 1
+        else "differential",
+        wheels=tuple(standing),
+        wheel_load=robot.wheel_load,
         mass=mass,
         max_acceleration=robot.max_acceleration,
         com_height=z - floor,
         pitch_inertia=max(float(inertia), 1e-6 * mass),
-        axles=tuple(axles),
-        front=float(high[0] - x),
-        rear=float(low[0] - x),
-        width=float(high[1] - low[1]),
+        inertia=(roll, pitch, yaw),
+        origin=complex(-x, -y),
+        box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
-        plan=_plan(links, braked, casters, (low[0], low[1], high[0], high[1]), robot),
-        sliders=tuple(sliders),
     )
 
     def axle_of(link: Link) -> int:
-        misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in axles]
+        misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in body.axles]
         return misfits.index(min(misfits))
 
     shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
@@ -83,25 +87,6 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     )
     return UrdfRobot(
         body, summary, description, links, {link: axle_of(link) for link in wheels}, (-x, -y, -floor)
-    )
-
-
-def _plan(
-    links: list[Link], braked: list[Link], casters: list[Link], box: tuple[float, ...], robot: Robot
-) -> Plan:
-    centre = _centre_of_mass(links)
-    spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
-    roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
-    (x, y, _), (rear, right, front, left) = centre.tolist(), map(float, box)
-    rows = rows_of_feet(braked, casters, x)
-    between_casters = "braked" not in (rows[0].kind, rows[-1].kind)
-    return Plan(
-        rows=tuple(rows),
-        centre_line=float(np.mean([link.middle[1] for link in braked])) - y,
-        origin=(-x, -y),
-        outline=(rear, right, front, left),
-        inertia=(roll, pitch, yaw),
-        wheel_load=robot.wheel_load if between_casters else None,
     )
 
 

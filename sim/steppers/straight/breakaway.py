@@ -11,8 +11,9 @@ from typing import NamedTuple
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import SAME_RATE, Speeds
-from brakelab.sim.steppers.straight.engine_step import Effort
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import probe
+from brakelab.sim.steppers.straight.run import StraightRun
 
 STRAINED = 10 * SAME_RATE  # m/s²
 PARTED = 2e-5  # m/s between the ends of a tie that has just given way
@@ -30,14 +31,14 @@ class Breakaway(NamedTuple):
 class ActiveConstraints(NamedTuple):
     """What a forecast takes to move together."""
 
-    run: Run
-    effort: Effort
+    run: StraightRun
+    command: WheelCommand
     forecast: Forecast
     target: SpeedCurve | None
 
     def look(self, when: float) -> Speeds:
         """Return the engine's accelerations this many seconds along the forecast, before any tyre slides."""
-        return self.effort.probe(self.run, self.forecast.speeds_at(when), when, breaks=False)
+        return probe(self.run, self.command, self.forecast.speeds_at(when), when, breaks=False)
 
     def pulls(self, found: Speeds, when: float) -> Speeds:
         """Return the rates at which the engine's answer for a later time pulls each tie apart."""
@@ -80,7 +81,7 @@ class ActiveConstraints(NamedTuple):
                 break
             if late - early < within:
                 break
-        return Breakaway(late, run.engine.still.after(pulls, PARTED / _strain(pulls)))
+        return Breakaway(late, run.robot.still.after(pulls, PARTED / _strain(pulls)))
 
 
 def _strain(pulls: Speeds) -> float:

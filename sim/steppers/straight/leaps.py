@@ -11,52 +11,59 @@ from brakelab.common.errors import WorldError
 from brakelab.sim.engine.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import Speeds
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
-from brakelab.sim.steppers.straight.engine_step import Effort, Stepper, lifts
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.steppers.straight.engine_step import (
+    goes_on,
+    lifts,
+    probe,
+    snap,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
 from brakelab.sim.steppers.straight.strides import Care, Strider
 from brakelab.sim.steppers.straight.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.straight.trends import fades_between, forecast_from, grown, tied_to
 
 NOWHERE = 1e-4  # s; a leap this short gets nowhere
-MOST_MOVES = 40_000  # for one effort; a robot that tips over takes about a hundred
+MOST_MOVES = 40_000  # for one command; a robot that tips over takes about a hundred
 MOST_STALLS = 30  # leaps in a row that fail or get nowhere
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 REFITTED = 4  # tolerances that a leap may miss by, if it then follows the rates found at both its ends
 
 
-class Leaps(Stepper):
+class Leaps(Stepper[StraightRun]):
     """Leaps where the motion is steady, and strides elsewhere."""
 
-    longest_step, may_cruise = math.inf, True
+    timestep = None
 
     def __init__(self, care: Care) -> None:
         self._care = care
 
-    def advance(self, run: Run, effort: Effort, until: float) -> None:
+    def advance(self, run: StraightRun, command: WheelCommand, until: float) -> None:
         """Leap from event to event."""
         state, leaper, strider, stalls = run.state, None, None, 0
         for _ in range(MOST_MOVES):
-            if not effort.goes_on(run, until):
+            if not goes_on(run, command, until):
                 return
             if not state.level or stalls > MOST_STALLS:
-                strider = strider or Strider(run, effort, self._care, run.engine.still)
+                strider = strider or Strider(run, command, self._care, run.robot.still)
                 strider.stride(until)
                 leaper, stalls = None, 0
                 continue
             if leaper is None or leaper.at_event:
-                state.speeds = effort.snap(state.speeds, run.time)
-                onset, leaper = effort.probe(run, state.speeds), None
+                state.speeds = snap(command, state.speeds, run.time)
+                onset, leaper = probe(run, command, state.speeds), None
                 if lifts(onset):
-                    state.level = pass_sudden_lock(run, effort, until, onset)
-                    strider = None if state.level else Strider(run, effort, self._care, onset)
+                    state.level = pass_sudden_lock(run, command, until, onset)
+                    strider = None if state.level else Strider(run, command, self._care, onset)
                     continue
-                if leap := steady_leap(run, effort, state.speeds, onset, until):
+                if leap := steady_leap(run, command, state.speeds, onset, until):
                     run.move(*leap)
                     continue
-                leaper = _Leaper(run, effort, onset)
+                leaper = _Leaper(run, command, onset)
             stalls = stalls + 1 if leaper.leap(until) < NOWHERE else 0
         raise WorldError(
             f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
@@ -67,8 +74,8 @@ class Leaps(Stepper):
 class _Leaper:
     """Takes the leaps from one event to the next, and learns on the way how the rates fade or grow."""
 
-    def __init__(self, run: Run, effort: Effort, rates: Speeds) -> None:
-        self._run, self._effort, self._rates = run, effort, rates
+    def __init__(self, run: StraightRun, command: WheelCommand, rates: Speeds) -> None:
+        self._run, self._command, self._rates = run, command, rates
         self.at_event = False
         self._trust = math.inf  # s that the next leap may last
         self._fades: Speeds | None = None
@@ -76,15 +83,15 @@ class _Leaper:
 
     def leap(self, until: float) -> float:
         """Try one leap, and return the seconds that it took: none if the engine disagreed."""
-        run, effort = self._run, self._effort
-        forecast = steady = forecast_from(run, effort, self._rates, self._fades)
+        run, command = self._run, self._command
+        forecast = steady = forecast_from(run, command, self._rates, self._fades)
         horizon, target = min(until - run.time, self._trust), None
-        if effort.ramp:
-            forecast = tied_to(target := effort.moving_target(run.time), steady)
-        if growing := effort.grows_for and effort.growth_left(run.time):
+        if command.ramps:
+            forecast = tied_to(target := command.moving_target(run.time), steady)
+        if growing := command.rise_time and command.growth_left(run.time):
             horizon = min(horizon, growing)
             self._growths = self._growths or self._first_growths(
-                ActiveConstraints(run, effort, forecast, target), horizon
+                ActiveConstraints(run, command, forecast, target), horizon
             )
             forecast = tied_to(target, grown(steady, self._growths))
         span = self._first_event(forecast, target, horizon)
@@ -92,16 +99,16 @@ class _Leaper:
 
         # Look just before an event, since after it the accelerations are rightly different.
         if (when := span - 3 * PROBE if event else span) > 0:
-            found = effort.probe(run, speeds := forecast.speeds_at(when), when, breaks=False)
+            found = probe(run, command, speeds := forecast.speeds_at(when), when, breaks=False)
             ties = (
-                (effort.varies or target)
+                (command.varies or target)
                 and not lifts(found)
-                and ActiveConstraints(run, effort, forecast, target)
+                and ActiveConstraints(run, command, forecast, target)
             )
             if ties and not ties.hold(found, when):
                 span, parting = ties.breakaway(found, when, SPEED_TOLERANCE * abs(steady.chassis.speed))
                 event, when = True, 0.9 * span
-                found = effort.probe(run, speeds := forecast.speeds_at(when), when, breaks=False)
+                found = probe(run, command, speeds := forecast.speeds_at(when), when, breaks=False)
             if lifts(found):
                 self._trust = span / 2
                 return 0.0
@@ -110,9 +117,9 @@ class _Leaper:
             if growing:
                 self._growths = found.rates_since(self._rates, when)
                 refitted = tied_to(target, grown(steady, self._growths))
-            elif effort.varies:
-                self._fades = fades_between(run, effort, forecast, speeds, found)
-                refitted = tied_to(target, forecast_from(run, effort, self._rates, self._fades))
+            elif command.varies:
+                self._fades = fades_between(run, command, forecast, speeds, found)
+                refitted = tied_to(target, forecast_from(run, command, self._rates, self._fades))
             if refitted and not event and self._first_event(refitted, target, span) == span:
                 forecast, miss = refitted, miss / REFITTED
             # Where all tyres roll, a rate fades exactly as two answers say, so this miss is the last.
@@ -139,28 +146,28 @@ class _Leaper:
                 found = ties.look(when)
                 if not lifts(found) and ties.hold(found, when):
                     return found.rates_since(self._rates, when)
-        return run.engine.still
+        return run.robot.still
 
     def _first_event(self, forecast: Forecast, target: SpeedCurve | None, horizon: float) -> float:
         """Return the seconds to the next event, or `horizon` if there is none before."""
-        effort, chassis = self._effort, forecast.chassis
-        span = min(horizon, chassis.time_to_speed(effort.low))
-        if effort.high < math.inf:
-            span = min(span, chassis.time_to_speed(effort.high))
-        if effort.until_rolling:
-            span = min(span, chassis.time_to_speed(effort.target))
+        command, chassis = self._command, forecast.chassis
+        span = min(horizon, chassis.time_to_speed(command.low))
+        if command.high < math.inf:
+            span = min(span, chassis.time_to_speed(command.high))
+        if command.until_rolling:
+            span = min(span, chassis.time_to_speed(command.goals[0]))
         if target and chassis is not target:
             span = min(span, chassis.time_to_meet(target, span))
         for tyre in forecast.tyres:
             if tyre is not chassis:
-                span = min(span, tyre.time_to_speed(effort.target))
+                span = min(span, tyre.time_to_speed(command.goals[0]))
                 span = min(span, tyre.time_to_meet(chassis, span))
                 if target and tyre is not target:
                     span = min(span, tyre.time_to_meet(target, span))
         return min(span, chassis.time_to_travel(self._run.next_event(), span))
 
 
-def _miss(run: Run, forecast: Forecast, time: float, found: Speeds) -> float:
+def _miss(run: StraightRun, forecast: Forecast, time: float, found: Speeds) -> float:
     """Return by how many tolerances the engine's accelerations at the end of a leap miss the forecast."""
     chassis, expected = forecast.chassis, forecast.chassis.rate_at(time)
     allowed = RATE_TOLERANCE * abs(expected) + 3 * SOLVER_TOLERANCE

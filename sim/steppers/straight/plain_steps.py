@@ -1,39 +1,46 @@
 """Plain fixed steps: the reference that leaps and strides are held to."""
 
 from brakelab.sim.robot.state import Speeds
-from brakelab.sim.steppers.straight.engine_step import LIFTING, Effort, Stepper
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.stepper import Stepper
+from brakelab.sim.steppers.straight.engine_step import (
+    LIFTING,
+    goes_on,
+    stable_step,
+    step,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
 
-class PlainSteps(Stepper):
-    """Steps of at most `longest_step` seconds, with no short cut."""
+class PlainSteps(Stepper[StraightRun]):
+    """Steps of at most `timestep` seconds, with no short cut."""
 
-    def __init__(self, longest_step: float) -> None:
-        self.longest_step, self.may_cruise = longest_step, False
+    def __init__(self, timestep: float) -> None:
+        self.timestep = self._longest = timestep
         self._in_engine: Speeds | None = None  # the run's speeds, for as long as the engine holds them too
 
-    def advance(self, run: Run, effort: Effort, until: float) -> None:
+    def advance(self, run: StraightRun, command: WheelCommand, until: float) -> None:
         """Step on from the state that the engine holds, unless the run has left it."""
-        engine, state = run.engine, run.state
-        while effort.goes_on(run, until):
+        robot, state = run.robot, run.state
+        while goes_on(run, command, until):
             if state.speeds is not self._in_engine:
                 run.stand()
-                engine.set_speeds(state.speeds)
-                self._rates = engine.still
+                robot.set_speeds(state.speeds)
+                self._rates = robot.still
             before, to_event = state.speeds, max(min(time_to_event(run), next_landing(run)[0]), IMPACT)
-            seconds = min(self.longest_step, until - run.time, effort.stable_step(run), to_event)
-            after = effort.step(
-                run, seconds, before.after(self._rates, seconds / 2) if effort.varies else before
+            seconds = min(self._longest, until - run.time, stable_step(run, command), to_event)
+            after = step(
+                run, command, seconds, before.after(self._rates, seconds / 2) if command.varies else before
             )
 
             # Still twice, since a hop's peak is still too.
             state.level = max(abs(before.pitch_rate), abs(after.pitch_rate)) < LIFTING * seconds / 2
-            state.height, state.pitch = engine.straighten()
+            state.height, state.pitch = robot.straighten()
             rates = after.rates_since(before, seconds)
             if seconds > IMPACT:
                 self._rates = Speeds(rates.forward, rates.tyres)
-            follow_step(run, effort, rates, seconds, after)
+            follow_step(run, command, rates, seconds, after)
             if run.floor.patched and state.level:  # the robot may have rolled back over an edge
                 run.feel_floor()
             self._in_engine = state.speeds

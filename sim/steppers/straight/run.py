@@ -1,43 +1,85 @@
-"""One stop or episode under way: the robot's state, and the floor and wall that it meets."""
+"""A straight run toward a wall: the robot's state, and the floor and wall that it meets."""
 
-from typing import Literal
-
+from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.floor import FrictionMap
-from brakelab.sim.engine.straight_assembly import Engine
+from brakelab.sim.engine.straight_assembly import StraightAssembly
 from brakelab.sim.robot.deck import Load
 from brakelab.sim.robot.forecast import Forecast
-from brakelab.sim.robot.state import INSTANT, REST, Speeds, State
-from brakelab.sim.tilt import TiltGauge
-from brakelab.sim.trace import Trace
+from brakelab.sim.robot.motion import BodyMotion, Lean
+from brakelab.sim.robot.path import Knot, Path
+from brakelab.sim.robot.run_state import RunState
+from brakelab.sim.robot.state import REST, Speeds, State
+from brakelab.sim.steppers.tilt import TiltGauge
 from brakelab.worlds import Conditions
 
 OVERLAP = 1e-6  # m past the wall or a patch's edge, to be surely there
 
 
-class Run:
+class StraightRun(RunState):
     """Steppers `move` it through time. Positions are metres from where the bumper started."""
 
     def __init__(
-        self, engine: Engine, conditions: Conditions, load: Load, speed: float, wall: float, record: bool
+        self,
+        robot: StraightAssembly,
+        conditions: Conditions,
+        load: Load,
+        speed: float,
+        wall: float,
+        record: bool,
     ) -> None:
-        self.engine, self.conditions, self.wall = engine, conditions, wall
-        self.body, self.mass = engine.body, engine.body.mass + conditions.payload
+        super().__init__(robot.body, conditions, wall)
+        self.robot, self.mass = robot, robot.body.mass + conditions.payload
         axles = len(self.body.axles)
-        self.state = State(Speeds(speed, [speed] * axles), engine.standing_height)
+        self.state = State(Speeds(speed, [speed] * axles), robot.standing_height)
         self.floor = FrictionMap(conditions, wall, axles)
         self.com_height = load.com_height  # m, with the payload
-        self.tilt = TiltGauge(self.body, self.com_height, conditions.slope)
-        self.trace = Trace(self.body) if record else None
-        self.time = self.reach = 0.0  # s, and the furthest that any part of the hull has been
-        self.accident: Literal["crash", "tipped"] | None = None
-        engine.set_load(load, conditions.slope, conditions.most_friction)
-        engine.set_rolling_resistance(conditions.rolling_resistance)
-        engine.stand()
+        self.gauge = TiltGauge(self.body, self.com_height, conditions.slope)
+        self.stiff = False  # the brake's damping would stop a sliding wheel at once
+        self.reach = 0.0  # the furthest that any part of the hull has been
+        self._knots: list[Knot] | None = [] if record else None
+        self._pitched = 0.0  # rad after the last move. A stepper sets the next pitch before it moves
+        robot.set_load(load, conditions.slope, conditions.most_friction)
+        robot.engine.set_rolling_resistance(conditions.rolling_resistance)
+        robot.stand()
         self.feel_floor()
 
-    def lasts(self, until: float) -> bool:
-        """Whether there is time left before `until`, and no accident."""
-        return self.time < until - INSTANT and not self.accident
+    @property
+    def pose(self) -> Pose:
+        """Where the chassis is, from where it started."""
+        return Pose(self.state.position, 0.0, 0.0)
+
+    @property
+    def twist(self) -> Twist:
+        """How the chassis moves."""
+        return Twist(self.state.speeds.forward)
+
+    @property
+    def pace(self) -> float:
+        """The speed ahead, in m/s."""
+        return self.state.speeds.forward
+
+    @property
+    def at_rest(self) -> bool:
+        """Whether the drive has rounded the speed off to nothing."""
+        return self.state.speeds.forward == 0
+
+    @property
+    def distance(self) -> float:
+        """The metres to the furthest that the hull has reached."""
+        return self.reach
+
+    @property
+    def tilt(self) -> float:
+        """How near the robot has come to tipping."""
+        return self.gauge.reading()
+
+    @property
+    def trace(self) -> Path | None:
+        """The way that it came up to now, if that is recorded."""
+        if self._knots is None:
+            return None
+        last = self._knot(Forecast.steady(self.state.speeds, self.robot.still))
+        return Path([*self._knots, last], [axle.folded().wheels()[0] for axle in self.body.axles], 0j)
 
     @property
     def falls_back(self) -> bool:
@@ -46,7 +88,7 @@ class Run:
         peaked = (
             not state.level and state.pitch > 0 > state.speeds.pitch_rate and state.speeds.forward <= REST
         )
-        return peaked and not self.tilt.may_rebound()
+        return peaked and not self.gauge.may_rebound()
 
     @property
     def grip_may_change(self) -> bool:
@@ -55,7 +97,7 @@ class Run:
 
     def place(self, arm: complex) -> float:
         """Return the position of a point that lies `arm` from the chassis's centre."""
-        return self.state.position + arm.real - self.engine.bumper
+        return self.state.position + arm.real - self.robot.bumper
 
     def next_event(self) -> float:
         """Return the metres left to the wall or to other floor."""
@@ -64,26 +106,27 @@ class Run:
     def move(self, motion: Forecast, seconds: float) -> None:
         """Follow `motion` for a time, then see what floor and wall the robot has met."""
         state, chassis = self.state, motion.chassis
-        if self.trace:
-            self.trace.add(self.time, state, motion)
+        if self._knots is not None:
+            self._knots.append(self._knot(motion))
+            self._pitched = state.pitch
         if state.level:
-            self.tilt.hardest = max(self.tilt.hardest, -chassis.rate, -chassis.rate_at(seconds))
+            self.gauge.hardest = max(self.gauge.hardest, -chassis.rate, -chassis.rate_at(seconds))
         self.time += seconds
         state.position += chassis.travel(seconds)
         state.speeds = motion.speeds_at(seconds)
-        front = self.place(self.engine.corner(state.pitch)) if state.pitch else state.position
+        front = self.place(self.robot.corner(state.pitch)) if state.pitch else state.position
         if front > self.reach:
             self.reach = min(front, self.wall)
         if self.floor.patched and (state.position >= self.floor.next_edge or not state.level):
             self.feel_floor()
-        if front >= self.wall and self.engine.touches_wall(self.wall - state.position):
+        if front >= self.wall and self.robot.touches_wall(self.wall - state.position):
             self.accident = "crash"
 
     def stand(self) -> None:
         """Put every foot on the floor."""
         state = self.state
-        self.engine.stand()
-        state.height, state.pitch = self.engine.standing_height, 0.0
+        self.robot.stand()
+        state.height, state.pitch = self.robot.standing_height, 0.0
         state.speeds = Speeds(state.speeds.forward, state.speeds.tyres)
 
     def roll_at(self, speed: float) -> None:
@@ -93,12 +136,12 @@ class Run:
     def feel_floor(self) -> None:
         """Give the engine the friction under each hub. A nose dive leaves those behind the chassis."""
         if self.floor.patched:
-            hubs = [self.place(wheel.arm(self.state.pitch)) for wheel in self.engine.wheels]
+            hubs = [self.place(wheel.arm(self.state.pitch)) for wheel in self.robot.wheels]
             self.floor.feel(self.state.position, hubs)
-        self.engine.set_grip(self.floor.frictions)
+        self.robot.engine.set_grip(self.floor.frictions)
 
-    def finished_trace(self) -> Trace | None:
-        """Close the trace with the present state."""
-        if self.trace:
-            self.trace.add(self.time, self.state, Forecast.steady(self.state.speeds, self.engine.still))
-        return self.trace
+    def _knot(self, forecast: Forecast) -> Knot:
+        speeds, position = self.state.speeds, self.state.position
+        lean = Lean(self.state.height, 0.0, self._pitched, speeds.rise, 1j * speeds.pitch_rate)
+        motion = BodyMotion(speeds.forward, 0.0, speeds.tyres, lean)
+        return Knot(self.time, position, 0.0, position, position, speeds.forward, motion, forecast)

@@ -3,27 +3,31 @@
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
-from brakelab.sim.steppers.straight.engine_step import LIFTING, Effort
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import (
+    LIFTING,
+    probe,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 
 AGREED = 1e-5  # m/s²; the solver's noise. A leap that misses by more goes the general way
 
 
 def steady_leap(
-    run: Run, effort: Effort, speeds: Speeds, rates: Speeds, until: float
+    run: StraightRun, command: WheelCommand, speeds: Speeds, rates: Speeds, until: float
 ) -> tuple[Forecast, float] | None:
     """Return a leap from these speeds and its seconds, if the engine finds the same `rates` at its end."""
-    if effort.varies or effort.until_rolling:
+    if command.varies or command.until_rolling:
         return None
     speed, rate, tyres = speeds.forward, rates.forward, speeds.tyres
     course, agreed = SpeedCurve(speed, rate), AGREED
     courses = [course] * len(tyres)
     if tyres.count(speed) < len(tyres):
-        if effort.ramp or effort.target or any(0 != tyre != speed for tyre in tyres):
+        if command.ramps or command.goals[0] or any(0 != tyre != speed for tyre in tyres):
             return None
         courses = [course if tyre else SpeedCurve(0.0) for tyre in tyres]
-    elif effort.ramp:  # only on the ramp itself, since a robot that lags behind may yet catch up
-        target = effort.moving_target(run.time)
+    elif command.ramps:  # only on the ramp itself, since a robot that lags behind may yet catch up
+        target = command.moving_target(run.time)
         if target is None or abs(speed - target.speed) >= SAME_SPEED:
             return None
         course, speed, rate, agreed = target, target.speed, target.rate, SAME_RATE
@@ -31,11 +35,11 @@ def steady_leap(
     forecast = Forecast(course, courses)
     if not _agrees(forecast, rates, agreed):
         return None
-    span = min(course.time_to_speed(effort.low if rate < 0 else effort.high), until - run.time)
+    span = min(course.time_to_speed(command.low if rate < 0 else command.high), until - run.time)
     when = span - 3 * PROBE  # just before, since after it the accelerations are rightly different
     if when <= 0 or (speed + rate * span / 2) * span >= run.next_event():
         return None
-    found = effort.probe(run, forecast.speeds_at(when), when, breaks=False)
+    found = probe(run, command, forecast.speeds_at(when), when, breaks=False)
     return (forecast, span) if _agrees(forecast, found, agreed) else None
 
 

@@ -4,8 +4,12 @@ import math
 
 from brakelab.sim.robot.forecast import SpeedCurve
 from brakelab.sim.robot.state import REST, Speeds, State
-from brakelab.sim.steppers.straight.engine_step import Effort, gripping
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import (
+    free_fade,
+    gripping,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 
 NO_SLIP, SLIGHT_SLIP = REST / 10, 10 * REST  # m/s
 MOST_DECAYS = 50  # time constants of a sliding wheel that one stride may span
@@ -16,9 +20,9 @@ MOST_EASING = 0.1  # share by which the torque on a stiff wheel that slides may 
 class StepPredictor:
     """Keeps the engine's mean accelerations in the last stride, and their trend while that is smooth."""
 
-    def __init__(self, run: Run, effort: Effort, rates: Speeds) -> None:
-        self._run, self._effort = run, effort
-        self.rates, self._jerks, self._trend = rates, run.engine.still, run.engine.still
+    def __init__(self, run: StraightRun, command: WheelCommand, rates: Speeds) -> None:
+        self._run, self._command = run, command
+        self.rates, self._jerks, self._trend = rates, run.robot.still, run.robot.still
         self._lasted = 0.0  # s
         self._damped_at: list[float] = []  # the tyre speeds that set the last stride's torques
         self._settling: dict[int, SpeedCurve] = {}  # the damped axles that neither grip nor are locked
@@ -29,20 +33,22 @@ class StepPredictor:
             apart = (self._lasted + seconds) / 2
             smooth = self._gap(rates, self._jerks, apart) < self._gap(rates, self._jerks, 0.0) / 2
             self._jerks = rates.rates_since(self.rates, apart)
-            self._trend = self._jerks if smooth else self._run.engine.still
+            self._trend = self._jerks if smooth else self._run.robot.still
         self.rates, self._lasted, self._damped_at = rates, seconds, mean_speeds.tyres
 
     def foresee_sliding(self) -> float:
         """Work out how each damped wheel that slides will settle. Return for how many seconds that holds."""
-        run, effort, state = self._run, self._effort, self._run.state
+        run, command, state = self._run, self._command, self._run.state
         self._settling, seconds = {}, math.inf
-        for axle, grip in enumerate(gripping(run, state.speeds, state.pitch) if effort.varies else ()):
+        for axle, grip in enumerate(gripping(run, state.speeds, state.pitch) if command.varies else ()):
             tyre = state.speeds.tyres[axle]
             if abs(tyre - grip) < NO_SLIP:
                 continue
-            if effort.stiff and (rate := gripping(run, self.rates, state.pitch)[axle]):
+            if run.stiff and (rate := gripping(run, self.rates, state.pitch)[axle]):
                 seconds = min(seconds, MOST_EASING * (abs(grip) + SLIGHT_SLIP) / abs(rate))
-            if abs(tyre - effort.target) > NO_SLIP and (fade := effort.free_fade(run.body.axles[axle], tyre)):
+            if abs(tyre - command.goals[0]) > NO_SLIP and (
+                fade := free_fade(run, command, run.body.axles[axle], tyre)
+            ):
                 since = tyre - self._damped_at[axle] if self._damped_at else 0.0
                 self._settling[axle] = SpeedCurve(tyre, self.rates.tyres[axle] + fade * since, fade)
                 seconds = min(seconds, -MOST_DECAYS / fade)
@@ -69,7 +75,7 @@ class StepPredictor:
     def mean_speeds(self, seconds: float) -> Speeds:
         """Return the mean speeds to expect in a stride of this length, as far as they set its torques."""
         speeds = self._run.state.speeds.after(self.rates, seconds / 2)
-        if self._effort.varies:
+        if self._command.varies:
             speeds = speeds.after(self._trend, (self._lasted / 2 + seconds / 3) * seconds / 2)
         for axle, course in self._settling.items():
             mean = course.travel(seconds) / seconds
@@ -93,8 +99,8 @@ class StepPredictor:
 
     def damping_error(self, end: State, seconds: float) -> float:
         """Return the m/s by which a stride is off, because its wheels were damped at the wrong speeds."""
-        run, law, error = self._run, self._effort.law, 0.0
-        if not self._effort.varies:
+        run, law, error = self._run, self._command.law, 0.0
+        if not self._command.varies:
             return error
         apart, start = (self._lasted + seconds) / 2, run.state.speeds.tyres
         for number, grip in enumerate(gripping(run, end.speeds, end.pitch)):

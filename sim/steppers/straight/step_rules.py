@@ -4,20 +4,20 @@ import math
 
 from brakelab.sim.robot.forecast import Forecast
 from brakelab.sim.robot.state import REST, Speeds
-from brakelab.sim.steppers.straight.engine_step import Effort
-from brakelab.sim.steppers.straight.run import OVERLAP, Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.run import OVERLAP, StraightRun
 
 IMPACT = 1e-8  # s that a landing lasts
 MOST_BLOWS = 8  # in a row; then time must pass, even if the solver has not settled the landing
 
 
-def time_to_event(run: Run) -> float:
+def time_to_event(run: StraightRun) -> float:
     """Return the seconds until a wheel meets other floor or the hull the wall, at present speeds."""
     if run.wall == math.inf and not run.floor.patched:
         return math.inf
     pitch, speeds = run.state.pitch, run.state.speeds
-    spans = [(run.engine.corner(pitch), -math.inf, run.wall)]
-    for wheel in run.engine.wheels if run.floor.patched else ():
+    spans = [(run.robot.corner(pitch), -math.inf, run.wall)]
+    for wheel in run.robot.wheels if run.floor.patched else ():
         arm = wheel.arm(pitch)
         spans.append((arm, *run.floor.stretch(run.place(arm))[1:]))
     soonest = math.inf
@@ -28,14 +28,14 @@ def time_to_event(run: Run) -> float:
     return soonest
 
 
-def next_landing(run: Run) -> tuple[float, float]:
+def next_landing(run: StraightRun) -> tuple[float, float]:
     """Return the seconds until, at its present speed, a falling foot meets the floor, and its gap in m.
 
     The landing needs a step of its own, of `IMPACT` seconds. In a longer one the brake would hold the
     wheel against the blow, and pass on friction that in truth only spins the wheel up.
     """
     state, soonest = run.state, (math.inf, math.inf)
-    for foot in () if state.level or state.blows >= MOST_BLOWS else run.engine.feet:
+    for foot in () if state.level or state.blows >= MOST_BLOWS else run.robot.feet:
         descent = state.speeds.pitch_rate * foot.arm(state.pitch).real - state.speeds.rise
         if descent > REST:
             gap = max(foot.clearance(state.height, state.pitch), 0.0)
@@ -43,17 +43,21 @@ def next_landing(run: Run) -> tuple[float, float]:
     return soonest
 
 
-def follow_step(run: Run, effort: Effort, rates: Speeds, seconds: float, after: Speeds) -> None:
-    """Follow an engine step that led to the present pitch. A level one ends where the effort is done."""
+def follow_step(
+    run: StraightRun, command: WheelCommand, rates: Speeds, seconds: float, after: Speeds
+) -> None:
+    """Follow an engine step that led to the present pitch. A level one ends where the command is done."""
     # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
     state, motion = run.state, Forecast.steady(run.state.speeds, rates)
     if state.level:
         chassis = motion.chassis
-        run.move(motion, min(seconds, chassis.time_to_speed(effort.low), chassis.time_to_speed(effort.high)))
+        run.move(
+            motion, min(seconds, chassis.time_to_speed(command.low), chassis.time_to_speed(command.high))
+        )
     else:
         run.move(motion, seconds)
         state.blows = state.blows + 1 if seconds <= IMPACT else 0
-        run.tilt.note_hop(-rates.forward, state.pitch, seconds)
-        if run.tilt.steepest > run.tilt.tipping_angle:
+        run.gauge.note_hop(-rates.forward, state.pitch, seconds)
+        if run.gauge.steepest > run.gauge.tipping_angle:
             run.accident = run.accident or "tipped"
     state.speeds.rise, state.speeds.pitch_rate = after.rise, after.pitch_rate

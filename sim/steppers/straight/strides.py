@@ -13,8 +13,12 @@ from typing import NamedTuple
 from brakelab.sim.engine.engine import SINK
 from brakelab.sim.engine.straight_assembly import Foot
 from brakelab.sim.robot.state import Speeds, State
-from brakelab.sim.steppers.straight.engine_step import LIFTING, Effort
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import (
+    LIFTING,
+    step,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_predictor import StepPredictor
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
@@ -37,20 +41,20 @@ FINE = Care(2e-7, 2e-5)  # where friction or the brake may change: a stride miss
 
 
 class Strider:
-    """Takes the strides of one effort, which begins with these `rates` as far as is known."""
+    """Takes the strides of one command, which begins with these `rates` as far as is known."""
 
-    def __init__(self, run: Run, effort: Effort, care: Care, rates: Speeds) -> None:
-        if effort.stiff:
+    def __init__(self, run: StraightRun, command: WheelCommand, care: Care, rates: Speeds) -> None:
+        if run.stiff:
             care = care._replace(damping_tolerance=min(care.damping_tolerance, STIFF_TOLERANCE))
-        self._run, self._effort, self._care = run, effort, care
+        self._run, self._command, self._care = run, command, care
         _, x, z = run.body.chassis
         self._centre = Foot(complex(-x, run.com_height - z), 0.0)  # of the whole robot's mass
-        self._seconds, self._past = FIRST, StepPredictor(run, effort, rates)
+        self._seconds, self._past = FIRST, StepPredictor(run, command, rates)
 
     def stride(self, until: float) -> None:
         """Take the longest stride that keeps the tolerances."""
         run, past = self._run, self._past
-        care = FINE if run.grip_may_change or self._effort.growth_left(run.time) else self._care
+        care = FINE if run.grip_may_change or self._command.growth_left(run.time) else self._care
         limit, stands = self._limit(until), False
         while not stands:
             seconds = min(self._seconds, limit)
@@ -81,7 +85,7 @@ class Strider:
             # The engine starts half a stride on, and slows a foot that is within a stride of the floor.
             0.6 * min(to_landing, self._time_to_fall()),
             max(self._time_to_peak(), PEAK),
-            self._effort.growth_left(run.time) or math.inf,
+            self._command.growth_left(run.time) or math.inf,
             settles,
         )
         return min(until - run.time, max(soonest, SHORTEST))
@@ -89,7 +93,7 @@ class Strider:
     def _time_to_fall(self) -> float:
         """Return the seconds until a foot that falls ever faster meets the floor."""
         state, rates, soonest = self._run.state, self._past.rates, math.inf
-        for foot in self._run.engine.feet:
+        for foot in self._run.robot.feet:
             arm = foot.arm(state.pitch)
             gap, gain = state.height + arm.imag - foot.radius, rates.pitch_rate * arm.real - rates.rise
             if gap > SINK and gain > 0:
@@ -100,7 +104,7 @@ class Strider:
     def _time_to_peak(self) -> float:
         """Return the seconds to the peak of the reach, position or pitch. Only a stride's end shows one."""
         speeds, rates = self._run.state.speeds, self._past.rates
-        above = self._run.engine.corner(self._run.state.pitch).imag
+        above = self._run.robot.corner(self._run.state.pitch).imag
         soonest = math.inf
         for speed, rate in (
             (speeds.forward + speeds.pitch_rate * above, rates.forward + rates.pitch_rate * above),
@@ -113,8 +117,8 @@ class Strider:
 
     def _try(self, seconds: float, mean_speeds: Speeds) -> State:
         """Step the engine, following the lowest foot so that one on the floor stays exactly on it."""
-        engine, state, speeds = self._run.engine, self._run.state, self._run.state.speeds
-        foot = min(engine.feet, key=lambda foot: foot.clearance(state.height, state.pitch))
+        robot, state, speeds = self._run.robot, self._run.state, self._run.state.speeds
+        foot = min(robot.feet, key=lambda foot: foot.clearance(state.height, state.pitch))
         turn, bend = speeds.pitch_rate * seconds, self._past.pitch_acceleration(seconds / 3) * seconds**2 / 2
         mean_pitch = state.pitch + turn / 2 + self._past.pitch_acceleration(seconds / 4) * seconds**2 / 6
         start, midway, foreseen = map(foot.arm, (state.pitch, mean_pitch, state.pitch + turn + bend))
@@ -127,11 +131,11 @@ class Strider:
         whirl = (final_rate**2 + final_rate * speeds.pitch_rate - 2 * speeds.pitch_rate**2) / 3
         swing += self._centre.arm(mean_pitch) * whirl * seconds
 
-        engine.place(foot_height - midway.imag, mean_pitch)
-        engine.set_speeds(
+        robot.place(foot_height - midway.imag, mean_pitch)
+        robot.set_speeds(
             Speeds(speeds.forward + swing.real, speeds.tyres, speeds.rise + swing.imag, speeds.pitch_rate)
         )
-        after = self._effort.step(self._run, seconds, mean_speeds)
+        after = step(self._run, self._command, seconds, mean_speeds)
 
         gain = after.pitch_rate - speeds.pitch_rate
         pitch = state.pitch + turn + gain * seconds / 2 + self._past.extra_turn(gain / seconds, seconds)
@@ -144,11 +148,11 @@ class Strider:
     def _follow(self, end: State, rates: Speeds, seconds: float) -> None:
         run, state = self._run, self._run.state
         still = max(abs(state.speeds.pitch_rate), abs(end.speeds.pitch_rate)) < LIFTING * seconds / 2
-        state.level = still and all(foot.clearance(end.height, end.pitch) < FLAT for foot in run.engine.feet)
+        state.level = still and all(foot.clearance(end.height, end.pitch) < FLAT for foot in run.robot.feet)
         if state.level:
             run.stand()
         else:
             state.height, state.pitch = end.height, end.pitch
             if run.wall < math.inf:  # the engine decides on contact
-                run.engine.place(end.height, end.pitch)
-        follow_step(run, self._effort, rates, seconds, state.speeds if state.level else end.speeds)
+                run.robot.place(end.height, end.pitch)
+        follow_step(run, self._command, rates, seconds, state.speeds if state.level else end.speeds)

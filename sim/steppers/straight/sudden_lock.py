@@ -7,8 +7,15 @@ borrows friction and pays it back on landing, so a step that outlasts it ends in
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.robot.forecast import Forecast
 from brakelab.sim.robot.state import Speeds
-from brakelab.sim.steppers.straight.engine_step import LIFTING, Effort, lifts
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import (
+    LIFTING,
+    lifts,
+    probe,
+    snap,
+    step,
+)
+from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
 
 SMALL_HOP = 0.05  # rad
@@ -16,12 +23,12 @@ MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which
 STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
 
 
-def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> bool:
+def pass_sudden_lock(run: StraightRun, command: WheelCommand, until: float, onset: Speeds) -> bool:
     """Take the step, with the leap after it if that is steady, or leave the run as it is and return False.
 
     `onset` holds the accelerations with which the hop begins.
     """
-    if effort.moving_target(run.time):
+    if command.moving_target(run.time):
         return False  # the wheels hand over their spin bit by bit
     before = run.state.speeds
     surely_sliding = onset.forward - 2 * abs(onset.pitch_rate) * run.body.height
@@ -29,25 +36,25 @@ def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> b
     if any(axle.braked and tyre >= before.forward and rate > surely_sliding for axle, tyre, rate in wheels):
         return False  # the load that the hop adds keeps a tyre rolling
     for patience in (3, 12):
-        seconds = _step_length(run, effort, until, patience)
+        seconds = _step_length(run, command, until, patience)
         if seconds is None:
             return False
-        run.engine.set_speeds(before)
-        after = effort.step(run, seconds, before)
-        run.engine.stand()
+        run.robot.set_speeds(before)
+        after = step(run, command, seconds, before)
+        run.robot.stand()
         if abs(after.pitch_rate) < LIFTING * seconds:
             break
     else:
         return False
 
-    after = effort.snap(after, run.time + seconds)
+    after = snap(command, after, run.time + seconds)
     mean = (after.forward - before.forward) / seconds
-    if after.forward + 3 * seconds * mean < effort.low:
+    if after.forward + 3 * seconds * mean < command.low:
         return False
-    locked, slowing = Speeds(before.forward, after.tyres), Speeds(mean, run.engine.still.tyres)
-    leap = None if any(after.tyres) else steady_leap(run, effort, locked, slowing, until)
+    locked, slowing = Speeds(before.forward, after.tyres), Speeds(mean, run.robot.still.tyres)
+    leap = None if any(after.tyres) else steady_leap(run, command, locked, slowing, until)
     if not leap:
-        rates = effort.probe(run, after, seconds)
+        rates = probe(run, command, after, seconds)
         if lifts(rates) or abs(rates.forward - mean) > STEADY * abs(mean):
             return False
     slide, seconds = leap or (Forecast.steady(locked, slowing), seconds)
@@ -57,18 +64,18 @@ def pass_sudden_lock(run: Run, effort: Effort, until: float, onset: Speeds) -> b
     return True
 
 
-def _step_length(run: Run, effort: Effort, until: float, patience: float) -> float | None:
+def _step_length(run: StraightRun, command: WheelCommand, until: float, patience: float) -> float | None:
     """Return `patience` times as long as the weight needs to absorb the spin, if that step is safe."""
     body, speed = run.body, run.state.speeds.forward
     wheels = [
         (axle, tyre) for axle, tyre in zip(body.axles, run.state.speeds.tyres, strict=True) if axle.braked
     ]
-    spin = sum(axle.spin_mass * axle.radius * (tyre - effort.target) for axle, tyre in wheels)
+    spin = sum(axle.spin_mass * axle.radius * (tyre - command.goals[0]) for axle, tyre in wheels)
     lever = max(body.feet[-1], 1e-3)
     seconds = patience * spin / (run.mass * GRAVITY * lever)
     hop = spin * seconds / (body.pitch_inertia + run.mass * lever**2) / 2
     landing_friction = max(run.floor.frictions) * spin / (2 * lever)
-    regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - effort.target)
+    regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - command.goals[0])
     # A step of this patience passes with as little as 1 / patience of the weight's moment on the rear.
     small = hop < SMALL_HOP and hop * run.com_height / lever < MOST_LEAN / patience
     clear = PROBE < seconds < until - run.time and 2.5 * seconds * speed < run.next_event()

@@ -3,11 +3,12 @@
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.forecast import Forecast, GrowingCurve, SpeedCurve
 from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
-from brakelab.sim.steppers.straight.engine_step import Effort
-from brakelab.sim.steppers.straight.run import Run
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.straight.engine_step import free_fade
+from brakelab.sim.steppers.straight.run import StraightRun
 
 
-def forecast_from(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None) -> Forecast:
+def forecast_from(run: StraightRun, command: WheelCommand, rates: Speeds, fades: Speeds | None) -> Forecast:
     """Return the forecast, with rolling tyres tied to the chassis."""
     speeds = run.state.speeds
     chassis = SpeedCurve(speeds.forward, rates.forward, fades.forward if fades else 0.0)
@@ -15,8 +16,8 @@ def forecast_from(run: Run, effort: Effort, rates: Speeds, fades: Speeds | None)
     for axle, speed in enumerate(speeds.tyres):
         rate = rates.tyres[axle]
         if speed != chassis.speed or abs(rate - chassis.rate) >= SAME_RATE:
-            held = speed == effort.target and abs(rate) < SAME_RATE
-            fade = fades.tyres[axle] if fades else effort.free_fade(run.body.axles[axle], speed)
+            held = speed == command.goals[0] and abs(rate) < SAME_RATE
+            fade = fades.tyres[axle] if fades else free_fade(run, command, run.body.axles[axle], speed)
             tyres[axle] = SpeedCurve(speed, 0.0 if held else rate, fade)
     return Forecast(chassis, tyres)
 
@@ -45,12 +46,14 @@ def tied_to(target: SpeedCurve | None, forecast: Forecast) -> Forecast:
     return Forecast(chassis, tyres)
 
 
-def fades_between(run: Run, effort: Effort, forecast: Forecast, speeds: Speeds, rates: Speeds) -> Speeds:
+def fades_between(
+    run: StraightRun, command: WheelCommand, forecast: Forecast, speeds: Speeds, rates: Speeds
+) -> Speeds:
     """Return the fades that join the engine's answers at the two ends of a leap."""
     tyres = []
     for axle, speed in enumerate(speeds.tyres):
         # Load that moves between the axles shifts a wheel's fade, but not by much.
-        free = effort.free_fade(run.body.axles[axle], speed)
+        free = free_fade(run, command, run.body.axles[axle], speed)
         tyres.append(min(max(_fade(forecast.tyres[axle], speed, rates.tyres[axle]), 1.5 * free), free / 1.5))
     return Speeds(min(_fade(forecast.chassis, speeds.forward, rates.forward), 0.0), tyres)
 

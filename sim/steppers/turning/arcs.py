@@ -8,8 +8,9 @@ import math
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST, SAME_SPEED
-from brakelab.sim.steppers.turning.engine_step import GRIPPING, Order
-from brakelab.sim.steppers.turning.run import LONGEST_TURN, Journey
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
+from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
 BRIEF = 0.101  # s
@@ -23,31 +24,28 @@ Step = tuple[float, complex, complex]  # seconds, and the speeds midway and at t
 
 
 class Arcs:
-    """Takes the leaps of one order."""
+    """Takes the leaps of one command."""
 
-    def __init__(self, journey: Journey, order: Order) -> None:
-        self.journey, self._order, self._stance = journey, order, journey.stance
-        self._sides = (journey.stance.left, journey.stance.right)
-        self._tracked = [False, False]
+    def __init__(self, run: TurningRun, command: WheelCommand) -> None:
+        self.run, self._command, self._stance = run, command, run.stance
+        self._tracked = [False] * len(command.goals)  # for each driven tyre, whether it keeps to its target
         self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
         self._rates: complex | None = None  # the engine's last answer, while it still holds
         self._growth, self._trust = 0j, math.inf
 
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
-        journey = self.journey
-        speeds = complex(journey.motion.velocity.real, journey.motion.turn)
+        run = self.run
+        speeds = complex(run.motion.velocity.real, run.motion.turn)
         rates, self._rates = self._rates, None
-        if rates is None and (rates := self._begin(speeds, until - journey.time)) is None:
+        if rates is None and (rates := self._begin(speeds, until - run.time)) is None:
             return False
-        speeds = complex(journey.motion.velocity.real, journey.motion.turn)
-        journey.feel(complex(rates.real, -rates.imag * self._stance.axle))
+        speeds = complex(run.motion.velocity.real, run.motion.turn)
+        run.feel(complex(rates.real, -rates.imag * self._stance.axle))
         while True:
-            steps, span, expected, event = self._forecast(
-                speeds, rates, min(until - journey.time, self._trust)
-            )
+            steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
             tracked, end, found = self._tracked, steps[-1][2], None
-            if event and self._order.is_constant and journey.pace * span < 2 * SLIGHT:
+            if event and not (self._command.varies or self._command.ramps) and run.pace * span < 2 * SLIGHT:
                 break
             turned = sum(seconds * midway.imag for seconds, midway, _ in steps)
             found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
@@ -55,37 +53,37 @@ class Arcs:
                 miss = found - expected
                 self._growth += miss / span
                 error = (abs(miss.real) + abs(miss.imag) * self._stance.radius) * span
-                if error <= TOLERANCE * (journey.pace + 0.1) and tracked == self._tracked:
+                if error <= TOLERANCE * (run.pace + 0.1) and tracked == self._tracked:
                     break
             if span < 2 * SHORTEST:
                 return False
             self._trust = span / 2
         rolling = self._stance.rolling
         for seconds, midway, end in steps:
-            journey.move(seconds, rolling(midway.real, midway.imag), rolling(end.real, end.imag))
-        journey.jump_to(self._on_target(steps[-1][2], journey.time))
+            run.move(seconds, rolling(midway.real, midway.imag), rolling(end.real, end.imag))
+        run.jump_to(self._on_target(steps[-1][2], run.time))
         if found is not None:
-            journey.feel(complex(found.real, -found.imag * self._stance.axle))
-        if not event and self._order.next_change(journey.time - 20 * PROBE) > journey.time + PROBE:
+            run.feel(complex(found.real, -found.imag * self._stance.axle))
+        if not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
 
     def _begin(self, speeds: complex, horizon: float) -> complex | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
-        journey, stance, targets = self.journey, self._stance, self._order.targets
-        near, now = REST if stance.scrubs else ARRIVED, targets(journey.time)
-        if max(stance.slips(journey.motion)) > near:
+        run, stance, targets = self.run, self._stance, self._command.targets
+        near, now = REST if stance.scrubs else ARRIVED, targets(run.time)
+        if max(stance.slips(run.motion)) > near:
             return None
-        self._tracked = [abs(gap) < near for gap in self._gaps(speeds, journey.time)]
-        motion = self._on_target(complex(speeds.real, 0) if stance.scrubs else speeds, journey.time)
+        self._tracked = [abs(gap) < near for gap in self._gaps(speeds, run.time)]
+        motion = self._on_target(complex(speeds.real, 0) if stance.scrubs else speeds, run.time)
         if stance.scrubs and motion.turn:
             return None
-        journey.jump_to(motion)
+        run.jump_to(motion)
         speeds = complex(motion.velocity.real, motion.turn)
         rates: complex | None
         if all(self._tracked) and horizon < BRIEF:  # the probe at its end is check enough
-            soon = targets(journey.time + PROBE)
-            rates = self._speeds(soon[0] - now[0], soon[1] - now[1]) / PROBE
+            soon = targets(run.time + PROBE)
+            rates = self._speeds([later - target for later, target in zip(soon, now, strict=True)]) / PROBE
         elif (rates := self._probe(speeds, 0.0, 0.0)) is None:
             return None
         self._growth, self._trust = 0j, math.inf
@@ -97,14 +95,16 @@ class Arcs:
         self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
         if any(self._tracked):
             return
-        rig, axle, tyres = self.journey.rig, self._stance.axle, self.journey.motion.tyres
-        mass, inertia, drag, twist = rig.mass, rig.inertia[2] + rig.mass * axle**2, 0.0, 0.0
-        for (place, radius, spin, side), tyre in zip(rig.wheels, tyres, strict=True):
-            damping = 0.0 if side is None else self._order.law(side, tyre).damping(abs(tyre) / radius)
+        robot, axle, tyres = self.run.robot, self._stance.axle, self.run.motion.tyres
+        mass, inertia, drag, twist = robot.mass, robot.inertia[2] + robot.mass * axle**2, 0.0, 0.0
+        for number, wheel in enumerate(robot.wheels):
+            place, radius, spin, tyre, damping = wheel.place, wheel.radius, wheel.inertia, tyres[number], 0.0
+            if wheel.kind == "driven":
+                damping = self._command.law_for(number, tyre).damping(abs(tyre) / radius)
             mass, inertia = mass + spin / radius**2, inertia + spin * (place.imag / radius) ** 2
             drag, twist = drag + damping / radius**2, twist + damping * (place.imag / radius) ** 2
-        self._pull, self._sway = -rig.mass * axle / mass, rig.mass * axle / inertia
-        if self.journey.time > self._order.since + self._order.rise_time - PROBE:
+        self._pull, self._sway = -robot.mass * axle / mass, robot.mass * axle / inertia
+        if self.run.time > self._command.since + self._command.rise_time - PROBE:
             self._forward_fade, self._turn_fade = drag / mass, twist / inertia
 
     def _coupling(self, speeds: complex) -> complex:
@@ -118,7 +118,7 @@ class Arcs:
         self, speeds: complex, rates: complex, horizon: float
     ) -> tuple[list[Step], float, complex, bool]:
         """Return Runge-Kutta steps, their seconds, the rates after them, and if a tyre has arrived."""
-        coupling, growth, now = self._coupling, self._growth, self.journey.time
+        coupling, growth, now = self._coupling, self._growth, self.run.time
         rest, time, steps = rates - coupling(speeds), 0.0, list[Step]()
         gaps = self._gaps(speeds, now)
         while True:
@@ -127,13 +127,15 @@ class Arcs:
                 abs(self._sway * speeds.real) + abs(speeds.imag) + max(self._forward_fade, self._turn_fade)
             )
             seconds = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
-            closing = [side for side in (0, 1) if not self._tracked[side] and abs(gaps[side]) > SAME_SPEED]
-            if not steps and len(closing) + sum(self._tracked) < 2:
-                seconds = min(seconds, SHORTEST)  # to see which way a side leaves its target
-            for side in closing:
+            closing = [
+                wheel for wheel, gap in enumerate(gaps) if not self._tracked[wheel] and abs(gap) > SAME_SPEED
+            ]
+            if not steps and len(closing) + sum(self._tracked) < len(gaps):
+                seconds = min(seconds, SHORTEST)  # to see which way a wheel leaves its target
+            for wheel in closing:
                 # Newton's method aims just short, since past the target the rates are rightly different.
-                if (pace := (abs(gaps[side]) - abs(soon[side])) / PROBE) > 0:
-                    seconds = min(seconds, max((abs(gaps[side]) - ARRIVED / 2) / pace, 4 * PROBE))
+                if (pace := (abs(gaps[wheel]) - abs(soon[wheel])) / PROBE) > 0:
+                    seconds = min(seconds, max((abs(gaps[wheel]) - ARRIVED / 2) / pace, 4 * PROBE))
             while True:
                 middle = rest + growth * (time + seconds / 2)
                 second = middle + coupling(speeds + rates * seconds / 2)
@@ -144,52 +146,56 @@ class Arcs:
                     + (rates + 2 * (second + third) + last + coupling(speeds + third * seconds)) * seconds / 6
                 )
                 ends = self._gaps(end, now + time + seconds)
-                overshot = [side for side in closing if ends[side] / gaps[side] < 0]
+                overshot = [wheel for wheel in closing if ends[wheel] / gaps[wheel] < 0]
                 if not overshot or seconds <= 4 * PROBE:
                     break
                 seconds *= min(
-                    max(1 - ARRIVED / 2 / abs(gaps[side]), 0.5) / (1 - ends[side] / gaps[side])
-                    for side in overshot
+                    max(1 - ARRIVED / 2 / abs(gaps[wheel]), 0.5) / (1 - ends[wheel] / gaps[wheel])
+                    for wheel in overshot
                 )
             end_rates = last + coupling(end)
             steps.append((seconds, (speeds + end) / 2 + (rates - end_rates) * seconds / 8, end))
-            event = any(abs(ends[side]) < min(ARRIVED, abs(gaps[side])) for side in closing) or bool(overshot)
+            event = any(abs(ends[wheel]) < min(ARRIVED, abs(gaps[wheel])) for wheel in closing) or bool(
+                overshot
+            )
             speeds, rates, gaps, time = end, end_rates, ends, time + seconds
             if event or time >= horizon - 1e-12:
                 return steps, time, rates, event
 
-    def _gaps(self, speeds: complex, time: float) -> tuple[float, float]:
-        """Return by how much each side's tyres are faster than their target."""
-        (left, right), sides = self._order.targets(time), self._sides
-        return speeds.real - speeds.imag * sides[0] - left, speeds.real - speeds.imag * sides[1] - right
+    def _gaps(self, speeds: complex, time: float) -> list[float]:
+        """Return by how much each driven tyre is faster than its target."""
+        forward, turn, gaps = speeds.real, speeds.imag, [*self._command.targets(time)]
+        for wheel, (ahead, turning) in enumerate(self._stance.tyre_gains):
+            gaps[wheel] = forward * ahead + turn * turning - gaps[wheel]
+        return gaps
 
     def _on_target(self, speeds: complex, time: float, near: float = ARRIVED) -> BodyMotion:
-        """Return the motion, with each side that is tracked or `near` its target exactly on it."""
-        left, right = self._gaps(speeds, time)
-        left, right = (
-            left * (self._tracked[0] or abs(left) < near),
-            right * (self._tracked[1] or abs(right) < near),
-        )
-        speeds -= self._speeds(left, right)
+        """Return the motion, with each tyre that is tracked or `near` its target exactly on it."""
+        gaps = self._gaps(speeds, time)
+        for wheel, gap in enumerate(gaps):
+            gaps[wheel] = gap if self._tracked[wheel] or abs(gap) < near else 0.0
+        if any(gaps):
+            speeds -= self._speeds(gaps)
         return self._stance.rolling(speeds.real, speeds.imag)
 
-    def _speeds(self, left: float, right: float) -> complex:
-        """Return the speeds that go with these of the tyres."""
-        turn = (right - left) / (self._sides[0] - self._sides[1])
-        return complex(left + turn * self._sides[0], turn)
+    def _speeds(self, tyres: list[float]) -> complex:
+        """Return the speeds that go with these of the driven tyres."""
+        kinematics = self._stance.kinematics
+        ahead, _, turn = kinematics.odometry(tyres)
+        return complex(ahead + turn * kinematics.centre.imag, turn)
 
     def _keeps_up(self, end: BodyMotion, ahead: float) -> list[bool]:
-        gaps = self._gaps(complex(end.velocity.real, end.turn), self.journey.time + ahead + PROBE)
+        gaps = self._gaps(complex(end.velocity.real, end.turn), self.run.time + ahead + PROBE)
         return [abs(gap) < SLIPPING * PROBE for gap in gaps]
 
     def _probe(self, speeds: complex, ahead: float, turned: float) -> complex | None:
         """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
 
-        A side whose motors fall behind their target is no longer tracked.
+        A wheel whose motor falls behind its target is no longer tracked.
         """
-        journey = self.journey
-        start = self._on_target(speeds, journey.time + ahead, 0.0)
-        end = self._order.step(journey, start, ahead, PROBE, GRIPPING, turned)
+        run = self.run
+        start = self._on_target(speeds, run.time + ahead, 0.0)
+        end = step(run, self._command, start, ahead, PROBE, GRIPPING, turned)
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
         if any(self._tracked):

@@ -1,74 +1,101 @@
 """How the wheels get from their speeds to their goals: by the brake, or by ramps."""
 
 import math
+from typing import NamedTuple
 
+from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import PROBE
-from brakelab.sim.robot.brakes import Constant, Ramp, TorqueLaw
+from brakelab.sim.robot.brakes import MOTOR, Constant, Ramp, TorqueLaw
 from brakelab.sim.robot.state import REST
-from brakelab.sim.steppers.turning.engine_step import MOTOR, SLIDING, Order, Sides, Slew
-from brakelab.sim.steppers.turning.run import Journey
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.turning.engine_step import SLIDING, step
+from brakelab.sim.steppers.turning.run import TurningRun
 
-WEAKEST = 1e-3  # m/s²
-LOCKING = 1.0  # m/s² by which a tyre falls behind the floor
+WEAKEST = 1e-3  # m/s²; the least that a ramp falls by, so that it ends
+LOCKING = 1.0  # m/s² by which a tyre falls behind the floor as it locks
+FADING = 0.05  # s between looks at a brake that fades with the speed; more is quicker, and slows too hard
+ROUNDING = 1e-12  # m/s
 
 
-def order_for(
-    journey: Journey, brake: TorqueLaw, tyres: Sides, goals: Sides, since: float, spread: float
-) -> Order:
-    """Return the order, for a brake that is on `since` then, and `spread` m/s between the sides per rad/s.
+class Manoeuvre(NamedTuple):
+    """A command for the wheels, and what its controller has to remember of it."""
+
+    command: WheelCommand
+    brakes: bool = False  # some wheel is to slow down
+    expires: float = math.inf  # s; when to plan again
+
+
+def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, turn_gain: float) -> Manoeuvre:
+    """Return the way to a twist of the wheels, which turn `turn_gain` times as fast as the robot does.
 
     A stop, and slowing in a straight line, are left to the brake. To steer, the motors have to drive the
     wheels, above all through a skid-steered robot's scrub. They then slow no harder than the brake would.
     """
-    conditions, now, acceleration = journey.conditions, journey.time, journey.rig.body.max_acceleration
-    slowing = [abs(goal) < abs(tyre) - REST / 10 for tyre, goal in zip(tyres, goals, strict=True)]
-    stops = goals == (0, 0)
-    order = Order(goals, MOTOR, since, stops or any(slowing))
-    deceleration, order.rise_time = conditions.deceleration, conditions.rise_time * order.brakes
-    if stops or (all(slowing) and goals[0] == goals[1] and abs(tyres[0] - tyres[1]) < REST):
-        order.brake = brake
-    elif order.brakes and brake != MOTOR:
-        deceleration = min(deceleration, _braking(journey, brake, max(map(abs, tyres))))
-        # A brake that fades with the speed has to be asked again.
-        order.expires = math.inf if type(brake) is Constant else now + 0.05
+    conditions, now, acceleration = run.conditions, run.time, run.body.max_acceleration
+    kinematics, track = run.stance.kinematics, run.stance.track
+    (tyres, straight), goals = _ramp_starts(run), kinematics.speeds(goal)
+    slowing = [abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
+    stops = not any(goals)
+    brakes, last = stops or any(slowing), earlier.command
+    since = last.since if earlier.brakes and (not any(last.goals) or last.goals != tyres) else now
+    law: TorqueLaw = MOTOR
+    deceleration, expires = conditions.deceleration, math.inf
+    if stops or (all(slowing) and straight and not goal.turn):
+        law = brake
+    elif brakes and brake != MOTOR:
+        deceleration = min(deceleration, _braking(run, brake, max(map(abs, tyres))))
+        expires = math.inf if type(brake) is Constant else now + FADING
 
-    def slew(left: float, right: float, rate: float, *, brakes: bool) -> tuple[Slew, ...]:
-        gap, began = max(abs(left), abs(right)), since if brakes else now
-        if not gap or rate == math.inf:
+    def ramp(gaps: list[float], rate: float, *, rises: bool) -> tuple[Ramp, ...]:
+        """Return the ramp that closes these gaps together, the widest at `rate` m/s², if they need one."""
+        if not (widest := max(map(abs, gaps))) or rate == math.inf:
             return ()
-        ramp = Ramp(0.0, rate, conditions.rise_time * brakes)
-        ramp.resume(now - began, gap)
-        return (Slew(ramp, began, (left / gap, right / gap)),)
+        shares = [gap / widest for gap in gaps]
+        return (
+            Ramp(0.0, rate, conditions.rise_time * rises, since if rises else now, shares).through(
+                widest, now
+            ),
+        )
 
-    left, right = tyres[0] - goals[0], tyres[1] - goals[1]
-    if math.isnan(conditions.turn_deceleration) or not spread:
-        # Both sides arrive together, which keeps an arc.
-        gaps = [abs(left), abs(right)]
+    gaps = [tyre - end for tyre, end in zip(tyres, goals, strict=True)]
+    if math.isnan(conditions.turn_deceleration) or not turn_gain:
+        # All the wheels arrive together, which keeps an arc.
         rates = [deceleration if slows or stops else acceleration for slows in slowing]
-        seconds = max(gaps[0] / rates[0], gaps[1] / rates[1])
-        order.slews = slew(left, right, max(gaps) / seconds if seconds else math.inf, brakes=order.brakes)
-        return order
-    mean, half = (left + right) / 2, (right - left) / 2
-    slows, straightens = (
-        abs(sum(goals)) < abs(sum(tyres)),
-        abs(goals[1] - goals[0]) < abs(tyres[1] - tyres[0]),
-    )
-    turn_rate = conditions.turn_deceleration * spread / 2 if straightens else acceleration
-    order.slews = slew(mean, mean, deceleration if slows else acceleration, brakes=slows and order.brakes)
-    order.slews += slew(-half, half, turn_rate, brakes=straightens and order.brakes)
-    return order
+        seconds = max(abs(gap) / rate for gap, rate in zip(gaps, rates, strict=True))
+        ramps = ramp(gaps, max(map(abs, gaps)) / seconds if seconds else math.inf, rises=brakes)
+    else:
+        gap, start, end = map(kinematics.odometry, (gaps, tyres, goals))
+        slows, straightens = abs(end.velocity) < abs(start.velocity), abs(end.turn) < abs(start.turn)
+        travel, turning = kinematics.speeds(gap._replace(turn=0.0)), kinematics.speeds(Twist(turn=gap.turn))
+        turn_rate = conditions.turn_deceleration * turn_gain * track / 2 if straightens else acceleration
+        ramps = ramp(travel, deceleration if slows else acceleration, rises=slows and brakes)
+        ramps += ramp(turning, turn_rate, rises=straightens and brakes)
+    return Manoeuvre(WheelCommand(goals, law, since, conditions.rise_time * brakes, ramps), brakes, expires)
 
 
-def _braking(journey: Journey, brake: TorqueLaw, speed: float) -> float:
+def _ramp_starts(run: TurningRun) -> tuple[list[float], bool]:
+    """Return the tyre speeds that the odometry implies, and whether those drive straight.
+
+    So a wheel that lags behind its fellows is driven along with them. One that does not keeps its own speed
+    exactly, or rounding would start a ramp.
+    """
+    stance, twist = run.stance, run.odometry
+    straight = abs(twist.turn) * stance.track < REST
+    implied = stance.kinematics.speeds(twist._replace(turn=0.0) if straight and stance.scrubs else twist)
+    tyres = zip(implied, run.motion.tyres, strict=False)
+    return [own if abs(own - speed) < ROUNDING else speed for speed, own in tyres], straight
+
+
+def _braking(run: TurningRun, brake: TorqueLaw, speed: float) -> float:
     """Return the deceleration (m/s²) that the engine finds for the risen brake, straight on at this speed."""
-    start = journey.stance.rolling(math.copysign(speed, journey.motion.velocity.real), 0.0)
-    order = Order((0.0, 0.0), brake, -math.inf)
-    end = order.step(journey, start, 0.0, PROBE, SLIDING)
-    if any(locks := [slip > LOCKING * PROBE for slip in journey.stance.slips(end)]):
+    start = run.stance.rolling(math.copysign(speed, run.motion.velocity.real), 0.0)
+    command = WheelCommand([0.0] * len(run.stance.kinematics.places), brake, -math.inf)
+    end = step(run, command, start, 0.0, PROBE, SLIDING)
+    if any(locks := [slip > LOCKING * PROBE for slip in run.stance.slips(end)]):
         # The jolt of a locking wheel takes the load off it for an instant. What counts is the slide.
         start.tyres = [
-            0.0 if locked and wheel.side is not None else tyre
-            for wheel, tyre, locked in zip(journey.rig.wheels, start.tyres, locks, strict=True)
+            0.0 if locked and wheel.kind == "driven" else tyre
+            for wheel, tyre, locked in zip(run.robot.wheels, start.tyres, locks, strict=True)
         ]
-        end = order.step(journey, start, 0.0, PROBE, SLIDING)
+        end = step(run, command, start, 0.0, PROBE, SLIDING)
     return max((speed - abs(end.velocity.real)) / PROBE, WEAKEST)

@@ -1,4 +1,4 @@
-"""One turning stop or drive under way: where the robot is, and how near it has come to tipping."""
+"""A run on an open floor: where the robot is, and how near it has come to tipping."""
 
 import cmath
 import math
@@ -6,35 +6,45 @@ from collections.abc import Callable
 from copy import copy
 from itertools import permutations
 
-from brakelab.common.geometry import Pose
+from brakelab.common.errors import WorldError
+from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.engine import GRAVITY
-from brakelab.sim.engine.turning_assembly import Rig
+from brakelab.sim.engine.turning_assembly import TurningAssembly
+from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.path import Knot, Path
+from brakelab.sim.robot.run_state import RunState
 from brakelab.sim.robot.state import INSTANT, REST
-from brakelab.sim.tilt import tipping_angle
+from brakelab.sim.steppers.tilt import tipping_angle
 from brakelab.worlds import Conditions
 
 LONGEST_TURN = 0.5  # rad in one move
 
 
 class Stance:
-    """What follows from where a rig's feet are."""
+    """What follows from where the feet of an assembly are."""
 
-    def __init__(self, rig: Rig) -> None:
-        self.rig, plan = rig, rig.body.plan
-        self.origin = complex(*plan.origin)
-        self.radius = max(abs(self.origin + complex(*corner)) for corner in plan.corners)
-        braked = [wheel.place for wheel in rig.wheels if wheel.side is not None]
-        self.left, self.right = max(each.imag for each in braked), min(each.imag for each in braked)
-        xs = [wheel.place.real for wheel in rig.wheels]
-        self.axle = sum(xs) / len(xs)  # the x that does not move sideways
-        self.scrubs = max(xs) > min(xs)  # it cannot turn without sliding
-        casters = [foot.real for foot in rig.feet if foot.real != self.axle]
+    def __init__(self, robot: TurningAssembly) -> None:
+        self.robot, body = robot, robot.body
+        self.origin, self.radius = body.origin, body.radius
+        self.kinematics = DRIVES[body.drive](robot.wheels)
+        if any(self.kinematics.angles(Twist(1.0, 1.0, 1.0))):
+            raise WorldError(f"The drive '{body.drive}' steers its wheels, which the engine cannot assemble.")
+        self.axle, self.scrubs = self.kinematics.centre.real, self.kinematics.scrubs  # the x that tracks
+        # The m/s of each driven tyre for 1 m/s of the centre of mass, and for 1 rad/s about it.
+        units = Twist(1.0), Twist(turn=1.0).at(1j * self.kinematics.centre.imag)
+        self.tyre_gains = list(zip(*map(self.kinematics.speeds, units), strict=True))
+        across = [place.imag for place in self.kinematics.places]
+        self.track = max(across) - min(across)
+        casters = [foot.real for foot in robot.feet if foot.real != self.axle]
         # The least share of the weight that a differential robot's wheels carry at rest.
-        self.wheel_load = min((x - rig.weight_x) / (x - self.axle) for x in casters)
+        self.wheel_load = min((x - robot.weight_x) / (x - self.axle) for x in casters)
         # A point is outside the feet if its product with one of these has a real part over 1.
-        feet = [foot - rig.weight_x for foot in rig.feet] + plan.trailing_casters(rig.direction)
+        feet = [foot - robot.weight_x for foot in robot.feet]
+        if body.between_casters:  # the trailing ones are off the floor, but catch a robot that rears up
+            feet += [
+                each.place for each in body.rows[-1 if robot.direction > 0 else 0].wheels(body.centre_line)
+            ]
         self.edges = []
         for one, other in permutations(dict.fromkeys(feet), 2):
             outward = (1j * (one - other)).conjugate() / abs(one - other)
@@ -43,46 +53,57 @@ class Stance:
 
     def leading_axle(self, speed: float) -> float:
         """Return the x of the wheels that come first at this signed speed."""
-        return (max if speed > 0 else min)(wheel.place.real for wheel in self.rig.wheels)
+        return (max if speed > 0 else min)(wheel.place.real for wheel in self.robot.wheels)
+
+    def at_wheels(self, command: Twist) -> Twist:
+        """Return a command as a twist of the wheels' centre. Its speed ahead is that of the origin."""
+        return command.at(1j * (self.kinematics.centre - self.origin).imag)
+
+    def moving_at(self, twist: Twist) -> BodyMotion:
+        """Return the motion in which the tyres roll along with this twist of the wheels' centre."""
+        motion = self.rolling(twist.at(-self.kinematics.centre).ahead, twist.turn)
+        motion.velocity += 1j * twist.sideways
+        return motion
 
     def rolling(self, forward: float, turn: float) -> BodyMotion:
         """Return the motion in which no tyre slips, at this speed of the centre of mass."""
-        tyres = [forward - turn * wheel.place.imag for wheel in self.rig.wheels]
+        tyres = [forward - turn * wheel.place.imag for wheel in self.robot.wheels]
         return BodyMotion(complex(forward, -turn * self.axle), turn, tyres)
 
     def slips(self, motion: BodyMotion) -> list[float]:
         """Return how fast each tyre slides over the floor, in m/s."""
-        velocity, spin, wheels = motion.velocity, 1j * motion.turn, self.rig.wheels
+        velocity, spin, wheels = motion.velocity, 1j * motion.turn, self.robot.wheels
         return [
             abs(velocity + spin * wheel.place - tyre)
             for wheel, tyre in zip(wheels, motion.tyres, strict=True)
         ]
 
 
-class Journey:
+class TurningRun(RunState):
     """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
 
     def __init__(self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose) -> None:
         self.stances, stance = stances, stances(1.0)  # for each direction of travel
-        self.conditions, self.time, self.tipped = conditions, 0.0, False
-        self._load = stance.rig.deck.load(conditions)
+        super().__init__(stance.robot.body, conditions)
+        self._load = stance.robot.deck.load(conditions)
         self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))
         self._unloaded = self._leaned = 0.0
         self.take(stance)
         self.motion, self.heading = stance.rolling(0.0, 0.0), pose.heading
-        self.path = Path(Knot(0.0, complex(pose.x, pose.y), pose.heading, 0.0, 0.0, 0j, 0.0, self.motion))
+        start = Knot(0.0, pose.place, pose.heading, 0.0, 0.0, 0j, self.motion)
+        self.path = Path([start], stance.robot.wheels, stance.origin)
 
     def take(self, stance: Stance) -> None:
-        """Stand on this rig from now on."""
-        self.stance, self.rig, conditions = stance, stance.rig, self.conditions
-        self.rig.set_load(self._load, conditions.friction, conditions.rolling_resistance)
-        self.rig.set_rolling_resistance(conditions.rolling_resistance)
-        self.rig.set_grip([conditions.friction] * len(self.rig.wheels))
+        """Stand in this way from now on."""
+        self.stance, self.robot, conditions = stance, stance.robot, self.conditions
+        self.robot.set_load(self._load, conditions.friction, conditions.rolling_resistance)
+        self.robot.engine.set_rolling_resistance(conditions.rolling_resistance)
+        self.robot.engine.set_grip([conditions.friction] * len(self.robot.wheels))
 
-    def fork(self) -> "Journey":
+    def fork(self) -> "TurningRun":
         """Return one that goes on from here by itself, and whose path begins here."""
         fork = copy(self)
-        fork.path = Path(self.path.knots[-1])
+        fork.path = Path(self.path.knots[-1:], self.path.wheels, self.path.origin)
         fork.take(self.stance)
         return fork
 
@@ -91,14 +112,35 @@ class Journey:
         velocity = motion.at(self.stance.origin) * cmath.rect(1, self.heading)
         self.motion, self.path.knots[-1] = (
             motion,
-            Knot(*self.path.knots[-1][:5], velocity, motion.turn, motion),
+            Knot(*self.path.knots[-1][:5], velocity, motion),
         )
 
     @property
     def pose(self) -> Pose:
         """Where the base link's origin is."""
-        place = self.path.knots[-1].place
-        return Pose(place.real, place.imag, self.heading)
+        return Pose.at(self.path.knots[-1].place, self.heading)
+
+    @property
+    def twist(self) -> Twist:
+        """How that origin moves."""
+        velocity = self.motion.at(self.stance.origin)
+        return Twist(velocity.real, velocity.imag, self.motion.turn)
+
+    @property
+    def odometry(self) -> Twist:
+        """The twist of the wheels' centre that the driven tyres imply."""
+        kinematics = self.stance.kinematics
+        return kinematics.odometry(self.motion.tyres[: len(kinematics.places)])
+
+    @property
+    def distance(self) -> float:
+        """The metres along the origin's path."""
+        return self.path.knots[-1].length
+
+    @property
+    def trace(self) -> Path:
+        """The way that it came."""
+        return self.path
 
     @property
     def pace(self) -> float:
@@ -131,9 +173,7 @@ class Journey:
         place = last.place + sixth * (first + 4 * middle + final)
         length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
         way = last.way + length + abs(turned) * self.stance.radius
-        self.path.knots.append(
-            Knot(self.time, place, self.heading, last.length + length, way, final, end.turn, end)
-        )
+        self.path.knots.append(Knot(self.time, place, self.heading, last.length + length, way, final, end))
         if end.lean:
             self._lean(complex(end.lean.pitch, -end.lean.roll))
 
@@ -161,14 +201,13 @@ class Journey:
 
     def topple(self) -> None:
         """Note that the robot goes over."""
-        self._unloaded, self._leaned, self.tipped = 1.0, 1.0, True
+        self._unloaded, self._leaned, self.accident = 1.0, 1.0, "tipped"
 
     def _lean(self, lean: complex) -> None:
         """Note the angle by which the top leans, as a vector toward the side that it leans to."""
         if not lean:
             return
         reach = abs(lean) / max(1e-12, *((edge * lean).real for edge in self.stance.edges))
-        above_hubs = self._load.com_height - max(wheel.radius for wheel in self.rig.wheels)
-        angle = tipping_angle(math.atan2(reach, above_hubs), math.radians(self.conditions.slope))
+        angle = tipping_angle(self.body, self._load.com_height, reach, math.radians(self.conditions.slope))
         self._unloaded, self._leaned = 1.0, max(self._leaned, abs(lean) / angle)
-        self.tipped = self._leaned > 1
+        self.accident = "tipped" if self._leaned > 1 else None

@@ -1,206 +1,132 @@
-"""The drive of a robot that steers: for one stop, or to follow a stream of commands."""
+"""Steers a robot by the speeds that it asks of the wheels."""
 
 import math
-from collections.abc import Callable
 from copy import copy
 
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import STANDSTILL, Twist
 from brakelab.sim.engine.engine import GRAVITY
-from brakelab.sim.robot.brakes import brake_law
-from brakelab.sim.robot.motion import BodyMotion
-from brakelab.sim.robot.path import Path
+from brakelab.sim.robot.brakes import MOTOR, brake_law
+from brakelab.sim.robot.drive import Setpoint
 from brakelab.sim.robot.state import INSTANT, REST
+from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
-from brakelab.sim.steppers.turning.engine_step import MOTOR, Order, Sides
-from brakelab.sim.steppers.turning.planning import order_for
-from brakelab.sim.steppers.turning.run import Journey, Stance
-from brakelab.sim.steppers.turning.steady_turn import lifts_a_side, steady_turn, without_slip
-from brakelab.worlds import Conditions
+from brakelab.sim.steppers.turning.planning import Manoeuvre, plan
+from brakelab.sim.steppers.turning.run import TurningRun
+from brakelab.sim.steppers.turning.steady_turn import SteadyTurn, lifts_a_side, steady_turn
 
-REVERSAL = 0.05  # s between looks at whether a robot that has to reverse has stopped
+REVERSAL = 0.05  # s between looks at whether a robot that has to reverse has stopped; it may wait so long
 CREEP = 5e-3  # m/s; a damped wheel that slides more slowly counts as locked
+MOVING = 10 * REST  # m/s above which a robot has a direction of travel
 
 
-class Steering:
-    """A command takes effect after the brake's latency. Meanwhile the robot speeds up no further than it."""
+class SpeedControl:
+    """The `Controller` of a run on an open floor."""
 
-    def __init__(
-        self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose, timestep: float | None
-    ) -> None:
-        self._timestep, self.conditions = timestep, conditions
-        self.journey = Journey(stances, conditions, pose)
-        self._commands = [(0.0, 0.0, 0.0)]  # (when it takes effect, speed, turn rate); the first is in force
-        self._spread = self.journey.stance.left - self.journey.stance.right  # m/s between the sides per rad/s
-        self._known: dict[tuple[float, float], tuple[BodyMotion, Sides] | None] = {}
-        self._gaining = False  # the command in force is faster than the robot was
-        self._slides, self._rethink = AdaptiveStepper(self.journey, Order((0.0, 0.0)), timestep), math.inf
-        self._brake, rig = brake_law(conditions), self.journey.rig
-        if (
-            self._brake.damping(0.0) * CREEP
-            > conditions.friction * rig.mass * GRAVITY * rig.wheels[0].radius ** 2
-        ):
+    def __init__(self, run: TurningRun, stepper: AdaptiveStepper) -> None:
+        self.run, self._stepper = run, stepper
+        self._setpoint = Setpoint(STANDSTILL, 0.0)
+        self._manoeuvre = Manoeuvre(WheelCommand(run.stance.kinematics.speeds(STANDSTILL), MOTOR))
+        self._replan = math.inf  # s; when the manoeuvre runs out
+        self._gaining = False  # the setpoint is faster than the robot was
+        self._known: dict[Twist, SteadyTurn | None] = {}
+        self._turn_gain = 1.0  # how many times as fast as the robot its wheels had to turn, last time
+        self._brake = brake_law(run.conditions)
+        grip = run.conditions.friction * run.robot.mass * GRAVITY
+        if self._brake.damping(0.0) * CREEP > grip * run.robot.wheels[0].radius ** 2:
             self._brake = MOTOR
 
-    def begin(self, speed: float, turn_rate: float) -> bool:
-        """Start in a steady turn. Return False if the tyres cannot hold it."""
-        journey, speed = self.journey, self._true(speed)
-        self._face(speed)
-        if not (steady := steady_turn(journey, speed, turn_rate)):
-            if lifts_a_side(journey, speed, turn_rate):
-                journey.topple()
+    def begin(self, setpoint: Setpoint) -> bool:
+        """Start in a steady turn. Return False if the kinematics or the tyres cannot hold it."""
+        run, command, self._setpoint = self.run, setpoint.twist, setpoint
+        self._face(command.ahead)
+        kinematics, twist = run.stance.kinematics, run.stance.at_wheels(command)
+        if kinematics.nearest(twist) != twist:
             return False
-        motion, sides = self._known[speed, turn_rate] = steady
-        journey.jump_to(motion)
-        journey.feel(0j)
-        self._commands = [(0.0, speed, turn_rate)]
-        self._spread = (sides[1] - sides[0]) / turn_rate if turn_rate else self._spread
-        self._slides = AdaptiveStepper(
-            journey, Order(sides, steady=None if self.conditions.slope else motion), self._timestep
-        )
+        if not (steady := self._known.setdefault(twist, steady_turn(run, twist))):
+            if lifts_a_side(run, twist):
+                run.topple()
+            return False
+        run.jump_to(steady.motion)
+        run.feel(0j)
+        self._take(Manoeuvre(WheelCommand(kinematics.speeds(steady.driven), MOTOR)), twist, steady)
         return True
 
-    def fork(self) -> "Steering":
-        """Return a drive that goes on from here just as this one would. Forking it again resumes it."""
+    def fork(self) -> "SpeedControl":
+        """Return one that goes on from here just as this one would."""
         fork = copy(self)
-        fork.journey, fork._commands, fork._known = self.journey.fork(), [*self._commands], {**self._known}
-        fork._slides = self._slides.fork(fork.journey)
+        fork.run, fork._stepper, fork._known = self.run.fork(), self._stepper.fork(), {**self._known}
         return fork
-
-    def command(self, speed: float, turn_rate: float) -> None:
-        """Ask for a speed (m/s, negative in reverse) and a turn rate (rad/s), from now on."""
-        asked = (self._true(speed), turn_rate if abs(turn_rate) * self.journey.stance.radius > REST else 0.0)
-        if asked != self._commands[-1][1:]:
-            self._commands.append((self.time + self.conditions.latency, *asked))
-            self._rethink = self.time if self._gaining else self._rethink
-
-    def cruise(self, until: float) -> None:
-        """Keep the wheel speeds that it began with. Only the pose changes, unless it scrubs on a slope."""
-        journey = self.journey
-        if self._timestep or (self.conditions.slope and journey.stance.scrubs and journey.motion.turn):
-            self._slides.advance(until)
-        else:
-            journey.cruise(until)
-
-    def advance(self, until: float) -> None:
-        """Follow the commands up to a time (s), or to a fall."""
-        while self.time < until - INSTANT and not self.tipped:
-            end = self.follow(until)
-            if self.time < end - INSTANT and not self.tipped:  # it has come to rest
-                self.journey.cruise(end)
-
-    def follow(self, until: float) -> float:
-        """Follow one order until a time, or to a rest that it asks for. Return when that order would end."""
-        journey, commands = self.journey, self._commands
-        while len(commands) > 1 and commands[1][0] <= journey.time + INSTANT:
-            del commands[0]
-            self._rethink = journey.time
-        if self._rethink <= journey.time + INSTANT:
-            self._slides = AdaptiveStepper(journey, self._order(), self._timestep)
-        end = min(until, self._rethink, commands[1][0] if len(commands) > 1 else math.inf)
-        self._slides.advance(end)
-        if journey.at_rest and self._slides.order.goals == (0, 0):
-            journey.jump_to(journey.stance.rolling(0.0, 0.0))
-        return end
-
-    @property
-    def time(self) -> float:
-        """The seconds since the start."""
-        return self.journey.time
-
-    @property
-    def pose(self) -> Pose:
-        """Where the base link's origin is."""
-        return self.journey.pose
-
-    @property
-    def path(self) -> Path:
-        """The way that it came."""
-        return self.journey.path
-
-    @property
-    def speed(self) -> float:
-        """The origin's true speed ahead, in m/s."""
-        return self.journey.motion.at(self.journey.stance.origin).real
-
-    @property
-    def turn_rate(self) -> float:
-        """The body's true turn rate, in rad/s."""
-        return self.journey.motion.turn
-
-    @property
-    def wheel_speeds(self) -> Sides:
-        """The speeds (m/s) of the fastest driven tyre on the left, and on the right."""
-        fastest = [0.0, 0.0]
-        for wheel, tyre in zip(self.journey.rig.wheels, self.journey.motion.tyres, strict=True):
-            if wheel.side is not None and abs(tyre) > abs(fastest[wheel.side]):
-                fastest[wheel.side] = tyre
-        return fastest[0], fastest[1]
-
-    @property
-    def tipped(self) -> bool:
-        """Whether it has fallen over, which ends the run."""
-        return self.journey.tipped
-
-    @property
-    def tilt(self) -> float:
-        """How near it came to tipping: 0.5 as a side or an end lifts, 1 as it goes over."""
-        return self.journey.tilt
-
-    @property
-    def parked(self) -> bool:
-        """Whether the robot is at rest and told to stay so."""
-        return self.journey.at_rest and self._commands[-1][1:] == (0, 0)
 
     @property
     def has_settled(self) -> bool:
-        """Whether a scrubbing robot is in the steady turn of its last command, just as if it began there."""
-        return self.journey.motion is self._slides.order.steady and len(self._commands) == 1
+        """Whether a scrubbing robot is in the steady turn of its setpoint, just as if it began there."""
+        return self.run.motion is self._manoeuvre.command.steady
 
-    def _true(self, speed: float) -> float:
-        return speed * (1 + self.conditions.speed_error) if abs(speed) > REST else 0.0
+    def hold(self, until: float) -> None:
+        """Keep the wheel speeds that it began with. Only the pose changes, unless it scrubs on a slope."""
+        run = self.run
+        if self._stepper.timestep or (run.conditions.slope and run.stance.scrubs and run.motion.turn):
+            self._stepper.advance(run, self._manoeuvre.command, until)
+        else:
+            run.cruise(until)
+
+    def follow(self, setpoint: Setpoint, until: float) -> None:
+        """Head for a setpoint until a time, or until the manoeuvre runs out."""
+        end = self._carry_out(setpoint, until)
+        if self.run.lasts(end):  # it has come to rest
+            self.run.cruise(end)
+
+    def stop(self, until: float) -> bool:
+        """Brake until a time at the latest. Return whether the robot is at rest."""
+        self._carry_out(Setpoint(STANDSTILL, 0.0), until)
+        return self.run.at_rest
+
+    def _carry_out(self, setpoint: Setpoint, until: float) -> float:
+        """Move on until a time, or to a rest that is asked for. Return when the manoeuvre would end."""
+        run, last, self._setpoint = self.run, self._setpoint, setpoint
+        changed = setpoint.twist is not last.twist or (self._gaining and setpoint is not last)
+        if changed or self._replan <= run.time + INSTANT:
+            self._plan()
+        command, end = self._manoeuvre.command, min(until, self._replan)
+        self._stepper.advance(run, command, end)
+        if not any(command.goals) and run.at_rest:
+            run.jump_to(run.stance.rolling(0.0, 0.0))
+        return end
+
+    def _plan(self) -> None:
+        """Work out what the wheels have to do about the setpoint."""
+        run, speed = self.run, self.run.twist.ahead
+        self._face(speed if abs(speed) > MOVING else self._setpoint.twist.ahead)
+        twist = run.stance.kinematics.nearest(run.stance.at_wheels(self._aim(run.odometry.ahead)))
+        driven, steady = twist, None
+        if twist.turn and run.stance.scrubs:
+            if twist not in self._known:
+                self._known[twist] = steady_turn(run, twist)
+            steady = self._known[twist]
+            driven = steady.driven if steady else twist._replace(turn=twist.turn * self._turn_gain)
+        self._take(plan(run, self._brake, self._manoeuvre, driven, abs(self._turn_gain)), twist, steady)
+
+    def _take(self, manoeuvre: Manoeuvre, twist: Twist, steady: SteadyTurn | None) -> None:
+        """Go on with a manoeuvre toward a twist, which leads to a `steady` turn if that is known."""
+        self._manoeuvre, self._replan = manoeuvre, min(self._replan, manoeuvre.expires)
+        if steady and twist.turn:
+            self._turn_gain = steady.driven.turn / twist.turn
+        if steady and not self.run.conditions.slope:  # on a slope the pull turns with the robot
+            manoeuvre.command.steady = steady.motion
+
+    def _aim(self, rolling: float) -> Twist:
+        """Return the twist to head for now, with the wheels rolling ahead at this speed (m/s)."""
+        (speed, sideways, turn), ceiling = self._setpoint
+        self._replan, self._gaining = math.inf, abs(speed) > abs(rolling)
+        if speed * rolling < 0 and abs(rolling) > MOVING:  # it has to stop before it reverses
+            self._replan = self.run.time + REVERSAL
+            return STANDSTILL
+        if self._gaining:
+            speed = max(ceiling, rolling) if speed > 0 else min(ceiling, rolling)
+        return Twist(speed, sideways, turn)
 
     def _face(self, speed: float) -> None:
         """Stand as the robot does when it drives this way."""
-        journey = self.journey
-        if speed and not journey.motion.lean and (stance := journey.stances(speed)) is not journey.stance:
-            journey.take(stance)
-
-    def _aim(self, mean: float) -> tuple[float, float]:
-        """Return the speed and turn rate to head for now, if the tyres' mean speed is this."""
-        _, speed, turn = self._commands[0]
-        self._rethink, self._gaining = math.inf, abs(speed) > abs(mean)
-        if speed * mean < 0 and abs(mean) > 10 * REST:
-            self._rethink = self.time + REVERSAL
-            return 0.0, 0.0
-        if self._gaining:
-            sign = math.copysign(1, speed)
-            speed = sign * max(min(sign * each[1] for each in self._commands), sign * mean, 0.0)
-        return speed, turn
-
-    def _steady(self, speed: float, turn: float) -> tuple[BodyMotion | None, Sides]:
-        """Return a scrubbing robot's steady turn, if it has one, and the sides' speeds to drive at."""
-        journey = self.journey
-        if not (turn and journey.stance.scrubs):
-            return None, without_slip(journey, speed, turn)[1]
-        if (speed, turn) not in self._known:
-            self._known[speed, turn] = steady_turn(journey, speed, turn)
-        if found := self._known[speed, turn]:
-            return found
-        half = turn * self._spread / 2
-        return None, (speed - half, speed + half)
-
-    def _order(self) -> Order:
-        """Return what the wheels have to do about the command in force."""
-        self._face(self.speed if abs(self.speed) > 10 * REST else self._commands[0][1])
-        journey, earlier, tyres = self.journey, self._slides.order, self.wheel_speeds
-        if journey.stance.scrubs and abs(tyres[0] - tyres[1]) < REST:
-            tyres = (sum(tyres) / 2,) * 2
-        speed, turn = self._aim(sum(tyres) / 2)
-        steady, goals = self._steady(speed, turn)
-        still_braking = earlier.brakes and (earlier.goals == (0, 0) or earlier.goals != tyres)
-        since = earlier.since if still_braking else self.time
-        order = order_for(journey, self._brake, tyres, goals, since, abs(self._spread))
-        order.steady = None if self.conditions.slope else steady
-        self._spread = (goals[1] - goals[0]) / turn if turn else self._spread
-        self._rethink = min(self._rethink, order.expires)
-        return order
+        run = self.run
+        if speed and not run.motion.lean and (stance := run.stances(speed)) is not run.stance:
+            run.take(stance)

@@ -1,17 +1,21 @@
-"""The wheel speeds that hold a speed and a turn rate, if the tyres can."""
+"""What the wheels have to do for the robot to hold a twist, if the tyres can."""
 
 import math
 from collections.abc import Callable, Iterator
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.engine.turning_assembly import ASKEW, Setting
+from brakelab.sim.robot.brakes import MOTOR
 from brakelab.sim.robot.motion import BodyMotion
-from brakelab.sim.steppers.turning.engine_step import GRIPPING, Order, Sides
-from brakelab.sim.steppers.turning.run import Journey
+from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
+from brakelab.sim.steppers.turning.run import TurningRun
 
 STEADY = 2e-3  # m/s² at a corner
 CREEPING = 0.015  # share of the grip that a pivot may lack. It slips so slowly that no search finds how fast
@@ -22,72 +26,87 @@ LIGHT = Setting(ASKEW, [5e-5])  # a turn near its limit magnifies the least bend
 HEAVY = Setting(ASKEW, [0.05])  # quick to solve where a tyre grips
 
 
-def steady_turn(journey: Journey, speed: float, turn: float) -> tuple[BodyMotion, Sides] | None:
-    """Return the motion with this speed of the origin, and its sides' speeds. None if nothing holds it."""
-    stance, (motion, sides) = journey.stance, without_slip(journey, speed, turn)
-    if stance.scrubs and turn:
-        return _Scrub(journey, motion, sides).solve()
-    if _is_gentle(journey, motion):
-        return motion, sides
-    end = Order(sides).step(journey, motion, 0.0, PROBE, GRIPPING)
-    return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else (motion, sides)
+class SteadyTurn(NamedTuple):
+    """A motion, and the twist to hand to the kinematics for it. The two differ where the tyres scrub."""
+
+    motion: BodyMotion
+    driven: Twist
 
 
-def lifts_a_side(journey: Journey, speed: float, turn: float) -> bool:
+def steady_turn(run: TurningRun, twist: Twist) -> SteadyTurn | None:
+    """Return the steady motion at this twist of the wheels' centre, or None if nothing holds it."""
+    stance, rolling = run.stance, SteadyTurn(run.stance.moving_at(twist), twist)
+    if stance.scrubs and twist.turn:
+        return _Scrub(run, rolling).solve()
+    if not twist.sideways and _is_gentle(run, rolling.motion):
+        return rolling
+    end = _hold(run, rolling, PROBE, GRIPPING)
+    return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else rolling
+
+
+def lifts_a_side(run: TurningRun, twist: Twist) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
-    motion, sides = without_slip(journey, speed, turn)
-    motion.velocity = complex(motion.velocity.real, -turn * journey.stance.leading_axle(speed))
-    return bool(Order(sides).step(journey, motion, 0.0, PROBE, HEAVY).lean)
+    motion = run.stance.moving_at(twist)
+    motion.velocity = complex(motion.velocity.real, -twist.turn * run.stance.leading_axle(twist.ahead))
+    return bool(_hold(run, SteadyTurn(motion, twist), PROBE, HEAVY).lean)
 
 
-def without_slip(journey: Journey, speed: float, turn: float) -> tuple[BodyMotion, Sides]:
-    """Return the motion, and its sides' speeds, if every tyre could roll."""
-    stance = journey.stance
-    forward = speed + turn * stance.origin.imag
-    return stance.rolling(forward, turn), (forward - turn * stance.left, forward - turn * stance.right)
+def _hold(run: TurningRun, turn: SteadyTurn, seconds: float, setting: Setting) -> BodyMotion:
+    """Return the motion after one step in which the motors keep to this turn."""
+    command = WheelCommand(run.stance.kinematics.speeds(turn.driven), MOTOR)
+    return step(run, command, turn.motion, 0.0, seconds, setting)
 
 
-def _is_gentle(journey: Journey, motion: BodyMotion) -> bool:
+def _is_gentle(run: TurningRun, motion: BodyMotion) -> bool:
     """Whether a differential robot's turn needs under half of its grip and balance, so that none need ask."""
-    stance = journey.stance
-    pull = abs(motion.turn * motion.velocity) + abs(journey.gravity(0.0))
-    steering = 1 + 2 * abs(stance.axle) / (stance.left - stance.right)
-    grips = pull * steering < journey.conditions.friction * GRAVITY * stance.wheel_load / 2
-    return grips and not stance.scrubs and journey.unloads(pull) < 0.25
+    stance = run.stance
+    pull = abs(motion.turn * motion.velocity) + abs(run.gravity(0.0))
+    steering = 1 + 2 * abs(stance.axle) / stance.track
+    grips = pull * steering < run.conditions.friction * GRAVITY * stance.wheel_load / 2
+    return grips and not stance.scrubs and run.unloads(pull) < 0.25
 
 
 class _Scrub:
-    """A skid-steered turn. It has three unknown slips: of each side, and the drift, in units of the scrub."""
+    """A skid-steered turn, whose three unknown slips are in units of the scrub.
 
-    def __init__(self, journey: Journey, rolling: BodyMotion, sides: Sides) -> None:
-        self._journey, self._rolling, self._sides = journey, rolling, sides
-        levers = [abs(wheel.place.real - journey.stance.axle) for wheel in journey.rig.wheels]
+    Two are added to the twist that the kinematics is handed: each swings it about one of the outermost
+    wheels, whose own speed so stays the same. The third is the body's drift sideways.
+    """
+
+    def __init__(self, run: TurningRun, rolling: SteadyTurn) -> None:
+        self._run, (self._rolling, self._twist) = run, rolling
+        across, track = [place.imag for place in run.stance.kinematics.places], run.stance.track
+        self._swings = (
+            Twist(-min(across) / track, 0.0, -1 / track),
+            Twist(max(across) / track, 0.0, 1 / track),
+        )
+        levers = [abs(wheel.place.real - run.stance.axle) for wheel in run.robot.wheels]
         self._lever = sum(levers) / len(levers)
-        self._leading = journey.stance.leading_axle(rolling.velocity.real)
-        self._scrub = rolling.turn * self._lever  # m/s
+        self._leading = run.stance.leading_axle(self._rolling.velocity.real)
+        self._scrub = self._twist.turn * self._lever  # m/s
         # A probe must be short enough that friction cannot end the slip within it.
         self._brief = PROBE * min(1.0, abs(self._scrub) / 0.1)
 
-    def solve(self) -> tuple[BodyMotion, Sides] | None:
+    def solve(self) -> SteadyTurn | None:
         """Return the first steady turn that a search finds."""
         return next((self._state(slips) for slips in self._searches() if slips is not None), None)
 
     def _searches(self) -> Iterator[Floats | None]:
         """In a gentle turn every tyre slides. In a hard one, the leading axle or one of its wheels grips."""
-        journey, stance = self._journey, self._journey.stance
-        if (used := journey.grip_used(self._rolling)) >= 1:
+        run, stance = self._run, self._run.stance
+        if (used := run.grip_used(self._rolling)) >= 1:
             return
-        spread = 2 * self._lever / (stance.left - stance.right)
+        spread = 2 * self._lever / stance.track
         sliding, probe = np.array([-spread, spread, 0.0]), partial(self._rates, self._brief, LIGHT)
         gripping = np.array([0, 0, (stance.axle - self._leading) / self._lever])
         if used > 0.3 and _size(self._rates(PROBE, HEAVY, gripping)) < STEADY:
             yield gripping
         yield _root(probe, sliding, self._slopes(spread))
         near_misses = []
-        for side in (0, 1) if used > 0.05 else ():
-            miss, slips = self._pivot(side, gripping, sliding[1 - side] / 2)
+        for swing in (1, 0) if used > 0.05 else ():
+            miss, slips = self._pivot(swing, gripping, sliding[swing] / 2)
             yield slips if miss < STEADY else None
-            if miss < CREEPING * journey.conditions.friction * GRAVITY:
+            if miss < CREEPING * run.conditions.friction * GRAVITY:
                 near_misses.append(slips)
         # What is left lies near the border between two of these ways, or has no steady turn.
         yield _root(probe, sliding)
@@ -95,10 +114,14 @@ class _Scrub:
             yield _root(partial(self._rates, STICKING, Setting(ASKEW, [0.005], steady=True)), gripping)
         yield from near_misses
 
-    def _pivot(self, side: int, gripping: Floats, guess: float) -> tuple[float, Floats]:
-        """Return the rates that are left if one side's leading wheel is to grip, and the slips."""
-        wheels, other = self._journey.rig.wheels, np.eye(3)[1 - side]
-        grips = [(wheel.side, wheel.place.real) == (side, self._leading) for wheel in wheels]
+    def _pivot(self, swing: int, gripping: Floats, guess: float) -> tuple[float, Floats]:
+        """Return the rates that are left, and the slips, if the leading wheel at a swing's pivot grips."""
+        wheels, other = self._run.robot.wheels, np.eye(3)[swing]
+        swung = self._run.stance.kinematics.speeds(self._swings[swing])
+        grips = [
+            wheel.kind == "driven" and wheel.place.real == self._leading and abs(swung[number]) < 0.5
+            for number, wheel in enumerate(wheels)
+        ]
         setting = Setting(ASKEW, [(HEAVY if each else LIGHT).wheel_shares[0] for each in grips])
         rates = partial(self._rates, self._brief, setting)
         if (slip := _root(lambda slip: rates(gripping + slip * other)[2:], np.array([guess]))) is None:
@@ -107,22 +130,27 @@ class _Scrub:
 
     def _slopes(self, spread: float) -> Floats:
         """Return how the rates change with the slips if all tyres slide alike. That only aims the search."""
-        rig, friction = self._journey.rig, self._journey.conditions.friction
+        robot, friction = self._run.robot, self._run.conditions.friction
         grip = math.copysign(friction * GRAVITY, self._scrub) / (1 + spread**2) ** 1.5
-        twist = (1 / spread + spread) * self._lever * self._journey.stance.radius * rig.mass / rig.inertia[2]
+        twist = (1 / spread + spread) * self._lever * self._run.stance.radius * robot.mass / robot.inertia[2]
         return np.asarray(np.array([[1, 1, 0], [0, 0, -2 * spread**2], [-twist, twist, 0]]) * grip / 2, float)
 
-    def _state(self, slips: Floats) -> tuple[BodyMotion, Sides]:
-        (left, right, drift), rolling = (slips * self._scrub).tolist(), self._rolling
-        sides = (self._sides[0] + left, self._sides[1] + right)
-        wheels = zip(self._journey.rig.wheels, rolling.tyres, strict=True)
-        tyres = [own if wheel.side is None else sides[wheel.side] for wheel, own in wheels]
-        return BodyMotion(rolling.velocity + 1j * drift, rolling.turn, tyres), sides
+    def _state(self, slips: Floats) -> SteadyTurn:
+        (first, second, drift), (one, other) = (slips * self._scrub).tolist(), self._swings
+        rolling, (ahead, sideways, turn) = self._rolling, self._twist
+        driven = Twist(
+            ahead + first * one.ahead + second * other.ahead,
+            sideways,
+            turn + first * one.turn + second * other.turn,
+        )
+        tyres = self._run.stance.kinematics.speeds(driven)
+        tyres += rolling.tyres[len(tyres) :]
+        return SteadyTurn(BodyMotion(rolling.velocity + 1j * drift, turn, tyres), driven)
 
     def _rates(self, seconds: float, setting: Setting, slips: Floats) -> Floats:
-        start, sides = self._state(slips)
-        end = Order(sides).step(self._journey, start, 0.0, seconds, setting)
-        change, turn = end.velocity - start.velocity, (end.turn - start.turn) * self._journey.stance.radius
+        state = self._state(slips)
+        start, end = state.motion, _hold(self._run, state, seconds, setting)
+        change, turn = end.velocity - start.velocity, (end.turn - start.turn) * self._run.stance.radius
         rates: Floats = np.array([change.real, change.imag, turn]) / seconds
         return rates + 1e3 if end.lean else rates
 
@@ -146,11 +174,11 @@ def _root(function: Callable[[Floats], Floats], point: Floats, slopes: Floats | 
         if _size(rates) < STEADY and _size(move) < CLOSE:
             return np.asarray(point + move)
         move /= max(1.0, 2 * max(map(abs, move.tolist())) / (1 + max(map(abs, point.tolist()))))
-        for step in (move, 0.3 * move, 0.1 * move) if fresh else (move,):
-            found = function(point + step)
+        for trial in (move, 0.3 * move, 0.1 * move) if fresh else (move,):
+            found = function(point + trial)
             if found @ found < rates @ rates:
-                slopes += (found - rates - slopes @ step)[:, None] * (step / (step @ step))
-                point, rates = point + step, found
+                slopes += (found - rates - slopes @ trial)[:, None] * (trial / (trial @ trial))
+                point, rates = point + trial, found
                 break
         else:
             if fresh or _size(rates) < STEADY:

@@ -17,7 +17,7 @@ def test_a_drive_that_regains_its_grip_holds_the_speed_that_it_had():
         motors = simulator.start(typical(simulator.world), 1.0, math.inf)
         state = motors.run.state
         state.speeds.tyres = [0.0, 0.0]
-        motors.hold(1.0)
+        motors.controller.hold(1.0)
     assert [state.speeds.forward, *state.speeds.tyres] == pytest.approx([1, 1, 1], abs=1e-4)
 
 

@@ -8,7 +8,7 @@ from physics import G, ramp_case, rolling, stop, tolerance, world
 
 from brakelab.agent import evaluate
 from brakelab.sim import Simulator, measure
-from brakelab.sim.engine.straight_assembly import Engine
+from brakelab.sim.engine.straight_assembly import StraightAssembly
 from brakelab.worlds import World, WorldError, load_world, to_toml, typical, world_from_dict
 
 STEPPERS = pytest.mark.parametrize("timestep", [None, 0.002], ids=["leaps", "plain steps"])
@@ -37,7 +37,7 @@ def test_a_ramp_holds_a_heavy_robot_on_light_wheels(limit, deceleration, timeste
 def test_flywheels_change_nothing_in_a_nose_dive(monkeypatch, timestep):
     keys = {"robot__com_height": 0.4, "robot__wheel_mass": 1.0, "brake__deceleration": 5.5}
     fitted = stop(keys, 1.0, timestep=timestep)
-    monkeypatch.setattr(Engine, "track", Engine.step)  # wheels this heavy need none
+    monkeypatch.setattr(StraightAssembly, "track", StraightAssembly.step)  # wheels this heavy need none
     bare = stop(keys, 1.0, timestep=timestep)
     assert bare.outcome == "safe" and bare.tilt > 0.55
     assert (fitted.distance, fitted.tilt) == pytest.approx((bare.distance, bare.tilt), abs=1e-4)
@@ -65,9 +65,9 @@ def test_a_robot_catches_up_with_its_ramp_after_a_slippery_patch(timestep):
 def test_a_ramp_waits_at_the_commanded_speed_and_goes_on_from_there(timestep):
     with Simulator(world(brake__deceleration=4.0, floor__friction=0.05), timestep) as simulator:
         drive = simulator.start(typical(simulator.world), 2.0, math.inf)
-        drive.brake(1.0, 0.5)
+        drive.controller.brake(1.0, 0.5)
         assert drive.run.state.speeds.tyres == pytest.approx([1.0, 1.0])
-        drive.brake(0.0, 0.6)
+        drive.controller.brake(0.0, 0.6)
         assert drive.run.state.speeds.tyres == pytest.approx([0.6, 0.6])
 
 

@@ -81,7 +81,7 @@ def test_steering_slows_no_harder_than_the_brake(robot):
     straight, drive = simulator.turning_stop(conditions, 1.0, 0.0), simulator.steer(conditions, 1.0, 0.0)
     drive.command(0.1, 0.1)
     drive.advance(straight.time / 2)
-    assert drive.speed > straight.path.motions([drive.time])[0].velocity.real - 0.02
+    assert drive.speed > straight.path.sample(1 / drive.time).speed[1] - 0.02
 
 
 def test_it_speeds_up_at_its_acceleration_after_the_latency():
@@ -116,7 +116,7 @@ def test_the_trailing_casters_keep_a_robot_from_rearing_up(speed):
         drive.command(speed, 0.0)
         drive.advance(1.0)
     assert drive.pose.x == pytest.approx(0.75 * speed, abs=1e-3)
-    assert drive.tilt == pytest.approx(2 / 9.81 * 0.25 / 0.16 / 2, rel=0.02)
+    assert drive.run.tilt == pytest.approx(2 / 9.81 * 0.25 / 0.16 / 2, rel=0.02)
 
 
 def test_the_trailing_casters_carry_a_robot_that_turns_on_a_climb():

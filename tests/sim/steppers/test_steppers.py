@@ -83,7 +83,7 @@ def test_rocking_dies_away():
     with Simulator(world(**keys)) as simulator:
         motors = simulator.start(typical(simulator.world), 0.45, math.inf, care=QUICK)
         motors.advance(4)
-        assert motors.run.tilt.steepest > 0.02 and motors.parked and motors.run.state.level
+        assert motors.run.gauge.steepest > 0.02 and motors.parked and motors.run.state.level
 
 
 @pytest.mark.parametrize(

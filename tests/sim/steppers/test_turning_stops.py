@@ -296,7 +296,7 @@ def test_a_robot_that_keeps_its_turn_as_it_speeds_up_tips_over_sideways():
         drive.command(3.0, 1.5)
         drive.advance(10.0)
     lean = drive.path.knots[-1].motion.lean
-    assert drive.tipped and drive.tilt == 1 and lean.roll > abs(lean.pitch)
+    assert drive.tipped and drive.run.tilt == 1 and lean.roll > abs(lean.pitch)
 
 
 def test_a_robot_that_cannot_stop_says_so():

@@ -11,8 +11,9 @@ JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1
 LONG_HANG = 2.0  # time constants of a fall; in each, an error may grow by a factor of e
 
 
-def tipping_angle(balance: float, slope: float) -> float:
-    """Return the lean from which there is no way back: well past the balance. All are in radians."""
+def tipping_angle(body: Body, com_height: float, reach: float, slope: float) -> float:
+    """Return the lean (rad) of no return over a foot `reach` m out, which is well past the balance."""
+    balance = math.atan2(reach, com_height - max(axle.radius for axle in body.axles))
     return min(1.5 * balance + abs(slope), math.radians(45))
 
 
@@ -39,7 +40,9 @@ class TiltGauge:
     @cached_property
     def tipping_angle(self) -> float:
         """The pitch from which there is no way back over the farthest foot."""
-        return tipping_angle(self._body.balance(self._com_height), self._slope)
+        return tipping_angle(
+            self._body, self._com_height, max(self._body.feet[-1], -self._body.feet[0]), self._slope
+        )
 
     def may_rebound(self) -> bool:
         """Whether the latest dive stored the energy to carry the robot over its rearmost foot."""
