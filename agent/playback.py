@@ -20,6 +20,7 @@ from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops, fit
+from brakelab.learning.bound.claim import Claim
 from brakelab.sim import Samples, Simulator, measure
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.stage import Stage
@@ -42,6 +43,7 @@ class Replay:
     result: Result
     title: str  # of the policy, with a warning if it is not proven
     claims: dict[str, Any]  # for `safe`: whether it is `proven`, and its `assumptions`
+    claim: Claim | None  # the same, as a value
 
     def describe(self) -> list[str]:
         """Return sentences on where it took place, and how fast."""
@@ -102,7 +104,17 @@ def replay(
         [(stage, ticks, result)] = runner.each(job, [scenario])
     [driver] = player.policies
     return Replay(
-        played, player.task, driver.name, label, drawn, stage, ticks, result, driver.title, driver.claims
+        played,
+        player.task,
+        driver.name,
+        label,
+        drawn,
+        stage,
+        ticks,
+        result,
+        driver.title,
+        driver.claims,
+        driver.claim,
     )
 
 

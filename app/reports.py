@@ -4,7 +4,7 @@ from typing import Any
 
 from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
-from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.bound.claim import Claim
 
 THINGS = {"wall": "a wall", "obstacle": "something standing", "person": "someone walking"}
 
@@ -20,7 +20,7 @@ def report_scores(evaluation: Evaluation) -> None:
     say(f"{policies[0]['episodes']:,} episodes of the {evaluation.task} task, the same for each policy:\n")
     header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
     print_table(header, [_row(each) for each in policies])
-    for each in policies:
+    for each, scores in zip(policies, evaluation.scores, strict=True):
         if each["tipped"]:
             say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
         if hits := [
@@ -31,14 +31,13 @@ def report_scores(evaluation: Evaluation) -> None:
             say(f"\n{each['name']}: people who walked into it at rest: {each['bumps']:,} (no crash).")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
-        report_unproven(each["name"], each)
+        report_unproven(each["name"], scores.policy.claim)
 
 
-def report_unproven(policy: str, claims: dict[str, Any]) -> None:
+def report_unproven(policy: str, claim: Claim | None) -> None:
     """Print why a policy's limits are not proven, if they are not."""
-    for sentence in claims.get("assumptions", ()):
-        if sentence.startswith(NOT_PROVEN):
-            say(f"\n{policy}: {sentence}")
+    if claim and not claim.proven:
+        say(*(f"\n{policy}: {sentence}" for sentence in claim.verdict))
 
 
 def report_details(evaluation: Evaluation) -> None:

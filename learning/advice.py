@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
-from brakelab.learning.given.condition import Values
+from brakelab.learning.given.by_value import Values
 from brakelab.learning.lesson import SPEEDS
 from brakelab.learning.model import LINE_MARGIN, Model
 

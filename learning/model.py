@@ -13,17 +13,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 from threadpoolctl import ThreadpoolController
 
-from brakelab.common.arrays import Floats, ascending, finished
+from brakelab.common.arrays import Floats, finished
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError, check_version
 from brakelab.common.saving.whole_files import PathLike, write_text
-from brakelab.learning.bound.estimate import Estimate, speed_grid
+from brakelab.learning.bound.estimate import Estimate
 from brakelab.learning.bound.growth import rounding_step
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.bound.proof_or_estimate import limits_at
-from brakelab.learning.bound.tail_summary import TailSummary, top_tilt
+from brakelab.learning.bound.speed_bound import SpeedBound
+from brakelab.learning.bound.tail_summary import TailSummary
 from brakelab.learning.descent import Curve, Line, descend, descend_plainly
-from brakelab.learning.given.condition import Given, Values
+from brakelab.learning.given.by_value import Given, Values
 from brakelab.learning.lesson import max_safe_speed
 from brakelab.learning.model_formats import MODEL_FORMAT, upgraded
 from brakelab.learning.stops.evidence import Evidence, Origin
@@ -67,6 +67,11 @@ class Model:
     given: Given | None = None
     filtered: "Model | None" = None
 
+    @property
+    def bound(self) -> SpeedBound:
+        """The makings of the bound for all the stops together."""
+        return SpeedBound(self.evidence, self.estimate, self.sketch)
+
     def limits(
         self, risk: float = DEFAULT_RISK, *, given: Values | None = None, accept_unproven: bool = False
     ) -> Limits:
@@ -76,16 +81,31 @@ class Model:
         to the proof gradually as the stops grow in number. If the bound depends on a column, `given`
         has its value, as in `{"robot.payload": 7}`. Without that, the limits are for the worst value.
         """
-        limits = self._limits(risk, given, gradual=accept_unproven)
+        limits = self.proof_or_estimate(risk, given=given, gradual=accept_unproven)
         if not (limits.proven or accept_unproven):
             raise InputError(
-                f"{' '.join(limits.objections)} Measure more, or give `accept_unproven=True` for an estimate."
+                f"{' '.join(limits.claim.verdict)} Or give `accept_unproven=True` for an estimate."
             )
         return limits
 
-    def proof_or_estimate(self, risk: float = DEFAULT_RISK, *, given: Values | None = None) -> Limits:
-        """Return the proven limits wherever the stops suffice, and else the estimate, labelled as such."""
-        return self._limits(risk, given, gradual=False)
+    def proof_or_estimate(
+        self, risk: float = DEFAULT_RISK, *, given: Values | None = None, gradual: bool = False
+    ) -> Limits:
+        """Return the proven limits wherever the stops suffice, and else the estimate, labelled as such.
+
+        With `gradual`, the estimate gives way to the proof as the stops grow in number.
+        """
+        if self.given:
+            limits = self.given.limits(risk, given, gradual=gradual)
+        elif given:
+            raise InputError(
+                f"This model does not depend on '{next(iter(given))}'. Leave out `given`, or fit the stops "
+                "with that column as `given`."
+            )
+        else:
+            limits = self.bound.limits(risk, gradual=gradual)
+        reason = "too few stops went straight ahead, so the lengths of other stops' paths stand in for them."
+        return limits if self.straight else limits.doubting(reason)
 
     def swept_areas(self, risk: float = DEFAULT_RISK) -> SweptAreas:
         """Return the areas that stops from any command stay in at this risk: proven, or labelled as not.
@@ -97,24 +117,11 @@ class Model:
         if self.given is None:
             return SweptAreas(self.sweeps, risk)
         areas = SweptAreas(self.sweeps, risk, self.given.turning_share)
-        areas.assumptions.append(
+        areas.claim = areas.claim.assuming(
             f"The areas for turns are those of the worst value of {self.given.column!r}, whichever is given. "
             f"For that, all stops together must keep a risk of {100 * areas.risk:.2g}%."
         )
         return areas
-
-    def _limits(self, risk: float, given: Values | None, *, gradual: bool) -> Limits:
-        if self.given:
-            limits = self.given.limits(risk, given, gradual=gradual)
-        elif given:
-            raise InputError(
-                f"This model does not depend on '{next(iter(given))}'. Leave out `given`, or fit the stops "
-                "with that column as `given`."
-            )
-        else:
-            limits = limits_at(risk, self.sketch, self.estimate, self.evidence, gradual=gradual)
-        reason = "too few stops went straight ahead, so the lengths of other stops' paths stand in for them."
-        return limits if self.straight else limits.unproven(reason)
 
     def line_speed(self, free_distance: float, margin: float = LINE_MARGIN) -> float:
         """Return the speed in m/s that the lesson's rule picks with this much room in m."""
@@ -123,6 +130,7 @@ class Model:
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab fit --json` prints."""
         line, curve = ({k: v for k, v in vars(f).items() if k != "history"} for f in (self.line, self.curve))
+        claim = self.proof_or_estimate().claim
         return {
             "n": self.n,
             "line": line,
@@ -131,6 +139,8 @@ class Model:
             "speed_range": list(self.speed_range),
             "never_stopped": int(self.sketch.endless.sum()),
             "evidence": asdict(self.evidence),
+            "proven": claim.proven,
+            "assumptions": claim.sentences,
             **({"turning": self.sweeps.summary()} if self.sweeps else {}),
             **({"given": self.given.summary()} if self.given else {}),
         }
@@ -167,16 +177,22 @@ class Model:
 
 
 def fit(
-    data: Stops | Iterable[Sequence[float]] | ArrayLike, *, lr: float | None = None, steps: int | None = None
+    data: Stops | Iterable[Sequence[float]] | ArrayLike,
+    *,
+    lr: float | None = None,
+    steps: int | None = None,
+    reading_error: float | None = None,
 ) -> Model:
     """Learn a model from `Stops`, from (speed, distance) pairs, or from an Arrow table or a DataFrame.
 
     With `lr` or `steps`, the line comes from the lesson's plain descent, finished or not. The curve and the
-    bound never depend on them.
+    bound never depend on them. If no reading is off by more than `reading_error` (m), the proof need not
+    allow for wild ones, and gives more speed.
     """
+    stops = data if isinstance(data, Stops) else stops_in(data)
     # Our products are too short for threads, which would then spin for longer than the whole fit takes.
     with _thread_pools().limit(limits=1, user_api="blas"):
-        return _fit(data if isinstance(data, Stops) else stops_in(data), lr, steps)
+        return _fit(stops if reading_error is None else stops.with_reading_error(reading_error), lr, steps)
 
 
 def _fit(stops: Stops, lr: float | None, steps: int | None) -> Model:
@@ -185,35 +201,20 @@ def _fit(stops: Stops, lr: float | None, steps: int | None) -> Model:
     best, curve = descend(speed, distance)
     line = best if lr is None and steps is None else descend_plainly(speed, distance, lr, steps)
 
-    evidence = stops.evidence
-    tilt = top_tilt(stops.speed, stops.tilt)
-    by_speed, upper = _by_speed(stops)
-    low, high = max(float(by_speed[0]), evidence.speed_low), min(float(by_speed[-1]), evidence.speed_high)
-    slowest = max(low, float(by_speed[by_speed.searchsorted(MIN_SPEED)]))
-    if slowest > high:
-        raise InputError(
-            f"These stops lie outside the {evidence.speed_low:g} to {evidence.speed_high:g} m/s of the real "
-            "stops behind them. Measure within that `speed_range`."
-        )
-    estimate = Estimate.of(*finished(by_speed, upper), speed_grid(slowest, high), evidence.count)
     suits = _better_shape(best, curve, len(speed), span)
     # A longer reading, where there is one, already allows for rounding.
     rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
-    tails = TailSummary.of(by_speed, upper, tilt, rounding)
+    bound = SpeedBound.of(stops, rounding)
+    speeds = max(float(stops.speed.min()), stops.evidence.speed_low), bound.estimate.speeds[-1]
     sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
     given = None if stops.known is None else Given.of(stops, stops.known, rounding)
-    bound = (low, high), evidence, estimate, tails
+    parts = speeds, bound.evidence, bound.estimate, bound.tails
     robot = stops.origin, sweeps, stops.footprint, stops.straight
-    return Model(len(speed), line, curve, suits, *bound, *robot, given, _fit_filtered(stops))
+    return Model(len(speed), line, curve, suits, *parts, *robot, given, _fit_filtered(stops))
 
 
 def _fields_of(part: Any) -> dict[str, Any]:
     return {field.name: getattr(part, field.name) for field in fields(part)}  # `asdict` copies every number
-
-
-def _by_speed(stops: Stops) -> tuple[Floats, Floats]:
-    speed, order = ascending(stops.speed)
-    return speed, stops.distance_upper.take(order)
 
 
 def _fit_filtered(stops: Stops) -> Model | None:

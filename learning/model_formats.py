@@ -3,7 +3,9 @@
 from contextlib import suppress
 from typing import Any
 
-MODEL_FORMAT = 3
+from brakelab.learning.given.old_trend import ranges_from_trend
+
+MODEL_FORMAT = 4
 
 
 def upgraded(content: dict[str, Any]) -> dict[str, Any]:
@@ -16,7 +18,11 @@ def upgraded(content: dict[str, Any]) -> dict[str, Any]:
             tails["noise"] = content["estimate"]["spread"][0]
             content["evidence"]["simulated"] = content["evidence"]["calibrated"] or None
             _keep_sure_growth(tails["bins"])
-    return content  # what format 3 added has defaults that fit older models
+    for model in (content, content.get("filtered")):
+        with suppress(LookupError, TypeError, ValueError, ArithmeticError):
+            if model and model["given"]["pooled"]:
+                model["given"]["groups"] = ranges_from_trend(model["given"]["pooled"])
+    return content  # all else that formats 3 and 4 added has defaults that fit older models
 
 
 def _keep_sure_growth(bins: list[dict[str, Any]]) -> None:

@@ -189,7 +189,8 @@ class Measurement:
             return {}
         facts = (evidence.real_stops, *evidence.speed_range, evidence.source)
         names = ("real_stops", "real_speed_low", "real_speed_high", "real_source")
-        return {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
+        columns = {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
+        return columns | ({} if evidence.independent else {"real_independent": np.full(count, False)})
 
     def _trace(self, trial: int, conditions: Conditions, stop: Stop | Crossing) -> Columns:
         rate, traced = self.trace_rate or 0, stop.stop if isinstance(stop, Crossing) else stop

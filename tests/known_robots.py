@@ -9,7 +9,7 @@ from functools import cache
 
 import numpy as np
 
-from brakelab.learning import fit
+from brakelab.learning import Evidence, Stops, fit
 from brakelab.sim.rows.command_plan import DEFAULT_STOPS
 from brakelab.sim.rows.coverage import SLOWEST as SLOWEST_BY_DEFAULT
 
@@ -127,6 +127,17 @@ def measure(name, n, seed, speeds=None):
     rng = np.random.default_rng([seed, n])
     v = rng.uniform(SLOWEST, FASTEST, n) if speeds is None else np.resize(speeds, n).astype(float)
     return np.column_stack([v, ROBOTS[name](rng, v)])
+
+
+def independent(speed, distance, **others):
+    """Return stops that are independent by construction, as simulated ones are, however alike or ordered."""
+    speed, distance = np.asarray(speed, float), np.asarray(distance, float)
+    evidence = Evidence(len(speed), speed.min(), speed.max(), simulated=True)
+    return Stops(speed, distance, distance, evidence, **others)
+
+
+def shuffled(values):
+    return np.random.default_rng(0).permutation(values)
 
 
 @cache

@@ -14,6 +14,13 @@ from brakelab.worlds import load_world
 FIXTURES = Path(__file__).parent / "fixtures"
 
 
+def holds(new, old):
+    """Whether a model that was saved again has all that it had. Later formats may add keys."""
+    if isinstance(old, dict):
+        return all(key == "format_version" or holds(new[key], part) for key, part in old.items())
+    return all(map(holds, new, old)) and len(new) == len(old) if isinstance(old, list) else new == old
+
+
 def test_a_version_1_world_keeps_every_key():
     saved = tomllib.loads((FIXTURES / "world-v1.toml").read_text("utf-8"))
     opened = load_world(FIXTURES / "world-v1.toml").to_dict()
@@ -49,7 +56,7 @@ def test_a_version_2_model_keeps_every_part(tmp_path):
     saved, again = (
         json.loads(path.read_bytes()) for path in (FIXTURES / "model-v2.json", tmp_path / "again.json")
     )
-    assert all(again[key] == part for key, part in saved.items() if key != "format_version")
+    assert holds(again, saved)
     assert evaluate("downhill", "safe", 1, model=model).summary()["policies"][0]["proven"]
 
 
@@ -60,19 +67,18 @@ def test_a_version_3_model_keeps_every_part_and_its_turns(tmp_path):
         json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3.json", tmp_path / "again.json")
     )
     assert again["sweeps"].pop("sides") == "pooled"  # which files without that key did
-    assert all(again[key] == part for key, part in saved.items() if key != "format_version")
+    assert holds(again, saved)
     # Its robot needs 0.1 s and then 0.5 m/s² to stop from 0.22 m/s.
     front = model.swept_areas(0.5).area([(0, 0)], (0.22, 0.22), (0, 0))[:, 0].max()
     assert 0.07 < front < 0.1
 
 
-def test_a_version_3_model_keeps_its_bound_for_each_load(tmp_path):
+def test_a_version_3_trend_opens_as_an_estimate_for_each_load(tmp_path):
     model = Model.load(FIXTURES / "model-v3-given.json")
     model.save(tmp_path / "again.json")
-    saved, again = (
-        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3-given.json", tmp_path / "again.json")
-    )
-    assert again["given"] == saved["given"]
+    assert Model.load(tmp_path / "again.json") == model
+    with pytest.raises(InputError, match="fitted a trend"):
+        model.limits(0.5, given={"load": 7})
     for load in (7, 50):  # from 1 m/s, its robot typically needs 0.08 m and 1/240 m for each kg
         spare = model.proof_or_estimate(given={"load": load}).distance(1) - 0.08 - (48 + load) / 240
         assert 0.033 < spare < 0.14

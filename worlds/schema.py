@@ -177,6 +177,7 @@ class Evidence(Section):
         min_length=2, max_length=2
     )
     source: Literal["pose", "wheels"] = "pose"
+    independent: bool = True  # false if the real stops drifted, or may have
     # By how much the real brake commands may have come earlier, and the stops may be longer besides.
     timing: Annotated[float, "s"] = Field(default=0.0, ge=0, le=60)
     doubt: Annotated[float, "m"] = Field(default=0.0, ge=0, le=10_000)

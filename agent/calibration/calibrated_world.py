@@ -17,6 +17,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.learning import Stops, read_stops
+from brakelab.learning.stops.independence import find_drift
 from brakelab.learning.stops.turning_columns import TurningStops, is_straight
 from brakelab.learning.sweeps.rounding import round_up
 from brakelab.sim import Simulator
@@ -165,6 +166,7 @@ def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
         evidence, ahead = every.evidence, every.speed[every.ended & (every.speed > 0)]
         speed = ahead if len(ahead) else speed
     low, high = float(max(evidence.speed_low, speed.min())), float(min(evidence.speed_high, speed.max()))
+    drift = not evidence.simulated and find_drift(stops.speed, stops.distance, stops.timeline)
     whole = every.evidence if every else evidence
     return {
         "description": f"Calibrated on {whole.count:,} stops from {low:.3g} to {high:.3g} m/s.",
@@ -173,6 +175,7 @@ def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
             "real_stops": count,
             "speed_range": [low, high],
             "source": "wheels" if whole.wheels_only else "pose",
+            "independent": not (evidence.dependence or whole.dependence or drift),
             **_longer_reading(stops),
         },
     }

@@ -86,7 +86,7 @@ def make_policy(
 def _safe_stop(simulator: Simulator, model: Model, risk: float) -> Policy:
     limits = KnownLimits(simulator, model, risk)
     return Policy(
-        "safe", partial(_within_limits, limits, sight(simulator.world, risk)), limits.worst, risk=risk
+        "safe", partial(_within_limits, limits, sight(simulator.world, risk)), limits.worst.claim, risk=risk
     )
 
 

@@ -5,7 +5,7 @@ import traceback
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.agent.policies.policy_files import PolicyFile
@@ -13,19 +13,12 @@ from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.common.errors import PolicyError
 from brakelab.common.jobs import watchdog
 from brakelab.common.jobs.watchdog import Beacon, current_beacon
-from brakelab.learning import Limits
-
-
-class Claim(NamedTuple):
-    """Whether a policy's risk is proven, and what that rests on."""
-
-    proven: bool
-    assumptions: list[str]
+from brakelab.learning.bound.claim import Claim
 
 
 @dataclass(frozen=True)
 class Policy:
-    """A named function from an observation to an action. `limits` is what `safe` relies on.
+    """A named function from an observation to an action. `claim` says whether `safe` is proven.
 
     A class is instantiated afresh for each episode, and any `reset()` method is called before each.
     `timeout` is the seconds that one call may take, wherever a watchdog looks on.
@@ -33,7 +26,7 @@ class Policy:
 
     name: str
     function: Callable[..., Any] | PolicyFile
-    limits: Limits | Claim | None = None
+    claim: Claim | None = None
     timeout: float = math.inf
     risk: float | None = None  # that it is meant to keep
     warnings: tuple[str, ...] = ()  # what is known to go wrong, before any episode is played
@@ -45,12 +38,12 @@ class Policy:
         """Whether its limits are `proven`, and their `assumptions`, or else a Nav2 file's `omissions`."""
         if self.omissions is not None:
             return {"omissions": [each.text for each in self.omissions]}
-        return {"proven": self.limits.proven, "assumptions": self.limits.assumptions} if self.limits else {}
+        return {"proven": self.claim.proven, "assumptions": self.claim.sentences} if self.claim else {}
 
     @property
     def title(self) -> str:
         """Its name, with a warning if it drives by limits that are not proven."""
-        return f"{self.name} (not proven)" if self.limits and not self.limits.proven else self.name
+        return f"{self.name} (not proven)" if self.claim and not self.claim.proven else self.name
 
     def play(
         self, episode: AnyEpisode, label: object, log: Callable[[tuple[Any, Any]], None] | None = None

@@ -42,7 +42,7 @@ class KnownLimits:
             )
             model = replace(model, origin=replace(model.origin, world=measured.to_dict()))
         if reason := other_world(simulator, model, ignored):
-            self.worst = self.worst.unproven(reason)
+            self.worst = self.worst.doubting(reason)
             if model.given and self._key in world.task.known and not self._covers(keys[self._key], RARE):
                 raise InputError(
                     f"This world has {self._key} = {plain_quantity(keys[self._key])}, but the stops were "

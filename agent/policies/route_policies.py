@@ -1,7 +1,7 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
-from brakelab.agent.policies.contract import Claim, Policy
+from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.known_limits import other_world
 from brakelab.agent.routes.follower import Follower
 from brakelab.agent.routes.messages import RouteObservation
@@ -11,7 +11,7 @@ from brakelab.agent.routes.unseen_things import SitePlan
 from brakelab.agent.tasks.route_task import scene_of
 from brakelab.common.errors import InputError
 from brakelab.learning import Model
-from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.bound.claim import Claim
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings
@@ -49,11 +49,7 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     warnings = (STUCK,) if not drives else () if _moves_on(driver, simulator, [start]) else (HEMMED_IN,)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
     reasons = other_world(simulator, model, BESIDE_THE_SWEEPS), uphill
-    doubts = [NOT_PROVEN + reason for reason in reasons if reason]
-    kept = (
-        areas.assumptions if not doubts else areas.assumptions[areas.proven :]
-    )  # without the claim of a proof
-    claim = Claim(areas.proven and not doubts, [*doubts, *kept, *driver.assumptions])
+    claim = areas.claim & Claim((), tuple(each for each in reasons if each), tuple(driver.assumptions))
     return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 

@@ -29,9 +29,10 @@ def safe_approach(simulator: Simulator, model: Model, risk: float) -> Policy:
     """Return `safe` for the `approach` task."""
     # It outvotes the outliers that it meets, so it need not leave room for those in the measured stops.
     limits = KnownLimits(simulator, model.filtered or model, risk * STOP_SHARE, ignored=("sensor.outlier_",))
-    driver, (verdict, *others) = SafeApproach(limits, simulator.world, risk), limits.worst.assumptions
+    driver = SafeApproach(limits, simulator.world, risk)
     why = f"In approach, a risk of {risk:g} an episode needs {limits.worst.risk:g} a stop."
-    explained = replace(limits.worst, assumptions=[f"{verdict} {why}", TWO_STOPS, *others])
+    explained = limits.worst.claim.assuming(why, TWO_STOPS)
+    explained = replace(explained, objections=tuple(f"{each} {why}" for each in explained.objections))
     cause = driver.why_it_cannot_arrive()
     warnings = (f"task.near = {simulator.world.task.near:g} m cannot be met: {cause}",) if cause else ()
     return Policy("safe", driver, explained, risk=risk, warnings=warnings)

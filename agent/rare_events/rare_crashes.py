@@ -21,6 +21,7 @@ from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.common.errors import InputError, check_range, check_version
 from brakelab.common.jobs.runner import Progress, pieces
 from brakelab.common.saving.whole_files import PathLike, write_text
+from brakelab.learning.bound.claim import Claim
 from brakelab.worlds import WorldLike, draws
 
 # The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
@@ -43,6 +44,7 @@ class StressReport:
     world: dict[str, Any] | None = None  # every key; a version 1 report has none
     body: dict[str, Any] | None = None  # as measured from robot.urdf
     claims: dict[str, Any] = field(default_factory=dict)  # for `safe`: `proven` and `assumptions`
+    claim: Claim | None = field(default=None, compare=False)  # the same as a value, which is not saved
 
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab stress --json` prints."""
@@ -139,8 +141,9 @@ def stress(
     low, high, counted_upper = bounds.clip(max=1).tolist()
     rate = min(float(counted.sum()), 1.0) or high
     body = player.simulator.body.record() if space.world.robot.urdf else None
-    keys, claims = space.world.to_dict(), player.policies[0].claims
-    return StressReport(rate, (low, high), counted_upper, played, player.task, likeliest, keys, body, claims)
+    setting, driver = (space.world.to_dict(), body), player.policies[0]
+    found = rate, (low, high), counted_upper, played, player.task, likeliest
+    return StressReport(*found, *setting, driver.claims, driver.claim)
 
 
 def _can_tip(player: Player) -> bool:

@@ -1,11 +1,12 @@
 """The bound for stops too few to prove a risk. It has to assume a shape for their scatter."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.bound.tail_summary import TailSummary
 from brakelab.learning.polynomials import Terms
@@ -16,6 +17,7 @@ STEADY_PARTS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 100.0)  # the scatter at rest,
 RULED_OUT = 10.0  # the loss of log-likelihood at which a shape no longer counts
 WARY = 0.6  # how far to go from the average of the plausible shapes toward the worst
 NOISE_DEVIATIONS = 2.5  # of the sensor's noise: a reading further off is taken at its word
+LONG = 0.05  # a risk whose bound follows the scatter, and not yet the noise in its estimate
 
 GRID_POINTS = 64
 
@@ -75,15 +77,41 @@ class Estimate:
         spread = scatter * math.sqrt(freedom / chdtri(freedom, 1 - SIGNIFICANCE))
         return cls(tuple(speeds.tolist()), tuple(mean.tolist()), tuple(spread.tolist()))
 
+    def room(self, risk: float) -> Floats:
+        """Return the bound in m at each of `speeds`, if long stops thin out at least exponentially."""
+        return np.add(self.mean, np.multiply(deviations_for(risk), self.spread))
+
+    def covering(self, speed: Floats, distance: Floats) -> "Estimate":
+        """Return the estimate, raised to that of some of its finished stops, which are sorted by speed."""
+        if not len(speed) or speed[-1] <= 0:
+            return self
+        grid = np.unique(np.clip(self.speeds, max(speed[0], self.speeds[0]), speed[-1]))
+        own = np.interp(grid, self.speeds, self.room(DEFAULT_RISK))
+        theirs = Estimate.of(speed, distance, grid, len(speed)).room(DEFAULT_RISK)
+        # In proportion, so that it carries over to speeds at which those stops were not made.
+        excess = np.interp(self.speeds, grid, ((theirs - own) / np.maximum(abs(own), 1e-9)).clip(0))
+        mean = self.mean + excess * abs(self.room(DEFAULT_RISK))
+        return replace(self, mean=tuple(mean.tolist()))
+
+    def excess_over(self, other: "Estimate", speeds: Floats) -> Floats:
+        """Return by how much (m) its long stops exceed the other's at some speeds, or 0."""
+        own, theirs = (np.interp(speeds, each.speeds, each.room(LONG)) for each in (self, other))
+        shared = speeds.clip(max=min(self.speeds[-1], other.speeds[-1]))
+        return np.asarray(np.interp(shared, speeds, (own - theirs).clip(0)))
+
     def bound(self, speeds: Floats, risk: float, tails: TailSummary, *, past_every_stop: bool) -> Floats:
-        """Return the bound in m at ascending speeds from 0, if long stops thin out at least exponentially."""
-        deviations = max(-math.log(risk) - 1, math.sqrt(3) * (1 - 2 * risk), 0)  # exponential, or uniform
-        bound = np.interp(speeds, self.speeds, np.add(self.mean, np.multiply(deviations, self.spread)))
+        """Return the `room` in m at ascending speeds from 0."""
+        bound = np.interp(speeds, self.speeds, self.room(risk))
         growth = tails.growth_to(speeds)[1]
         if past_every_stop:
             bias = min(max(tails.rest, 0.0), self.mean[0] - growth)  # the plausible one nearest to none
             bound = np.maximum(bound, _least_by_stops(tails, speeds, bias))
         return np.append(bound[1] - growth, bound[1:])
+
+
+def deviations_for(risk: float) -> float:
+    """Return how many standard deviations lie under this risk in an exponential tail, or a uniform one."""
+    return max(-math.log(risk) - 1, math.sqrt(3) * (1 - 2 * risk), 0)
 
 
 def _variances(speed: Floats) -> Floats:

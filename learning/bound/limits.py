@@ -9,8 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from brakelab.common.arrays import Floats
-
-NOT_PROVEN = "Not proven: "  # begins each assumption that says why
+from brakelab.learning.bound.claim import Claim
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,20 +17,24 @@ class Limits:
     """At each of the ascending `speeds` (m/s), at most a share `risk` of stops exceed `distances` (m).
 
     The speeds start at 0, and those below the `slowest` measured are a creep. The distances never fall, and
-    may be inf. `assumptions` are sentences that say what the claim rests on.
+    may be inf.
     """
 
     risk: float
-    proven: bool
-    assumptions: list[str]
+    claim: Claim
     speeds: Floats
     distances: Floats
     slowest: float
 
     @property
-    def objections(self) -> list[str]:
-        """The first assumptions, which say why the limits are not proven."""
-        return [sentence for sentence in self.assumptions if sentence.startswith(NOT_PROVEN)]
+    def proven(self) -> bool:
+        """Whether the stops prove the risk."""
+        return self.claim.proven
+
+    @property
+    def assumptions(self) -> list[str]:
+        """The verdict, and then what it rests on, as sentences."""
+        return self.claim.sentences
 
     def distance(self, speed: float) -> float:
         """Return the room in m that a speed needs. It is inf above the measured speeds."""
@@ -62,18 +65,13 @@ class Limits:
             return speeds[index - 1]
         return _between(room, distances, speeds, index)
 
-    def unproven(self, reason: str) -> "Limits":
+    def doubting(self, objection: str) -> "Limits":
         """Return the same limits for a use that their proof does not cover."""
-        verdicts = [*self.objections, NOT_PROVEN + reason]
-        others = self.assumptions[max(len(self.objections), 1) :]
-        return replace(self, proven=False, assumptions=verdicts + others)
+        return replace(self, claim=self.claim.doubting(objection))
 
-    def assuming(self, *sentences: str) -> "Limits":
-        """Return the same limits with further assumptions, which follow the verdict."""
-        verdicts = max(len(self.objections), 1)
-        return replace(
-            self, assumptions=[*self.assumptions[:verdicts], *sentences, *self.assumptions[verdicts:]]
-        )
+    def assuming(self, *assumptions: str) -> "Limits":
+        """Return the same limits with further assumptions."""
+        return replace(self, claim=self.claim.assuming(*assumptions))
 
     def raised_toward(self, other: "Limits", share: float) -> "Limits":
         """Return limits that go this share of the way to the other's speed, wherever that is the faster."""

@@ -42,7 +42,7 @@ def proven_bound(tails: TailSummary, speeds: Floats, risk: float, share: float =
         bound = bound_if(np.ones(len(moving)))
     if may_fail(tails):
         bound[moving > fastest_that_ends(tails, windows, risk, significance)] = np.inf
-    at_rest = min(high_rest, bound[0] - tails.growth_to(moving)[0])
+    at_rest = 0.0 if tails.error_known else min(high_rest, bound[0] - tails.growth_to(moving)[0])
     return np.append(at_rest + tails.rounding, bound + tails.rounding)
 
 
@@ -65,7 +65,8 @@ def _shortest_too_long(
     speaks = windows.end[:, None] >= np.searchsorted(centres, speeds, side="right")
     allowed = speaks * (windows.rank[:, None] - unseen.clip(0))
     # Where the sensor's error is most of a long reading, that still grows as the mean stop does.
-    mean_growth = SURE_GROWTH * (tails.growth_to(centres)[:, None] - tails.growth_to(speeds))
+    sure = 0.0 if tails.error_known else SURE_GROWTH
+    mean_growth = sure * (tails.growth_to(centres)[:, None] - tails.growth_to(speeds))
 
     def too_long(trial: Floats) -> Mask:
         slower = low_rest + (trial - low_rest) * ratio**2
@@ -89,6 +90,8 @@ def _high_rest(tails: TailSummary, windows: Windows) -> float:
 
     Any of them may be the sensor's doing, even one that hides in the scatter of fast stops.
     """
+    if tails.error_known:
+        return 0.0
     first = np.lexsort((-windows.rank, windows.end))[0]
     slowest = tails.bins[: windows.end[first]]
     # Any bin may hold all of the window's worst stops, but a lone bin has to.

@@ -56,7 +56,8 @@ class TailSummary:
 
     `rest` is a low estimate of the mean reading at no speed (the bias), and `noise` its standard deviation,
     both in m. `tilt` is the nearest that any stop would come to tipping at the top speed, if that is known.
-    `rounding` is how much (m) a stop may exceed its reading by, through rounding alone.
+    `rounding` is how much (m) a stop may exceed its reading by, through rounding alone. With `error_known`,
+    no stop was longer than its reading, so the bound is for true distances, which are 0 at rest.
     """
 
     bins: tuple[Bin, ...]
@@ -65,6 +66,7 @@ class TailSummary:
     tilt: float | None
     outgrows_square: bool
     rounding: float
+    error_known: bool = False
 
     def __post_init__(self) -> None:
         if not self.bins or (np.diff(self.speeds) <= 0).any():
@@ -108,10 +110,13 @@ class TailSummary:
         return np.asarray(growth[above] * np.minimum(speeds / self.speeds[above], 1))
 
     @classmethod
-    def of(cls, speed: Floats, distance: Floats, tilt: float | None, rounding: float) -> "TailSummary":
+    def of(
+        cls, speed: Floats, distance: Floats, tilt: float | None, rounding: float, error_known: bool = False
+    ) -> "TailSummary":
         """Summarise stops that are sorted by speed, and whose `top_tilt` is `tilt`."""
         ended = finished(speed, distance)
-        rest, growth = fit_growth(*ended)
+        bias, growth = fit_growth(*ended)
+        rest = 0.0 if error_known else bias
         moving = slice(speed.searchsorted(MIN_SPEED), None)
         speed, distance = speed[moving], distance[moving]
         cuts = _cuts(speed)
@@ -122,7 +127,15 @@ class TailSummary:
         longest = tuple(_round_up(rest + carried[((cuts[1:] - endless)[:, None] - RANKS)[kept]]).tolist())
         by_bin = (longest[start:end] for start, end in pairwise([0, *kept.sum(axis=1).cumsum().tolist()]))
         bins = map(Bin, *(each.tolist() for each in (middles, counts, endless, growth(middles))), by_bin)
-        return cls(tuple(bins), rest, sensor_noise(*ended), tilt, outgrows_square(*ended, rest), rounding)
+        return cls(
+            tuple(bins),
+            rest,
+            sensor_noise(*ended),
+            tilt,
+            outgrows_square(*ended, bias),
+            rounding,
+            error_known,
+        )
 
 
 def _carried(speed: Floats, excess: Floats, middles: Floats, cuts: Integers) -> Floats:

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
+from brakelab.learning.bound.claim import Claim
 from brakelab.learning.bound.limits import Limits
-from brakelab.learning.given.condition import Values
+from brakelab.learning.given.by_value import Values
 from brakelab.learning.model import Model
 from brakelab.learning.stops.measured import count_of
 from brakelab.learning.sweeps.rounding import round_down
@@ -47,14 +48,14 @@ class Clearance:
     ) -> "Clearance":
         """Take the limits of a model, no faster than `max_speed`.
 
-        Limits that real stops do not prove are refused. `accept_unproven` lifts that, and changes no figure.
+        Limits that real stops do not prove are refused. `accept_unproven` gives those of `Model.limits`.
         `given` is the value of the column that the model depends on, if any. The default is the worst value.
         """
         if not 0 <= reaction_time <= LONGEST_REACTION:
             raise InputError(f"`reaction_time` is {reaction_time:g}. Give 0 to {LONGEST_REACTION:g} s.")
         if not 0 <= margin <= WIDEST_MARGIN:
             raise InputError(f"`margin` is {margin:g}. Give 0 to {WIDEST_MARGIN:g} m.")
-        limits = _for_a_real_robot(model, risk, given)
+        limits = _for_a_real_robot(model, risk, given, accept_unproven)
         fastest = limits.speed(math.inf)
         top = min(fastest, FASTEST)
         top = top if model.sweeps and top in model.sweeps.speeds else round_down(top)  # a limit stays exact
@@ -67,7 +68,9 @@ class Clearance:
                 raise InputError(f"`max_speed` is {max_speed:g}. Give 0.001 to {FASTEST:g} m/s.")
             top = min(top, max_speed)
         if not (limits.proven or accept_unproven):
-            raise InputError(f"{' '.join(limits.objections)} To export anyway, give `accept_unproven=True`.")
+            raise InputError(
+                f"{' '.join(limits.claim.verdict)} To export anyway, give `accept_unproven=True`."
+            )
         areas = model.swept_areas(risk) if model.sweeps else None
         return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven)
 
@@ -76,24 +79,27 @@ class Clearance:
         return speed * self.reaction_time + self.limits.distance(speed) + self.margin
 
     @property
-    def assumptions(self) -> list[str]:
-        """What the limits rest on, as sentences."""
-        return [
-            *self.limits.assumptions,
+    def claim(self) -> Claim:
+        """Whether the room is proven, and what it rests on."""
+        assumptions = (
             f"The brake is commanded within {self.reaction_time:g} s of an obstacle coming into view, "
             "and the obstacle stands still.",
             f"A margin of {self.margin:g} m covers the error of the robot's range sensor.",
             "This is no safety certification.",
-        ]
+        )
+        return self.limits.claim & Claim((), (), assumptions)
 
 
-def _for_a_real_robot(model: Model, risk: float, given: Values | None) -> Limits:
-    limits, simulated = model.proof_or_estimate(risk, given=given), model.evidence.simulated
+def _for_a_real_robot(model: Model, risk: float, given: Values | None, accept_unproven: bool) -> Limits:
+    limits, simulated = (
+        model.proof_or_estimate(risk, given=given, gradual=accept_unproven),
+        model.evidence.simulated,
+    )
     for key, value in (given or {}).items():
         limits = limits.assuming(f"These limits hold only while {key!r} is {str(value)!r}.")
     if simulated is False:
         return limits
-    return limits.unproven(
+    return limits.doubting(
         "the stops were simulated, and prove nothing about a real robot. Fit its own stops instead."
         if simulated
         else "this model is of format 1, which does not record whether its stops were real. Fit them again."

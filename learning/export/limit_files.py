@@ -9,6 +9,7 @@ import pyarrow as pa
 import yaml
 
 from brakelab.common.saving.whole_files import PathLike, write_text
+from brakelab.learning.bound.claim import Claim
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.merging import OwnParameters
 from brakelab.learning.export.nav2 import Nav2Zones, nav2_zones
@@ -37,7 +38,7 @@ def export_table(clearance: Clearance, path: PathLike, *, force: bool = False) -
         "risk": clearance.limits.risk,
         "proven": clearance.limits.proven,
         "evidence": clearance.evidence,
-        "assumptions": " ".join(clearance.assumptions),
+        "assumptions": " ".join(clearance.claim.sentences),
     }
     rows = [{"free_distance": room, "speed_limit": speed, **claims} for room, speed in speed_table(clearance)]
     write_table(path, [pa.Table.from_pylist(rows)], force=force)
@@ -48,13 +49,13 @@ def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = N
     own = None if merge is None else OwnParameters(merge, EARLIER_COMMENT)
     zones = nav2_zones(clearance, own.robot(robot) if own else robot)
     if own:
-        zones = replace(zones, assumptions=zones.assumptions + own.too_fast_for(zones))
+        zones = replace(zones, claim=zones.claim & Claim((), (), tuple(own.too_fast_for(zones))))
     lines = [
         TITLE,
         f"Risk: {clearance.limits.risk:g} per stop, {'proven' if zones.proven else 'NOT PROVEN'}.",
         f"Evidence: {clearance.evidence}.",
         "Assumptions:",
-        *(f"- {sentence}" for sentence in zones.assumptions),
+        *(f"- {sentence}" for sentence in zones.claim.sentences),
     ]
     comment = "".join(
         textwrap.fill(line, 110, initial_indent="# ", subsequent_indent="#   ") + "\n" for line in lines

@@ -11,7 +11,7 @@ from typing import Any
 
 from brakelab.common.defaults import SCAN_TOPIC
 from brakelab.common.errors import InputError
-from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.bound.claim import Claim
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
 from brakelab.learning.export.slowing import Slowing
@@ -28,15 +28,16 @@ SHORTEST_TIMEOUT = 0.01  # s: the monitor reads a timeout of zero as none
 
 @dataclass(frozen=True)
 class Nav2Zones:
-    """The `bands` of a `robot` in the monitor's order. Any other command keeps it stopped.
-
-    `assumptions` say what they rest on, beginning with any reasons that they are not `proven`.
-    """
+    """The `bands` of a `robot` in the monitor's order. Any other command keeps it stopped."""
 
     robot: Nav2Robot
     bands: list[Zone]
-    proven: bool
-    assumptions: list[str]
+    claim: Claim
+
+    @property
+    def proven(self) -> bool:
+        """Whether real stops prove the risk in every band."""
+        return self.claim.proven
 
     @property
     def aisles(self) -> list[tuple[float, float]]:
@@ -93,7 +94,7 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     """Size a zone for each band of commands. They follow turns and reverse if the model's stops did."""
     areas = None if robot.holonomic else clearance.areas
     if areas and not (areas.proven or clearance.accept_unproven):
-        raise InputError(f"{' '.join(areas.objections)} To export anyway, give `accept_unproven=True`.")
+        raise InputError(f"{' '.join(areas.claim.verdict)} To export anyway, give `accept_unproven=True`.")
     slowing = Slowing.of(robot, clearance.top_speed, clearance.limits, areas)
 
     def bands_up_to(top: float) -> list[Zone]:
@@ -116,12 +117,10 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
             f"The zone {farthest.name} reaches {round_up(farthest.reach):g} m, past the `scan_range` of "
             f"{robot.scan_range:g} m. {way_out}"
         )
-    objections = dict.fromkeys([*clearance.limits.objections, *(areas.objections if areas else [])])
-    said = [*(areas.assumptions if areas else []), *clearance.assumptions]
-    said += _assumptions(bands, robot, slowing, areas is not None)
-    if objections:  # then no part is called proven
-        said = [*objections, *(each for each in said if not each.startswith((NOT_PROVEN, "Proven")))]
-    return Nav2Zones(robot, bands, not objections, said)
+    claim = areas.claim & clearance.claim if areas else clearance.claim
+    return Nav2Zones(
+        robot, bands, claim & Claim((), (), _assumptions(bands, robot, slowing, areas is not None))
+    )
 
 
 def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]:
@@ -139,7 +138,7 @@ def scan_timeout(reaction_time: float) -> float:
     return max(float(reaction_time), SHORTEST_TIMEOUT)
 
 
-def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning: bool) -> list[str]:
+def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
     sharpest = max(zone.turn_rates[1] for zone in bands)
     turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
@@ -147,7 +146,7 @@ def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning:
         "Reversing, turning and moving sideways get one zone, which reaches all round by the longest stop "
         f"ahead. They are taken to need no more. {'' if robot.holonomic else HOW_TO_TURN}"
     )
-    return [
+    return (
         "The monitor comes last before the drive, which brakes on a zero command as it did in the tests. "
         "It goes no faster and turns no more sharply than it is told, except while it slows.",
         f"The command falls by at most {slowing.ramp:g} m/s² and {slowing.turn_ramp:g} rad/s²: the velocity "
@@ -157,7 +156,7 @@ def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning:
         f"A command outside {low:g} to {high:g} m/s{turns} stops the robot whenever the sensor sees "
         "anything, so keep the velocity smoother's max_velocity and min_velocity within that.",
         *([] if robot.holonomic else ["The robot cannot move sideways."]),
-    ]
+    )
 
 
 def _parameters(zone: Zone) -> dict[str, Any]:

@@ -1,4 +1,1 @@
-"""Bounds that depend on a condition which the robot knows, such as its payload.
-
-The model may call it. Start at `condition`: a category has a proof of its own, and a number goes to `pooled`.
-"""
+"""A bound for each value of something that the robot knows, such as its payload. Start at `by_value`."""

@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
@@ -11,6 +11,18 @@ from brakelab.common.errors import InputError
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
 SIMULATOR_COLUMNS = ("true_speed", "true_distance", "tipped")
+
+
+@dataclass(frozen=True)
+class Dependence:
+    """Why stops are not independent: they `drift`, were made in `speed order`, or `inherited` such a flaw.
+
+    A drift goes with a `column`, or else with the order of the rows. `worst` says when stops were longest.
+    """
+
+    kind: Literal["drift", "speed order", "inherited"]
+    column: str | None = None
+    worst: str | None = None
 
 
 @dataclass(frozen=True)
@@ -28,6 +40,7 @@ class Evidence:
     calibrated: bool = False
     wheels_only: bool = False
     simulated: bool | None = False
+    dependence: Dependence | None = None
 
 
 @dataclass(frozen=True)
@@ -43,14 +56,21 @@ def evidence_of(table: Table, speed: Floats) -> Evidence:
     sources = filter(None, map(table.named, ("source", "real_source")))
     wheels = any(table.is_one_of(column, ("wheels",)).any() for column in sources)
     if not table.named("real_stops"):
-        # Columns survive a copy, where the record beside a CSV may not.
-        simulated = "world" in table.record or sum(bool(table.named(name)) for name in SIMULATOR_COLUMNS) > 1
-        return Evidence(len(speed), float(speed.min()), float(speed.max()), False, wheels, simulated)
+        return Evidence(
+            len(speed), float(speed.min()), float(speed.max()), False, wheels, is_simulated(table)
+        )
     count, low, high = (
         _inherited(table, name) for name in ("real_stops", "real_speed_low", "real_speed_high")
     )
     # Datasets that were joined are as good as the weakest of them.
-    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, wheels, True)
+    dependent = (flag := table.named("real_independent")) and table.is_one_of(flag, ("false",)).any()
+    dependence = Dependence("inherited") if dependent else None
+    return Evidence(int(count.min()), float(low.max()), float(high.min()), True, wheels, True, dependence)
+
+
+def is_simulated(table: Table) -> bool:
+    """Whether `measure` made a table. Columns survive a copy, where the record beside a CSV may not."""
+    return "world" in table.record or sum(bool(table.named(name)) for name in SIMULATOR_COLUMNS) > 1
 
 
 def is_symmetric(table: Table) -> bool:

@@ -14,6 +14,7 @@ from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
 MAX_CATEGORIES, LONGEST_NAME, MAX_SPELLINGS = 32, 100, 10_000
 OUTCOME = re.compile(r"(true_)?distance(_upper)?|stop_time|stopped|tipped|tilt|held|(end|via\d)_\w+")
+SLIPS = r"[ _'\"?*]|(?<=[^\W\d])[-./](?=[^\W\d])"  # marks that seldom tell two categories apart
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
@@ -31,8 +32,9 @@ class Known:
 
 
 def category_of(text: str) -> str:
-    """Return one spelling of a name, whatever its letter case and however its accents were typed."""
-    return unicodedata.normalize("NFKC", text).strip().casefold()
+    """Return one spelling of a name, whatever its case, accents, spaces and closing punctuation."""
+    name = " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+    return name.rstrip(" .,;:!") or name
 
 
 def names_column(name: str, column: str) -> bool:
@@ -86,6 +88,14 @@ def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str
     categories = sorted(set(used))
     if len(categories) > MAX_CATEGORIES or max(map(len, categories)) > LONGEST_NAME:
         raise _too_many(table, column, len(categories), max(categories, key=len))
+    spelled: dict[str, str] = {}
+    for name in categories:
+        if (other := spelled.setdefault(re.sub(SLIPS, "", name), name)) != name:
+            table.refuse(
+                counted & (words == name)[codes],
+                column,
+                f"may be {other!r}. Spell both alike, or clearly apart",
+            )
     indices = np.searchsorted(np.array(categories, dtype=object), words)
     return indices[codes].astype(float), tuple(categories)
 

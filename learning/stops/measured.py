@@ -4,25 +4,34 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.common.arrays import Floats, Mask, picked
+from brakelab.common.arrays import Floats, Integers, Mask, picked
 from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
-from brakelab.learning.stops.evidence import Evidence, Origin, evidence_of, footprint_of, origin_of
+from brakelab.learning.stops.evidence import (
+    Evidence,
+    Origin,
+    evidence_of,
+    footprint_of,
+    is_simulated,
+    origin_of,
+)
 from brakelab.learning.stops.known_column import Known, read_known
-from brakelab.learning.stops.repeated_rows import find_repeats
+from brakelab.learning.stops.repeated_rows import find_copies, find_repeats
 from brakelab.learning.stops.stop_columns import find_columns, upper_readings
 from brakelab.learning.stops.summary_rows import drop_summaries, refuse_bare_total
+from brakelab.learning.stops.timeline import Timeline
 from brakelab.learning.stops.turning_columns import (
     TurningStops,
     has_poses,
     is_straight,
     read_turning,
     turn_rates,
+    turns_made,
 )
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table, table_of
@@ -59,6 +68,8 @@ class Stops:
     footprint: tuple[tuple[float, float], ...] | None = None  # of the simulated robot
     known: Known | None = None  # what the robot knew at each stop, if the bound is to depend on it
     filtered: Stops | None = None  # those without an outlier of the sensor, if the simulator marked any
+    timeline: Timeline = field(default_factory=Timeline)
+    error_known: bool = False  # no stop was longer than its `distance_upper`
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -67,6 +78,35 @@ class Stops:
     def stopped(self) -> Mask:
         """Which stops ended."""
         return np.isfinite(self.distance)
+
+    def where(self, chosen: Mask) -> Stops:
+        """Return some of the straight stops. They get their share of a calibrated world's real stops."""
+        count = self.evidence.count * int(np.count_nonzero(chosen)) // len(self)
+        return Stops(
+            self.speed[chosen],
+            self.distance[chosen],
+            self.distance_upper[chosen],
+            replace(self.evidence, count=count),
+            tilt=None if self.tilt is None else self.tilt[chosen],
+            timeline=self.timeline.where(chosen),
+            error_known=self.error_known,
+        )
+
+    def with_reading_error(self, metres: float) -> Stops:
+        """Return the stops, given that no reading is off by more than this."""
+        if not 0 <= metres <= MAX_VALUE:
+            raise InputError(f"`reading_error` is {metres:g}. Give a length in m, of 0 or more.")
+        if (shortest := self.distance.min()) < -metres:
+            raise InputError(
+                f"`reading_error` is {metres:g} m, but a stop reads {shortest:g} m, and none is "
+                "shorter than 0. Give the largest error that a reading can have."
+            )
+        upper, turning = np.maximum(self.distance_upper, self.distance + metres), self.turning
+        turning = turning and replace(turning, doubt=np.maximum(turning.doubt, metres))
+        # A policy in the stops' own world reads the faulty sensor, which a bound on true distances ignores.
+        return replace(
+            self, distance_upper=upper, turning=turning, origin=None, filtered=None, error_known=True
+        )
 
     @classmethod
     def from_table(cls, table: pa.Table, *, given: str | None = None) -> Stops:
@@ -91,7 +131,12 @@ class Stops:
                 f"Pair {index + 1} is ({speed[index]}, {distance[index]}). "
                 f"Give numbers up to {MAX_VALUE:g}, and no negative speed."
             )
-        return cls(speed, distance, distance, Evidence(len(speed), float(speed.min()), float(speed.max())))
+        repeats = find_repeats(speed, distance)
+        notes = (_repeats_note(np.flatnonzero(repeats) + 1),) if repeats.any() else ()
+        speed, distance = picked(speed, ~repeats), picked(distance, ~repeats)
+        return cls(
+            speed, distance, distance, Evidence(len(speed), float(speed.min()), float(speed.max())), notes
+        )
 
 
 def read_stops(
@@ -138,16 +183,15 @@ def read_stops(
         _refuse_lost_long_stops(table, abs(speed), kept, distances.name)
         notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
     refuse_bare_total(table, speeds, distances)
-    if (repeats := find_repeats(table, speed, distance, upper, turn_rate)).any():
+    timeline = Timeline() if is_simulated(table) else Timeline.of(table, speed, distance)
+    if (repeats := _repeats(table, timeline, speed, distance, upper, turn_rate)).any():
         kept &= ~repeats
-        notes.append(
-            f"Left out {count_of(np.count_nonzero(repeats), 'row')}, from row {table.rows[repeats][0]} on, "
-            "for repeating a stop in a way that rounding does not explain. If they are stops of their own, "
-            "number them in a column 'trial' (and keep 'true_distance', if they were simulated)."
-        )
+        notes.append(_repeats_note(table.rows[repeats]))
     turning, straight = None, True
     if turns := np.count_nonzero(~is_straight(speed, turn_rate) & ~np.isnan(speed) & ~repeats):
-        turning = read_turning(table, speed, turn_rate, distance, upper, ~repeats) if posed else None
+        turning = (
+            read_turning(table, speed, turn_rate, distance, upper, ~repeats, timeline) if posed else None
+        )
         kept, straight = _for_the_line(table, speed, turn_rate, kept, unheld)
         notes.append(_turning_note(turns, posed, straight))
     if never := np.count_nonzero(endless & kept):
@@ -161,7 +205,10 @@ def read_stops(
     tilt = picked(table.numbers(name), kept) if (name := table.named("tilt")) else None
     as_measured = (speeds.name, distances.name, speeds.scale, distances.scale) == ("speed", "distance", 1, 1)
     speed = abs(speed[kept]) if posed else picked(speed, kept)
-    evidence, origin = evidence_of(table, speed), origin_of(table) if as_measured else None
+    evidence = evidence_of(table, speed)
+    # The simulator's upper readings allow for rounding and timing, but still hold its sensor's noise.
+    error_known = not evidence.simulated and any((each.values[kept & ~endless] >= 0).all() for each in uppers)
+    origin = origin_of(table) if as_measured else None
     return Stops(
         speed,
         picked(distance, kept),
@@ -176,6 +223,8 @@ def read_stops(
         footprint_of(table),
         None if given is None else read_known(table, given, kept, turning, (speeds.name, distances.name)),
         _without_outliers(table, origin, given) if origin else None,
+        timeline.where(kept),
+        error_known,
     )
 
 
@@ -189,6 +238,38 @@ def mean_rank(values: Floats, among: Floats) -> float:
     ordered = np.sort(among)
     ranks = (np.searchsorted(ordered, values, "left") + np.searchsorted(ordered, values, "right")) / 2
     return float(ranks.mean() / len(among))
+
+
+def _repeats(
+    table: Table, timeline: Timeline, speed: Floats, distance: Floats, upper: Floats, turn_rate: Floats
+) -> Mask:
+    """Mark the rows that may repeat a stop. Those of `measure` may be exactly alike, but for `trial`."""
+    repeats = np.zeros(len(table), dtype=bool)
+    if table.named("true_distance") and (name := table.named("trial")):
+        trial = table.numbers(name)
+        return repeats if (np.diff(trial) > 0).all() else find_copies(trial, speed, distance, turn_rate)
+    longer = np.subtract(upper, distance, out=np.zeros(len(table)), where=np.isfinite(distance)).round(9)
+    reading = distance + (speed == 0) * turns_made(table)  # a spin goes nowhere, so its angle stands in
+    columns = speed, reading, longer, turn_rate
+    if not any(each.kind == "time" for each in timeline.stamps):
+        return find_repeats(*columns)
+    repeats = find_copies(*(each.keys for each in timeline.stamps), *columns) & np.isfinite(distance)
+    made = timeline.order(len(table))  # the rows may have been sorted since
+    made = made[~repeats[made]]
+    repeats[made] = find_repeats(*(column[made] for column in columns))
+    return repeats
+
+
+def _repeats_note(rows: Integers) -> str:
+    starts, ends = rows[np.diff(rows, prepend=-1) > 1], rows[np.diff(rows, append=np.inf) > 1]
+    spans = [
+        f"{start}" if start == end else f"{start} to {end}"
+        for start, end in zip(starts[:5], ends, strict=False)
+    ]
+    return (
+        f"Left out {count_of(len(rows), 'row')} that may repeat an earlier stop: {', '.join(spans)}"
+        f"{' and others' * (len(starts) > 5)}. To tell equal stops apart, record more digits of their speeds."
+    )
 
 
 def _without_outliers(table: Table, origin: Origin, given: str | None) -> Stops | None:

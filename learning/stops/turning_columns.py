@@ -7,6 +7,8 @@ import numpy as np
 from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.common.errors import InputError
 from brakelab.learning.stops.evidence import Evidence, evidence_of, is_symmetric
+from brakelab.learning.stops.independence import find_drift
+from brakelab.learning.stops.timeline import Timeline
 from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import DISTANCE, Quantity
 
@@ -77,9 +79,14 @@ def turn_rates(table: Table) -> Floats:
     if not (name := _column_of(table, TURN_RATE)):
         return np.zeros(len(table))
     rates = _optional(table, TURN_RATE)
-    turned = abs(_optional(table, _pose_quantities("end")[-1])) > STRAIGHT_AHEAD
+    turned = turns_made(table) > STRAIGHT_AHEAD
     table.refuse(np.isnan(rates) & turned, name, "is blank for a stop that turned. Give the turn rate")
     return np.nan_to_num(rates)
+
+
+def turns_made(table: Table) -> Floats:
+    """Return the angle (rad) through which each stop turned, either way: 0 where the table gives none."""
+    return np.nan_to_num(abs(_optional(table, _pose_quantities("end")[-1])))
 
 
 def has_poses(table: Table) -> bool:
@@ -93,7 +100,13 @@ def has_poses(table: Table) -> bool:
 
 
 def read_turning(
-    table: Table, speed: Floats, turn_rate: Floats, distance: Floats, upper: Floats, counted: Mask
+    table: Table,
+    speed: Floats,
+    turn_rate: Floats,
+    distance: Floats,
+    upper: Floats,
+    counted: Mask,
+    timeline: Timeline,
 ) -> TurningStops:
     """Take the `counted` rows of a table that `has_poses`. A `distance` of inf marks a stop without end."""
     endless = np.isinf(distance)
@@ -113,6 +126,12 @@ def read_turning(
     sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
     sideslip = _optional(table, Quantity("real_sideslip", (), {"m/rad": 1.0}))
     timing, doubt = _doubts(table, abs(speed), upper - np.where(endless, np.nan, distance))
+    evidence = evidence_of(table, abs(speed[rows]))
+    if not evidence.simulated:  # each command stands for a speed, and metres and radians for a distance
+        command = np.unique(speed[rows] + 1j * turn_rate[rows], return_inverse=True)[1].astype(float)
+        way = np.nan_to_num(abs(poses[rows, -1]).sum(axis=1), nan=np.inf)
+        drift = find_drift(command, way, timeline.where(rows), share=0.5)
+        evidence = replace(evidence, dependence=replace(drift.dependence, worst=None) if drift else None)
     return TurningStops(
         speed[rows],
         turn_rate[rows],
@@ -120,7 +139,7 @@ def read_turning(
         timing[rows],
         doubt[rows],
         rows,
-        evidence_of(table, abs(speed[rows])),
+        evidence,
         float(sharpest[sharpest > 0].min(initial=np.inf)),
         float(sideslip[sideslip > 0].max(initial=0.0)),
         is_symmetric(table),

@@ -1,9 +1,9 @@
-"""Whether turning stops prove a risk, and what their areas rest on, as sentences."""
+"""Whether turning stops prove a risk, and what their areas rest on."""
 
 import math
 
-from brakelab.learning.bound.claims import BY_WHEELS
-from brakelab.learning.bound.limits import NOT_PROVEN
+from brakelab.learning.bound.claim import Claim
+from brakelab.learning.bound.grounds import flaws
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
 from brakelab.learning.sweeps.sweep_summary import SHAPING, Sweep, Sweeps
 
@@ -13,13 +13,13 @@ HOW_TO_TURN = (
 )
 
 
-def sweep_objections(sweeps: Sweeps, usable: list[Sweep], risk: float) -> list[str]:
-    """Return why the stops do not prove a risk at these commands. It is empty if they do."""
+def sweep_claim(sweeps: Sweeps, usable: list[Sweep], risk: float) -> Claim:
+    """Return what the stops show of a risk at the `usable` commands. The others have no area."""
+    closed = len(sweeps.commands) - len(usable)
     needed = stops_needed(risk, sweeps.significance)
     lacking = sum(each.carried or each.count < needed for each in usable)
     each_way = "each way " if sweeps.sides == "apart" else ""
     reasons = {
-        BY_WHEELS: sweeps.evidence.wheels_only,
         "the turns were simulated in a calibrated world, and no real stops prove them.": (
             sweeps.evidence.calibrated
         ),
@@ -29,15 +29,12 @@ def sweep_objections(sweeps: Sweeps, usable: list[Sweep], risk: float) -> list[s
             sweeps.sides == "pooled" and not sweeps.evidence.simulated
         ),
     }
-    return [NOT_PROVEN + reason for reason, applies in reasons.items() if applies]
-
-
-def sweep_assumptions(sweeps: Sweeps, risk: float, objections: list[str], closed: int) -> list[str]:
-    """Return the verdict first, then each assumption. `closed` commands of the grid have no area."""
-    said = {
+    objections = (*flaws(sweeps.evidence), *(reason for reason, applies in reasons.items() if applies))
+    proof = (
         f"Proven in turns: a risk of {100 * risk:g}% that any part of the robot leaves its area, at each of "
-        f"{len(sweeps.commands) - closed} measured commands, with {1 - SIGNIFICANCE:.0%} confidence in all "
-        "at once.": not objections,
+        f"{len(usable)} measured commands, with {1 - SIGNIFICANCE:.0%} confidence in all at once."
+    )
+    said = {
         "Assumed instead: the stops nearest to a command speak for it, a stop lasts longer at most in "
         "proportion to its command, and there are no rare long ones.": bool(objections),
         "Assumed: between measured commands, a stop's travel per unit of speed and its turn per unit of "
@@ -50,4 +47,4 @@ def sweep_assumptions(sweeps: Sweeps, risk: float, objections: list[str], closed
         f"From {closed} of the measured commands, the robot too often cannot hold the turn, leans over or "
         "runs on. The bands beside them have no area.": closed > 0,
     }
-    return objections + [sentence for sentence, applies in said.items() if applies]
+    return Claim((proof,), objections, tuple(sentence for sentence, applies in said.items() if applies))

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import MIN_RISK
 from brakelab.common.errors import InputError
-from brakelab.learning.bound.proof_or_estimate import check_risk
+from brakelab.learning.bound.speed_bound import check_risk
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
     ANGLE_STEP,
@@ -21,7 +21,7 @@ from brakelab.learning.sweeps.pose_regions import (
     arc,
     covered_points,
 )
-from brakelab.learning.sweeps.sweep_claims import sweep_assumptions, sweep_objections
+from brakelab.learning.sweeps.sweep_claims import sweep_claim
 from brakelab.learning.sweeps.sweep_summary import Sweeps
 
 Range = tuple[float, float]
@@ -43,7 +43,6 @@ class SweptAreas:
     """Areas that a stop leaves with a chance of at most `risk`, at every command that they are asked for.
 
     `speeds` (m/s) and `turn_rates` (rad/s) are the ascending lines of the measured grid, with both signs.
-    `assumptions` are sentences that say what the claim rests on, beginning with any `objections` to it.
     Keeping only a `part` of the risk keeps all of it among any stops that make up that part.
     """
 
@@ -67,11 +66,12 @@ class SweptAreas:
             for each, side in product(usable, (1, -1))
             if each.carried and each.speed and each.turn_rate == STEERING
         }
-        self.objections = sweep_objections(sweeps, usable, risk)
-        self.proven = not self.objections
-        self.assumptions = sweep_assumptions(
-            sweeps, risk, self.objections, len(sweeps.commands) - len(usable)
-        )
+        self.claim = sweep_claim(sweeps, usable, risk)
+
+    @property
+    def proven(self) -> bool:
+        """Whether the stops prove the risk."""
+        return self.claim.proven
 
     def allows(self, speeds: Range, turn_rates: Range) -> bool:
         """Whether the robot is known to stop upright from every command in these ranges."""

@@ -158,26 +158,39 @@ def fitted(name, seed=0, n=STOPS):
 
 
 def judge(model, name, loads=LOADS, risk=0.01):
-    """Return for each load whether it is proven and safe, and its least share of the best speed."""
+    """Return for each load whether it is proven and safe, and its mean share of the best speed."""
     results, fast = [], SPEEDS >= TOP / 4 * 0.99
     for load in loads:
         limits, truth = model.proof_or_estimate(risk, given={"load": load}), true_quantiles(name, load, risk)
         safe = all(limits.distance(speed) >= true for speed, true in zip(SPEEDS, truth, strict=True))
-        shares = np.array([limits.speed(room) for room in truth]) / SPEEDS
-        results.append((limits.proven, safe, shares[fast & np.isfinite(truth)].min(initial=1)))
+        shares = (np.array([limits.speed(room) for room in truth]) / SPEEDS)[fast & np.isfinite(truth)]
+        results.append((limits.proven, safe, shares.mean() if len(shares) else np.nan))
     proven, safe, share = np.array(results).T
     return proven > 0, safe > 0, share
+
+
+def worst_risk(model, name, risk=0.01):
+    """Return the largest true risk at any speed, on average over any range of loads that is proven."""
+    worst, u = 0.0, (np.arange(1000) + 0.5) / 1000
+    for group in model.given.groups:
+        limits = model.proof_or_estimate(risk, given={"load": group.value})
+        loads = np.linspace(group.value, group.last, 81)[1::2, None]
+        for speed in SPEEDS[::2] if limits.proven else ():
+            if np.isfinite(room := limits.distance(speed)):
+                mean, scatter = ROBOTS[name].mean_and_scatter(speed, loads, u)
+                worst = max(worst, ndtr((mean - room) / scatter).mean())
+    return worst
 
 
 if __name__ == "__main__":
     stops, fits = map(int, sys.argv[1:3])
     for name in sys.argv[3:] or ROBOTS:
-        loads = [0, 20, 40, 60] if name == "four loads" else LOADS
-        models = (fit_given(*ROBOTS[name].measure(stops, seed)) for seed in range(1000, 1000 + fits))
+        loads = [0, 20, 40, 60] if name == "four loads" else np.linspace(0, FULL, 13)
+        models = [fit_given(*ROBOTS[name].measure(stops, seed)) for seed in range(1000, 1000 + fits)]
         proven, safe, share = np.array([judge(model, name, loads) for model in models]).transpose(1, 0, 2)
-        least, wrong, failed = share.min(axis=1), (proven > safe).any(axis=1), (proven == 0).any(axis=1)
+        wrong = sum(worst_risk(model, name) > 0.01 for model in models)
         print(
-            f"{name:30} wrong {wrong.sum()}, failed the check {failed.sum()}"
-            f" of {fits}, speed {np.median(least):.3f}, least {least.min():.3f}",
+            f"{name:30} of {fits}: wrong {wrong}, short at one load {(proven > safe).any(axis=1).sum()}, "
+            f"not proven {(proven == 0).any(axis=1).sum()}, speed {np.nanmean(share):.3f}",
             flush=True,
         )

@@ -137,12 +137,12 @@ def test_wheels_alone_are_never_proven():
 
 def test_the_bound_takes_the_longer_reading():
     speed, distance = measure("wet floor", 3000, 0).T
-    plain = fit(np.column_stack([speed, distance]))
+    plain = fit(np.column_stack([speed, distance]), reading_error=0)
     model = fit(
         Stops.from_table(pa.table({"speed": speed, "distance": distance, "distance_upper": distance * 1.5}))
     )
     assert model.line == plain.line
-    assert model.proof_or_estimate().distances == approx(1.5 * plain.proof_or_estimate().distances, rel=1e-3)
+    assert model.limits().distances[1:] == approx(1.5 * plain.limits().distances[1:], rel=1e-3)
 
 
 def test_a_model_of_many_stops_is_small_and_survives_saving(tmp_path):
@@ -162,7 +162,7 @@ def test_a_model_of_format_1_opens():
 @pytest.mark.parametrize(
     ("damage", "cause"),
     [
-        (lambda model: model.update(format_version=4), "format version 4"),
+        (lambda model: model.update(format_version=5), "format version 5"),
         (lambda model: model.pop("line"), "line"),
         (lambda model: model["line"].update(w=math.nan), r"line\.w"),
         (lambda model: model["sketch"]["bins"][0].update(count=5000), "count"),

@@ -47,5 +47,5 @@ def replay(
         say(f"  {key} = {value:.4g}")
     if len(played.drawn) > MOST_KEYS:
         say(f"  and {len(played.drawn) - MOST_KEYS:,} more, which --json lists")
-    report_unproven(played.policy, played.claims)
+    report_unproven(played.policy, played.claim)
     say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

@@ -51,7 +51,7 @@ def stress(
     if report.counted_upper > 2 * high:
         say("The search can miss crashes that no near miss leads to.")
         say(f"With those too, the rate is under {report.counted_upper:.2g}.")
-    report_unproven(policy, report.claims)
+    report_unproven(policy, report.claim)
     if report.likeliest is None:
         return
     say("\nThe likeliest crash" + (":" if report.likeliest.conditions else " needs no drawn condition."))

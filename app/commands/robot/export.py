@@ -108,23 +108,23 @@ def export(
         accept_unproven=accept_unproven,
     )
     top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))
-    proven, assumptions, aisles, wrote = clearance.limits.proven, clearance.assumptions, [], f"{output}"
+    claim, aisles, wrote = clearance.claim, [], f"{output}"
     if format is Format.NAV2:
         robot = learning.Nav2Robot(
             _outline(footprint, fitted), max_decel, holonomic, scan_topic, scan_range, max_turn_decel
         )
         zones = _write_zones(clearance, robot, output, merge, force=force)
-        proven, assumptions, aisles, wrote = (
-            zones.proven,
-            zones.assumptions,
-            zones.aisles,
-            f"{output} and {output}.png",
-        )
+        claim, aisles, wrote = zones.claim, zones.aisles, f"{output} and {output}.png"
     else:
         learning.export_table(clearance, output, force=force)
-    assumptions = list(map(for_command_line, assumptions))
+    assumptions = list(map(for_command_line, claim.sentences))
     if json:
-        claims = {"risk": risk, "proven": proven, "evidence": clearance.evidence, "assumptions": assumptions}
+        claims = {
+            "risk": risk,
+            "proven": claim.proven,
+            "evidence": clearance.evidence,
+            "assumptions": assumptions,
+        }
         widths = {"aisles": [{"speed": speed, "width": width} for speed, width in aisles]} if aisles else {}
         print_json({**claims, "top_speed": top, "room_at_top_speed": room, **widths})
         return

@@ -1,7 +1,7 @@
 """`brakelab fit`."""
 
 from pathlib import Path
-from typing import Annotated, Unpack
+from typing import TYPE_CHECKING, Annotated, Unpack
 
 from typer import Argument, Option
 
@@ -9,6 +9,10 @@ from brakelab import learning
 from brakelab.app import options
 from brakelab.app.outputs import claim_with_plot
 from brakelab.app.terminal import note, print_json, print_table, say
+from brakelab.app.wording import for_command_line
+
+if TYPE_CHECKING:
+    from brakelab.learning.given.by_value import Given
 
 
 def fit(
@@ -19,6 +23,10 @@ def fit(
         Option(
             metavar="COLUMN", help="Learn safe speeds for each value of this column, such as robot.payload."
         ),
+    ] = None,
+    reading_error: Annotated[
+        float | None,
+        Option(metavar="M", help="No reading is off by more than M metres. The proof then gives more speed."),
     ] = None,
     lr: Annotated[
         float | None,
@@ -41,6 +49,8 @@ def fit(
             "a column of categories such as 'wet, full'."
         )
     stops = learning.read_stops(data, given=given[0] if given else None, **columns)
+    if reading_error is not None:
+        stops = stops.with_reading_error(reading_error)
     model = learning.fit(stops, lr=lr, steps=steps)
     if output and plot:
         from brakelab.app.figures.fit import fit_figure
@@ -82,25 +92,43 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
         say(f"Room to stop safely{worst}: {', '.join(ends)}.")
     else:
         say("No speed is safe: too few stops show that the robot comes to rest upright.")
-    say(limits.assumptions[0])
+    say(*map(for_command_line, limits.claim.verdict))
+    if limits.proven and not model.given:
+        _report_more_speed(stops, model)
     if model.given:
-        _report_values(model, model.given.column, model.given.examples)
+        _report_values(model, model.given)
     if model.sweeps:
         areas = model.swept_areas()
         say(
             f"\nTurning zones reach from {areas.speeds[0]:.3g} to {areas.speeds[-1]:.3g} m/s, "
             f"at up to {areas.turn_rates[-1]:.3g} rad/s.",
-            areas.assumptions[0],
+            *areas.claim.verdict[:1],
         )
 
 
-def _report_values(model: "learning.Model", column: str, values: list[float | str]) -> None:
-    rows = []
-    for value in values:
-        limits = model.proof_or_estimate(given={column: value})
+def _report_more_speed(stops: "learning.Stops", model: "learning.Model") -> None:
+    from brakelab.learning.bound.more_speed import more_speed
+
+    if not (found := more_speed(stops, model.bound)):
+        return
+    more = "about {:,} more stops at {:.2g} to {:.2g} m/s".format(found.more_stops, *found.speeds)
+    say(f"The proof gives only {found.share:.0%} of the speed that the stops suggest.")
+    if found.reading_error is None:
+        say(f"What would help most: {more}, in shuffled order.")
+    else:
+        say(
+            "What would help most: state the largest error of a reading, with --reading-error. If that is "
+            f"{found.reading_error:g} m, the proof gives {found.share_with_error:.0%}. Next, measure {more}."
+        )
+
+
+def _report_values(model: "learning.Model", given: "Given") -> None:
+    rows, column = [], given.column
+    for group in given.groups:
+        limits = model.proof_or_estimate(given={column: group.value})
         fastest = limits.speed(float("inf"))
         room = f"{limits.distance(fastest):.3g}" if fastest else "-"
-        name = value if isinstance(value, str) else f"{value:g}"
+        name = group.value if isinstance(group.value, str) else str(group)
         rows.append((name, f"{fastest:.3g}", room, "yes" if limits.proven else "no"))
     say()
     print_table((column, "Top speed (m/s)", "Room it needs (m)", "Proven"), rows, text_columns=1)

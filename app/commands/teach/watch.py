@@ -73,5 +73,5 @@ def watch(
         write_video(replays, output, force=force, progress=progress)
     for each in replays:
         say(f"{each.policy}, {each.label}: {each.result.verdict()}.")
-        report_unproven(each.policy, each.claims)
+        report_unproven(each.policy, each.claim)
     say(f"Wrote {output}.")

@@ -11,6 +11,7 @@ from brakelab.agent import Observation
 from brakelab.agent.policies.command_limit import CommandLimit
 from brakelab.agent.policies.gap_filter import GapFilter, best_window
 from brakelab.learning import Limits
+from brakelab.learning.bound.claim import Claim
 
 STEP = 0.001  # s
 
@@ -37,7 +38,7 @@ def clearance(limit, period, latency, deceleration, room, doubts=(0,)):
 def test_no_brake_within_the_bound_overshoots_and_the_weakest_wastes_no_room(period, latency, damped):
     speeds = np.linspace(0, 4, 400)
     stops = speeds * latency + (speeds / 1.5 if damped else speeds**2 / 3)
-    limit = CommandLimit(Limits(0.01, True, [], speeds, stops, 0.0), period, latency)
+    limit = CommandLimit(Limits(0.01, Claim(()), speeds, stops, 0.0), period, latency)
     left = [
         clearance(limit, period, latency, lambda speed, a=strength: a * (speed if damped else 1), room)
         for strength, room in product((1.5, 1.7, 2.5), (0.5, 1.1, 2.0))
@@ -47,7 +48,7 @@ def test_no_brake_within_the_bound_overshoots_and_the_weakest_wastes_no_room(per
 
 def test_a_brake_that_lags_behind_a_low_command_is_not_taken_to_have_reached_it():
     speeds = np.linspace(0, 4, 400)
-    limit = CommandLimit(Limits(0.01, True, [], speeds, speeds * 0.1 + speeds**2 / 3, 0.0), 0.1, 0.1)
+    limit = CommandLimit(Limits(0.01, Claim(()), speeds, speeds * 0.1 + speeds**2 / 3, 0.0), 0.1, 0.1)
     for doubts, room in product([(1, 0), (0, 1), (1, 0, 0), (0, 0, 1)], (0.3, 0.7, 1.5)):
         assert clearance(limit, 0.1, 0.1, lambda _: 1.5, room, doubts) > -1e-4
 

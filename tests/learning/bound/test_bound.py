@@ -4,7 +4,17 @@ import pickle
 import numpy as np
 import pyarrow as pa
 import pytest
-from known_robots import MILD, ROBOTS, VARYING, default_speeds, judge, judge_by_default, measure, skid
+from known_robots import (
+    MILD,
+    ROBOTS,
+    VARYING,
+    default_speeds,
+    independent,
+    judge,
+    judge_by_default,
+    measure,
+    skid,
+)
 from pytest import approx
 
 from brakelab.learning import InputError, Stops, fit
@@ -52,7 +62,7 @@ def test_stops_at_three_fixed_speeds_bound_the_speeds_between(name):
 
 def test_two_speeds_are_enough_whatever_the_bias():
     for bias in (-0.2, 0.2):
-        limits = fit([(v, skid(v, 0.3) + bias) for v in (1.0, 2.0) * 500]).limits()
+        limits = fit(independent(speeds := np.resize([1.0, 2.0], 1000), skid(speeds, 0.3) + bias)).limits()
         assert all(limits.distance(v) >= skid(v, 0.3) + bias for v in np.linspace(1, 2, 21))
         assert limits.distance(2) == approx(skid(2, 0.3) + bias, rel=1e-3)
 
@@ -102,7 +112,7 @@ def test_nothing_is_claimed_above_the_measured_speeds(wet):
 
 @pytest.mark.parametrize("lone", [0.5, 2.0])
 def test_a_lone_stop_at_either_end_is_bounded_from_the_others(lone):
-    limits = fit([(v, skid(v, 0.3)) for v in [1.0] * 1000 + [lone]]).limits()
+    limits = fit(independent(speeds := np.array([1.0] * 1000 + [lone]), skid(speeds, 0.3))).limits()
     assert skid(lone, 0.3) <= limits.distance(lone) < math.inf
 
 
@@ -164,7 +174,7 @@ def test_readings_in_whole_steps_may_each_be_half_a_step_short():
     rng = np.random.default_rng(0)
     speeds = np.resize([0.5, 1, 1.5, 2], 3000)
     true = skid(speeds, 0.4) + rng.normal(0, 0.005, 3000)
-    limits = fit(np.column_stack([speeds, np.round(true * 20) / 20])).limits()
+    limits = fit(independent(speeds, np.round(true * 20) / 20)).limits()
     assert np.mean(true > [limits.distance(speed) for speed in speeds]) <= 0.01
 
 

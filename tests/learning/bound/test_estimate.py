@@ -81,8 +81,12 @@ def test_proven_says_whether_the_proof_was_used(n, proven):
         assert (np.array(proof) <= advice.speeds).all()
 
 
-def test_in_an_export_the_flag_only_lifts_the_refusal():
-    model = fit(measure("two floors", 400, 0))
-    clearance = Clearance.of(model, reaction_time=0, margin=0, accept_unproven=True)
-    assert clearance.limits.proven
-    assert clearance.room(1.0) == model.limits().distance(1.0)
+def test_in_an_export_the_estimate_gives_way_to_the_proof_as_in_speed():
+    stops, rooms = measure("two floors", 3000, 0), []
+    for count in (298, 299, 1000, 3000):
+        model = fit(stops[:count])
+        clearance = Clearance.of(model, reaction_time=0, margin=0, accept_unproven=True)
+        rooms.append(clearance.room(1.0))
+        assert rooms[-1] == model.limits(accept_unproven=True).distance(1.0)
+        assert clearance.claim.proven == (count == 3000)
+    assert abs(rooms[1] / rooms[0] - 1) < 0.02

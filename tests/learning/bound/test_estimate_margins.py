@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+from known_robots import shuffled
 from scipy.special import ndtri
 
 from brakelab.learning import Stops, fit
@@ -43,7 +44,7 @@ def test_simulating_more_stops_does_not_narrow_what_a_few_real_ones_leave_open()
 
 
 def test_a_risk_too_small_to_prove_gets_no_less_room_than_one_that_is_proven():
-    rng, speed = np.random.default_rng(0), np.linspace(0.5, 2, 400)
+    rng, speed = np.random.default_rng(0), shuffled(np.linspace(0.5, 2, 400))
     model = fit(
         np.column_stack([speed, speed**2 * rng.uniform(1, 1.1, len(speed)) + rng.normal(0, 0.05, 400)])
     )

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from known_robots import independent
 from scipy.special import ndtri
 
 from brakelab.learning import fit
@@ -11,7 +12,7 @@ SPEEDS = np.linspace(0.5, 2, 151)
 
 
 def limits_of(speed, distance, risk=0.01):
-    return fit(np.column_stack([speed, distance])).limits(risk)
+    return fit(independent(speed, distance)).limits(risk)
 
 
 def bounds(limits, speeds=SPEEDS):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pyarrow as pa
 import pytest
-from known_robots import default_speeds, skid
+from known_robots import default_speeds, independent, skid
 
 from brakelab.learning import InputError, Stops, fit, safe_speeds
 
@@ -29,7 +29,8 @@ def tall_robot(n, seed, tips_from, share, tilt=0.4, spread=0.2):
 )
 def test_a_speed_that_tips_is_rarely_proven(n, tips_from, share):
     false = sum(
-        tall_robot(n, seed, tips_from, share).limits().speed(math.inf) > tips_from for seed in range(40)
+        tall_robot(n, seed, tips_from, share).proof_or_estimate().speed(math.inf) > tips_from
+        for seed in range(40)
     )
     assert false <= 2
 
@@ -62,7 +63,7 @@ def test_a_tall_robot_needs_more_stops_and_faster_ones():
 def test_a_rare_hard_damper_is_seen_in_a_slow_stop():
     speed = np.linspace(0.2, TOP, 600)
     tilt = 0.05 * speed * np.where(np.arange(600) == 3, 12, 1)  # under 0.13 here, but 1.2 at the top speed
-    stops = Stops.from_table(pa.table({"speed": speed, "distance": 0.5 * speed, "tilt": tilt}))
+    stops = independent(speed, 0.5 * speed, tilt=tilt)
     assert fit(stops).limits().speed(99) < 0.5 * TOP
 
 

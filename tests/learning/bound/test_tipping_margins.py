@@ -12,7 +12,8 @@ from brakelab.learning import Stops, fit
 def limits_of(speed, distance=None, **columns):
     distance = speed**2 / 4 if distance is None else distance
     table = pa.table({"trial": np.arange(len(speed)), "speed": speed, "distance": distance, **columns})
-    return fit(Stops.from_table(table)).limits()
+    simulated = table.append_column("true_speed", table["speed"]).append_column("true_distance", [distance])
+    return fit(Stops.from_table(simulated)).limits()
 
 
 def slow_then_fast(fast):

@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 
 from brakelab.common.errors import InputError
 from brakelab.learning import STOP_DATA, Model, fit
+from brakelab.learning.bound.claim import Claim
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.footprint import Footprint
@@ -121,7 +122,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(
     """The robot follows its delayed command with steady braking, or as a first-order lag."""
     speeds = np.linspace(0, top, 200)
     distances = speeds * delay + (speeds * lag if lag else speeds**2 / (2 * braking))
-    clearance = Clearance(Limits(0.01, True, [], speeds, distances, 0.0), reaction, 0.0, top, "")
+    clearance = Clearance(Limits(0.01, Claim(()), speeds, distances, 0.0), reaction, 0.0, top, "")
     document = monitor_parameters(clearance, Nav2Robot(Footprint(0, 0, 0, 0, 0), max_decel))
 
     seen, step = (1 - share) * top / max_decel, 0.002  # the command starts to fall at time 0

@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import yaml
+from known_robots import shuffled
 
 from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, export_nav2, fit
@@ -27,7 +28,7 @@ robot1:
 
 @pytest.fixture(scope="module")
 def model():
-    speed = np.linspace(0.05, 1, 3000)
+    speed = shuffled(np.linspace(0.05, 1, 3000))
     return fit(np.column_stack([speed, speed**2 / 2]))
 
 
@@ -132,4 +133,4 @@ def test_the_command_watches_each_scanner_and_spares_the_users_file(cli, model):
 @pytest.mark.parametrize(("top", "named"), [(1.0, False), (1.2, True)])
 def test_a_smoother_that_outruns_the_zones_is_told_its_new_limits(merged, top, named):
     zones, _ = merged(OWN.replace("max_decel:", f"max_velocity: [{top}, 0.0, 0.7]\n      max_decel:"))
-    assert zones.assumptions[-1].endswith("Set its max_velocity: [1.0, 0.0, 0.7].") == named
+    assert zones.claim.assumptions[-1].endswith("Set its max_velocity: [1.0, 0.0, 0.7].") == named

@@ -5,6 +5,7 @@ import math
 
 import numpy as np
 import pytest
+from known_robots import shuffled
 
 from brakelab.learning import Clearance, Footprint, Nav2Robot, fit
 from brakelab.learning.export.nav2 import monitor_parameters
@@ -16,7 +17,7 @@ CORNERS = np.array([1 + 0.2j, 1 - 0.2j, -1 + 0.2j, -1 - 0.2j])
 
 @pytest.fixture(scope="module")
 def clearance():
-    speed = np.linspace(0.05, TOP, 3000)
+    speed = shuffled(np.linspace(0.05, TOP, 3000))
     return Clearance.of(fit(np.column_stack([speed, speed**2 / 2 / BRAKING])), reaction_time=0, margin=0)
 
 
@@ -53,7 +54,7 @@ def test_a_robot_that_turns_as_much_as_its_zone_allows_stays_inside(clearance, f
 
 
 def test_a_long_robot_that_swings_round_as_it_stops_stays_inside():
-    speed = np.linspace(0.05, 1, 3000)
+    speed = shuffled(np.linspace(0.05, 1, 3000))
     short = Clearance.of(fit(np.column_stack([speed, 0.1 * speed])), reaction_time=0, margin=0)
     wide = Footprint.parse("2x2")
     farthest_corner = math.hypot(1, 1) + 0.1

@@ -73,7 +73,10 @@ def test_between_two_of_few_numbers_the_worse_holds(cli):
 
 
 def test_a_floor_on_which_no_stop_ends_has_no_speed(cli):
-    rows = [f"{v},{v * v},true,dry" for v in np.linspace(0.2, 2, 500)] + ["0.2,,false,ice", "1,,false,ice"]
+    rows = [f"{v},{v * v},true,dry" for v in np.random.default_rng(0).uniform(0.2, 2, 500)] + [
+        "0.2,,false,ice",
+        "1,,false,ice",
+    ]
     Path("stops.csv").write_text("\n".join(["speed,distance,stopped,floor", *rows]))
     assert cli("fit", "stops.csv", "--given", "floor", "-o", "model.json").status == 0
     model = Model.load("model.json")
@@ -113,6 +116,16 @@ def test_a_floor_called_average_is_not_dropped_as_a_summary(cli):
 def test_one_category_may_be_spelled_in_several_ways(cli):
     write_stops((5, 5, 5), ("Béton", " be\u0301ton", "wet"))
     assert read_stops("stops.csv", given="floor").known.categories == ("béton", "wet")
+
+
+def test_closing_punctuation_makes_no_category_and_other_marks_are_asked_about(cli):
+    write_stops((5, 5, 5), ("dry.", "Dry", "dry"))
+    assert read_stops("stops.csv", given="floor").known.categories == ("dry",)
+    write_stops((5, 5, 5), ("A+", "A-", "1-2 mm sand"))
+    assert len(read_stops("stops.csv", given="floor").known.categories) == 3
+    write_stops((5, 5, 5), ("wet tiles", "wet-tiles", "dry"))
+    with pytest.raises(InputError, match="'wet-tiles' may be 'wet tiles'"):
+        read_stops("stops.csv", given="floor")
 
 
 def test_a_value_that_will_not_do_is_refused(cli):

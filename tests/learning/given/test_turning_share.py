@@ -39,7 +39,7 @@ def test_the_area_holds_for_the_heaviest_load(kind):
     known, averaged = (fit(stops(load, given)).swept_areas(risk) for given in ("load", None))
     assert known.proven and (known.extent(1, 1) >= needed).all()
     assert not (averaged.extent(1, 1) >= needed).all()
-    assert "worst value of 'load'" in known.assumptions[-1]
+    assert "worst value of 'load'" in known.claim.assumptions[0]
 
 
 def test_a_load_that_never_took_the_fast_turn_is_refused():

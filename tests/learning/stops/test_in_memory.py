@@ -5,7 +5,6 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from brakelab.common.arrays import ascending
 from brakelab.learning import InputError, Stops, fit
 
 SPEED = np.linspace(0.2, 2, 40)
@@ -39,22 +38,10 @@ def test_a_frame_is_read_as_its_file_would_be():
         fit(pd.DataFrame(np.ones((5, 3))))
 
 
-def test_the_index_of_a_frame_numbers_its_stops_only_by_name():
-    frame = pd.DataFrame({"speed": [1.0, 2.0] * 20, "distance": [0.3, 1.0] * 20})
-    assert len(Stops.from_table(frame)) == 2 and len(Stops.from_table(frame.rename_axis("trial"))) == 40
-
-
-@pytest.mark.parametrize("count", [1, 2, 1023, 1024, 5000])
-def test_speeds_come_in_order_however_little_they_differ(count):
-    rng = np.random.default_rng(count)
-    for speed in (
-        rng.random(count),
-        rng.choice([-0.0, 0, 1, 2], count),
-        1 + rng.integers(99, size=count) * 3e-16,
-    ):
-        ordered, rows = ascending(speed)
-        assert (ordered == np.sort(speed)).all() and (speed[rows] == ordered).all()
-        assert sorted(rows) == list(range(count))
+def test_the_index_of_a_frame_is_a_column_only_by_name():
+    frame = pd.DataFrame({"speed": [1.0, 2.0], "distance": [0.3, 1.0]})
+    columns = [len(Stops.from_table(each).timeline.stamps) for each in (frame, frame.rename_axis("time"))]
+    assert columns == [0, 1]
 
 
 def test_a_table_that_was_sorted_by_distance_shows_the_same_noise():

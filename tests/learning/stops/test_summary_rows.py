@@ -82,7 +82,7 @@ def test_later_errors_still_name_the_right_row(read):
         read(*ROWS, ["n", 5, 5, "", ""], [6, 1, "far", "", ""])
 
 
-@pytest.mark.parametrize("note", ["dry", "max payload", "Max", "average grip", "summer", "Samantha", "n"])
+@pytest.mark.parametrize("note", ["dry", "max payload", "average grip", "summer", "Samantha", "n"])
 def test_a_stop_is_not_dropped_for_a_note(read, note):
     assert read(*ROWS, [6, 1.5, 2.5, note, "yes"]).distance[-1] == 2.5
 
@@ -97,7 +97,8 @@ def test_a_stop_is_not_dropped_for_equalling_the_mean(read):
         ([[6, 1, 9, "total brake failure", "yes"]], "row 7.*reword"),
         ([[6, 1, 9, "average", "yes"]], "row 7.*reword"),
         ([[k, 1, k / 20, "average", "yes"] for k in (6, 7, 8)], "row 7.*reword"),
-        ([[6, "max", 9, "dry", "yes"]], "'max' is not a number"),
+        ([[6, "max", 9, "dry", "yes"]], "row 7.*reword"),
+        ([[6, 1, 9, "Max", "yes"]], "row 7.*reword"),
         ([[6, 2, "max", "dry", "yes"]], "'max' is not a number"),
         ([["Means by speed", "", "", "", ""], ["", 1, 0.35, "", ""]], "row 7.*may head"),
         ([["", 7.5, 4.18, "", ""]], "row 7.*sum of the rows above"),

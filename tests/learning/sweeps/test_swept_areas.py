@@ -54,7 +54,7 @@ def test_a_larger_risk_gives_a_smaller_area_that_still_keeps_it(fitted):
     polygons = [model.swept_areas(risk).area(BOX, (1.6, 1.6), (0, 0)) for risk in (0.1, 0.01, 0.0001)]
     assert polygons[0][:, 0].max() < polygons[1][:, 0].max() < polygons[2][:, 0].max()
     assert 0 < robot.escapes(polygons[0], BOX, 1.6, 0, n=2000) < 0.1
-    assert "takes 71," in model.swept_areas(0.0001).objections[0]
+    assert "takes 71," in model.swept_areas(0.0001).claim.objections[0]
 
 
 def test_only_the_bands_that_hold_an_unheld_turn_are_given_up(fitted):
@@ -88,7 +88,7 @@ def test_scattered_commands_give_an_estimate_that_holds(robot, n, stages):
     wet, random = robot(braking=(0.6, 1.5), latency=0.1), np.random.default_rng(n)
     areas = areas_of(wet.table(random.uniform(0.2, 1.5, n), random.uniform(-1, 1, n), stages=stages))
     assert not areas.proven and not areas.allows((-0.1, 0), (0, 0))
-    assert ("no poses on the way" in " ".join(areas.assumptions)) == (len(stages) == 1)
+    assert ("no poses on the way" in " ".join(areas.claim.assumptions)) == (len(stages) == 1)
     for speed, turn in [(areas.speeds[-1], 0.0), (areas.speeds[-2], -0.7), (0.7, 0.5), (0.1, 0.1)]:
         polygon = areas.area(FORKS, (speed, speed), (turn, turn))
         assert wet.escapes(polygon, FORKS, speed, turn, n=400) <= 0.01
@@ -109,7 +109,11 @@ def test_the_path_between_the_given_poses_is_held(robot):
 
 
 def test_a_fast_sharp_turn_is_not_inferred_from_slow_turns_and_fast_straights(robot):
-    table = robot().table([0.3, 0.8, 1.6, 0.3] * 9, [0, 0, 0, -1.0] * 9).drop_columns("true_distance")
+    table = (
+        robot(braking=(1.14, 1.15))
+        .table([0.3, 0.8, 1.6, 0.3] * 9, [0, 0, 0, -1.0] * 9)
+        .drop_columns("true_distance")
+    )
     areas = areas_of(table)
     assert areas.allows((0, 0.3), (-1, 1)) and areas.allows((0, 1.6), (-0.1, 0.1))
     assert not areas.allows((0.8, 0.8), (0.2, 0.2))

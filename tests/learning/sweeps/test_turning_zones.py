@@ -114,7 +114,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(cli, drive, brake)
 def test_a_brake_that_beats_the_ramp_trails_by_its_delay_alone(fitted):
     robot, model = fitted(latency=0.2)
     zones = zones_of(model, max_decel=0.5)
-    assert "only by its delay, of 0.2" in " ".join(zones.assumptions)
+    assert "only by its delay, of 0.2" in " ".join(zones.claim.assumptions)
     creep = zone_for(zones, 0.1, 0).points
     assert robot.escapes(creep, BOX, 0.1 + 0.5 * 0.2, 0.1 + 0.64 * 0.2, reaction=0.15) == 0
     assert robot.escapes(creep, BOX, 0.35, 0, reaction=0.15) == 1
@@ -124,9 +124,9 @@ def test_a_brake_that_beats_the_ramp_trails_by_its_delay_alone(fitted):
 def test_the_named_max_decel_removes_the_allowance_of_a_weaker_brake(fitted, options):
     robot, model = fitted(**options)
     steep = zones_of(model)
-    named = float(re.search(r"A max_decel of ([\d.]+) m/s²", " ".join(steep.assumptions))[1])
+    named = float(re.search(r"A max_decel of ([\d.]+) m/s²", " ".join(steep.claim.assumptions))[1])
     gentle = zones_of(model, max_decel=named)
-    assert 0.2 < named < 1.15 and "beats that ramp" in " ".join(gentle.assumptions)
+    assert 0.2 < named < 1.15 and "beats that ramp" in " ".join(gentle.claim.assumptions)
     # Where its command has fallen to a creep, the robot has shed only what its brake can.
     speed, turn = 1.6 - 1.15 * 1.5 / 2.5, 1 - options.get("turn_braking", 4.1) * 0.9 / 3.2
     escapes = [
@@ -162,7 +162,7 @@ def test_a_zone_past_the_scanner_is_refused_with_the_speed_that_fits(fitted):
 
 
 def test_turns_that_real_stops_do_not_prove_have_to_be_accepted(cli, robot):
-    speed = np.r_[np.linspace(0.1, 1.5, 400), [0.5, 1.0, 1.5]]
+    speed = np.r_[np.random.default_rng(1).permutation(np.linspace(0.1, 1.5, 400)), [0.5, 1.0, 1.5]]
     table = (
         robot(braking=(1, 1.2)).table(speed, np.r_[np.zeros(400), [0.5] * 3]).drop_columns("true_distance")
     )

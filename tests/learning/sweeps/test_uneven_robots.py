@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pyarrow as pa
 import pytest
+from known_robots import shuffled
 
 from brakelab.learning import Model, fit
 
@@ -23,7 +24,7 @@ def every_command(robot, count, ways):
     """Return so many stops from each command of a small grid, for each way of turning."""
     turns = [0, *(way * turn for way in ways for turn in (0.1, 0.5))]
     commands = [(speed, turn) for speed in (0, 0.5, 1) for turn in turns if speed or turn]
-    return robot.table(*np.repeat(commands, count, axis=0).T).drop_columns("true_distance")
+    return robot.table(*shuffled(np.repeat(commands, count, axis=0)).T).drop_columns("true_distance")
 
 
 @pytest.mark.parametrize(("way", "counts"), [(1, (8000, 8000)), (-1, (8000, 8000)), (-1, (8000, 1500))])
@@ -45,7 +46,7 @@ def test_turns_that_fail_to_one_side_close_the_command(robot):
 @pytest.mark.parametrize(("count", "ways", "proven"), [(130, (1, -1), True), (400, (1,), False)])
 def test_a_proof_takes_enough_turns_each_way(robot, count, ways, proven):
     areas = fit(every_command(robot(BRAKING), count, ways)).swept_areas(0.05)
-    assert areas.proven == proven and ("each way" in areas.assumptions[0]) != proven
+    assert areas.proven == proven and ("each way" in areas.claim.verdict[0]) != proven
 
 
 def test_an_older_model_that_pooled_a_real_robots_turns_proves_none(robot, tmp_path):
@@ -54,4 +55,11 @@ def test_an_older_model_that_pooled_a_real_robots_turns_proves_none(robot, tmp_p
     content = json.loads(path.read_bytes())
     del content["sweeps"]["sides"]
     path.write_text(json.dumps(content))
-    assert "Fit the stops again" in Model.load(path).swept_areas(0.05).objections[0]
+    assert "Fit the stops again" in Model.load(path).swept_areas(0.05).claim.objections[0]
+
+
+def test_turns_that_drift_prove_nothing(robot):
+    table = every_command(robot(BRAKING), 130, (1, -1))
+    worn = table["end_heading"].to_numpy() * np.linspace(1, 1.3, len(table))
+    model = fit(table.set_column(table.column_names.index("end_heading"), "end_heading", [worn]))
+    assert "not independent" in model.swept_areas(0.05).claim.objections[0]
