@@ -246,10 +246,10 @@ class StraightAssembly:
 
     def speeds(self) -> Speeds:
         """Return the present speeds."""
-        linear, angular = self.engine.velocity()
-        tyres, joints = self.engine.radii.copy(), self.engine.joint_states()
-        for axle in range(len(tyres)):
-            tyres[axle] *= joints[axle][1]
+        engine = self.engine
+        (linear, angular), joints, tyres = engine.velocity(), engine.joint_states(), engine.radii.copy()
+        for axle, radius in enumerate(tyres):
+            tyres[axle] = radius * joints[axle][1]
         return Speeds(linear[0], tyres, linear[2], angular[1])
 
     def straighten(self) -> tuple[float, float]:

@@ -18,11 +18,11 @@ from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.motion import BodyMotion, Lean
 
-SQUARE, ASKEW = 0.0, math.pi / 4
+SQUARE, ASKEW = 0.0, math.pi / 4  # rad
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is leaving the floor
-MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000
-AMPLE = 10  # iterations for each time that the lightest wheel goes into the mass
-RIGID = 1e12  # N·m
+MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000  # in a step; fewer for the many short ones of a lean
+AMPLE = 10  # iterations for each lightest wheel's worth of mass; a solver that needs more will not settle
+RIGID = 1e12  # N·m that hold a locked hinge
 
 
 class Pushes(NamedTuple):

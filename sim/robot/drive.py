@@ -18,6 +18,9 @@ class Setpoint(NamedTuple):
     ceiling: float
 
 
+HALT = Setpoint(STANDSTILL, 0.0)
+
+
 class Controller(Protocol):
     """Turns a setpoint into a `WheelCommand`, and has its stepper carry that out."""
 
@@ -54,9 +57,10 @@ class Drive(Generic[AnyController]):
 
     def __init__(self, controller: AnyController, first: Twist = STANDSTILL) -> None:
         self.controller, self.run = controller, controller.run
-        # However slight a turn the robot starts in, a long stop carries it sideways.
-        self._latest = self._true(first)._replace(turn=first.turn) if any(first) else first
-        self.setpoint = Setpoint(self._latest, self._latest.ahead)
+        self._latest, self.setpoint = first, HALT
+        if any(first):  # however slight a turn the robot starts in, a long stop carries it sideways
+            self._latest = twist = Twist(*self._true(first)[:2], first.turn)
+            self.setpoint = Setpoint(twist, twist.ahead)
         self.waiting: list[tuple[float, Twist]] = []  # the commands not yet in force, each after its time
 
     def command(self, speed: float, turn_rate: float = 0.0) -> None:

@@ -26,7 +26,7 @@ class StraightPosture(NamedTuple):
 
     @classmethod
     def at(cls, samples: Samples, index: int) -> "StraightPosture":
-        """Return the pose in one sample."""
+        """Return the posture in one sample."""
         return cls(
             float(samples.position[index]), float(samples.pitch[index]), samples.wheel_angles[index].tolist()
         )
@@ -75,17 +75,8 @@ def turning_poses(path: Path, rate: float) -> list[TurningPosture]:
     skids = (np.abs(tyres) < np.abs(hubs) / 2 - 0.01)[:, samples.braked].any(axis=1)
     x, y, heading = path.poses(samples.time).T
     angles = np.array([dict(zip(places, row, strict=True)) for row in samples.wheel_angles.tolist()])
-    columns = (
-        x + 1j * y,
-        heading,
-        samples.roll,
-        samples.pitch,
-        angles,
-        samples.speed,
-        samples.turn_rate,
-        skids,
-    )
-    return list(map(TurningPosture, *(column.tolist() for column in columns)))
+    columns = x + 1j * y, heading, samples.roll, samples.pitch, angles, samples.speed, samples.turn_rate
+    return list(map(TurningPosture, *(column.tolist() for column in columns), skids.tolist()))
 
 
 def turning_verdict(stop: Stop) -> str:

@@ -6,7 +6,9 @@ import shutil
 import pytest
 
 from brakelab.agent import replay, stress
+from brakelab.agent.saved_world import difference
 from brakelab.learning import InputError
+from brakelab.sim import Simulator
 from brakelab.sim.robot.urdf.urdf_robot import urdf_path
 from brakelab.worlds import load_world
 
@@ -47,3 +49,11 @@ def test_a_urdf_may_move_but_not_change(tmp_path):
     urdf.write_text(urdf.read_text().replace('<mass value="33.455"', '<mass value="40"'))
     with pytest.raises(InputError, match=r"the mass of the robot in robot\.urdf"):
         replay(moved, "reckless", crash=tmp_path / "r.json")
+
+
+@pytest.mark.parametrize(("shift", "same"), [(0.001, True), (0.005, False)])
+def test_a_row_of_wheels_may_have_been_recorded_slightly_off_its_hubs(shift, same):
+    simulator = Simulator("husky")
+    saved = json.loads(json.dumps(simulator.body.record()))
+    saved["plan"]["rows"][0]["x"] += shift
+    assert (difference(simulator.world.to_dict(), saved, simulator) is None) == same

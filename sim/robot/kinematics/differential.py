@@ -19,8 +19,7 @@ class DifferentialDrive(Kinematics):
             raise WorldError(
                 "This robot cannot turn by its wheels' speeds: a braked axle has only one wheel."
             )
-        self._track = max(across) - min(across)
-        self._levers = [self._track / 2 if y > 0 else -self._track / 2 for y in across]
+        self._levers = [self.track / 2 if y > 0 else -self.track / 2 for y in across]
 
     @staticmethod
     def layout(robot: Robot) -> list[Wheel]:
@@ -44,11 +43,11 @@ class DifferentialDrive(Kinematics):
         """Return the twist of the fastest tyre on each side, since a slower one is being dragged."""
         left = right = 0.0
         for lever, speed in zip(self._levers, speeds, strict=True):
-            if lever > 0 and abs(speed) > abs(left):
-                left = speed
-            elif lever < 0 and abs(speed) > abs(right):
-                right = speed
-        return Twist((left + right) / 2, 0.0, (right - left) / self._track)
+            if lever > 0:
+                left = speed if speed * speed > left * left else left
+            else:
+                right = speed if speed * speed > right * right else right
+        return Twist((left + right) / 2, 0.0, (right - left) / self.track)
 
     def nearest(self, twist: Twist) -> Twist:
         """Return the twist without its sideways speed."""

@@ -20,6 +20,7 @@ class Kinematics(ABC):
         driven = [wheel.place for wheel in wheels if wheel.kind == "driven"]
         self.centre = complex(fmean(along), fmean(place.imag for place in driven))  # from the centre of mass
         self.places = [place - self.centre for place in driven]
+        self.track = max(place.imag for place in driven) - min(place.imag for place in driven)
         self.scrubs = max(along) > min(along)  # its tyres have to slide for it to turn
 
     @staticmethod

@@ -1,8 +1,8 @@
 """Finds the moment within a leap at which a tyre breaks away, or a motor falls behind its ramp.
 
-A forecast ties gripping tyres to the chassis, and whatever keeps up with a target to that target. Past the
-moment when a tie gives way, the engine's accelerations pull it apart more and more. That strain is followed
-back to zero from a distance, because the solver takes thousands of iterations close to the moment itself.
+A forecast has constraints: a gripping tyre moves with the chassis, and one that keeps up with a target moves
+with that. Past the moment when one gives way, the engine's accelerations violate it more and more. That
+strain is extrapolated back to zero, since the solver takes thousands of iterations near the moment itself.
 """
 
 import math
@@ -15,14 +15,14 @@ from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.straight.engine_step import probe
 from brakelab.sim.steppers.straight.run import StraightRun
 
-STRAINED = 10 * SAME_RATE  # m/s²
-PARTED = 2e-5  # m/s between the ends of a tie that has just given way
-SLIGHT_JUMP = 0.03  # of the deceleration; stands in for the bend where tyres slide with all their grip
-MOST_LOOKS = 30
+STRAINED = 10 * SAME_RATE  # m/s² of violation that break a constraint; the solver's noise must not
+PARTED = 2e-5  # m/s of slip given to a tyre that has broken away, so that the next leap sees it slide
+SLIGHT_JUMP = 0.03  # share by which the deceleration is taken to jump at a breakaway that loses no grip
+MOST_LOOKS = 30  # probes in one search; so many halvings narrow a leap to a billionth
 
 
 class Breakaway(NamedTuple):
-    """A tie gives way after `seconds`, and its ends then part by these speeds."""
+    """A constraint gives way after `seconds`, and its ends then part by these speeds."""
 
     seconds: float
     parting: Speeds
@@ -41,7 +41,7 @@ class ActiveConstraints(NamedTuple):
         return probe(self.run, self.command, self.forecast.speeds_at(when), when, breaks=False)
 
     def pulls(self, found: Speeds, when: float) -> Speeds:
-        """Return the rates at which the engine's answer for a later time pulls each tie apart."""
+        """Return the rates at which the engine's answer for a later time pulls each constraint apart."""
         chassis, target = self.forecast.chassis, self.target
         asked = target.rate_at(when + PROBE / 2) if target else 0.0
         tyres = []
@@ -53,11 +53,11 @@ class ActiveConstraints(NamedTuple):
         return Speeds(found.forward - asked if chassis is target else 0.0, tyres)
 
     def hold(self, found: Speeds, when: float) -> bool:
-        """Whether the engine's answer for a later time keeps every tie."""
+        """Whether the engine's answer for a later time keeps every constraint."""
         return _strain(self.pulls(found, when)) <= STRAINED
 
     def breakaway(self, found: Speeds, late: float, speed_error: float) -> Breakaway:
-        """Return when the first tie gives way, given an answer that breaks one `late` seconds from now.
+        """Return when the first constraint gives way, given an answer that breaks one `late` s from now.
 
         The time is off by about as much as would change the robot's speed by `speed_error` m/s.
         """

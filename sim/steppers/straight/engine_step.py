@@ -12,7 +12,7 @@ from brakelab.sim.steppers.straight.run import StraightRun
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
 UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together
 NEARLY_LOCKED = REST / 10  # m/s that it may leave on such a wheel in a dive
-NEAR_STEPS = 10  # tyres within this many steps of a moving target may be keeping up with it
+NEAR_STEPS = 10  # steps of a ramp by which a tyre may lag and still get flywheels; a wrong guess costs a step
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
 
@@ -45,7 +45,7 @@ def step(
         if conditions.sliding_share == 1:
             return _push(run, command, seconds, midway, ahead)
         return _slide(run, command, seconds, midway, ahead, breaks)
-    # On a locked wheel it vies with the brake, and the solver may not settle. So those go without.
+    # On a locked wheel, rolling resistance and brake compete and the solver may not settle. So it gets none.
     robot, resistance = run.robot, conditions.rolling_resistance
     before, locked = robot.save(), _locked(midway, SAME_SPEED if run.state.level else NEARLY_LOCKED)
     for _ in range(2):
@@ -96,10 +96,8 @@ def _push(run: StraightRun, command: WheelCommand, seconds: float, midway: Speed
         # A robot that dives over locked wheels passes all its momentum through them.
         dives = not (run.state.level or command.goals[0]) and max(map(abs, midway.tyres)) < NEARLY_LOCKED
         return (run.robot.track if dives else run.robot.step)(seconds, command.goals[0], torques)
-    wheels, near = (
-        zip(run.body.axles, midway.tyres, strict=True),
-        REST - NEAR_STEPS * moving.rate * seconds,
-    )
+    near = REST - NEAR_STEPS * moving.rate * seconds
+    wheels = zip(run.body.axles, midway.tyres, strict=True)
     keeps_up = all(abs(tyre - moving.speed) < near for axle, tyre in wheels if axle.braked)
     return (run.robot.track if keeps_up else run.robot.step)(seconds, moving.speed, torques)
 

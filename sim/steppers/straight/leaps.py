@@ -14,21 +14,16 @@ from brakelab.sim.robot.state import Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
-from brakelab.sim.steppers.straight.engine_step import (
-    goes_on,
-    lifts,
-    probe,
-    snap,
-)
+from brakelab.sim.steppers.straight.engine_step import goes_on, lifts, probe, snap
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
 from brakelab.sim.steppers.straight.strides import Care, Strider
 from brakelab.sim.steppers.straight.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.straight.trends import fades_between, forecast_from, grown, tied_to
 
-NOWHERE = 1e-4  # s; a leap this short gets nowhere
+NOWHERE = 1e-4  # s; a shorter leap counts as a stall
 MOST_MOVES = 40_000  # for one command; a robot that tips over takes about a hundred
-MOST_STALLS = 30  # leaps in a row that fail or get nowhere
+MOST_STALLS = 30  # in a row, before a stride is taken instead; strides cost more, but always get on
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 REFITTED = 4  # tolerances that a leap may miss by, if it then follows the rates found at both its ends
@@ -100,13 +95,13 @@ class _Leaper:
         # Look just before an event, since after it the accelerations are rightly different.
         if (when := span - 3 * PROBE if event else span) > 0:
             found = probe(run, command, speeds := forecast.speeds_at(when), when, breaks=False)
-            ties = (
+            active = (
                 (command.varies or target)
                 and not lifts(found)
                 and ActiveConstraints(run, command, forecast, target)
             )
-            if ties and not ties.hold(found, when):
-                span, parting = ties.breakaway(found, when, SPEED_TOLERANCE * abs(steady.chassis.speed))
+            if active and not active.hold(found, when):
+                span, parting = active.breakaway(found, when, SPEED_TOLERANCE * abs(steady.chassis.speed))
                 event, when = True, 0.9 * span
                 found = probe(run, command, speeds := forecast.speeds_at(when), when, breaks=False)
             if lifts(found):
@@ -137,14 +132,14 @@ class _Leaper:
         self.at_event = event
         return span
 
-    def _first_growths(self, ties: ActiveConstraints, horizon: float) -> Speeds:
-        """Return how fast the rates grow, from a look so near that every tie still holds."""
-        run, forecast = self._run, ties.forecast
-        if any(course is not ties.target for course in (forecast.chassis, *forecast.tyres)):
-            when = self._first_event(forecast, ties.target, horizon)
+    def _first_growths(self, active: ActiveConstraints, horizon: float) -> Speeds:
+        """Return how fast the rates grow, from a look so near that every constraint still holds."""
+        run, forecast = self._run, active.forecast
+        if any(course is not active.target for course in (forecast.chassis, *forecast.tyres)):
+            when = self._first_event(forecast, active.target, horizon)
             while (when := when / 8) > PROBE:
-                found = ties.look(when)
-                if not lifts(found) and ties.hold(found, when):
+                found = active.look(when)
+                if not lifts(found) and active.hold(found, when):
                     return found.rates_since(self._rates, when)
         return run.robot.still
 

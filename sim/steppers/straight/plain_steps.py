@@ -3,12 +3,7 @@
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.stepper import Stepper
-from brakelab.sim.steppers.straight.engine_step import (
-    LIFTING,
-    goes_on,
-    stable_step,
-    step,
-)
+from brakelab.sim.steppers.straight.engine_step import LIFTING, goes_on, stable_step, step
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 

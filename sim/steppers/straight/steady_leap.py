@@ -4,10 +4,7 @@ from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.engine_step import (
-    LIFTING,
-    probe,
-)
+from brakelab.sim.steppers.straight.engine_step import LIFTING, probe
 from brakelab.sim.steppers.straight.run import StraightRun
 
 AGREED = 1e-5  # m/s²; the solver's noise. A leap that misses by more goes the general way

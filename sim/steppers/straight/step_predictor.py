@@ -5,13 +5,10 @@ import math
 from brakelab.sim.robot.forecast import SpeedCurve
 from brakelab.sim.robot.state import REST, Speeds, State
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.engine_step import (
-    free_fade,
-    gripping,
-)
+from brakelab.sim.steppers.straight.engine_step import free_fade, gripping
 from brakelab.sim.steppers.straight.run import StraightRun
 
-NO_SLIP, SLIGHT_SLIP = REST / 10, 10 * REST  # m/s
+NO_SLIP, SLIGHT_SLIP = REST / 10, 10 * REST  # m/s within which a tyre grips, and may be about to
 MOST_DECAYS = 50  # time constants of a sliding wheel that one stride may span
 PASSING = 0.05  # share of a sliding wheel's error that counts, since it lasts only until the wheel settles
 MOST_EASING = 0.1  # share by which the torque on a stiff wheel that slides may change in one stride

@@ -14,17 +14,15 @@ from brakelab.sim.engine.engine import SINK
 from brakelab.sim.engine.straight_assembly import Foot
 from brakelab.sim.robot.state import Speeds, State
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.engine_step import (
-    LIFTING,
-    step,
-)
+from brakelab.sim.steppers.straight.engine_step import LIFTING, step
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_predictor import StepPredictor
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
-SHORTEST, FIRST, LONGEST = 1e-5, 2e-3, 0.05  # s
+SHORTEST = 1e-5  # s; a stride so short stands whatever its error, so that time always passes
+FIRST, LONGEST = 2e-3, 0.05  # s: short while there is no trend to check it by, and never much of a dive
 STIFF_TOLERANCE = 1e-4  # m/s, at most, for a wheel whose damping alone decides whether it locks
-MOST_GROWTH = 4.0
+MOST_GROWTH = 4.0  # from one stride to the next; more saves strides, but more are taken again
 PEAK = 2e-3  # s within which a stride ends at the peak of a dive
 FLAT = 1e-4  # m within which a foot counts as on the floor
 

@@ -8,17 +8,11 @@ from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.robot.forecast import Forecast
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.engine_step import (
-    LIFTING,
-    lifts,
-    probe,
-    snap,
-    step,
-)
+from brakelab.sim.steppers.straight.engine_step import LIFTING, lifts, probe, snap, step
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
 
-SMALL_HOP = 0.05  # rad
+SMALL_HOP = 0.05  # rad; a higher hop moves the load too much for one step, and is left to strides
 MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which the step does not see
 STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
 

@@ -10,9 +10,7 @@ from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.stepper import Stepper
-from brakelab.sim.steppers.straight.engine_step import (
-    is_stiff,
-)
+from brakelab.sim.steppers.straight.engine_step import is_stiff
 from brakelab.sim.steppers.straight.run import StraightRun
 
 ON_SPEED = 1e-5  # m/s within which a speed is held, so that rounding starts no brake
@@ -55,10 +53,8 @@ class TorqueControl:
             # Where rolling tyres can carry the slope, nothing changes but the position.
             cruises = stands and not self._stepper.timestep and min(run.floor.frictions) >= abs(incline)
             if run.state.rolling and (cruises or speed == 0):
-                cruise, seconds = (
-                    SpeedCurve(speed),
-                    min(until - run.time, run.next_event() / (speed or 1e-30)),
-                )
+                cruise = SpeedCurve(speed)
+                seconds = min(until - run.time, run.next_event() / (speed or 1e-30))
                 run.move(Forecast(cruise, [cruise] * len(body.axles)), seconds)
             else:
                 # Twice the slope's pull, since one axle may have to carry it all.

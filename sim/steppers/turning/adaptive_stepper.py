@@ -12,19 +12,25 @@ from brakelab.sim.steppers.turning.arcs import Arcs
 from brakelab.sim.steppers.turning.engine_step import SLIDING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
-FIRST, FIRST_STEERED, SHORTEST = 0.02, 0.051, 1e-3  # s
-LEANING_STEP = 5e-4  # s
+FIRST, FIRST_STEERED = 0.02, 0.051  # s of a first stride: in a stop, and to span a tick of 20 Hz control
+SHORTEST = 1e-3  # s; a stride so short stands whatever its error, so that time always passes
+LEANING_STEP = 5e-4  # s of the plain steps of a leaning robot, whose error and speed both grow with it
 FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
 SPEED_TOLERANCE = 1.5e-3  # share of the speed by which one step and two halves may differ
-DRIFT_TOLERANCE, KINK_TOLERANCE = 2e-4, 1e-3  # m
+DRIFT_TOLERANCE = 2e-4  # m that a stride's error in speed may add by the end: a tenth of a stop's tolerance
+KINK_TOLERANCE = 1e-3  # m that a sudden change of acceleration within a stride may hide
 JUMP = 0.25  # share of a jump in the accelerations that counts as an error
-SWING, STEERED = 0.3, 0.04  # s
+SWING = 0.3  # s of travel over which an error in the turn rate is taken to swing the path
+STEERED = 0.04  # s that an error in speed lasts while the motors steer, and so undo it
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
-HEAVY_WHEELS, SLIP_SCALE = (0.012, 0.3), 0.002  # shares of the robot's mass, and m/s
-GRIPPING_WHEELS = (0.01, 0.05)  # shares of the robot's mass
-SOLVED = 3e-4  # m/s², the solver's tolerance in a stride
-SETTLED = 5e-3  # share of the speed
-MOST_GROWTH, PAST_REST = 3.0, 1.1
+# A heavier wheel is solved in fewer iterations, but skews the friction of a slide. See `Setting`.
+HEAVY_WHEELS = (0.012, 0.3)  # shares of the robot's mass: where some tyre slips fast, and where none does
+SLIP_SCALE = 0.002  # m/s; between those ends, a wheel's share is this over the slip
+GRIPPING_WHEELS = (0.01, 0.05)  # the least and the most share of a wheel that grips while others slip
+SOLVED = 3e-4  # m/s², the solver's tolerance in a stride. Less only costs iterations
+SETTLED = 5e-3  # share of the speed within which a steady turn is reached, and then cruised at no cost
+MOST_GROWTH = 3.0  # from one stride to the next; more saves strides, but more are taken again
+PAST_REST = 1.1  # times the foreseen time to rest, so that one stride ends the stop
 MAGNIFYING = 10.0  # times the care that a driven stop needs at the limit of its grip
 
 
@@ -93,16 +99,16 @@ class AdaptiveStepper(Stepper[TurningRun]):
         run.feel((end.velocity - start.velocity) / seconds)
 
     def _stride(self, limit: float) -> None:
-        """Take one step and two halves, and extrapolate from their difference, which is second order.
+        """Take one step and two halves, and reach second order by Richardson extrapolation.
 
         The engine's step is implicit in its friction, so it may outlast a wheel's grip or lock.
         """
         run, command, start = self._run, self._command, self._run.motion
         radius, whole = run.stance.radius, None
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
-        # What a heavy wheel bends is then in proportion to the step too, and the extrapolation removes it.
         setting = Setting(ASKEW, self._wheel_shares(), SOLVED, hurried=True)
-        # A wheel that grips bends nothing, and so may stay heavy.
+        # A heavy wheel skews the friction of a slide. Half steps get wheels half as heavy, so that this error
+        # halves with the step and the extrapolation removes it. A wheel that grips may stay heavy.
         lightest = [GRIPPING_WHEELS[0] * (slip < REST) for slip in run.stance.slips(start)]
         while True:
             whole = whole or step(run, command, start, 0.0, seconds, setting)
@@ -158,7 +164,7 @@ class AdaptiveStepper(Stepper[TurningRun]):
         return max(drift / allowed, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
 
     def _wheel_shares(self) -> list[float]:
-        """Return each tracked wheel's share of the mass. A slow slip is hard to solve, and bends little."""
+        """Return each tracked wheel's share of the mass. The slower the slip, the more it needs."""
         run, robot = self._run, self._run.robot
         most = min(HEAVY_WHEELS[1], robot.largest_flywheel / robot.mass / robot.wheels[0].radius ** 2)
         slips = run.stance.slips(run.motion)

@@ -13,11 +13,11 @@ from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
-BRIEF = 0.101  # s
+BRIEF = 0.101  # s, just over a tick of 10 Hz control. A shorter leap along the targets saves its first probe
 SLIGHT = 0.01  # m; the last of a stop under a constant brake, which is too little to confirm
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away
-TOLERANCE = 1e-3  # share of the speed that the engine's disagreement may add up to in one leap
+TOLERANCE = 1e-3  # share of the speed that a leap may be off by: half of a stop's tolerance
 MOST_CHANGE = 0.5  # share by which the rates may change within one step of a forecast
 
 Step = tuple[float, complex, complex]  # seconds, and the speeds midway and at the end

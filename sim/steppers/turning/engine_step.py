@@ -8,7 +8,8 @@ from brakelab.sim.robot.state import SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.run import TurningRun
 
-MOST_RETAKES = 8
+MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
+# Where tyres grip, heavy wheels do no harm and solve quickly. Where they slide, wheels have to be light.
 GRIPPING, SLIDING = Setting(SQUARE, [0.5], hurried=True), Setting(ASKEW, [0.001])
 
 
@@ -82,17 +83,13 @@ def _step(
             if number in tracked and not start.lean:
                 heavy = shares[number % len(shares)] * robot.mass * radius**2
                 flywheel = min(heavy - wheel.inertia, robot.largest_flywheel)
-            # A flywheel that already turns as the wheel will changes no impulse, but steadies damping.
+            # The flywheel starts at the wheel's guessed end speed, so a right guess changes no impulse.
             tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
             pushes.torques.append(torque)
             pushes.flywheels.append(flywheel)
             dampers.append(damper)
         end = robot.step(
-            seconds,
-            BodyMotion(start.velocity, start.turn, tyres, start.lean),
-            pushes,
-            gravity,
-            setting,
+            seconds, BodyMotion(start.velocity, start.turn, tyres, start.lean), pushes, gravity, setting
         )
 
         # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.

@@ -18,7 +18,7 @@ from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.steppers.tilt import tipping_angle
 from brakelab.worlds import Conditions
 
-LONGEST_TURN = 0.5  # rad in one move
+LONGEST_TURN = 0.5  # rad in one move; the error of the path's cubics grows with its fourth power
 
 
 class Stance:
@@ -30,12 +30,12 @@ class Stance:
         self.kinematics = DRIVES[body.drive](robot.wheels)
         if any(self.kinematics.angles(Twist(1.0, 1.0, 1.0))):
             raise WorldError(f"The drive '{body.drive}' steers its wheels, which the engine cannot assemble.")
-        self.axle, self.scrubs = self.kinematics.centre.real, self.kinematics.scrubs  # the x that tracks
+        self.axle = self.kinematics.centre.real  # the x that does not move sideways in a turn
+        self.scrubs, self.track = self.kinematics.scrubs, self.kinematics.track
         # The m/s of each driven tyre for 1 m/s of the centre of mass, and for 1 rad/s about it.
         units = Twist(1.0), Twist(turn=1.0).at(1j * self.kinematics.centre.imag)
         self.tyre_gains = list(zip(*map(self.kinematics.speeds, units), strict=True))
-        across = [place.imag for place in self.kinematics.places]
-        self.track = max(across) - min(across)
+        self._across = [wheel.place.imag for wheel in robot.wheels]
         casters = [foot.real for foot in robot.feet if foot.real != self.axle]
         # The least share of the weight that a differential robot's wheels carry at rest.
         self.wheel_load = min((x - robot.weight_x) / (x - self.axle) for x in casters)
@@ -67,7 +67,9 @@ class Stance:
 
     def rolling(self, forward: float, turn: float) -> BodyMotion:
         """Return the motion in which no tyre slips, at this speed of the centre of mass."""
-        tyres = [forward - turn * wheel.place.imag for wheel in self.robot.wheels]
+        tyres = self._across.copy()  # a loop beats a comprehension in Python 3.11
+        for wheel, y in enumerate(tyres):
+            tyres[wheel] = forward - turn * y
         return BodyMotion(complex(forward, -turn * self.axle), turn, tyres)
 
     def slips(self, motion: BodyMotion) -> list[float]:
@@ -110,10 +112,7 @@ class TurningRun(RunState):
     def jump_to(self, motion: BodyMotion) -> None:
         """Change the speeds at once: to start, or to round off the last fraction of a millimetre a second."""
         velocity = motion.at(self.stance.origin) * cmath.rect(1, self.heading)
-        self.motion, self.path.knots[-1] = (
-            motion,
-            Knot(*self.path.knots[-1][:5], velocity, motion),
-        )
+        self.motion, self.path.knots[-1] = motion, Knot(*self.path.knots[-1][:5], velocity, motion)
 
     @property
     def pose(self) -> Pose:
@@ -145,7 +144,7 @@ class TurningRun(RunState):
     @property
     def pace(self) -> float:
         """The most that any corner moves, in m/s."""
-        return self.motion.pace(self.stance.radius)
+        return self.motion.pace(self.body.radius)
 
     @property
     def at_rest(self) -> bool:

@@ -6,7 +6,7 @@ from copy import copy
 from brakelab.common.geometry import STANDSTILL, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.brakes import MOTOR, brake_law
-from brakelab.sim.robot.drive import Setpoint
+from brakelab.sim.robot.drive import HALT, Setpoint
 from brakelab.sim.robot.state import INSTANT, REST
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
@@ -24,7 +24,7 @@ class SpeedControl:
 
     def __init__(self, run: TurningRun, stepper: AdaptiveStepper) -> None:
         self.run, self._stepper = run, stepper
-        self._setpoint = Setpoint(STANDSTILL, 0.0)
+        self._setpoint = HALT
         self._manoeuvre = Manoeuvre(WheelCommand(run.stance.kinematics.speeds(STANDSTILL), MOTOR))
         self._replan = math.inf  # s; when the manoeuvre runs out
         self._gaining = False  # the setpoint is faster than the robot was
@@ -78,7 +78,7 @@ class SpeedControl:
 
     def stop(self, until: float) -> bool:
         """Brake until a time at the latest. Return whether the robot is at rest."""
-        self._carry_out(Setpoint(STANDSTILL, 0.0), until)
+        self._carry_out(HALT, until)
         return self.run.at_rest
 
     def _carry_out(self, setpoint: Setpoint, until: float) -> float:

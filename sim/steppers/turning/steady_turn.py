@@ -17,10 +17,10 @@ from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import TurningRun
 
-STEADY = 2e-3  # m/s² at a corner
-CREEPING = 0.015  # share of the grip that a pivot may lack. It slips so slowly that no search finds how fast
-MOST_TRIES = 20
-NUDGE, CLOSE = 0.02, 2e-3  # in units of the scrub
+STEADY = 2e-3  # m/s² at a corner that still count as steady; less costs more probes
+CREEPING = 0.015  # share of the grip that a gripping wheel may lack; it creeps too slowly for a search
+MOST_TRIES = 20  # iterations of one search; more only makes a turn that has no solution slower
+NUDGE, CLOSE = 0.02, 2e-3  # shares of the scrub: for finite differences, and for a step that ends a search
 STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
 LIGHT = Setting(ASKEW, [5e-5])  # a turn near its limit magnifies the least bend in the friction
 HEAVY = Setting(ASKEW, [0.05])  # quick to solve where a tyre grips
