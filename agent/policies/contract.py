@@ -3,7 +3,6 @@
 import math
 import traceback
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any
 
@@ -49,24 +48,24 @@ class Policy:
         self, episode: AnyEpisode, label: object, log: Callable[[tuple[Any, Any]], None] | None = None
     ) -> Result:
         """Play an episode to its end. `label` names it in errors, and `log` gets each tick."""
-        in_file = isinstance(self.function, PolicyFile) and self.function.load(self.timeout)
-        function, own_modules = in_file or (self.function, nullcontext())
+        function = (
+            self.function.load(self.timeout) if isinstance(self.function, PolicyFile) else self.function
+        )
         beacon, episode.rate = current_beacon(), self.rate or episode.rate
         beacon.announce(f"Policy '{self.name}'", f"in episode {label}")
-        with own_modules:
-            choose = self._guarded(beacon, label, _fresh, function)
-            while True:
-                observation = episode.observe()
-                answer, action = self._guarded(beacon, label, _ask, choose, observation, episode)
-                if action is None:
-                    raise PolicyError(
-                        f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, "
-                        f"for {observation!r:.300}. It must return {episode.action_name}."
-                    )
-                if log is not None:
-                    log((observation, action))
-                if result := episode.act(action):
-                    return result
+        choose = self._guarded(beacon, label, _fresh, function)
+        while True:
+            observation = episode.observe()
+            answer, action = self._guarded(beacon, label, _ask, choose, observation, episode)
+            if action is None:
+                raise PolicyError(
+                    f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, "
+                    f"for {observation!r:.300}. It must return {episode.action_name}."
+                )
+            if log is not None:
+                log((observation, action))
+            if result := episode.act(action):
+                return result
 
     def _guarded(self, beacon: Beacon, label: object, call: Callable[..., Any], *arguments: Any) -> Any:
         try:

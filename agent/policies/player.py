@@ -14,9 +14,8 @@ from brakelab.agent.tasks import EPISODES, Task, check_task
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.common.errors import InputError, PolicyError
-from brakelab.common.jobs.interrupts import watched_in_place
 from brakelab.common.jobs.runner import Runner
-from brakelab.common.jobs.watchdog import CallError
+from brakelab.common.jobs.watchdog import CallError, watching_in_place
 from brakelab.common.saving.whole_files import printable
 from brakelab.sim import Simulator
 from brakelab.worlds import WorldLike
@@ -57,17 +56,38 @@ class Player:
         timed = [replace(each, name=printable(str(each.name)), timeout=policy_timeout) for each in made]
         return cls(simulator, checked, timed, any(map(callable, policies)))
 
+    @property
+    def groups(self) -> list[list[int]]:
+        """The numbers of the policies that share a process. A file shares one only with our own policies."""
+        files = [index for index, each in enumerate(self.policies) if isinstance(each.function, PolicyFile)]
+        apart = files if self.has_callable else files[1:]
+        return [
+            [index for index in range(len(self.policies)) if index not in apart],
+            *([each] for each in apart),
+        ]
+
+    def only(self, group: list[int]) -> "Player":
+        """Return a player of the policies with these numbers."""
+        return replace(self, policies=[self.policies[index] for index in group])
+
     @contextmanager
     def running(self, workers: int = 1, scheduler: str | None = None) -> Iterator[Runner]:
-        """Yield a runner for jobs on this player, in which a user's policy cannot hang or exit unnoticed."""
+        """Yield a runner for one job for each of the `groups`, which watches the user's policies."""
         files = [each.function for each in self.policies if isinstance(each.function, PolicyFile)]
-        shared = workers > 1 or scheduler is not None
-        in_place = self.has_callable and not shared
-        runner = Runner(workers, scheduler, isolated=bool(files or self.has_callable) and not in_place)
+        in_place = self.has_callable and workers == 1 and scheduler is None
+        runner = Runner(workers, scheduler, isolated=len(files) + (self.has_callable and not in_place))
+        timeout = self.policies[0].timeout
         try:
-            with self.simulator, runner, watched_in_place() if in_place else nullcontext():
-                if shared and files:
-                    _take_snapshots(files, self.policies[0].timeout)
+            with (
+                self.simulator,
+                runner,
+                watching_in_place(timed=timeout < math.inf) if in_place else nullcontext(),
+            ):
+                for file in files if scheduler is not None else ():
+                    with Runner(isolated=1) as loader:  # here, where its modules and its data are
+                        [file.snapshot] = loader.each(
+                            partial(PolicyFile.take_snapshot, timeout=timeout), [file]
+                        )
                 yield runner
         except CallError as error:
             raise PolicyError(str(error)) from None
@@ -102,11 +122,3 @@ class Player:
     def play(self, policy: Policy, scenarios: Sequence[Scenario], first: int) -> list[Result]:
         """Play an episode in each scenario. Errors number them from `first`."""
         return [policy.play(self.start(each), number) for number, each in enumerate(scenarios, first)]
-
-
-def _take_snapshots(files: list[PolicyFile], timeout: float) -> None:
-    """Run each file once, on this machine, so that every worker gets the same policy and needs no file."""
-    with Runner(isolated=True) as loader:
-        snapshots = list(loader.each(partial(PolicyFile.take_snapshot, timeout=timeout), files))
-    for file, snapshot in zip(files, snapshots, strict=True):
-        file.snapshot = snapshot

@@ -126,10 +126,17 @@ def evaluate(
     parts: list[list[Columns]] = []
 
     def ticks() -> Iterator[pa.Table]:
+        jobs = [partial(_play, player.only(group), seed, traces is not None) for group in player.groups]
+        order = np.argsort(np.concatenate(player.groups))
         with player.running(workers, scheduler) as runner:
-            for part, table in runner.map(partial(_play, player, seed, traces is not None), work, progress):
-                parts.append(part)
-                yield from slices(table) if table else ()
+            for piece, groups in zip(work, runner.together(jobs, work), strict=True):
+                found = [each for group in groups for each in group]
+                rows, tables = zip(*(found[index] for index in order), strict=True)
+                parts.append(list(rows))
+                if traces is not None:
+                    yield from slices(pa.concat_tables(tables, promote_options="permissive"))
+                if progress:
+                    progress(piece.stop, n)
 
     if traces is None:
         list(ticks())
@@ -161,11 +168,14 @@ def _record(world: World, task: Task, seed: int) -> dict[str, Any]:
     return {"versions": versions(), "world": world.to_dict(), "task": task, "seed": seed}
 
 
-def _play(player: Player, seed: int, traced: bool, numbers: range) -> tuple[list[Columns], pa.Table | None]:
-    """Return each policy's rows for these episodes and, if they are `traced`, the ticks of all."""
+def _play(player: Player, seed: int, traced: bool, numbers: range) -> list[tuple[Columns, pa.Table | None]]:
+    """Return each policy's rows for these episodes and, if they are `traced`, its ticks."""
     scenarios = player.kind.scenarios(player.simulator.world, seed, "evaluate", numbers)
-    ticks = Ticks(player) if traced else None
-    results = [(ticks or player).play(policy, scenarios, numbers.start) for policy in player.policies]
-    played = [[result.row() for result in each] for each in results]
-    rows = [{name: np.array([row[name] for row in each]) for name in each[0]} for each in played]
-    return rows, ticks and ticks.table()
+    played = []
+    for policy in player.policies:
+        ticks = Ticks(player) if traced else None
+        rows = [result.row() for result in (ticks or player).play(policy, scenarios, numbers.start)]
+        played.append(
+            ({name: np.array([row[name] for row in rows]) for name in rows[0]}, ticks and ticks.table())
+        )
+    return played

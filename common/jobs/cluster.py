@@ -13,6 +13,7 @@ from brakelab.common.jobs.packing import run_packed
 from brakelab.common.jobs.workers import Worker
 
 PATIENCE = 30.0  # s without any worker, or any answer, before giving up
+IDLE = 20.0  # s for which a job keeps its process between pieces: it saves a start, and costs memory
 _NOISY = ("distributed.client", "distributed.batched")  # they log tracebacks for what we report in a line
 _thread = threading.local()
 
@@ -32,7 +33,7 @@ class Cluster:
         except (OSError, ValueError) as error:
             raise JobError(f"Cannot reach a Dask scheduler at '{address}': {error}") from None
         self._run = _run_isolated if isolated else run_packed
-        self._job: tuple[bytes, Any] = b"", None
+        self._jobs: dict[bytes, Any] = {}
         self._cleanup = ExitStack()
         for logger in map(logging.getLogger, _NOISY):
             self._cleanup.callback(logger.setLevel, logger.level)
@@ -43,12 +44,12 @@ class Cluster:
             self.close()
             raise
 
-    def submit(self, packed: bytes, item: Any) -> Any:
+    def submit(self, packed: bytes, item: Any, _job: int) -> Any:
         """Start one piece. The job travels once, as a task that Dask can redo if its holder dies."""
         with self._connected():
-            if packed is not self._job[0]:
-                self._job = packed, self._client.submit(bytes, packed)
-            return self._client.submit(self._run, self._job[1], item, pure=False)
+            if packed not in self._jobs:
+                self._jobs[packed] = self._client.submit(bytes, packed)
+            return self._client.submit(self._run, self._jobs[packed], item, pure=False)
 
     def result(self, future: Any) -> Any:
         """Wait for one piece, for as long as there are workers to run it."""
@@ -112,10 +113,15 @@ def _in_time(connect: Callable[[], Any]) -> Any:
 
 
 def _run_isolated(packed: bytes, item: Any) -> Any:
-    """Run a piece in a child of this Dask worker, so that a policy can neither hang it nor kill it."""
-    worker: Worker | None = getattr(_thread, "worker", None)
-    if worker and not worker.alive:
-        worker.close()
-    if not (worker and worker.alive):
-        worker = _thread.worker = Worker()
-    return worker.run(packed, item)
+    """Run a piece in the job's own child of this Dask worker, which a policy can neither hang nor kill."""
+    children: dict[bytes, tuple[Worker, float]] = vars(_thread).setdefault("children", {})
+    for job, (child, used) in list(children.items()):
+        if not child.alive or (job != packed and time.monotonic() - used > IDLE):
+            del children[job]
+            child.dismiss()
+            child.close()
+    child = children[packed][0] if packed in children else Worker()
+    try:
+        return child.run(packed, item)
+    finally:
+        children[packed] = child, time.monotonic()

@@ -23,14 +23,15 @@ MAX_WORKERS = 256
 class Runner:
     """Maps a job over pieces of work. `scheduler` is the address of a Dask scheduler.
 
-    An `isolated` job runs a user's code, so it always gets a watched process of its own.
+    `isolated` is the number of jobs that run a user's code. Each gets a watched process of its own on
+    every worker, even if there is only one.
     """
 
-    def __init__(self, workers: int = 1, scheduler: str | None = None, *, isolated: bool = False) -> None:
+    def __init__(self, workers: int = 1, scheduler: str | None = None, *, isolated: int = 0) -> None:
         check_range("workers", workers, 1, MAX_WORKERS)
         self._workers, self._scheduler, self._isolated = workers, scheduler, isolated
         self._pool: LocalPool | Cluster | None = None
-        self._packed: tuple[object, bytes] = None, b""
+        self._packed: dict[int, tuple[object, bytes]] = {}  # by the id of the job, which it keeps alive
 
     def map(
         self, job: Callable[[range], Result], work: Sequence[range], progress: Progress | None = None
@@ -42,26 +43,38 @@ class Runner:
                 progress(piece.stop, work[-1].stop)
 
     def each(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-        """Yield `job(item)` in order. Few items run ahead of the reader, so memory stays flat."""
-        if self._pool is None:
-            yield from map(job, items)
+        """Yield `job(item)` in order."""
+        return (result for [result] in self.together([job], items))
+
+    def together(
+        self, jobs: Sequence[Callable[[Item], Result]], items: Iterable[Item]
+    ) -> Iterator[list[Result]]:
+        """Yield every job's result for each item. Few items run ahead of the reader, so memory stays flat.
+
+        Of more jobs than are `isolated`, the first stay in this process.
+        """
+        if (pool := self._pool) is None:
+            yield from ([job(item) for job in jobs] for item in items)
             return
-        if job is not self._packed[0]:
-            self._packed = job, pack(job)
-        pool, packed, waiting = self._pool, self._packed[1], iter(items)
-        running: deque[Any] = deque()
+        staying = len(jobs) - (self._isolated or len(jobs))
+        self._packed = {id(job): self._packed.get(id(job)) or (job, pack(job)) for job in jobs[staying:]}
+        packs, waiting = [packed for _, packed in self._packed.values()], iter(items)
+        running: deque[tuple[Item, list[Any]]] = deque()
         while True:
-            room = max(0, 3 * pool.size - len(running))
-            running.extend(pool.submit(packed, item) for item in islice(waiting, room))
+            for item in islice(waiting, max(0, 3 * pool.size - len(running))):
+                running.append(
+                    (item, [pool.submit(packed, item, index) for index, packed in enumerate(packs)])
+                )
             if not running:
                 return
-            yield pool.result(running.popleft())
+            item, replies = running.popleft()
+            yield [*(job(item) for job in jobs[:staying]), *map(pool.result, replies)]
 
     def __enter__(self) -> Self:
         if self._scheduler is not None:
-            self._pool = Cluster(self._scheduler, isolated=self._isolated)
+            self._pool = Cluster(self._scheduler, isolated=self._isolated > 0)
         elif self._workers > 1 or self._isolated:
-            self._pool = LocalPool(self._workers)
+            self._pool = LocalPool(self._workers, max(self._isolated, 1))
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -70,23 +83,26 @@ class Runner:
 
 
 class LocalPool:
-    """Workers on this machine, each waited for by a thread.
+    """Workers on this machine, each a thread that waits for one of its processes. It has one for each job.
 
     Only simple queues lie between the threads. Ctrl-C can leave an executor's locks held, and hang the exit.
     """
 
-    def __init__(self, size: int) -> None:
+    def __init__(self, size: int, jobs: int = 1) -> None:
         self.size, self._closed = size, False
-        self._waiting: SimpleQueue[tuple[bytes, Any, Reply] | None] = SimpleQueue()
-        self._workers = [Worker(alone=size == 1) for _ in range(size)]
-        self._threads = [Thread(target=self._feed, args=(worker,), daemon=True) for worker in self._workers]
+        self._waiting: SimpleQueue[tuple[bytes, Any, int, Reply] | None] = SimpleQueue()
+        self._workers = [Worker(alone=size == 1) for _ in range(size * jobs)]
+        self._threads = [
+            Thread(target=self._feed, args=(self._workers[first::size],), daemon=True)
+            for first in range(size)
+        ]
         for thread in self._threads:
             thread.start()
 
-    def submit(self, packed: bytes, item: Any) -> Reply:
-        """Start `run_packed(packed, item)`."""
+    def submit(self, packed: bytes, item: Any, job: int = 0) -> Reply:
+        """Start `run_packed(packed, item)` in a process for the job of this number."""
         reply: Reply = SimpleQueue()
-        self._waiting.put((packed, item, reply))
+        self._waiting.put((packed, item, job, reply))
         return reply
 
     def result(self, reply: Reply) -> Any:
@@ -110,11 +126,11 @@ class LocalPool:
         for thread in self._threads:
             thread.join()
 
-    def _feed(self, worker: Worker) -> None:
+    def _feed(self, workers: list[Worker]) -> None:
         while (piece := self._waiting.get()) and not self._closed:
-            packed, item, reply = piece
+            packed, item, job, reply = piece
             try:
-                reply.put((worker.run(packed, item), None))
+                reply.put((workers[job].run(packed, item), None))
             except BaseException as error:
                 reply.put((None, error))
 

@@ -1,14 +1,18 @@
 """Notices a call of a user's code that does not return, even from another process."""
 
+import math
 import mmap
+import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from types import FrameType
 from typing import TypeVar
 
 Result = TypeVar("Result")
 SIZE = 8192  # bytes of a beacon
-POLL = 0.05  # s
+POLL = 0.05  # s between looks at a call: it may overrun by this much
 _CALLS, _LIMIT, _LENGTH, _TEXT = 0, 1, 2, 24  # three floats, then text from this byte
 _thread = threading.local()
 
@@ -86,10 +90,7 @@ def watching(beacon: Beacon, stop: Callable[[], None]) -> Iterator[None]:
             call = beacon.call
             last, polls = call, polls + 1 if call == last else 0
             if call and polls * POLL >= call[1]:
-                beacon.fault = (
-                    f"did not return within {call[1]:g} s {{where}}. "
-                    "If it needs longer, raise `policy_timeout`."
-                )
+                beacon.fault = _late_fault(call[1])
                 stop()
 
     thread = threading.Thread(target=watch, daemon=True)
@@ -99,6 +100,57 @@ def watching(beacon: Beacon, stop: Callable[[], None]) -> Iterator[None]:
     finally:
         finished.set()
         thread.join()
+
+
+class _Overrun(BaseException):
+    """Unwinds a call, past any `except Exception`."""
+
+
+class _TimedBeacon(Beacon):
+    """Fails a call that returns late, for where no other process looks on."""
+
+    deadline = math.inf
+
+    def run(self, limit: float, function: Callable[..., Result], *arguments: object) -> Result:
+        self.deadline = time.monotonic() + limit
+        try:
+            return super().run(limit, function, *arguments)
+        finally:
+            late, self.deadline = time.monotonic() > self.deadline, math.inf
+            if late:
+                self.fault = _late_fault(limit)
+                raise self.blame(self.fault)
+
+
+@contextmanager
+def watching_in_place(*, timed: bool) -> Iterator[None]:
+    """Hold this thread's calls to their limits. Only the main thread gets signals, which can end one."""
+    beacon, on_ctrl_c = _TimedBeacon(), signal.getsignal(signal.SIGINT)
+    beacon.may_be_ctrl_c = False
+
+    def on_timer(*_: object) -> None:
+        if beacon.call and time.monotonic() > beacon.deadline:
+            raise _Overrun
+
+    def on_interrupt(number: int, frame: FrameType | None) -> None:
+        beacon.may_be_ctrl_c = True
+        (on_ctrl_c if callable(on_ctrl_c) else signal.default_int_handler)(number, frame)
+
+    with showing(beacon), ExitStack() as undo:
+        if threading.current_thread() is threading.main_thread():
+            if on_ctrl_c not in (None, signal.SIG_IGN):
+                undo.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, on_interrupt))
+            if timed and hasattr(signal, "setitimer"):  # Windows has none
+                on_alarm = signal.signal(signal.SIGALRM, on_timer)
+                callers_timer = signal.setitimer(signal.ITIMER_REAL, POLL, POLL)
+                undo.callback(signal.setitimer, signal.ITIMER_REAL, *callers_timer)
+                undo.callback(signal.signal, signal.SIGALRM, on_alarm or signal.SIG_DFL)
+                undo.callback(signal.setitimer, signal.ITIMER_REAL, 0)
+        yield
+
+
+def _late_fault(limit: float) -> str:
+    return f"did not return within {limit:g} s {{where}}. If it needs longer, raise `policy_timeout`."
 
 
 def exit_fault(how: str) -> str:

@@ -77,7 +77,8 @@ class Worker:
         if self._busy:
             self._kill()
         elif self._process.stdin:
-            self._process.stdin.close()
+            with suppress(OSError):  # it may have died with a request unread
+                self._process.stdin.close()
 
     def close(self) -> None:
         """Wait for a dismissed worker to end, and release what it held."""

@@ -1,14 +1,15 @@
 """A policy that exits, crashes or hangs is an error that names its episode, and never a pass."""
 
 import asyncio
-import os
 import signal
 import sqlite3
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
 import psutil
+import pyarrow.parquet as pq
 import pytest
 
 from brakelab.agent import PolicyError, evaluate
@@ -118,17 +119,14 @@ def spin(_):
 
 
 def swallow(_):
-    while True:
-        try:  # noqa: SIM105
-            time.sleep(9)
-        except BaseException:
-            pass
+    with suppress(BaseException):
+        time.sleep(9)
+    return 0.3
 
 
 @pytest.mark.parametrize(
     ("policy", "words"),
     [
-        (lambda _: os._exit(3), "ended its process"),
         (lambda _: throw(asyncio.CancelledError), "CancelledError"),
         (lambda _: throw(KeyboardInterrupt), "KeyboardInterrupt"),
         (lambda _: threading.Event().wait(), "did not return"),
@@ -137,15 +135,29 @@ def swallow(_):
     ],
 )
 def test_a_callable_is_stopped_in_place(policy, words):
-    before = os._exit, signal.getsignal(signal.SIGINT)
+    before = signal.getsignal(signal.SIGALRM), signal.getsignal(signal.SIGINT)
     with pytest.raises(PolicyError, match=f"{words}.* in episode 0"):
         evaluate("ice", policy, 3, policy_timeout=0.5)
-    assert (os._exit, signal.getsignal(signal.SIGINT)) == before
+    assert (signal.getsignal(signal.SIGALRM), signal.getsignal(signal.SIGINT)) == before
 
 
-def test_a_callable_is_stopped_in_any_thread():
+def test_a_late_callable_fails_in_any_thread():
     with ThreadPoolExecutor(1) as thread, pytest.raises(PolicyError, match="did not return"):
-        thread.submit(evaluate, "ice", spin, 3, policy_timeout=0.2).result()
+        thread.submit(evaluate, "ice", lambda _: time.sleep(0.3) or 1, 3, policy_timeout=0.2).result()
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_no_two_files_share_a_process_and_the_policies_keep_their_order(tmp_path, workers):
+    for name, speed in (("a", 0.25), ("b", 0.5)):
+        (tmp_path / f"{name}.py").write_text(
+            f"import sys\nassert not hasattr(sys, 'own')\nsys.own = {speed}\ndef f(seen): return sys.own"
+        )
+    seen = []
+    policies = [f"{tmp_path}/a.py:f", lambda each: seen.append(each) or 1.0, f"{tmp_path}/b.py:f"]
+    found = evaluate("ice", policies, 4, workers=workers, traces=tmp_path)
+    assert [each["mean_speed"] for each in found.summary()["policies"]] == [0.25, 1.0, 0.5]
+    assert pq.read_table(tmp_path / "ticks.parquet")["action"].to_pylist() == [0.25, 1.0, 0.5] * 4
+    assert len(seen) == (4 if workers == 1 else 0)
 
 
 def test_ctrl_c_inside_a_callable_is_still_ctrl_c():

@@ -1,4 +1,5 @@
 import math
+import threading
 
 import numpy as np
 import pandas as pd
@@ -9,6 +10,7 @@ from scipy import stats
 from brakelab.agent import PolicyError, evaluate, replay, run
 from brakelab.agent.intervals import rate_difference_interval, upper_bound
 from brakelab.agent.tasks.episodes import score
+from brakelab.common.errors import JobError
 
 DECELERATION = 4 * 0.3 / 0.08 / 11.5
 
@@ -163,10 +165,14 @@ def test_policies_in_two_folders_keep_their_own_modules(tmp_path):
         assert [each["mean_speed"] for each in evaluation.summary()["policies"]] == [0.5, 1.5]
 
 
-def test_a_policy_that_cannot_travel_is_a_clear_error(cli, tmp_path):
-    (tmp_path / "p.py").write_text("import functools\n@functools.cache\ndef f(seen): return 1")
-    result = cli("evaluate", "ice", "--policy", "p.py:f", "--workers", 2)
-    assert result.status == 2 and "one worker" in result.err
+def test_a_file_need_not_travel_to_local_workers_and_a_callable_that_cannot_is_a_clear_error(cli, tmp_path):
+    (tmp_path / "p.py").write_text(
+        "import threading\nlock = threading.Lock()\ndef f(seen): return lock and 1"
+    )
+    assert cli("evaluate", "ice", "--policy", "p.py:f", "-n", 4, "--workers", 2).status == 0
+    lock = threading.Lock()
+    with pytest.raises(JobError, match="one worker"):
+        evaluate("ice", lambda _: lock and 1, 4, workers=2)
 
 
 def test_an_obstacle_counts_in_the_stop_task_and_caps_safe():

@@ -61,6 +61,19 @@ def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, lau
         evaluate("husky", lambda seen: 0.9 * seen.distance, 100).table().drop_columns("policy")
     )
 
+    # Each file has its own modules and data, though their names are the same.
+    for folder, speed in (("old", 0.5), ("new", 1.5)):
+        (tmp_path / folder / "policies/lib").mkdir(parents=True)
+        (tmp_path / folder / "speed.txt").write_text(str(speed))
+        (tmp_path / folder / "tuned.py").write_text(f"SPEED = float(open('{folder}/speed.txt').read())")
+        (tmp_path / folder / "policies/lib/late.py").write_text(f"GAIN = {speed}")
+        (tmp_path / folder / "policies/p.py").write_text(
+            f"import sys\nsys.path.append('{folder}')\nimport tuned\n"
+            "def f(seen):\n import tuned\n from lib import late\n return late.GAIN * tuned.SPEED"
+        )
+    found = evaluate("ice", ["old/policies/p.py:f", "new/policies/p.py:f"], 4, scheduler=address)
+    assert [each["mean_speed"] for each in found.summary()["policies"]] == [0.25, 2.25]
+
     (tmp_path / "p.py").write_text("import os\ndef leave(_): os._exit(0)\ndef hang(_): sum(range(10**18))")
     for name, words in (("leave", "(status 0) in episode 0"), ("hang", "within 1 s in episode 0")):
         options = ("-n", 2, "--policy-timeout", 1, "--scheduler", address)
