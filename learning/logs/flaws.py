@@ -9,7 +9,7 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import fit_duration, fit_endings
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import EXACT, LEAD, SensorTrack
+from brakelab.learning.logs.tracks import LEAD, SensorTrack
 from brakelab.learning.recordings.signals import PLAUSIBLE, Log, Signal
 
 HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
@@ -82,7 +82,8 @@ def unseen_slides(pose: SensorTrack, onset: Onset, arrival: float, place: Floats
     if not (fits := fit_endings(pose, onset.earliest, arrival, place)):
         return np.zeros(1)
     # The speed must be lost within the way that is left, and so late that the next sample is at the place.
-    room = np.minimum(fits.left, fits.speed * fits.step - fits.left + 3 * pose.tolerance + 10 * EXACT)
+    slack = 3 * pose.tolerance + 0.001  # m: a hard stop may still creep this far after that sample
+    room = np.minimum(fits.left, fits.speed * fits.step - fits.left + slack)
     final = fits.speed**2 / (2 * (np.maximum(room, 0) + pose.tolerance))
     sound = (final < ABRUPT * fits.braking) & (np.maximum(final, fits.braking) < HARDEST_BRAKING)
     if not sound[fits.misfit < POSSIBLE_FIT].any():
