@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
-from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack, is_fresh
+from brakelab.learning.logs.tracks import EXACT, LEAD, STILL, SensorTrack, is_fresh
 
 # Times (s after the command) at which braking may have begun, and a change of speed may have ended.
 BITES = (
@@ -202,7 +202,8 @@ def fit_endings(track: SensorTrack, start: float, arrival: float, place: Floats)
     step, time, away = time[moving] - time[moving - 1], time[:moving], away[:moving]
     count = max(5, int((away < END_DEPTH * track.noise).sum()))
     ago, away = time[-1] - time[-count:], away[-count:]
-    braked = np.linspace(0, min(ago[0], max(time[-1] - start, 0)), 200)[:, None]
+    tries = 200 if track.noise < EXACT else 40  # noise hides the error of a coarser and quicker search
+    braked = np.linspace(0, min(ago[0], max(time[-1] - start, 0)), tries)[:, None]
     # A sample lies behind the place by: left + speed × ago + braking × bow. The first two are a fitted line.
     rows, line = np.vstack([(ago**2 - np.maximum(ago - braked, 0) ** 2) / 2, away]), np.vander(ago, 2)
     fitted = rows @ np.linalg.pinv(line).T

@@ -127,7 +127,7 @@ def test_a_copy_of_a_log_adds_no_evidence(tmp_path):
 
 def test_only_a_pose_can_prove_a_risk(tmp_path):
     time = np.arange(0, 4, 0.1)
-    runs = [Run(speed, brake_at=1.03) for speed in np.linspace(0.5, 2, 300)]
+    runs = [Run(speed, brake_at=1.03) for speed in np.random.default_rng(0).uniform(0.5, 2, 300)]
     log = write(
         tmp_path / "log.csv",
         {
