@@ -3,7 +3,6 @@ import brakelab.common.errors
 from .calibration.calibrated_world import Calibration as Calibration
 from .calibration.calibrated_world import calibrate as calibrate
 from .dataset import write_dataset as write_dataset
-from .nav2_nodes.collision_monitor import CollisionMonitor as CollisionMonitor
 from .pipeline import Experiment as Experiment
 from .pipeline import run as run
 from .playback import Replay as Replay
@@ -12,6 +11,7 @@ from .playback import side_by_side as side_by_side
 from .rare_events.rare_crashes import StressReport as StressReport
 from .rare_events.rare_crashes import stress as stress
 from .routes.messages import RouteObservation as RouteObservation
+from .routes.nav2_policy import CollisionMonitor as CollisionMonitor
 from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
 from .tasks.episodes import Result as Result

@@ -5,8 +5,8 @@ from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
 from brakelab.agent.audit.workability import Workability
-from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.common.geometry import Pose
+from brakelab.ros.nav2.settings import Omission
 
 Outline = list[tuple[float, float]]
 

@@ -7,11 +7,11 @@ from dataclasses import replace
 from itertools import pairwise, product
 from typing import NamedTuple
 
-from brakelab.agent.nav2_nodes.chain import NO_SMOOTHER, Nav2Setup
-from brakelab.agent.nav2_nodes.monitor_zones import Shape
-from brakelab.agent.nav2_nodes.node_settings import BandSettings, Omission
-from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Twist
+from brakelab.ros.nav2.chain import NO_SMOOTHER, Nav2Setup
+from brakelab.ros.nav2.settings import BandSettings, Omission
+from brakelab.ros.nav2.zones import Shape
 from brakelab.worlds.schema import Robot
 
 NUDGE = 1e-3  # m/s or rad/s past the edge of a band
@@ -31,7 +31,7 @@ class Motion(NamedTuple):
     @property
     def twist(self) -> Twist:
         """The command as Nav2 takes it."""
-        return self.speed, 0.0, self.turn_rate
+        return Twist(self.speed, 0.0, self.turn_rate)
 
     @property
     def side(self) -> int:

@@ -13,13 +13,13 @@ from brakelab.agent.audit.shared_runs import relative, seen_from
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.verdicts import Verdict
 from brakelab.agent.audit.workability import Workability
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
-from brakelab.agent.nav2_nodes.collision_monitor import HUMBLE
-from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
+from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.monitor import HUMBLE
+from brakelab.ros.nav2.settings import Omission
 from brakelab.sim import Simulator
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions

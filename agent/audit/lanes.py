@@ -10,8 +10,8 @@ import shapely
 
 from brakelab.agent.audit.band_commands import Motion
 from brakelab.agent.audit.shared_runs import Cruise
-from brakelab.agent.nav2_nodes.monitor_zones import Points, Zone
 from brakelab.common.arrays import Floats, Mask
+from brakelab.ros.nav2.zones import Points, Zone
 
 PIECE_RADIUS = 0.035  # m
 OVERLAP = 0.01  # m by which a piece at the edge reaches into the path

@@ -15,8 +15,8 @@ from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, T
 from brakelab.agent.audit.trials import Sense, Trial
 from brakelab.agent.audit.weak_spots import weak_spots
 from brakelab.agent.audit.worst_case import WorstCase
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.common.geometry import Pose
+from brakelab.ros.nav2.chain import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.scanner import Scan, Scanner

@@ -13,7 +13,7 @@ from brakelab.agent.audit.lanes import PIECE_RADIUS, SPACING, grown, within
 from brakelab.agent.audit.proving_ground import Course, ProvingGround
 from brakelab.agent.audit.trials import LONGEST_TRIAL, Trial
 from brakelab.agent.audit.worst_case import RAYS
-from brakelab.agent.nav2_nodes.monitor_zones import Points, Shape, Zone
+from brakelab.ros.nav2.zones import Points, Shape, Zone
 
 NEW_ZONE, NEW_BAND = "AddedStop", "added"
 SPARE = 0.02  # m added to a zone that is proposed

@@ -8,9 +8,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import ORIGIN, Pose
+from brakelab.ros.nav2.zones import Points
 from brakelab.sim import Simulator
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.simulator import UnheldTurnError

@@ -12,10 +12,9 @@ import shapely
 from brakelab.agent.audit.band_commands import LONGEST_SLOWING, NUDGE, Motion
 from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
 from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, relative, seen_from
-from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
-from brakelab.agent.nav2_nodes.velocity_smoother import Twist
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import ORIGIN, Pose
+from brakelab.common.geometry import ORIGIN, Pose, Twist
+from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
 from brakelab.sim.scene.scanner import Scan
 
 LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m
@@ -48,7 +47,7 @@ class Drive:
     @property
     def odometry(self) -> Twist:
         """The velocity as the robot measures it."""
-        return self.moment.speed / (1 + self.run.conditions.speed_error), 0.0, self.turn_rate
+        return Twist(self.moment.speed / (1 + self.run.conditions.speed_error), 0.0, self.turn_rate)
 
     def advance(self, command: Command) -> None:
         """Drive for one step."""
@@ -116,7 +115,9 @@ class Trial:
         drive = Drive(run, motion.side if run.track.symmetric else 1)
         if motion.before:
             together = setup.smoother.model_copy(update={"scale_velocities": True})  # so an arc is kept
-            ramp = Nav2Chain(replace(setup, smoother=together), (motion.before[0], 0.0, motion.before[1]))
+            ramp = Nav2Chain(
+                replace(setup, smoother=together), Twist(motion.before[0], 0.0, motion.before[1])
+            )
             while drive.time < 5 * LONGEST_SLOWING:
                 ramp.step(drive.time, motion.twist, drive.poses[-1], drive.odometry, {})
                 if math.dist(ramp.smoothed, motion.twist) < 1e-9:

@@ -6,7 +6,7 @@ import shapely
 from brakelab.agent.audit.lanes import ACROSS, corners_of, grown, within
 from brakelab.agent.audit.trials import Trial
 from brakelab.agent.audit.worst_case import WorstCase
-from brakelab.agent.nav2_nodes.monitor_zones import Points
+from brakelab.ros.nav2.zones import Points
 
 
 def weak_spots(trial: Trial, worst: WorstCase, body: shapely.Polygon, period: float) -> Points:

@@ -12,6 +12,7 @@ from brakelab.agent.audit.proving_ground import ProvingGround
 from brakelab.agent.audit.shared_runs import SharedRun
 from brakelab.agent.audit.trials import Trial
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Twist
 from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, fit, nav2_zones
 from brakelab.sim import measure
 from brakelab.sim.scene.contact import Contact
@@ -77,7 +78,7 @@ def _aisle(ground: ProvingGround, speed: float) -> float | None:
     halting = [
         zone for zone in ground.setup.monitor.zones if zone.settings.action_type in ("stop", "approach")
     ]
-    outlines = [shape.outline for zone in halting if (shape := zone.shape_for((speed, 0.0, 0.0)))]
+    outlines = [shape.outline for zone in halting if (shape := zone.shape_for(Twist(speed)))]
     _, right, _, left = shapely.total_bounds([ground.body, *outlines])
     sight = max((each.lidar.range[1] for each in ground.worst.sights), default=math.inf)
     return float(left - right) if left - right < 2 * sight else None

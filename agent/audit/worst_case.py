@@ -15,11 +15,11 @@ import numpy as np
 
 from brakelab.agent.audit.lanes import PIECE_RADIUS
 from brakelab.agent.audit.shared_runs import Command, Track, seen_from
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
-from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
-from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.common.arrays import Floats, Mask
 from brakelab.common.geometry import Pose
+from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.zones import Points
 from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.beams import Fan
 from brakelab.sim.scene.scanner import Scan

@@ -6,13 +6,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from brakelab.agent.nav2_nodes.node_settings import Omission
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.common.errors import PolicyError
 from brakelab.common.jobs import watchdog
 from brakelab.common.jobs.watchdog import Beacon, current_beacon
 from brakelab.learning.bound.claim import Claim
+from brakelab.ros.nav2.settings import Omission
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.known_limits import other_world
 from brakelab.agent.routes.follower import Follower
@@ -12,6 +11,7 @@ from brakelab.agent.tasks.route_task import scene_of
 from brakelab.common.errors import InputError
 from brakelab.learning import Model
 from brakelab.learning.bound.claim import Claim
+from brakelab.ros.nav2.chain import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings

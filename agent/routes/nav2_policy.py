@@ -4,8 +4,10 @@ import math
 
 import shapely
 
-from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
 from brakelab.agent.routes.messages import Command, Outline, RouteObservation
+from brakelab.common.geometry import Twist
+from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
+from brakelab.ros.nav2.monitor import CollisionMonitor as CollisionMonitor  # which `agent` offers to users
 from brakelab.sim.scene.contact import AT_REST
 
 PATIENCE, CONFIDENCE = 0.5, 2.0  # s held at rest before it asks for less, and s unhindered before more
@@ -40,9 +42,9 @@ class Nav2Policy:
             BACK_OFF**self._back_offs * each for each in self._within_limits(*observation.command)
         )
         scans = {scan.topic: scan for scan in observation.scans}
-        odometry = (observation.speed, 0.0, observation.turn_rate)
+        odometry = Twist(observation.speed, 0.0, observation.turn_rate)
         speed, _, turn_rate = self._chain.step(
-            observation.time, (speed, 0.0, turn_rate), observation.pose, odometry, scans
+            observation.time, Twist(speed, 0.0, turn_rate), observation.pose, odometry, scans
         )
         monitor = self._chain.monitor
         self._adapt(observation, stopped=bool(monitor.acting) and not (speed or turn_rate))

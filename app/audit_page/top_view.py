@@ -8,8 +8,8 @@ import shapely
 
 from brakelab.agent.audit.audit_results import Outline, TrialRecord
 from brakelab.agent.audit.lanes import PIECE_RADIUS
-from brakelab.agent.nav2_nodes.monitor_zones import Points
 from brakelab.app.audit_page.markup import tag
+from brakelab.ros.nav2.zones import Points
 
 WIDTH, HEIGHT, BORDER = 300, 190, 18  # of the picture, in its own units
 

@@ -15,8 +15,8 @@ from brakelab.agent.audit.proving_ground import ProvingGround
 from brakelab.agent.audit.shared_runs import Cruise, SharedRun, Track
 from brakelab.agent.audit.trials import Drive, Trial
 from brakelab.agent.audit.verdicts import Verdict
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, export_nav2, fit
+from brakelab.ros.nav2.chain import Nav2Setup
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
 

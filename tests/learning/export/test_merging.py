@@ -5,8 +5,8 @@ import pytest
 import yaml
 from known_robots import shuffled
 
-from brakelab.agent.nav2_nodes.chain import Nav2Setup
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, export_nav2, fit
+from brakelab.ros.nav2.chain import Nav2Setup
 
 OWN = """\
 # The warehouse's settings

@@ -11,9 +11,9 @@ import pytest
 import shapely
 import yaml
 
-from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, fit, nav2_zones
 from brakelab.learning.export.slowing import Response
+from brakelab.ros.nav2.monitor import CollisionMonitor
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import draws, load_world
 

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 import yaml
 
-from brakelab.agent.nav2_nodes.chain import Nav2Chain, Nav2Setup
-from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
-from brakelab.agent.nav2_nodes.node_settings import SmootherSettings
-from brakelab.agent.nav2_nodes.velocity_smoother import ZERO, VelocitySmoother
+from brakelab.common.geometry import STANDSTILL
 from brakelab.learning import InputError
+from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
+from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.settings import SmootherSettings
+from brakelab.ros.nav2.smoother import VelocitySmoother
 from brakelab.sim.scene.scanner import Scan
 
 PUBLISHED = Path(__file__).parents[4] / "shared/data/nav2"
@@ -40,7 +41,7 @@ def read(tmp_path):
     return read
 
 
-def scan(time, *points, pose=ZERO):
+def scan(time, *points, pose=STANDSTILL):
     return Scan("scan", time, np.abs(points), np.angle(points), (0, 0), pose)
 
 
@@ -114,11 +115,11 @@ def test_an_uncovered_command_keeps_the_last_shape_and_directions_may_wrap():
 @pytest.mark.parametrize(
     ("keys", "start", "command", "expected"),
     [
-        ({}, ZERO, (9, 0, 9), (0.125, 0, 0.16)),
+        ({}, STANDSTILL, (9, 0, 9), (0.125, 0, 0.16)),
         ({}, (0.45, 0, 0), (9, 1, 0), (0.5, 0, 0)),
         ({"max_decel": [-1, 0, -1]}, (0.2, 0, 0), (-0.5, 0, 0), (0.15, 0, 0)),
-        ({"scale_velocities": True}, ZERO, (0.5, 0, 1.6), (0.05, 0, 0.16)),
-        ({"deadband_velocity": [0.2, 0, 0]}, ZERO, (0.5, 0, 1), (0, 0, 0.16)),
+        ({"scale_velocities": True}, STANDSTILL, (0.5, 0, 1.6), (0.05, 0, 0.16)),
+        ({"deadband_velocity": [0.2, 0, 0]}, STANDSTILL, (0.5, 0, 1), (0, 0, 0.16)),
         ({"feedback": "CLOSED_LOOP"}, AHEAD, AHEAD, (0.225, 0, 0)),
     ],
 )
@@ -129,26 +130,29 @@ def test_the_smoother_limits_a_command_and_its_change(keys, start, command, expe
 
 def test_the_chain_catches_up_and_times_out(read):
     chain = Nav2Chain(read({"collision_monitor": node(parameters(source_timeout=5.0))}))
-    assert chain.step(0.0, AHEAD, ZERO, ZERO, {}) == ZERO
-    speeds = [chain.step(time, None, ZERO, ZERO, {"scan": scan(0)})[0] for time in (0.1, 0.12, 1.0, 1.05)]
+    assert chain.step(0.0, AHEAD, STANDSTILL, STANDSTILL, {}) == STANDSTILL
+    speeds = [
+        chain.step(time, None, STANDSTILL, STANDSTILL, {"scan": scan(0)})[0]
+        for time in (0.1, 0.12, 1.0, 1.05)
+    ]
     assert speeds == pytest.approx([0.375, 0.375, 0.5, 0.375])
-    assert chain.step(5.0, AHEAD, ZERO, ZERO, {"scan": scan(0)}) == AHEAD
-    assert chain.step(5.05, AHEAD, ZERO, ZERO, {"scan": scan(0)}) == ZERO
+    assert chain.step(5.0, AHEAD, STANDSTILL, STANDSTILL, {"scan": scan(0)}) == AHEAD
+    assert chain.step(5.05, AHEAD, STANDSTILL, STANDSTILL, {"scan": scan(0)}) == STANDSTILL
 
 
-@pytest.mark.parametrize(("shift", "expected"), [(True, ZERO), (False, AHEAD)])
+@pytest.mark.parametrize(("shift", "expected"), [(True, STANDSTILL), (False, AHEAD)])
 def test_old_points_move_with_the_robot_only_under_base_shift_correction(read, shift, expected):
     chain = Nav2Chain(read({"collision_monitor": node(parameters(base_shift_correction=shift))}), AHEAD)
     seen = {"scan": scan(0, 1.2j, pose=(5, 5, 0))}
     assert chain.step(0.5, AHEAD, (5, 5.3, math.pi / 2), AHEAD, seen) == expected
 
 
-@pytest.mark.parametrize(("watched", "expected"), [(["a", "b"], ZERO), (["a"], AHEAD)])
+@pytest.mark.parametrize(("watched", "expected"), [(["a", "b"], STANDSTILL), (["a"], AHEAD)])
 def test_a_zone_sums_the_points_of_its_sources(read, watched, expected):
     zone = STOP | {"min_points": 2, "sources_names": watched}
     keys = parameters(zone, observation_sources=["a", "b"], a={"topic": "/r1/front"}, b={"topic": "/rear"})
     chain = Nav2Chain(read({"r1": {"collision_monitor": node(keys)}}, ["front", "rear"]), AHEAD)
-    assert chain.step(0, AHEAD, ZERO, AHEAD, {"front": scan(0, 0.5), "rear": scan(0, 0.6)}) == expected
+    assert chain.step(0, AHEAD, STANDSTILL, AHEAD, {"front": scan(0, 0.5), "rear": scan(0, 0.6)}) == expected
 
 
 @pytest.mark.parametrize("prefix", ["", "/", "/robot1/", "/**/", "/*/", "a/b/"])

@@ -9,8 +9,8 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from brakelab.agent.nav2_nodes.node_settings import BandSettings, ZoneSettings
-from brakelab.agent.nav2_nodes.velocity_smoother import Twist
+from brakelab.common.geometry import Twist
+from brakelab.ros.nav2.settings import BandSettings, ZoneSettings
 
 Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
 AT_A_TIME = 500  # points

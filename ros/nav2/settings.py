@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
 import yaml
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from brakelab.agent.nav2_nodes.parameter_files import dotted
-from brakelab.agent.nav2_nodes.parameter_types import needed_spelling
 from brakelab.common.errors import InputError
+from brakelab.ros.nav2.parameter_types import needed_spelling
+from brakelab.ros.parameters.files import dotted
 
 MOST_STEPS = 2000  # of an approach zone's look ahead
 # These change nothing of how a robot is stopped.

@@ -6,8 +6,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from brakelab.agent.nav2_nodes.monitor_zones import Points, Shape, Zone
-from brakelab.agent.nav2_nodes.node_settings import (
+from brakelab.common.errors import InputError
+from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.ros.nav2.settings import (
     BandSettings,
     MonitorSettings,
     Omission,
@@ -15,8 +16,7 @@ from brakelab.agent.nav2_nodes.node_settings import (
     SourceSettings,
     ZoneSettings,
 )
-from brakelab.agent.nav2_nodes.velocity_smoother import ZERO, Twist
-from brakelab.common.errors import InputError
+from brakelab.ros.nav2.zones import Points, Shape, Zone
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
 NOTHING: Points = np.empty(0, complex)
@@ -69,7 +69,7 @@ class CollisionMonitor:
         """
         x, y, turn = map(float, command)
         seen = np.asarray(points, float).reshape(-1, 2) @ np.array([1, 1j])
-        return self._filter((x, y, turn), lambda zone: seen)
+        return self._filter(Twist(x, y, turn), lambda zone: seen)
 
     def filter_sources(self, command: Twist, points: Mapping[str, Points]) -> Twist:
         """Return the command that Nav2 passes on, given the points of each source by its name."""
@@ -90,8 +90,8 @@ class CollisionMonitor:
             if shape and (share := zone.share(shape, command, gather(zone))) <= least and share < 1:
                 least, self.acting = share, shape.name
                 if zone.settings.action_type == "stop":
-                    return ZERO
-        return command[0] * least, command[1] * least, command[2] * least
+                    return STANDSTILL
+        return command if least == 1 else Twist(command[0] * least, command[1] * least, command[2] * least)
 
 
 def _read_zone(reader: SettingsReader, name: str, sources: list[str], outlines: Outlines) -> Zone | None:

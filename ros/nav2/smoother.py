@@ -1,15 +1,13 @@
 """Nav2's velocity smoother: limits on a command, and on how fast it changes."""
 
-from brakelab.agent.nav2_nodes.node_settings import SmootherSettings
-
-Twist = tuple[float, float, float]  # x and y in m/s, and the turn in rad/s
-ZERO: Twist = (0.0, 0.0, 0.0)
+from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.ros.nav2.settings import SmootherSettings
 
 
 class VelocitySmoother:
     """Turns the controller's command into one that changes gently, starting from `velocity`."""
 
-    def __init__(self, settings: SmootherSettings, velocity: Twist = ZERO) -> None:
+    def __init__(self, settings: SmootherSettings, velocity: Twist = STANDSTILL) -> None:
         self.settings, self._last, self._sent = settings, velocity, velocity
         self._asked: tuple[Twist, Twist] | None = None  # the last command, and the velocity that it met
 
@@ -34,8 +32,8 @@ class VelocitySmoother:
             now + min(max(share * change, -most), most)
             for now, change, most in zip(current, changes, allowed, strict=True)
         )
-        self._last, dead = (x, y, turn), limits.deadband_velocity
-        self._sent = (
+        self._last, dead = Twist(x, y, turn), limits.deadband_velocity
+        self._sent = Twist(
             0.0 if abs(x) < dead[0] else x,
             0.0 if abs(y) < dead[1] else y,
             0.0 if abs(turn) < dead[2] else turn,

@@ -4,27 +4,39 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
-from typing import Self
+from typing import Protocol, Self
 
 import numpy as np
 
-from brakelab.agent.nav2_nodes.collision_monitor import CollisionMonitor
-from brakelab.agent.nav2_nodes.node_settings import (
+from brakelab.common.arrays import Floats
+from brakelab.common.errors import InputError
+from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.common.saving.whole_files import PathLike
+from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.settings import (
     CostmapSettings,
     Omission,
     SettingsReader,
     SmootherSettings,
 )
-from brakelab.agent.nav2_nodes.parameter_files import ParameterFile
-from brakelab.agent.nav2_nodes.velocity_smoother import ZERO, Twist, VelocitySmoother
-from brakelab.common.errors import InputError
-from brakelab.common.saving.whole_files import PathLike
-from brakelab.sim.scene.scanner import Scan
+from brakelab.ros.nav2.smoother import VelocitySmoother
+from brakelab.ros.parameters.files import ParameterFile
 
 INSTANT = 1e-9  # s
 NO_SMOOTHER = Omission(
     "The file has no velocity_smoother, so it got Nav2's default, with a top speed of 0.5 m/s."
 )
+
+
+class Reading(Protocol):
+    """A source's latest message."""
+
+    @property
+    def time(self) -> float:
+        """Its stamp, in s."""
+
+    def points(self, pose: Sequence[float] | None = None) -> Floats:
+        """Return the (x, y) of each point in the robot's frame: at that time, or once it is at `pose`."""
 
 
 @dataclass(frozen=True)
@@ -109,12 +121,12 @@ class Nav2Setup:
 class Nav2Chain:
     """One run of a setup, whose smoother starts at `velocity`. `monitor` tells the shapes in use."""
 
-    def __init__(self, setup: Nav2Setup, velocity: Twist = ZERO) -> None:
+    def __init__(self, setup: Nav2Setup, velocity: Twist = STANDSTILL) -> None:
         self.setup, self.monitor = setup, setup.monitor.fresh()
         self.smoothed = self._sent = velocity
         self._smoother = VelocitySmoother(setup.smoother, velocity)
         self._timeouts = {source: setup.timeout(source) for source in setup.lidars}
-        self._wanted, self._heard, self._due = ZERO, -math.inf, -math.inf
+        self._wanted, self._heard, self._due = STANDSTILL, -math.inf, -math.inf
 
     def step(
         self,
@@ -122,7 +134,7 @@ class Nav2Chain:
         command: Twist | None,
         pose: Sequence[float],
         velocity: Twist,
-        scans: Mapping[str, Scan],
+        scans: Mapping[str, Reading],
     ) -> Twist:
         """Return the base's command at `time` (s), after every tick of the smoother that is due by then.
 
@@ -132,7 +144,7 @@ class Nav2Chain:
         if command is not None:
             self._wanted, self._heard = command, time
         elif time - self._heard > self.setup.smoother.velocity_timeout:
-            self._wanted = ZERO
+            self._wanted = STANDSTILL
         if self._due == -math.inf:
             self._due = time
         if self._due <= time + INSTANT:
@@ -143,7 +155,7 @@ class Nav2Chain:
         return self._sent
 
     def monitored(
-        self, command: Twist, time: float, pose: Sequence[float], scans: Mapping[str, Scan]
+        self, command: Twist, time: float, pose: Sequence[float], scans: Mapping[str, Reading]
     ) -> Twist:
         """Return what the monitor alone makes of a command."""
         points = {}
@@ -151,7 +163,7 @@ class Nav2Chain:
             scan = scans.get(topic)
             if (time - scan.time if scan else math.inf) > self._timeouts[source] + INSTANT:
                 self.monitor.acting = f"{source}.source_timeout"
-                return ZERO
+                return STANDSTILL
             if scan:
                 shifted = scan.points(pose if self.monitor.settings.base_shift_correction else None)
                 points[source] = shifted.view(complex)[:, 0]

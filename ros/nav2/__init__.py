@@ -1,0 +1,1 @@
+"""Nav2's velocity smoother and collision monitor: their settings, and what they do. Start at `chain`."""
