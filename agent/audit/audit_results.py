@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.geometry import Pose
-from brakelab.ros.nav2.settings import Omission
+from brakelab.ros.nav2.findings import Finding
 
 Outline = list[tuple[float, float]]
 
@@ -91,7 +91,7 @@ class Audit:
     untested: int  # commands that were left, after a failure or for lack of time
     timed_out: bool  # the time limit ended it, so a faster machine would have decided more
     top_speed: float  # m/s
-    omissions: list[Omission]
+    omissions: list[Finding]
     assumptions: list[str]
     footprint: Outline
     workability: Workability | None  # None for a single test
@@ -117,7 +117,9 @@ class Audit:
     @property
     def passed(self) -> bool:
         """Whether every test passed, and nothing that was left out could make the real robot stop later."""
-        return not (self.failures or self.untested or any(omission.unsafe for omission in self.omissions))
+        return not (
+            self.failures or self.untested or any(omission.level == "fails" for omission in self.omissions)
+        )
 
     @property
     def verdict(self) -> str:
@@ -148,7 +150,7 @@ class Audit:
             "Make the changes that the failures name, or raise the time limit.": unsure and not sure,
             "Raise the time limit.": self.untested and not self.failures,
             "The file relies on a setting that is not modelled, or that is wrong for Nav2.": any(
-                omission.unsafe for omission in self.omissions
+                omission.level == "fails" for omission in self.omissions
             ),
         }
         return " ".join(reason for reason, holds in reasons.items() if holds)

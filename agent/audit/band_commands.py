@@ -9,8 +9,8 @@ from typing import NamedTuple
 
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Twist
-from brakelab.ros.nav2.chain import NO_SMOOTHER, Nav2Setup
-from brakelab.ros.nav2.settings import BandSettings, Omission
+from brakelab.ros.nav2.settings import BandSettings
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape
 from brakelab.worlds.schema import Robot
 
@@ -95,13 +95,9 @@ def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
         "min_velocity": (min(speeds), low[1], min(turns)),
         "max_velocity": (max(speeds), high[1], max(turns)),
     }
-    if NO_SMOOTHER not in setup.omissions or [*limits.values()] == [low, high]:
+    if setup.smoother_given or [*limits.values()] == [low, high]:
         return setup
-    wider = Omission(
-        "The file has no velocity_smoother, so it got Nav2's default, with the speeds of its bands."
-    )
-    omissions = [wider if each == NO_SMOOTHER else each for each in setup.omissions]
-    return replace(setup, smoother=setup.smoother.model_copy(update=limits), omissions=omissions)
+    return replace(setup, smoother=setup.smoother.model_copy(update=limits))
 
 
 def motions(setup: Nav2Setup, envelope: Envelope) -> list[Motion]:

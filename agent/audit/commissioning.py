@@ -17,9 +17,8 @@ from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
-from brakelab.ros.nav2.chain import Nav2Setup
-from brakelab.ros.nav2.monitor import HUMBLE
-from brakelab.ros.nav2.settings import Omission
+from brakelab.ros.nav2.findings import Finding
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
@@ -74,7 +73,7 @@ def audit(
             untested,
             timed_out,
             envelope.speeds[1],
-            setup.omissions + _stale_in_humble(ground),
+            setup.findings + _stale_in_humble(ground),
             _assumptions(given, ground, envelope, verdicts),
             list(simulator.footprint),
             None if test else Workability.of(ground, envelope, max(min(ahead, default=0.0), 0.05), risk),
@@ -122,19 +121,19 @@ def _draw(ground: ProvingGround, verdicts: Sequence[Verdict], work: float) -> No
         failed = failed or verdict.failed
 
 
-def _stale_in_humble(ground: ProvingGround) -> list[Omission]:
+def _stale_in_humble(ground: ProvingGround) -> list[Finding]:
     """Name each lidar whose old scan would stop the robot in Jazzy, and leave it blind in Humble."""
     timeout, why = (
         ground.setup.monitor.settings.source_timeout,
         "Humble drives on blind when a scan is too old",
     )
     return [
-        Omission(
+        Finding(
             f"{why}, as {sight.lidar.topic!r} can be. Set source_timeout over {sight.age_unchecked:.2f}.",
-            True,
+            "fails",
         )
         for sight in ground.worst.sights
-        if HUMBLE in ground.setup.omissions and 0 < timeout < sight.age_unchecked
+        if not ground.setup.release.stale_stops and 0 < timeout < sight.age_unchecked
     ]
 
 

@@ -16,7 +16,7 @@ from brakelab.agent.audit.trials import Sense, Trial
 from brakelab.agent.audit.weak_spots import weak_spots
 from brakelab.agent.audit.worst_case import WorstCase
 from brakelab.common.geometry import Pose
-from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.scanner import Scan, Scanner

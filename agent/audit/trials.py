@@ -14,7 +14,8 @@ from brakelab.agent.audit.lanes import PIECE_RADIUS, grown
 from brakelab.agent.audit.shared_runs import HALT, Command, Cruise, SharedRun, compose, relative, seen_from
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import ORIGIN, Pose, Twist
-from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
+from brakelab.ros.nav2.chain import Nav2Chain
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim.scene.scanner import Scan
 
 LONGEST_TRIAL = 300.0  # s, in which a robot that is slowed to 1 cm/s crosses a zone of 3 m

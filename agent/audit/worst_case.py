@@ -17,8 +17,7 @@ from brakelab.agent.audit.lanes import PIECE_RADIUS
 from brakelab.agent.audit.shared_runs import Command, Track, seen_from
 from brakelab.common.arrays import Floats, Mask
 from brakelab.common.geometry import Pose
-from brakelab.ros.nav2.chain import Nav2Setup
-from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Points
 from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.scene.beams import Fan
@@ -114,7 +113,7 @@ class WorstCase:
         zones = [
             replace(zone, min_points=RAYS * self.beams_for(zone.min_points) + 1) for zone in monitor.zones
         ]
-        self.setup = replace(setup, monitor=CollisionMonitor(monitor.settings, zones, monitor.sources))
+        self.setup = replace(setup, monitor=replace(monitor, zones=zones))
         self._most_rays = 12 * max((zone.min_points for zone in zones), default=1)
 
     def beams_for(self, points: int) -> int:

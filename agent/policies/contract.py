@@ -12,7 +12,7 @@ from brakelab.common.errors import PolicyError
 from brakelab.common.jobs import watchdog
 from brakelab.common.jobs.watchdog import Beacon, current_beacon
 from brakelab.learning.bound.claim import Claim
-from brakelab.ros.nav2.settings import Omission
+from brakelab.ros.nav2.findings import Finding
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Policy:
     timeout: float = math.inf
     risk: float | None = None  # that it is meant to keep
     warnings: tuple[str, ...] = ()  # what is known to go wrong, before any episode is played
-    omissions: tuple[Omission, ...] | None = None  # what a Nav2 file sets that is not modelled
+    omissions: tuple[Finding, ...] | None = None  # what a Nav2 file sets that is not modelled
     rate: float | None = None  # Hz at which it is asked, if not `task.control_rate`
 
     @property

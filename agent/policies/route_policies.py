@@ -11,7 +11,7 @@ from brakelab.agent.tasks.route_task import scene_of
 from brakelab.common.errors import InputError
 from brakelab.learning import Model
 from brakelab.learning.bound.claim import Claim
-from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings
@@ -71,7 +71,7 @@ def nav2_file(path: str, simulator: Simulator) -> Policy:
     """Return the policy that runs a file's velocity smoother and collision monitor."""
     world = simulator.world
     setup = Nav2Setup.read(path, [lidar.topic for lidar in world.fitted_lidars], simulator.footprint)
-    left_out = tuple(each.text for each in setup.omissions)
+    left_out = tuple(each.text for each in setup.findings)
     if not setup.lidars:
         raise InputError(" ".join([f"The collision monitor in '{path}' would see nothing.", *left_out]))
     if world.task.time_limit / setup.period > MAX_TICKS:
@@ -80,5 +80,5 @@ def nav2_file(path: str, simulator: Simulator) -> Policy:
             f"of task.time_limit = {world.task.time_limit:g}. Lower one of them."
         )
     return Policy(
-        path, Nav2Policy(setup), warnings=left_out, omissions=tuple(setup.omissions), rate=1 / setup.period
+        path, Nav2Policy(setup), warnings=left_out, omissions=tuple(setup.findings), rate=1 / setup.period
     )

@@ -6,8 +6,9 @@ import shapely
 
 from brakelab.agent.routes.messages import Command, Outline, RouteObservation
 from brakelab.common.geometry import Twist
-from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
+from brakelab.ros.nav2.chain import Nav2Chain
 from brakelab.ros.nav2.monitor import CollisionMonitor as CollisionMonitor  # which `agent` offers to users
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim.scene.contact import AT_REST
 
 PATIENCE, CONFIDENCE = 0.5, 2.0  # s held at rest before it asks for less, and s unhindered before more

@@ -1,71 +1,95 @@
 """Nav2's collision monitor: zones that slow or stop a command when points lie in them."""
 
+import math
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.common.geometry import Twist
+from brakelab.ros.nav2.reader import SettingsReader
+from brakelab.ros.nav2.releases import HUMBLE, JAZZY, releases_named
 from brakelab.ros.nav2.settings import (
+    MONITOR,
+    PAIR,
     BandSettings,
+    ExclusionSettings,
     MonitorSettings,
-    Omission,
-    SettingsReader,
     SourceSettings,
     ZoneSettings,
 )
 from brakelab.ros.nav2.zones import Points, Shape, Zone
+from brakelab.ros.parameters.yaml_text import dotted
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
 NOTHING: Points = np.empty(0, complex)
-HUMBLE = Omission("The file lists its points as Humble does, but is run as in Jazzy, which needs strings.")
 
 
+@dataclass(eq=False)
 class CollisionMonitor:
-    """The zones and sources that are enabled. `omissions` names each setting that is not modelled."""
+    """The zones and sources that are enabled, and the shapes in which each source's points are deleted."""
 
-    def __init__(
-        self,
-        settings: MonitorSettings,
-        zones: list[Zone],
-        sources: dict[str, SourceSettings],
-        omissions: Sequence[Omission] = (),
-    ) -> None:
-        self.settings, self.zones, self.sources, self.omissions = settings, zones, sources, list(omissions)
-        self.shapes: dict[str, Shape] = {}  # the one that each zone last used
-        self.acting: str | None = None  # the shape that changed the last command
-        self._commands: dict[str, Twist] = {}  # and the command that it was last chosen for
+    settings: MonitorSettings
+    zones: list[Zone]
+    sources: dict[str, SourceSettings]
+    exclusions: dict[str, list[Shape]]
+    shapes: dict[str, Shape] = field(init=False, default_factory=dict)  # the one that each zone last used
+    acting: str | None = field(init=False, default=None)  # the shape that changed the last command
+
+    def __post_init__(self) -> None:
+        self._commands: dict[str, Twist] = {}  # the one for which each zone's shape was chosen
+        # Whether each zone that counts commands is triggered, and how many in a row have spoken against that.
+        self._counts = {zone.name: (False, 0) for zone in self.zones if max(zone.trigger, zone.release) > 1}
+        self.counts_commands = bool(self._counts)
 
     @classmethod
-    def from_parameters(cls, parameters: Mapping[str, Any], outlines: Outlines = lambda topic: None) -> Self:
-        """Read what stands under the node's `ros__parameters`.
+    def from_parameters(cls, parameters: Mapping[str, Any], *, nav2: str | None = None) -> Self:
+        """Read what stands under the node's `ros__parameters`, as the newest release called `nav2` does.
 
-        `outlines` gives the corners (m) on a footprint topic, for an approach zone without `points`.
+        The default is Jazzy, or Humble for Humble's spelling.
         """
-        reader = SettingsReader("collision_monitor", parameters)
+        spelled_for = HUMBLE if in_humbles_spelling(dotted(parameters)) else JAZZY
+        return cls.read(
+            SettingsReader(MONITOR, parameters, releases_named(nav2)[-1] if nav2 else spelled_for)
+        )
+
+    @classmethod
+    def read(cls, reader: SettingsReader, outlines: Outlines = lambda topic: None) -> Self:
+        """Read the node. `outlines` gives the corners (m) on a footprint topic, for an approach zone."""
         settings = reader.read(MonitorSettings)
-        sources = {name: reader.read(SourceSettings, name) for name in settings.observation_sources}
+        sources = {name: _read_source(reader, name) for name in settings.observation_sources}
         zones = [_read_zone(reader, name, list(sources), outlines) for name in settings.polygons]
-        _check_wiring(reader, settings)
-        if any(isinstance(points, list) for points in reader.values("points")):
-            _check_humble(reader, settings, [zone for zone in zones if zone])
+        if not settings.enabled:
+            reader.find("The monitor has 'enabled: false', so none of its zones acts.", "fails")
         return cls(
             settings,
             [zone for zone in zones if zone and settings.enabled],
             {name: source for name, source in sources.items() if source.enabled},
-            reader.omissions,
+            {
+                name: shapes
+                for name, source in sources.items()
+                if (shapes := _read_exclusions(reader, source, settings.base_frame_id))
+            },
         )
 
     def fresh(self) -> Self:
         """Return a monitor like this one that has seen no command yet."""
-        return type(self)(self.settings, self.zones, self.sources, self.omissions)
+        return replace(self)
+
+    def kept(self, source: str, points: Points) -> NDArray[np.bool_]:
+        """Tell which of a source's points no exclusion zone deletes."""
+        kept = np.ones(np.shape(points), bool)
+        for shape in self.exclusions.get(source, ()):  # unlike a zone's, such a circle includes its edge
+            kept &= ~shape.holds(points) if shape.corners else np.abs(points) > shape.radius
+        return kept
 
     def filter(self, command: Sequence[float], points: ArrayLike) -> Twist:
         """Return the command (x, y, turn) that Nav2 passes on, given fresh (x, y) in the robot's frame.
 
-        Every zone counts each point once. `filter_sources` keeps the sources apart.
+        Every zone counts each point once, and none is excluded. `filter_sources` keeps the sources apart.
         """
         x, y, turn = map(float, command)
         seen = np.asarray(points, float).reshape(-1, 2) @ np.array([1, 1j])
@@ -73,6 +97,8 @@ class CollisionMonitor:
 
     def filter_sources(self, command: Twist, points: Mapping[str, Points]) -> Twist:
         """Return the command that Nav2 passes on, given the points of each source by its name."""
+        if self.exclusions:
+            points = {source: seen[self.kept(source, seen)] for source, seen in points.items()}
 
         def gather(zone: Zone) -> Points:
             found = [points[name] for name in zone.sources if name in points]
@@ -81,83 +107,131 @@ class CollisionMonitor:
         return self._filter(command, gather)
 
     def _filter(self, command: Twist, gather: Callable[[Zone], Points]) -> Twist:
-        least, self.acting = 1.0, None
+        sent, self.acting = command, None
         for zone in self.zones:
             # A command that no shape covers keeps the last one.
             if command != self._commands.get(zone.name) and (new := zone.shape_for(command)):
                 self.shapes[zone.name], self._commands[zone.name] = new, command
-            shape = self.shapes.get(zone.name)
-            if shape and (share := zone.share(shape, command, gather(zone))) <= least and share < 1:
-                least, self.acting = share, shape.name
-                if zone.settings.action_type == "stop":
-                    return STANDSTILL
-        return command if least == 1 else Twist(command[0] * least, command[1] * least, command[2] * least)
+            if not (shape := self.shapes.get(zone.name)):
+                continue
+            if zone.settings.action_type == "approach":
+                share = zone.share(shape, command, gather(zone))
+                held = Twist(command[0] * share, command[1] * share, command[2] * share)
+            elif self._triggered(zone, zone.hit(shape, gather(zone))):
+                held = zone.held(command)
+            else:
+                continue
+            if zone.settings.action_type == "stop":
+                self.acting = shape.name
+                return held
+            if math.hypot(*held) < math.hypot(*sent):
+                sent, self.acting = held, shape.name
+        return sent
+
+    def _triggered(self, zone: Zone, hit: bool) -> bool:
+        if zone.name not in self._counts:
+            return hit
+        active, against = self._counts[zone.name]
+        against = against + 1 if hit != active else 0
+        if against >= (zone.release if active else zone.trigger):
+            active, against = hit, 0
+        self._counts[zone.name] = active, against
+        return active
+
+
+def in_humbles_spelling(parameters: Mapping[str, Any]) -> bool:
+    """Tell whether the monitor's dotted parameters list `points`, or have `max_points` and nothing newer."""
+    pairs = [(name.rpartition(".")[2], value) for name, value in parameters.items() if "." in name]
+    points = [value for key, value in pairs if key == "points" and value]
+    if points:
+        return any(isinstance(each, list) and not isinstance(each[0], list) for each in points)
+    return "max_points" in dict(pairs) and all(HUMBLE.knows(f"zone {value}") for _, value in pairs)
+
+
+def is_base_frame(frame: str) -> bool:
+    """Tell by its name whether a frame is the base's, in which the model places all zones."""
+    return frame.endswith(("base", "base_footprint", "base_link"))
+
+
+def _read_source(reader: SettingsReader, name: str) -> SourceSettings:
+    source = reader.read(SourceSettings, name)
+    if not reader.release.knows(f"source {source.type}"):
+        reader.refuse(f"It has no source of the type {source.type!r}, as {name!r} is.")
+    if not source.enabled:
+        reader.find(f"The source {name!r} is switched off by 'enabled: false'.")
+    return source
+
+
+def _read_exclusions(reader: SettingsReader, source: SourceSettings, base_frame: str) -> list[Shape]:
+    """Their heights are not looked at: a scan is taken to lie between them."""
+    shapes = []
+    for name in source.exclusion_zones:
+        zone = reader.read(ExclusionSettings, name)
+        if not (zone.points or zone.radius):
+            reader.refuse(f"The exclusion zone {name!r} has no shape. Give it 'points' or 'radius'.")
+        elif zone.enabled and zone.frame_id not in ("", base_frame) and not is_base_frame(zone.frame_id):
+            reader.find(
+                f"The exclusion zone {name!r} is in {zone.frame_id!r}, and may hide anything.", "fails"
+            )
+        elif zone.enabled:
+            shapes.append(Shape(name, zone.points or [], zone.radius or 0.0))
+    return shapes
 
 
 def _read_zone(reader: SettingsReader, name: str, sources: list[str], outlines: Outlines) -> Zone | None:
+    written = reader.groups.get(name, {})
+    if reader.release.lists_points and written.get("action_type") == "approach" and written.pop("points", 0):
+        reader.find(f"Humble ignores the points of {name!r}: an approach zone has the costmap's footprint.")
     settings = reader.read(ZoneSettings, name)
     watched = sources if settings.sources_names is None else settings.sources_names
     if unknown := [source for source in watched if source not in sources]:
         raise InputError(f"the zone {name!r} watches {unknown[0]!r}, which is not in observation_sources.")
+    for kind in (settings.type, settings.action_type):
+        if not reader.release.knows(f"zone {kind}"):
+            reader.refuse(f"It has no {kind!r} zone, as {name!r} is.")
+    shapes = _read_shapes(reader, name, settings)  # Nav2 reads those of a zone that is switched off too
+    if not settings.enabled:
+        reader.find(f"The zone {name!r} is switched off by 'enabled: false'.")
     if not settings.enabled or settings.action_type == "none":
         return None
-    shapes = _read_shapes(reader, name, settings, outlines)
+    if not shapes and settings.action_type == "approach" and settings.type == "polygon":
+        shapes = [Shape(name, corners)] if (corners := outlines(settings.footprint_topic)) else []
+    elif not shapes:
+        reader.find(f"The zone {name!r} is left out: its shape comes from {settings.polygon_sub_topic!r}.")
     least = settings.min_points if settings.max_points is None else settings.max_points + 1
-    return Zone(name, settings, shapes, watched, least) if shapes else None
+    return Zone(name, settings, shapes, watched, least, reader.release) if shapes else None
 
 
-def _read_shapes(reader: SettingsReader, name: str, zone: ZoneSettings, outlines: Outlines) -> list[Shape]:
-    key = {"polygon": "points", "circle": "radius", "velocity_polygon": "velocity_polygons"}[zone.type]
-    if key == "velocity_polygons" and zone.velocity_polygons:
+def _read_shapes(reader: SettingsReader, name: str, zone: ZoneSettings) -> list[Shape]:
+    """Return the shapes that the file gives. There are none if a topic gives the shape."""
+    if zone.type == "velocity_polygon" and zone.velocity_polygons:
         bands = {
             f"{name}.{each}": reader.read(BandSettings, f"{name}.{each}") for each in zone.velocity_polygons
         }
+        for each, band in bands.items():
+            if why := _unusable(reader, each, band.points):
+                reader.refuse(why)
         return [Shape(each, band.points, band=band) for each, band in bands.items()]
-    if key == "radius" and zone.radius is not None:
+    if zone.radius is not None:
         return [Shape(name, [], zone.radius)]
-    topic = zone.footprint_topic if zone.action_type == "approach" else zone.polygon_sub_topic
-    if key == "points" and (
-        corners := zone.points or (zone.action_type == "approach" and outlines(zone.footprint_topic))
-    ):
-        return [Shape(name, corners)]
-    if topic is None or key == "velocity_polygons":
-        raise InputError(f"the zone {name!r} has no shape. Give it '{key}'.")
-    reader.omit(f"The zone {name!r} is left out: its shape comes from the topic {topic!r}. Give it '{key}'.")
+    has_topic = zone.action_type == "approach" or zone.polygon_sub_topic is not None
+    if zone.points:
+        if (why := _unusable(reader, name, zone.points)) and has_topic:
+            reader.find(f"{why} Nav2 takes the zone's shape from a topic instead.", "fails")
+        elif why:
+            reader.refuse(why)
+        return [Shape(name, zone.points)]
+    if zone.type == "velocity_polygon" or not has_topic:
+        key = {"polygon": "points", "circle": "radius", "velocity_polygon": "velocity_polygons"}[zone.type]
+        why = "takes its shape from the launch file" if key in reader.groups[name] else "has no shape"
+        raise InputError(f"the zone {name!r} {why}. Give it '{key}'.")
     return []
 
 
-def _check_wiring(reader: SettingsReader, settings: MonitorSettings) -> None:
-    """Name whatever says that the monitor does not stand between the smoother and the base."""
-    topics = settings.cmd_vel_in_topic, settings.cmd_vel_out_topic
-    heard, sent = (topic.rpartition("/")[2] for topic in topics)
-    if (heard, sent) != ("cmd_vel_smoothed", "cmd_vel"):
-        reader.omit(
-            f"The monitor reads {topics[0]!r} and writes {topics[1]!r}. It is modelled only as the last node "
-            "before the base, after the smoother.",
-            unsafe=topics[0] == topics[1]
-            or heard == "cmd_vel_nav"
-            or sent in ("cmd_vel_nav", "cmd_vel_smoothed"),
-        )
-    if (frame := settings.base_frame_id.rpartition("/")[2]) not in ("base_footprint", "base_link"):
-        reader.omit(
-            f"The zones stand in the frame {settings.base_frame_id!r}, but are modelled in the base link's.",
-            unsafe=not frame.endswith(("base", "base_footprint", "base_link")),
-        )
-    if not settings.enabled:
-        reader.omit("The monitor has 'enabled: false', so its zones are left out.")
-
-
-def _check_humble(reader: SettingsReader, settings: MonitorSettings, zones: list[Zone]) -> None:
-    """Name what would stop the robot in Jazzy, but not in the release that such a file is for."""
-    reader.omissions.append(HUMBLE)
-    if not settings.source_timeout:
-        reader.omit("With a source_timeout of 0, Humble drops every scan. Give it 1.0.", unsafe=True)
-    for zone in zones:
-        if zone.settings.type == "velocity_polygon":
-            reader.omit(f"Humble has no velocity_polygon, as {zone.name!r} is. Use strings.", unsafe=True)
-        elif (
-            zone.settings.max_points is None
-            and zone.min_points < ZoneSettings.model_fields["min_points"].default
-        ):
-            instead = f"Give it 'max_points: {max(zone.min_points - 1, 0)}'."
-            reader.omit(f"Humble ignores the min_points of {zone.name!r}. {instead}", unsafe=True)
+def _unusable(reader: SettingsReader, name: str, corners: list[tuple[float, float]]) -> str | None:
+    """Say why Nav2 does not accept the `points` of a shape, if so."""
+    if len(corners) < 4:
+        return f"'{name}.points' has three corners, and needs four."
+    if "\n" in PAIR.sub("", str(reader.groups[name]["points"])):
+        return f"'{name}.points' holds a line break. Write it on one line, or after '>-'."
+    return None

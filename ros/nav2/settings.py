@@ -2,47 +2,48 @@
 
 import math
 import re
-from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
-import yaml
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
-from brakelab.common.errors import InputError
-from brakelab.ros.nav2.parameter_types import needed_spelling
-from brakelab.ros.parameters.files import dotted
-
+MONITOR, SMOOTHER = "collision_monitor", "velocity_smoother"
 MOST_STEPS = 2000  # of an approach zone's look ahead
-# These change nothing of how a robot is stopped.
-HARMLESS = re.compile(
-    "use_sim_time|use_realtime_priority|enable_stamped_cmd_vel|bond_heartbeat_period|autostart_node|"
-    "odom_frame_id|state_topic|transform_tolerance|stop_pub_timeout|visualize|polygon_pub_topic|"
-    "polygon_subscribe_transient_local|odom_topic|odom_duration|stamp_smoothed_velocity_with_smoothing_time|"
-    "min_height|max_height|min_range|use_global_height|transport_type|obstacles_angle|sampling_distance"
-)
-# Later releases know these, and may stop later for them. Each is given with the value that changes nothing.
-WEAKENING = {"trigger_consecutive_points": 1, "exclusion_zones": []}
-
-
-class Omission(NamedTuple):
-    """A setting that is not modelled. If it is `unsafe`, the real robot may stop later than ours."""
-
-    text: str
-    unsafe: bool = False
-
-    def __str__(self) -> str:
-        return self.text + " This fails the file." * self.unsafe
+# The keys that change nothing in the model of a stop, each with a value of its type.
+UNMODELLED = {
+    **dict.fromkeys(("transform_tolerance", "stop_pub_timeout", "bond_heartbeat_period"), 1.0),
+    **dict.fromkeys(("odom_duration", "obstacles_angle", "sampling_distance", "frame_hold_timeout"), 1.0),
+    **dict.fromkeys(("min_height", "max_height", "min_range"), 1.0),
+    **dict.fromkeys(("use_sim_time", "visualize", "enable_stamped_cmd_vel", "use_realtime_priority"), True),
+    **dict.fromkeys(("autostart_node", "polygon_subscribe_transient_local", "use_global_height"), True),
+    **dict.fromkeys(("stamp_smoothed_velocity_with_smoothing_time", "collision_points_marker_3d"), True),
+    **dict.fromkeys(
+        ("odom_frame_id", "state_topic", "polygon_pub_topic", "odom_topic", "transport_type"), ""
+    ),
+    "treat_unknown_as_obstacle": True,
+    "cost_threshold": 1,
+}
+# Nav2 reads these only for a zone or source of some types or actions. 'None' is a type that was left out.
+READ_FOR = {
+    "points": {"polygon", "None"},
+    "radius": {"circle"},
+    "slowdown_ratio": {"slowdown"},
+    "holonomic": {"velocity_polygon"},
+    "obstacles_angle": {"range"},
+    "sampling_distance": {"polygon"},
+    **{key: {"limit"} for key in ("linear_limit", "angular_limit")},
+    **{key: {"approach"} for key in ("time_before_collision", "simulation_time_step")},
+    **{key: {"pointcloud"} for key in ("min_height", "max_height", "min_range")},
+}
+PAIR = re.compile(r"\[([^][]*)\]")
 
 
 def _corners(value: Any) -> Any:
-    """Read Jazzy's string of pairs, or Humble's flat list."""
+    """Read a string of pairs, or Humble's flat list."""
     if isinstance(value, str):
-        if value.count("[") > 1001 or "[[[" in value.replace(" ", "") or set(value) & set("&*!{"):
-            raise ValueError("give up to 1,000 corners, as '[[x, y], ...]'")
-        try:
-            return yaml.load(value, yaml.BaseLoader)
-        except (yaml.YAMLError, RecursionError):
-            raise ValueError("write the corners as '[[x, y], ...]'") from None
+        inside = re.fullmatch(r"\[(.*)\]|", value.strip(), re.DOTALL)
+        if not inside or PAIR.sub("", inside[1] or "").strip(", \t\n"):
+            raise ValueError("write the corners as '[[x, y], ...]'")
+        return [pair.replace(",", " ").split() for pair in PAIR.findall(inside[1] or "")]
     if isinstance(value, list) and not any(isinstance(each, list | tuple) for each in value):
         return [value[index : index + 2] for index in range(0, len(value), 2)]
     return value
@@ -96,6 +97,17 @@ class SourceSettings(Settings):
     topic: str = "scan"
     enabled: bool = True
     source_timeout: Seconds | None = None
+    exclusion_zones: list[str] = Field(default=[], max_length=50)
+
+
+class ExclusionSettings(Settings):
+    """One of a source's `exclusion_zones`."""
+
+    type: Literal["polygon", "circle"] = "polygon"
+    enabled: bool = False
+    points: Corners | None = Field(default=None, min_length=3)
+    radius: Metres | None = Field(default=None, gt=0)
+    frame_id: str = ""
 
 
 class ZoneSettings(Settings):
@@ -113,6 +125,8 @@ class ZoneSettings(Settings):
     sources_names: list[str] | None = None
     min_points: int = Field(default=4, ge=0, le=10**6)
     max_points: int | None = Field(default=None, ge=0, le=10**6)  # Humble's, which is one less
+    trigger_consecutive_points: int = Field(default=1, ge=1, le=10**6)
+    release_consecutive_points: int = Field(default=1, ge=1, le=10**6)
     slowdown_ratio: Up = 0.5
     linear_limit: Up = 0.5
     angular_limit: Up = 0.5
@@ -144,56 +158,3 @@ class CostmapSettings(Settings):
     footprint: Corners = []
     robot_radius: Metres = Field(default=0.1, ge=0)
     footprint_padding: Metres = 0.01
-
-
-Group = TypeVar("Group", bound=Settings)
-
-
-class SettingsReader:
-    """Reads groups of one node's parameters, and collects in `omissions` what it cannot honour."""
-
-    def __init__(self, node: str, parameters: Mapping[str, Any]) -> None:
-        self.node = node
-        self.omissions: list[Omission] = []
-        self._groups: dict[str, dict[str, Any]] = {}
-        for name, value in dotted(parameters).items():
-            group, _, key = name.rpartition(".")
-            self._groups.setdefault(group, {})[key] = value
-
-    def read(self, kind: type[Group], group: str = "") -> Group:
-        """Return the parameters whose names start with `group`, or say which is wrong."""
-        given, prefix = self._groups.get(group, {}), ".".join(filter(None, (self.node, group)))
-        try:
-            settings = kind.model_validate(given)
-        except ValidationError as errors:
-            error = errors.errors()[0]
-            name = ".".join([prefix, *map(str, error["loc"][:1])])
-            if error["type"] == "missing" and len(error["loc"]) == 1:
-                raise InputError(f"{name!r:.200} is missing, and Nav2 has no default for it.") from None
-            value = f" is {given[str(error['loc'][0])]!r:.80}" if error["loc"] else ""
-            why = "it has too few numbers" if error["type"] == "missing" else error["msg"]
-            raise InputError(f"{name!r:.200}{value}: {why.removeprefix('Value error, ')}.") from None
-        for key, value in given.items():
-            if spelling := needed_spelling(key, given, vars(settings).get(key)):
-                self.omit(f"'{prefix}.{key}' needs {spelling}, or Nav2 will not start.", unsafe=True)
-            elif getattr(settings, "enabled", True):
-                self._check(f"{prefix}.{key}", key, value, settings)
-        return settings
-
-    def values(self, key: str) -> list[Any]:
-        """Return what each group gives for a key, as it is written."""
-        return [group[key] for group in self._groups.values() if key in group]
-
-    def omit(self, text: str, *, unsafe: bool = False) -> None:
-        """Note something that is not modelled."""
-        self.omissions.append(Omission(text, unsafe))
-
-    def _check(self, name: str, key: str, value: Any, settings: Settings) -> None:
-        if key in WEAKENING:
-            if value != WEAKENING[key]:
-                self.omit(f"{name!r} can delay a stop after Nav2 1.3, and is not modelled.", unsafe=True)
-        elif key not in type(settings).model_fields:
-            if not HARMLESS.fullmatch(key):
-                self.omit(f"{name!r} is left out: Nav2 1.3 has no such setting, and ignores it too.")
-        elif key == "points" and isinstance(value, str) and len(getattr(settings, key)) == 3:
-            self.omit(f"{name!r} has three corners, and Nav2 1.3 uses no fewer than four.", unsafe=True)

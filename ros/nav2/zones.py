@@ -9,12 +9,13 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from brakelab.common.geometry import Twist
+from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import BandSettings, ZoneSettings
 
 Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
-AT_A_TIME = 500  # points
-DENT = 1e-3  # m²
+AT_A_TIME = 500  # points in one test: fewer cost more calls, and more cost work past the first hit
+DENT = 1e-3  # m²: about a quarter of a leg's cross-section
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,39 +60,75 @@ class Zone:
     shapes: list[Shape]
     sources: list[str]
     min_points: int
+    release_of_nav2: Release
+
+    @property
+    def trigger(self) -> int:
+        """On how many commands in a row it must hold enough points before it acts."""
+        return 1 if self.settings.action_type == "approach" else self.settings.trigger_consecutive_points
+
+    @property
+    def release(self) -> int:
+        """On how many commands in a row it must hold too few before it lets go."""
+        return 1 if self.settings.action_type == "approach" else self.settings.release_consecutive_points
+
+    @cached_property
+    def by_magnitude(self) -> bool:
+        """Whether its bands bound the speed's magnitude, and not its signed x."""
+        return self.settings.holonomic and self.release_of_nav2.bands_by_magnitude
+
+    @cached_property
+    def limits_axes_apart(self) -> bool:
+        """Whether it clamps speed and turn each alone, where other zones scale the whole command."""
+        return self.settings.action_type == "limit" and self.release_of_nav2.limits_axes_apart
 
     def shape_for(self, command: Twist) -> Shape | None:
         """Return the first shape that covers a command, if any does."""
         x, y, turn = command
-        speed = math.hypot(x, y) if self.settings.holonomic else x
+        speed = math.hypot(x, y) if self.by_magnitude else x
         for shape in self.shapes:
             if not (band := shape.band):
                 return shape
             if band.linear_min <= speed <= band.linear_max and band.theta_min <= turn <= band.theta_max:
-                direction = math.atan2(y + 0.0, x) if speed else 0.0
+                direction = math.atan2(y + 0.0, x) if x or y else 0.0
                 after, before = direction >= band.direction_start_angle, direction <= band.direction_end_angle
                 wraps = band.direction_start_angle > band.direction_end_angle
                 if not self.settings.holonomic or ((after or before) if wraps else (after and before)):
                     return shape
         return None
 
-    def share(self, shape: Shape, command: Twist, points: Points) -> float:
-        """Return the share of a command that this zone lets through, from 0 to 1."""
-        settings = self.settings
-        if len(points) < self.min_points:
-            return 1.0
-        inside = np.count_nonzero(shape.holds(points)) >= self.min_points
-        if settings.action_type == "approach" and not inside:
-            return self._time_to_collision(shape, command, points) / settings.time_before_collision
-        if not inside:
-            return 1.0
-        if settings.action_type == "limit":
-            limits = (
-                (settings.linear_limit, math.hypot(*command[:2])),
-                (settings.angular_limit, abs(command[2])),
+    def hit(self, shape: Shape, points: Points) -> bool:
+        """Tell whether a shape holds enough points."""
+        return (
+            len(points) >= self.min_points and int(np.count_nonzero(shape.holds(points))) >= self.min_points
+        )
+
+    def held(self, command: Twist) -> Twist:
+        """Return what is left of a command while the zone holds enough points."""
+        settings, (x, y, turn) = self.settings, command
+        if settings.action_type == "slowdown":
+            along = around = min(settings.slowdown_ratio, 1.0)
+        elif settings.action_type == "limit":
+            along = (
+                settings.linear_limit / speed if (speed := math.hypot(x, y)) > settings.linear_limit else 1
             )
-            return min((most / value for most, value in limits if value > most), default=1.0)
-        return min(settings.slowdown_ratio, 1.0) if settings.action_type == "slowdown" else 0.0
+            around = settings.angular_limit / abs(turn) if abs(turn) > settings.angular_limit else 1
+            if not self.limits_axes_apart:
+                along = around = min(along, around)
+        else:
+            return STANDSTILL
+        return Twist(x * along, y * along, turn * around)
+
+    def share(self, shape: Shape, command: Twist, points: Points) -> float:
+        """Return the share of a command's size that this zone lets through once triggered, from 0 to 1."""
+        action = self.settings.action_type
+        if not self.hit(shape, points):
+            if action != "approach" or len(points) < self.min_points:
+                return 1.0
+            return self._time_to_collision(shape, command, points) / self.settings.time_before_collision
+        if action in ("stop", "approach"):
+            return 0.0
+        return math.hypot(*self.held(command)) / math.hypot(*command) if any(command) else 1.0
 
     def look_ahead(self, command: Twist, points: Points) -> Points:
         """Return the points as an approach zone expects them after each of its steps, a row for each."""

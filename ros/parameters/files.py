@@ -1,143 +1,215 @@
-"""ROS 2 parameter files: which parameters reach which node, through namespaces and wildcards."""
+"""ROS 2 parameter files: which parameters reach which node, and how to change them."""
 
-from collections.abc import Hashable, Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, Self
 
-import yaml
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, SequenceNode
 
 from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
+from brakelab.ros.parameters.yaml_text import as_text, dotted, launch_yaml, nested
 
 LARGEST_FILE = 500_000  # bytes
-MOST_VALUES = 200_000  # with every alias written out
+MOST_VALUES, DEEPEST = 200_000, 50  # with every alias written out
 MARKER = "ros__parameters"
+ROOT = PurePosixPath("/")
+TOP_KEY = re.compile(r"(?m)^(?=[^\s#-].*:)")
 Parameters = dict[str, Any]  # by dotted name, as ROS keeps them
 
 
-def dotted(mapping: Mapping[Any, Any], prefix: str = "") -> Parameters:
-    """Flatten nested parameters. A file may nest their names or join them with dots."""
-    flat: Parameters = {}
-    for key, value in mapping.items():
-        flat |= dotted(value, f"{prefix}{key}.") if isinstance(value, Mapping) else {f"{prefix}{key}": value}
-    return flat
-
-
 class ParameterFile:
-    """The sections of a file in their order, each under the name or pattern of its nodes."""
+    """A file as Nav2's launch files pass it on: read by PyYAML, and written again with sorted keys.
 
-    def __init__(self, path: PathLike) -> None:
-        self.sections, self._merged = (
-            list(_sections(tree, PurePosixPath("/"))) for tree in _load(Path(path))
-        )
+    `sections` holds the parameters under each name or pattern of nodes. `alias` names a list or mapping that
+    stands in two places, for which ROS refuses the whole file.
+    """
 
-    def find(self, kind: str, telltale: str, near: PurePosixPath | None = None) -> PurePosixPath | None:
-        """Return the full name of the one node of this kind. One that was renamed has the key `telltale`.
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.sections: dict[PurePosixPath, Parameters] = {}
+        self.alias: str | None = None
+        self._dropped: dict[PurePosixPath, Parameters] = {}  # under a heading that comes again
+        self._stray: dict[PurePosixPath, str] = {}  # a key that stands under no marker
+        self._yaml, self._seen, self._count = launch_yaml("safe"), set[int](), 0
+        try:
+            if root := self._yaml.compose(text):
+                self._collect(root, (), dropped=False)
+        except InputError:
+            raise
+        except MarkedYAMLError as error:
+            line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
+            raise InputError(f"it is not valid YAML{line}: {error.problem}.") from None
+        except (YAMLError, RecursionError, ValueError, LookupError, TypeError, AssertionError) as error:
+            raise InputError(f"it is not valid YAML: {' '.join(str(error).split()):.100}.") from None
 
-        Of several, that in the namespace `near` is meant.
-        """
-        names = {name for name, _ in self.sections if name.name == kind} or {
-            name / kind if name.name == "**" else name.with_name(kind) if name.name == "*" else name
-            for name, keys in self.sections
-            if telltale in keys and name.name != "collision_detector"  # it has zones, but stops nothing
-        }
-        if near:
-            homes = near / kind, near / kind / kind  # a costmap has a namespace of its own
-            if found := [home for home in homes if any(_matches(name.parts, home.parts) for name in names)]:
-                return found[-1] if kind.endswith("costmap") else found[0]
-        distinct = {name for name in names if "*" not in str(name)} or names
-        if len(distinct) > 1:
-            listed = ", ".join(sorted(repr(str(name)) for name in distinct)[:5])
-            raise InputError(
-                f"it sets more than one {kind}: {listed}. Keep one robot's in a file of its own."
-            )
-        return min(distinct, default=None)
+    @classmethod
+    def read(cls, path: PathLike) -> Self:
+        """Load a file."""
+        if not Path(path).is_file():
+            raise InputError("there is no such file.")
+        if Path(path).stat().st_size > LARGEST_FILE:
+            raise InputError(f"it is over {LARGEST_FILE:,} bytes. Keep Nav2's own sections alone.")
+        try:
+            return cls(Path(path).read_text(encoding="utf-8-sig"))
+        except UnicodeDecodeError:
+            raise InputError("it is not text in UTF-8. Save it as that.") from None
+
+    @staticmethod
+    def dump(parameters: Mapping[str, Any]) -> str:
+        """Return nested or dotted parameters as the text of a file, or of a part of one."""
+        return as_text(nested(parameters), launch_yaml())
+
+    def names(self, node: PurePosixPath) -> bool:
+        """Tell whether a section is for this node by name, in its namespace or in any."""
+        return any(name.name == node.name and _matches(name, node) for name in self.sections)
 
     def parameters(self, node: PurePosixPath) -> Parameters:
-        """Return what a node is given. A later section overrides an earlier one."""
-        given, merged = (
-            {
-                key: value
-                for name, keys in each
-                if _matches(name.parts, node.parts)
-                for key, value in keys.items()
-            }
-            for each in (self.sections, self._merged)
-        )
-        if lost := [key for key in merged if key not in given]:
+        """Return what a node is given. Its own section overrides those with wildcards."""
+        given, dropped = _reaching(self.sections, node), _reaching(self._dropped, node)
+        if lost := [key for key in dropped if key not in given]:
             raise InputError(
                 f"'{node.name}.{lost[0]:.100}' stands under a heading that comes again without it. ROS keeps "
                 "such a setting, but Nav2's launch files drop it. Join the two sections."
             )
+        self.check_marker(node.name)
         return given
 
+    def check_marker(self, node: str) -> None:
+        """Refuse a key that stands right under a node's name, where ROS does not look."""
+        for name, key in self._stray.items():
+            if node in name.parts:
+                key = [*name.parts, key][name.parts.index(node) + 1]
+                raise InputError(f"{key!r:.60} of {node} must stand under '{MARKER}:', with two underscores.")
 
-class _MergingLoader(yaml.SafeLoader):
-    """Joins the sections under a repeated heading, as ROS does. PyYAML keeps only the last."""
+    def changed(self, node: PurePosixPath, changes: Mapping[str, Any]) -> Self:
+        """Return a copy in which a node has these dotted parameters, with comments and all else kept.
 
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        joined: dict[str, tuple[yaml.Node, yaml.Node]] = {}
-        for key, value in node.value:
-            earlier = joined.get(str(key.value), (None, None))[1]
-            if isinstance(earlier, yaml.MappingNode) and isinstance(value, yaml.MappingNode):
-                joined[str(key.value)] = key, yaml.MappingNode(value.tag, earlier.value + value.value)
-            else:
-                joined[str(key.value)] = key, value
-        return super().construct_mapping(yaml.MappingNode(node.tag, list(joined.values())), deep)
+        A value of None removes a parameter or a whole group, and comes before the others.
+        """
+        yaml = launch_yaml()
+        if re.search(r"(?m)^( *)\S.*:\s*\n\1 +- ", self.text):
+            yaml.indent(sequence=4, offset=2)
+        try:
+            tree = yaml.load(self.text)
+        except MarkedYAMLError as error:
+            raise InputError(f"it cannot be rewritten: {error.problem:.200}.") from None
+        before = TOP_KEY.split(as_text(tree, yaml))
+        keys = _section(tree, node.parts[1:])
+        for name in (name for name, value in changes.items() if value is None):
+            _remove(keys, name)
+        for name, value in dotted(changes).items():
+            if value is not None:
+                _set(keys, name, value)
+        # Writing respells a little, such as True, so the nodes that did not change keep the user's own text.
+        own = TOP_KEY.split(self.text)
+        spelled = dict(zip(before, own, strict=True)) if len(own) == len(before) else {}
+        blocks = (spelled.get(block, block) for block in TOP_KEY.split(as_text(tree, yaml)))
+        return type(self)("".join(block.removesuffix("\n") + "\n" for block in blocks if block))
 
+    def _collect(self, node: Node, path: tuple[str, ...], *, dropped: bool) -> None:
+        self._visit(node, path, dropped=dropped)
+        cut = path.index(MARKER) if MARKER in path else len(path) - 1
+        name, key = ROOT.joinpath(*(part.strip("/") for part in path[:cut])), ".".join(path[cut + 1 :])
+        sections = self._dropped if dropped else self.sections
+        if MARKER in path:
+            sections.setdefault(name, {})
+        if isinstance(node, MappingNode):
+            entries = sorted(self._entries(node), key=lambda entry: entry[0])
+            last = dict(entries)
+            for heading, value in entries:
+                self._collect(value, (*path, heading), dropped=dropped or last[heading] is not value)
+            return
+        value = self._yaml.constructor.construct_object(node, deep=True)
+        if key:
+            sections[name][key] = value
+        elif path and MARKER not in path:
+            self._stray[name] = path[-1]
 
-def _load(path: Path) -> tuple[Any, Any]:
-    """Return a file as Nav2's launch files read it, and as a node does that is given it directly."""
-    if not path.is_file():
-        raise InputError("there is no such file.")
-    if path.stat().st_size > LARGEST_FILE:
-        raise InputError(f"it is over {LARGEST_FILE:,} bytes. Keep Nav2's own sections alone.")
-    try:
-        loader = yaml.SafeLoader(path.read_bytes())
-        root = loader.get_single_node()
-        _check_size(root)
-        merged = root and _MergingLoader("").construct_document(root)
-        return root and loader.construct_document(root), merged
-    except yaml.MarkedYAMLError as error:
-        line = f" at line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"it is not valid YAML{line}: {error.problem}.") from None
-    except yaml.reader.ReaderError:
-        raise InputError("it is not text in UTF-8. Save it as that.") from None
-    except InputError:
-        raise
-    except (RecursionError, ValueError, LookupError, AttributeError) as error:  # from PyYAML's constructors
-        raise InputError(f"it is not valid YAML: {error!s:.100}.") from None
+    def _visit(self, node: Node, path: tuple[str, ...], *, dropped: bool) -> None:
+        """Count a value with all that its lists hold, and notice one that was met before."""
+        self._spend(len(path))
+        if isinstance(node, MappingNode | SequenceNode) and not dropped:
+            if id(node) in self._seen:
+                self.alias = self.alias or ".".join(path).replace(f".{MARKER}", "")
+            self._seen.add(id(node))
+        for item in node.value if isinstance(node, SequenceNode) else ():
+            self._visit(item, (*path, "item"), dropped=dropped)
 
+    def _entries(self, node: MappingNode, depth: int = 0) -> list[tuple[str, Node]]:
+        """Return a mapping's own entries, after those that it takes over by `<<`."""
+        own = [(str(key.value), value) for key, value in node.value if key.value != "<<"]
+        taken: dict[str, Node] = {}
+        for others in (value for key, value in node.value if key.value == "<<"):
+            for other in others.value if isinstance(others, SequenceNode) else [others]:
+                self._spend(depth)
+                if not isinstance(other, MappingNode):
+                    raise ValueError("'<<' needs a mapping")
+                taken = dict(self._entries(other, depth + 1)) | taken
+        overridden = dict(own)
+        return [entry for entry in taken.items() if entry[0] not in overridden] + own
 
-def _check_size(root: yaml.Node | None) -> None:
-    waiting, count = [(root, 0)], 0
-    while waiting:
-        node, depth = waiting.pop()
-        if isinstance(node, yaml.CollectionNode):
-            count += len(node.value)
-            waiting += [(each[1] if isinstance(each, tuple) else each, depth + 1) for each in node.value]
-        if count > MOST_VALUES or depth > 50:
-            raise InputError(f"it nests over 50 deep, or its aliases make over {MOST_VALUES:,} values.")
-
-
-def _sections(tree: Any, name: PurePosixPath) -> Iterator[tuple[PurePosixPath, Parameters]]:
-    for key, value in tree.items() if isinstance(tree, dict) else ():
-        if key == MARKER and isinstance(value, dict):
-            yield name, dotted(value)
-        elif name.name in ("collision_monitor", "velocity_smoother") and key not in (MARKER, name.name):
+    def _spend(self, depth: int) -> None:
+        self._count += 1
+        if self._count > MOST_VALUES or depth > DEEPEST:
             raise InputError(
-                f"{key!r:.60} of {name.name} must stand under '{MARKER}:', with two underscores."
+                f"it nests over {DEEPEST} deep, or its aliases make over {MOST_VALUES:,} values."
             )
-        else:
-            yield from _sections(value, name / str(key).strip("/"))
 
 
-def _matches(pattern: tuple[str, ...], name: tuple[str, ...]) -> bool:
+def _reaching(sections: Mapping[PurePosixPath, Parameters], node: PurePosixPath) -> Parameters:
+    names = sorted((name for name in sections if _matches(name, node)), key=lambda name: name == node)
+    return {key: value for name in names for key, value in sections[name].items()}
+
+
+def _matches(pattern: PurePosixPath, node: PurePosixPath) -> bool:
     """Match a full name, where `*` stands for one of its parts and `**` for any number."""
-    matched = {0}  # how many parts of the name the pattern so far may have used
-    for part in pattern:
+    name, matched = node.parts, {0}  # how many parts of the name the pattern so far may have used
+    for part in pattern.parts:
         if part == "**":
             matched = set(range(min(matched, default=len(name) + 1), len(name) + 1))
         else:
             matched = {used + 1 for used in matched if used < len(name) and part in ("*", name[used])}
     return len(name) in matched
+
+
+def _section(tree: Any, parts: tuple[str, ...]) -> Any:
+    """Return the mapping of a node's own parameters. A missing one is added, as deep in the tree as fits."""
+    if not parts:
+        tree[MARKER] = tree.get(MARKER) or {}
+        return tree[MARKER]
+    headings = {tuple(str(key).strip("/").split("/")): key for key in tree if isinstance(tree[key], dict)}
+    for used in range(len(parts), 0, -1):
+        if parts[:used] in headings:
+            return _section(tree[headings[parts[:used]]], parts[used:])
+    heading = "/" * parts[0].startswith("*") + "/".join(parts)
+    tree[heading] = {}
+    return _section(tree[heading], ())
+
+
+def _places(keys: Any, name: str) -> Iterator[tuple[Any, str]]:
+    """Yield each mapping that may hold a dotted name, with the rest of that name, the deepest last."""
+    yield keys, name
+    for group, inner in list(keys.items()):
+        if isinstance(inner, dict) and name.startswith(f"{group}."):
+            yield from _places(inner, name.removeprefix(f"{group}."))
+
+
+def _remove(keys: Any, name: str) -> None:
+    for holder, rest in _places(keys, name):
+        for key in [key for key in holder if f"{key}.".startswith(f"{rest}.")]:
+            del holder[key]
+
+
+def _set(keys: Any, name: str, value: Any) -> None:
+    places = list(_places(keys, name))
+    for holder, rest in [(holder, rest) for holder, rest in places if rest in holder]:
+        if isinstance(holder[rest], list) and holder[rest] == list(value)[: len(holder[rest])]:
+            holder[rest].extend(value[len(holder[rest]) :])  # which keeps the comments among its items
+        else:
+            holder[rest] = nested({"value": value})["value"]
+    if not any(rest in holder for holder, rest in places):
+        holder, rest = places[-1]
+        holder.update(nested({rest: value}))

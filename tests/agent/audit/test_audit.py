@@ -16,7 +16,7 @@ from brakelab.agent.audit.shared_runs import Cruise, SharedRun, Track
 from brakelab.agent.audit.trials import Drive, Trial
 from brakelab.agent.audit.verdicts import Verdict
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, export_nav2, fit
-from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
 

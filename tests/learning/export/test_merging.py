@@ -6,7 +6,7 @@ import yaml
 from known_robots import shuffled
 
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, export_nav2, fit
-from brakelab.ros.nav2.chain import Nav2Setup
+from brakelab.ros.nav2.setup import Nav2Setup
 
 OWN = """\
 # The warehouse's settings

@@ -9,9 +9,10 @@ import yaml
 
 from brakelab.common.geometry import STANDSTILL
 from brakelab.learning import InputError
-from brakelab.ros.nav2.chain import Nav2Chain, Nav2Setup
+from brakelab.ros.nav2.chain import Nav2Chain
 from brakelab.ros.nav2.monitor import CollisionMonitor
 from brakelab.ros.nav2.settings import SmootherSettings
+from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.smoother import VelocitySmoother
 from brakelab.sim.scene.scanner import Scan
 
@@ -61,14 +62,14 @@ def test_the_monitor_answers_as_nav2s_own_code_did():
     ("name", "reaches", "omissions"),
     [
         ("collision_monitor_params", [0.3], 1),
-        ("nav2_params", [0.23], 0),
-        ("turtlebot3_burger", [0.1, 0.1, 0.11], 0),
+        ("nav2_params", [0.23], 1),
+        ("turtlebot3_burger", [0.1, 0.1, 0.11], 1),
     ],
 )
 def test_published_files_load_as_they_are(name, reaches, omissions):
     setup = pickle.loads(pickle.dumps(Nav2Setup.read(PUBLISHED / f"{name}.yaml", ["scan"])))
     assert [zone.shapes[0].outline.bounds[2] for zone in setup.monitor.zones] == pytest.approx(reaches)
-    assert (setup.lidars, len(setup.omissions)) == ({"scan": "scan"}, omissions)
+    assert (setup.lidars, len(setup.findings)) == ({"scan": "scan"}, omissions)
 
 
 @pytest.mark.parametrize(
@@ -181,9 +182,9 @@ def test_a_smoother_under_another_name_is_found_by_its_limits(read):
     assert setup.smoother.max_velocity[0] == 2.0
 
 
-def test_what_nav2_does_not_read_or_reads_as_a_float_fails_no_file(read):
-    keys = parameters(STOP | {"slowdown_ratio": 1}, source_timeout="5e-1", scan={"min_height": 0})
-    assert not any(each.unsafe for each in read({"collision_monitor": node(keys)}).omissions)
+def test_what_nav2_does_not_read_fails_no_file(read):
+    keys = parameters(STOP | {"slowdown_ratio": 1}, scan={"min_height": 0})
+    assert not any(each.level == "fails" for each in read({"collision_monitor": node(keys)}).findings)
 
 
 @pytest.mark.parametrize(
@@ -200,25 +201,25 @@ def test_what_nav2_does_not_read_or_reads_as_a_float_fails_no_file(read):
         (parameters(STOP | {"enabled": False, "type": "circle", "radius": 1}), "Zone.radius", True),
         (parameters(STOP | {"points": json.loads(BOX)}), "quotes around", True),
         (parameters(LISTED | {"points": [1, *LISTED["points"][1:]]}), "decimal point", True),
-        (parameters(LISTED), "Humble", False),
+        (parameters(source_timeout="5e-1"), "5.0e-1", True),
         (parameters(LISTED, source_timeout=0.0), "drops every scan", True),
-        (parameters(STOP | {"points": LISTED["points"]}), "max_points: 0", True),
+        (parameters(STOP | {"points": LISTED["points"]}), "Zone.min_points' is ignored by Humble", False),
         (
             parameters({"type": "polygon", "action_type": "stop", "polygon_sub_topic": "shape"}),
             "'shape'",
             False,
         ),
         (parameters({"type": "polygon", "action_type": "approach"}), "published_footprint", False),
-        (parameters(STOP | {"trigger_consecutive_points": 3}), "trigger_consecutive_points", True),
-        (parameters(scan={"exclusion_zones": ["mast"]}), "exclusion_zones", True),
+        (parameters(STOP | {"trigger_consecutive_points": 3}), "trigger_consecutive_points", False),
+        (parameters(scan={"exclusion_zones": ["mast"]}), "exclusion_zones", False),
         (parameters(STOP | {"points": "[[1, 1], [1, -1], [0, 0]]"}), "three corners", True),
         (parameters(cmd_vel_out_topic="cmd_vel_nav"), "cmd_vel_nav", True),
         (parameters(base_frame_id="base_scan"), "base_scan", True),
     ],
 )
 def test_what_is_not_modelled_is_named(read, keys, named, unsafe):
-    omissions = read({"collision_monitor": node(keys)}).omissions
-    assert [each.unsafe for each in omissions if named in each.text] == [unsafe]
+    omissions = read({"collision_monitor": node(keys)}).findings
+    assert [each.level == "fails" for each in omissions if named in each.text] == [unsafe]
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,201 @@
+"""Where a file's nodes stand, and whether Nav2's bringup joins them so that the monitor protects the base."""
+
+from difflib import SequenceMatcher
+from pathlib import PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from brakelab.common.errors import InputError
+from brakelab.ros.nav2.findings import Finding
+from brakelab.ros.nav2.monitor import CollisionMonitor, in_humbles_spelling, is_base_frame
+from brakelab.ros.nav2.reader import SUBSTITUTION, SettingsReader
+from brakelab.ros.nav2.releases import Release
+from brakelab.ros.nav2.settings import MONITOR, SMOOTHER, CostmapSettings, MonitorSettings, SmootherSettings
+from brakelab.ros.parameters.files import ROOT, ParameterFile
+
+CONTROLLER = "controller_server"
+PLACEHOLDER = "<robot_namespace>"
+MISSPELT = 0.8  # likeness of two names: above that of collision_detector, and below that of three slips
+TELLTALES = {MONITOR: {"polygons"}, SMOOTHER: {"smoothing_frequency", "max_velocity"}}  # of a renamed node
+IF_WIRED = "If the monitor runs after the smoother and last before the base, give `wired=True`."
+
+
+class Bringup:
+    """A file as one release starts it. `wired` is the user's word that the monitor stands before the base."""
+
+    def __init__(self, file: ParameterFile, release: Release, *, wired: bool = False) -> None:
+        self.file, self.release, self.wired = file, release, wired
+        self.findings: list[Finding] = []
+        self._readers: list[SettingsReader] = []
+        monitor = self._find(MONITOR)
+        smoother = self._find(SMOOTHER, monitor and monitor.parent)
+        home = (monitor or smoother or ROOT).parent
+        self.has_monitor, self.has_smoother = monitor is not None, smoother is not None
+        self.monitor, self.smoother = monitor or home / MONITOR, smoother or home / SMOOTHER
+        self.namespace = PurePosixPath(*(part for part in home.parts if "*" not in part))
+
+    @property
+    def for_humble(self) -> bool:
+        """Whether the monitor has Humble's spelling or, without one, the controller has."""
+        if self.has_monitor:
+            return in_humbles_spelling(self.file.parameters(self.monitor))
+        return "progress_checker_plugin" in self._beside(CONTROLLER)
+
+    @property
+    def refusals(self) -> list[str]:
+        """Why the nodes that were read would not start."""
+        alias = f"{self.file.alias!r:.100} is one of two places that share a value by an alias. Write it out."
+        return [alias] * bool(self.file.alias) + [why for each in self._readers for why in each.refusals]
+
+    def reader(self, node: PurePosixPath) -> SettingsReader:
+        """Return a reader of what a node is given."""
+        given = self.file.parameters(node)
+        marked = {
+            key: value for key, value in given.items() if isinstance(value, str) and PLACEHOLDER in value
+        }
+        given |= {
+            key: text.replace(PLACEHOLDER, str(self.namespace).rstrip("/")) for key, text in marked.items()
+        }
+        reader = SettingsReader(node.name, given, self.release)
+        reader.findings = self.findings
+        if marked and self.release.replaces_namespace:
+            reader.find(f"The file has {PLACEHOLDER}, so launch it with a namespace and use_namespace:=true.")
+        elif marked:
+            reader.refuse(f"Its bringup does not replace the {PLACEHOLDER} in '{node.name}.{min(marked)}'.")
+        self._readers.append(reader)
+        return reader
+
+    def read_smoother(self) -> SmootherSettings:
+        """Return the smoother's settings, which are Nav2's defaults where the file gives none."""
+        reader = self.reader(self.smoother)
+        keys = reader.groups.get("", {})
+        lists = [key for key, field in SmootherSettings.model_fields.items() if type(field.default) is tuple]
+        if six := [key for key in lists if isinstance(keys.get(key), list) and len(keys[key]) == 6]:
+            keys |= {key: [keys[key][axis] for axis in (0, 1, 5)] for key in six}  # x, y and yaw
+            if not (self.release.smooths_six_axes and six == lists):
+                reader.refuse(
+                    f"'{SMOOTHER}.{six[0]}' has six numbers. That needs 1.5, and six in every list."
+                )
+        return reader.read(SmootherSettings)
+
+    def outline(
+        self, topic: str, stand_in: list[tuple[float, float]] | None
+    ) -> list[tuple[float, float]] | None:
+        """Return the corners (m) on a footprint topic, or `stand_in` if the file has no costmap."""
+        full = self.namespace / topic
+        costmap = self.monitor.parent / full.parent.name / full.parent.name  # it has a namespace of its own
+        if full.name == "published_footprint" and full.parent.parent == self.namespace:
+            if self.file.names(costmap):
+                return _published(self.reader(costmap).read(CostmapSettings))
+            if not any(name.name.endswith("costmap") for name in self.file.sections):
+                instead = "the robot's outline stands in for" if stand_in else "nothing shows"
+                text = f"The file has no costmap, so {instead} the footprint on {topic!r}. Add its section."
+                self.findings.append(Finding(text, "conditional"))
+                return stand_in
+        text = f"No costmap beside the monitor publishes {str(full)!r}, so a zone with that shape never acts."
+        self.findings.append(Finding(text, "fails"))
+        return None
+
+    def check(self, monitor: CollisionMonitor, smoother: SmootherSettings) -> None:
+        """Add the findings on how commands reach the base."""
+        self._check_topics(monitor.settings)
+        self._check_stamps()
+        if cause := self.sideways(smoother, monitor):
+            self.findings.append(Finding(f"{cause}, which is not modelled.", "fails", "sideways"))
+        if not is_base_frame(frame := monitor.settings.base_frame_id):
+            self.findings.append(Finding(f"The zones stand in the frame {frame!r}, not the base's.", "fails"))
+        for node in self.release.bypasses:
+            if self.file.names(self.monitor.parent / node):
+                text = f"The commands of {node} bypass the monitor, unless you remap them to its input."
+                self.findings.append(Finding(text))
+
+    def sideways(self, smoother: SmootherSettings, monitor: CollisionMonitor | None = None) -> str | None:
+        """Say what allows or expects sideways commands, if anything. A smoother has the last word."""
+        if smoother.max_accel[1] and (smoother.max_velocity[1] or smoother.min_velocity[1]):
+            return "The smoother allows sideways motion"
+        if self.has_smoother:
+            return None
+        for name, value in self._beside(CONTROLLER).items():
+            key = name.rpartition(".")[2]
+            if (key == "motion_model" and str(value).lower() == "omni") or (key == "max_vel_y" and value):
+                return f"The controller's {name!r} asks for sideways motion"
+        if monitor and any(zone.settings.holonomic for zone in monitor.zones):
+            return "The holonomic bands expect sideways motion"
+        return None
+
+    def _beside(self, node: str) -> dict[str, Any]:
+        return self.file.parameters(self.monitor.parent / node)
+
+    def _find(self, kind: str, home: PurePosixPath | None = None) -> PurePosixPath | None:
+        """Return the full name of the node of this kind, if any. Of several, that in `home` is meant."""
+        self.file.check_marker(kind)
+        if home and self.file.names(home / kind):
+            return home / kind
+        sections = self.file.sections
+        typos = [name for name in sections if _misspelt(name.name, kind)]
+        if not (names := {name for name in sections if name.name == kind}):
+            for typo in typos:
+                text = f"Nav2 ignores the section {typo.name!r}, and uses its defaults. Name it {kind!r}."
+                self.findings.append(Finding(text, "fails"))
+            names = {
+                name / kind if name.name == "**" else name.with_name(kind) if name.name == "*" else name
+                for name, keys in sections.items()
+                if TELLTALES[kind] & keys.keys() and name.name != "collision_detector"  # it stops nothing
+            }.difference(typos if kind == SMOOTHER else ())  # a monitor has no defaults to try instead
+            if home and TELLTALES[kind] & self.file.parameters(home / kind).keys():
+                return home / kind
+        distinct = {name for name in names if "*" not in str(name)} or names
+        if len(distinct) > 1:
+            listed = ", ".join(sorted(repr(str(name)) for name in distinct)[:5])
+            raise InputError(
+                f"it sets more than one {kind}: {listed}. Keep one robot's in a file of its own."
+            )
+        found = min(distinct, default=None)
+        if found and found not in typos and found != (home or found.parent) / kind:
+            self._unless_wired(
+                f"{str(found)!r} is taken for the {kind}, though the bringup has no such node."
+            )
+        return found
+
+    def _check_topics(self, settings: MonitorSettings) -> None:
+        topics = settings.cmd_vel_in_topic, settings.cmd_vel_out_topic
+        if not self.release.starts_monitor and "cmd_vel_in_topic" not in settings.model_fields_set:
+            topics = "cmd_vel_raw", topics[1]
+        heard, sent = (self.namespace / topic for topic in topics)
+        wiring = f"The monitor reads {topics[0]!r} and writes {topics[1]!r}"
+        if heard == sent or heard.name == "cmd_vel_nav" or sent.name in ("cmd_vel_nav", "cmd_vel_smoothed"):
+            self.findings.append(
+                Finding(f"{wiring}, so it is not between the smoother and the base.", "fails")
+            )
+        elif not self.release.starts_monitor:
+            self._unless_wired(f"{wiring}, but Humble's bringup neither starts it nor sends it commands.")
+        elif (heard, sent) != (self.namespace / "cmd_vel_smoothed", self.namespace / "cmd_vel"):
+            self._unless_wired(f"{wiring}, where the bringup has 'cmd_vel_smoothed' and 'cmd_vel'.")
+
+    def _check_stamps(self) -> None:
+        """A node that sends stamped twists is not heard by one that takes plain ones, nor the reverse."""
+        key, controller = "enable_stamped_cmd_vel", self.monitor.parent / CONTROLLER
+        nodes = [self.monitor, self.smoother, *[controller] * self.file.names(controller)]
+        stamps = [self.file.parameters(node).get(key, self.release.stamps_twists) for node in nodes]
+        others = [node for node, stamp in zip(nodes, stamps, strict=True) if stamp != stamps[0]]
+        if others and self.release.reads(f".{key}"):
+            # A substitution may yet agree, and so may a smoother that another file sets.
+            unsure = SUBSTITUTION.search(str(stamps)) or (others == [self.smoother] and not self.has_smoother)
+            text = f"The monitor and {others[-1].name} differ in {key}, so no command gets through. Set both."
+            self.findings.append(Finding(text, "conditional" if unsure else "fails"))
+
+    def _unless_wired(self, text: str) -> None:
+        self.findings.append(Finding(text) if self.wired else Finding(f"{text} {IF_WIRED}", "conditional"))
+
+
+def _misspelt(name: str, kind: str) -> bool:
+    """A name that holds the right one whole, such as collision_monitor_rear, was chosen on purpose."""
+    return kind not in name and SequenceMatcher(None, name.lower()[:100], kind).ratio() >= MISSPELT
+
+
+def _published(costmap: CostmapSettings) -> list[tuple[float, float]]:
+    """Return a costmap's padded outline. It has 16 corners if only a radius is given."""
+    ring = costmap.robot_radius * np.exp(2j * np.pi * np.arange(16) / 16)
+    corners = np.array(costmap.footprint) if len(costmap.footprint) > 2 else np.c_[ring.real, ring.imag]
+    return [(x, y) for x, y in (corners + costmap.footprint_padding * np.sign(corners)).tolist()]
