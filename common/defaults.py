@@ -5,4 +5,3 @@ POLICY_TIMEOUT = 30.0  # s
 RUN_STOPS = 20_000  # few enough for the whole job to take under ten seconds on a slow machine
 STRESS_EPISODES = 20_000
 TRACE_RATE = 50.0  # Hz
-MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC = 2.5, 3.2, "scan"  # Nav2's own

@@ -43,5 +43,6 @@ def gate_failures(scores: Scores, max_crash_rate: float, max_speed: float) -> li
         failures.append(
             f"It makes no progress: it timed out in {timeouts:.0%} of episodes, and crawled in {crawls:.0%}."
         )
-    unsafe = [each.text for each in scores.policy.omissions or () if each.level == "fails"]
+    findings = scores.policy.omissions or ()
+    unsafe = [each.text for each in findings if each.level == "fails" or each.subject == "substitution"]
     return failures + [f"The real robot may stop later than this one. {text}" for text in unsafe]

@@ -4,11 +4,10 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-import yaml
-
 from brakelab.agent.audit.audit_results import Audit, BrakeTest
 from brakelab.app.audit_page.markup import tag
 from brakelab.app.audit_page.top_view import top_view
+from brakelab.ros.parameters.files import ParameterFile
 
 KINDS = {
     "straight": "Straight ahead",
@@ -57,14 +56,7 @@ def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
 
 def changes_as_yaml(audit: Audit) -> str:
     """Return the changes that an audit calls for, as they stand under the monitor's `ros__parameters`."""
-    nested: dict[str, object] = {}
-    for name, value in audit.changes.items():
-        *groups, key = name.split(".")
-        level = nested
-        for group in groups:
-            level = level.setdefault(group, {})  # type: ignore[assignment]
-        level[key] = value
-    return yaml.safe_dump(nested, sort_keys=False, width=200, allow_unicode=True)
+    return ParameterFile.dump(audit.changes)
 
 
 def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:

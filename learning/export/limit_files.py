@@ -1,13 +1,14 @@
 """Speed limits as files that a robot's software can load. Each states its risk, evidence and assumptions."""
 
 import math
-import re
 import textwrap
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import pyarrow as pa
-import yaml
 
+from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.learning.bound.claim import Claim
 from brakelab.learning.export.clearance import Clearance
@@ -16,10 +17,14 @@ from brakelab.learning.export.nav2 import Nav2Zones, nav2_zones
 from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.sweeps.rounding import round_up
 from brakelab.learning.tables.dataset_format import write_table
+from brakelab.ros.nav2.releases import in_words
+from brakelab.ros.parameters.files import ParameterFile
 
 FEWEST_ROWS = 20
-TITLE = "Stop zones for Nav2's collision monitor (Jazzy or later), made by brakelab export."
-EARLIER_COMMENT = rf"# {re.escape(TITLE)}\n(# (Risk:|Evidence:|Assumptions:|- |  ).*\n)*\n?"
+TITLE = "Stop zones for Nav2's collision monitor ({}), made by brakelab export."
+EARLIER_COMMENT = (
+    r"# Stop zones for Nav2.* made by brakelab export\.\n(# (Risk:|Evidence:|Assumptions:|- |  ).*\n)*\n?"
+)
 
 
 def speed_table(clearance: Clearance) -> list[tuple[float, float]]:
@@ -46,28 +51,39 @@ def export_table(clearance: Clearance, path: PathLike, *, force: bool = False) -
 
 def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = None) -> tuple[Nav2Zones, str]:
     """Return the zones, and the text of the file that `export_nav2` writes."""
-    own = None if merge is None else OwnParameters(merge, EARLIER_COMMENT)
-    zones = nav2_zones(clearance, own.robot(robot) if own else robot)
-    if own:
-        zones = replace(zones, claim=zones.claim & Claim((), (), tuple(own.too_fast_for(zones))))
+    if merge is None:
+        zones = nav2_zones(clearance, robot)
+        return zones, _comment(clearance, zones) + ParameterFile.dump(
+            zones.parameters(clearance.reaction_time)
+        )
+    with _merging_into(merge):
+        own = OwnParameters(merge, robot, EARLIER_COMMENT)
+    zones = nav2_zones(clearance, own.robot)
+    with _merging_into(merge):
+        text, remarks = own.with_zones(zones, clearance.reaction_time)
+    zones = replace(zones, claim=zones.claim & Claim((), (), tuple(remarks)))
+    return zones, f"{_comment(clearance, zones)}\n{text}"
+
+
+@contextmanager
+def _merging_into(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"Cannot merge into '{path}': {error}") from None
+
+
+def _comment(clearance: Clearance, zones: Nav2Zones) -> str:
     lines = [
-        TITLE,
+        TITLE.format(in_words(zones.robot.releases)),
         f"Risk: {clearance.limits.risk:g} per stop, {'proven' if zones.proven else 'NOT PROVEN'}.",
         f"Evidence: {clearance.evidence}.",
         "Assumptions:",
         *(f"- {sentence}" for sentence in zones.claim.sentences),
     ]
-    comment = "".join(
+    return "".join(
         textwrap.fill(line, 110, initial_indent="# ", subsequent_indent="#   ") + "\n" for line in lines
     )
-    if own:
-        return zones, f"{comment}\n{own.with_zones(zones, clearance.reaction_time)}"
-    nodes = zones.parameters(clearance.reaction_time)
-    blocks = (  # the smoother's lists stand on one line each, as in Nav2's own files
-        yaml.safe_dump({name: keys}, sort_keys=False, width=math.inf, default_flow_style=style)
-        for (name, keys), style in zip(nodes.items(), (False, None), strict=True)
-    )
-    return zones, comment + "".join(blocks)
 
 
 def export_nav2(

@@ -1,37 +1,56 @@
-"""Stop zones for Nav2's collision monitor (Jazzy and later), as its parameters.
+"""Stop zones for Nav2's collision monitor, as its parameters.
 
 The monitor takes the first polygon whose ranges, ends included, hold the *commanded* velocity. Where none
 does, it only warns and keeps the last one it used.
 """
 
-import json
+import math
 from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
-from brakelab.common.defaults import SCAN_TOPIC
+import shapely
+
 from brakelab.common.errors import InputError
 from brakelab.learning.bound.claim import Claim
 from brakelab.learning.export.clearance import Clearance
-from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
+from brakelab.learning.export.nav2_robot import ANY, Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.export.straight_zones import UNMEASURED, rectangle, straight_zones
 from brakelab.learning.export.turning_zones import turning_zones
-from brakelab.learning.sweeps.rounding import round_up
+from brakelab.learning.sweeps.rounding import round_down, round_up
 from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
+from brakelab.ros.nav2.settings import (
+    MONITOR,
+    SMOOTHER,
+    BandSettings,
+    MonitorSettings,
+    SmootherSettings,
+    SourceSettings,
+    ZoneSettings,
+)
+from brakelab.ros.parameters.files import MARKER
+from brakelab.ros.parameters.yaml_text import dotted, nested
 
 POLYGON = "BrakelabStop"
 EVERYWHERE = 1000.0  # m: past every sensor's range
-NAV2_REVERSE, NAV2_TURN_RATE = 0.5, 2.5  # m/s and rad/s: the smoother's defaults
 SHORTEST_TIMEOUT = 0.01  # s: the monitor reads a timeout of zero as none
+ONE_POLYGON = (
+    "Humble has no velocity_polygon, so one polygon surrounds all bands: even a slow robot needs the room of "
+    "its fastest turn, and cannot back away from what stopped it. Humble drives on if the scans cease."
+)
+SIDEWAYS_UNBOUNDED = (
+    "Before 1.3.12, and in Kilted, no band bounds the sideways speed. So the smoother's limits for x and y "
+    "must keep a diagonal command within the top speed."
+)
 
 
 @dataclass(frozen=True)
 class Nav2Zones:
-    """The `bands` of a `robot` in the monitor's order. Any other command keeps it stopped."""
+    """The `bands` of a `robot` in the monitor's order. Under Humble they all share one polygon."""
 
     robot: Nav2Robot
-    bands: list[Zone]
+    bands: list[Band]
     claim: Claim
 
     @property
@@ -45,49 +64,80 @@ class Nav2Zones:
         lanes = (zone for zone in self.bands if sum(zone.turn_rates) == 0 and sum(zone.speeds) != 0)
         return sorted((max(zone.speeds, key=abs), zone.width) for zone in lanes)
 
-    def polygon(self) -> dict[str, Any]:
-        """Return the parameters of the monitor's polygon."""
-        reach = EVERYWHERE + max(zone.reach for zone in self.bands)
-        zones = [*self.bands, Zone("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))]
-        return {
-            "type": "velocity_polygon",
-            "action_type": "stop",
-            "enabled": True,
-            "min_points": 1,  # a chair's leg may be a single point
-            "visualize": True,
-            "polygon_pub_topic": "brakelab_stop",
-            "holonomic": self.robot.holonomic,
-            "velocity_polygons": [zone.name for zone in zones],
-            **{zone.name: _parameters(zone) for zone in zones},
-        }
+    @property
+    def halts_when_too_fast(self) -> bool:
+        """Whether any command outside the bands keeps the robot stopped. If not, the smoother must bar it."""
+        return self.robot.releases[-1].has_bands and self.robot.bands_bound_speed
 
-    def smoother(self) -> dict[str, list[float]]:
-        """Return the limits that the zones rely on, as parameters of the velocity smoother."""
-        low, high = min(zone.speeds[0] for zone in self.bands), max(zone.speeds[1] for zone in self.bands)
-        sharpest = max(zone.turn_rates[1] for zone in self.bands)
+    def polygon(self) -> dict[str, Any]:
+        """Return the dotted parameters of the monitor's polygon, in the release's spelling."""
+        release, bands = self.robot.releases[-1], {}
+        shape: dict[str, Any] = {"type": "polygon", "points": self.bands[0].points}
+        if release.has_bands:
+            reach = EVERYWHERE + max(band.reach for band in self.bands)
+            last = Band("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))
+            bands = {band.name: self._settings(band).written() for band in [*self.bands, last]}
+            shape = {
+                "type": "velocity_polygon",
+                "holonomic": self.robot.holonomic,
+                "velocity_polygons": [*bands],
+            }
+        zone = ZoneSettings(action_type="stop", enabled=True, min_points=1, **shape)  # a leg may be one point
+        shown = {"visualize": True, "polygon_pub_topic": "brakelab_stop"}
+        return release.spelled(dotted({POLYGON: zone.written() | shown | bands}))
+
+    def smoother(self) -> SmootherSettings:
+        """Return the limits that the zones rely on."""
+        low, high = min(band.speeds[0] for band in self.bands), max(band.speeds[1] for band in self.bands)
+        sharpest_at = [
+            max(other.turn_rates[1] for other in self.bands if other.speeds[0] <= speed <= other.speeds[1])
+            for speed in (sum(band.speeds) / 2 for band in self.bands)
+        ]
+        sharpest = max(sharpest_at) if self.halts_when_too_fast else min(sharpest_at)
         if self.bands[-1].name == UNMEASURED:  # so nothing speaks for more than Nav2's own limits
-            low, sharpest = max(low, -NAV2_REVERSE), min(sharpest, NAV2_TURN_RATE)
-        (ramp, turn_ramp), sideways = self.robot.ramps, self.robot.holonomic
-        limits = {
-            "max_velocity": [high, high * sideways, sharpest],
-            "min_velocity": [low, -high * sideways, -sharpest],
-            "max_decel": [-ramp, -ramp * sideways, -round(turn_ramp, 6)],
-        }
-        return {key: [value + 0.0 for value in values] for key, values in limits.items()}
+            nav2 = SmootherSettings()
+            low, sharpest = max(low, nav2.min_velocity[0]), min(sharpest, nav2.max_velocity[2])
+        if not self.robot.bands_bound_speed:
+            high = round_down(high / math.sqrt(2))
+            low = max(low, -high)
+        sideways, (ramp, side_ramp, turn_ramp) = high * self.robot.holonomic, self.robot.smoother.max_decel
+        return SmootherSettings(
+            max_velocity=(high, sideways, sharpest),
+            min_velocity=(low + 0.0, 0.0 - sideways, 0.0 - sharpest),
+            max_decel=(ramp, side_ramp, round(turn_ramp, 6)),
+        )
+
+    def scan_timeout(self, reaction_time: float) -> float:
+        """Return the `source_timeout` (s): the age that the zones allow for, or where that blinds, longer."""
+        if self.robot.releases[-1].stale_stops:
+            return max(float(reaction_time), SHORTEST_TIMEOUT)
+        return max(2.0 * reaction_time, MonitorSettings(polygons=[]).source_timeout)
 
     def parameters(self, reaction_time: float) -> dict[str, Any]:
         """Return the contents of a parameter file for `collision_monitor` and `velocity_smoother`."""
-        topics = enumerate(self.robot.topics or [SCAN_TOPIC], start=1)
-        sources = {f"scan_{number}".removesuffix("_1"): scan_source(topic) for number, topic in topics}
-        node = {
-            "source_timeout": scan_timeout(reaction_time),
-            "observation_sources": list(sources),
-            **sources,
+        topics = enumerate(self.robot.topics or [SourceSettings().topic], start=1)
+        sources = {
+            f"scan_{number}".removesuffix("_1"): SourceSettings(
+                type="scan", topic=topic, enabled=True
+            ).written()
+            for number, topic in topics
         }
-        return {
-            "collision_monitor": {"ros__parameters": node | {"polygons": [POLYGON], POLYGON: self.polygon()}},
-            "velocity_smoother": {"ros__parameters": self.smoother()},
+        timeout = self.scan_timeout(reaction_time)
+        node = MonitorSettings(polygons=[POLYGON], observation_sources=[*sources], source_timeout=timeout)
+        monitor = nested(node.written() | sources | self.polygon())
+        return {MONITOR: {MARKER: monitor}, SMOOTHER: {MARKER: self.smoother().written()}}
+
+    def _settings(self, band: Band) -> BandSettings:
+        keys: dict[str, Any] = {
+            "points": band.points,
+            "theta_min": band.turn_rates[0],
+            "theta_max": band.turn_rates[1],
         }
+        along = 1.0  # the least share of the speed that the monitor compares with the band's bounds
+        if band.direction is not None:
+            keys |= {"direction_start_angle": -band.direction, "direction_end_angle": band.direction}
+            along = 1.0 if self.robot.bands_bound_speed else math.cos(band.direction)
+        return BandSettings(linear_min=band.speeds[0] * along, linear_max=band.speeds[1] * along, **keys)
 
 
 def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
@@ -97,13 +147,13 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
         raise InputError(f"{' '.join(areas.claim.verdict)} To export anyway, give `accept_unproven=True`.")
     slowing = Slowing.of(robot, clearance.top_speed, clearance.limits, areas)
 
-    def bands_up_to(top: float) -> list[Zone]:
+    def bands_up_to(top: float) -> list[Band]:
         slower = replace(clearance, top_speed=top)
         return list(
             turning_zones(slower, areas, robot, slowing) if areas else straight_zones(slower, robot, slowing)
         )
 
-    def outreach(bands: list[Zone]) -> bool:
+    def outreach(bands: list[Band]) -> bool:
         return any(zone.reach > (robot.scan_range or ANY) for zone in bands)
 
     if not (bands := bands_up_to(clearance.top_speed)):
@@ -117,6 +167,9 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
             f"The zone {farthest.name} reaches {round_up(farthest.reach):g} m, past the `scan_range` of "
             f"{robot.scan_range:g} m. {way_out}"
         )
+    if not robot.releases[-1].has_bands:
+        hull = shapely.MultiPoint([point for band in bands for point in band.points]).convex_hull
+        bands = [replace(band, points=shapely.get_coordinates(hull)[:-1].tolist()) for band in bands]
     claim = areas.claim & clearance.claim if areas else clearance.claim
     return Nav2Zones(
         robot, bands, claim & Claim((), (), _assumptions(bands, robot, slowing, areas is not None))
@@ -128,20 +181,12 @@ def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]
     return nav2_zones(clearance, robot).parameters(clearance.reaction_time)
 
 
-def scan_source(topic: str) -> dict[str, Any]:
-    """Return the parameters of a source that reads one scanner."""
-    return {"type": "scan", "topic": topic, "enabled": True}
-
-
-def scan_timeout(reaction_time: float) -> float:
-    """Return the age (s) at which a scan is too old for the zones."""
-    return max(float(reaction_time), SHORTEST_TIMEOUT)
-
-
-def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
+def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
     sharpest = max(zone.turn_rates[1] for zone in bands)
     turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
+    has_bands = robot.releases[-1].has_bands
+    beyond = "stops the robot whenever the sensor sees anything" if has_bands else "outruns the zone"
     unmeasured = (
         "Reversing, turning and moving sideways get one zone, which reaches all round by the longest stop "
         f"ahead. They are taken to need no more. {'' if robot.holonomic else HOW_TO_TURN}"
@@ -153,19 +198,9 @@ def _assumptions(bands: list[Zone], robot: Nav2Robot, slowing: Slowing, turning:
         f"smoother's max_decel is [{-slowing.ramp}, 0.0, {-round(slowing.turn_ramp, 6)}] or gentler. "
         + slowing.advice(),
         *([] if turning else [unmeasured.strip()]),
-        f"A command outside {low:g} to {high:g} m/s{turns} stops the robot whenever the sensor sees "
-        "anything, so keep the velocity smoother's max_velocity and min_velocity within that.",
+        f"A command outside {low:g} to {high:g} m/s{turns} {beyond}, so keep the velocity smoother's "
+        "max_velocity and min_velocity within that.",
+        *([] if has_bands else [ONE_POLYGON]),
+        *([] if robot.bands_bound_speed else [SIDEWAYS_UNBOUNDED]),
         *([] if robot.holonomic else ["The robot cannot move sideways."]),
     )
-
-
-def _parameters(zone: Zone) -> dict[str, Any]:
-    """Nav2 wants a string of points, and floats."""
-    bounds = dict(
-        zip(
-            ("linear_min", "linear_max", "theta_min", "theta_max"), zone.speeds + zone.turn_rates, strict=True
-        )
-    )
-    if zone.direction is not None:
-        bounds |= {"direction_start_angle": -zone.direction, "direction_end_angle": zone.direction}
-    return {"points": json.dumps(zone.points), **{key: float(value) for key, value in bounds.items()}}

@@ -5,9 +5,10 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from brakelab.common.defaults import MAX_DECEL, MAX_TURN_DECEL
 from brakelab.common.errors import InputError
 from brakelab.learning.export.footprint import Footprint
+from brakelab.ros.nav2.releases import AFTER_HUMBLE, Release, releases_named
+from brakelab.ros.nav2.settings import SmootherSettings
 
 ANY = 1e9  # past every velocity
 MOST_SCANNERS = 16
@@ -19,7 +20,8 @@ class Nav2Robot:
 
     `max_decel` (m/s²) and `max_turn_decel` (rad/s²) are the smoother's, of either sign. The first defaults to
     Nav2's own, and the second to Nav2's ratio of the two. `scan_topic` is one topic or several, by default
-    `scan`, and `scan_range` how far they see (m) from the robot's origin.
+    `scan`, and `scan_range` how far they see (m) from the robot's origin. `nav2` names the release, by
+    default any after Humble. `own_smoother` is that of the user's file.
     """
 
     footprint: Footprint
@@ -28,8 +30,12 @@ class Nav2Robot:
     scan_topic: str | Sequence[str] | None = None
     scan_range: float | None = None
     max_turn_decel: float | None = None
+    nav2: str | None = None
+    own_smoother: SmootherSettings | None = None
 
     def __post_init__(self) -> None:
+        if self.nav2 is not None:
+            releases_named(self.nav2)
         for name, unit in (("max_decel", "m/s²"), ("max_turn_decel", "rad/s²")):
             if (value := getattr(self, name)) is not None and not 0.001 <= abs(value) <= 1e6:
                 raise InputError(f"`{name}` is {value:g}. Give 0.001 to 1e6 {unit}, of either sign.")
@@ -53,12 +59,29 @@ class Nav2Robot:
     @property
     def ramps(self) -> tuple[float, float]:
         """How fast the smoother slows the command: in m/s², and in rad/s²."""
-        ramp = abs(self.max_decel or MAX_DECEL)
-        return ramp, abs(self.max_turn_decel or ramp * MAX_TURN_DECEL / MAX_DECEL)
+        ahead, _, around = SmootherSettings().max_decel
+        ramp = abs(self.max_decel or ahead)
+        return ramp, abs(self.max_turn_decel or ramp * around / ahead)
+
+    @property
+    def smoother(self) -> SmootherSettings:
+        """The user's smoother, or else Nav2's default, slowing by `ramps`."""
+        (ramp, turn_ramp), own = self.ramps, self.own_smoother or SmootherSettings()
+        return own.model_copy(update={"max_decel": (-ramp, -ramp * self.holonomic + 0.0, -turn_ramp)})
+
+    @property
+    def releases(self) -> list[Release]:
+        """The releases under which the zones must hold, oldest first."""
+        return AFTER_HUMBLE if self.nav2 is None else releases_named(self.nav2)
+
+    @property
+    def bands_bound_speed(self) -> bool:
+        """Whether each release bounds the whole speed by a band. Some overlook its sideways part."""
+        return not self.holonomic or all(release.bands_by_magnitude for release in self.releases)
 
 
 @dataclass(frozen=True)
-class Zone:
+class Band:
     """The `points` (m) of a polygon, for commands within `speeds` (m/s) and `turn_rates` (rad/s).
 
     For a robot that can move sideways, the command must also point within `direction` rad of straight ahead.

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from itertools import pairwise
 
 from brakelab.learning.export.clearance import Clearance
-from brakelab.learning.export.nav2_robot import ANY, Nav2Robot, Zone
+from brakelab.learning.export.nav2_robot import ANY, Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.rounding import round_down, round_up
@@ -15,7 +15,7 @@ UNMEASURED = "unmeasured_direction"
 ASKEW = 0.1  # rad of sideways heading that still count as driving straight
 
 
-def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> Iterator[Zone]:
+def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> Iterator[Band]:
     """Yield the zones in the order that the monitor is to try them."""
     body, top = robot.footprint, clearance.top_speed
     edges = sorted({round_down(top * band / BANDS) for band in range(BANDS)} | {top})
@@ -30,14 +30,14 @@ def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> 
         own = (body.front + spare + travel, body.back + spare, body.left + side, body.right + side)
         box = list(map(max, box, own))  # the robot may be slower than its command
         direction = ASKEW if robot.holonomic else None
-        yield Zone(f"forward_{band}", (low, high), (-STEERING, STEERING), rectangle(*box), direction)
+        yield Band(f"forward_{band}", (low, high), (-STEERING, STEERING), rectangle(*box), direction)
     reach, sharpest = max(body.radius + clearance.room(top), *box), ANY
     if areas := clearance.areas:  # of a robot that moves sideways: its turns that fail must still stop it
         speeds = (areas.speeds[0], min(top, areas.speeds[-1]))
         sharpest = max(
             (each for each in areas.turn_rates if areas.allows(speeds, (-each, each))), default=0.0
         )
-    yield Zone(UNMEASURED, (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
+    yield Band(UNMEASURED, (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
 
 
 def rectangle(front: float, back: float, left: float, right: float) -> list[list[float]]:

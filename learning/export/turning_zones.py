@@ -7,7 +7,7 @@ from itertools import pairwise
 import numpy as np
 
 from brakelab.learning.export.clearance import Clearance
-from brakelab.learning.export.nav2_robot import Nav2Robot, Zone
+from brakelab.learning.export.nav2_robot import Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.sweeps.swept_areas import Range, SweptAreas, polygon_around
 
@@ -18,7 +18,7 @@ WIDEST = 3.5  # times its lower edge: a wider band of turn rates is split
 
 def turning_zones(
     clearance: Clearance, areas: SweptAreas, robot: Nav2Robot, slowing: Slowing
-) -> Iterator[Zone]:
+) -> Iterator[Band]:
     """Yield a zone for each band that the robot stops from, mildest first, to take the shared edges."""
     top = min(clearance.top_speed, areas.speeds[-1])
     reverse, sharpest = min(clearance.top_speed, -areas.speeds[0]), areas.turn_rates[-1]
@@ -40,7 +40,7 @@ def turning_zones(
 
     for row, speeds in _speed_bands(areas.speeds, top, reverse):
         for column, turn_rates in _turn_bands(areas, speeds):
-            yield Zone(row + column, speeds, turn_rates, polygon(speeds, turn_rates))
+            yield Band(row + column, speeds, turn_rates, polygon(speeds, turn_rates))
 
 
 def _speed_bands(lines: list[float], top: float, reverse: float) -> Iterator[tuple[str, Range]]:

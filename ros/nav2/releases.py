@@ -47,6 +47,11 @@ class Release:
         return self.distribution == "Humble"
 
     @property
+    def has_bands(self) -> bool:
+        """Whether a zone can follow the command, as a `velocity_polygon`."""
+        return self.knows("zone velocity_polygon")
+
+    @property
     def stale_stops(self) -> bool:
         """Whether an old scan stops the robot, unless the timeout is 0. Otherwise it is dropped."""
         return self.distribution != "Humble"

@@ -62,6 +62,11 @@ class Settings(BaseModel):
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True, coerce_numbers_to_str=True)
 
+    def written(self) -> dict[str, Any]:
+        """Return the parameters that were set, as a file holds them."""
+        given = self.model_dump(exclude_unset=True)
+        return {key: list(value) if isinstance(value, tuple) else value for key, value in given.items()}
+
 
 class SmootherSettings(Settings):
     """The velocity smoother. Each triple is for x, y and the turn."""

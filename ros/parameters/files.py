@@ -209,7 +209,7 @@ def _set(keys: Any, name: str, value: Any) -> None:
         if isinstance(holder[rest], list) and holder[rest] == list(value)[: len(holder[rest])]:
             holder[rest].extend(value[len(holder[rest]) :])  # which keeps the comments among its items
         else:
-            holder[rest] = nested({"value": value})["value"]
+            holder[rest] = value
     if not any(rest in holder for holder, rest in places):
         holder, rest = places[-1]
         holder.update(nested({rest: value}))

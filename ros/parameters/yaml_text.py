@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from ruamel.yaml import YAML
-from ruamel.yaml.comments import CommentedSeq
 from ruamel.yaml.nodes import ScalarNode
 from ruamel.yaml.representer import RoundTripRepresenter
 from ruamel.yaml.resolver import VersionedResolver
@@ -32,8 +31,18 @@ class _LaunchRepresenter(RoundTripRepresenter):
         node.value = re.sub(r"^(-?\d+)e", r"\1.0e", node.value)
         return node
 
+    def represent_on_one_line(self, items: Any) -> Any:
+        """Write a list as Nav2's own files do."""
+        return self.represent_sequence("tag:yaml.org,2002:seq", list(items), flow_style=True)
+
+    def ignore_aliases(self, data: Any) -> bool:
+        """Write a new list out each time, since ROS refuses aliases."""
+        return type(data) in (list, tuple) or super().ignore_aliases(data)
+
 
 _LaunchRepresenter.add_representer(float, _LaunchRepresenter.represent_with_point)
+_LaunchRepresenter.add_representer(list, _LaunchRepresenter.represent_on_one_line)
+_LaunchRepresenter.add_representer(tuple, _LaunchRepresenter.represent_on_one_line)
 
 
 def launch_yaml(kind: str = "rt") -> YAML:
@@ -45,16 +54,14 @@ def launch_yaml(kind: str = "rt") -> YAML:
 
 
 def nested(parameters: Mapping[str, Any]) -> dict[str, Any]:
-    """Return parameters as a file shows them: dotted names nested, and each list on one line."""
+    """Return parameters with their dotted names nested."""
     tree: dict[str, Any] = {}
     for name, value in dotted(parameters).items():
         *groups, key = name.split(".")
         level = tree
         for group in groups:
             level = level.setdefault(group, {})
-        level[key] = CommentedSeq(value) if isinstance(value, list | tuple) else value
-        if isinstance(value, list | tuple):
-            level[key].fa.set_flow_style()
+        level[key] = value
     return tree
 
 

@@ -11,7 +11,7 @@ from brakelab.app import options
 from brakelab.app.outputs import claim_outputs, claim_with_plot
 from brakelab.app.terminal import print_json, print_table, say
 from brakelab.app.wording import for_command_line
-from brakelab.common.defaults import DEFAULT_RISK, MAX_DECEL, MAX_TURN_DECEL, SCAN_TOPIC
+from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
 
 NAV2 = "Nav2"
@@ -55,14 +55,12 @@ def export(
     ] = None,
     max_decel: Annotated[
         float | None,
-        options.in_panel(NAV2, "A", f"The velocity smoother's max_decel, in m/s². Default: {MAX_DECEL}."),
+        options.in_panel(NAV2, "A", "The velocity smoother's max_decel, in m/s². Default: Nav2's own."),
     ] = None,
     max_turn_decel: Annotated[
         float | None,
         options.in_panel(
-            NAV2,
-            "A",
-            f"The same for turns, in rad/s². Default: {MAX_TURN_DECEL / MAX_DECEL:g} times --max-decel.",
+            NAV2, "A", "The same for turns, in rad/s². Default: in Nav2's own ratio to --max-decel."
         ),
     ] = None,
     holonomic: Annotated[
@@ -70,7 +68,7 @@ def export(
     ] = False,
     scan_topic: Annotated[
         list[str] | None,
-        options.in_panel(NAV2, "TOPIC", f"A laser scan to watch. Repeat it for each. Default: {SCAN_TOPIC}."),
+        options.in_panel(NAV2, "TOPIC", "A laser scan to watch. Repeat it for each. Default: scan."),
     ] = None,
     scan_range: Annotated[
         float | None,
@@ -80,6 +78,15 @@ def export(
         Path | None,
         options.in_panel(
             NAV2, "PARAMS", "Your Nav2 parameter file. The output is a copy with the zones added."
+        ),
+    ] = None,
+    nav2: Annotated[
+        str | None,
+        options.in_panel(
+            NAV2,
+            "RELEASE",
+            "humble, jazzy, kilted, or a version such as 1.3.11. Default: any after Humble, "
+            "unless --merge has Humble's spelling.",
         ),
     ] = None,
     json: options.Json = False,
@@ -111,7 +118,7 @@ def export(
     claim, aisles, wrote = clearance.claim, [], f"{output}"
     if format is Format.NAV2:
         robot = learning.Nav2Robot(
-            _outline(footprint, fitted), max_decel, holonomic, scan_topic, scan_range, max_turn_decel
+            _outline(footprint, fitted), max_decel, holonomic, scan_topic, scan_range, max_turn_decel, nav2
         )
         zones = _write_zones(clearance, robot, output, merge, force=force)
         claim, aisles, wrote = zones.claim, zones.aisles, f"{output} and {output}.png"

@@ -2,6 +2,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import shapely
 import yaml
 from known_robots import shuffled
 
@@ -24,6 +25,9 @@ robot1:
       camera:
         type: "pointcloud"
 """
+ACCEL = "max_accel: [0.7, 0.3, 0.9]"
+SIDEWAYS = OWN.replace("max_decel:", f"max_velocity: [1.0, 0.3, 1.0]\n      {ACCEL}\n      max_decel:")
+CASES = Path(__file__).parent / "merge_cases"
 
 
 @pytest.fixture(scope="module")
@@ -71,8 +75,13 @@ def test_merging_again_replaces_the_zones_and_their_comment(merged):
 
 def test_the_zones_allow_for_the_steeper_of_the_given_ramp_and_the_files(merged):
     assert merged(OWN, max_decel=0.1, max_turn_decel=2)[0].robot.ramps == (0.4, 2)
-    assert merged(OWN.replace("max_decel", "max_accel"), max_decel=0.1)[0].robot.ramps == (2.5, 3.2)
-    assert merged(OWN.replace("max_decel: [-0.4, 0.0", "max_velocity: [1.0, 0.3"))[0].robot.holonomic
+    assert merged(OWN.replace("max_decel", "min_velocity"), max_decel=0.1)[0].robot.ramps == (2.5, 3.2)
+    assert merged(SIDEWAYS, nav2="1.3.13")[0].robot.holonomic
+    assert merged(OWN.replace("max_decel: [-0.4, 0.0, -0.9]", ACCEL))[0].robot.smoother.max_accel == (
+        0.7,
+        0.3,
+        0.9,
+    )
 
 
 def test_a_file_without_a_monitor_gains_one_beside_its_smoother(merged):
@@ -95,11 +104,11 @@ def test_real_files_keep_every_value_and_comment(merged, shared_data, name):
     ("text", "words"),
     [
         ("", "no node"),
-        ("a: [", "not YAML"),
-        ("- " * 2000 + "a", "not YAML"),
+        ("a: [", "not valid YAML"),
+        ("- " * 2000 + "a", "not valid YAML"),
         (OWN + OWN.replace("robot1", "robot2"), "more than one collision_monitor"),
-        (OWN.replace('["Slow"]', "Slow"), "not a list"),
-        (OWN.replace("-0.4, 0.0, ", ""), "three numbers"),
+        (OWN.replace('["Slow"]', "Slow"), "polygons.*valid list"),
+        (OWN.replace("-0.4, 0.0, ", ""), "too few numbers"),
     ],
     ids=range(6),
 )
@@ -134,3 +143,49 @@ def test_the_command_watches_each_scanner_and_spares_the_users_file(cli, model):
 def test_a_smoother_that_outruns_the_zones_is_told_its_new_limits(merged, top, named):
     zones, _ = merged(OWN.replace("max_decel:", f"max_velocity: [{top}, 0.0, 0.7]\n      max_decel:"))
     assert zones.claim.assumptions[-1].endswith("Set its max_velocity: [1.0, 0.0, 0.7].") == named
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("disabled", "enabled: false"),
+        ("excluded", "'Front' blinds"),
+        ("frame", "rear_laser"),
+        ("shared-list", "alias"),
+        ("upstream", "not between the smoother and the base"),
+    ],
+)
+def test_a_monitor_that_would_not_protect_or_load_is_refused(merged, name, cause):
+    with pytest.raises(InputError, match=cause):
+        merged((CASES / f"{name}.yaml").read_text())
+
+
+def test_another_nodes_ramp_is_not_taken_for_the_smoothers(merged):
+    assert merged((CASES / "other-smoother.yaml").read_text())[0].robot.ramps == (2.5, 3.2)
+
+
+def test_humble_gets_one_polygon_around_all_bands_and_only_for_speeds_that_it_covers(merged, tmp_path):
+    own = (CASES / "humble.yaml").read_text()
+    zones, _ = merged(own)
+    [setup] = Nav2Setup.read_all(tmp_path / "new.yaml", ["scan"], wired=True)
+    assert setup.releases == "Humble" and {each.level for each in setup.findings} == {"note"}
+    [shape], least = setup.monitor.zones[-1].shapes, setup.monitor.zones[-1].min_points
+    assert (
+        least == 1 and setup.timeout("scan") == 2.0 and "cannot back away" in " ".join(zones.claim.sentences)
+    )
+    banded = merged(own[: own.index("collision_monitor")])[0]
+    assert all(shape.outline.covers(shapely.Polygon(band.points)) for band in banded.bands)
+    with pytest.raises(InputError, match=r"too small\. Set its max_velocity"):
+        merged(own.replace("[1.0, 0.0, 0.0]", "[1.2, 0.0, 0.0]"))
+
+
+def test_no_release_lets_a_sideways_command_outrun_its_band(merged, tmp_path):
+    with pytest.raises(InputError, match="too small"):
+        merged(SIDEWAYS)
+    zones, _ = merged(SIDEWAYS.replace("[1.0, 0.3, 1.0]", "[0.7, 0.7, 1.0]"))
+    fastest = {f"BrakelabStop.{band.name}": band.speeds[1] for band in zones.bands}
+    setups = Nav2Setup.read_all(tmp_path / "new.yaml", ["front/scan"])
+    assert len(setups) == 2
+    for setup in setups:
+        for x, y in [(0.7, 0.7), *((x, 0.1 * x) for x in np.arange(1, 8) / 10)]:
+            assert np.hypot(x, y) <= fastest[setup.monitor.zones[-1].shape_for((x, y, 0.0)).name]
