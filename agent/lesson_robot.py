@@ -12,7 +12,7 @@ from brakelab.learning.lesson import ROUNDING, SPEEDS
 from brakelab.sim import Simulator, measure
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.floor import worst_floors
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.worlds import Conditions, World, draws, load_world, typical
 
 EPISODES = 100
@@ -124,9 +124,9 @@ def _conditions(world: World, seed: int, count: int) -> list[Conditions]:
 def _read(world: World, distances: list[float], seed: int) -> list[float]:
     """Return one reading of each distance. The page has no use for a lost one, so none is lost."""
     count, reliable = len(distances), world.sensor.model_copy(update={"dropout_rate": 0.0})
-    noise = sensor.draw_noise(reliable, seed, "evaluate", range(count))
+    noise = range_errors.draw_noise(reliable, seed, "evaluate", range(count))
     bias = np.array([drawn.range_bias for drawn in _conditions(world, seed, count)])
-    return list(sensor.read_all(reliable, np.array(distances), bias, noise).round(3).tolist())
+    return list(range_errors.read_all(reliable, np.array(distances), bias, noise).round(3).tolist())
 
 
 def _slide_readings(world: World, recordings: list[list[Recording]], seed: int) -> list[list[float]]:

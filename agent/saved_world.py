@@ -19,6 +19,7 @@ BESIDE_THE_STOPS = (
     "robot.max_",
     "sensor.rate",
     "sensor.delay",
+    "sensor.odometry_rate",
     "sensor.dropout_rate",
     "sensor.accelerometer_",
     "sensor.gyro_",

@@ -1,16 +1,25 @@
 """Places and motions on the floor: x is ahead, y to the left, and a positive turn is to the left.
 
 A point or a vector is a complex number, x + y·j. Methods that take points take an array of them too.
+An array of poses has x, y and heading along its last axis.
 """
 
 import cmath
 import math
+from collections.abc import Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-PointOrPoints = TypeVar("PointOrPoints", complex, NDArray[np.complex128])
+from brakelab.common.arrays import Floats
+
+Points = NDArray[np.complex128]
+PointOrPoints = TypeVar("PointOrPoints", complex, Points)
+ROUND_CORNERS, ROUNDNESS = (
+    12,
+    0.97,
+)  # so many corners, whose sides all reach this share of the radius, make a circle
 
 
 class Pose(NamedTuple):
@@ -81,3 +90,52 @@ class Twist(NamedTuple):
 
 
 ORIGIN, STANDSTILL = Pose(0.0, 0.0, 0.0), Twist()
+
+
+class Outline(NamedTuple):
+    """A body seen from above: all that lies within `padding` m of the polygon of its `corners`."""
+
+    corners: Points
+    padding: float = 0.0
+
+    @classmethod
+    def of(cls, corners: Sequence[Sequence[float]]) -> "Outline":
+        """Take a polygon's (x, y). Many corners on a circle about the origin stand for that circle."""
+        points = np.array([complex(*corner) for corner in corners])
+        radius, nearest = abs(points).max(), abs(points + np.roll(points, 1)).min() / 2
+        if len(points) >= ROUND_CORNERS and nearest >= ROUNDNESS * radius * math.cos(math.pi / len(points)):
+            return cls(np.zeros(1, complex), float(radius))
+        return cls(points)
+
+    @property
+    def radius(self) -> float:
+        """How far it reaches from the origin, in m."""
+        return float(abs(self.corners).max()) + self.padding
+
+
+def as_pairs(points: Points) -> Floats:
+    """Return a row of x and y for each point."""
+    return np.ascontiguousarray(points).view(float).reshape(-1, 2)
+
+
+def as_points(pairs: ArrayLike) -> Points:
+    """Return rows of (x, y) as points."""
+    return np.asarray(np.asarray(pairs) @ np.array([1, 1j]))
+
+
+def placed(poses: Floats, points: Points) -> Points:
+    """Return `to_world` of some points, along a new last axis, for each of an array of poses."""
+    return np.asarray(poses[..., :1] + 1j * poses[..., 1:2] + np.exp(1j * poses[..., 2:]) * points)
+
+
+def composed(first: Floats, poses: Floats) -> Floats:
+    """Return `compose` for arrays of poses."""
+    place = placed(first, poses[..., :1] + 1j * poses[..., 1:2])
+    return np.concatenate([place.real, place.imag, first[..., 2:] + poses[..., 2:]], axis=-1)
+
+
+def arcs(velocity: ArrayLike, turn_rate: ArrayLike, seconds: ArrayLike) -> Floats:
+    """Return `pose_after` for arrays of velocities, turn rates and times."""
+    heading = np.multiply(turn_rate, seconds)
+    place = np.multiply(velocity, seconds) * np.sinc(heading / math.tau) * np.exp(0.5j * heading)
+    return np.stack(np.broadcast_arrays(place.real, place.imag, heading), axis=-1)

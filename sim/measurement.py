@@ -21,7 +21,7 @@ from brakelab.sim.rows.pose_columns import POSE_UNITS, turn_columns
 from brakelab.sim.rows.result_columns import Columns, concatenate, to_table
 from brakelab.sim.rows.sensor_columns import SENSOR_UNITS, recorded
 from brakelab.sim.rows.trace_columns import TRACE_UNITS, course_columns
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.sim.simulator import Simulator, Stop
 from brakelab.worlds import Conditions, WorldLike, draws
 from brakelab.worlds.schema import UNITS
@@ -126,8 +126,8 @@ class Measurement:
         stopped = np.array([stop.outcome == "safe" for stop in stops])
         true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
         bias, speed_error = np.array([(each.range_bias, each.speed_error) for each in conditions]).T
-        noise = sensor.draw_noise(world.sensor, self.seed, "measure", trials)
-        distance = sensor.read_all(world.sensor, true_distance, bias, noise)
+        noise = range_errors.draw_noise(world.sensor, self.seed, "measure", trials)
+        distance = range_errors.read_all(world.sensor, true_distance, bias, noise)
         columns: Columns = {
             "trial": numbers,
             "speed": speeds,
@@ -139,7 +139,7 @@ class Measurement:
             "tipped": np.array([stop.outcome == "tipped" or stop.tilt == 1 for stop in stops]),
             "tilt": np.array([stop.tilt for stop in stops]),
             **(
-                {"outlier": sensor.faults(world.sensor, noise, count).jump != 0}
+                {"outlier": range_errors.faults(world.sensor, noise, count).jump != 0}
                 if world.sensor.outlier_rate
                 else {}
             ),

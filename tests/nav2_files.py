@@ -8,7 +8,7 @@ from brakelab.worlds import world_from_dict
 
 FRONT, SIDE = 0.3, 0.25
 STOP = 1.0 * 0.1 + 1.0**2 / (2 * 2.0)  # m from 1 m/s: the latency, then the ramp
-NEEDED = FRONT + 1.0 * 0.05 + STOP  # and before those, one tick of the smoother
+NEEDED = FRONT + 1.0 * (0.05 + 0.02) + STOP  # and before those, one tick and the wait for odometry
 FINE = {"beams": 3600}
 
 

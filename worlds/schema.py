@@ -130,6 +130,7 @@ class Sensor(Section):
     outlier_size: Annotated[float, "m"] = Field(default=1.0, ge=0, le=100)
     rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
     delay: Annotated[float, "s"] = Field(default=0.0, ge=0, le=10)
+    odometry_rate: Annotated[float, "Hz"] = Field(default=50.0, ge=0.1, le=10_000)
     accelerometer_noise: Annotated[float, "m/s^2"] = Field(default=0.0, ge=0, le=100)
     accelerometer_bias: Annotated[Quantity, drawn(-100, 100), "m/s^2"] = 0.0
     gyro_noise: Annotated[float, "rad/s"] = Field(default=0.0, ge=0, le=10)

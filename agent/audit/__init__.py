@@ -3,7 +3,7 @@
 Only `app` and users call it. Start at `commissioning`.
 """
 
-from brakelab.agent.audit.audit_results import Audit, BrakeTest
 from brakelab.agent.audit.commissioning import audit
+from brakelab.agent.audit.results import Audit, BrakeTest
 
 __all__ = ["Audit", "BrakeTest", "audit"]

@@ -1,210 +1,192 @@
-"""The audit: drive at a test piece with every kind of command that a Nav2 file allows."""
+"""The audit: argue that a Nav2 file keeps the robot off a standing piece, or else search for a touch."""
 
-import math
-from collections.abc import Sequence
-from itertools import product
+from collections.abc import Callable
+from dataclasses import replace
+from time import process_time
 
-from brakelab.agent.audit.audit_results import Audit, BrakeTest, Tick, TrialRecord
-from brakelab.agent.audit.band_commands import Envelope, Motion, as_fast_as_its_bands, motions
-from brakelab.agent.audit.lanes import PIECE_RADIUS
-from brakelab.agent.audit.proving_ground import Course, ProvingGround
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from brakelab.agent.audit.argument import Argument, Case
+from brakelab.agent.audit.cells import as_fast_as_its_bands
 from brakelab.agent.audit.remedies import changes, diagnose
-from brakelab.agent.audit.shared_runs import relative, seen_from
-from brakelab.agent.audit.trials import Trial
-from brakelab.agent.audit.verdicts import Verdict
+from brakelab.agent.audit.results import Audit, BrakeTest, Corners, TrialRecord
+from brakelab.agent.audit.search import Run, Search
+from brakelab.agent.audit.sight import PIECE_RADIUS
+from brakelab.agent.audit.trials import last_passed
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.common.errors import InputError, check_range
+from brakelab.common.geometry import Pose
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
-from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
-from brakelab.worlds import World, WorldLike, load_world
+from brakelab.sim.sensors import sources_of
+from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
 
-# The work, for each minute of the time limit, that ends the draws, and the tests of a file that has failed.
-# Being counts, they give every machine the same verdicts. They take about 25 s and 20 s.
-WORK, FAILING_WORK = 700_000, 550_000
-MOST_OPEN = 20  # doubtful tests, beyond which the draws cannot pass them all
-HEAD_START = 200  # draws
-ROUNDS = (3, 12, 48, math.inf)  # how many draws each doubtful test has had by the end of each
+# The search's runs for each minute of the time limit. Being a count, it gives every machine the same verdict.
+# A robot whose tyres scrub takes so much longer to simulate that it gets fewer.
+RUNS, SCRUBBING_RUNS = 300, 70
+LAST_CALL = 0.9  # of the time limit; the rest is for the report
 
 
 def audit(
     world: WorldLike,
     parameters: PathLike,
     *,
+    nav2: str | None = None,
+    wired: bool = False,
     risk: float = DEFAULT_RISK,
     test: int | None = None,
     seed: int = 0,
     time_limit: float = 60.0,
     progress: Progress | None = None,
 ) -> Audit:
-    """Brake-test a Nav2 parameter file on a world's robot, or repeat the one `test` with that number.
+    """Check that no commands under a Nav2 parameter file make a world's robot touch a standing piece.
 
-    A test fails unless its chance of a touch is shown to be within `risk`. The draws for that are counted,
-    and grow with `time_limit`. A file does not pass if that many seconds of the processor end its audit.
+    `nav2` names the release, and `wired` states that the monitor stands last before the base. `test` keeps
+    only the test with that number. The search's runs are counted, and grow with `time_limit`. A file does
+    not pass if that many seconds of the processor end its search.
     """
     check_range("risk", risk, MIN_RISK, MAX_RISK)
     check_range("time_limit", time_limit, 10, 86_400)
-    given = load_world(world)
-    with Simulator(given.model_copy(update={"lidars": given.fitted_lidars, "scene": None})) as simulator:
-        setup = as_fast_as_its_bands(
-            Nav2Setup.read(parameters, [lidar.topic for lidar in given.fitted_lidars])
-        )
-        envelope, ground = (
-            Envelope.of(setup, given.robot),
-            ProvingGround(simulator, setup, risk, seed, time_limit),
-        )
-        verdicts, untested = _judge(
-            ground,
-            motions(setup, envelope),
-            risk,
-            test,
-            time_limit / 60,
-            progress or (lambda done, total: None),
-        )
-        timed_out = ground.overdue and bool(untested or any(each.open for each in verdicts))
-        ahead = [each.shown.gap for each in verdicts if each.passed and each.course.motion.kind == "straight"]
-        return Audit(
-            risk,
-            _tests(ground, envelope, verdicts, test or 1),
-            untested,
-            timed_out,
-            envelope.speeds[1],
-            setup.findings + _stale_in_humble(ground),
-            _assumptions(given, ground, envelope, verdicts),
-            list(simulator.footprint),
-            None if test else Workability.of(ground, envelope, max(min(ahead, default=0.0), 0.05), risk),
-        )
+    given, deadline, found = load_world(world), process_time() + LAST_CALL * time_limit, []
+    with Simulator(given.model_copy(update={"scene": None})) as simulator:
+        topics, footprint = [each.topic for each in sources_of(given)], simulator.footprint
+        for setup in Nav2Setup.read_all(parameters, topics, nav2=nav2, wired=wired, footprint=footprint):
+            argument = Argument(simulator, as_fast_as_its_bands(setup), risk, seed)
+            runs = round((SCRUBBING_RUNS if argument.scrubs else RUNS) * max(time_limit / 60, 1))
+
+            def goes_on(done: int, runs: int = runs) -> bool:
+                if progress:
+                    progress(done, runs)
+                return process_time() < deadline
+
+            found.append(_judge(argument, risk, runs, goes_on))
+            if found[-1].status == "failed":
+                break
+        worst = next((each for each in found[::-1] if not each.passed), None) or _together(found)
+        if test is None:
+            return replace(worst, workability=Workability.of(argument))
+    if not 1 <= test <= len(worst.tests):
+        raise InputError(f"`test` is {test}, but this audit has the tests 1 to {len(worst.tests)}.")
+    return replace(worst, tests=[worst.tests[test - 1]])
 
 
-def _judge(
-    ground: ProvingGround,
-    planned: Sequence[Motion],
-    risk: float,
-    only: int | None,
-    minutes: float,
-    progress: Progress,
-) -> tuple[list[Verdict], int]:
-    """Return the verdicts, and how many commands were left untested."""
-    verdicts, count, failed, untested = [], 0, False, 0
-    for done, motion in enumerate(planned):
-        progress(done, len(planned))
-        for course in ground.courses(motion):
-            count += 1
-            if only in (None, count):
-                verdicts.append(verdict := Verdict.of(ground, course, risk))
-                verdict.draw(ground, 1, math.inf)
-                failed = failed or verdict.failed
-        spent = ground.work > FAILING_WORK * minutes
-        hopeless = spent and (failed or sum(each.open for each in verdicts) > MOST_OPEN)
-        if verdicts and (only or ground.overdue or hopeless):
-            untested = 0 if only else len(planned) - done - 1
-            break
-    if not count:
+def _together(audits: list[Audit]) -> Audit:
+    """Return the pass that rests most on a search, as one for all the releases."""
+    weakest = max(audits, key=lambda each: sum(test.runs for test in each.tests))
+    findings = list(dict.fromkeys(finding for each in audits for finding in each.findings))
+    return replace(weakest, releases=", and on ".join(each.releases for each in audits), findings=findings)
+
+
+def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int], bool]) -> Audit:
+    setup = argument.setup
+    if not argument.cases or not any(any(each) for each in argument.limits):
         raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
-    if not verdicts:
-        raise InputError(f"`test` is {only}, but this audit has the tests 1 to {count}.")
-    _draw(ground, verdicts, WORK * minutes)
-    return verdicts, untested
-
-
-def _draw(ground: ProvingGround, verdicts: Sequence[Verdict], work: float) -> None:
-    """Spend the work on the open tests, the hardest touch first. After a failure the rest need less care."""
-    failed, least = any(each.failed for each in verdicts), ground.work + work / 8
-    doubtful = sorted((each for each in verdicts if each.open), key=lambda each: -each.worst.impact)
-    # The likeliest failure gets a head start. Then in rounds, so that one close call cannot use up the work.
-    for most, verdict in [*product([HEAD_START], doubtful[:1]), *product(ROUNDS, doubtful)]:
-        verdict.draw(ground, most, least if failed else max(work, least))
-        failed = failed or verdict.failed
-
-
-def _stale_in_humble(ground: ProvingGround) -> list[Finding]:
-    """Name each lidar whose old scan would stop the robot in Jazzy, and leave it blind in Humble."""
-    timeout, why = (
-        ground.setup.monitor.settings.source_timeout,
-        "Humble drives on blind when a scan is too old",
-    )
-    return [
-        Finding(
-            f"{why}, as {sight.lidar.topic!r} can be. Set source_timeout over {sight.age_unchecked:.2f}.",
-            "fails",
-        )
-        for sight in ground.worst.sights
-        if not ground.setup.release.stale_stops and 0 < timeout < sight.age_unchecked
-    ]
-
-
-def _tests(
-    ground: ProvingGround, envelope: Envelope, verdicts: Sequence[Verdict], first: int
-) -> list[BrakeTest]:
-    faults = {
-        index: diagnose(ground, each.course, each.worst)
-        for index, each in enumerate(verdicts)
-        if not each.passed
-    }
-    mended = dict(zip(faults, changes(list(faults.values()), ground, envelope), strict=True))
+    open_ = [case for case in argument.cases if not argument.proves(case)]
+    search, levels = Search(argument, open_), {finding.level for finding in setup.findings}
+    # If a zone has no source that can be simulated, a touch says nothing of the real robot.
+    unfed = any(setup.lidars.keys().isdisjoint(zone.sources) for zone in setup.monitor.zones)
+    searched = bool(open_) and not (unfed and "conditional" in levels)
+    if searched:
+        search.go(runs := max(runs, 2 * len(open_)), goes_on)
+    finished = searched and not search.found and sum(search.runs.values()) >= runs
+    mended = {} if finished else dict(zip(open_, changes(argument, open_), strict=True))
     tests = []
-    for index, verdict in enumerate(verdicts):
-        motion, fault = verdict.course.motion, faults.get(index)
-        tests.append(
-            BrakeTest(
-                first + index,
-                f"{motion}: {verdict.course.lane.name}",
-                motion.kind,
-                motion.speed,
-                motion.turn_rate,
-                verdict.passed,
-                verdict.basis,
-                verdict.draws,
-                verdict.touches,
-                _record(ground, verdict.course, verdict.shown),
-                fault.cause if fault else None,
-                fault.detail if fault else None,
-                tuple(fault.advice if fault else ()),
-                tuple(mended.get(index, {}).items()),
+    for number, case in enumerate(argument.cases, start=1):
+        test, run = _proven(argument, case, number), search.nearest.get(case)
+        if case in search.runs:
+            trial = run and _record(argument, run)
+            basis = "search" if finished or (run and not run.nearness) else "undecided"
+            test = replace(test, passed=finished, basis=basis, runs=search.runs[case], trial=trial)  # type: ignore[arg-type]
+        if not test.passed:
+            tick = last_passed(run.trial) if run and not run.nearness else None
+            place = tick.pose.to_local(run.piece) if tick and run else None
+            fault = diagnose(argument, case, place, run.trial.ending if run else "clear")
+            test = replace(
+                test,
+                cause=fault.cause,
+                detail=fault.detail,
+                advice=tuple(fault.advice),
+                changes=tuple(mended[case].items()),
             )
-        )
-    return tests
-
-
-def _record(ground: ProvingGround, course: Course, trial: Trial) -> TrialRecord:
-    ticks = [Tick(*each) for each in trial.log]
-    acts = next((index for index, tick in enumerate(ticks) if tick.zone), 0)
-    poses = trial.drive.poses[len(trial.drive.poses) - 1 - len(ticks) + acts :]
-    piece, conditions, drawn = (
-        seen_from(poses[0], trial.piece),
-        trial.drive.run.conditions,
-        distributions(ground.world),
+        tests.append(test)
+    timed_out = searched and not (finished or search.found)
+    limits, footprint = argument.limits, list(argument.simulator.footprint)
+    return Audit(
+        risk,
+        setup.releases,
+        tests,
+        timed_out,
+        limits,
+        setup.findings,
+        _assumptions(argument),
+        footprint,
+        None,
     )
+
+
+def _proven(argument: Argument, case: Case, number: int) -> BrakeTest:
+    cell = case.cell
+    shapes = {
+        zone: cell.shapes.get(zone, zone.shape_for(cell.hardest)) for zone in argument.setup.monitor.zones
+    }
+    zones = [
+        (shape.name, str(zone.settings.action_type), _corners(shape.outline))
+        for zone, shape in shapes.items()
+        if shape
+    ]
+    sweep = _corners(case.sweep.area.buffer(argument.outline.padding + 1e-6).simplify(0.002))
+    return BrakeTest(
+        number, str(cell), cell.kind, cell.hardest.ahead, cell.hardest.turn, True, "argument", zones, sweep
+    )
+
+
+def _corners(outline: BaseGeometry) -> Corners:
+    return [(x, y) for x, y in shapely.get_coordinates(outline)[:-1].tolist()]
+
+
+def _record(argument: Argument, run: Run) -> TrialRecord:
+    trial, drawn = run.trial, distributions(argument.simulator.world)
+    drive, start, last = trial.loop.drive, trial.ticks[0].pose, last_passed(trial)
+    conditions = drive.run.conditions._replace(latency=drive.run.conditions.latency - argument.wait)
+    piece = start.to_local(run.piece)
+    end = Pose(*drive.path.poses([trial.touch.time])[0].tolist()) if trial.touch else drive.pose
     return TrialRecord(
         trial.ending,
-        trial.gap,
+        0.0 if trial.touch else min(trial.loop.contact.clearance, abs(piece)),
         (piece.real, piece.imag),
-        [relative(poses[0], pose) for pose in poses],
         [
-            (shape.name, zone.settings.action_type, [(x, y) for x, y in shape.outline.exterior.coords[:-1]])
-            for zone in ground.setup.monitor.zones
-            if (shape := zone.shape_for(course.motion.twist))
+            order
+            for order, before in zip(trial.orders, [None, *trial.orders], strict=False)
+            if not before or before.command != order.command
         ],
         {key: getattr(conditions, key.partition(".")[2]) for key in STOP_KEYS if key in drawn},
-        ticks,
+        [tick._replace(pose=tick.pose.relative_to(start)) for tick in trial.ticks],
+        trial.ticks.index(last) if last else 0,
+        end.relative_to(start),
     )
 
 
-def _assumptions(
-    world: World, ground: ProvingGround, envelope: Envelope, verdicts: Sequence[Verdict]
-) -> list[str]:
-    (reverse, top), lidar = envelope.speeds, world.fitted_lidars[0]
+def _assumptions(argument: Argument) -> list[str]:
+    world, setup, ((reverse, top), turn_rates) = argument.simulator.world, argument.setup, argument.limits
+    lidar = world.fitted_lidars[0]
     said = [
-        f"Commands were tested up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and "
-        f"{max(map(abs, envelope.turn_rates)):g} rad/s: the smoother's limits, or the robot's where lower.",
-        f"The test piece is {2000 * PIECE_RADIUS:g} mm thick, stands still, and reflects every beam.",
-        f"The worst conditions take each drawn key, and each error of a lidar, so far out that worse has a "
-        f"chance of {100 * ground.worst.share:.2g}%, all at once and with the worst timing.",
+        f"The robot moves at up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and "
+        f"{max(map(abs, turn_rates)):g} rad/s: the smoother's limits, or the world's where those are lower.",
+        f"The test piece is {2000 * PIECE_RADIUS:g} mm thick, stands still, and reflects every beam. It may "
+        "stand anywhere that the robot does not, as the robot starts from rest.",
+        "The worst conditions take each drawn key, and each error of a lidar, so far out that worse has a "
+        f"chance of {100 * argument.chance:.2g}%, all at once and with the worst timing.",
     ]
+    if argument.wait:
+        said.append(
+            f"The monitor waits up to {argument.wait:.3g} s for odometry, which comes at the world's "
+            f"sensor.odometry_rate of {world.sensor.odometry_rate:g} Hz."
+        )
     if not world.lidars:
         said.append(
             f"The world has no [[lidars]], so the default lidar was used: {lidar.beams} beams all round from "
@@ -212,26 +194,20 @@ def _assumptions(
         )
     if world.floor.patches:
         said.append("The slipperiest patch of the floor was taken to lie under every stop.")
-    if any(each.worst.drive.run.held < 1 for each in verdicts):
-        said.append(
-            "The tyres cannot hold some turns that the file allows. Those were driven as wide as they need."
-        )
-    for source, topic in ground.setup.lidars.items():
-        sensor = next(sight.sensor for sight in ground.worst.sights if sight.lidar.topic == topic)
-        if (age := sensor.delay + 1 / sensor.rate) > ground.setup.timeout(source) + 1e-9:
-            said.append(
-                f"Scans of {source!r} grow {age:.3g} s old, so its source_timeout of "
-                f"{ground.setup.timeout(source):g} s will keep stopping the robot."
-            )
-        if ground.setup.timeout(source) == math.inf:
-            said.append(
-                f"With a source_timeout of 0, the robot would drive on if the lidar of {source!r} died."
-            )
     if world.evidence and top > world.evidence.speed_range[1]:
-        said.append(f"The world's real stops reach only {world.evidence.speed_range[1]:g} m/s.")
+        said.append(f"The world's real stops reach only {world.evidence.speed_range[1]} m/s.")
+    for name, feed in argument.sight.feeds.items():
+        age, timeout = feed.source.bounds(0.5).age, setup.timeout(name)
+        if not setup.stale_stops(name):
+            said.append(f"The robot would drive on if the lidar of {name!r} died.")
+        elif age > timeout + 1e-9:
+            said.append(
+                f"Scans of {name!r} grow {age:.3g} s old, so its source_timeout of {timeout:g} s will keep "
+                "stopping the robot."
+            )
     return [
         *said,
-        "Nav2 acts as release 1.3.13 does, both nodes are active, and nothing else commands the base.",
+        "Both of Nav2's nodes are active, and nothing else commands the base.",
         "The stops are simulated, and hold for a real robot only as far as the world describes it.",
         "This is no safety certification.",
     ]

@@ -1,217 +1,216 @@
-"""Why a test failed, and the change that would make it pass."""
+"""Why a test failed, and the change that would let the argument hold."""
 
-import json
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.band_commands import Envelope
-from brakelab.agent.audit.lanes import PIECE_RADIUS, SPACING, grown, within
-from brakelab.agent.audit.proving_ground import Course, ProvingGround
-from brakelab.agent.audit.trials import LONGEST_TRIAL, Trial
-from brakelab.agent.audit.worst_case import RAYS
-from brakelab.ros.nav2.zones import Points, Shape, Zone
+from brakelab.agent.audit.argument import Argument, Case
+from brakelab.agent.audit.cells import limits_of
+from brakelab.agent.audit.sight import PIECE_RADIUS
+from brakelab.common.geometry import Points, Pose
+from brakelab.ros.nav2.zones import Shape, Zone
 
 NEW_ZONE, NEW_BAND = "AddedStop", "added"
-SPARE = 0.02  # m added to a zone that is proposed
+SPARE = 0.01  # m added to a zone that is proposed, for the pieces between those that were tried
+ALL_RAYS = 400  # enough to count the beams on a piece, wherever so few hit it that it matters
+OUTLINE_RAYS = 5  # enough to show how far a piece's points reach
 
 
 @dataclass
 class Fault:
-    """A failure's `cause` in a few words, and its `detail`.
-
-    It is mended by `advice` on the robot, and by a `zone` that holds `room` and acts on fewer `points`.
-    """
+    """A failure's `cause` in a few words, its `detail`, and `advice` where no zone can mend it."""
 
     cause: str
     detail: str
     advice: list[str] = field(default_factory=list)
-    zone: Zone | None = None
-    shape: Shape | None = None
-    room: Points | None = None
-    points: int | None = None
 
 
-def diagnose(ground: ProvingGround, course: Course, worst: Trial) -> Fault:
-    """Work out where the piece must be noticed in the worst conditions, and what keeps it from that."""
-    lane, motion = course.lane, course.motion
-    stop = _stopping_lead(ground, course)
-    if isinstance(stop, str):
-        return Fault(stop, f"The robot {stop} from this command.", ["Lower the smoother's velocity limits."])
-    lead, rate = stop
-    age = max((sight.age for sight in ground.worst.sights), default=0.0)
-    seen = lead + rate * (ground.period + age)
-    acted = seen - rate * age * ground.setup.monitor.settings.base_shift_correction
-    places = lane.places[: lane.leads.searchsorted(acted) + 1]
-    errors = [max(map(abs, sight.error(abs(places[-1] - sight.mount)))) for sight in ground.worst.sights]
-    error = max(errors, default=0.0)
-    square = (PIECE_RADIUS + error) * np.array([1 + 1j, 1 - 1j, -1 + 1j, -1 - 1j])
-    room = (places[:, None] + square).ravel()
-
-    def fit(zone: Zone) -> tuple[bool, int]:
-        shape = zone.shape_for(motion.twist)
-        return bool(shape), int(within(grown(shape.outline), places).sum()) if shape else 0
-
-    zone = max(
-        (z for z in ground.setup.monitor.zones if z.settings.action_type == "stop"), key=fit, default=None
-    )
-    shape = zone.shape_for(motion.twist) if zone else None
-    faults = _sight_faults(ground, zone, lane.places[: lane.leads.searchsorted(seen) + 1])
+def diagnose(argument: Argument, case: Case, place: complex | None, ending: str) -> Fault:
+    """Say why a piece went unnoticed: at the `place` where the robot last moved on, or else the farthest."""
+    if ending == "tipped" or not case.sweep.sure:
+        cause = (
+            "tips over"
+            if ending == "tipped"
+            else "cannot stop"
+            if not argument.can_stop
+            else "slides or leans"
+        )
+        return Fault(
+            cause, f"The robot {cause} under these commands.", ["Lower the smoother's velocity limits."]
+        )
+    if not len(case.unnoticed):
+        detail = (
+            "The robot does not follow its commands as the argument takes it to, as when its tyres slide."
+        )
+        return Fault("slides or leans", detail, ["Make the zones larger, or the smoother's ramps gentler."])
+    nearness = -abs(case.unnoticed) if place is None else abs(case.unnoticed - place)
+    place, zone = complex(case.unnoticed[nearness.argmin()]), _guard(case)
+    faults = _sight_faults(argument, case, zone, np.array([place]))
     if not zone:
-        faults.append(Fault("no stop zone", "No stop zone guards this command."))
-    elif not shape:
-        faults.append(Fault("velocity not covered", f"No polygon of {zone.name!r} covers this command."))
-    elif worst.ending == "moving" and shape.holds(room).all() and not faults:
-        detail = f"The robot is slowed so much that it has not reached {shape.name!r} in {LONGEST_TRIAL:g} s."
-        faults.append(Fault("creeps on", detail, ["Let the zones that slow it pass more speed."]))
-    elif not shape.holds(room).all() or not faults:
-        # It comes first if the lidars serve the zone as far as that now reaches.
-        held = places[: max(np.flatnonzero(shape.holds(places)).max(initial=0), 1)]
-        first = not shape.holds(places[-1:])[0] and not _sight_faults(ground, zone, held)
-        faults.insert(0 if first else len(faults), _size_fault(course, shape, room, acted * lane.pace, error))
-    faults += _approach_faults(ground, course)
-    fits = bool(shape and shape.holds(room).all())
+        faults.append(Fault("no stop zone", "No stop zone guards these commands."))
+    elif not (shape := case.cell.shapes[zone]):
+        faults.append(Fault("velocity not covered", f"No polygon of {zone.name!r} covers these commands."))
+    elif not faults:
+        faults.append(_size_fault(argument, case, zone, shape, place))
+    faults += [
+        each for each in _sight_faults(argument, case, zone, case.places) if each.cause != faults[0].cause
+    ]
+    approach = [each.name for each in argument.setup.monitor.zones if each.settings.action_type == "approach"]
+    faults += [
+        Fault("", f"The approach zone {name!r} leaves too little room around the robot.") for name in approach
+    ]
     return Fault(
         faults[0].cause,
-        " ".join(fault.detail for fault in faults),
-        [advice for fault in faults for advice in fault.advice],
-        zone,
-        shape,
-        None if fits else room,
-        min((fault.points for fault in faults if fault.points), default=None),
+        " ".join(each.detail for each in faults),
+        [line for each in faults for line in each.advice],
     )
 
 
-def _size_fault(course: Course, shape: Shape, room: Points, needed: float, error: float) -> Fault:
-    """Tell a zone that ends too soon from one that the piece passes by.
-
-    The robot `needed` so many metres, and a reading may be off by `error` more.
-    """
-    lane, (back, right, front, left) = course.lane, shape.outline.bounds
-    if lane.cruise.turn_rate:
-        short = max(room.real.max() - front, back - room.real.min(), 0.0)
-        narrow = max(room.imag.max() - left, right - room.imag.min(), 0.0)
-        at = lane.place(needed / lane.pace)
-        detail = f"The stop must begin with the piece at x = {at.real:.2f}, y = {at.imag:.2f} m"
-        detail += f", and {shape.name!r} does not hold all of it from there on."
-        return Fault("zone too short" if short > narrow else "zone too narrow", detail)
-    ways = np.r_[
-        np.linspace(-2 * abs(lane.places[0]), 0, 200), lane.leads * lane.pace
-    ]  # from within the body
-    given = ways[shape.holds(lane.cruise.earlier(lane.places[0], ways / lane.pace))].max(initial=-math.inf)
-    if given == -math.inf or given > needed + error + 2 * PIECE_RADIUS:
-        return Fault("zone too narrow", f"The piece passes beside {shape.name!r}, or at its very edge.")
-    needs = f"The robot needs {needed:.2f} m to react and stop"
-    if error >= 0.005:
-        needs += f", plus {error:.2f} m for the lidar's error"
-    return Fault("zone too short", f"{needs}, and {shape.name!r} gives {max(given + PIECE_RADIUS, 0):.2f} m.")
-
-
-def _approach_faults(ground: ProvingGround, course: Course) -> list[Fault]:
-    """Say why each approach zone, which its user may have counted on, did not stop the robot."""
-    faults = []
-    for zone in ground.setup.monitor.zones:
-        if zone.settings.action_type == "approach" and (shape := zone.shape_for(course.motion.twist)):
-            small = not shape.outline.covers(ground.body)
-            why = "is smaller than the robot" if small else "leaves too little room around the robot"
-            faults.append(Fault("approach zone", f"The approach zone {shape.name!r} {why}."))
-    return faults
-
-
-def _stopping_lead(ground: ProvingGround, course: Course) -> tuple[float, float] | str:
-    """Return the least lead from which a stop misses the piece, and the lead used in a second."""
-    lane, lead, rate = course.lane, 0.0, 1.0
-    for run in ground.worst_runs(course.motion, course.motion.before or course.motion[:2]):
-        drive = Trial.begin(run, ground.setup, course.motion).drive
-        rate = max(
-            rate, math.hypot(*drive.odometry) / math.hypot(abs(lane.cruise.velocity), lane.cruise.turn_rate)
+def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
+    """Return the monitor's parameters that mend each case. Cases of one shape share one change."""
+    guards = {case: (zone := _guard(case), case.cell.shapes[zone] if zone else None) for case in cases}
+    found = {}
+    for zone, shape in set(guards.values()):
+        rooms = [
+            _room(argument, case)
+            for case, guard in guards.items()
+            if guard == (zone, shape) and len(case.unnoticed)
+        ]
+        room = np.concatenate([*rooms, np.empty(0, complex)])
+        change = (
+            _reshaped(argument, zone, shape, room)
+            if len(room) and not (shape and shape.holds(room).all())
+            else {}
         )
-        x, y, heading = drive.halt().T[:, :, None]
-        if drive.moment.tipped or not drive.moment.parked:
-            return "tips over as it stops" if drive.moment.tipped else "cannot stop"
-        hit = within(grown(ground.body), (lane.places - x - 1j * y) * np.exp(-1j * heading)).any(axis=0)
-        lead = max(lead, lane.leads[hit].max(initial=0.0) + 2 * SPACING / lane.pace)
-    return lead, rate
+        fewest = min(
+            _fewest_beams(argument, case, zone, case.places)
+            for case, (each, _) in guards.items()
+            if each is zone
+        )
+        if zone and fewest and argument.sight.beams_for(zone.min_points) > fewest:
+            enough = (points for points in range(1, fewest + 1) if argument.sight.beams_for(points) <= fewest)
+            change[f"{zone.name}.min_points"] = max(enough, default=1)
+        found[zone, shape] = argument.setup.spelled(change)
+    return [found[guards[case]] for case in cases]
 
 
-def _sight_faults(ground: ProvingGround, zone: Zone | None, places: Points) -> list[Fault]:
-    """Return what keeps the lidars from giving a zone enough points all along these places."""
-    topics = {topic for source, topic in ground.setup.lidars.items() if not zone or source in zone.sources}
-    sights = [sight for sight in ground.worst.sights if sight.lidar.topic in topics]
-    if not sights:
+def _guard(case: Case) -> Zone | None:
+    """Return the stop zone that holds most of a case's places."""
+    shapes = case.cell.shapes
+    return max(
+        shapes,
+        key=lambda zone: shape.holds(case.places).sum() if (shape := shapes[zone]) else -1,
+        default=None,
+    )
+
+
+def _room(argument: Argument, case: Case) -> Points:
+    """Return every point that the monitor may get from a piece in a case's sweep."""
+    found = [
+        points.ravel()
+        for name, pasts in case.sweep.pasts.items()
+        for past in pasts.tolist()
+        for points in argument.sight.points(name, case.places, Pose(*past), OUTLINE_RAYS)
+    ]
+    room = np.concatenate([*found, (case.places[:, None] + PIECE_RADIUS * 1j ** np.arange(4)).ravel()])
+    return np.asarray(room[~np.isnan(room)])
+
+
+def _size_fault(argument: Argument, case: Case, zone: Zone, shape: Shape, place: complex) -> Fault:
+    """Tell a zone that ends too soon from one that the piece passes by."""
+    (back, right, front, left), (tail, _, nose, _) = shape.outline.bounds, argument.body.bounds
+    where = f"A piece at x = {place.real:.2f}, y = {place.imag:.2f} m can be hit"
+    if (trigger := zone.trigger) > 1:
+        where += f" within the {trigger} commands that it takes to act"
+    beside, beyond = max(place.imag - left, right - place.imag), max(place.real - front, back - place.real)
+    within = max(beside, beyond) < -3 * PIECE_RADIUS and argument.setup.monitor.settings.base_shift_correction
+    if within or 0 < place.real < back or front < place.real < 0:
+        return Fault(
+            "gap in the zone", f"{where}, where {shape.name!r} leaves a gap or an exclusion zone lies."
+        )
+    if beside > beyond and beside > -2 * PIECE_RADIUS:
+        return Fault("zone too narrow", f"{where}, beside {shape.name!r} or at its very edge.")
+    rear, _, ahead, _ = shapely.buffer(case.sweep.area, argument.outline.padding + 1e-9).bounds
+    needs, gives = (ahead - nose, front - nose) if place.real > 0 else (tail - rear, tail - back)
+    detail = f"The robot needs {needs:.2f} m to react and stop, besides any error of its lidar"
+    return Fault("zone too short", f"{detail}, and {shape.name!r} gives {max(gives, 0):.2f} m.")
+
+
+def _fewest_beams(argument: Argument, case: Case, zone: Zone | None, places: Points) -> int:
+    sources = zone.sources if zone else list(argument.sight.feeds)
+    most = min(ALL_RAYS, 5 * argument.sight.beams_for(zone.min_points if zone else 1) + 1)
+    return int(argument.sight.beams(sources, None, places, case.sweep.pasts, most).min(initial=ALL_RAYS))
+
+
+def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Points) -> list[Fault]:
+    """Return what keeps the sources from giving a zone enough points at these places, whatever its shape."""
+    sight, wanted = argument.sight, zone.min_points if zone else 1
+    feeds = {name: feed for name, feed in sight.feeds.items() if not zone or name in zone.sources}
+    if not feeds:
         advice = "Give the monitor a scan source, and the world a [[lidars]] with that topic."
-        return [Fault("no source", "The monitor has no source that is modelled.", [advice])]
-    far = places[-1]
-    nearest = min(sights, key=lambda sight: abs(far - sight.mount) - sight.lidar.range[1])
-    distance = abs(far - nearest.mount)
-    if (needed := distance + max(nearest.error(distance)[1], 0)) > nearest.lidar.range[1]:
-        detail = (
-            f"The piece must be seen {distance:.2f} m off, and the range is {nearest.lidar.range[1]:g} m."
+        return [Fault("no source", "The zone has no source that is modelled.", [advice])]
+    if (fewest := _fewest_beams(argument, case, zone, places)) >= sight.beams_for(wanted):
+        return []
+    if stale := [feed for feed in feeds.values() if feed.blind]:
+        detail = f"This release drives on blind when a scan is too old, as {stale[0].source.topic!r} can be."
+        return [Fault("scans too old", detail, [f"Set source_timeout over {stale[0].bounds.age:.2f}."])]
+    counts = sight.beams(list(feeds), None, places, case.sweep.pasts, 5 * sight.beams_for(wanted) + 1)
+    place = complex(max(places[counts == counts.min()], key=abs))
+    source = min(
+        (feed.source for feed in feeds.values()), key=lambda each: abs(place - each.mount) - each.farthest
+    )
+    distance = abs(place - source.mount)
+    rays = min(
+        sum(
+            np.count_nonzero(~np.isnan(sight.points(name, np.array([place]), Pose(*past), ALL_RAYS)[1]))
+            for name in feeds
+        )
+        for past in case.sweep.pasts[next(iter(feeds))].tolist()
+    )
+    sparse = 2 * PIECE_RADIUS / distance < (sight.beams_for(wanted) + 1.5) * source.spacing
+    if distance > 0.8 * source.farthest and not (rays and sparse):
+        detail = f"The piece must be seen {distance:.2f} m off, and the range is {source.farthest:g} m."
+        return [Fault("scanner range", detail, ["Use a lidar that reaches farther, or go slower."])]
+    if not (rays and sparse):
+        detail = f"No lidar sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
+        detail += " It is nearer than a lidar's range begins." * (
+            distance - 2 * PIECE_RADIUS < source.nearest
         )
         return [
             Fault(
-                "scanner range",
+                "blind side",
                 detail,
-                [f"Use a lidar that reaches {_up(needed + SPARE):g} m, or go slower."],
+                ["Add a lidar and a source that see that side from near by, or allow no such motion."],
             )
         ]
-    looks = np.r_[places[:: max(len(places) // 12, 1)], far]
-    for place in looks[::-1]:
-        if not any(sight.faces(place) for sight in sights):
-            detail = f"No lidar sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
-            advice = "Add a lidar and a source that see that side from near by, or allow no such motion."
-            if any(abs(place - sight.mount) - PIECE_RADIUS < sight.lidar.range[0] for sight in sights):
-                detail += " It is nearer than a lidar's range begins."
-            return [Fault("blind side", detail, [advice])]
-    beams = min(sum(max(len(sight.rays(place)[0]) - 1, 0) // RAYS for sight in sights) for place in looks)
-    wanted = zone.min_points if zone else 1
-    if beams >= ground.worst.beams_for(wanted):
-        return []
-    detail = f"At {distance:.2f} m the piece may be hit by only {beams} beams, and min_points is {wanted}."
-    if enough := [
-        points for points in range(1, min(wanted, beams + 1)) if ground.worst.beams_for(points) <= beams
-    ]:
-        return [Fault("min_points out of reach", detail, points=enough[-1])]
-    step = math.degrees(2 * PIECE_RADIUS / distance / ground.worst.beams_for(1))
+    detail = f"At {distance:.2f} m the piece may be hit by only {fewest} beams, and min_points is {wanted}."
+    if fewest >= sight.beams_for(1):
+        return [Fault("min_points out of reach", detail)]
+    step = math.degrees(2 * PIECE_RADIUS / distance / sight.beams_for(1))
     advice = (
-        f"Use a lidar whose beams are at most {math.floor(step * 95) / 100 or step:.2g}° apart, or go slower."
+        f"Use a lidar whose beams are at most {math.floor(step * 90) / 100 or step:.2g}° apart, or go slower."
     )
-    return [Fault("beams too far apart", detail, [advice], points=1 if wanted > 1 else None)]
+    return [Fault("beams too far apart", detail, [advice])]
 
 
-def changes(faults: list[Fault], ground: ProvingGround, envelope: Envelope) -> list[dict[str, Any]]:
-    """Return the monitor's parameters that mend each fault. Faults of one zone share one change."""
-    merged: dict[object, dict[str, Any]] = {}
-    for fault in faults:
-        if (fault.zone, fault.shape) not in merged:
-            alike = [each for each in faults if each.zone is fault.zone]
-            rooms = [each.room for each in alike if each.shape is fault.shape and each.room is not None]
-            change = _reshaped(fault, np.concatenate(rooms), ground, envelope) if rooms else {}
-            if fault.zone and (points := min((each.points for each in alike if each.points), default=0)):
-                humble = fault.zone.settings.max_points is not None
-                change[f"{fault.zone.name}.{'max' if humble else 'min'}_points"] = points - humble
-            merged[fault.zone, fault.shape] = change
-    return [merged[fault.zone, fault.shape] for fault in faults]
-
-
-def _reshaped(fault: Fault, room: Points, ground: ProvingGround, envelope: Envelope) -> dict[str, Any]:
-    zone, shape = fault.zone, fault.shape
+def _reshaped(argument: Argument, zone: Zone | None, shape: Shape | None, room: Points) -> dict[str, Any]:
     if shape and not shape.corners:
         return {f"{shape.name}.radius": _up(np.abs(room).max() + SPARE)}
-    left, low, right, high = shapely.total_bounds([shape.outline if shape else ground.body]).tolist()
+    left, low, right, high = (shape.outline if shape else argument.body).bounds
     back, front = -_up(max(-left, SPARE - room.real.min())), _up(max(right, SPARE + room.real.max()))
     low, high = -_up(max(-low, SPARE - room.imag.min())), _up(max(high, SPARE + room.imag.max()))
-    points = json.dumps([[front, high], [front, low], [back, low], [back, high]])
+    points = [(front, high), (front, low), (back, low), (back, high)]
     if shape:
         return {f"{shape.name}.points": points}
     if not zone:
         keys = {"type": "polygon", "action_type": "stop", "min_points": 1, "points": points}
-        listed = {"polygons": [*ground.setup.monitor.settings.polygons, NEW_ZONE]}
+        listed = {"polygons": [*argument.setup.monitor.settings.polygons, NEW_ZONE]}
         return listed | {f"{NEW_ZONE}.{key}": value for key, value in keys.items()}
-    fastest, sharpest = (max(map(abs, limits)) for limits in envelope)
+    fastest, sharpest = (max(map(abs, limits)) for limits in limits_of(argument.setup))
     bounds = {"linear_min": -fastest, "linear_max": fastest, "theta_min": -sharpest, "theta_max": sharpest}
     listed = {f"{zone.name}.velocity_polygons": [*(zone.settings.velocity_polygons or ()), NEW_BAND]}
     return listed | {

@@ -1,28 +1,25 @@
 """What a file is like to work with. None of it fails an audit."""
 
-import json
 import math
 from dataclasses import dataclass
 
 import numpy as np
 import shapely
 
-from brakelab.agent.audit.band_commands import Envelope, Motion
-from brakelab.agent.audit.proving_ground import ProvingGround
-from brakelab.agent.audit.shared_runs import SharedRun
-from brakelab.agent.audit.trials import Trial
-from brakelab.common.errors import InputError
-from brakelab.common.geometry import Twist
-from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, fit, nav2_zones
-from brakelab.sim import measure
-from brakelab.sim.scene.contact import Contact
+from brakelab.agent.audit.argument import Argument
+from brakelab.agent.audit.search import LONGEST_RUN_UP
+from brakelab.agent.audit.trials import Order, Trial
+from brakelab.common.geometry import ORIGIN, Twist
+from brakelab.ros.nav2.reachable import Commands
+from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
+from brakelab.sim.sensors import sources_of
 from brakelab.worlds import draws
+from brakelab.worlds.schema import Task
 
-CROSSINGS = 20
+CROSSINGS = 20  # enough to tell "often" from "seldom", in a fraction of a second
 PERSON_RADIUS, WALKING, SETTING_OFF = 0.2, 1.6, 2.0  # m, m/s, and s before they are in the path
-EXPORT_STOPS = 1500
-SPEEDS = 40  # tried between rest and a limit
+SPEEDS = 20  # tried between rest and a limit
 WALL = np.linspace(-0.5, 0.5, 201)  # its points, as shares of the robot's width
 
 
@@ -32,22 +29,40 @@ class Workability:
 
     aisle_creeping: float | None  # the narrowest in which no zone stops the robot
     aisle_at_top_speed: float | None
-    stopped_gap: float  # to a thing ahead that has stopped it
+    aisle_swept: float  # the width of the sweep that the zone at top speed has to guard
+    stopped_gap: float  # to a wall ahead that has stopped the robot at top speed
     back_away_speed: float  # from there; 0 if it is stuck
     crossings: dict[str, int]  # how often a crossing person was "missed", "hit", or "met the robot at rest"
-    speed_given_away: float | None  # as a share of the export's, averaged over the room ahead
+    speed_given_away: float | None  # as a share of what the sweeps allow, averaged over the room ahead
 
     @classmethod
-    def of(cls, ground: ProvingGround, envelope: Envelope, gap: float, risk: float) -> "Workability":
+    def of(cls, argument: Argument) -> "Workability":
         """Try a file in aisles, before a wall and against a person."""
-        reverse, top = envelope.speeds
+        (reverse, top), nose = argument.limits.speeds, argument.body.bounds[2]
+        speeds = np.linspace(0, top, SPEEDS + 1)[1:]
+        padding = argument.outline.padding
+        rooms = np.array(
+            [argument.sweep(Commands((0, speed), (0, 0))).area.bounds[2] + padding - nose for speed in speeds]
+        )
+        case = argument.case_of(Twist(top))
+        _, right, _, left = case.sweep.area.bounds if case else argument.body.buffer(-padding / 1.001).bounds
+        # The file first slows the robot so far from a wall.
+        sight, heeds = (
+            max((each.source.farthest for each in argument.sight.feeds.values()), default=0.0),
+            0.01,
+        )
+        while heeds < sight and not math.isclose(_fastest(argument, top, heeds), top):
+            heeds = heeds * 1.02 + 0.01
+        gap, gaps = max(heeds - rooms[-1], 0.05), np.linspace(0, 2 * max(heeds, rooms[-1]), 31)[1:]
+        best = sum(speeds[rooms <= each].max(initial=0.0) for each in gaps)
         return cls(
-            _aisle(ground, top / SPEEDS),
-            _aisle(ground, top),
-            gap,
-            _fastest(ground, reverse, gap),
-            _crossings(ground, top),
-            _given_away(ground, top, risk),
+            _aisle(argument, speeds[0] / 2, sight),
+            _aisle(argument, top, sight),
+            left - right + 2 * padding,
+            float(gap),
+            _fastest(argument, reverse, gap),
+            _crossings(argument, top),
+            float(1 - sum(_fastest(argument, top, each) for each in gaps) / best) if best and sight else None,
         )
 
     def sentences(self) -> list[str]:
@@ -60,86 +75,68 @@ class Workability:
             for aisle in (self.aisle_at_top_speed, self.aisle_creeping)
         )
         said = [
-            f"The narrowest aisle is {fast} at top speed, and {slow} when creeping.",
+            f"The narrowest aisle is {fast} at top speed, and {slow} when creeping. Under the commands that "
+            f"share its zone at top speed, the robot may sweep a width of {self.aisle_swept:.2f} m.",
             f"Stopped {self.stopped_gap:.2f} m from something ahead, the robot {away}.",
             f"A person crossed at {WALKING} m/s on a collision course, {CROSSINGS} times ({counts}).",
         ]
         if share is None:
-            return [*said, "This world gives no export to compare the file's speed with."]
+            return said
         change = (
-            f"gives away {share:.0%} of the speed that brakelab's export would allow"
+            f"gives away {share:.0%} of the speed that"
             if share >= 0
-            else f"lets the robot drive {-share:.0%} faster than brakelab's export would find safe"
+            else f"allows {-share:.0%} more speed than"
         )
-        return [*said, f"With a wall ahead, the file {change}."]
+        return [*said, f"With a wall ahead, the file {change} the robot could stop from."]
 
 
-def _aisle(ground: ProvingGround, speed: float) -> float | None:
+def _aisle(argument: Argument, speed: float, sight: float) -> float | None:
     halting = [
-        zone for zone in ground.setup.monitor.zones if zone.settings.action_type in ("stop", "approach")
+        zone for zone in argument.setup.monitor.zones if zone.settings.action_type in ("stop", "approach")
     ]
     outlines = [shape.outline for zone in halting if (shape := zone.shape_for(Twist(speed)))]
-    _, right, _, left = shapely.total_bounds([ground.body, *outlines])
-    sight = max((each.lidar.range[1] for each in ground.worst.sights), default=math.inf)
-    return float(left - right) if left - right < 2 * sight else None
+    _, right, _, left = shapely.total_bounds([argument.body, *outlines])
+    return float(left - right) if left - right < 2 * (sight or math.inf) else None
 
 
-def _fastest(ground: ProvingGround, limit: float, gap: float) -> float:
+def _fastest(argument: Argument, limit: float, gap: float) -> float:
     """Return the most speed that gets through the monitor, up to a signed limit, with a wall `gap` ahead."""
-    _, right, front, left = ground.body.bounds
+    _, right, front, left = argument.body.bounds
     wall = np.c_[np.full(len(WALL), front + gap), (left + right) / 2 + (left - right) * WALL]
-    commands = np.linspace(0, limit, SPEEDS + 1)
-    return max(abs(ground.setup.monitor.fresh().filter((speed, 0, 0), wall)[0]) for speed in commands)
+    best = 0.0
+    for speed in np.linspace(limit, 0, SPEEDS, endpoint=False).tolist():
+        if abs(speed) > best:
+            monitor = argument.setup.monitor.fresh()
+            passed = [monitor.filter((speed, 0, 0), wall) for _ in range(argument.ticks)][-1]
+            best = max(best, abs(passed.ahead))
+    return best
 
 
-def _crossings(ground: ProvingGround, speed: float) -> dict[str, int]:
+def _crossings(argument: Argument, speed: float) -> dict[str, int]:
     """Send a person across the path, timed to meet some part of the front of a robot that drives on."""
-    counts = {"missed": 0, "hit": 0, "met the robot at rest": 0}
-    _, right, front, left = ground.body.bounds
-    for number in range(CROSSINGS):
-        run = SharedRun(ground.track, ground.drawn_conditions(number), (speed, 0.0))
-        trial, side = Trial.begin(run, ground.setup, Motion(speed, 0.0)), (-1) ** number
-        x = run.cruise.pose(SETTING_OFF).x + front + PERSON_RADIUS
+    simulator, counts = argument.simulator, {"missed": 0, "hit": 0, "met the robot at rest": 0}
+    world, (_, right, front, left) = simulator.world, argument.body.bounds
+    ample = world.model_copy(update={"task": Task(time_limit=60.0)})  # for the sensors' draws to last
+    orders, sources = [Order(0.0, Twist(speed))], sources_of(ample)
+    drawn = draws.conditions(world, draws.draw(world, argument.seed, "evaluate", range(CROSSINGS)), CROSSINGS)
+    rate = min(argument.setup.smoother.max_accel[0], simulator.body.max_acceleration)
+    run_up = min(speed / (rate or math.inf), LONGEST_RUN_UP)
+    for number, conditions in enumerate(drawn):
+        side, chance = (-1) ** number, draws.generator(argument.seed, "evaluate", f"crossing {number}")
+        way = (speed * (SETTING_OFF - conditions.latency) + rate * run_up**2 / 2) * (
+            1 + conditions.speed_error
+        )
         y = right + (left - right) * (number + 0.5) / CROSSINGS - side * WALKING * SETTING_OFF
-        around = Surroundings([Disc(x, y, PERSON_RADIUS, 90 * side, WALKING)])
-        sense = ground.drawn_sense(
-            trial, around, draws.generator(ground.seed, "evaluate", f"crossing {number}")
+        person = Disc(way + front + PERSON_RADIUS, y, PERSON_RADIUS, 90 * side, WALKING, start=run_up)
+        noise = {key: chance.random(count) for each in sources for key, count in each.noise_counts().items()}
+        loop = ClosedLoop(
+            simulator,
+            conditions,
+            [each.start(conditions, noise) for each in sources],
+            Surroundings([person]),
+            ORIGIN,
         )
-        while trial.drive.time < SETTING_OFF + (left - right + PERSON_RADIUS) / WALKING:
-            trial.tick(sense)
-        touch = Contact(ground.track.simulator.footprint, around).first(
-            trial.drive.poses_at, 0, trial.drive.time
-        )
-        counts["missed" if not touch else "met the robot at rest" if touch.is_bump else "hit"] += 1
+        trial = Trial(loop, argument.setup, orders)
+        trial.drive(run_up + SETTING_OFF + (left - right + PERSON_RADIUS) / WALKING)
+        counts["hit" if trial.touch else "met the robot at rest" if loop.bumps else "missed"] += 1
     return counts
-
-
-def _given_away(ground: ProvingGround, top: float, risk: float) -> float | None:
-    """Compare speeds before a wall, up to twice as far off as either the file or the export heeds it."""
-    sights = ground.worst.sights
-    if top < 0.01 or not sights:
-        return None
-    try:
-        # A third are from the top speed, which a robot that may tip is not allowed without them.
-        tried = top * np.linspace(0.08, 1.46, EXPORT_STOPS).clip(max=1)
-        stops = measure(ground.world, speeds=tried.tolist(), seed=ground.seed)
-        export = Clearance.of(
-            fit(Stops.from_table(stops)),
-            reaction_time=ground.period + max(sight.sensor.delay + 1 / sight.sensor.rate for sight in sights),
-            margin=max(0.0, *(sight.error(1.0)[1] for sight in sights)),
-            risk=risk,
-            accept_unproven=True,
-        )
-        outline = Footprint.parse(json.dumps(ground.track.simulator.footprint))
-        zones = nav2_zones(export, Nav2Robot(outline, ground.setup.smoother.max_decel[0] or None))
-    except InputError:
-        return None
-    ahead = [band for band in zones.bands if band.speeds[0] >= 0]
-    speeds = np.array([band.speeds[1] for band in ahead])
-    rooms = np.array([max(x for x, _ in band.points) for band in ahead]) - ground.body.bounds[2]
-    farthest = rooms.max()
-    while farthest < sights[0].lidar.range[1] and not math.isclose(_fastest(ground, top, farthest), top):
-        farthest *= 1.1
-    gaps = np.linspace(0, 2 * farthest, 31)[1:]
-    ours = sum(speeds[rooms <= gap].max(initial=0.0) for gap in gaps)
-    return float(1 - sum(_fastest(ground, top, gap) for gap in gaps) / ours)

@@ -9,7 +9,7 @@ import numpy as np
 
 from brakelab.agent.tasks.approach_task import ApproachEpisode
 from brakelab.agent.tasks.wall_episodes import Observation
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.worlds import World
 from brakelab.worlds.distributions import normal_quantile
 
@@ -89,7 +89,7 @@ class GapFilter:
 
     def doubt(self, distance: float) -> float:
         """Return by how many metres `least` typically falls short, after a long wait at this distance."""
-        spread, rate = sensor.spread(self._sensor, distance), self._sensor.outlier_rate
+        spread, rate = range_errors.spread(self._sensor, distance), self._sensor.outlier_rate
 
         def shortfall(window: Window) -> float:
             noise, jump = normal_quantile(np.array([window.share, min(window.share / (rate or 1e-9), 0.5)]))

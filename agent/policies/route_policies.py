@@ -1,5 +1,7 @@
 """The policies that only drive routes: `safe` from measured sweeps, and a Nav2 parameter file."""
 
+import numpy as np
+
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.known_limits import other_world
 from brakelab.agent.routes.follower import Follower
@@ -13,8 +15,8 @@ from brakelab.learning import Model
 from brakelab.learning.bound.claim import Claim
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
-from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.sensors.lidar import lidars_of
 from brakelab.worlds import typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
@@ -56,7 +58,8 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
 def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[tuple[float, float, float]]) -> bool:
     """Whether it would move ahead from each of these poses in turn, if its lidars met nothing."""
     world, footprint = simulator.world, simulator.footprint
-    lidars, ahead = scanners(world, typical(world), 0), (world.robot.max_speed, 0.0)
+    chance, ahead = np.random.default_rng(0), (world.robot.max_speed, 0.0)
+    lidars = [each.scanner(typical(world), chance) for each in lidars_of(world)]
     driver.reset()
     for time, pose in enumerate(poses):
         scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)

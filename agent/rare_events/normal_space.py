@@ -9,7 +9,7 @@ import numpy as np
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.scenarios import Scenario, build
 from brakelab.common.arrays import Floats
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.worlds import Distribution, World
 
 RARE_OUTLIERS = 0.02  # chance an episode, below which a search may never come across one
@@ -55,7 +55,7 @@ class Space:
 
         Nothing leads a search toward a rare outlier, so episodes with one are searched on their own.
         """
-        chance = 1 - (1 - self.world.sensor.outlier_rate) ** self._noise_counts.get(sensor.OUTLIER, 0)
+        chance = 1 - (1 - self.world.sensor.outlier_rate) ** self._noise_counts.get(range_errors.OUTLIER, 0)
         if not 0 < chance < RARE_OUTLIERS or budget < 5:
             return [(1.0, self, budget)]
         some = budget // 5
@@ -87,10 +87,10 @@ class Space:
         noise = {
             key: shares[:, start : start + counts[key]] for key, start in zip(counts, starts, strict=False)
         }
-        count = counts.get(sensor.OUTLIER, 0)
+        count = counts.get(range_errors.OUTLIER, 0)
         if self.outliers == "none":
-            noise[sensor.OUTLIER] = np.ones((len(points), count))
+            noise[range_errors.OUTLIER] = np.ones((len(points), count))
         elif self.outliers == "some":
             forced = np.minimum(shares[:, -1] * count, count - 1).astype(int)
-            noise[sensor.OUTLIER][np.arange(len(points)), forced] = 0
+            noise[range_errors.OUTLIER][np.arange(len(points)), forced] = 0
         return drawn, noise

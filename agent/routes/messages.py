@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.scene.scanner import Scan
+from brakelab.sim.sensors.source import Scan
 
 
 class RouteObservation(NamedTuple):
@@ -33,7 +33,7 @@ class RouteObservation(NamedTuple):
         return float(x[(x > 0) & (min(ys) <= y) & (y <= max(ys))].min(initial=farthest) - max(xs))
 
 
-class Outline(NamedTuple):
+class WatchedZone(NamedTuple):
     """A zone that a policy watched, for the pictures."""
 
     name: str
@@ -46,7 +46,7 @@ class Command(NamedTuple):
 
     speed: float
     turn_rate: float
-    zones: Sequence[Outline] = ()
+    zones: Sequence[WatchedZone] = ()
 
 
 def slowed(command: tuple[float, float], limit: float) -> tuple[float, float]:

@@ -4,7 +4,7 @@ import math
 
 import shapely
 
-from brakelab.agent.routes.messages import Command, Outline, RouteObservation
+from brakelab.agent.routes.messages import Command, RouteObservation, WatchedZone
 from brakelab.common.geometry import Twist
 from brakelab.ros.nav2.chain import Nav2Chain
 from brakelab.ros.nav2.monitor import CollisionMonitor as CollisionMonitor  # which `agent` offers to users
@@ -51,7 +51,9 @@ class Nav2Policy:
         self._adapt(observation, stopped=bool(monitor.acting) and not (speed or turn_rate))
         names = [shape.name for shape in monitor.shapes.values()]
         return Command(
-            speed, turn_rate, [Outline(name, self._corners[name], name == monitor.acting) for name in names]
+            speed,
+            turn_rate,
+            [WatchedZone(name, self._corners[name], name == monitor.acting) for name in names],
         )
 
     def _adapt(self, observation: RouteObservation, *, stopped: bool) -> None:

@@ -7,6 +7,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from brakelab.agent.routes.route_record import RouteRecord
+from brakelab.common.geometry import Pose
 from brakelab.worlds.occupancy import Places
 
 # From the Okabe-Ito palette, which survives colour blindness.
@@ -65,7 +66,7 @@ class Overhead:
             (x, y, heading), zones = tick[0].pose, tick[1].zones
             for zone in zones:
                 colour = COLOURS["zone that acts" if zone.acting else "zone"]
-                outline = complex(x, y) + cmath.exp(1j * heading) * (zone.corners @ [1, 1j])
+                outline = Pose(x, y, heading).to_world(np.asarray(zone.corners @ [1, 1j], complex))
                 self._draw.polygon(self._pixels(outline), colour + "30", colour, FINER)
         self._scenery(time, span)
         for scan in scans:

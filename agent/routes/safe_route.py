@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import shapely
 
-from brakelab.agent.routes.messages import Command, Outline, RouteObservation, slowed
-from brakelab.agent.routes.scan_views import Optics
+from brakelab.agent.routes.messages import Command, RouteObservation, WatchedZone, slowed
+from brakelab.agent.routes.scan_views import TrustedRanges
 from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.agent.routes.stop_zones import StopZone, StopZones
 from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan, polygon
 from brakelab.learning import SweptAreas
+from brakelab.sim.sensors.lidar import lidars_of
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
@@ -32,13 +33,13 @@ class SafeRoute:
     def __init__(
         self, areas: SweptAreas, world: World, footprint: Sequence[Sequence[float]], risk: float
     ) -> None:
-        self._optics = [Optics(world, lidar, risk * SENSOR_SHARE) for lidar in world.fitted_lidars]
+        self._trusted = [TrustedRanges(world, lidar, risk * SENSOR_SHARE) for lidar in lidars_of(world)]
         self.size, period = max(math.hypot(*corner) for corner in footprint), 1 / world.task.control_rate
-        beam_step = max(each.fan.step * each.votes for each in self._optics)
+        beam_step = max(each.fan.step * each.votes for each in self._trusted)
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
-        self.has_blind_side = not any(each.fan.all_round for each in self._optics)
-        self._sight = math.ceil(max(each.reach for each in self._optics) + self.size * START_ROOM)
+        self.has_blind_side = not any(each.fan.all_round for each in self._trusted)
+        self._sight = math.ceil(max(each.reach for each in self._trusted) + self.size * START_ROOM)
         self.site = SitePlan()
         self.reset()
 
@@ -70,7 +71,7 @@ class SafeRoute:
     def __call__(self, observation: RouteObservation) -> Command:
         """Return the command for the next control period."""
         self._floor = floor = self._floor or SeenFloor(
-            self._optics, observation.footprint, observation.pose, self.site.doubtful
+            self._trusted, observation.footprint, observation.pose, self.site.doubtful
         )
         floor.add(observation.scans)
         x, y, heading = observation.pose
@@ -100,11 +101,11 @@ class SafeRoute:
             if zone is None or zone is refused:
                 continue
             if is_clear(zone, fastest):
-                chosen, shown = command, [Outline("stop", zone.corners, False)]
+                chosen, shown = command, [WatchedZone("stop", zone.corners, False)]
                 break
             refused = zone
         self._sent.append(chosen)
-        return Command(*chosen, shown or ([Outline("stop", refused.corners, True)] if refused else []))
+        return Command(*chosen, shown or ([WatchedZone("stop", refused.corners, True)] if refused else []))
 
     def _choices(self, wanted: tuple[float, float], *, hemmed_in: bool) -> Iterator[tuple[float, float]]:
         """Yield the follower's command, then ever slower ones on its arc, and then its turn alone.

@@ -2,7 +2,6 @@
 
 import cmath
 import math
-from statistics import NormalDist
 
 import numpy as np
 import shapely
@@ -10,63 +9,58 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.routes.unseen_things import polygon, thinnest
 from brakelab.common.arrays import Floats, Mask
-from brakelab.sim.scene.beams import Fan
-from brakelab.sim.scene.scanner import Scan
-from brakelab.sim.sensors import sensor
+from brakelab.common.geometry import Pose
+from brakelab.sim.sensors.lidar import LidarSource
+from brakelab.sim.sensors.source import Scan
 from brakelab.worlds import World
-from brakelab.worlds.distributions import quantile
 from brakelab.worlds.occupancy import Places
-from brakelab.worlds.scene_keys import Lidar
 
 AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
 PERSON = 0.5  # m across
 ROUNDING = 1e-6  # of the angle between two beams
 
 
-class Optics:
+class TrustedRanges:
     """What one lidar can be trusted to show. `risk` is the chance, in an episode, that it errs by more."""
 
-    def __init__(self, world: World, lidar: Lidar, risk: float) -> None:
-        self.lidar, self.fan, self.errors = lidar, Fan(lidar), world.sensor_of(lidar)
-        each_scan = risk / 2 / max(world.task.time_limit * self.errors.rate, 1)
-        self._deviations = -NormalDist().inv_cdf(each_scan)
-        self._bias = quantile(self.errors.range_bias, 1 - risk / 2)
-        self._bias_span = self._bias - quantile(self.errors.range_bias, risk / 2)
+    def __init__(self, world: World, lidar: LidarSource, risk: float) -> None:
+        self.lidar, self.fan = lidar, lidar.fan
+        self._bounds = lidar.bounds(risk / 2, risk / 2 / max(world.task.time_limit * lidar.errors.rate, 1))
         # The median of this many beams outvotes their outliers.
-        rate = self.errors.outlier_rate
+        rate = lidar.errors.outlier_rate
         self.votes = 1 if not rate else 3 if rate <= 0.02 else 7
         # Any further off, the scene's thinnest obstacle could stand between the beams.
         width = thinnest(world.scene, risk) if world.scene else math.inf
-        self.reach = min(lidar.range[1], width / (self.fan.step * self.votes))
+        self.reach = min(lidar.farthest, width / (self.fan.step * self.votes))
 
-    def trusted(self, ranges: Floats) -> tuple[Floats, Floats]:
+    def ranges(self, ranges: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most that each beam's true range can be, up to the lidar's limit."""
         if half := self.votes // 2:
             first = np.arange(len(ranges)) - half
             if not self.fan.all_round:  # the outermost beams share their voters
                 first = first.clip(0, max(len(ranges) - self.votes, 0))
             ranges = np.sort(ranges.take(first[:, None] + np.arange(self.votes), mode="wrap"))[:, half]
-        read = ranges.clip(0, self.lidar.range[1])
-        doubt = self._deviations * sensor.spread(self.errors, read) + self.errors.quantisation / 2
-        least = np.where(ranges < 0, 0, np.maximum(read - self._bias - doubt, self.lidar.range[0]))
-        return least, np.where(np.isfinite(ranges), least + 2 * doubt + self._bias_span, np.inf)
+        read = ranges.clip(0, self.lidar.farthest)
+        short, long = self._bounds.error(read)
+        least = np.where(ranges < 0, 0, np.maximum(read - long, self.lidar.nearest))
+        return least, np.where(np.isfinite(ranges), least + long - short, np.inf)
 
 
 class View:
     """One scan, in the scene's frame."""
 
-    def __init__(self, optics: Optics, scan: Scan) -> None:
-        self.time, self._fan, (x, y, self.heading) = scan.time, optics.fan, scan.pose
-        self.origin = complex(x, y) + complex(*scan.position) * cmath.exp(1j * self.heading)
-        self._facing = cmath.exp(1j * (self.heading + math.radians(optics.lidar.heading)))
-        least, most = optics.trusted(scan.ranges)
-        directions, hit = self._facing * optics.fan.directions, most < np.inf
+    def __init__(self, trusted: TrustedRanges, scan: Scan) -> None:
+        frame = Pose(*scan.pose).compose(Pose.at(trusted.lidar.mount, trusted.lidar.heading))
+        self.time, self._fan, self.heading = scan.time, trusted.fan, scan.pose[2]
+        self.origin, self._facing = frame.place, cmath.rect(1, frame.heading)
+        least, most = trusted.ranges(scan.ranges)
+        directions, hit = self._facing * trusted.fan.directions, most < np.inf
         self.near_sides = self.origin + directions[hit] * least[hit]  # of the returns
         self._far_sides = self.origin + directions[hit] * most[hit]
-        self._optics, self._most = optics, np.where(least > 0, most, 0)
+        self._trusted, self._most = trusted, np.where(least > 0, most, 0)
         self._beams, self._outward = np.flatnonzero(hit), directions[hit]
         self._between = np.minimum(
-            np.minimum(least, np.roll(least, -1)), optics.reach
+            np.minimum(least, np.roll(least, -1)), trusted.reach
         )  # each beam and the next
 
     def arrivals(self, before: "View") -> Places:
@@ -104,7 +98,7 @@ class View:
     def standing(self, before: "View", walking: Places) -> Places:
         """Return a row of the near and the far side of each return in reach that is no part of a walker."""
         sides = np.column_stack([self.near_sides, self._far_sides])
-        sides = sides[np.abs(self.near_sides - self.origin) < self._optics.reach]
+        sides = sides[np.abs(self.near_sides - self.origin) < self._trusted.reach]
         if len(walking):
             new = np.flatnonzero(before.covers(sides[:, 1])[1])
             beside = np.abs(sides[new, :1] - walking[:: len(walking) // 50 + 1]).min(axis=1) < PERSON
@@ -113,7 +107,7 @@ class View:
 
     def would_show(self, sides: Places) -> Mask:
         """Tell which of those rows, from an earlier view, it would see again if the thing still stood."""
-        depths = np.minimum(np.maximum(self._most, np.roll(self._most, -1)), self._optics.reach)
+        depths = np.minimum(np.maximum(self._most, np.roll(self._most, -1)), self._trusted.reach)
         return self._nearer_than(depths, sides[:, 0])[1] & self.covers(sides[:, 1])[0]
 
     def _nearer_than(self, depths: Floats, places: Places) -> tuple[Mask, Mask]:

@@ -1,6 +1,5 @@
 """The floor that a robot's scans show to be free over an episode, and what stands or walks on it."""
 
-import cmath
 import math
 from collections import deque
 from collections.abc import Sequence
@@ -9,9 +8,10 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
-from brakelab.agent.routes.scan_views import Optics, View
+from brakelab.agent.routes.scan_views import TrustedRanges, View
 from brakelab.agent.routes.unseen_things import START_ROOM
-from brakelab.sim.scene.scanner import Scan
+from brakelab.common.geometry import Pose
+from brakelab.sim.sensors.source import Scan
 from brakelab.worlds.occupancy import Places
 
 LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
@@ -30,32 +30,32 @@ class SeenFloor:
 
     def __init__(
         self,
-        optics: Sequence[Optics],
+        trusted: Sequence[TrustedRanges],
         footprint: Sequence[Sequence[float]],
         start: Sequence[float],
         doubtful: BaseGeometry | None = None,
     ) -> None:
         self.doubtful = doubtful
-        self._optics, self._start = optics, complex(start[0], start[1])
+        self._trusted, self._start = trusted, complex(start[0], start[1])
         self._body, self._size = shapely.Polygon(footprint), max(math.hypot(*corner) for corner in footprint)
-        self._recent: list[deque[View]] = [deque() for _ in optics]
-        self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in optics]
-        self._walking = [np.empty(0, complex)] * len(optics)
+        self._recent: list[deque[View]] = [deque() for _ in trusted]
+        self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in trusted]
+        self._walking = [np.empty(0, complex)] * len(trusted)
         self._leaving: deque[tuple[float, Places]] = deque()  # when walkers were seen at the edge of a view
         self._out_of_sight = np.empty((0, 2), complex)  # the near and far sides of earlier returns
 
     def add(self, scans: Sequence[Scan]) -> None:
         """Take in each lidar's latest scan."""
-        for index, (optics, scan, recent) in enumerate(zip(self._optics, scans, self._recent, strict=True)):
+        for index, (trusted, scan, recent) in enumerate(zip(self._trusted, scans, self._recent, strict=True)):
             if recent and recent[-1].time == scan.time:
                 continue
-            recent.append(view := View(optics, scan))
-            if len(recent) > 1 and not optics.fan.all_round:
+            recent.append(view := View(trusted, scan))
+            if len(recent) > 1 and not trusted.fan.all_round:
                 self._keep_out_of_sight(recent[-2].standing(recent[0], self._walking[index]), scan.pose)
             while len(recent) > 2 and recent[1].time <= scan.time - LOOK_BACK:
                 recent.popleft()
             self._walking[index] = view.arrivals(recent[0])
-            if not optics.fan.all_round:
+            if not trusted.fan.all_round:
                 self._remember(view, self._earlier[index])
                 self._leaving.append((scan.time, view.at_edge(self._walking[index])))
                 while self._leaving[0][0] < scan.time - LINGER:
@@ -96,9 +96,9 @@ class SeenFloor:
         sides = np.concatenate([self._out_of_sight, last])
         for recent in self._recent:
             sides = sides[~recent[-1].would_show(sides)]
-        around = (sides - complex(pose[0], pose[1])) * cmath.exp(-1j * pose[2])
+        around = Pose(*pose).to_local(sides)
         sides = sides[~shapely.contains_xy(self._body, around.real, around.imag).all(axis=1)]  # outliers
-        self._out_of_sight = sides[-RETURNS_KEPT * sum(each.lidar.beams for each in self._optics) :]
+        self._out_of_sight = sides[-RETURNS_KEPT * sum(each.lidar.beams for each in self._trusted) :]
 
     def _remember(self, view: View, earlier: deque[View]) -> None:
         """Keep a view from each stretch of the way, and any in which someone has left the floor nearby."""

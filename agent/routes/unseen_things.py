@@ -1,6 +1,5 @@
 """What in a scene a lidar can miss: a thing between its beams, or on its blind side at the start."""
 
-import cmath
 import math
 from collections.abc import Sequence
 from functools import lru_cache
@@ -10,6 +9,7 @@ import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from brakelab.common.geometry import Pose, as_pairs
 from brakelab.sim.scene.walls import NO_WALLS, Walls, walls_of
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.occupancy import Places
@@ -21,7 +21,7 @@ COLLAR = 0.001  # m around the body, so that a flank may slide along the doubtfu
 
 def polygon(corners: Places) -> shapely.Polygon:
     """Return the polygon with these corners."""
-    return shapely.Polygon(corners.view(float).reshape(-1, 2))
+    return shapely.Polygon(as_pairs(corners))
 
 
 class SitePlan(NamedTuple):
@@ -41,7 +41,7 @@ class SitePlan(NamedTuple):
         ends, discs = walls_of(scene).near(place, room), _discs(scene)
         walls = shapely.MultiLineString(ends.view(float).reshape(-1, 2, 2).tolist())
         things = [_whereabouts(disc, risk / 5 / len(discs)) for disc in discs]
-        body = polygon(place + cmath.exp(1j * start[2]) * corners)
+        body = polygon(Pose(*start).to_world(corners))
         around = shapely.Point(start[:2]).buffer(1.01 * room) - body.buffer(COLLAR, join_style="mitre")
         return cls(Walls(scene.line_ends()), walls, shapely.union_all(shapely.intersection(things, around)))
 

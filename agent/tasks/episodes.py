@@ -13,7 +13,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.defaults import STRESS_EPISODES
 from brakelab.sim import Path, Simulator
 from brakelab.sim.robot.run_state import Outcome
-from brakelab.sim.sensors.sensor import NoiseDraws
+from brakelab.sim.sensors.range_errors import NoiseDraws
 from brakelab.sim.simulator import verdict
 from brakelab.worlds import Distribution, World, draws
 from brakelab.worlds.stage import Stage

@@ -14,19 +14,19 @@ from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import as_number
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import Pose, Twist
 from brakelab.sim import Simulator
+from brakelab.sim.closed_loop import ClosedLoop, within_limits
 from brakelab.sim.robot.run_state import Outcome
-from brakelab.sim.scene import lidar_draws
-from brakelab.sim.scene.contact import TOUCH, Contact, Touch
+from brakelab.sim.scene.contact import TOUCH, Contact
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
-from brakelab.sim.sensors.sensor import NoiseDraws
+from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors.range_errors import NoiseDraws
 from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
-RESERVE = 0.01  # m by which a path may bulge within one step
 RECORD_RATE = 50  # poses a second
 
 
@@ -52,18 +52,13 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         scene, footprint, drawn = scene_of(self.world), simulator.footprint, self.conditions
         self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene))
         self._follower = Follower(self.world, scene, footprint)
-        self._contact = Contact(footprint, self._around)
+        feeds = [each.start(drawn, scenario.readings) for each in sources_of(self.world)]
+        start = Pose(*self._follower.start)
+        self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start)
         # Whatever chance has put where the robot stands is left out.
-        self._around.leaves[
-            self._contact.gaps(np.zeros(1), np.array([self._follower.start]))[1][0] <= TOUCH
-        ] = 0
-        self._scanners = lidar_draws.scanners_from(self.world, drawn, scenario.readings)
-        self._drive = simulator.steer(drawn, pose=Pose(*self._follower.start))
-        self.stage = RouteRecord(
-            scene.route, footprint, self._around, [], [0.0], [list(self._follower.start)]
-        )
-        self._ticks = self._bumps = 0
-        self._checked = self._drive.path.knots[-1]  # up to where contact has been looked for
+        self._around.leaves[self._loop.contact.gaps(np.zeros(1), np.array([start]))[1][0] <= TOUCH] = 0
+        self.stage = RouteRecord(scene.route, footprint, self._around, [], [0.0], [list(start)])
+        self._ticks, self._drive = 0, self._loop.drive
         self._seen = self._look(self._follower.command(self._drive.pose, 0.0))
 
     @classmethod
@@ -90,13 +85,13 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         drive, follower, limit = self._drive, self._follower, self.world.task.time_limit
         began, allowed = drive.time, self.allowed(action)
         self._clipped += allowed[:2] != action[:2]
-        drive.command(allowed.speed, allowed.turn_rate)
         self._ticks += 1
-        drive.advance(until := min(self._ticks / self.rate, limit))
+        until = min(self._ticks / self.rate, limit)
+        touch = self._loop.step(Twist(allowed.speed, 0.0, allowed.turn_rate), until)
         wanted = follower.command(drive.pose, drive.speed)
         arrived = follower.finished and drive.parked
         over = arrived or drive.tipped or until == limit
-        touch = self._first_crash(last=over)
+        touch = touch or (self._loop.first_crash() if over else None)
         now = touch.time if touch else drive.time
         if self._record:
             times = np.linspace(began, now, math.ceil((now - began) * RECORD_RATE) + 1)[1:]
@@ -113,18 +108,15 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         )
         speed, impact_speed = follower.progress / (now or 1), touch.speed if touch else 0.0
         points = score(outcome, speed, impact_speed, self.world.robot.max_speed)
-        clearance = 0.0 if touch else min(self._contact.clearance, follower.length)
+        clearance = 0.0 if touch else min(self._loop.contact.clearance, follower.length)
         measures = (follower.length, speed, clearance, impact_speed, now, points)
-        end = RouteEnd(touch.thing if touch else "", self._bumps, follower.progress)
+        end = RouteEnd(touch.thing if touch else "", self._loop.bumps, follower.progress)
         return Result(outcome, *measures, self._clipped, drive.run.tilt, None, end)
 
     def allowed(self, action: Command) -> Command:
         """Return the nearest speed and turn rate within the robot's limits."""
-        robot = self.world.robot
-        speed = min(max(action.speed, -robot.top_reverse_speed), robot.max_speed)
-        return Command(
-            speed, min(max(action.turn_rate, -robot.max_turn_rate), robot.max_turn_rate), action.zones
-        )
+        speed, _, turn_rate = within_limits(self.world.robot, Twist(action.speed, 0.0, action.turn_rate))
+        return Command(speed, turn_rate, action.zones)
 
     def as_action(self, answer: Any) -> Command | None:
         """Return the follower's command held to a speed, or a pair in its place."""
@@ -159,7 +151,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     def observation_bounds(cls, world: World) -> Bounds:
         """Return limits under which a beam with no return reads its farthest, and one too near reads 0."""
         motion = [MAX_SPEED, MAX_TURN_RATE] * 2
-        ranges = [lidar.range[1] for lidar in world.fitted_lidars for _ in range(lidar.beams)]
+        ranges = [each.farthest for each in sources_of(world) for _ in range(each.beams)]
         return [-most for most in motion] + [0.0] * (1 + len(ranges)), [
             *motion,
             world.task.time_limit + 1,
@@ -174,8 +166,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
 
     @classmethod
     def noise_counts(cls, world: World) -> dict[str, int]:
-        """Return the draws of the lidars."""
-        return lidar_draws.counts(world)
+        """Return the draws of the sensors."""
+        return {key: count for each in sources_of(world) for key, count in each.noise_counts().items()}
 
     @classmethod
     def readings(cls, world: World, count: int, noise: NoiseDraws) -> Sequence[NoiseDraws]:
@@ -191,29 +183,12 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         way = f"{result.route.progress:.2f} m of a {result.free_distance:.2f} m route"
         return [f"It drove {way}, at a {cls.speed_name} of {result.speed:.3f} m/s."]
 
-    def _first_crash(self, *, last: bool) -> Touch | None:
-        """Return any crash since the last look, which waits until there can be one or the episode ends.
-
-        Someone who walks into the robot at rest leaves the scene.
-        """
-        contact, path, then = self._contact, self._drive.path, self._checked
-        now, since = path.knots[-1], then.time
-        # `way` follows the body's corners, and a footprint may reach further.
-        way = (now.way - then.way) * max(contact.reach / self._drive.run.body.radius, 1.0) + RESERVE
-        if not (last or contact.may_touch(way, now.time - since)):
-            return None
-        self._checked = now
-        while (touch := contact.first(path.poses, since, now.time, way)) and touch.is_bump:
-            self._bumps += 1
-            self._around.leaves[touch.disc] = since = touch.time
-        return touch
-
     def _look(self, wanted: tuple[float, float]) -> RouteObservation:
         drive, scale = self._drive, 1 + self.conditions.speed_error
         now, pose = drive.time, drive.pose
-        scans = tuple(each.latest(now, drive.path.poses, self._around) for each in self._scanners)
+        scans = self._loop.sense()
         return RouteObservation(
-            drive.speed / scale,
+            self._loop.odometry.ahead,
             now,
             now - min(scan.time for scan in scans),
             self.world.robot.max_speed,

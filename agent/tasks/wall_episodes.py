@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, SupportsFloat
 from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.sim import Simulator, Stop
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED
@@ -61,14 +61,16 @@ class WallEpisode(Episode[Observation, float]):
     @classmethod
     def noise_counts(cls, world: World) -> dict[str, int]:
         """Return one draw a reading, for each of the range sensor's errors."""
-        return dict.fromkeys(sensor.noise_keys(world.sensor), cls.reading_count(world))
+        return dict.fromkeys(range_errors.noise_keys(world.sensor), cls.reading_count(world))
 
     @classmethod
-    def readings(cls, world: World, count: int, noise: sensor.NoiseDraws) -> list[list[Fault]]:
+    def readings(cls, world: World, count: int, noise: range_errors.NoiseDraws) -> list[list[Fault]]:
         """Return what goes wrong with each reading of each episode."""
         flat = {key: values.ravel() for key, values in noise.items()}
         total = max(map(len, flat.values()), default=count)
-        faults = list(zip(*(part.tolist() for part in sensor.faults(world.sensor, flat, total)), strict=True))
+        faults = list(
+            zip(*(part.tolist() for part in range_errors.faults(world.sensor, flat, total)), strict=True)
+        )
         return [faults[start : start + total // count] for start in range(0, total, total // count)]
 
     def as_action(self, answer: Any) -> float | None:
@@ -109,7 +111,7 @@ class WallEpisode(Episode[Observation, float]):
         noise, jump, lost = self._faults[min(number, len(self._faults) - 1)]
         if lost and number:
             return None
-        return sensor.read(self.world.sensor, distance, self.conditions.range_bias, noise, jump)
+        return range_errors.read(self.world.sensor, distance, self.conditions.range_bias, noise, jump)
 
     def _result(self, speed: float, free_distance: float, end: Stop) -> Result:
         points = score(end.outcome, speed, end.impact_speed, self.world.robot.max_speed)

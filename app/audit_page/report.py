@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
-from brakelab.agent.audit.audit_results import Audit, BrakeTest
+from brakelab.agent.audit.results import Audit, BrakeTest
 from brakelab.app.audit_page.markup import tag
 from brakelab.app.audit_page.top_view import top_view
 from brakelab.ros.parameters.files import ParameterFile
@@ -14,15 +14,14 @@ KINDS = {
     "arc": "In arcs",
     "spin": "Spinning",
     "reverse": "In reverse",
-    "slowing": "While slowing down",
 }
 FOLDED = 24  # tests of a kind, beyond which they wait behind a click
 KEY = {
     "zone stop": "stop zone",
     "zone slowdown": "zone that slows",
-    "before": "robot as the monitor acts",
+    "sweep": "floor that the robot may sweep",
+    "before": "robot as the last command passes",
     "after": "robot at the end",
-    "piece clear": "piece",
     "piece touch": "piece, touched",
 }
 Replay = Callable[[BrakeTest], str]
@@ -30,7 +29,7 @@ Replay = Callable[[BrakeTest], str]
 
 def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
     """Return one offline page. `subject` names the file and world, and `replay` gives a test's command."""
-    word = "Passed" if audit.passed else "Failed"
+    word = audit.status.capitalize()
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
@@ -66,9 +65,9 @@ def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:
     if audit.changes:
         where = tag("p", "Set these under the collision monitor's parameters, and audit the file again.")
         yield tag("section", tag("h2", "Changes to the file"), where, tag("pre", changes_as_yaml(audit)))
-    if audit.omissions:
-        named = map(str, audit.omissions)
-        yield tag("section", tag("h2", "Not modelled, or wrong for Nav2"), _bullets(named))
+    if audit.findings:
+        named = map(str, audit.findings)
+        yield tag("section", tag("h2", "Found in the file"), _bullets(named))
     if audit.workability:
         yield tag("section", tag("h2", "What does not fail a file"), _bullets(audit.workability.sentences()))
     yield tag("section", tag("h2", "Each test from above"), _key(), *_galleries(audit, replay))
@@ -92,7 +91,7 @@ def _cause(audit: Audit, cause: str, tests: list[BrakeTest], replay: Replay) -> 
         tag("p", tag("b", "To pass: "), test.fix),
         tag("pre", replay(test)),
     )
-    return tag("article", top_view(test.trial, audit.footprint, test.name), words)
+    return tag("article", top_view(test, audit.footprint), words)
 
 
 def _galleries(audit: Audit, replay: Replay) -> Iterator[Element]:
@@ -101,7 +100,7 @@ def _galleries(audit: Audit, replay: Replay) -> Iterator[Element]:
             failed = sum(not test.passed for test in tests)
             count = tag(
                 "span",
-                f"{failed} of {len(tests)} failed" if failed else f"{len(tests)} passed",
+                f"{failed} of {len(tests)} did not pass" if failed else f"{len(tests)} passed",
                 class_="failed" if failed else "passed",
             )
             gallery = tag("div", *(_figure(audit, test, replay) for test in tests), class_="gallery")
@@ -110,7 +109,9 @@ def _galleries(audit: Audit, replay: Replay) -> Iterator[Element]:
 
 
 def _figure(audit: Audit, test: BrakeTest, replay: Replay) -> Element:
-    result = "Passed" if test.passed else f"Failed, {test.cause}"
+    result = (
+        "Passed" if test.passed else f"{'Undecided' if test.basis == 'undecided' else 'Failed'}, {test.cause}"
+    )
     more = tag("p", f"{test.detail} {test.fix}"), tag("pre", replay(test))
     caption = tag(
         "figcaption",
@@ -118,7 +119,7 @@ def _figure(audit: Audit, test: BrakeTest, replay: Replay) -> Element:
         tag("p", f"{result}: {test.evidence}.", class_="passed" if test.passed else "failed"),
         None if test.passed else tag("details", tag("summary", "Cause and change"), *more),
     )
-    return tag("figure", top_view(test.trial, audit.footprint, test.name), caption)
+    return tag("figure", top_view(test, audit.footprint), caption)
 
 
 def _key() -> Element:

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Polygon
 
 from brakelab.app.figures.style import GREY, panels
+from brakelab.common.geometry import as_pairs
 from brakelab.learning import Footprint, Nav2Zones
 from brakelab.learning.export.nav2_robot import ANY
 
@@ -53,7 +54,7 @@ def zones_figure(zones: Nav2Zones) -> Figure:
 
 
 def _draw_robot(axes: Axes, footprint: Footprint) -> None:
-    corners, radius = footprint.outline
+    corners, radius = as_pairs(footprint.outline.corners), footprint.outline.padding
     body = Circle((0, 0), radius) if radius else Polygon(corners)
     body.set(color=GREY, alpha=0.5, linewidth=0)
     axes.add_patch(body)

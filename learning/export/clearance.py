@@ -1,7 +1,8 @@
 """The free room that a real robot needs at each speed: its reaction, its stop and a margin."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
@@ -33,6 +34,7 @@ class Clearance:
     evidence: str
     areas: SweptAreas | None = None
     accept_unproven: bool = False
+    world: dict[str, Any] = field(default_factory=dict)  # the keys of the world that simulated the stops
 
     @classmethod
     def of(
@@ -72,7 +74,8 @@ class Clearance:
                 f"{' '.join(limits.claim.verdict)} To export anyway, give `accept_unproven=True`."
             )
         areas = model.swept_areas(risk) if model.sweeps else None
-        return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven)
+        world = model.origin.world if model.origin else {}
+        return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven, world)
 
     def room(self, speed: float) -> float:
         """Return the free distance (m) that a speed (m/s) needs, from the moment an obstacle is in view."""

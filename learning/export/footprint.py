@@ -6,7 +6,10 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Outline
 
 LARGEST = 20.0  # m from the robot's origin
 MOST_CORNERS = 200
@@ -27,12 +30,12 @@ class Footprint:
     corners: tuple[tuple[float, float], ...] = field(default=(), compare=False)
 
     @property
-    def outline(self) -> tuple[tuple[tuple[float, float], ...], float]:
-        """Corners, and a distance (m) around them, that make up the body."""
+    def outline(self) -> Outline:
+        """The body that it describes."""
         front, back, left, right = self.front, self.back, self.left, self.right
         if not self.corners and front == back == left == right == self.radius:
-            return ((0.0, 0.0),), self.radius
-        return self.corners or ((front, left), (-back, left), (-back, -right), (front, -right)), 0.0
+            return Outline(np.zeros(1, complex), self.radius)
+        return Outline.of(self.corners or ((front, left), (-back, left), (-back, -right), (front, -right)))
 
     @classmethod
     def around(cls, corners: Iterable[Sequence[float]]) -> "Footprint":

@@ -9,6 +9,7 @@ from typing import Any
 import shapely
 
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import as_pairs
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.export.nav2 import POLYGON, Nav2Zones
 from brakelab.learning.export.nav2_robot import Nav2Robot
@@ -30,8 +31,12 @@ class OwnParameters:
             given = replace(given, nav2="humble")
         self._bringup = Bringup(file, given.releases[-1])
         smoother = self._bringup.read_smoother()
+        reader = self._bringup.reader(self._bringup.monitor)
+        reader.groups.setdefault("", {}).setdefault("polygons", [])
+        self._reader, self._own = reader, reader.read(MonitorSettings)
         self.robot = replace(
             given,
+            base_shift_correction=self._own.base_shift_correction,
             own_smoother=smoother,
             holonomic=given.holonomic or self._bringup.sideways(smoother) is not None,
             max_decel=max(abs(given.max_decel or 0), -smoother.max_decel[0]),
@@ -58,10 +63,7 @@ class OwnParameters:
 
     def _changes(self, zones: Nav2Zones, reaction_time: float) -> tuple[dict[str, Any], list[str]]:
         """Return the monitor's new parameters, and the topics of the scans that it then reads."""
-        bringup = self._bringup
-        reader = bringup.reader(bringup.monitor)
-        reader.groups.setdefault("", {}).setdefault("polygons", [])
-        own = reader.read(MonitorSettings)
+        bringup, reader, own = self._bringup, self._reader, self._own
         names = list(own.observation_sources)
         sources = {name: reader.read(SourceSettings, name) for name in names}
         scans = {name: each for name, each in sources.items() if each.type == "scan" and each.enabled}
@@ -87,7 +89,7 @@ class OwnParameters:
     def _check_exclusions(self, setup: Nav2Setup) -> None:
         """An exclusion zone may hide the robot's own body, but no floor around it."""
         corners, padding = self.robot.footprint.outline
-        body = shapely.Polygon(corners) if len(corners) > 2 else shapely.MultiPoint(corners)
+        body = (shapely.Polygon if len(corners) > 2 else shapely.MultiPoint)(as_pairs(corners))
         for source in setup.lidars:
             for shape in setup.monitor.exclusions.get(source, ()):
                 if not body.buffer(padding + 1e-3).covers(shape.outline):

@@ -145,7 +145,7 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     areas = None if robot.holonomic else clearance.areas
     if areas and not (areas.proven or clearance.accept_unproven):
         raise InputError(f"{' '.join(areas.claim.verdict)} To export anyway, give `accept_unproven=True`.")
-    slowing = Slowing.of(robot, clearance.top_speed, clearance.limits, areas)
+    slowing = Slowing.of(robot, clearance, areas)
 
     def bands_up_to(top: float) -> list[Band]:
         slower = replace(clearance, top_speed=top)
@@ -185,18 +185,18 @@ def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning:
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
     sharpest = max(zone.turn_rates[1] for zone in bands)
     turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
-    has_bands = robot.releases[-1].has_bands
+    has_bands, (ramp, turn_ramp) = robot.releases[-1].has_bands, robot.ramps
     beyond = "stops the robot whenever the sensor sees anything" if has_bands else "outruns the zone"
     unmeasured = (
-        "Reversing, turning and moving sideways get one zone, which reaches all round by the longest stop "
-        f"ahead. They are taken to need no more. {'' if robot.holonomic else HOW_TO_TURN}"
+        "Reversing, turning and moving sideways get one zone, which reaches all round. In them, each wheel "
+        f"is taken to brake as it does straight ahead. {'' if robot.holonomic else HOW_TO_TURN}"
     )
     return (
         "The monitor comes last before the drive, which brakes on a zero command as it did in the tests. "
-        "It goes no faster and turns no more sharply than it is told, except while it slows.",
-        f"The command falls by at most {slowing.ramp:g} m/s² and {slowing.turn_ramp:g} rad/s²: the velocity "
-        f"smoother's max_decel is [{-slowing.ramp}, 0.0, {-round(slowing.turn_ramp, 6)}] or gentler. "
-        + slowing.advice(),
+        "It goes no faster and turns no more sharply than it is told, except while it slows. "
+        f"A wheel gains speed at {slowing.acceleration:.2g} m/s² or more.",
+        f"The command falls by at most {ramp:g} m/s² and {turn_ramp:g} rad/s²: the velocity "
+        f"smoother's max_decel is [{-ramp}, 0.0, {-round(turn_ramp, 6)}] or gentler. " + slowing.advice(),
         *([] if turning else [unmeasured.strip()]),
         f"A command outside {low:g} to {high:g} m/s{turns} {beyond}, so keep the velocity smoother's "
         "max_velocity and min_velocity within that.",

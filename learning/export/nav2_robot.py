@@ -21,7 +21,7 @@ class Nav2Robot:
     `max_decel` (m/s²) and `max_turn_decel` (rad/s²) are the smoother's, of either sign. The first defaults to
     Nav2's own, and the second to Nav2's ratio of the two. `scan_topic` is one topic or several, by default
     `scan`, and `scan_range` how far they see (m) from the robot's origin. `nav2` names the release, by
-    default any after Humble. `own_smoother` is that of the user's file.
+    default any after Humble. `own_smoother` and `base_shift_correction` are those of the user's file.
     """
 
     footprint: Footprint
@@ -32,6 +32,7 @@ class Nav2Robot:
     max_turn_decel: float | None = None
     nav2: str | None = None
     own_smoother: SmootherSettings | None = None
+    base_shift_correction: bool = True
 
     def __post_init__(self) -> None:
         if self.nav2 is not None:

@@ -1,19 +1,31 @@
-"""How far a slowing robot trails its command. The command picks its zone, which has to allow for that."""
+"""The floor that a zone has to hold. The command picks the zone, but a slowing robot trails its command."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.learning.bound.limits import Limits
-from brakelab.learning.export.nav2_robot import Nav2Robot
-from brakelab.learning.sweeps.swept_areas import SweptAreas
+from brakelab.common.geometry import arcs, as_pairs, as_points, placed
+from brakelab.learning.export.clearance import Clearance
+from brakelab.learning.export.nav2_robot import ANY, Nav2Robot
+from brakelab.learning.sweeps.pose_regions import CHORD_ERROR, covered_points
+from brakelab.learning.sweeps.swept_areas import STANDING, SweptAreas
+from brakelab.ros.nav2.reachable import BaseResponse, Commands, histories
 
-LONG_DELAY = 0.35  # s: more than this is hardly latency, but a brake that weakens as the robot slows
 SCRUBS = 4  # times the braking ahead: if a spin's rim slows faster, more than the brake is at work
 SCRUB_ARM = 1.2  # times the body's radius: a skid-steered robot's wheel speed for each rad/s
-SLIGHT = 0.05  # m/s of trailing
+OWN_RAMP = 1.3  # the same, beyond which no wheel can lie, so that turns must have a gentler ramp of their own
+ACCELERATION = 1.0  # m/s², as in a default world. Stops do not show it, and less lets a turn trail farther
+
+
+class Reach(NamedTuple):
+    """A zone has to lie `spare` m around some `points`. The robot may brake from this `speed` (m/s) ahead."""
+
+    points: Floats
+    spare: float
+    speed: float
 
 
 @dataclass(frozen=True)
@@ -39,86 +51,109 @@ class Response:
         square = max(square, (gained - sooner) / (speeds[-1] ** 2 - speeds[half] ** 2), 1e-9)
         return cls(float(delay), float(0.5 / square))
 
-    def fastest(self, command: float, top: float, ramp: float) -> float:
-        """Return how fast it may still go when its command has fallen from at most `top`, at this `ramp`.
-
-        Stopping distances cannot tell a delay from a brake that weakens as it slows, so the worse is taken.
-        """
-        command = min(command, top)
-        speed, trail, spare = top * np.linspace(1e-3, 1, 1000), ramp * self.delay, 1 - ramp / self.braking
-        delayed = speed - trail + (top - speed) * min(spare, 0)
-        start = np.clip(trail / spare if spare > 0 else top, speed, top)  # from which it falls behind most
-        weakening = speed - trail * np.log(start / speed) + (start - speed) * spare
-        fastest = float(np.interp(command, np.minimum(delayed, weakening), speed, left=0))
-        # No robot needs more room than one that takes as far to stop by following as a first-order lag.
-        lag = trail + ramp * top / (2 * self.braking)
-        return min(max(min(fastest, command - lag * math.expm1((command - top) / lag)), command, 0), top)
-
 
 @dataclass(frozen=True)
 class Slowing:
-    """A robot behind a smoother that slows by `ramp` (m/s²) and `turn_ramp` (rad/s²), and how it follows."""
+    """How a `robot` follows its smoother: `ahead`, `around` in a spin, and as it gains speed (m/s²).
 
-    ramp: float
-    turn_ramp: float
+    Stops cannot tell a delay from a brake that `fades` as it slows. That trails more, so it is assumed unless
+    the world that simulated them rules it out.
+    """
+
+    robot: Nav2Robot
     ahead: Response
-    around: Response | None = None  # None where no turn was measured
+    around: Response
+    acceleration: float
+    fades: bool
 
     @classmethod
-    def of(cls, robot: Nav2Robot, top: float, limits: Limits, areas: SweptAreas | None) -> "Slowing":
+    def of(cls, robot: Nav2Robot, clearance: Clearance, areas: SweptAreas | None) -> "Slowing":
         """Learn the response from the poses of turning stops, which no sensor blurs, or from the bound."""
+        top, limits, radius = clearance.top_speed, clearance.limits, max(robot.footprint.radius, 0.01)
         speeds = np.linspace(0, min(top, limits.speed(math.inf)), 21)
         ahead = Response.of(speeds, np.array([limits.distance(speed) for speed in speeds.tolist()]))
-        if areas is None:
-            return cls(*robot.ramps, ahead)
-        spins = _extents(areas, [(0.0, turn) for turn in areas.turn_rates if turn > 0], 2)
-        around, radius = Response.of(*spins) if len(spins[0]) > 1 else None, robot.footprint.radius
-        speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
-        real = areas.evidence.calibrated or not areas.evidence.simulated
-        doubt = _doubt(speeds[1:], distances[1:], around.delay) if real and around else 0.0
-        ahead = Response.of(speeds, (distances - doubt).clip(0)) if len(speeds) > 3 else ahead
-        speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
-        if (braked := distances[-1] - doubt - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else unsure
-            ahead = Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
-        if around and around.braking * radius > SCRUBS * ahead.braking:
+        around = None
+        if areas:
+            spins = _extents(areas, [(0.0, turn) for turn in areas.turn_rates if turn > 0], 2)
+            around = Response.of(*spins) if len(spins[0]) > 1 else None
+            ahead = _from_poses(areas, around) or ahead
+        if around is None or around.braking * radius > SCRUBS * ahead.braking:
             # Tyres that scrub end a spin quickly, but hinder a robot that steers.
-            around = Response(around.delay, ahead.braking / (SCRUB_ARM * radius))
-        return cls(*robot.ramps, ahead, around)
+            around = Response((around or ahead).delay, ahead.braking / (SCRUB_ARM * radius))
+        acceleration = clearance.world.get("robot", {}).get(
+            "max_acceleration", min(ahead.braking, ACCELERATION)
+        )
+        return cls(robot, ahead, around, acceleration, clearance.world.get("brake", {}).get("damping") != 0)
 
-    @property
-    def load(self) -> float:
-        """The share of the brake that both ramps take at once. Above 1 the robot falls ever more behind."""
-        return self.ramp / self.ahead.braking + (self.turn_ramp / self.around.braking if self.around else 0)
+    def swept(
+        self, band: Commands, limits: Commands, clearance: Clearance, areas: SweptAreas | None
+    ) -> Reach:
+        """Return where the body may go from any motion that can go with a band of commands, within `limits`.
 
-    def speed(self, command: float, top: float, sharpest: float = 0.0) -> float:
-        """Return the highest speed (m/s) at a command, for a robot that also steers within ±`sharpest`."""
-        return self._fastest(self.ahead, command, top, self.ramp, 2 * sharpest / self.turn_ramp)
+        That is the sweep of the audit's argument, with the model's stops in place of PyBullet's.
+        """
+        import shapely
 
-    def turn_rate(self, command: float, sharpest: float, top: float) -> float:
-        """Return the highest turn rate (rad/s) at a command, for a robot that also slows from `top`."""
-        if self.around is None or not sharpest:
-            return sharpest
-        return self._fastest(self.around, command, sharpest, self.turn_ramp, top / self.ramp)
+        (back, top), (right, left) = limits
+        ranges = {"min_velocity": (back, 0.0, right), "max_velocity": (top, 0.0, left)}
+        smoother = self.robot.smoother.model_copy(update=ranges | {"max_accel": (ANY, ANY, ANY)})
+        early = max(clearance.reaction_time - 1 / smoother.smoothing_frequency, 0.0)
+        stale = early * (not self.robot.base_shift_correction)  # an old scan that is taken for the present
+        base, (corners, padding) = self._base(limits, stale), self.robot.footprint.outline
+        history = histories(band, smoother, base)
+        last, passed = history.twists[:, -1], history.poses(history.times[-1])
+        if areas:
+            stops = areas.poses_from(last, early - base.latency)
+        else:  # along its arc, for as long as the faster wheel takes
+            seconds = (
+                early
+                - stale
+                + base.lag
+                + (abs(last.real) + base.lever * abs(last.imag)) / (2 * base.deceleration)
+            )
+            stops = arcs(last.real[:, None], last.imag[:, None], seconds[:, None] * np.linspace(0, 1, 12))
+        points, slack = covered_points(np.r_[STANDING, stops.reshape(-1, 3)], corners)
+        # Any history may end in any of the stops.
+        ends = placed(
+            passed[:, -1], as_points(shapely.get_coordinates(shapely.LineString(points).convex_hull))
+        )
+        points = as_pairs(np.append(placed(passed, corners), ends))
+        spare = clearance.margin + padding + slack + CHORD_ERROR * float(abs(points).max())
+        return Reach(points, spare, min(float(last.real.max()), top))
+
+    def _base(self, limits: Commands, stale: float) -> BaseResponse:
+        lag, braking, radius = self.ahead.delay * self.fades, self.ahead.braking, self.robot.footprint.radius
+        lever, latency = braking / self.around.braking, self.ahead.delay - lag + stale
+        base = BaseResponse(limits, latency, self.acceleration, braking, lever, lag=lag)
+        own_ramp = lever > OWN_RAMP * radius > 0
+        return replace(base, lever=radius, turn_deceleration=self.around.braking) if own_ramp else base
 
     def advice(self) -> str:
-        """Say what the allowance is for, and which ramp would remove it."""
-        delay = self.ahead.delay
-        if self.load <= 1 and delay <= LONG_DELAY:
-            return f"The brake beats that ramp, so the robot trails only by its delay, of {delay:.2f} s."
-        share = min(1 / self.load, SLIGHT / (delay * self.ramp) if delay > LONG_DELAY else 1)
-        slow = f"The longest stops look like a delay of {delay:.2f} s"
-        cause = "The brake does not keep up with that ramp" if self.load > 1 else slow
+        """Say what the zones allow for, and which ramps the brake could keep up with."""
+        (ramp, turn_ramp), ahead = self.robot.ramps, self.ahead
+        load = ramp / ahead.braking + turn_ramp / self.around.braking  # of the brake, by both ramps at once
+        said = f"The zones allow for a robot that trails its command, with a delay of {ahead.delay:.2f} s."
+        if load <= 1:
+            return f"{said} The brake keeps up with these ramps."
         return (
-            f"{cause}, so the zones allow for a robot that is faster than its command. "
-            f"A max_decel of {_two_digits(self.ramp * share):g} m/s², with "
-            f"{_two_digits(self.turn_ramp * share):g} rad/s² for turns, would remove that allowance."
+            f"{said} The brake does not keep up with these ramps. "
+            f"A max_decel of {_two_digits(ramp / load):g} m/s², with {_two_digits(turn_ramp / load):g} "
+            "rad/s² for turns, would give smaller zones."
         )
 
-    def _fastest(self, response: Response, command: float, top: float, ramp: float, both: float) -> float:
-        """For `both` seconds at most, the other ramp takes its share of the brake too."""
-        command = max(command, 0.0)  # past zero, it moves on at the smoother's max_accel, which may be any
-        shared, start = Response(response.delay, ramp / self.load), min(top, command + ramp * both)
-        return max(response.fastest(command, top, ramp), shared.fastest(command, start or top, ramp))
+
+def _from_poses(areas: SweptAreas, around: Response | None) -> Response | None:
+    """Return the response of the straight stops on the grid, ahead and in reverse, if there are enough."""
+    speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
+    if len(speeds) <= 3:
+        return None
+    real = areas.evidence.calibrated or not areas.evidence.simulated
+    doubt = _doubt(speeds[1:], distances[1:], around.delay) if real and around else 0.0
+    ahead = Response.of(speeds, (distances - doubt).clip(0))
+    speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
+    if (braked := distances[-1] - doubt - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else unsure
+        return Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
+    return ahead
 
 
 def _extents(areas: SweptAreas, commands: list[tuple[float, float]], axis: int) -> tuple[Floats, Floats]:

@@ -6,10 +6,12 @@ from itertools import pairwise
 
 import numpy as np
 
+from brakelab.common.geometry import as_pairs
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
-from brakelab.learning.sweeps.swept_areas import Range, SweptAreas, polygon_around
+from brakelab.learning.sweeps.swept_areas import Range, SweptAreas, polygon_beyond
+from brakelab.ros.nav2.reachable import Commands
 
 CREEP = 0.1  # m/s: a band of its own lets the robot edge toward an obstacle, and away from it
 UNSTEADY = 0.02  # rad: a robot that is slowing slips differently, and may swing so much farther
@@ -22,25 +24,21 @@ def turning_zones(
     """Yield a zone for each band that the robot stops from, mildest first, to take the shared edges."""
     top = min(clearance.top_speed, areas.speeds[-1])
     reverse, sharpest = min(clearance.top_speed, -areas.speeds[0]), areas.turn_rates[-1]
-    corners, padding = robot.footprint.outline
-    padding += UNSTEADY * robot.footprint.radius
+    limits = Commands((-reverse, top), (-sharpest, sharpest))
 
-    def polygon(speeds: Range, turn_rates: Range) -> list[list[float]]:
-        # The robot may be anywhere from rest up to its command, or still slowing from a stronger one.
-        ahead = slowing.speed(speeds[1], top, sharpest) if top else 0.0
-        back = slowing.speed(-speeds[0], reverse, sharpest) if reverse else 0.0
-        left, right = (
-            slowing.turn_rate(each, sharpest, max(top, reverse)) for each in (turn_rates[1], -turn_rates[0])
-        )
-        poses = areas.poses((-back, ahead), (-right, left), clearance.reaction_time)
-        bound = [clearance.room(ahead) - clearance.margin, 0, 0]  # no less than the table of limits asks for
-        poses = np.vstack([poses, bound]) if ahead else poses
-        points: list[list[float]] = polygon_around(poses, corners, clearance.margin + padding).tolist()
-        return points
+    def polygon(band: Commands) -> list[list[float]]:
+        points, spare, speed = slowing.swept(band, limits, clearance, areas)
+        if speed > 0:  # no less than the table of limits asks for
+            ahead = robot.footprint.outline.corners + clearance.room(speed) - clearance.margin
+            points = np.vstack([points, as_pairs(ahead)])
+        corners: list[list[float]] = polygon_beyond(
+            points, spare + UNSTEADY * robot.footprint.radius
+        ).tolist()
+        return corners
 
     for row, speeds in _speed_bands(areas.speeds, top, reverse):
         for column, turn_rates in _turn_bands(areas, speeds):
-            yield Band(row + column, speeds, turn_rates, polygon(speeds, turn_rates))
+            yield Band(row + column, speeds, turn_rates, polygon(Commands(speeds, turn_rates)))
 
 
 def _speed_bands(lines: list[float], top: float, reverse: float) -> Iterator[tuple[str, Range]]:

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from brakelab.common.arrays import Floats, Integers
+from brakelab.common.geometry import arcs, composed
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
-from brakelab.learning.sweeps.pose_regions import MIRROR, after, arc, ways_to
+from brakelab.learning.sweeps.pose_regions import MIRROR, ways_to
 from brakelab.learning.sweeps.rounding import round_down
 
 STEERING = 0.1  # rad/s: a turn so gentle that straight stops can stand in for it
@@ -117,13 +118,13 @@ class CommandGrid:
         ways = [np.where(unknown, way, poses) for way in ways_to(poses[:, -1])] if unknown.any() else [poses]
         # The gentle arc of a stop that counts as straight is no scatter, and is taken out. Any veer stays.
         gentle = (turn == 0) * stops.turn_rate[index, None] / np.where(speed == 0, np.inf, speed)
-        ways = [way - arc(way[..., 0], gentle * way[..., 0], 1.0) * [0, 1, 1] for way in ways]
-        early = arc(speed, stops.turn_rate[index, None], stops.timing[index, None])
+        ways = [way - arcs(way[..., 0], gentle * way[..., 0], 1.0) * [0, 1, 1] for way in ways]
+        early = arcs(speed, stops.turn_rate[index, None], stops.timing[index, None])
         side = np.where((stops.turn_rate[index, None, None] < 0) & (turn[..., None] > 0), MIRROR, 1.0)
-        paths = [_carried(after(early, way) * side, speed, turn, sample) for way in ways]
+        paths = [_carried(composed(early, way) * side, speed, turn, sample) for way in ways]
         # What the pose leaves in doubt does not depend on the command, and lies along the way.
         onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]
-        paths = [after(path, onward) for path in paths]
+        paths = [composed(path, onward) for path in paths]
         if early.any() or onward.any():  # it may as well be no longer, and its tail then swings out sooner
             paths += [_carried(way * side, speed, turn, sample) for way in ways]
         if slip := stops.real_sideslip:

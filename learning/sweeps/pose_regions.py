@@ -9,29 +9,13 @@ from itertools import product
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Points, arcs, as_pairs, placed
 
 # A region is bounded in these directions: toward the faces, edges and corners of a cube.
 DIRECTIONS = np.array([each for each in product((-1.0, 0.0, 1.0), repeat=3) if any(each)])
 MIRROR = np.array([1.0, -1.0, -1.0])
 ANGLE_STEP = 0.1  # rad between the poses that stand for a continuous turn
 CHORD_ERROR = ANGLE_STEP**2 / 8  # of a radius: how far an arc bulges between two such poses
-
-
-def arc(speed: Floats | float, turn_rate: Floats | float, time: Floats | float) -> Floats:
-    """Return the poses after driving steadily for some time."""
-    heading = np.multiply(turn_rate, time)
-    chord = np.multiply(speed, time) * np.sinc(heading / math.tau)
-    return np.stack(
-        np.broadcast_arrays(chord * np.cos(heading / 2), chord * np.sin(heading / 2), heading), -1
-    )
-
-
-def after(first: Floats, poses: Floats) -> Floats:
-    """Return poses that are given in the frame of `first`, in the frame that `first` is given in."""
-    place = (
-        first[..., 0] + 1j * first[..., 1] + np.exp(1j * first[..., 2]) * (poses[..., 0] + 1j * poses[..., 1])
-    )
-    return np.stack([place.real, place.imag, first[..., 2] + poses[..., 2]], axis=-1)
 
 
 def reaches(paths: Floats, directions: Floats) -> Floats:
@@ -56,7 +40,7 @@ def ways_to(ends: Floats) -> list[Floats]:
     )
     swing = 2 * np.arctan2(backward * ends[:, 1:2], backward * ends[:, :1]).clip(-2.5, 2.5)
     length = backward * np.hypot(ends[:, :1], ends[:, 1:2]) / np.sinc(swing / math.tau)
-    curved = arc(length, swing, shares)
+    curved = arcs(length, swing, shares)
     sliding = shares[:, None] * ends[:, None] * [1, 0, 0]
     resting = np.broadcast_to(ends[:, None], curved.shape)
     headings = ends[:, None] * [0, 0, 1]
@@ -70,11 +54,11 @@ def region_corners(reach: Floats) -> Floats:
     return np.asarray(HalfspaceIntersection(np.c_[DIRECTIONS, -reach], np.zeros(3)).intersections)
 
 
-def covered_points(poses: Floats, corners: Floats) -> tuple[Floats, float]:
+def covered_points(poses: Floats, corners: Points) -> tuple[Floats, float]:
     """Return points and a distance (m) from their hull that holds a footprint at any blend of some poses."""
     from scipy.spatial import ConvexHull
 
-    radius = float(np.hypot(*corners.T).max())
+    radius = float(abs(corners).max())
     if np.ptp(poses[:, 2]) > 2 * math.tau:  # it may face any way, anywhere
         return poses[:, :2], radius
     # At any one heading, the outermost places lie on the edges of the region.
@@ -83,5 +67,4 @@ def covered_points(poses: Floats, corners: Floats) -> tuple[Floats, float]:
     steps = np.ceil(abs(end - start)[:, 2] / ANGLE_STEP).astype(int).clip(1)
     edge, step = np.nonzero(np.arange(steps.max() + 1) <= steps[:, None])
     on_edges = start[edge] + (step / steps[edge])[:, None] * (end - start)[edge]
-    points = after(on_edges[:, None], np.c_[corners, np.zeros(len(corners))])
-    return points[..., :2].reshape(-1, 2), CHORD_ERROR * radius
+    return as_pairs(placed(on_edges, corners)), CHORD_ERROR * radius

@@ -11,14 +11,13 @@ from numpy.typing import ArrayLike
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import MIN_RISK
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Points, arcs, composed
 from brakelab.learning.bound.speed_bound import check_risk
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
     ANGLE_STEP,
     CHORD_ERROR,
     MIRROR,
-    after,
-    arc,
     covered_points,
 )
 from brakelab.learning.sweeps.sweep_claims import sweep_claim
@@ -94,7 +93,9 @@ class SweptAreas:
         """
         if not self.allows(speeds, turn_rates):
             return None
-        return polygon_around(self.poses(speeds, turn_rates, reaction_time), corners, margin)
+        return polygon_around(
+            self.poses(speeds, turn_rates, reaction_time), np.asarray(corners) @ np.array([1, 1j]), margin
+        )
 
     def poses(self, speeds: Range, turn_rates: Range, reaction_time: float = 0.0) -> Floats:
         """Return poses whose blends hold the reaction and stop from each allowed command in these ranges."""
@@ -105,11 +106,30 @@ class SweptAreas:
         found = [STANDING]
         for along, around in self._cells(speeds, turn_rates):
             if self._is_open(along, around):
-                for speed, turn in product(
-                    {along.low, along.high}, _steps(around.low, around.high, reaction_time)
-                ):
-                    reacting = arc(speed, turn, _steps(0, reaction_time, abs(turn)))
-                    found += [reacting, after(reacting[-1], self._stop(along, around, speed, turn))]
+                turns = _steps(around.low, around.high, reaction_time)
+                twists = np.unique(np.add.outer([along.low, along.high], 1j * turns))[:, None]
+                reacting = arcs(twists.real, twists.imag, _steps(0, reaction_time, abs(turns).max()))
+                found += [reacting, composed(reacting[:, -1:], self._stops(along, around, twists))]
+        return np.concatenate([each.reshape(-1, 3) for each in found])
+
+    def poses_from(self, outline: Points, seconds: float) -> Floats:
+        """Return the same for each allowed command within an `outline` of twists (speed + j × turn rate).
+
+        The robot first drives on for so many `seconds`. A negative time takes off part of the brake's delay,
+        but never takes the robot back past its start.
+        """
+        found, speeds, turns = [STANDING], outline.real, outline.imag
+        for along, around in self._cells((speeds.min(), speeds.max()), (turns.min(), turns.max())):
+            beyond = ((speeds - along.inner) * along.outer >= 0) & (
+                (turns - around.inner) * around.outer >= 0
+            )
+            clipped = speeds.clip(along.low, along.high) + 1j * turns.clip(around.low, around.high)
+            if self._is_open(along, around) and len(twists := np.unique(clipped[beyond])[:, None]):
+                stops = self._stops(along, around, twists)
+                moved = composed(arcs(twists.real, twists.imag, seconds), stops)
+                way = np.sign([along.outer, 0, around.outer])
+                start = np.minimum(way * stops, 0)
+                found.append(np.where(way * moved < start, way * start, moved).reshape(-1, 3))
         return np.concatenate(found)
 
     def extent(self, speed: float, turn_rate: float) -> Floats | None:
@@ -117,19 +137,20 @@ class SweptAreas:
         region = self._regions.get((speed, turn_rate))
         return None if region is None else np.asarray(abs(region).max(axis=0))
 
-    def _stop(self, along: Piece, around: Piece, speed: float, turn_rate: float) -> Floats:
-        """Scale the regions of the four commands around this one to its speed and turn rate."""
-        scaled = []
+    def _stops(self, along: Piece, around: Piece, twists: Points) -> Floats:
+        """Scale the regions of a cell's four commands to each of a column of twists within it."""
+        scaled, ones = [], np.ones(twists.shape)
         for grid_speed, grid_turn in product({along.inner, along.outer}, {around.inner, around.outer}):
-            faster = speed / grid_speed if grid_speed else 1.0
+            faster = twists.real / grid_speed if grid_speed else ones
             # A robot that spins out does so from the gentlest turn, so that one is not scaled down.
-            sharper = np.full(2, turn_rate / grid_turn if around.inner else 1.0)
+            sharper = np.tile(twists.imag / grid_turn if around.inner else ones, 2)
             if grid_turn == around.inner and (grid_speed, grid_turn) in self._bent:
                 # Its bend is a guess that errs far, so it is not scaled past that of the measured turn.
                 own, measured = (abs(self._regions[grid_speed, each]).max(axis=0)[1:] for each in around[:2])
                 sharper = np.minimum(sharper, np.maximum(measured / own, 1))
-            scaled.append(self._regions[grid_speed, grid_turn] * [faster, faster * sharper[0], sharper[1]])
-        return np.concatenate(scaled)
+            scales = np.hstack([faster, faster * sharper[:, :1], sharper[:, 1:]])
+            scaled.append(self._regions[grid_speed, grid_turn] * scales[:, None])
+        return np.concatenate(scaled, axis=1)
 
     def _cells(self, speeds: Range, turn_rates: Range) -> Iterator[tuple[Piece, Piece]]:
         return product(_pieces(self.speeds, *speeds), _pieces(self.turn_rates, *turn_rates))
@@ -138,13 +159,17 @@ class SweptAreas:
         return all(command in self._regions for command in product(along[:2], around[:2]))
 
 
-def polygon_around(poses: Floats, corners: ArrayLike, margin: float) -> Floats:
+def polygon_around(poses: Floats, corners: Points, margin: float) -> Floats:
     """Return a convex anticlockwise polygon, to the mm, a `margin` around a footprint at blends of poses."""
+    points, slack = covered_points(poses, corners)
+    return polygon_beyond(points, margin + slack + CHORD_ERROR * float(np.hypot(*poses[:, :2].T).max()))
+
+
+def polygon_beyond(points: Floats, margin: float) -> Floats:
+    """Return a convex anticlockwise polygon, to the mm, a `margin` (m) around some (x, y) points."""
     import shapely
 
-    points, slack = covered_points(poses, np.asarray(corners, dtype=float))
-    hull = shapely.LineString(points).convex_hull
-    spare = margin + slack + CHORD_ERROR * float(np.hypot(*poses[:, :2].T).max()) + 0.001  # for rounding, too
+    hull, spare = shapely.LineString(points).convex_hull, margin + 0.001  # for rounding, too
     box = shapely.box(*np.add(hull.bounds, spare * np.array([-1, -1, 1, 1])))
     # Simplifying cuts corners by its tolerance, and a buffer's arcs are chords, so both are added first.
     tolerance = FINEST

@@ -7,7 +7,7 @@ import numpy as np
 from brakelab.common.arrays import Floats
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.rows.result_columns import Columns
-from brakelab.sim.sensors import sensor
+from brakelab.sim.sensors import range_errors
 from brakelab.worlds import Conditions, draws
 from brakelab.worlds.distributions import normal_quantile
 from brakelab.worlds.schema import Sensor
@@ -31,15 +31,17 @@ def recorded(course: Columns, figures: Sensor, conditions: Conditions, seed: int
     felt = course["acceleration"] + 1j * course.get("sideways_acceleration", none)
     felt = felt - pull * np.exp(-1j * course.get("heading", none))
     accelerometer = conditions.accelerometer_bias, figures.accelerometer_noise
-    range_noise = sensor.draw_noise(figures, seed, "measure", range(trial, trial + 1), count)
+    range_noise = range_errors.draw_noise(figures, seed, "measure", range(trial, trial + 1), count)
     wheels = ("left", "right") if "heading" in course else ("front", "rear")
     return {
-        "range": sensor.read_all(figures, course["position"], none + conditions.range_bias, range_noise),
+        "range": range_errors.read_all(
+            figures, course["position"], none + conditions.range_bias, range_noise
+        ),
         **read("accelerometer_x", felt.real, *accelerometer),
         **read("accelerometer_y", felt.imag, *accelerometer),
         **read("gyro_z", course.get("turn_rate", none), conditions.gyro_bias, figures.gyro_noise),
         **{
-            f"encoder_{wheel}": sensor.count_ticks(figures, course[f"wheel_angle_{wheel}"])
+            f"encoder_{wheel}": range_errors.count_ticks(figures, course[f"wheel_angle_{wheel}"])
             for wheel in wheels
             if figures.encoder_ticks
         },

@@ -1,16 +1,17 @@
 """When the robot's footprint first touches something, however briefly."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
 
 from brakelab.common.arrays import Floats
-from brakelab.sim.scene.scanner import Poses
+from brakelab.common.geometry import as_pairs, placed
 from brakelab.sim.scene.surroundings import Surroundings
 
+Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)
 TOUCH = 1e-4  # m: a gap this small is a touch
 HARDEST = 100.0  # m/s², more than any point of a robot accelerates
 AT_REST = 0.005  # m/s of the footprint's fastest point
@@ -69,7 +70,7 @@ class Contact:
         )
         to_walls = np.full(len(times), np.inf)
         if len(around.walls.ends):
-            outlines = (places + turns * self._corners).view(float).reshape(len(times), -1, 2)
+            outlines = as_pairs(placed(poses, self._corners)).reshape(len(times), -1, 2)
             to_walls = around.walls.gaps(np.asarray(shapely.polygons(outlines)))
         centres = (around.centres(times[:, None]) - places) / turns
         to_discs = np.where(
@@ -79,7 +80,7 @@ class Contact:
         near = to_discs <= np.maximum(nearest, TOUCH)[:, None]
         near &= to_discs < np.inf
         if near.any():
-            points = shapely.points(centres[near].view(float).reshape(-1, 2))
+            points = shapely.points(as_pairs(centres[near]))
             to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]]
         return to_walls, to_discs
 
@@ -114,7 +115,7 @@ class Contact:
     def _describe(self, poses: Poses, time: float) -> Touch:
         times = np.array([max(time - GLANCE, 0.0), time])
         at = poses(times)
-        corners = at[:, :1] + 1j * at[:, 1:2] + np.exp(1j * at[:, 2:]) * self._corners
+        corners = placed(at, self._corners)
         speed = float(np.abs(corners[1] - corners[0]).max() / (times[1] - times[0] or 1))
         to_walls, to_discs = (gaps[1] for gaps in self.gaps(times, at))
         if to_walls <= to_discs.min(initial=np.inf):

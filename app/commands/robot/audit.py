@@ -14,7 +14,7 @@ from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
 
 if TYPE_CHECKING:
-    from brakelab.agent.audit.audit_results import Audit, BrakeTest
+    from brakelab.agent.audit.results import Audit, BrakeTest
 
 
 def audit(
@@ -23,8 +23,18 @@ def audit(
     output: Annotated[
         Path | None, options.output("REPORT.html", "Write the report as a web page that works offline.")
     ] = None,
+    nav2: Annotated[
+        str | None,
+        Option(
+            metavar="RELEASE",
+            help="humble, jazzy, kilted, or a version such as 1.3.11. Default: all that load the file.",
+        ),
+    ] = None,
+    wired: Annotated[
+        bool, Option("--wired", help="The monitor stands last before the base, whatever its topics.")
+    ] = False,
     risk: Annotated[
-        float, Option(metavar="P", help="The chance of touching the obstacle that each test may have.")
+        float, Option(metavar="P", help="The chance that conditions are worse than the worst tested.")
     ] = DEFAULT_RISK,
     test: Annotated[
         int | None, Option(metavar="K", help="Replay only the test with this number, step by step.")
@@ -44,10 +54,12 @@ def audit(
     if output and output.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"'{output}' is to be a page, so end its name in .html.")
     claim_outputs(output, force=force)
-    with working("commands") as progress:
+    with working("runs") as progress:
         found = commissioning.audit(
             load_world(world, settings),
             parameters,
+            nav2=nav2,
+            wired=wired,
             risk=risk,
             test=test,
             seed=seed,
@@ -57,6 +69,7 @@ def audit(
     files = ["./" * name.startswith("-") + name for name in (world, str(parameters))]  # or it is an option
     again = ["brakelab", "audit", *files, *(f"--set={each}" for each in settings or ())]
     again += [f"--risk={risk}"] * (risk != DEFAULT_RISK) + [f"--seed={seed}"] * (seed != 0)
+    again += [f"--nav2={nav2}"] * bool(nav2) + ["--wired"] * wired
     again += [f"--time-limit={time_limit:g}"] * (time_limit > 60)
 
     def replay(test: "BrakeTest") -> str:
@@ -85,7 +98,7 @@ def audit(
 def _report(found: "Audit", replay: Callable[["BrakeTest"], str]) -> None:
     from brakelab.app.audit_page.report import changes_as_yaml
 
-    say(f"{'PASSED' if found.passed else 'FAILED'}. {found.verdict}")
+    say(f"{found.status.upper()}. {found.verdict}")
     for cause, (test, *others) in found.causes.items():
         say(
             f"\n{cause}: test {test.number}" + (f", and {len(others)} more" if others else ""),
@@ -97,7 +110,7 @@ def _report(found: "Audit", replay: Callable[["BrakeTest"], str]) -> None:
     if found.changes:
         say("\nAll changes to the collision monitor's parameters:", changes_as_yaml(found).rstrip())
     lists = {
-        "Not modelled, or wrong for Nav2": list(map(str, found.omissions)),
+        "Found in the file": list(map(str, found.findings)),
         "What does not fail a file": found.workability.sentences() if found.workability else [],
         "What the result rests on": found.assumptions,
     }
@@ -107,26 +120,30 @@ def _report(found: "Audit", replay: Callable[["BrakeTest"], str]) -> None:
 
 
 def _report_trial(test: "BrakeTest") -> None:
-    """Print the steps of a trial at which the command changes, and its last."""
-    trial = test.trial
+    """Print the commands of a test's run, its ticks at which the base's command changes, and its last."""
+    say(f"Test {test.number}, {test.name}.")
+    if not (trial := test.trial):
+        return
     say(
-        f"Test {test.number}, {test.name}.",
         *(f"  {key} = {value:.4g}" for key, value in trial.conditions.items()),
+        "The robot starts at rest, with the piece at x = {:.3f}, y = {:.3f} m.".format(*trial.piece),
+        "The controller asks for:",
+        *(
+            f"  {speed:.4g} m/s and {turn:.4g} rad/s from {time:.2f} s"
+            for time, (speed, _, turn) in trial.orders
+        ),
     )
-    changes = [
-        now
-        for before, now in zip([None, *trial.ticks], trial.ticks, strict=False)
-        if not before or before.command != now.command
-    ]
+    pairs = zip([None, *trial.ticks], trial.ticks, strict=False)
+    changes = [now for before, now in pairs if not before or before.command != now.command]
     print_table(
         ["zone acting", "time (s)", "speed", "turn rate", "commanded speed", "commanded turn"],
         (
             [
                 tick.zone or "",
-                *(f"{value:z.2f}" for value in (tick.time, tick.speed, tick.turn_rate, *tick.command)),
+                *(f"{value:z.2f}" for value in (tick.time, *tick.twist[::2], *tick.command[::2])),
             ]
             for tick in dict.fromkeys([*changes, trial.ticks[-1]])
         ),
     )
-    endings = {"touch": "touched the piece", "tipped": "tipped over", "moving": "never came to rest"}
+    endings = {"touch": "touched the piece", "tipped": "tipped over"}
     say(f"The robot {endings.get(trial.ending, f'kept {trial.gap:.3f} m from the piece')}.\n")

@@ -15,7 +15,7 @@ from reference_loop.nodes import Monitor, Smoother
 from reference_loop.scans import POST_RADIUS, Scan
 from reference_loop.shapes import places_of
 
-from brakelab.sim.scene.beams import Fan
+from brakelab.sim.sensors.beams import Fan
 from brakelab.sim.simulator import Simulator
 from brakelab.worlds import typical, world_from_dict
 

@@ -12,7 +12,6 @@ import shapely
 import yaml
 
 from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, fit, nav2_zones
-from brakelab.learning.export.slowing import Response
 from brakelab.ros.nav2.monitor import CollisionMonitor
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import draws, load_world
@@ -52,9 +51,10 @@ def carrier(drive, **brake):
 
 
 @pytest.mark.parametrize(
-    ("drive", "brake"), [("differential", {"deceleration": 1.15}), ("skid", {"torque": 1.8})]
+    ("drive", "brake", "width"),
+    [("differential", {"deceleration": 1.15}, 1.9), ("skid", {"torque": 1.8}, 1.2)],
 )
-def test_a_carrier_can_be_driven_and_stops_inside_its_zones(cli, drive, brake):
+def test_a_carrier_can_be_driven_and_stops_inside_its_zones(cli, drive, brake, width):
     world = carrier(drive, **brake)
     simulated_model(world).save("model.json")
     report = cli(*EXPORT, "--max-decel", 0.5, "--accept-unproven", "-o", "zones.yaml", "--json").json
@@ -64,8 +64,8 @@ def test_a_carrier_can_be_driven_and_stops_inside_its_zones(cli, drive, brake):
     def passes(speed, turn, points):
         return tuple(monitor.filter((speed, 0.0, turn), points)) == (speed, 0.0, turn)
 
-    aisle = [(x, y) for x in np.arange(-3, 6, 0.02) for y in (-0.6, 0.6)]
-    obstacle, far = [(0.6, y) for y in np.arange(-0.5, 0.5, 0.02)], [(9.0, 9.0)]
+    aisle = [(x, y) for x in np.arange(-3, 6, 0.02) for y in (-width / 2, width / 2)]
+    obstacle, far = [(0.68, y) for y in np.arange(-0.5, 0.5, 0.02)], [(9.0, 9.0)]
     assert passes(1.6, 0.0, aisle) and passes(0.6, 0.12, aisle) and passes(0.6, -0.12, aisle)
     assert passes(-0.3, 0.0, obstacle) and passes(0.05, 0.0, obstacle) and not passes(0.6, 0.0, obstacle)
     assert all(
@@ -73,7 +73,7 @@ def test_a_carrier_can_be_driven_and_stops_inside_its_zones(cli, drive, brake):
         for speed, turn in product(np.linspace(-0.3, 1.6, 20), np.linspace(-1, 1, 21))
     )
     assert not any(passes(*command, far) for command in [(1.6001, 0.0), (-0.3001, 0.0), (0.0, 1.0001)])
-    assert report["aisles"][-1]["speed"] == 1.6 and 0.71 <= report["aisles"][-1]["width"] < 1.0
+    assert report["aisles"][-1]["speed"] == 1.6 and 0.71 <= report["aisles"][-1]["width"] < width
     assert Path("zones.yaml.png").read_bytes().startswith(b"\x89PNG")
 
     with Simulator(world) as simulator:
@@ -111,36 +111,46 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(cli, drive, brake)
             assert shapely.contains_xy(polygon, points.real, points.imag).all()
 
 
-def test_a_brake_that_beats_the_ramp_trails_by_its_delay_alone(fitted):
+def test_a_turn_trails_its_command_while_the_robot_gains_speed(cli):
+    """Its wheels reach their speeds together, so it still turns at 0.45 rad/s when told 0.1."""
+    world = carrier("differential", deceleration=1.15)
+    zone = zone_for(zones_of(simulated_model(world), max_decel=0.5), 1.6, 0.1)
+    with Simulator(world) as simulator:
+        drive = simulator.steer(draws.typical(world), 0.0, 1.0)
+        for time in np.arange(0, 1.5, 0.05):
+            drive.command(min(2.5 * time, 1.6), max(1 - 0.64 * time, 0.1))
+            drive.advance(time + 0.05)
+        drive.command(0.0, 0.0)
+        drive.advance(5.0)
+        x, y, heading = drive.path.poses(np.linspace(time, 5, 60)).T[..., None]
+    points = x + 1j * y + np.exp(1j * heading) * (np.array(BOX) @ [1, 1j])
+    points = (points - x[0] - 1j * y[0]) * np.exp(-1j * heading[0])
+    assert points.imag.max() > 0.5
+    assert shapely.contains_xy(shapely.Polygon(zone.points), points.real, points.imag).all()
+
+
+def test_a_brake_that_beats_the_ramp_trails_by_little(fitted):
     robot, model = fitted(latency=0.2)
     zones = zones_of(model, max_decel=0.5)
-    assert "only by its delay, of 0.2" in " ".join(zones.claim.assumptions)
+    assert "with a delay of 0.2" in " ".join(zones.claim.assumptions)
     creep = zone_for(zones, 0.1, 0).points
     assert robot.escapes(creep, BOX, 0.1 + 0.5 * 0.2, 0.1 + 0.64 * 0.2, reaction=0.15) == 0
-    assert robot.escapes(creep, BOX, 0.35, 0, reaction=0.15) == 1
+    assert robot.escapes(creep, BOX, 0.6, 0, reaction=0.15) == 1
 
 
 @pytest.mark.parametrize("options", [{}, {"turn_braking": 0.5}])
-def test_the_named_max_decel_removes_the_allowance_of_a_weaker_brake(fitted, options):
+def test_the_named_max_decel_shrinks_the_allowance_of_a_weaker_brake(fitted, options):
     robot, model = fitted(**options)
     steep = zones_of(model)
     named = float(re.search(r"A max_decel of ([\d.]+) m/s²", " ".join(steep.claim.assumptions))[1])
     gentle = zones_of(model, max_decel=named)
-    assert 0.2 < named < 1.15 and "beats that ramp" in " ".join(gentle.claim.assumptions)
+    assert 0.2 < named < 1.15 and "keeps up with these" in " ".join(gentle.claim.assumptions)
     # Where its command has fallen to a creep, the robot has shed only what its brake can.
     speed, turn = 1.6 - 1.15 * 1.5 / 2.5, 1 - options.get("turn_braking", 4.1) * 0.9 / 3.2
     escapes = [
         robot.escapes(zone_for(each, 0.1, 0.1).points, BOX, speed, max(turn, 0)) for each in (steep, gentle)
     ]
     assert escapes == [0, 1]
-
-
-def test_a_brake_that_weakens_as_it_slows_trails_by_more_than_a_delay_would():
-    speed, command, top = 2.0, 2.0, 2.0
-    while command > 0.05:  # it needs 0.05 v + v²/2.1 to stop, without any delay
-        command -= 1e-4
-        speed = max(command, speed - 1e-4 * speed / (0.05 + speed / 1.05))
-    assert 0.05 + 1.0 * 0.05 < speed <= Response(0.05, 1.05).fastest(0.05, top, 1.0) + 1e-3 < speed + 0.01
 
 
 def test_a_turn_that_is_not_held_keeps_the_robot_stopped(fitted):

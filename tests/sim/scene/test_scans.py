@@ -4,18 +4,18 @@ import numpy as np
 import pytest
 import shapely
 
-from brakelab.sim.scene.scanner import scanners
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.sim.scene.walls import Walls
+from brakelab.sim.sensors.lidar import lidars_of
 from brakelab.worlds import World, load_world, typical
 
 WALL = Surroundings(walls=Walls(np.array([[3 - 50j, 3 + 50j]])))
 HOME = (0.0, 0.0, 0.0)
 
 
-def scanner(sensor=None, phase=None, **lidar):
+def scanner(sensor=None, phase=0.5, **lidar):
     world = load_world(World(), {"lidars": [lidar], "sensor": sensor or {}})
-    return scanners(world, typical(world), 0, phase)[0]
+    return lidars_of(world)[0].scanner(typical(world), np.random.default_rng(0), phase)
 
 
 def driving(times):

@@ -1,0 +1,226 @@
+"""The argument that stop zones keep the robot off every standing piece, whatever its commands.
+
+Suppose that no piece stands where the robot would go if the monitor sent only zeros from now on. That is
+so at rest. A zero keeps it so. A command that is passed on keeps it so if the stop zones in force would have
+noticed a piece anywhere in the sweep of that command, from any motion that can go with it. So if that holds
+for every cell of commands, the robot can never touch.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
+
+from brakelab.agent.audit.cells import Cell, cells_of, limits_of
+from brakelab.agent.audit.sight import PIECE_RADIUS, Sight
+from brakelab.agent.audit.sweeps import WEAKEST, StopTable, hull_of
+from brakelab.agent.audit.worst_case import chance_each, worst_conditions
+from brakelab.common.arrays import Floats, Mask
+from brakelab.common.geometry import STANDSTILL, Outline, Points, Pose, Twist, as_pairs, as_points, placed
+from brakelab.ros.nav2.reachable import Commands, histories
+from brakelab.ros.nav2.setup import Nav2Setup
+from brakelab.ros.nav2.smoother import VelocitySmoother
+from brakelab.ros.nav2.zones import Shape, Zone
+from brakelab.sim import Simulator
+from brakelab.sim.closed_loop import within_limits
+from brakelab.sim.robot.drive import Drive
+from brakelab.sim.robot.kinematics import DRIVES
+from brakelab.sim.sensors import sources_of
+from brakelab.sim.steppers.turning.speed_control import SpeedControl
+from brakelab.worlds import draws
+
+GRAZE = 1e-3  # m of overlap that is rounding, and no touch. It is half of the simulator's tolerance
+# Pieces are tried so many metres apart: along the edge of a sweep, where zones fall short, and within it,
+# where a gap has to be wider than that to hide a piece. A sweep of many square metres gets fewer.
+ALONG_EDGE, WITHIN, MOST_PLACES = 0.01, 0.03, 3000
+PAST_DIRECTIONS = np.exp(
+    1j * np.radians([0, 60, 120, 180, 240, 300])
+)  # of the earlier motions that are tried
+# In turns, a sweep grows by a share of how far it reaches past the body. Arcs bulge between the poses that
+# stand for them. Tyres that scrub carry the robot off the path of steady turns, and more so across a slope.
+# Each is about twice what PyBullet's robots need.
+BULGE, SCRUB, SCRUB_PER_DEGREE = 0.004, 0.05, 0.02
+CHECK_COMMANDS, CHECK_EVERY = 14, 0.15  # in a run that checks the sweeps, and s between its stops
+CHECK_SLACK = 0.003  # m, the simulator's own tolerance in a slide
+LONGEST_STOP = 60.0  # s that such a stop is followed for
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """The convex `area` that the body's corners may sweep, and the `pasts` for `Sight.notices`.
+
+    It is not `sure` if the robot may slide out of its turn, tip or run on.
+    """
+
+    area: BaseGeometry
+    pasts: dict[str, Floats]
+    sure: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Case:
+    """One step of the argument: the `places` of pieces in a cell's sweep, and those that go `unnoticed`."""
+
+    cell: Cell
+    sweep: Sweep
+    places: Points
+    unnoticed: Points
+
+
+class Argument:
+    """The argument for one setup on one robot, in the `conditions` that are worst at a `risk`."""
+
+    def __init__(self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int) -> None:
+        self.simulator, self.setup, self.seed, world = simulator, setup, seed, simulator.world
+        self.outline = Outline.of(simulator.footprint)
+        corners, padding = self.outline
+        self.body = (hull_of(corners) if padding else shapely.Polygon(simulator.footprint)).buffer(
+            padding, 32
+        )
+        low, high = (
+            within_limits(world.robot, Twist(speed, 0.0, turn))
+            for speed, turn in zip(*limits_of(setup), strict=True)
+        )
+        self.limits = Commands((low.ahead, high.ahead), (low.turn, high.turn))  # of the true motion
+        sources = [each for each in sources_of(world) if each.topic in setup.lidars.values()]
+        self.chance = chance_each(world, sources, risk)
+        self.sight, self.wait = (
+            Sight(setup, sources, self.chance),
+            setup.waits_for_odometry / world.sensor.odometry_rate,
+        )
+        worst = worst_conditions(simulator, self.limits, self.chance)
+        self.conditions = [each._replace(latency=each.latency + self.wait) for each in worst]
+        self._tables = [StopTable(simulator, each, self.limits) for each in self.conditions]
+        self.ticks = max(
+            (zone.trigger for zone in setup.monitor.zones if zone.settings.action_type == "stop"), default=1
+        )
+        self.cases = [self._case(cell) for cell in cells_of(setup)]
+
+    @cached_property
+    def scrubs(self) -> bool:
+        """Whether the robot's tyres have to slide for it to turn."""
+        body = self.simulator.body
+        return DRIVES[body.drive]([each for each in body.wheels if each.kind != "caster"]).scrubs and any(
+            self.limits.turn_rates
+        )
+
+    @property
+    def can_stop(self) -> bool:
+        """Whether the robot comes to rest from every speed."""
+        return all(table.response.deceleration > WEAKEST for table in self._tables)
+
+    def proves(self, case: Case) -> bool:
+        """Whether the step holds."""
+        return case.sweep.sure and not len(case.unnoticed) and self.confirmed
+
+    def case_of(self, command: Twist) -> Case | None:
+        """Return the step that answers for a command."""
+        return next((case for case in self.cases if case.cell.holds(command)), None)
+
+    def sweep(self, commands: Commands) -> Sweep:
+        """Return what the robot may sweep from a box of commands, in any of the worst conditions."""
+        each = [
+            histories(commands, self.setup.smoother, table.response, self.ticks) for table in self._tables
+        ]
+        corners, sure = zip(
+            *(table.sweep(history, self.outline) for table, history in zip(self._tables, each, strict=True)),
+            strict=True,
+        )
+        pasts = {}
+        for name, feed in self.sight.feeds.items():
+            poses = np.concatenate([history.poses(-feed.age)[:, -1] for history in each])
+            ways = poses[:, 0] + 1j * poses[:, 2] * self.outline.radius
+            farthest = poses[(ways[:, None] * PAST_DIRECTIONS).real.argmax(axis=0)]
+            pasts[name] = np.unique(np.vstack([farthest, np.zeros(3)]).round(4), axis=0)
+        area = hull_of(np.concatenate(corners))
+        share = BULGE + self.scrubs * (SCRUB + SCRUB_PER_DEGREE * max(each.slope for each in self.conditions))
+        if any(self.limits.turn_rates) and (
+            reach := shapely.distance(self.body, shapely.points(shapely.get_coordinates(area))).max()
+        ):
+            area = area.buffer(share * reach, 2)
+        return Sweep(area, pasts, all(sure))
+
+    def in_force(self, cell: Cell) -> Iterator[tuple[Zone, list[Shape]]]:
+        """Yield each stop zone with the shapes that it may have. Where no band covers, it keeps its last.
+
+        That can be any, and it is none if the robot's first command need not be covered.
+        """
+        for zone, shape in cell.shapes.items():
+            if shape or not self._may_start_uncovered(zone):
+                yield zone, [shape] if shape else zone.shapes
+
+    def _may_start_uncovered(self, zone: Zone) -> bool:
+        first = np.array(self.setup.smoother.max_accel[::2]) * self.setup.period
+        boxes = (np.array(cell.commands) for cell in cells_of(self.setup) if cell.shapes[zone] is None)
+        return any(((box[:, 0] <= first) & (-first <= box[:, 1])).all() for box in boxes)
+
+    def _case(self, cell: Cell) -> Case:
+        sweep = self.sweep(cell.commands)
+        places = self.places_in(sweep.area)
+        missed: list[Mask] = []
+        for zone, shapes in self.in_force(cell):
+            missed.append(
+                ~np.all([self.sight.notices(zone, shape, places, sweep.pasts) for shape in shapes], axis=0)
+            )
+        if self.ticks > 1 and missed:  # one and the same zone has to notice a piece at tick after tick
+            missed = [min(missed, key=np.count_nonzero)]
+        return Case(cell, sweep, places, places[np.all(missed, axis=0)] if missed else places)
+
+    def places_in(self, area: BaseGeometry) -> Points:
+        """Return the centres of pieces that are clear of the body, but not of its corners' `area`."""
+        reached = area.buffer(self.outline.padding + PIECE_RADIUS - GRAZE, 32)
+        region = reached - self.body.buffer(PIECE_RADIUS, 32)
+        if region.is_empty:
+            return np.empty(0, complex)
+        along, within = (
+            max(ALONG_EDGE, region.length / MOST_PLACES),
+            max(WITHIN, math.sqrt(region.area / MOST_PLACES)),
+        )
+        rings = shapely.get_rings(shapely.get_parts(region))
+        edge = [shapely.line_interpolate_point(ring, np.arange(0, ring.length, along)) for ring in rings]
+        left, low, right, high = region.bounds
+        grid = (np.arange(left, right, within) + 1j * np.arange(low, high, within)[:, None]).ravel()
+        inside = grid[shapely.contains_xy(region, grid.real, grid.imag)]
+        return np.append(as_points(shapely.get_coordinates(np.concatenate(edge))), inside)
+
+    @cached_property
+    def confirmed(self) -> bool:
+        """Whether PyBullet's robot keeps to the sweeps, when it is thrown from one command to another."""
+        runs = range(len(self.conditions))
+        return all(escape <= CHECK_SLACK for number in runs for escape in self.escapes(number))
+
+    def escapes(self, number: int) -> Iterator[float]:
+        """Yield how far (m) each stop along a run leaves its sweep. At times the monitor holds the robot."""
+        chance, period = draws.generator(self.seed, "evaluate", f"audit check {number}"), self.setup.period
+        drive, smoother = self.simulator.steer(self.conditions[number]), VelocitySmoother(self.setup.smoother)
+        robot, limits, due = self.simulator.world.robot, limits_of(self.setup), 0.0
+        run_up = max(map(abs, self.limits.speeds)) / self.simulator.body.max_acceleration
+        for index in range(CHECK_COMMANDS):
+            box = self.cases[chance.integers(len(self.cases))].cell.commands if index % 2 else limits
+            wanted = Twist(box.speeds[chance.random() < 0.7], 0.0, box.turn_rates[chance.random() < 0.5])
+            held = drive.time + chance.exponential(0.3) * (chance.random() < 0.3)
+            end = drive.time + chance.uniform(0.3, 1.0) + run_up * (index % 6 == 0)
+            while drive.time < end and not drive.tipped:
+                command, until = smoother.tick(wanted, drive.run.twist), drive.time + period
+                drive.send(within_limits(robot, command) if drive.time >= held else STANDSTILL)
+                if max(held, due) <= drive.time and (case := self.case_of(command)) and case.sweep.sure:
+                    saved, due = drive.fork(), drive.time + CHECK_EVERY
+                    yield self._escape(saved.fork(), case.sweep)
+                    drive = saved.fork()  # the drives share one engine, and a fork takes it back
+                drive.advance(until)
+        yield math.inf if drive.tipped else 0.0
+
+    def _escape(self, drive: Drive[SpeedControl], sweep: Sweep) -> float:
+        start, first = drive.pose, len(drive.path.knots)
+        drive.advance(drive.time + self.setup.period)
+        drive.send(STANDSTILL)
+        drive.advance(drive.time + LONGEST_STOP)
+        poses = [
+            Pose.at(knot.place, knot.heading).relative_to(start) for knot in drive.path.knots[first - 1 :]
+        ]
+        corners = shapely.points(as_pairs(placed(np.array(poses), self.outline.corners)))
+        return float(shapely.distance(sweep.area, corners).max())

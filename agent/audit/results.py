@@ -1,0 +1,181 @@
+"""What an audit found: each test, and what the whole rests on."""
+
+from collections import Counter
+from dataclasses import asdict, dataclass
+from typing import Any, Literal
+
+from brakelab.agent.audit.trials import Ending, Order, Tick
+from brakelab.agent.audit.workability import Workability
+from brakelab.common.geometry import Pose
+from brakelab.ros.nav2.findings import Finding
+from brakelab.ros.nav2.reachable import Commands
+
+Corners = list[tuple[float, float]]
+Status = Literal["passed", "failed", "conditional"]
+Basis = Literal["argument", "search", "undecided"]
+
+
+@dataclass(frozen=True)
+class TrialRecord:
+    """One run from rest at the origin, with the `piece` in that frame. It ends at the pose `end`.
+
+    `last` is the tick at which the monitor last let the robot move.
+    """
+
+    ending: Ending
+    gap: float  # m
+    piece: tuple[float, float]
+    orders: list[Order]
+    conditions: dict[str, float]
+    ticks: list[Tick]
+    last: int
+    end: Pose
+
+
+@dataclass(frozen=True)
+class BrakeTest:
+    """One cell of commands, with the `zones` in force, and the `sweep` of the body that they have to guard.
+
+    Where the argument fell short, `trial` is the nearest of the search's `runs`. A failure has a `cause`, its
+    `detail`, and what would mend it.
+    """
+
+    number: int
+    name: str
+    kind: str
+    speed: float
+    turn_rate: float
+    passed: bool
+    basis: Basis
+    zones: list[tuple[str, str, Corners]]  # the name, action and outline of each
+    sweep: Corners
+    runs: int = 0
+    trial: TrialRecord | None = None
+    cause: str | None = None
+    detail: str | None = None
+    advice: tuple[str, ...] = ()
+    changes: tuple[tuple[str, Any], ...] = ()  # parameters of the monitor, by dotted name
+
+    @property
+    def evidence(self) -> str:
+        """What its verdict rests on, in words."""
+        if self.basis == "argument":
+            return "the stop zones see all that the robot can sweep"
+        if self.basis == "undecided":
+            return f"the argument falls short, and the search ended after {self.runs:,} runs"
+        if self.passed or not self.trial:
+            return f"no touch was found in {self.runs:,} runs"
+        accident = "tips over" if self.trial.ending == "tipped" else "touches the piece"
+        return f"the robot {accident} in the run shown"
+
+    @property
+    def fix(self) -> str | None:
+        """The change that would pass, in words."""
+        settings = "; ".join(f"{key}: {value!r}" for key, value in self.changes)
+        return " ".join([*self.advice, *([f"Set {settings}."] if settings else [])]) or None
+
+    def summary(self) -> dict[str, Any]:
+        """Return it as plain data, with the commands and the piece of any run, but not its path."""
+        keys = "number name kind speed turn_rate passed basis runs cause detail fix"
+        run = self.trial and {
+            "ending": self.trial.ending,
+            "commands": [[order.time, *order.command[::2]] for order in self.trial.orders],
+            "piece": list(self.trial.piece),
+            "conditions": self.trial.conditions,
+        }
+        facts = {"changes": dict(self.changes), "gap": self.trial and self.trial.gap, "run": run}
+        return {key: getattr(self, key) for key in keys.split()} | facts
+
+
+@dataclass(frozen=True)
+class Audit:
+    """The tests of a file under some `releases` of Nav2, what else was found in it, and what they assume."""
+
+    risk: float
+    releases: str
+    tests: list[BrakeTest]
+    timed_out: bool  # the time limit ended the search, so a faster machine would have decided more
+    limits: Commands  # of the robot's true motion
+    findings: list[Finding]
+    assumptions: list[str]
+    footprint: Corners
+    workability: Workability | None  # None for a single test
+
+    @property
+    def failures(self) -> list[BrakeTest]:
+        """The tests that did not pass, those with a run that touches first."""
+        return sorted(
+            (test for test in self.tests if not test.passed), key=lambda test: test.basis == "undecided"
+        )
+
+    @property
+    def causes(self) -> dict[str, list[BrakeTest]]:
+        """The failures by their cause."""
+        causes = dict.fromkeys(str(test.cause) for test in self.failures)
+        return {cause: [test for test in self.failures if test.cause == cause] for cause in causes}
+
+    @property
+    def changes(self) -> dict[str, Any]:
+        """All the changes to the monitor's parameters that the failures call for."""
+        return {key: value for test in self.failures for key, value in test.changes}
+
+    @property
+    def status(self) -> Status:
+        """It is `conditional` if nothing is known to be wrong, but the files do not show everything."""
+        levels = {finding.level for finding in self.findings}
+        if "fails" in levels or self.timed_out or any(test.basis == "search" for test in self.failures):
+            return "failed"
+        return "conditional" if "conditional" in levels else "failed" if self.failures else "passed"
+
+    @property
+    def passed(self) -> bool:
+        """Whether every test passed, and nothing else speaks against the file."""
+        return self.status == "passed"
+
+    @property
+    def verdict(self) -> str:
+        """The result, which says first whether it rests on the argument or on a search."""
+        tested, touching = self._tested(), any(each.basis == "search" for each in self.failures)
+        wrong = [each.text for each in self.findings if each.level == "fails"]
+        unknown = [each.text for each in self.findings if each.level == "conditional"]
+        if wrong:
+            return " ".join(["The file would not protect the robot.", *wrong[:2], *[tested] * touching])
+        if self.status == "conditional":
+            return " ".join([*unknown[:2], *[f"If that is in order: {tested}"] * (not self.failures)])
+        return tested
+
+    def _tested(self) -> str:
+        bases, total = Counter(test.basis for test in self.tests), len(self.tests)
+        (reverse, top), turn = self.limits.speeds, max(map(abs, self.limits.turn_rates))
+        scope = f"up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and {turn:g} rad/s"
+        scope = f"{scope if self.workability else 'in this test'}, on {self.releases}"
+        if bases["argument"] == total:
+            risk = f"beyond a risk of {100 * self.risk:g}%"
+            return f"Cannot touch a standing piece under any commands, {risk}: {scope}."
+        if not self.failures:
+            runs = sum(test.runs for test in self.tests)
+            return (
+                f"No touch was found in {runs:,} runs in the worst conditions: {scope}. That is no proof. "
+                f"The stop zones alone rule out a touch in {bases['argument']} of {total} tests."
+            )
+        if not (touching := sum(each.basis == "search" for each in self.failures)):
+            why = "Time ran out, so raise the time limit." if self.timed_out else "Nothing was searched."
+            return f"{why} The argument falls short in {bases['undecided']} of {total} tests."
+        more = f" The argument falls short in {bases['undecided']} more." * bool(bases["undecided"])
+        return f"The robot touches or tips over in {touching} of {total} tests, on {self.releases}.{more}"
+
+    def summary(self) -> dict[str, Any]:
+        """Return what `brakelab audit --json` prints."""
+        return {
+            "passed": self.passed,
+            "status": self.status,
+            "verdict": self.verdict,
+            "risk": self.risk,
+            "releases": self.releases,
+            "tests": [test.summary() for test in self.tests],
+            "timed_out": self.timed_out,
+            "changes": self.changes,
+            "findings": [finding._asdict() for finding in self.findings],
+            "workability": self.workability and asdict(self.workability),
+            "assumptions": self.assumptions,
+        }

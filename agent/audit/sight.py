@@ -1,0 +1,121 @@
+"""What the monitor surely gets to see of a test piece, with every source at its worst."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import count
+
+import numpy as np
+
+from brakelab.common.arrays import Floats, Integers, Mask
+from brakelab.common.geometry import Points, Pose
+from brakelab.ros.nav2.setup import Nav2Setup
+from brakelab.ros.nav2.zones import Shape, Zone
+from brakelab.sim.scene.contact import Poses
+from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.sensors.source import RAYS, ErrorBounds, Scan, Source
+
+PIECE_RADIUS = 0.035  # m, as of the leg that commissioning engineers use
+SCANS_IN_A_STOP = 20  # any of which an outlier may spoil
+FINE = 8  # times the fewest rays. With more, a zone's edge wastes under the 9 mm that it does now
+
+
+@dataclass(frozen=True)
+class WorstFeed:
+    """A source's oldest scan of the one piece, in rays, at every tick. It has none if the scan is dropped."""
+
+    source: Source
+    bounds: ErrorBounds
+    age: float  # s
+    blind: bool
+    most: int  # rays
+    spare: int  # rays that are withheld, since parts of a beam from two sources make no whole one
+    odometry_error: float = 0.0
+
+    def latest(self, now: float, poses: Poses, surroundings: Surroundings) -> Scan:
+        """Return the longest readings, stamped too late for any time-out."""
+        taken, believed = poses(
+            np.array([now - self.age, now - self.age / (1 + self.odometry_error)]).clip(0)
+        ).tolist()
+        points = self.bounds.rays(Pose(*taken).to_local(surroundings.centres(now)), PIECE_RADIUS, self.most)[
+            1
+        ]
+        points = points[~np.isnan(points) & (not self.blind)][self.spare :]
+        return Scan(self.source.topic, now, np.abs(points), np.angle(points), (0.0, 0.0), Pose(*believed))
+
+
+class Sight:
+    """The `feeds` of a setup's sources, by their names, if each error may be worse with this `chance`."""
+
+    def __init__(self, setup: Nav2Setup, sources: Sequence[Source], chance: float) -> None:
+        self._monitor, self._chance = setup.monitor, chance
+        own = {
+            name: next(each for each in sources if each.topic == topic)
+            for name, topic in setup.lidars.items()
+        }
+        bounds = {name: source.bounds(chance) for name, source in own.items()}
+        self._outliers = max((each.outlier_rate for each in bounds.values()), default=0.0)
+        zones = [replace(zone, min_points=self._rays_for(zone)) for zone in setup.monitor.zones]
+        most = FINE * max((zone.min_points for zone in zones), default=RAYS + 1)
+        self.feeds: dict[str, WorstFeed] = {}
+        for name, source in sorted(own.items(), key=lambda each: -each[1].beams):
+            age, timeout = bounds[name].age, setup.timeout(name)
+            blind = age > timeout and not setup.stale_stops(name)
+            self.feeds[name] = WorstFeed(
+                source, bounds[name], min(age, timeout), blind, most, RAYS * bool(self.feeds)
+            )
+        monitor = setup.monitor.fresh()
+        monitor.zones = zones
+        self.setup = replace(setup, monitor=monitor)  # which counts rays in place of beams
+
+    def beams_for(self, points: int) -> int:
+        """Return how many beams must hit the piece to give so many points that are no outliers."""
+        from scipy.special import bdtr
+
+        if not (self._outliers and points):
+            return points
+        rare = self._chance / SCANS_IN_A_STOP
+        return next(beams for beams in count(points) if bdtr(points - 1, beams, 1 - self._outliers) <= rare)
+
+    def notices(self, zone: Zone, shape: Shape, places: Points, pasts: dict[str, Floats]) -> Mask:
+        """Tell where a piece surely sets off a zone of this shape, whichever way the robot has come.
+
+        `pasts` holds for each source the poses from which its oldest scan may have been taken.
+        """
+        needed, noticed = self.beams_for(zone.min_points), np.zeros(len(places), dtype=bool)
+        for most in (self._rays_for(zone), FINE * self._rays_for(zone)):  # the fewest settle most places
+            open_ = np.flatnonzero(~noticed)
+            noticed[open_] = self.beams(zone.sources, shape, places[open_], pasts, most) >= needed
+        return noticed
+
+    def beams(
+        self, sources: Sequence[str], shape: Shape | None, places: Points, pasts: dict[str, Floats], most: int
+    ) -> Integers:
+        """Return the fewest beams that give points in a shape, or anywhere, from a piece at each place."""
+        total = np.zeros(len(places), dtype=np.int64)
+        for name in (each for each in sources if each in self.feeds and len(places)):
+            fewest = np.full(len(places), most)
+            for past in pasts[name].tolist():
+                short, long = self.points(name, places, Pose(*past), most)
+                counted = ~np.isnan(long)
+                for points in (short, long)[bool(np.array_equal(short, long, equal_nan=True)) :]:
+                    counted &= self._monitor.kept(name, points) & (shape.holds(points) if shape else True)
+                # Only an unbroken stretch of rays is sure to hold its share of beams.
+                so_far = counted.cumsum(axis=1)
+                stretch = (so_far - np.maximum.accumulate(so_far * ~counted, axis=1)).max(axis=1)
+                fewest = np.minimum(fewest, (stretch - 1).clip(0) // RAYS)
+            total += fewest
+        return total
+
+    def points(self, source: str, places: Points, past: Pose, most: int) -> tuple[Points, Points]:
+        """Return the nearest and the farthest points of pieces as the monitor has them, from a past pose."""
+        feed = self.feeds[source]
+        short, long = feed.bounds.rays(past.to_local(places), PIECE_RADIUS, most)
+        short, long = (short * np.nan, long * np.nan) if feed.blind else (short, long)
+        return (
+            (past.to_world(short), past.to_world(long))
+            if self._monitor.settings.base_shift_correction
+            else (short, long)
+        )
+
+    def _rays_for(self, zone: Zone) -> int:
+        return RAYS * self.beams_for(zone.min_points) + 1 if zone.min_points else 0
