@@ -95,6 +95,7 @@ class Argument:
         worst = worst_conditions(simulator, self.limits, self.chance)
         self.conditions = [each._replace(latency=each.latency + self.wait) for each in worst]
         self._tables = [StopTable(simulator, each, self.limits) for each in self.conditions]
+        self.response = self._tables[0].response  # in the conditions of the longest stops
         self.ticks = max(
             (zone.trigger for zone in setup.monitor.zones if zone.settings.action_type == "stop"), default=1
         )

@@ -1,12 +1,12 @@
 """The commands that a file allows, divided into cells in which the same stop zones are in force."""
 
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
 
+from brakelab.common.arrays import Integers
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Twist
+from brakelab.common.geometry import Points, Twist
 from brakelab.ros.nav2.reachable import Commands, Range
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape, Zone
@@ -76,31 +76,55 @@ def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
     return replace(setup, smoother=setup.smoother.model_copy(update=limits))
 
 
+class CommandGrid:
+    """All commands, cut at the edges of some zones' bands. Each edge is a row or a column by itself."""
+
+    def __init__(self, setup: Nav2Setup, zones: list[Zone]) -> None:
+        self.speeds, self.turns = map(_pieces, _edges(zones), limits_of(setup))
+        if len(self.speeds) * len(self.turns) > 4 * MOST_CORNERS:
+            raise InputError(f"The file's bands meet in over {MOST_CORNERS:,} corners. Use fewer bands.")
+        self.commands = [
+            [Twist(sum(speed) / 2, 0.0, sum(turn) / 2) for turn in self.turns] for speed in self.speeds
+        ]
+
+    def shape_numbers(self, zone: Zone) -> Integers:
+        """Return which of its shapes a zone has in each row and column, or -1 if no band covers it."""
+        numbers: dict[Shape | None, int] = {shape: number for number, shape in enumerate(zone.shapes)}
+        return np.array([[numbers.get(zone.shape_for(each), -1) for each in row] for row in self.commands])
+
+    def cells(self, commands: Points) -> tuple[Integers, Integers]:
+        """Return the row and the column of each command: speed + j × turn rate."""
+        row, column = (
+            (np.searchsorted(lines, values) + np.searchsorted(lines, values, "right") - 1).clip(
+                0, 2 * len(lines) - 2
+            )
+            for lines, values in (
+                (np.unique(self.speeds), commands.real),
+                (np.unique(self.turns), commands.imag),
+            )
+        )
+        return row, column
+
+
 def cells_of(setup: Nav2Setup) -> list[Cell]:
     """Return the cells: the fastest first, and those ahead before those in reverse."""
     from scipy.ndimage import find_objects, label
 
     zones = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
-    speeds, turns = map(_pieces, _edges(zones), limits_of(setup))
-    if len(speeds) * len(turns) > 4 * MOST_CORNERS:
-        raise InputError(f"The file's bands meet in over {MOST_CORNERS:,} corners. Use fewer bands.")
-    kinds: dict[tuple[bool, tuple[Shape | None, ...]], int] = {}
-    grid = np.zeros((len(speeds), len(turns)), int)
-    for (row, speed), (column, turn) in product(enumerate(speeds), enumerate(turns)):
-        command = Twist(sum(speed) / 2, 0.0, sum(turn) / 2)
-        if any(command):  # a zero moves nothing
-            kind = command.ahead < 0, tuple(zone.shape_for(command) for zone in zones)
-            grid[row, column] = kinds.setdefault(kind, len(kinds) + 1)
+    grid, kinds = CommandGrid(setup, zones), dict[tuple[bool, tuple[Shape | None, ...]], int]()
+
+    def kind_of(command: Twist) -> int:
+        kind = command.ahead < 0, tuple(zone.shape_for(command) for zone in zones)
+        return kinds.setdefault(kind, len(kinds) + 1) if any(command) else 0  # a zero moves nothing
+
+    numbers = np.array([[kind_of(command) for command in row] for row in grid.commands])
     cells = [
         Cell(
-            Commands(
-                (speeds[rows.start][0], speeds[rows.stop - 1][1]),
-                (turns[columns.start][0], turns[columns.stop - 1][1]),
-            ),
+            Commands(_joined(grid.speeds[rows]), _joined(grid.turns[columns])),
             dict(zip(zones, shapes, strict=True)),
         )
         for (_, shapes), number in kinds.items()
-        for rows, columns in find_objects(label(grid == number, np.ones((3, 3)))[0])
+        for rows, columns in find_objects(label(numbers == number, np.ones((3, 3)))[0])
     ]
     order = "straight", "arc", "spin", "reverse"
     return sorted(
@@ -130,6 +154,10 @@ def _pieces(edges: list[float], limits: Range) -> list[Range]:
     """Return each edge by itself, since a band may hold just that value, and the spans between them."""
     lines = sorted({0.0, *(edge + 0.0 for edge in (*edges, *limits) if limits[0] <= edge <= limits[1])})
     return [(lines[index // 2], lines[(index + 1) // 2]) for index in range(2 * len(lines) - 1)]
+
+
+def _joined(pieces: list[Range]) -> Range:
+    return pieces[0][0], pieces[-1][1]
 
 
 def _span(ends: Range | list[float]) -> str:

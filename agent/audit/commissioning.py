@@ -28,7 +28,7 @@ from brakelab.worlds.draws import STOP_KEYS, distributions
 
 # The search's runs for each minute of the time limit. Being a count, it gives every machine the same verdict.
 # A robot whose tyres scrub takes so much longer to simulate that it gets fewer.
-RUNS, SCRUBBING_RUNS = 300, 70
+RUNS, SCRUBBING_RUNS = 80, 50
 LAST_CALL = 0.9  # of the time limit; the rest is for the report
 
 
@@ -53,17 +53,17 @@ def audit(
     check_range("risk", risk, MIN_RISK, MAX_RISK)
     check_range("time_limit", time_limit, 10, 86_400)
     given, deadline, found = load_world(world), process_time() + LAST_CALL * time_limit, []
+
+    def goes_on(done: int, runs: int) -> bool:
+        if progress:
+            progress(done, runs)
+        return process_time() < deadline
+
     with Simulator(given.model_copy(update={"scene": None})) as simulator:
         topics, footprint = [each.topic for each in sources_of(given)], simulator.footprint
         for setup in Nav2Setup.read_all(parameters, topics, nav2=nav2, wired=wired, footprint=footprint):
             argument = Argument(simulator, as_fast_as_its_bands(setup), risk, seed)
             runs = round((SCRUBBING_RUNS if argument.scrubs else RUNS) * max(time_limit / 60, 1))
-
-            def goes_on(done: int, runs: int = runs) -> bool:
-                if progress:
-                    progress(done, runs)
-                return process_time() < deadline
-
             found.append(_judge(argument, risk, runs, goes_on))
             if found[-1].status == "failed":
                 break
@@ -82,7 +82,7 @@ def _together(audits: list[Audit]) -> Audit:
     return replace(weakest, releases=", and on ".join(each.releases for each in audits), findings=findings)
 
 
-def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int], bool]) -> Audit:
+def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, int], bool]) -> Audit:
     setup = argument.setup
     if not argument.cases or not any(any(each) for each in argument.limits):
         raise InputError("The smoother's limits and the robot's allow no motion that could hit anything.")
@@ -91,9 +91,7 @@ def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int], 
     # If a zone has no source that can be simulated, a touch says nothing of the real robot.
     unfed = any(setup.lidars.keys().isdisjoint(zone.sources) for zone in setup.monitor.zones)
     searched = bool(open_) and not (unfed and "conditional" in levels)
-    if searched:
-        search.go(runs := max(runs, 2 * len(open_)), goes_on)
-    finished = searched and not search.found and sum(search.runs.values()) >= runs
+    finished = searched and search.go(runs + len(open_), goes_on)
     mended = {} if finished else dict(zip(open_, changes(argument, open_), strict=True))
     tests = []
     for number, case in enumerate(argument.cases, start=1):

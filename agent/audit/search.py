@@ -1,71 +1,50 @@
 """A search for commands and a place that make the robot touch, where the argument falls short.
 
-It starts from the places that the argument left unnoticed, with commands that reach them, and then varies
-the runs that came nearest.
+An evolution strategy starts from the places that the argument left unnoticed, and commands that reach them.
+It tries thousands of attempts on a rough model, and the most promising on the closed loop.
 """
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 import shapely
-from shapely.geometry.base import BaseGeometry
+from numpy.typing import ArrayLike
 
 from brakelab.agent.audit.argument import Argument, Case
 from brakelab.agent.audit.cells import limits_of
+from brakelab.agent.audit.screening import NEAR, Screening
 from brakelab.agent.audit.sight import PIECE_RADIUS
-from brakelab.agent.audit.sweeps import hull_of
-from brakelab.agent.audit.trials import Order, Trial, last_passed
-from brakelab.common.geometry import STANDSTILL, Pose, Twist, as_pairs, placed
-from brakelab.ros.nav2.reachable import Commands
-from brakelab.ros.nav2.smoother import VelocitySmoother
-from brakelab.sim.closed_loop import ClosedLoop, within_limits
+from brakelab.agent.audit.trials import LONGEST_RUN_UP, Order, Trial, last_passed
+from brakelab.common.arrays import Floats, Integers
+from brakelab.common.geometry import Points, Pose, Twist, as_pairs, as_points
+from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.worlds import draws
 
+# An attempt is a row. The controller gives four commands, and the third is meant for the attempt's case.
+# Without a monitor, the robot would be at some pose after a share of the first three. The piece has its
+# place from there.
+COMMANDS, DURATIONS, SHARE, PLACE, CASE, CONDITIONS = slice(0, 8), slice(8, 11), 11, slice(12, 14), 14, 15
 CLEAR = 0.005  # m between the body and the piece at the start, at the least
-NUDGE = 1e-3  # m/s or rad/s within the edge of a cell
-LONGEST_RUN_UP = 8.0  # s. A robot that takes longer to reach its speed is tried short of it
-FRESH = 0.55  # of the runs start afresh, and the rest vary a near miss. Either alone misses more touches
-STEPS = (0.3, 0.1, 0.03)  # of a value's range, or in m and s, by which a near miss is varied
-NEAR = 0.3  # m. A piece that starts nearer is judged by the share of its gap that the robot closes
-ELITE = 4  # kinds of run, at the median, from among which near misses are taken
-AFTER_A_TOUCH = 30  # more runs, which show further causes. The file has failed by then
-OPENINGS = ("steady", "at rest", "changing", "at rest", "changing", "swerving")
-
-
-class Approach(NamedTuple):
-    """The robot is told `first` for `lead` s, and then `main` for `until` s, in the worst `conditions`."""
-
-    first: Twist
-    lead: float
-    main: Twist
-    until: float
-    conditions: int
-
-
-@dataclass(frozen=True)
-class Attempt:
-    """An approach, and a piece at `place` from where that would end on an empty floor.
-
-    So many seconds `later`, the robot is told `last`.
-    """
-
-    case: Case
-    opening: str
-    approach: Approach
-    place: complex
-    later: float
-    last: Twist
+NUDGE = 1e-3  # m/s or rad/s within the edge of a cell, which may belong to the next
+POPULATION = 500  # attempts in a generation. More take longer, and fewer save little
+REPLAYS = 6  # runs on the closed loop after each generation: half of its best, half varied from earlier runs
+FINE_STEPS = 0.1  # of the usual, for runs on the closed loop: they only make up for the rough model's errors
+FRESH = 0.2  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
+SECTORS, KEPT = 12, 3  # of the body's outline, and the attempts that are kept for coming nearest to each
+SOFT = 0.003  # m added to each gap, so that a piece which starts very near is no near miss for that alone
+NEAR_MISS, AFTER_A_NEAR_MISS = 0.1, 3  # of nearness, which earns so many times the runs: late touches come so
+AFTER_A_TOUCH = 18  # more runs, which show further causes. The file has failed by then
 
 
 class Run(NamedTuple):
     """A finished trial with its `piece`. `nearness` is 0 for a touch, and 1 if it came no nearer."""
 
-    attempt: Attempt
+    attempt: Floats
     trial: Trial
     piece: complex
     nearness: float
@@ -75,216 +54,168 @@ class Search:
     """Looks for a touch in some cases of an argument. `nearest` holds the run that came nearest in each."""
 
     def __init__(self, argument: Argument, cases: Sequence[Case]) -> None:
-        self._argument, self._cases, self._limits = argument, cases, limits_of(argument.setup)
+        self._argument, self._cases, self._limits = argument, cases, np.array(limits_of(argument.setup))
         self._chance = draws.generator(argument.seed, "evaluate", "audit search")
-        self._best: dict[tuple[Case, str], Run] = {}
-        self._on_empty_floor = lru_cache(64)(self._drive_on_empty_floor)
+        speed, turn = abs(np.array(argument.limits)).max(axis=1)
+        base, smoother = argument.response, argument.setup.smoother
+        gains = speed / (smoother.max_accel[0] or math.inf), turn / (smoother.max_accel[2] or math.inf)
+        self._run_up = min(max(*gains, (speed + base.lever * turn) / base.acceleration) + 1, LONGEST_RUN_UP)
+        self._run_out = min(base.latency + speed / base.deceleration + 1, LONGEST_RUN_UP)
         self.nearest: dict[Case, Run] = {}
         self.runs = dict.fromkeys(cases, 0)
+
+    @cached_property
+    def _screening(self) -> Screening:
+        return Screening(self._argument)
 
     @property
     def found(self) -> bool:
         """Whether some run has touched."""
         return any(not run.nearness for run in self.nearest.values())
 
-    def go(self, count: int, goes_on: Callable[[int], bool]) -> None:
-        """Make so many runs, for as long as it `goes_on`. After a touch, each case gets only its openings."""
-        done = turn = 0
-        while done < count and goes_on(done):
-            openings, place = divmod(turn, len(self._cases))
-            case = self._cases[place]
-            if self.found:
-                count = min(count, done + AFTER_A_TOUCH)
-                if openings >= len(OPENINGS):
-                    return
-            if self.found or done < FRESH * count / 2 or self._chance.random() < FRESH / 2 or not self._best:
-                turn += 1
-                if case in self.nearest and not self.nearest[case].nearness:
-                    continue
-                attempt = self._opening(
-                    case, OPENINGS[(openings + place * bool(openings)) % len(OPENINGS)], openings
-                )
-            else:
-                elite = sorted(self._best.values(), key=lambda run: run.nearness)
-                attempt = self._varied(elite[int(self._chance.exponential(ELITE)) % len(elite)].attempt)
-            done += 1
-            self._keep(self._run(attempt))
+    def go(self, count: int, goes_on: Callable[[int, int], bool]) -> bool:
+        """Make so many runs on the closed loop, or more after a near miss, for as long as it `goes_on`.
 
-    def _keep(self, run: Run) -> None:
-        case, kind = run.attempt.case, (run.attempt.case, run.attempt.opening)
-        self.runs[case] += 1
-        if not run.nearness and (tick := last_passed(run.trial)):  # it is that command's case which failed
-            blamed = self._argument.case_of(tick.smoothed)
-            case = blamed if blamed in self.runs else case
-        elif kind not in self._best or run.nearness <= self._best[kind].nearness:
-            self._best[kind] = run
-        if case not in self.nearest or run.nearness < self.nearest[case].nearness:
-            self.nearest[case] = run
+        Return whether they were all made, with no touch.
+        """
+        made, tried = list[Run](), set[bytes]()
+        kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
+        queue, most = self._plain(), AFTER_A_NEAR_MISS * count
+        while True:
+            for attempt, piece, heading in zip(queue, *self._aimed(queue)[1:], strict=True):
+                if len(made) >= count or not goes_on(len(made), count):
+                    return len(made) >= count and not self.found
+                made.append(self._run(attempt, complex(piece), float(heading)))
+                if self.found:
+                    count = min(count, len(made) + AFTER_A_TOUCH)
+                elif made[-1].nearness < NEAR_MISS:
+                    count = most
+            fresh = self._fresh(round(POPULATION * FRESH) if len(kept) else 2 * POPULATION)
+            attempts = np.vstack([fresh, self._varied(kept, POPULATION - len(fresh))]) if len(kept) else fresh
+            new_scores, new_niches = self._screened(attempts)
+            scores, niches = np.append(scores, new_scores), np.append(niches, new_niches)
+            chosen = _best_few(scores, niches)
+            kept, scores, niches = np.vstack([kept, attempts])[chosen], scores[chosen], niches[chosen]
+            untried = [each for each in kept[_best_few(scores, niches, 1)] if each.tobytes() not in tried]
+            best = [*untried, *kept[self._chance.integers(len(kept), size=REPLAYS)]][: REPLAYS // 2]
+            tried.update(each.tobytes() for each in best)
+            nearest = np.array([run.attempt for run in sorted(made, key=lambda run: run.nearness)])
+            queue = np.vstack([*best, self._varied(nearest[:REPLAYS], REPLAYS - len(best), FINE_STEPS)])
 
-    def _opening(self, case: Case, opening: str, number: int) -> Attempt:
-        """Return a way into the case's cell, with a piece on an unnoticed place that the robot may reach."""
-        chance, commands = self._chance, case.cell.commands
-        main = self._corner(commands) if number else _inside(commands, Twist(case.cell.hardest.ahead))
-        main = main if any(main) else _inside(commands, case.cell.hardest)
-        first, lead, until = STANDSTILL, 0.0, self._time_to(STANDSTILL, main, true=True)
-        if opening in ("changing", "swerving"):
-            first = self._corner(self._limits)
-            first = first._replace(ahead=math.copysign(first.ahead, main.ahead)) if main.ahead else first
-            if not all(case.cell.shapes.values()) and chance.random() < 0.7:
-                # The zone is that of the last band on the way, so come in along one axis.
-                first = Twist(main.ahead) if chance.random() < 0.3 else Twist(turn=main.turn)
-            lead = self._time_to(STANDSTILL, first, true=True)
-            until = self._time_to(first, main, true=not all(case.cell.shapes.values()))
-            until *= chance.random() if opening == "swerving" else 1
-        elif opening == "at rest":  # first it may be held under another command, which leaves its zone
-            first, until = self._corner(self._limits), 0.0
-            lead = -self._time_to(STANDSTILL, first, true=False) * (chance.random() < 0.4)
-        approach = Approach(
-            first, lead, main, until, int(chance.integers(len(self._argument.conditions))) if number else 0
+    def _plain(self) -> Floats:
+        """Return steady runs at each case's hardest command, which is where a robot slides or tips."""
+        attempts = self._fresh(len(self._cases), np.arange(len(self._cases)))
+        for attempt, case in zip(attempts, self._cases, strict=True):
+            low, high = self._inner(np.array(case.cell.commands)).T
+            attempt[COMMANDS] = np.tile(np.clip(case.cell.hardest[::2], low, high), 4)
+        attempts[:, DURATIONS], attempts[:, SHARE] = (0, 0, self._run_up), 1
+        return attempts
+
+    def _fresh(self, count: int, cases: Integers | None = None) -> Floats:
+        """Return attempts with commands from the corners of cells, and pieces on unnoticed places.
+
+        The chances only aim the search. They were chosen so that it soon finds the touches in random files.
+        """
+        chance, attempts = self._chance, np.zeros((count, CONDITIONS + 1))
+        cases = chance.integers(len(self._cases), size=count) if cases is None else cases
+        cells = np.array([self._inner(np.array(case.cell.commands)) for case in self._argument.cases])
+        boxes = np.where(
+            chance.random((count, 4, 1, 1)) < 0.5, self._limits, chance.choice(cells, (count, 4))
         )
-        places = case.unnoticed if len(case.unnoticed) else case.places
-        if not len(places):
-            places = self._argument.places_in(self._argument.body.buffer(NEAR))
-        gaps = shapely.distance(self._on_empty_floor(approach)[1], shapely.points(as_pairs(places)))
-        gaps = (gaps - self._argument.outline.padding - PIECE_RADIUS / 2).clip(0)
-        place = complex(places[np.argmin(gaps + chance.exponential(0.02, len(places)))])
-        swerves = opening == "swerving" and chance.random() < 0.5
-        return Attempt(
-            case,
-            opening,
-            approach,
-            place,
-            chance.exponential(0.5) * swerves,
-            self._corner(self._limits) if swerves else main,
+        boxes[:, 2] = [self._inner(np.array(self._cases[each].cell.commands)) for each in cases]
+        # Mostly an end of each range, and the far end more often than the near one.
+        shares = chance.uniform(-1, 2, (count, 4, 2)).clip(0, 1)
+        shares = np.where(chance.random(shares.shape) < 0.25, abs(boxes[..., 1]) > abs(boxes[..., 0]), shares)
+        commands = (boxes[..., 0] + shares * np.diff(boxes)[..., 0]) * (chance.random(shares.shape) > 0.08)
+        commands[:, 3] = np.where(chance.random((count, 1)) < 0.5, commands[:, 2], commands[:, 3])
+        durations = chance.random((count, 3)) ** chance.choice([1, 2], (count, 3))
+        durations *= chance.random((count, 3)) > [0.5, 0.2, 0]  # the first two commands are often left out
+        attempts[:, COMMANDS], attempts[:, DURATIONS] = commands.reshape(count, -1), durations * self._run_up
+        attempts[:, SHARE], attempts[:, CASE] = chance.uniform(-0.6, 2.4, count).clip(0, 1), cases
+        attempts[:, CONDITIONS] = chance.integers(-3, len(self._argument.conditions), count).clip(
+            0
+        )  # most are long
+        for number, case in enumerate(self._cases):
+            own, aside = cases == number, np.array([self._argument.outline.radius + NEAR + 0j])
+            places = next(each for each in (case.unnoticed, case.places, aside) if len(each))
+            attempts[own, PLACE] = as_pairs(chance.choice(places, np.count_nonzero(own)))
+        return attempts
+
+    def _varied(self, parents: Floats, count: int, size: float = 1.0) -> Floats:
+        """Return attempts that differ a little or much from some parents, of which the best come first."""
+        chance = self._chance
+        attempts = parents[(len(parents) * chance.random(count) ** 3).astype(int)]
+        spans = np.r_[np.tile(np.diff(self._limits)[:, 0], 4), [self._run_up / 2] * 3, 1, 0.5, 0.5, 0, 0]
+        steps = (
+            size * spans * chance.normal(size=attempts.shape) * np.exp(chance.uniform(-4.5, -0.7, (count, 1)))
         )
+        attempts += steps * (chance.random(attempts.shape) < 0.35)
+        attempts = np.where(chance.random(attempts.shape) < 0.05 * size, self._fresh(count), attempts)
+        attempts[:, COMMANDS] = attempts[:, COMMANDS].clip(*np.tile(self._limits.T, 4))
+        attempts[:, DURATIONS] = attempts[:, DURATIONS].clip(0, self._run_up)
+        attempts[:, SHARE] = attempts[:, SHARE].clip(0, 1)
+        return attempts
 
-    def _varied(self, attempt: Attempt) -> Attempt:
-        chance, step = self._chance, STEPS[self._chance.integers(len(STEPS))]
+    def _aimed(self, attempts: Floats) -> tuple[Points, Points, Floats]:
+        """Return the attempts' commands at each step, their pieces, and how far each turns on its way."""
+        switches, runs = self._switches(attempts), np.arange(len(attempts))
+        steps = np.arange(switches.max() + round(self._run_out / self._screening.step))
+        commands = as_points(attempts[:, COMMANDS].reshape(-1, 4, 2))
+        wanted = commands[runs, (steps[:, None, None] >= switches).sum(axis=2)]
+        ends = (attempts[:, SHARE] * switches[:, -1]).astype(int)
+        places, headings = (each[ends, runs] for each in self._screening.drive(wanted[: ends.max()], None))
+        pieces = places + as_points(attempts[:, PLACE]) * np.exp(1j * headings)
+        while (short := CLEAR + NUDGE - self._screening.gaps(pieces)).max() > NUDGE / 10:
+            pieces += short.clip(0) * np.exp(1j * np.angle(pieces))
+        return wanted, pieces, headings.real
 
-        def command(twist: Twist) -> Twist:
-            if chance.random() < 0.5:
-                return twist
-            speed, turn = (
-                float(np.clip(value + step * (high - low) * chance.normal(), low, high))
-                for value, (low, high) in zip(twist[::2], self._limits, strict=True)
-            )
-            return Twist(speed, 0.0, turn)
+    def _screened(self, attempts: Floats) -> tuple[Floats, Integers]:
+        """Return each attempt's nearness on the rough model, and its niche: how the piece came near."""
+        wanted, pieces, _ = self._aimed(attempts)
+        places, headings = self._screening.drive(wanted, pieces)
+        gaps = self._screening.gaps(seen := (pieces - places) * np.exp(-1j * headings))
+        sectors = np.angle(seen[gaps.argmin(axis=0), np.arange(len(pieces))]) * SECTORS // math.tau
+        return _nearness(gaps.min(axis=0), gaps[0]), (2 * sectors + (gaps[0] < NEAR / 2)).astype(int)
 
-        first, lead, main, until, conditions = approach = attempt.approach
-        place = attempt.place + step / 2 * complex(*chance.normal(size=2))
-        if chance.random() < 0.4:  # the same approach costs less, since its empty floor is remembered
-            return replace(attempt, place=place)
-        varied = command(main)
-        varied = _inside(attempt.case.cell.commands, varied) if chance.random() < 0.7 else varied
-        approach = Approach(
-            command(first), lead, varied, until and max(until + step * chance.normal(), 0.0), conditions
-        )
-        steady = attempt.last == main and chance.random() < 0.7
-        later = 0.0 if steady else abs(attempt.later + 3 * step * chance.normal())
-        place = place if chance.random() < 0.5 else attempt.place
-        return replace(
-            attempt,
-            approach=approach,
-            place=place,
-            later=later,
-            last=varied if steady else command(attempt.last),
-        )
-
-    def _run(self, attempt: Attempt) -> Run:
-        argument, (first, lead, main, until, number) = self._argument, attempt.approach
-        conditions, start = argument.conditions[number], _start(attempt.approach)
-        piece = self._on_empty_floor(attempt.approach)[0].to_world(attempt.place)
-        while (gap := self._gap(start.to_local(piece))) < CLEAR:
-            piece += (CLEAR - gap + 1e-4) * np.exp(1j * np.angle(piece))
+    def _run(self, attempt: Floats, piece: complex, turned: float) -> Run:
+        argument, case = self._argument, self._cases[int(attempt[CASE])]
+        gap = argument.body.distance(shapely.Point(piece.real, piece.imag)) - PIECE_RADIUS
+        commands = [Twist(speed, 0.0, turn) for speed, turn in attempt[COMMANDS].reshape(4, 2).tolist()]
+        start = Pose(0.0, 0.0, math.pi * (commands[2].ahead < 0) - turned)  # so that it ends downhill
+        conditions, piece = argument.conditions[int(attempt[CONDITIONS])], start.to_world(piece)
         feeds = [
             replace(each, odometry_error=conditions.speed_error) for each in argument.sight.feeds.values()
         ]
-        loop = ClosedLoop(
-            argument.simulator,
-            conditions,
-            feeds,
-            Surroundings([Disc(piece.real, piece.imag, PIECE_RADIUS)]),
-            start,
-        )
-        orders = [
-            Order(0.0, first),
-            Order(abs(lead), main),
-            Order(abs(lead) + until + attempt.later, attempt.last),
-        ]
-        trial = Trial(loop, argument.sight.setup, orders)
+        around = Surroundings([Disc(piece.real, piece.imag, PIECE_RADIUS)])
+        loop = ClosedLoop(argument.simulator, conditions, feeds, around, start)
+        times = [0.0, *(self._switches(attempt[None])[0] * self._screening.step).tolist()]
+        trial = Trial(loop, argument.sight.setup, list(map(Order, times, commands)))
         trial.finish(piece)
-        nearness = (
-            0.0 if trial.ending != "clear" else max(min(loop.contact.clearance, gap) / min(gap, NEAR), 1e-9)
-        )
-        return Run(attempt, trial, complex(piece), nearness)
+        nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0
+        run = Run(attempt, trial, piece, nearness)
+        self.runs[case] += 1
+        if not run.nearness and (tick := last_passed(trial)):  # it is that command's case which failed
+            case = blamed if (blamed := argument.case_of(tick.smoothed)) in self.runs else case
+        if case not in self.nearest or run.nearness < self.nearest[case].nearness:
+            self.nearest[case] = run
+        return run
 
-    def _gap(self, place: complex) -> float:
-        return float(self._argument.body.distance(shapely.Point(place.real, place.imag))) - PIECE_RADIUS
+    def _switches(self, attempts: Floats) -> Integers:
+        """Return the steps at which the second command and each later one begin."""
+        return np.asarray((attempts[:, DURATIONS] / self._screening.step).round().astype(int).cumsum(axis=1))
 
-    def _drive_on_empty_floor(self, approach: Approach) -> tuple[Pose, BaseGeometry]:
-        """Return where an approach ends, and what the body's corners sweep from there on.
-
-        That is one more tick and a stop or, from rest, the first moments of the main command. A negative
-        `lead` is for a robot that the monitor holds meanwhile.
-        """
-        argument, (first, lead, main, until, number) = self._argument, approach
-        drive = argument.simulator.steer(argument.conditions[number], pose=_start(approach))
-        smoother, period = VelocitySmoother(argument.setup.smoother), argument.setup.period
-
-        def drive_for(seconds: float, wanted: Twist) -> None:
-            for _ in range(round(seconds / period)):
-                drive.send(
-                    within_limits(argument.simulator.world.robot, smoother.tick(wanted, drive.run.twist))
-                )
-                drive.advance(drive.time + period)
-
-        drive_for(max(lead, 0), first)
-        drive_for(until, main)
-        end, knots = drive.pose, len(drive.path.knots)
-        drive_for(period if until else max(0.6, period), main)
-        drive.send(STANDSTILL)
-        drive.advance(drive.time + LONGEST_RUN_UP)
-        poses = np.array(
-            [Pose.at(knot.place, knot.heading).relative_to(end) for knot in drive.path.knots[knots - 1 :]]
-        )
-        return end, hull_of(placed(poses, argument.outline.corners).ravel())
-
-    def _corner(self, commands: Commands) -> Twist:
-        """Return a command of a box: more often than not, at its faster end and at one of its sharpest."""
-        chance, (speeds, turns) = self._chance, commands
-        speed = chance.choice(
-            [max(speeds, key=abs), *speeds, chance.uniform(*speeds)], p=[0.45, 0.15, 0.15, 0.25]
-        )
-        turn = chance.choice([*turns, 0.0, chance.uniform(*turns)], p=[0.33, 0.33, 0.09, 0.25])
-        return _inside(commands, Twist(float(speed), 0.0, float(turn)))
-
-    def _time_to(self, start: Twist, end: Twist, *, true: bool) -> float:
-        """Return the seconds that the smoother, or the `true` robot, takes from one command to another."""
-        argument, settings = self._argument, self._argument.setup.smoother
-        smoother = VelocitySmoother(settings.model_copy(update={"feedback": "OPEN_LOOP"}), start)
-        last, ticks, period = start, 0, argument.setup.period
-        while ticks * period < LONGEST_RUN_UP and (now := smoother.tick(end, last)) != last:
-            last, ticks = now, ticks + 1
-        speed, _, turn = within_limits(argument.simulator.world.robot, end)
-        gain = (abs(speed) + abs(turn) * argument.outline.radius) / argument.simulator.body.max_acceleration
-        seconds = (
-            max(ticks * period, gain) + 2 * argument.conditions[0].latency if true else (ticks - 1) * period
-        )
-        return min(max(seconds, period), LONGEST_RUN_UP)
+    @staticmethod
+    def _inner(box: Floats) -> Floats:
+        return np.asarray(box + np.minimum(np.diff(box) / 2, NUDGE) * [1, -1])
 
 
-def _start(approach: Approach) -> Pose:
-    """Return the pose from which an approach ends about downhill, on a floor that falls toward +x."""
-    first, lead, main, until, _ = approach
-    return Pose(0.0, 0.0, math.pi * (main.ahead < 0) - first.turn * max(lead, 0) - main.turn * until)
+def _nearness(least: ArrayLike, first: ArrayLike) -> Floats:
+    """Return the share of its gap that a piece keeps. Of a wide gap, only the last part counts."""
+    return np.asarray(np.add(least, SOFT) / (np.minimum(first, NEAR / 2) + SOFT))
 
 
-def _inside(commands: Commands, command: Twist) -> Twist:
-    """Return the nearest command that lies clear of the box's edges, which may belong to the next cell."""
-    speed, turn = (
-        value
-        if value == 0 and low <= 0 <= high
-        else min(max(value, low + (nudge := min(NUDGE, (high - low) / 2))), high - nudge)
-        for value, (low, high) in zip(command[::2], commands, strict=True)
-    )
-    return Twist(speed, 0.0, turn)
+def _best_few(scores: Floats, niches: Integers, most: int = KEPT) -> Integers:
+    """Return the indices of the lowest scores of each niche, the lowest first."""
+    order = scores.argsort(kind="stable")
+    kept = np.concatenate([order[niches[order] == niche][:most] for niche in np.unique(niches)])
+    return np.asarray(kept[scores[kept].argsort(kind="stable")])

@@ -7,8 +7,7 @@ import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument
-from brakelab.agent.audit.search import LONGEST_RUN_UP
-from brakelab.agent.audit.trials import Order, Trial
+from brakelab.agent.audit.trials import LONGEST_RUN_UP, Order, Trial
 from brakelab.common.geometry import ORIGIN, Twist
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.closed_loop import ClosedLoop

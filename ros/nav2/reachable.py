@@ -56,6 +56,7 @@ class BaseResponse:
     rise_time: float = 0.0
     overspeed: float = 1.0
     lag: float = 0.0
+    reverses_slowly: bool = True  # by the lesser rate, and not by that for its goal, as a simulated base does
 
     def toward(self, twists: Points, goals: Points, seconds: float) -> Points:
         """Return where twists have come to, at the least. Their turns are in m/s at the tyre."""
@@ -77,7 +78,7 @@ class BaseResponse:
 
     def _time(self, start: Floats, end: Floats, deceleration: float) -> Floats:
         rate = np.where(abs(end) < abs(start), deceleration, self.acceleration)
-        rate = np.where(start * end < 0, min(deceleration, self.acceleration), rate)
+        rate = np.where((start * end < 0) & self.reverses_slowly, min(deceleration, self.acceleration), rate)
         return np.asarray(abs(end - start) / rate)
 
 

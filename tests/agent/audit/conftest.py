@@ -13,7 +13,7 @@ def quick(monkeypatch):
 @pytest.fixture
 def check(tmp_path, monkeypatch, quick):
     """Audit a file with a short search."""
-    monkeypatch.setattr(commissioning, "RUNS", 60)
+    monkeypatch.setattr(commissioning, "RUNS", 12)
 
     def check(world, zones, monitor=(), smoother=(), **options):
         return audit(world, write_file(tmp_path / "params.yaml", zones, monitor, smoother), **options)

@@ -178,7 +178,7 @@ def test_a_round_robot_that_spins_touches_nothing(check, round_):
 def test_zones_that_slow_the_robot_pass_by_search_and_say_so(check):
     slowed = {"Slow": zone(1.5, action_type="slowdown", slowdown_ratio=0.3), "Stop": zone(0.45)}
     for found in (check(carrier(), slowed), check(carrier(), zone(0.4, action_type="approach"))):
-        assert found.passed and found.verdict.startswith("No touch was found in 60 runs")
+        assert found.passed and found.verdict.startswith("No touch was found in 14 runs")
 
 
 def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(check, monkeypatch):
@@ -186,7 +186,7 @@ def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(chec
         monkeypatch.setattr(commissioning, "process_time", iter([0.0] * 6 + [clock] * 1000).__next__)
         return check(carrier(), zone(0.4, action_type="approach"), {}, AHEAD, time_limit=time_limit)
 
-    assert [found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 120))] == [60, 60, 120]
+    assert [found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 120))] == [13, 13, 25]
     late = found(59.0, 60)
     assert (late.status, late.tests[0].basis) == ("failed", "undecided")
     assert late.verdict.startswith("Time ran out")
