@@ -28,7 +28,7 @@ from brakelab.worlds.draws import STOP_KEYS, distributions
 
 # The search's runs for each minute of the time limit. Being a count, it gives every machine the same verdict.
 # A robot whose tyres scrub takes so much longer to simulate that it gets fewer.
-RUNS, SCRUBBING_RUNS = 80, 50
+RUNS, SCRUBBING_RUNS = 70, 50
 LAST_CALL = 0.9  # of the time limit; the rest is for the report
 
 

@@ -73,6 +73,7 @@ def diagnose(argument: Argument, case: Case, place: complex | None, ending: str)
 def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
     """Return the monitor's parameters that mend each case. Cases of one shape share one change."""
     guards = {case: (zone := _guard(case), case.cell.shapes[zone] if zone else None) for case in cases}
+    beams = {case: _fewest_beams(argument, case, zone, case.places) for case, (zone, _) in guards.items()}
     found = {}
     for zone, shape in set(guards.values()):
         rooms = [
@@ -86,11 +87,7 @@ def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
             if len(room) and not (shape and shape.holds(room).all())
             else {}
         )
-        fewest = min(
-            _fewest_beams(argument, case, zone, case.places)
-            for case, (each, _) in guards.items()
-            if each is zone
-        )
+        fewest = min(beams[case] for case, (each, _) in guards.items() if each is zone)
         if zone and fewest and argument.sight.beams_for(zone.min_points) > fewest:
             enough = (points for points in range(1, fewest + 1) if argument.sight.beams_for(points) <= fewest)
             change[f"{zone.name}.min_points"] = max(enough, default=1)

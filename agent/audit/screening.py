@@ -136,13 +136,18 @@ class Screening:
         looks = np.arange(int(ahead / step + 1e-9) + 2 if zone.settings.action_type == "approach" else 1)
         turns = np.exp(1j * commands.imag[:, None] * step * looks)
         places = commands.real[:, None] * step * (turns.cumsum(axis=1) - turns)
-        beams = np.zeros(turns.shape)
+        beams, needed = np.zeros(turns.shape), self._argument.sight.beams_for(zone.min_points)
+        left, low, right, high = np.add(shape.outline.bounds, 2 * PIECE_RADIUS * np.array([-1, -1, 1, 1]))
         for points, each in scans:
-            distances = abs(np.fmax.reduce(points, axis=1)[:, None] - places)  # of any ray that is seen
-            run, look = np.nonzero(distances < shape.reach + 2 * PIECE_RADIUS)
-            inside = shape.holds((points[run] - places[run, look, None]) * turns[run, look, None].conj())
-            beams[run, look] += inside.sum(axis=1) * each[run]
-        hits = beams >= self._argument.sight.beams_for(zone.min_points)
+            # One ray that is seen rules out most looks. Those after a hit do not matter.
+            first = (np.fmax.reduce(points, axis=1)[:, None] - places) * turns.conj()
+            near = (left < first.real) & (first.real < right) & (low < first.imag) & (first.imag < high)
+            rank = near.cumsum(axis=1)
+            for some in [rank <= 3, rank > 3][: len(looks)]:
+                run, look = np.nonzero(near & some & ((beams >= needed).cumsum(axis=1) == 0))
+                inside = shape.holds((points[run] - places[run, look, None]) * turns[run, look, None].conj())
+                beams[run, look] += inside.sum(axis=1) * each[run]
+        hits = beams >= needed
         return np.where(hits.any(axis=1), (hits.argmax(axis=1) - 1).clip(0) * step / ahead, 1.0)
 
 

@@ -29,12 +29,13 @@ from brakelab.worlds import draws
 # Without a monitor, the robot would be at some pose after a share of the first three. The piece has its
 # place from there.
 COMMANDS, DURATIONS, SHARE, PLACE, CASE, CONDITIONS = slice(0, 8), slice(8, 11), 11, slice(12, 14), 14, 15
+LONGEST = 1.5  # times the run-up to top speed, which the first three commands share at most
 CLEAR = 0.005  # m between the body and the piece at the start, at the least
 NUDGE = 1e-3  # m/s or rad/s within the edge of a cell, which may belong to the next
-POPULATION = 500  # attempts in a generation. More take longer, and fewer save little
-REPLAYS = 6  # runs on the closed loop after each generation: half of its best, half varied from earlier runs
+POPULATION = 800  # attempts in a generation. More take longer, and fewer save little
+REPLAYS, VARIED = 5, 2  # runs on the closed loop after each generation, and those that vary an earlier one
 FINE_STEPS = 0.1  # of the usual, for runs on the closed loop: they only make up for the rough model's errors
-FRESH = 0.2  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
+FRESH = 0.3  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
 SECTORS, KEPT = 12, 3  # of the body's outline, and the attempts that are kept for coming nearest to each
 SOFT = 0.003  # m added to each gap, so that a piece which starts very near is no near miss for that alone
 NEAR_MISS, AFTER_A_NEAR_MISS = 0.1, 3  # of nearness, which earns so many times the runs: late touches come so
@@ -96,11 +97,13 @@ class Search:
             scores, niches = np.append(scores, new_scores), np.append(niches, new_niches)
             chosen = _best_few(scores, niches)
             kept, scores, niches = np.vstack([kept, attempts])[chosen], scores[chosen], niches[chosen]
+            if scores[0] < NEAR_MISS and not (self.found or self._argument.scrubs):  # which it models poorly
+                count = most
             untried = [each for each in kept[_best_few(scores, niches, 1)] if each.tobytes() not in tried]
-            best = [*untried, *kept[self._chance.integers(len(kept), size=REPLAYS)]][: REPLAYS // 2]
+            best = [*untried, *kept[self._chance.integers(len(kept), size=REPLAYS)]][: REPLAYS - VARIED]
             tried.update(each.tobytes() for each in best)
             nearest = np.array([run.attempt for run in sorted(made, key=lambda run: run.nearness)])
-            queue = np.vstack([*best, self._varied(nearest[:REPLAYS], REPLAYS - len(best), FINE_STEPS)])
+            queue = np.vstack([*best, self._varied(nearest[:REPLAYS], VARIED, FINE_STEPS)])
 
     def _plain(self) -> Floats:
         """Return steady runs at each case's hardest command, which is where a robot slides or tips."""
@@ -202,7 +205,10 @@ class Search:
 
     def _switches(self, attempts: Floats) -> Integers:
         """Return the steps at which the second command and each later one begin."""
-        return np.asarray((attempts[:, DURATIONS] / self._screening.step).round().astype(int).cumsum(axis=1))
+        seconds = attempts[:, DURATIONS] / (
+            attempts[:, DURATIONS].sum(axis=1, keepdims=True) / (LONGEST * self._run_up)
+        ).clip(1)
+        return np.asarray((seconds / self._screening.step).round().astype(int).cumsum(axis=1))
 
     @staticmethod
     def _inner(box: Floats) -> Floats:

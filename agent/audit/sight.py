@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
+import shapely
 
 from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.common.geometry import Points, Pose
@@ -82,8 +83,9 @@ class Sight:
         `pasts` holds for each source the poses from which its oldest scan may have been taken.
         """
         needed, noticed = self.beams_for(zone.min_points), np.zeros(len(places), dtype=bool)
+        near = shapely.contains_xy(shape.outline.buffer(3 * PIECE_RADIUS), places.real, places.imag)
         for most in (self._rays_for(zone), FINE * self._rays_for(zone)):  # the fewest settle most places
-            open_ = np.flatnonzero(~noticed)
+            open_ = np.flatnonzero(near & ~noticed)
             noticed[open_] = self.beams(zone.sources, shape, places[open_], pasts, most) >= needed
         return noticed
 

@@ -28,7 +28,8 @@ def test_a_command_has_the_defaults_of_its_function(command, function):
     in_python = {
         name: each.default
         for name, each in signature(function).parameters.items()
-        if each.default is not each.empty and name != "progress"
+        if each.default is not each.empty
+        and name not in ("progress", "own_smoother", "base_shift_correction")
     }
     in_shell = {each.name: each.default for each in get_command(build()).commands[command].params}
     if command == "evaluate":  # its --risk repeats

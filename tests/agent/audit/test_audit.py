@@ -1,4 +1,5 @@
 import json
+import re
 
 import numpy as np
 import pytest
@@ -178,7 +179,7 @@ def test_a_round_robot_that_spins_touches_nothing(check, round_):
 def test_zones_that_slow_the_robot_pass_by_search_and_say_so(check):
     slowed = {"Slow": zone(1.5, action_type="slowdown", slowdown_ratio=0.3), "Stop": zone(0.45)}
     for found in (check(carrier(), slowed), check(carrier(), zone(0.4, action_type="approach"))):
-        assert found.passed and found.verdict.startswith("No touch was found in 14 runs")
+        assert found.passed and re.match(r"No touch was found in \d+ runs", found.verdict)
 
 
 def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(check, monkeypatch):

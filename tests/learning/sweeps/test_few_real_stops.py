@@ -72,7 +72,7 @@ def test_a_stop_that_may_be_longer_is_also_held_if_it_is_not(carrier, speed):
 def test_doubt_in_metres_is_no_delay_and_a_slow_brake_is(robot, carrier):
     def delay(model):
         clearance = clearance_of(model)
-        return Slowing.of(CARRIER, clearance.top_speed, clearance.limits, clearance.areas).ahead.delay
+        return Slowing.of(CARRIER, clearance, clearance.areas).ahead.delay
 
     assert 0.1 < delay(logged(carrier, doubt=0.05)) < 0.3
     assert delay(logged(robot(braking=(2.0, 2.2), latency=0.4), doubt=0.05)) > 0.4
