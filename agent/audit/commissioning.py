@@ -73,7 +73,7 @@ def audit(
             untested,
             timed_out,
             envelope.speeds[1],
-            setup.findings + _stale_in_humble(ground),
+            setup.findings + _stale_in_humble(ground) + _weakened_later(parameters),
             _assumptions(given, ground, envelope, verdicts),
             list(simulator.footprint),
             None if test else Workability.of(ground, envelope, max(min(ahead, default=0.0), 0.05), risk),
@@ -119,6 +119,15 @@ def _draw(ground: ProvingGround, verdicts: Sequence[Verdict], work: float) -> No
     for most, verdict in [*product([HEAD_START], doubtful[:1]), *product(ROUNDS, doubtful)]:
         verdict.draw(ground, most, least if failed else max(work, least))
         failed = failed or verdict.failed
+
+
+def _weakened_later(parameters: PathLike) -> list[Finding]:
+    """Name the releases that count commands or exclude points, since the tests are run as in Jazzy."""
+    return [
+        Finding(f"Nav2 {setup.releases} may stop later for the file's counts or exclusion zones.", "fails")
+        for setup in Nav2Setup.read_all(parameters, [])
+        if setup.monitor.counts_commands or setup.monitor.exclusions
+    ]
 
 
 def _stale_in_humble(ground: ProvingGround) -> list[Finding]:

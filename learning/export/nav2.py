@@ -37,7 +37,8 @@ EVERYWHERE = 1000.0  # m: past every sensor's range
 SHORTEST_TIMEOUT = 0.01  # s: the monitor reads a timeout of zero as none
 ONE_POLYGON = (
     "Humble has no velocity_polygon, so one polygon surrounds all bands: even a slow robot needs the room of "
-    "its fastest turn, and cannot back away from what stopped it. Humble drives on if the scans cease."
+    "its fastest turn, and cannot back away from what stopped it. Humble drives on if the scans cease. "
+    "Its bringup starts no monitor, so start one between the smoother and the base."
 )
 SIDEWAYS_UNBOUNDED = (
     "Before 1.3.12, and in Kilted, no band bounds the sideways speed. So the smoother's limits for x and y "
