@@ -11,6 +11,7 @@ from brakelab.agent.audit import audit, commissioning
 from brakelab.common.errors import InputError
 
 AHEAD = {"min_velocity": [0.0, 0.0, -1.0]}
+STRAIGHT = {"min_velocity": [0.0, 0.0, 0.0], "max_velocity": [1.0, 0.0, 0.0]}
 NO_SHIFT = {"base_shift_correction": False}
 TURNING = {"max_turn_rate": 1.0, "max_reverse_speed": 0.3}
 
@@ -178,14 +179,22 @@ def test_a_round_robot_that_spins_touches_nothing(check, round_):
 
 def test_zones_that_slow_the_robot_pass_by_search_and_say_so(check):
     slowed = {"Slow": zone(1.5, action_type="slowdown", slowdown_ratio=0.3), "Stop": zone(0.45)}
-    for found in (check(carrier(), slowed), check(carrier(), zone(0.4, action_type="approach"))):
+    for found in (
+        check(carrier(), slowed),
+        check(carrier(), zone(0.4, action_type="approach"), {}, STRAIGHT),
+    ):
         assert found.passed and re.match(r"No touch was found in \d+ runs", found.verdict)
+
+
+def test_an_approach_zone_is_misled_by_a_turn_that_the_base_does_not_make(check):
+    found = check(carrier(), zone(0.4, action_type="approach"))
+    assert touches(found) and any(order.command.turn for order in found.failures[0].trial.orders)
 
 
 def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(check, monkeypatch):
     def found(clock, time_limit):
         monkeypatch.setattr(commissioning, "process_time", iter([0.0] * 6 + [clock] * 1000).__next__)
-        return check(carrier(), zone(0.4, action_type="approach"), {}, AHEAD, time_limit=time_limit)
+        return check(carrier(), zone(0.4, action_type="approach"), {}, STRAIGHT, time_limit=time_limit)
 
     assert [found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 120))] == [13, 13, 25]
     late = found(59.0, 60)
