@@ -16,6 +16,7 @@ from brakelab.app.options import spell_out_groups
 from brakelab.app.outputs import claims
 from brakelab.app.terminal import note
 from brakelab.app.wording import for_command_line, learn_spellings
+from brakelab.common.errors import InputError, JobError, PolicyError, WorldError
 
 # Each is the function of that name, in the module of that name, in its panel's folder under `commands`.
 COMMANDS = {
@@ -67,10 +68,7 @@ def main() -> None:
         with claims:
             build()(prog_name="brakelab")
     except Exception as error:
-        from brakelab.agent import PolicyError
-        from brakelab.common.errors import InputError, WorldError
         from brakelab.common.jobs.watchdog import CallError
-        from brakelab.sim import JobError
 
         if not isinstance(error, InputError | WorldError | JobError | OSError):
             traceback.print_exc()

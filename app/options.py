@@ -4,7 +4,7 @@ from inspect import Parameter, Signature, signature
 from pathlib import Path
 from typing import Annotated, Any, TypedDict, get_args
 
-from typer import Argument, Option
+from typer import Argument, BadParameter, Option
 
 from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.common.errors import InputError
@@ -69,6 +69,14 @@ def given_values(given: list[str] | None) -> dict[str, str] | None:
     return {key: value}
 
 
+def numbers(text: str | None, option: str) -> list[float] | None:
+    """Split an option's list of numbers."""
+    try:
+        return None if text is None else [float(each) for each in text.split(",")]
+    except ValueError:
+        raise BadParameter(f"'{text}' is not a number, or a list like 0.1,0.2", param_hint=option) from None
+
+
 def policy(remark: str = "") -> object:
     """Return the option that names a policy."""
     names = "safe, line, textbook, reckless, path/to/file.py:function, or on a route a Nav2 .yaml file"
@@ -95,15 +103,20 @@ class Columns(TypedDict):
     ]
 
 
-class Simulating(TypedDict):
-    """How to simulate, and where."""
+class SimulatingHere(TypedDict):
+    """How to simulate on this machine."""
 
     seed: Seed
     workers: Workers
+    timestep: Timestep
+
+
+class Simulating(SimulatingHere):
+    """How to simulate, and where."""
+
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Simulate on a Dask cluster (needs the cluster extra).")
     ]
-    timestep: Timestep
 
 
 class Playing(TypedDict):

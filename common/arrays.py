@@ -15,6 +15,11 @@ def picked(values: Floats, kept: Mask) -> Floats:
     return values if kept.all() else values[kept]
 
 
+def filled_forward(values: Floats) -> Floats:
+    """Return the values with each NaN replaced by the last number before it, if there is one."""
+    return np.asarray(values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))])
+
+
 def finished(speed: Floats, distance: Floats) -> tuple[Floats, Floats]:
     """Return the speeds and the distances of the stops that ended."""
     ended = np.isfinite(distance)

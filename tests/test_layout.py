@@ -27,7 +27,7 @@ ROOMS = {
     "learning.tables": "",
     "learning.stops": "tables",
     "learning.bound": "stops",
-    "learning.logs": "tables recordings",
+    "learning.logs": "tables recordings stops",
     "learning.export": "tables stops bound sweeps given",
     "sim.robot": "",
     "sim.sensors": "scene",

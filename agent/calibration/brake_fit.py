@@ -6,7 +6,16 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.agent.calibration.value_search import AMPLE_GRIP, EXACT, doubt, search, with_values, worthwhile
+from brakelab.agent.calibration.value_search import (
+    AMPLE_GRIP,
+    EXACT,
+    ByKey,
+    Candidate,
+    search,
+    standard_errors,
+    with_values,
+    worthwhile,
+)
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.sim import Simulator
@@ -14,31 +23,23 @@ from brakelab.sim.engine.engine import GRAVITY
 from brakelab.worlds import typical
 
 GRID = 12  # speeds simulated for each guess; a spline joins them
-KEYS = (
-    *("brake.torque", "brake.damping", "brake.deceleration", "brake.latency"),
-    *("sensor.range_bias", "floor.friction"),
-)
-TORQUE, DAMPING, DECELERATION, LATENCY, BIAS, FRICTION = range(len(KEYS))
-BRAKE, RAMP = [TORQUE, DAMPING, LATENCY], [DECELERATION, LATENCY]
-LIFTING, LIFTED, MOST_LIFTS = 0.499, 0.52, 6
+TORQUE, DAMPING, RAMP, LATENCY = "brake.torque", "brake.damping", "brake.deceleration", "brake.latency"
+BIAS, FRICTION = "sensor.range_bias", "floor.friction"
+LIFTING, LIFTED = 0.499, 0.52  # the `tilt` that counts as tipping: with ample grip, and in a skid, which hops
+MOST_LIFTS = 6  # guesses that may tip the robot before a search is given up, since each is slow to simulate
 TOO_TALL = "No brake stops the base robot like this on all its wheels. Check the units, and its com_height."
 
 
 class BrakeFit(NamedTuple):
     """Fitted keys with their standard errors, and at each measured speed the distance and its slopes."""
 
-    values: dict[str, tuple[float, float | None]]
+    values: ByKey
+    errors: ByKey  # of the values that the data fix
     distances: Floats
     slopes: dict[str, Floats]  # m for a unit change of each key
     confounded: list[tuple[str, str]]
-    scales: dict[str, float]  # a change of each fitted key that matters
-    fixed: dict[str, float]  # the brake's other keys, while it was fitted
-
-
-class _Candidate(NamedTuple):
-    variance: float
-    values: Floats
-    free: list[int]
+    scales: ByKey  # a change of each fitted key that matters
+    fixed: ByKey  # the brake's other keys, while it was fitted
 
 
 def fit_drives(
@@ -51,7 +52,7 @@ def fit_drives(
     problem = _Problem(simulator, speed, distance)
     gain = worthwhile(len(speed))
 
-    def best_of(guess: Floats, free: list[int], *others: tuple[Floats, list[int]]) -> _Candidate:
+    def best_of(guess: ByKey, free: list[str], *others: tuple[ByKey, list[str]]) -> Candidate:
         """Fit the `free` values, and a sensor bias or one of the `others` where the stops call for it."""
         plain = problem.solve(guess, free)
         needed = plain.variance * gain
@@ -63,10 +64,11 @@ def fit_drives(
             (each for each in richer if each.variance < needed), key=lambda x: x.variance, default=plain
         )
 
-    brake = best_of(problem.rolling_guess, BRAKE, (problem.skidding_guess, [*BRAKE, FRICTION]))
+    free = [TORQUE, DAMPING, LATENCY]
+    brake = best_of(problem.rolling_guess, free, (problem.skidding_guess, [*free, FRICTION]))
     described = problem.describe(brake)
     with suppress(InputError):  # a ramp that would lift the robot's rear
-        ramp = best_of(problem.ramp_guess, RAMP)
+        ramp = best_of(problem.ramp_guess, [RAMP, LATENCY])
         return described, problem.describe(ramp), ramp.variance * gain <= brake.variance
     return described, None, False
 
@@ -101,79 +103,68 @@ class _Problem:
         deceleration = min(float(np.sum(speed**2) / 2 / np.sum(np.abs(distance))), 0.6 * GRAVITY)
         pull = max(GRAVITY * math.sin(math.radians(self._usual.slope)), 0.0)
         radii = [wheel.radius for wheel in simulator.body.wheels if wheel.kind == "driven"]
-        torque_for_one = (
-            (simulator.body.mass + self._usual.payload) * np.mean(radii) / len(radii)
-        )  # at 1 m/s²
+        torque_for_one = (simulator.body.mass + self._usual.payload) * np.mean(radii) / len(radii)  # 1 m/s²
         torque = torque_for_one * (deceleration / 2 + pull)
         damping = torque_for_one * deceleration / 2 * np.mean(radii) / speed.mean()
-        bias, grip = self._usual.range_bias, (1.2 * deceleration + pull) / GRAVITY
-        self.rolling_guess = np.array([torque, damping, math.inf, 0.02, bias, AMPLE_GRIP])
-        self.skidding_guess = np.array([torque, 4 * damping, math.inf, 0.02, bias, max(grip, 0.02)])
-        self.locking_guess = np.array([2 * torque_for_one * grip * GRAVITY, 0.0, *self.skidding_guess[2:]])
-        # A base world that ramps may also know its motor's limit.
-        ramps = math.isfinite(self._usual.deceleration)
-        motor = (self._usual.torque, self._usual.damping) if ramps else (math.inf, 0.0)
-        self.ramp_guess = np.array([*motor, max(deceleration, 0.002), 0.02, bias, AMPLE_GRIP])
-        self._scale = np.array([2 * torque, 2 * damping, deceleration, 0.1, 0.1 * distance.std(), 0.3])
+        grip = (1.2 * deceleration + pull) / GRAVITY
+        others = {RAMP: math.inf, LATENCY: 0.02, BIAS: self._usual.range_bias, FRICTION: AMPLE_GRIP}
+        self.rolling_guess: ByKey = {TORQUE: float(torque), DAMPING: float(damping), **others}
+        self.skidding_guess = self.rolling_guess | {DAMPING: 4 * damping, FRICTION: max(grip, 0.02)}
+        self.locking_guess = self.skidding_guess | {TORQUE: 2 * torque_for_one * grip * GRAVITY, DAMPING: 0.0}
+        self.ramp_guess = {TORQUE: math.inf, DAMPING: 0.0, **others, RAMP: max(deceleration, 0.002)}
+        if math.isfinite(self._usual.deceleration):  # a base world that ramps may also know its motor's limit
+            self.ramp_guess |= {TORQUE: self._usual.torque, DAMPING: self._usual.damping}
+        scales = np.array([2 * torque, 2 * damping, deceleration, 0.1, 0.1 * distance.std(), 0.3])
+        self._scales = dict(zip(self.rolling_guess, scales.tolist(), strict=True))
 
-    def solve(self, start: Floats, free: list[int]) -> _Candidate:
+    def solve(self, start: ByKey, free: list[str]) -> Candidate:
         """Vary the `free` values from `start`."""
 
-        def complete(chosen: Floats) -> Floats:
-            values = start.copy()
-            values[free] = chosen
-            return values
+        def misses(values: ByKey) -> Floats:
+            return np.asarray(self._triangle @ self._simulate(values) - self._targets)
 
-        def misses(chosen: Floats) -> Floats:
-            return np.asarray(self._triangle @ self._simulate(complete(chosen)) - self._targets)
-
-        best, left = search(misses, start[free], self._scales(free), step=1e-4)
-        return _Candidate(self._variance(left), complete(best), free)
+        scales = {key: self._scales[key] for key in free}
+        best, left = search(misses, start, scales, step=1e-4)
+        return Candidate(best, scales, self._variance(left))
 
     def smooth_variance(self) -> float:
         """Return the variance about the best quartic, which no brake is likely to beat."""
         powers = self._triangle @ np.vander(self._grid / self._grid[-1], 5)
         return self._variance(powers @ np.linalg.lstsq(powers, self._targets)[0] - self._targets)
 
-    def describe(self, best: _Candidate) -> BrakeFit:
+    def describe(self, best: Candidate) -> BrakeFit:
         """Return a candidate's distances, and how well the data fix each value."""
-        values, free = best.values.copy(), best.free
+        values, scales = best.values, best.scales
         fitted = self._simulate(values)
         if np.any(fitted == self._never):
             raise InputError(TOO_TALL)
-        nudges = 1e-3 * np.diag(self._scale)[free]
-        slopes = np.array([self._simulate(values + nudge) - fitted for nudge in nudges]).T / 1e-3
-        if FRICTION not in free:
-            values[FRICTION] = self._enough_grip(values, fitted)
+        nudged = (values | {key: values[key] + 1e-3 * scale} for key, scale in scales.items())
+        slopes = np.array([self._simulate(each) - fitted for each in nudged]).T / 1e-3
+        if FRICTION not in scales:
+            values = values | {FRICTION: self._enough_grip(values, fitted)}
 
-        scales = self._scales(free)
-        errors, confounded = doubt(self._triangle @ slopes, scales, best.variance, self._count)
-        reported = [KEYS[index] for index in sorted({*free, FRICTION})]
-        named = dict(zip(KEYS, values.tolist(), strict=True))
+        errors, confounded = standard_errors(self._triangle @ slopes, best, self._count)
         return BrakeFit(
-            {key: (named[key], errors.get(key)) for key in reported},
+            {key: value for key, value in values.items() if key in scales or key == FRICTION},
+            errors,
             self._basis @ fitted,
             {key: self._basis @ slopes[:, at] / scales[key] for at, key in enumerate(scales)},
             confounded,
             scales,
-            {key: value for key, value in named.items() if key not in reported and key.startswith("brake.")},
+            {key: value for key, value in values.items() if key not in scales and key.startswith("brake.")},
         )
 
-    def _scales(self, free: list[int]) -> dict[str, float]:
-        return {KEYS[index]: float(self._scale[index]) for index in free}
-
-    def _enough_grip(self, values: Floats, fitted: Floats) -> float:
+    def _enough_grip(self, values: ByKey, fitted: Floats) -> float:
         """Return the base floor's friction, raised if it could not carry this brake with room to spare."""
         friction = max(self._usual.friction, 0.05)
         while friction < AMPLE_GRIP:
-            if np.allclose(self._simulate(np.append(values[:FRICTION], 0.7 * friction)), fitted, 1e-3, 1e-4):
+            if np.allclose(self._simulate(values | {FRICTION: 0.7 * friction}), fitted, 1e-3, 1e-4):
                 return friction
             friction *= 1.25
         return AMPLE_GRIP
 
-    def _simulate(self, values: Floats) -> Floats:
-        conditions = with_values(self._usual, dict(zip(KEYS, values.tolist(), strict=True)))
-        # The wheels of a skid may hop as they lock. With ample grip, the same load means that it tips.
+    def _simulate(self, values: ByKey) -> Floats:
+        conditions = with_values(self._usual, values)
         lifted = LIFTING if conditions.friction == AMPLE_GRIP else LIFTED
         distances = np.full(GRID, self._never)
         for index in reversed(range(GRID)):  # the fastest tips first, and tipping is slow to simulate

@@ -94,8 +94,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     turned = turning and not is_straight(abs(turning.speed), turning.turn_rate).all()
     fitted = LIMITS.keys() - (set() if turned else {TURN_RAMP})
     unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in fitted}
-    values = {key: value for key, (value, _) in brake.values.items()}
-    world = load_world(world, {"brake": unfitted, **motor, **values})
+    world = load_world(world, {"brake": unfitted, **motor, **brake.values})
     if straight:
         world = add_scatter(world, brake, straight.speed, straight.distance, in_turns)
     else:
@@ -114,7 +113,8 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
             limits, remarks = dict.fromkeys(limits, 0.0), [MISSHAPEN.format(" = ".join(limits))]
         settings, notes = settings | limits, notes + remarks + _unrepeated(misses)
     simulated = brake.distances if straight else None
-    return Calibration(load_world(world, settings), stops, simulated, brake.values, notes, misses)
+    values = {key: (value, brake.errors.get(key)) for key, value in brake.values.items()}
+    return Calibration(load_world(world, settings), stops, simulated, values, notes, misses)
 
 
 def _split(stops: Stops) -> tuple[Stops | None, TurningStops | None]:

@@ -67,7 +67,7 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
 
     motor, reason = {key: value for key, value in fit.fixed.items() if math.isfinite(value)}, kind.reason
     if kind.shown_up_to is not None:
-        values = {TURN_RAMP: math.nan} | {key: value for key, (value, _) in fit.values.items()}
+        values = {TURN_RAMP: math.nan} | fit.values
         if torque := least_torque(base, values, kind.shown_up_to, float(speed.max()), turns):
             motor, reason = {"brake.torque": torque}, reason + CAPPED
     return DriveFit(fit, motor, reason, scatter, misshapen)

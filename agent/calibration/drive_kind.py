@@ -12,7 +12,7 @@ from brakelab.common.arrays import Floats
 from brakelab.learning import Stops
 from brakelab.sim import Simulator
 from brakelab.sim.engine.engine import GRAVITY
-from brakelab.worlds import Conditions, load_world, typical
+from brakelab.worlds import load_world, typical
 
 SURE = 3.0  # standard errors
 SLIGHT = 0.05  # of a friction brake's growth with load
@@ -76,7 +76,8 @@ def least_torque(
         def lengths(torque: float) -> Floats:
             stop = laden.stop(usual._replace(torque=torque, payload=payload), speed)
             straight = stop.distance if stop.outcome == "safe" else math.inf
-            return np.append(_moved(few, usual._replace(torque=torque)) if few else [], straight)
+            moved = few.apart(few.ends(usual._replace(torque=torque)), np.zeros(3)) if few else np.empty(0)
+            return np.append(moved, straight)
 
         ramped = lengths(math.inf)
         if laden.stop(usual._replace(torque=0.0, payload=payload), speed).distance < ramped[-1] < math.inf:
@@ -91,18 +92,12 @@ def least_torque(
     return high
 
 
-def _moved(turns: Turns, conditions: Conditions) -> Floats:
-    """Return how far the farthest corner moves in each of these stops."""
-    start = turns.placed(np.zeros((1, 3)))
-    return np.asarray(abs(turns.placed(turns.ends(conditions)) - start).max(axis=1))
-
-
 def _growth_with_load(base: Simulator, stops: Stops, ramp: BrakeFit) -> tuple[float, float]:
     """Return how stops grow with load (0 for a ramp, 1 for a friction brake), and the standard error."""
     if stops.payload is None:
         return 0.0, math.inf
     mass = base.body.mass + stops.payload
-    braking = -ramp.slopes["brake.deceleration"] * ramp.values["brake.deceleration"][0]  # m of each stop
+    braking = -ramp.slopes["brake.deceleration"] * ramp.values["brake.deceleration"]  # m of each stop
     # Whatever another ramp or latency could explain, as when only the fast stops were loaded, is no evidence.
     inputs = np.column_stack([braking * (mass / mass.mean() - 1), *ramp.slopes.values()])
     weights = 1 / np.hypot(stops.distance.std(), ramp.distances)

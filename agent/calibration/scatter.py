@@ -36,11 +36,10 @@ class Scatter(NamedTuple):
 
     def settings(self, fit: BrakeFit) -> dict[str, Any]:
         """Return the keys of a world that scatters so about this fit."""
-        values = {key: value for key, (value, _) in fit.values.items()}
         sigmas = dict.fromkeys(_strengths(fit), self.brake) | {TURN_RAMP: self.turn_ramp}
-        laws = {key: {"lognormal": [values[key], sigma]} for key, sigma in sigmas.items() if sigma}
+        laws = {key: {"lognormal": [fit.values[key], sigma]} for key, sigma in sigmas.items() if sigma}
         if self.latency:
-            laws["brake.latency"] = {"normal": [values["brake.latency"], self.latency]}
+            laws["brake.latency"] = {"normal": [fit.values["brake.latency"], self.latency]}
         return {**laws, "sensor.range_noise": self.noise}
 
 
@@ -50,8 +49,8 @@ def turning_scatter(fit: BrakeFit, found: TurnSlopes, *, whole: bool) -> Scatter
     Unless the `whole` brake was fitted to them, they may all be shorter than simulated, which is no scatter.
     """
     slopes, count = found.slopes, len(found.misses)
-    by_brake = sum((slopes[key] * fit.values[key][0] for key in _strengths(fit)), 0 * found.misses)
-    by_turn = slopes[TURN_RAMP] * fit.values[TURN_RAMP][0] if TURN_RAMP in slopes else 0 * found.misses
+    by_brake = sum((slopes[key] * fit.values[key] for key in _strengths(fit)), 0 * found.misses)
+    by_turn = slopes[TURN_RAMP] * fit.values[TURN_RAMP] if TURN_RAMP in slopes else 0 * found.misses
     # Tyres that scrub pivot about another point than the simulated ones. No brake explains that miss.
     aside, noises = found.stops.end[:, 2:] * [0, 1, 0], np.ones((2, count, 1)) * [[[1, 1, 0]], [[0, 0, 1]]]
     sources = np.stack([*noises, aside, slopes["brake.latency"], by_brake, by_turn], axis=-1) ** 2
@@ -74,7 +73,7 @@ def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats, 
     They show as scatter that is constant, grows with speed, and grows with the braking distance. Latency and
     brake vary at least as much as they do `in_turns`.
     """
-    slopes = (brake.slopes[key] * brake.values[key][0] for key in _strengths(brake))
+    slopes = (brake.slopes[key] * brake.values[key] for key in _strengths(brake))
     by_strength = sum((slope**2 for slope in slopes), np.zeros(len(speed)))
     sources = np.column_stack([np.ones(len(speed)), speed**2, by_strength])
     misses = (distance - brake.distances) * math.sqrt(len(speed) / max(len(speed) - len(brake.slopes), 1))
@@ -104,7 +103,7 @@ def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats, 
 
 
 def _strengths(fit: BrakeFit) -> list[str]:
-    return [key for key in STRENGTHS if key in fit.scales and fit.values[key][0] > 0]
+    return [key for key in STRENGTHS if key in fit.scales and fit.values[key] > 0]
 
 
 def _longest(scores: Floats) -> tuple[Floats, Floats]:

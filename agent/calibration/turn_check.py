@@ -32,7 +32,7 @@ class TurningMisses:
         """Repeat the stops, or an even choice of them if they are many."""
         turns = Turns(simulator, stops, MOST_CHECKED)
         ends = turns.ends(typical(simulator.world))
-        return cls(turns.stops, ends, turns.corner_misses(ends))
+        return cls(turns.stops, ends, turns.apart(ends, turns.stops.end))
 
     @property
     def rms(self) -> float:

@@ -6,8 +6,17 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit
-from brakelab.agent.calibration.value_search import EXACT, doubt, search, with_values, worthwhile
+from brakelab.agent.calibration.value_search import (
+    EXACT,
+    ByKey,
+    Candidate,
+    search,
+    standard_errors,
+    with_values,
+    worthwhile,
+)
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import as_pairs, as_points, placed
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.sim import Simulator
 from brakelab.worlds import Conditions, typical
@@ -33,11 +42,11 @@ class Turns:
         order, chosen = np.lexsort([stops.speed, abs(stops.turn_rate)]), np.zeros(len(stops), bool)
         chosen[order[np.linspace(0, len(stops) - 1, min(most, len(stops))).round().astype(int)]] = True
         self.simulator, self.stops = simulator, stops.where(chosen)
-        self._corners = np.array(simulator.footprint) @ [1, 1j]
+        self._corners = as_points(simulator.footprint)
         self._middle = self._corners.mean()
         self._radius = float(np.sqrt(np.mean(abs(self._corners - self._middle) ** 2)))
         self._real = self._lengths(self.stops.end)
-        moved = self.corner_misses(np.zeros_like(self.stops.end))
+        moved = self.apart(self.stops.end, np.zeros(3))
         self.weights = 1 / np.hypot(np.hypot(moved.std(), EXACT), moved)[:, None]  # long stops scatter more
 
     def ends(self, conditions: Conditions) -> Floats:
@@ -50,26 +59,13 @@ class Turns:
         """Return the real poses less these, as three lengths each. One that is missing is a large miss."""
         return np.asarray(np.where(np.isnan(ends), 1 / self.weights, self._real - self._lengths(ends)))
 
-    def corner_misses(self, ends: Floats) -> Floats:
-        """Return how far (m) the worst corner of each pose lies from its real place."""
-        return np.asarray(abs(self.placed(ends) - self.placed(self.stops.end)).max(axis=1))
-
-    def placed(self, poses: Floats) -> np.ndarray:
-        """Return the footprint's corners at each pose, as x + y·j."""
-        x, y, heading = poses.T[:, :, None]
-        return np.asarray(x + 1j * y + self._corners * np.exp(1j * heading))
+    def apart(self, poses: Floats, others: Floats) -> Floats:
+        """Return how far (m) the worst corner of the footprint lies between each two poses."""
+        return np.asarray(abs(placed(poses, self._corners) - placed(others, self._corners)).max(axis=1))
 
     def _lengths(self, poses: Floats) -> Floats:
-        middle = self.placed(poses).mean(axis=1) - self._middle
-        return np.column_stack([middle.real, middle.imag, self._radius * poses[:, 2]])
-
-
-class TurnFit(NamedTuple):
-    """A kind of drive on turning stops: all its `values`, the `scales` of those fitted here, and its miss."""
-
-    values: dict[str, float]
-    scales: dict[str, float]
-    variance: float
+        middle = placed(poses, self._corners).mean(axis=1) - self._middle
+        return np.column_stack([as_pairs(middle), self._radius * poses[:, 2]])
 
 
 class TurnSlopes(NamedTuple):
@@ -92,10 +88,10 @@ class TurnSlopes(NamedTuple):
         return bool(np.sum(left**2) > MISSHAPEN**2 * np.sum(turns.weights**-2) + noise)
 
 
-def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> TurnFit:
+def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> Candidate:
     """Fit `turn_deceleration` if the stops show one, and with `whole` the brake and its latency too."""
     few = Turns(turns.simulator, turns.stops, FEW)
-    values = {**start.fixed, **{key: value for key, (value, _) in start.values.items()}, TURN_RAMP: math.nan}
+    values = {**start.fixed, **start.values, TURN_RAMP: math.nan}
     if "floor.friction" not in start.slopes:
         values["floor.friction"] = _holding_grip(few, values)
     scales = {key: scale for key, scale in start.scales.items() if whole and key != "sensor.range_bias"}
@@ -114,7 +110,7 @@ def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> TurnFit:
     return ramped if ramped.variance < plain.variance * worthwhile(len(few.stops)) else plain
 
 
-def finish(turns: Turns, start: BrakeFit, fit: TurnFit) -> tuple[BrakeFit, TurnSlopes]:
+def finish(turns: Turns, start: BrakeFit, fit: Candidate) -> tuple[BrakeFit, TurnSlopes]:
     """Adjust a fit to all the stops, and return `start` with its values."""
     if len(turns.stops) > FEW:
         fit = _solve(turns, fit.values, fit.scales, tries=2)
@@ -124,34 +120,31 @@ def finish(turns: Turns, start: BrakeFit, fit: TurnFit) -> tuple[BrakeFit, TurnS
         for key, scale in scales.items()
         if key != "sensor.range_bias"
     }
-    errors, confounded = {key: error for key, (_, error) in start.values.items()}, start.confounded
+    errors, confounded = start.errors, start.confounded
     if fit.scales:
         columns = [(slopes[key] * turns.weights).ravel() * scale for key, scale in fit.scales.items()]
         # The three lengths of one stop err together, so each stop counts once.
-        found = doubt(np.column_stack(columns), fit.scales, fit.variance, len(misses))
-        errors |= found.errors
-        confounded = found.confounded if "brake.latency" in fit.scales else confounded
-    values = {key: (fit.values[key], error) for key, error in errors.items()}
-    return start._replace(values=values, confounded=confounded), TurnSlopes(misses, slopes, turns.stops)
+        found, pairs = standard_errors(np.column_stack(columns), fit, len(misses))
+        errors, confounded = errors | found, pairs if "brake.latency" in fit.scales else confounded
+    values = {key: fit.values[key] for key in start.values | errors}
+    adjusted = start._replace(values=values, errors=errors, confounded=confounded)
+    return adjusted, TurnSlopes(misses, slopes, turns.stops)
 
 
-def _misses(turns: Turns, values: dict[str, float]) -> Floats:
+def _misses(turns: Turns, values: ByKey) -> Floats:
     return turns.misses(turns.ends(with_values(typical(turns.simulator.world), values)))
 
 
-def _solve(turns: Turns, values: dict[str, float], scales: dict[str, float], tries: int = 12) -> TurnFit:
-    def weighted(free: Floats) -> Floats:
-        return np.ravel(
-            _misses(turns, values | dict(zip(scales, free.tolist(), strict=True))) * turns.weights
-        )
+def _solve(turns: Turns, values: ByKey, scales: ByKey, tries: int = 12) -> Candidate:
+    def weighted(tried: ByKey) -> Floats:
+        return np.ravel(_misses(turns, tried) * turns.weights)
 
-    free = np.array([values[key] for key in scales])
-    free, misses = search(weighted, free, scales, STEP, tries) if scales else (free, weighted(free))
+    values, misses = search(weighted, values, scales, STEP, tries)
     variance = float(misses @ misses + np.sum((5 * EXACT * turns.weights) ** 2)) / len(turns.stops)
-    return TurnFit(values | dict(zip(scales, free.tolist(), strict=True)), scales, variance)
+    return Candidate(values, scales, variance)
 
 
-def _solve_on_least_grip(turns: Turns, values: dict[str, float], scales: dict[str, float]) -> TurnFit:
+def _solve_on_least_grip(turns: Turns, values: ByKey, scales: ByKey) -> Candidate:
     """Fit on the slipperiest floor that repeats the turns as well as any, and still carries the brake.
 
     More grip than the real floor's would make the turns seem to prove a stronger motor.
@@ -171,7 +164,7 @@ def _solve_on_least_grip(turns: Turns, values: dict[str, float], scales: dict[st
     return fitted if least is fitted else _solve(turns, least.values, scales)
 
 
-def _holding_grip(turns: Turns, values: dict[str, float]) -> float:
+def _holding_grip(turns: Turns, values: ByKey) -> float:
     """Return the friction, raised until it holds the turns that the real robot drove, if any can."""
     usual, friction = with_values(typical(turns.simulator.world), values), values["floor.friction"]
     missing = {friction: np.isnan(turns.ends(usual)).sum()}

@@ -12,7 +12,7 @@ from matplotlib.ticker import PercentFormatter
 from brakelab.agent import Evaluation
 from brakelab.agent.intervals import rate_interval
 from brakelab.agent.tasks import EPISODES
-from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, panels, plain
+from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, grid, panels, plain
 
 MOST_POINTS = 5000
 LOOKS = ((GREEN, "o"), (BLUE, "s"), (ORANGE, "^"), (RED, "D"), (PURPLE, "v"), (GREY, "P"))
@@ -20,13 +20,12 @@ LOOKS = ((GREEN, "o"), (BLUE, "s"), (ORANGE, "^"), (RED, "D"), (PURPLE, "v"), (G
 
 def episodes_figure(evaluation: Evaluation) -> Figure:
     """Plot each policy's speed against the free distance, with the crashes marked."""
-    columns = min(len(evaluation.scores), 4)
-    figure, axes = panels(-(-len(evaluation.scores) // columns), columns, (3.1, 3.6))
+    figure, axes = grid(len(evaluation.scores), (3.1, 3.6))
     routed = "progress" in evaluation.scores[0].columns
     across, meaning = (
         ("progress", "Way along the route (m)") if routed else ("free_distance", "Free distance (m)")
     )
-    for panel, scores in zip(axes, evaluation.scores, strict=False):
+    for panel, scores in zip(axes, evaluation.scores, strict=True):
         panel.set_xlabel(meaning)
         if routed:
             panel.set_xlim(0, 1.03 * scores.columns["free_distance"][0])

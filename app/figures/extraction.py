@@ -1,7 +1,6 @@
 """The stops found in logs, drawn so that each can be checked."""
 
 from collections.abc import Sequence
-from math import ceil
 from pathlib import Path
 from typing import Literal
 
@@ -12,13 +11,12 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, panels, plain
+from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, RED, grid, plain
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.extraction import Extraction
 from brakelab.learning.logs.findings import LoggedStop
 
 MOST_PANELS = 36
-COLUMNS = 4
 HEADER = 0.75  # inches above the panels, for the legend
 LOOKS: dict[str, tuple[str, Literal["-", "--"]]] = {"pose": (BLUE, "-"), "wheels": (ORANGE, "--")}
 
@@ -28,18 +26,15 @@ def draw_stops(extraction: Extraction) -> Figure:
     stops = extraction.stops
     overviews = [_draw_distances, _draw_together, *[_draw_from_above] * extraction.turning]
     trials = sorted(extraction.oddest_first()[: MOST_PANELS - len(overviews)])
-    count = len(overviews) + len(trials)
-    figure, axes = panels(ceil(count / COLUMNS), min(COLUMNS, count), size=(3.6, 2.7))
+    figure, axes = grid(len(overviews) + len(trials), size=(3.6, 2.7))
     for panel, draw in zip(axes, overviews, strict=False):
         draw(panel, stops)
     for panel, trial in zip(axes[len(overviews) :], trials, strict=False):
         (_draw_turn if stops[trial].turns else _draw_one)(panel, trial, stops[trial])
-    for panel in axes[count:]:
-        panel.set_visible(False)
     for panel in axes:
         panel.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         panel.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-    _add_legend(figure, stops)
+    _add_legend(figure, extraction)
     # Fixed margins, as fitting a layout to this many panels takes longer than all the rest.
     figure.set_layout_engine(None)
     width, height = figure.get_size_inches()
@@ -128,12 +123,12 @@ def _draw_one(panel: Axes, trial: int, stop: LoggedStop) -> None:
     _label(panel, f"Trial {trial}: {stop.speed:.2f} m/s, {result}\n{_where(stop)}")
 
 
-def _add_legend(figure: Figure, stops: Sequence[LoggedStop]) -> None:
-    sensors = [sensor for sensor in LOOKS if any(sensor in stop.traces for stop in stops)]
+def _add_legend(figure: Figure, extraction: Extraction) -> None:
+    sensors = [sensor for sensor in LOOKS if any(sensor in stop.traces for stop in extraction.stops)]
     keys = [Line2D([], [], color=LOOKS[name][0], linestyle=LOOKS[name][1], label=name) for name in sensors]
     keys.append(Line2D([], [], color="black", marker="o", linestyle="", label="at rest"))
     keys.append(Line2D([], [], color=RED, linestyle=":", label="longer reading, for the bound"))
-    if any(stop.turns or stop.speed < 0 for stop in stops):
+    if extraction.turning:
         keys.append(Line2D([], [], color=GREEN, marker="^", linestyle="", label="in a turn"))
         keys.append(
             Line2D([], [], color=GREEN, marker=r"$\rightarrow$", markersize=12, linestyle="", label="heading")

@@ -24,6 +24,14 @@ def panels(
     return figure, axes
 
 
+def grid(count: int, size: tuple[float, float]) -> tuple[Figure, list[Axes]]:
+    """Return `panels` in rows of four. Those that would fill up the last row are left out."""
+    figure, axes = panels(-(-count // 4), min(count, 4), size)
+    for spare in axes[count:]:
+        spare.set_visible(False)
+    return figure, axes[:count]
+
+
 def plain(text: str) -> str:
     """Keep matplotlib from reading a user's text as a formula."""
     return text.replace("$", r"\$")

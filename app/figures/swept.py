@@ -5,7 +5,8 @@ import math
 import numpy as np
 from matplotlib.figure import Figure
 
-from brakelab.app.figures.style import BLUE, GREY, RED, panels
+from brakelab.app.figures.style import BLUE, GREY, RED, grid
+from brakelab.common.geometry import as_points, placed
 from brakelab.sim.measurement import Measurement
 
 MOST_STOPS, POSES = 12, 60
@@ -16,27 +17,23 @@ ENDINGS = {"tipped": "tips over", "timeout": "cannot stop", "unheld": "the tyres
 def swept_figure(job: Measurement) -> Figure:
     """Draw the first stops of a job, each in the robot's frame at its brake command."""
     starts = job.starts(range(min(job.n, MOST_STOPS)))
-    columns = min(len(starts), 4)
-    figure, axes = panels(math.ceil(len(starts) / columns), columns, (3.6, 3.3))
-    footprint = np.array(job.simulator.footprint) @ [1, 1j]
+    figure, axes = grid(len(starts), (3.6, 3.3))
     with job.simulator:
         stops = [job.simulator.stop_from(*start) for start in starts]
-    for panel, (_, (speed, _, turn_rate)), stop in zip(axes, starts, stops, strict=False):
-        x, y, heading = stop.path.poses(np.linspace(0, stop.time * (stop.outcome != "timeout"), POSES)).T
-        corners = (x + 1j * y)[:, None] + footprint * np.exp(1j * heading)[:, None]
+    for panel, (_, (speed, _, turn_rate)), stop in zip(axes, starts, stops, strict=True):
+        poses = stop.path.poses(np.linspace(0, stop.time * (stop.outcome != "timeout"), POSES))
+        corners = placed(poses, as_points(job.simulator.footprint))
         colour = BLUE if stop.outcome == "safe" else RED
         for outline in corners:
             panel.fill(outline.real, outline.imag, color=PALE[colour], linewidth=0)
         panel.fill(corners[0].real, corners[0].imag, fill=False, edgecolor=GREY, linestyle="--")
         panel.fill(corners[-1].real, corners[-1].imag, fill=False, edgecolor=colour)
-        panel.plot(x, y, color=colour, marker="o", markevery=[-1], markersize=3)
+        panel.plot(*poses[:, :2].T, color=colour, marker="o", markevery=[-1], markersize=3)
         ending = ENDINGS.get(
             stop.outcome, f"{stop.distance:.2f} m, turning {round(math.degrees(stop.end.heading))}°"
         )
         panel.set_title(f"{speed:.2f} m/s, {turn_rate:.2f} rad/s\n{ending}", fontsize="medium")
         panel.set_aspect("equal", "datalim")
-    for panel in axes[len(starts) :]:
-        panel.set_visible(False)
     figure.suptitle("Swept from the brake command (dashed) to rest", fontsize="medium")
     figure.supxlabel("Ahead (m)", fontsize="medium")
     figure.supylabel("Left (m)", fontsize="medium")

@@ -1,18 +1,14 @@
 """A figure of Nav2 zones from above, around the robot."""
 
-import math
-
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Circle, Patch, Polygon
 
-from brakelab.app.figures.style import GREY, panels
+from brakelab.app.figures.style import GREY, grid
 from brakelab.common.geometry import as_pairs
 from brakelab.learning import Footprint, Nav2Zones
 from brakelab.learning.export.nav2_robot import ANY
-
-COLUMNS = 4
 
 
 def zones_figure(zones: Nav2Zones) -> Figure:
@@ -22,10 +18,9 @@ def zones_figure(zones: Nav2Zones) -> Figure:
         {zone.turn_rates for zone in zones.bands}, key=lambda band: (band[1] < 0, abs(sum(band)), band[1])
     )
     speeds = sorted({zone.speeds for zone in zones.bands}, key=lambda band: -sum(band))
-    columns = min(len(turns) + 1, COLUMNS)
-    figure, axes = panels(math.ceil((len(turns) + 1) / columns), columns, size=(3.6, 3.4))
+    figure, (*axes, key) = grid(len(turns) + 1, size=(3.6, 3.4))
     colours = {band: colormaps["viridis"](index / len(speeds)) for index, band in enumerate(speeds)}
-    for panel, band in zip(axes, turns, strict=False):
+    for panel, band in zip(axes, turns, strict=True):
         for zone in sorted(
             (zone for zone in zones.bands if zone.turn_rates == band), key=lambda zone: -zone.reach
         ):
@@ -38,15 +33,14 @@ def zones_figure(zones: Nav2Zones) -> Figure:
         panel.autoscale_view()
         panel.set(aspect="equal", xlabel="Ahead (m)", ylabel="Left (m)")
         panel.set_title(_title(*band), fontsize="medium")
-    for panel in axes[len(turns) :]:
-        panel.set_axis_off()
+    key.set_axis_off()
     keys = [
         Patch(
             fill=False, color=colour, linestyle="--" if low < 0 else "-", label=f"{low:.3g} to {high:.3g} m/s"
         )
         for (low, high), colour in colours.items()
     ]
-    axes[-1].legend(handles=keys, loc="center", title="Commanded speed", frameon=False)
+    key.legend(handles=keys, loc="center", title="Commanded speed", frameon=False)
     figure.suptitle(
         f"Stop zones{'' if zones.proven else ' (not proven)'}. Any other command keeps the robot stopped."
     )

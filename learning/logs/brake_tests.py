@@ -13,7 +13,7 @@ from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.starts import beginning
 from brakelab.learning.logs.tracks import EXACT, LEAD, STILL
-from brakelab.learning.logs.turns import straight_way
+from brakelab.learning.logs.turns import Unrolled, straight_way
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, SLOWEST, Log
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
@@ -78,7 +78,7 @@ class _Trial:
 
     def __post_init__(self) -> None:
         self.log, self.track = self.sensors.log, self.sensors.track
-        self.turning = False  # then the track is unrolled, and its speed is a `pace` that counts the turn in
+        self.turn: Unrolled | None = None  # in a turn this gives the track, whose speed counts the turn in
         self.slip = Slip()
         self.clock_error = self.log.clock_error(self.onset.moment)
         self.in_doubt = False  # braking may have begun before the command
@@ -100,30 +100,24 @@ class _Trial:
         if onset.latest >= self.track.time[-1]:
             raise NoTestError("cut off by the end of the log")
         until = min(onset.end, onset.moment + LONGEST_STOP)
-        self.turning = sensors.turns(onset, until)
-        if self.turning and sensors.unrolled:
-            self.track = sensors.unrolled.track
+        if sensors.unrolled and sensors.turns(sensors.unrolled, onset, until):
+            self.turn, self.track = sensors.unrolled, sensors.unrolled.track
         rest = self.track.rest(onset.earliest, until)
         arrival = rest[0] if rest else min(until, self.track.time[-1])
         if gap := self.track.gap(onset.earliest - LEAD, arrival + (STILL if rest else 0)):
             raise NoTestError(f"a gap of {gap:.3g} s in the log's time")
-        if rest and not self.turning:
+        if rest and not self.turn:
             sensors.refuse_blind_turn(onset, *rest)
         pace = self._pace()
         direction, self.facing = sensors.directions(onset)
-        speed, turn_rate = self._rates() if self.turning else (pace, 0.0)
+        speed, turn_rate = self._rates(self.turn) if self.turn else (pace, 0.0)
         if not speed:
             self.facing = 1.0
         stop = LoggedStop(
             log=self.log.name,
             time=self.log.start + onset.moment,
             speed=direction * speed + 0.0,
-            distance=None,
-            distance_upper=None,
-            stop_time=None,
             timing_uncertainty=onset.latest - onset.earliest,
-            source="wheels",
-            traces={},
             turn_rate=turn_rate,
         )
         if rest:
@@ -140,7 +134,7 @@ class _Trial:
         track, wheels = self.track, self.sensors.wheels
         moment, latest = self.onset.earliest, self.onset.latest
         speed, acceleration = track.approach(moment)
-        if wheels and not self.turning:
+        if wheels and not self.turn:
             flaws.refuse_other_speed(track, wheels, moment, speed)
         if speed < max(SLOWEST, track.creep):
             crept = speed > max(SLOWEST, 4 * track.speed_noise) and track.noise
@@ -162,27 +156,26 @@ class _Trial:
             np.clip(reading, (1 - EARLY_LOSS) * speed, speed + max(acceleration, 0) * (latest - moment))
         )
 
-    def _rates(self) -> tuple[float, float]:
+    def _rates(self, turn: Unrolled) -> tuple[float, float]:
         """Return the size of the speed (m/s) and the turn rate (rad/s) in a turn."""
         sensors, moment = self.sensors, self.onset.earliest
-        assert sensors.unrolled
-        if sensors.unrolled.moves_sideways(moment):
+        if turn.moves_sideways(moment):
             raise NoTestError("the robot moves across its heading: check the heading's unit and its zero")
-        speed, turn_rate = sensors.unrolled.rates(moment)
+        speed, turn_rate = turn.rates(moment)
         if abs(turn_rate) > FASTEST_TURN:
             raise NoTestError(f"{turn_rate:.3g} rad/s is past {FASTEST_TURN:g}: check the heading's unit")
         if sensors.wheels and abs(speed) > ARM * abs(turn_rate) / 2:
             flaws.refuse_other_speed(self.track, sensors.wheels, moment, abs(speed))
         if sensors.localiser:
-            self.slip = Slip(true_share=sensors.localiser.true_share(moment, sensors.unrolled.round))
+            self.slip = Slip(true_share=sensors.localiser.true_share(moment, turn.round))
         turn_rate *= self.slip.true_share
         return abs(speed) if abs(speed) > SLOWEST / 2 else 0.0, turn_rate if abs(turn_rate) > 1e-3 else 0.0
 
     def _with_distance(self, stop: LoggedStop, pace: float, arrival: float, place: Floats) -> LoggedStop:
         track, onset, sensors = self.track, self.onset, self.sensors
         if sensors.localiser:
-            spot = sensors.track.at(np.array([arrival]))[0] if self.turning else place
-            found = sensors.localiser.slip(onset, arrival, spot, self.following, turning=self.turning)
+            spot = sensors.track.at([arrival])[0] if self.turn else place
+            found = sensors.localiser.slip(onset, arrival, spot, self.following, turning=bool(self.turn))
             self.slip = replace(found, true_share=self.slip.true_share)
         slip = self.slip
         if slip.sliding_on:
@@ -199,10 +192,9 @@ class _Trial:
         share, stretch = began.speed / pace, began.stretch
         self.in_doubt = began.in_doubt
         flaws.refuse_followed_ramp(track, onset, arrival, pace, skidding)
-        if self.turning and sensors.unrolled:
+        if self.turn:
             way, longer = (
-                sensors.unrolled.way(time, arrival, place, slip, self.facing)
-                for time in (onset.moment, earliest)
+                self.turn.way(time, arrival, place, slip, self.facing) for time in (onset.moment, earliest)
             )
             distance = way.length
             upper = max(distance, longer.length) + 2 * sensors.track.noise + slip.upper - slip.distance
@@ -227,9 +219,7 @@ class _Trial:
             distance_upper=upper,
             stop_time=max(arrival - onset.moment, 0.0) + skidding,
             timing_uncertainty=onset.latest - earliest,
-            source="pose"
-            if sensors.localiser and sensors.localiser.independent and slip.complete
-            else "wheels",
+            source="pose" if slip.complete and slip.independent else "wheels",
             way=way,
         )
 
@@ -249,7 +239,7 @@ class _Trial:
         """Return how far the wheels rolled (m) as a check on the pose, or 0 where there is no such check."""
         if not (wheels := self.sensors.wheels) or not wheels.covers(start, end):
             return 0.0
-        rolled = float(np.ptp(wheels.at(np.array([start, end + STILL]))))
+        rolled = float(np.ptp(wheels.at([start, end + STILL])))
         slack = 0.02 + speed * max(wheels.interval, self.track.interval) + 3 * self.track.tolerance
         self.outslid_wheels = self.log.pose is not None and rolled < 0.9 * by_pose - slack
         return rolled
@@ -257,8 +247,8 @@ class _Trial:
     def _with_traces(self, stop: LoggedStop, end: float) -> LoggedStop:
         sensors, moment = self.sensors, self.onset.moment
         track, turns = sensors.track, None
-        if self.turning and sensors.unrolled:
-            track, (time, turned) = sensors.unrolled.ahead, sensors.unrolled.round.trace(moment, end)
+        if self.turn:
+            track, (time, turned) = self.turn.ahead, self.turn.round.trace(moment, end)
             slid = np.interp(time + moment, self.slip.time[: len(self.slip.moves)], self.slip.moves[:, 2])
             turns = time, np.copysign(1, stop.turn_rate) * turned / ARM + slid
         tracks = {"pose": track, "wheels": sensors.wheels} if self.log.pose else {"wheels": track}

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
-from brakelab.learning.logs.tracks import EXACT, LEAD, STILL, SensorTrack, is_fresh
+from brakelab.learning.logs.tracks import EXACT, LEAD, STILL, SensorTrack, along, is_fresh
 
 # Times (s after the command) at which braking may have begun, and a change of speed may have ended.
 BITES = (
@@ -128,10 +128,10 @@ def _lag(track: SensorTrack, command: float, arrival: float, speed: float) -> tu
     time, points = track.time[first:last] - command, track.points[first:last]
     if track.readings is None:
         fresh = is_fresh(points)
-        before, here = track.at(np.array([command - LEAD, command]))
-        way = track.at(np.array([arrival]))[0] - before
+        before, here = track.at([command - LEAD, command])
+        way = track.at([arrival])[0] - before
         time = time[fresh]
-        lag, noise = (points[fresh] - here) @ way / (np.linalg.norm(way) or 1.0) - speed * time, track.noise
+        lag, noise = along(points[fresh] - here, way) - speed * time, track.noise
     else:
         lag, noise = np.abs(track.readings[first:last]) - speed, track.reading_noise(command)
     noise = max(noise, 1e-6)
@@ -149,14 +149,13 @@ def fit_duration(track: SensorTrack, start: float, arrival: float, speed: float)
 
     near = track.around(start - LEAD, arrival + LEAD / 2)
     time, points = track.time[near] - start, track.points[near]
-    way = points[-1] - points[0]
-    along = (points - track.at(np.array([start]))) @ way / (np.linalg.norm(way) or 1.0)
+    ahead = along(points - track.at([start]), points[-1] - points[0])
 
     def misses(guess: Floats) -> Floats:
         place, rate, middle, duration, lag = (*guess, 1e-9)[:5]
         since = np.maximum(time - middle + np.array([[0.5], [-0.5]]) * duration, 0)
         lost = since**2 / 2 - lag * since - lag**2 * np.expm1(-since / lag)
-        return np.asarray(place + rate * (time - (lost[0] - lost[1]) / duration) - along)
+        return np.asarray(place + rate * (time - (lost[0] - lost[1]) / duration) - ahead)
 
     def fit(*guess: float) -> tuple[Floats, float, Floats]:
         found = least_squares(
@@ -164,7 +163,7 @@ def fit_duration(track: SensorTrack, start: float, arrival: float, speed: float)
         )
         return found.x, 2 * float(found.cost), np.asarray(found.jac)
 
-    middle = max(float(along[-1]) / speed, track.interval)
+    middle = max(float(ahead[-1]) / speed, track.interval)
     even, misfit, slopes = fit(0.0, speed, middle, middle)
     lagging, least_misfit, lagging_slopes = fit(*even, even[3] / 10 + 1e-3)
     variance = max(track.noise**2, least_misfit / max(len(time) - 5, 1))
@@ -219,15 +218,15 @@ def head_start(track: SensorTrack, moment: float) -> float:
     """Return how much better (in χ²) a pose at rest moves off before a moment than after it."""
     first, last = track.time.searchsorted([moment - 2 * LEAD, moment + 2 * LEAD])
     time, points = track.time[first:last] - moment, track.points[first:last] - track.points[first]
-    along = points @ points[-1] / (np.linalg.norm(points[-1]) or 1.0)
+    ahead = along(points, points[-1])
     noise = max(track.noise, 0.0005)
-    near = np.arange(len(time)) < np.argmax(np.append(along, np.inf) > DEPTH * noise) + 2
-    time, along = time[near], along[near] - along[near].mean()
+    near = np.arange(len(time)) < np.argmax(np.append(ahead, np.inf) > DEPTH * noise) + 2
+    time, ahead = time[near], ahead[near] - ahead[near].mean()
     # The robot gathers speed evenly for some time, and then holds it.
     starts, takes = np.linspace(-LEAD, LEAD, 51), np.geomspace(0.02, 2, 14)[:, None, None]
     since = np.maximum(time - starts[:, None], 0)
     shapes = since**2 - np.maximum(since - takes, 0) ** 2
     shapes -= shapes.mean(axis=-1, keepdims=True)
-    misfits = (along @ along - (shapes @ along) ** 2 / ((shapes**2).sum(axis=-1) + 1e-12)).min(axis=0)
+    misfits = (ahead @ ahead - (shapes @ ahead) ** 2 / ((shapes**2).sum(axis=-1) + 1e-12)).min(axis=0)
     variance = max(noise**2, float(misfits.min()) / max(len(time) - 4, 1))
     return float(misfits[starts > -1e-9].min() - misfits[starts < -1e-9].min()) / variance

@@ -18,6 +18,7 @@ from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
 from brakelab.learning.recordings.signals import Log
 from brakelab.learning.recordings.topic_roles import Topics
+from brakelab.learning.stops.turning_columns import STAGES, pose_quantities
 from brakelab.learning.tables.dataset_format import write_table
 from brakelab.ros.bags.storage import is_bag
 
@@ -30,11 +31,7 @@ UNITS = {
     "time": "s",
     "timing_uncertainty": "s",
 }
-POSE_UNITS = {
-    f"{pose}_{axis}": unit
-    for pose in ("via1", "via2", "via3", "end")
-    for axis, unit in (("x", "m"), ("y", "m"), ("heading", "rad"))
-}
+POSE_UNITS = {each.name: each.si for stage in STAGES for each in pose_quantities(stage)}
 
 
 @dataclass

@@ -1,9 +1,11 @@
 """What is found in a log: stops, and orders to stop that are no brake test."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.turns import Way
+
+Samples = tuple[Floats, Floats]  # the time since the command, and a value at each
 
 
 @dataclass(frozen=True)
@@ -13,17 +15,15 @@ class LoggedStop:
     log: str
     time: float  # of the brake command, on the log's clock
     speed: float  # negative in reverse
-    distance: float | None  # along the path
-    distance_upper: float | None  # from the earliest moment at which the stop may have begun
-    stop_time: float | None
-    timing_uncertainty: float  # s between the earliest and the latest such moment
-    source: str  # "pose", or "wheels" for anything that may depend on them
-    traces: dict[str, tuple[Floats, Floats]]  # by sensor: time since the command, and distance since then
-    turn_rate: float = 0.0  # positive to the left
+    turn_rate: float  # positive to the left
+    timing_uncertainty: float  # s between the earliest and the latest moment at which the stop may have begun
+    distance: float | None = None  # along the path
+    distance_upper: float | None = None  # from the earliest such moment
+    stop_time: float | None = None
+    source: str = "wheels"  # or "pose", if nothing of it may depend on the wheels
+    traces: dict[str, Samples] = field(default_factory=dict)  # by sensor: the distance since the command
     way: Way | None = None
-    turns: tuple[Floats, Floats] | None = (
-        None  # time and angle since the command, unless the stop is straight
-    )
+    turns: Samples | None = None  # the angle since the command, unless the stop is straight
 
 
 @dataclass(frozen=True)

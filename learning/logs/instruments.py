@@ -66,10 +66,8 @@ class Sensors:
         place, heading = self.log.odometry, self.log.odometry_heading
         return Unrolled(place, heading).track if place and heading else None
 
-    def turns(self, onset: Onset, until: float) -> bool:
+    def turns(self, unrolled: Unrolled, onset: Onset, until: float) -> bool:
         """Say whether a stop that is over by some time must be measured as a turn."""
-        if not (unrolled := self.unrolled):
-            return False
         start = onset.earliest
         if unrolled.round.gap(start - LEAD, start) or not unrolled.turned(start - LEAD, until) > 0:
             return False
@@ -84,7 +82,7 @@ class Sensors:
         """Refuse a stop that the heading does not show as a turn, if something else does."""
         turned = self.track.bend(onset.earliest, place)
         if rates := self.turned or (None if self.unrolled else self.asked):
-            turned = max(turned, float(np.ptp(rates.at(np.array([onset.earliest - LEAD, arrival])))))
+            turned = max(turned, float(np.ptp(rates.at([onset.earliest - LEAD, arrival]))))
         if turned > STRAIGHT:
             lack = (
                 "the pose's heading does not show it"

@@ -8,7 +8,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import head_start
-from brakelab.learning.logs.tracks import LEAD, SURE, SensorTrack
+from brakelab.learning.logs.tracks import LEAD, SURE, SensorTrack, along
 from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
 
 ZERO = 1e-3  # a smaller command is no command
@@ -184,8 +184,7 @@ def _is_under_way(track: SensorTrack, moments: Floats) -> bool:
         if last - first < 2 or track.mean_speed(moment - 1.8 * LEAD, moment - LEAD) > track.creep:
             continue
         rest = values[first:last].mean(axis=0)
-        way = values[later - 1] - rest
-        gains.append((values[now - 1] - rest) @ way / (np.linalg.norm(way) or 1.0))
+        gains.append(along(values[now - 1] - rest, values[later - 1] - rest))
         noises.append(max(track.noise, float(values[first:last].std(axis=0, ddof=1).max())))
         if track.readings is None:  # noise hides the first millimetres, but not where the rest points back to
             evidence.append(head_start(track, moment))

@@ -10,8 +10,9 @@ from functools import cached_property
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import as_pairs, as_points
 from brakelab.learning.logs.onsets import Onset
-from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack
+from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack, along
 from brakelab.learning.recordings.signals import ARM, Corrections
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
@@ -27,6 +28,7 @@ class Slip:
     distance: float = 0.0
     upper: float = 0.0
     complete: bool = False
+    independent: bool = False  # the localiser owes nothing to the wheels
     sliding_on: bool = False
     skidded: bool = False  # by more than the localiser's noise
     time: Floats = field(default_factory=lambda: np.zeros(1))
@@ -44,7 +46,6 @@ class Localiser:
 
     def __init__(self, corrections: Corrections, odometry: SensorTrack) -> None:
         self.corrections, self.odometry = corrections, odometry
-        self.independent = corrections.independent
         # Coarse steps, without those at rest, do not add up the noise.
         self.ticks = odometry.time[:: max(1, round(DELAY / 3 / odometry.interval))]
         steps = np.linalg.norm(np.diff(odometry.at(self.ticks), axis=0), axis=1)
@@ -65,12 +66,8 @@ class Localiser:
         horizon = min(following, max(onset.end, self._after_driving(arrival, REACH)))
         near = slice(first, max(int(np.searchsorted(time, horizon, "right")), before + 1))
         moves = self._moves(near, before, place)
-        ahead = (place - self.odometry.at(np.array([onset.earliest - LEAD]))[0])[:2]
-        slips = (
-            np.linalg.norm(moves * [1, 1, ARM], axis=1)
-            if turning
-            else moves[:, :2] @ ahead / (np.linalg.norm(ahead) or 1.0)
-        )
+        ahead = (place - self.odometry.at([onset.earliest - LEAD])[0])[:2]
+        slips = np.linalg.norm(moves * [1, 1, ARM], axis=1) if turning else along(moves[:, :2], ahead)
         # What the localiser changed on the approach, it may also have changed in the stop.
         scatter = float(np.ptp(slips[: before - first + 1]))
         slips, time, fresh = slips[before - first :], time[before : near.stop], fresh[before : near.stop]
@@ -91,6 +88,7 @@ class Localiser:
             distance=max(float(slips[last]), 0.0),
             upper=float(slips.max()) + scatter,
             complete=bool(watched and settled) or later.size > 0,
+            independent=self.corrections.independent,
             sliding_on=bool(watched and not settled and (at_rest.size > 2 or not later.size)),
             skidded=bool(slips[last] > JUMP + scatter),
             time=time,
@@ -111,10 +109,9 @@ class Localiser:
     def _moves(self, near: slice, before: int, place: Floats) -> Floats:
         """Return x, y (m) and heading by which each correction moves a place from where `before` had it."""
         turn, shift = self.corrections.turn, self.corrections.shift
-        moved = ((turn[near] - turn[before]) * complex(*place[:2]) + shift[near] - shift[before]) / turn[
-            before
-        ]
-        return np.column_stack([moved.real, moved.imag, np.unwrap(np.angle(turn[near] / turn[before]))])
+        moved = (turn[near] - turn[before]) * complex(*place[:2]) + shift[near] - shift[before]
+        turned = np.unwrap(np.angle(turn[near] / turn[before]))
+        return np.column_stack([as_pairs(moved / turn[before]), turned])
 
     def _after_driving(self, moment: float, way: float) -> float:
         """Return the time at which the wheels had rolled `way` metres more than at a moment."""
@@ -130,8 +127,7 @@ class Localiser:
     def _largest_jump_while_driving(self) -> float:
         """Return the most (m) that one correction moves the robot while its wheels keep up their speed."""
         time, turn, shift = self.corrections.time[1:], self.corrections.turn, self.corrections.shift
-        x, y = self.odometry.at(time)[:, :2].T
-        jumps = np.abs(np.diff(turn) * (x + 1j * y) + np.diff(shift))
+        jumps = np.abs(np.diff(turn) * as_points(self.odometry.at(time)[:, :2]) + np.diff(shift))
         driven = [np.interp(time + step * DELAY, self.ticks, self.driven) for step in (-1, 0, 1)]
         before, after = np.diff(driven, axis=0)
         return float(jumps[(before > 0) & (after > 0.9 * before)].max(initial=0.0))

@@ -1,5 +1,6 @@
 """Where a robot was at each moment, from its pose or its wheels, and how it moved around a stop."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from math import copysign, sqrt
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats, Mask
+from brakelab.learning.polynomials import Terms, least_squares
 from brakelab.learning.recordings.signals import Signal, longest_pause
 
 LEAD = 0.5  # s before a stop that show how the robot came to it
@@ -61,7 +63,7 @@ class SensorTrack:
         points = np.append(0.0, np.cumsum(steps))[:, None]
         return cls(speed.time, points, interval, 0.0, max(0.01, 4 * scatter), speed.values)
 
-    def at(self, times: Floats) -> Floats:
+    def at(self, times: Floats | Sequence[float]) -> Floats:
         """Return the points at increasing times, interpolated."""
         near = self.around(times[0], times[-1])
         return np.array([np.interp(times, self.time[near], axis) for axis in self.points[near].T]).T
@@ -85,7 +87,7 @@ class SensorTrack:
         """Return the time (s) and the distance (m) since a moment, from `LEAD` before it."""
         near = self.around(moment - LEAD, end)
         time = self.time[near] - moment
-        away = np.linalg.norm(self.points[near] - self.at(np.array([moment])), axis=1)
+        away = np.linalg.norm(self.points[near] - self.at([moment]), axis=1)
         return time, np.copysign(away, time)
 
     def approach(self, moment: float) -> tuple[float, float]:
@@ -96,28 +98,19 @@ class SensorTrack:
         time, points = time[known], self.points[near][known]
         if len(time) < 2:
             return 0.0, 0.0
-        heading = points[-1] - points[0]
-        along = (points - points[0]) @ heading / (np.linalg.norm(heading) or 1.0)
-        span, middle = float(time[-1] - time[0]), float(time.mean())
-        # Fit polynomials that are orthogonal over these samples, so that each has its own coefficient.
-        line = (time - middle) / span
-        squares, length = line**2, float(line @ line)
-        speed = float(line @ along) / length
+        terms, rows = Terms.over(time, 2)
+        weights, misses = least_squares(rows, along(points - points[0], points[-1] - points[0]))
         if len(time) > 3:
-            skew = float(squares @ line) / length
-            bow = squares - skew * line - length / len(time)
-            weight = max(float(bow @ bow), 1e-12)
-            curvature = float(bow @ along) / weight
             # Jitter in the timestamps adds to the noise, but only while the robot moves.
-            misses = along - along.mean() - speed * line - curvature * bow
             noise = max(self.noise, sqrt(float(misses @ misses) / (len(time) - 3)))
-            if abs(curvature) > 4 * noise / sqrt(weight):
-                return (speed - curvature * (2 * middle / span + skew)) / span, 2 * curvature / span**2
-        return speed / span, 0.0
+            if abs(weights[2]) > 4 * noise / sqrt(len(time)):
+                _, speed, curvature = (weights @ terms.powers).tolist()
+                return speed, 2 * curvature
+        return float(weights[1]) * terms.slope, 0.0
 
     def velocity(self, moment: float) -> float:
         """Return the signed rate of a track of one axis at a moment, or 0 if noise may explain it."""
-        before, now = self.at(np.array([moment - LEAD, moment]))[:, 0]
+        before, now = self.at([moment - LEAD, moment])[:, 0]
         if (speed := self.approach(moment)[0]) <= 4 * self.speed_noise:
             return 0.0
         return copysign(max(self.capped(speed, moment), 0.0), now - before)
@@ -129,7 +122,7 @@ class SensorTrack:
 
     def mean_speed(self, start: float, end: float) -> float:
         """Return the speed (m/s) along the chord between two times."""
-        return float(np.linalg.norm(np.diff(self.at(np.array([start, end])), axis=0)) / (end - start))
+        return float(np.linalg.norm(np.diff(self.at([start, end]), axis=0)) / (end - start))
 
     def is_slowing(self, moment: float, braking: float) -> bool:
         """Say whether the robot was losing speed up to a moment, at a fair part of `braking` (m/s²)."""
@@ -183,7 +176,7 @@ class SensorTrack:
 
     def bend(self, start: float, place: Floats) -> float:
         """Return the angle (rad) by which the way surely turns, from `LEAD` before a moment to `place`."""
-        before, here = self.at(np.array([start - LEAD, start]))
+        before, here = self.at([start - LEAD, start])
         ahead, stop = here - before, place - here
         lengths = np.linalg.norm([ahead, stop], axis=1)
         if len(here) < 2 or not lengths.all():
@@ -224,7 +217,7 @@ class SensorTrack:
 
     def distance(self, start: float, arrival: float, place: Floats) -> float:
         """Return the length (m) of the way from a moment to the place of rest."""
-        straight = float(np.linalg.norm(place - self.at(np.array([start]))[0]))
+        straight = float(np.linalg.norm(place - self.at([start])[0]))
         count = int(np.clip(straight / (CHORD * self.noise + 1e-9), 1, CHORDS))
         corners = self.at(np.linspace(start, max(start, (start + arrival) / 2), count))
         return float(np.linalg.norm(np.diff([*corners, place], axis=0), axis=1).sum())
@@ -270,6 +263,11 @@ class SensorTrack:
         # Neighbouring speeds share a point, which widens their third differences by this factor.
         noise = _noise(speeds[:, None]) / np.sqrt(1.75)
         return speeds, spans, max(noise, np.sqrt(2) * self.noise / self.interval)
+
+
+def along(offsets: Floats, way: Floats) -> Floats:
+    """Return the part (m) of each offset that lies in the direction of `way`, or 0 if that has no length."""
+    return np.asarray(offsets @ way / (np.linalg.norm(way) or 1.0))
 
 
 def is_fresh(points: Floats) -> Mask:

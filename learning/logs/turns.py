@@ -7,9 +7,9 @@ these unroll a steady turn into a straight line, on which a stop is found like a
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Points, Pose, as_pairs, as_points, composed
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.tracks import CHORD, LEAD, SensorTrack
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
@@ -37,11 +37,11 @@ class Unrolled:
         known = np.diff(heading.time)[later - 1] <= longest_pause(heading.interval())
         known &= np.abs(place.time - np.clip(place.time, *heading.time[[0, -1]])) <= heading.interval()
         known[[0, -1]] = True
-        time, (x, y) = place.time[known], place.values[known, :2].T
+        time, path = place.time[known], place.values[known, :2]
         angle = np.interp(time, heading.time, _without_flips(heading, place))
-        angle += _offset(time, x + 1j * y, angle)
+        angle += _offset(time, as_points(path), angle)
         self.first = float(angle[0])
-        points = _unroll(x + 1j * y, angle)
+        points = _unroll(np.column_stack([path, angle]))
         self.track, self.ahead, self.left, self.round = (
             SensorTrack.from_pose(Signal(place.name, time, axes)) for axes in (points, *np.hsplit(points, 3))
         )
@@ -56,7 +56,7 @@ class Unrolled:
 
     def moves_sideways(self, moment: float) -> bool:
         """Say whether the robot moves across its heading by more than a turn explains."""
-        ahead, left, turn = np.abs(np.diff(self.track.at(np.array([moment - LEAD, moment])), axis=0))[0]
+        ahead, left, turn = np.abs(np.diff(self.track.at([moment - LEAD, moment]), axis=0))[0]
         return bool(left > 0.5 * ahead + 1.5 * turn + 3 * self.left.tolerance)
 
     def way(self, start: float, arrival: float, rest: Floats, slip: Slip, facing: float) -> Way:
@@ -66,29 +66,29 @@ class Unrolled:
         time = np.array([start, *later[later > start], max(start, later[-1])])
         points = np.where((time >= arrival)[:, None], rest, self.track.at(np.minimum(time, arrival)))
         points[0] = self._smoothed(start)
-        place, angle = _roll_up(points * [1, 1, slip.true_share])
+        poses = _roll_up(points * [1, 1, slip.true_share])
         if len(slid) > 1:
             latest = slid.searchsorted(time, "right") - 1
             latest[0] = 0
             seen, moves = latest > 0, slip.moves[latest]
-            rolled, turned = _roll_up(points)
-            shift, drift = self._drift(min(float(slid[0]), start), start, slip.true_share)
-            moved = (moves[:, :2] @ [1, 1j]) * np.exp(-1j * (self.first + points[0, 2] / ARM))
-            moved += (np.exp(1j * moves[:, 2]) - 1) * (rolled - rolled[-1])  # they are for the place of rest
-            place[seen] = ((rolled + moved - shift) * np.exp(-1j * drift))[seen]
-            angle[seen] = (turned + moves[:, 2] - drift)[seen]
+            rolled = _roll_up(points)
+            # The moves are those of the place of rest, in the odometry's frame.
+            moved = as_points(moves[:, :2]) * np.exp(-1j * (self.first + points[0, 2] / ARM))
+            moved += (np.exp(1j * moves[:, 2]) - 1) * as_points(rolled[:, :2] - rolled[-1, :2])
+            corrected = rolled + np.column_stack([as_pairs(moved), moves[:, 2]])
+            drift = self._drift(min(float(slid[0]), start), start, slip.true_share)
+            poses[seen] = composed(np.array(drift.inverse()), corrected[seen])
         noise = max(self.ahead.noise, self.left.noise, (slip.upper - slip.distance) / 4)
-        return _resampled(_unroll(facing * place, angle), noise)
+        return _resampled(_unroll(poses * [facing, facing, 1]), noise)
 
-    def _drift(self, since: float, start: float, share: float) -> tuple[complex, float]:
-        """Return the shift and the angle that scrubbing tyres added to the odometry's pose before a stop."""
+    def _drift(self, since: float, start: float, share: float) -> Pose:
+        """Return where the robot is at a stop's `start`, as seen from where odometry has it: tyres scrub."""
         points = self.track.at(np.linspace(since, start, MOST_CHORDS))
-        (rolled, turned), (place, angle) = _roll_up(points), _roll_up(points * [1, 1, share])
-        return complex((place[-1] - rolled[-1]) * np.exp(-1j * turned[-1])), float(angle[-1] - turned[-1])
+        return Pose(*_roll_up(points * [1, 1, share])[-1]).relative_to(Pose(*_roll_up(points)[-1]))
 
     def _smoothed(self, moment: float) -> Floats:
         """Return the point at a moment from the line of the approach, where that is within the noise."""
-        seen = self.track.at(np.array([moment]))[0]
+        seen = self.track.at([moment])[0]
         near = slice(*self.track.time.searchsorted([moment - LEAD, moment + 1e-9]))
         if near.stop - near.start < 3:
             return np.asarray(seen)
@@ -117,27 +117,27 @@ def _resampled(points: Floats, noise: float) -> Way:
     length = max(
         float(np.linalg.norm(np.diff(spaced(count)[:, :2], axis=0), axis=1).sum()), reach - 5 * noise
     )
-    place, angle = _roll_up(fine := spaced(4 * MOST_CHORDS))
-    poses = np.column_stack([place.real, place.imag, angle])
+    poses = _roll_up(fine := spaced(4 * MOST_CHORDS))
     # The corners move about as far as the unrolled way leads from its start, which noise does not inflate.
     away = np.maximum.accumulate(np.linalg.norm(fine, axis=1))
     quarters = away.searchsorted(away[-1] * np.array([0.25, 0.5, 0.75]))
     return Way(poses, length, poses[[*quarters, -1]])
 
 
-def _unroll(place: NDArray[np.complex128], angle: Floats) -> Floats:
+def _unroll(poses: Floats) -> Floats:
     """Add up the steps between poses, each as an arc in the robot's own frame."""
-    along = np.append(0, np.cumsum(np.diff(place) / _chords(angle)))
-    return np.column_stack([along.real, along.imag, ARM * (angle - angle[0])])
+    along = np.append(0, np.cumsum(np.diff(as_points(poses[:, :2])) / _chords(poses[:, 2])))
+    return np.column_stack([as_pairs(along), ARM * (poses[:, 2] - poses[0, 2])])
 
 
-def _roll_up(points: Floats) -> tuple[NDArray[np.complex128], Floats]:
+def _roll_up(points: Floats) -> Floats:
     """Undo `_unroll`, in the frame of the first point."""
     angle = (points[:, 2] - points[0, 2]) / ARM
-    return np.append(0, np.cumsum((np.diff(points[:, :2], axis=0) @ [1, 1j]) * _chords(angle))), angle
+    place = np.append(0, np.cumsum(np.diff(as_points(points[:, :2])) * _chords(angle)))
+    return np.column_stack([as_pairs(place), angle])
 
 
-def _chords(angle: Floats) -> NDArray[np.complex128]:
+def _chords(angle: Floats) -> Points:
     """Return the chord of an arc of length 1 between each two headings."""
     shrink = np.sinc(np.clip(np.diff(angle) / (2 * np.pi), -0.5, 0.5))
     return np.asarray(shrink * np.exp(0.5j * (angle[1:] + angle[:-1])))
@@ -157,7 +157,7 @@ def _without_flips(heading: Signal, place: Signal) -> Floats:
     return np.asarray(heading.values[0] + np.append(0.0, np.cumsum(steps)))
 
 
-def _offset(time: Floats, place: NDArray[np.complex128], angle: Floats) -> float:
+def _offset(time: Floats, place: Points, angle: Floats) -> float:
     """Return the angle (rad, within ±90°) from the heading to the way that the robot drives straight.
 
     A tracker's markers seldom line up with the robot.

@@ -13,7 +13,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.learning.recordings.signals import MAX_READING, PLAUSIBLE, SLOWEST, is_independent
 from brakelab.learning.tables.named_columns import Table, floats_of
-from brakelab.learning.tables.quantities import DISTANCE_UNITS, SPEED_UNITS, Quantity, words
+from brakelab.learning.tables.quantities import ANGLE_UNITS, DISTANCE_UNITS, SPEED_UNITS, Quantity, words
 
 DAY = 86_400  # s
 TIME_OF_DAY = r"^(?P<hours>\d\d?):(?P<minutes>\d\d):(?P<seconds>\d\d(?:[.,]\d+)?)$"
@@ -87,11 +87,10 @@ _NO_HEADING = (
 )
 _NO_PLACE = ("twist", "orientation", "rotation", "quat", "gyro", "imu", "mag", "goal", "force")
 _NO_LENGTH = ("rad", "deg", "ticks", "counts", "heading", "theta")
-_ANGLES = {"rad": 1.0, "deg": pi / 180, "radians": 1.0, "degrees": pi / 180}
 _SECONDS = {"s": 1.0, "ms": 1e-3, "us": 1e-6, "ns": 1e-9, "sec": 1.0, "seconds": 1.0, "µs": 1e-6}
 _SECONDS |= {"msec": 1e-3, "millis": 1e-3, "milliseconds": 1e-3, "usec": 1e-6, "micros": 1e-6}
 _SECONDS |= {"microseconds": 1e-6, "nsec": 1e-9, "nanosec": 1e-9, "nanoseconds": 1e-9, "min": 60.0}
-_SPINS = _rates({"rad": 1.0, "radians": 1.0, "deg": pi / 180, "degrees": pi / 180, "rev": 2 * pi})
+_SPINS = _rates({**ANGLE_UNITS, "rev": 2 * pi})
 _SPINS |= {"rads": 1.0, "radps": 1.0, "rpm": pi / 30, "rps": 2 * pi, "dps": pi / 180}
 _ALONG = SPEED_UNITS | _rates({**DISTANCE_UNITS, "miles": 1609.344}) | {"mmps": 1e-3, "cmps": 1e-2}
 
@@ -103,7 +102,7 @@ COMMAND = Channel("command", _ORDERS, SPEED_UNITS, (*_OTHERS, *_TURNS, "w"))
 SPEED = Channel("speed", _SPEEDS, _ALONG | _SPINS, _ORDERS + _OTHERS)
 TURN_RATE = Channel("turn rate", _TURNS[:3], _SPINS, _ORDERS)
 STEERING = Channel("turn command", (*_TURNS, "angular", "w"), _SPINS, ("x", "y"))
-HEADING = Channel("heading", ("yaw", "heading", "theta", "psi"), _ANGLES, _ORDERS + _NO_HEADING)
+HEADING = Channel("heading", ("yaw", "heading", "theta", "psi"), ANGLE_UNITS, _ORDERS + _NO_HEADING)
 POSE = Channel(
     "pose",
     ("x", "pose", "position", "pos"),

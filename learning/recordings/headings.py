@@ -5,10 +5,10 @@ from contextlib import suppress
 from math import pi
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Points, as_points
 from brakelab.learning.recordings.channels import HEADING, POSE, LogColumns
 from brakelab.learning.recordings.signals import FASTEST_TURN, is_independent
 from brakelab.learning.tables.named_columns import Table
@@ -73,14 +73,14 @@ def _angles(table: Table, name: str, unit: str | None, time: Floats, points: Flo
         scales = scales[-1:]
     best = scales[0]
     if points.shape[1] > 1:
-        path = points[known, 0] + 1j * points[known, 1]
+        path = as_points(points[known, :2])
         for scale in (*scales[1:], *(-each for each in scales)):  # a compass counts clockwise
             if 2 * _misfit(path, scale * angles[known]) + 0.002 < _misfit(path, best * angles[known]):
                 best = scale
     return best * angles
 
 
-def _misfit(path: NDArray[np.complex128], angles: Floats) -> float:
+def _misfit(path: Points, angles: Floats) -> float:
     """Return 0 if the steps of a path keep one angle to the heading, forward or back, and up to 1 if not."""
     angles = np.unwrap(angles)
     steps = (np.diff(path) * np.exp(-0.5j * (angles[1:] + angles[:-1]))) ** 2

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import compute
 
-from brakelab.common.arrays import Floats
+from brakelab.common.arrays import Floats, filled_forward
 from brakelab.common.errors import InputError
 from brakelab.learning.recordings.channels import (
     COMMAND,
@@ -30,7 +30,7 @@ from brakelab.learning.recordings.channels import (
 from brakelab.learning.recordings.clocks import Clock
 from brakelab.learning.recordings.headings import read_heading
 from brakelab.learning.recordings.signals import Log, Signal, drive_command, is_independent
-from brakelab.learning.tables.named_columns import Table
+from brakelab.learning.tables.named_columns import Table, may_hold_words
 from brakelab.learning.tables.reader import read_table
 from brakelab.ros.bags.messages import Times
 
@@ -45,6 +45,11 @@ class Series:
     chosen: bool = False  # by the user
     independent: bool = False  # of the wheels
     turn: "Series | None" = None  # a pose's heading, or the turn rate in a command
+
+    @classmethod
+    def if_read(cls, name: str, times: Times, values: Floats) -> "Series | None":
+        """Return an optional column, unless it is all but blank."""
+        return cls(name, times, values) if np.isfinite(values).sum() > 1 else None
 
 
 @dataclass(frozen=True)
@@ -103,7 +108,7 @@ def _command(table: Table, name: str, times: Times, *, only_commands: bool) -> S
     forward, turn = table.numbers(name), read_turn_command(_without(table, name), only_commands=only_commands)
     if turn is None:
         return Series(name, times, forward)
-    both = drive_command(np.nan_to_num(_held(forward)), np.nan_to_num(_held(turn)))
+    both = drive_command(np.nan_to_num(filled_forward(forward)), np.nan_to_num(filled_forward(turn)))
     return Series(
         name, times, np.where(np.isnan(np.fmin(forward, turn)), np.nan, both), turn=Series(name, times, turn)
     )
@@ -124,17 +129,13 @@ def _with_motion(log: TableLog, table: Table, columns: LogColumns, use_pose: boo
         chosen = bool(columns.pose)
         independent = all(is_independent(prefix + axis, chosen=chosen) for axis in axes)
         found = read_heading(table, axes[0], columns, log.times.recorded, points)
-        heading = (
-            Series(prefix + found[0], log.times, found[1])
-            if found and np.isfinite(found[1]).sum() > 1
-            else None
-        )
+        heading = Series.if_read(prefix + found[0], log.times, found[1]) if found else None
         log = replace(
             log, pose=Series(prefix + ", ".join(axes), log.times, points, chosen, independent, heading)
         )
     for name in TURN_RATE.among(others)[:1]:
-        if np.isfinite(rates := table.measure(TURN_RATE, name).values).sum() > 1:
-            log = replace(log, turn_rate=Series(prefix + name, log.times, rates))
+        rates = table.measure(TURN_RATE, name).values
+        log = replace(log, turn_rate=Series.if_read(prefix + name, log.times, rates))
     return log
 
 
@@ -247,24 +248,14 @@ def _hold_changes(command: Floats) -> Floats:
     logged = np.flatnonzero(~np.isnan(command))
     if not 1 < len(logged) < len(command) / 2 or np.mean(np.diff(command[logged]) == 0) > 0.25:
         return command
-    return _held(command)
-
-
-def _held(values: Floats) -> Floats:
-    return np.asarray(values[np.maximum.accumulate(np.where(np.isnan(values), 0, np.arange(len(values))))])
-
-
-def _has_letters(column: pa.ChunkedArray) -> bool:
-    """Look at the bytes, which is far quicker than at the cells."""
-    texts = filter(None, (chunk.buffers()[2] for chunk in column.chunks))
-    return any(np.frombuffer(text, np.uint8).max(initial=0) >= ord("A") for text in texts)
+    return filled_forward(command)
 
 
 def _blank_nans(table: Table) -> Table:
     """Blank the cells in which a logger wrote NaN, as motion capture does when it loses sight."""
     cells = table.cells
     for index, field in enumerate(cells.schema):
-        if pa.types.is_string(field.type) and _has_letters(cells[index]):
+        if pa.types.is_string(field.type) and may_hold_words(cells[index]):
             lost = compute.is_in(cells[index], pa.array(["nan", "NaN", "NAN", "-nan"]))
             if compute.any(lost).as_py():
                 cells = cells.set_column(index, field, compute.if_else(lost, "", cells[index]))

@@ -5,10 +5,10 @@ from collections.abc import Set
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from brakelab.common.arrays import Floats, Mask
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Points, as_points
 from brakelab.learning.tables.quantities import words
 
 MAX_SAMPLES = 20_000_000
@@ -67,8 +67,8 @@ class Corrections:
 
     name: str
     time: Floats
-    turn: NDArray[np.complex128]
-    shift: NDArray[np.complex128]
+    turn: Points
+    shift: Points
     fresh: Mask  # False where the one before is merely published again
     independent: bool = True
 
@@ -82,10 +82,10 @@ class Corrections:
     @classmethod
     def from_poses(cls, pose: Signal, odometry: Signal, *, independent: bool) -> "Corrections":
         """Compare a pose with the odometry at its times. Both have rows of x, y, z and yaw."""
-        x, y, _, yaw = odometry.values.T
-        rolled = np.interp(pose.time, odometry.time, x + 1j * y)
-        turn = np.exp(1j * (pose.values[:, 3] - np.interp(pose.time, odometry.time, np.unwrap(yaw))))
-        shift = pose.values[:, 0] + 1j * pose.values[:, 1] - turn * rolled
+        rolled = np.interp(pose.time, odometry.time, as_points(odometry.values[:, :2]))
+        yaw = np.interp(pose.time, odometry.time, np.unwrap(odometry.values[:, 3]))
+        turn = np.exp(1j * (pose.values[:, 3] - yaw))
+        shift = as_points(pose.values[:, :2]) - turn * rolled
         return cls(pose.name, pose.time, turn, shift, np.ones(len(turn), bool), independent)
 
 

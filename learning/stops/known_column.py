@@ -78,11 +78,10 @@ def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str
         table.refuse(counted & np.isnan(values), column, blank)
         table.refuse(abs(values) > MAX_VALUE, column, f"is over the limit of {MAX_VALUE:g}")
         return values, ()
-    encoded = table.text(column).combine_chunks().dictionary_encode()
-    codes = np.from_dlpack(encoded.indices).astype(np.int64)
-    if len(encoded.dictionary) > MAX_SPELLINGS:
-        raise _too_many(table, column, len(encoded.dictionary), encoded.dictionary[0].as_py())
-    words = np.array([category_of(word) for word in encoded.dictionary.to_pylist()], dtype=object)
+    cells, codes = table.distinct(column)
+    if len(cells) > MAX_SPELLINGS:
+        raise _too_many(table, column, len(cells), cells[0])
+    words = np.array([category_of(cell) for cell in cells], dtype=object)
     table.refuse(counted & (words == "")[codes], column, blank)
     used = words[np.flatnonzero(np.bincount(codes[counted]))]
     categories = sorted(set(used))

@@ -9,7 +9,7 @@ import numpy as np
 
 from brakelab.common.arrays import Mask, picked
 from brakelab.learning.tables import lazy_arrow as pa
-from brakelab.learning.tables.named_columns import Column, Table, floats_of
+from brakelab.learning.tables.named_columns import Column, Table, floats_of, may_hold_words
 from brakelab.learning.tables.quantities import TRIAL, words
 
 # In lower case and without accents, as `_plain` leaves them.
@@ -68,7 +68,7 @@ def refuse_bare_total(table: Table, speed: Column, distance: Column) -> None:
 def _labels(table: Table, speed: str, distance: str) -> Iterator[tuple[str, str, Mask, bool]]:
     """Yield each label's column, its text, its rows, and whether it is surely a label."""
     for name, column in zip(table.names, table.cells.columns, strict=True):
-        if not _may_hold_words(column):
+        if not may_hold_words(column):
             continue
         text = column.cast(pa.string())
         cells = text.unique()
@@ -88,15 +88,6 @@ def _labels(table: Table, speed: str, distance: str) -> Iterator[tuple[str, str,
             else:
                 continue
             yield name, cell.strip(), floats_of(pa.compute.equal(text, cell)) == 1, sure
-
-
-def _may_hold_words(column: "pa.ChunkedArray") -> bool:
-    """Its bytes tell that far sooner than its cells."""
-    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
-    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
-        return False
-    chunks = (np.frombuffer(each.buffers()[2] or b"", np.uint8) for each in column.cast(pa.string()).chunks)
-    return any(((data >= ord("A")) & (data != ord("e"))).any() for data in chunks)  # e, as in 1e-05
 
 
 def _plain(cell: str) -> str:

@@ -7,10 +7,9 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from brakelab.common.arrays import Floats, Integers, Mask
+from brakelab.common.arrays import Floats, Integers, Mask, filled_forward
 from brakelab.common.errors import InputError
-from brakelab.learning.tables import lazy_arrow as pa
-from brakelab.learning.tables.named_columns import Table, floats_of
+from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import TRIAL, words
 
 Kind = Literal["day", "log", "time", "trial"]
@@ -70,19 +69,18 @@ class Timeline:
 
 def _stamps(table: Table, kind: Kind, name: str) -> Stamps:
     """Read numbers, or else text. A blank takes the cell above, as under a merged cell."""
-    keys, labels = None, []
+    keys = None
+    labels: list[str] = []
     if kind != "log":  # their names need not sort by time, so logs keep the order of the rows
         with suppress(InputError):
             keys = table.numbers(name)
     if keys is None:
-        encoded = table.text(name).combine_chunks().dictionary_encode()
-        keys, labels = floats_of(encoded.indices), encoded.dictionary.to_pylist()
+        labels, codes = table.distinct(name)
         if kind in ("day", "time"):
-            order = floats_of(pa.compute.sort_indices(encoded.dictionary)).astype(int)
-            keys, labels = np.argsort(order)[keys.astype(int)] * 1.0, [labels[each] for each in order]
-        keys = np.where(keys == labels.index(""), np.nan, keys) if "" in labels else keys
-    filled = np.maximum.accumulate(np.where(np.isnan(keys), 0, np.arange(len(keys))))
-    return Stamps(kind, name.strip(), np.nan_to_num(keys[filled]), labels)
+            order = sorted(range(len(labels)), key=labels.__getitem__)
+            labels, codes = [labels[each] for each in order], np.argsort(order)[codes]
+        keys = np.where(codes == labels.index(""), np.nan, codes) if "" in labels else codes.astype(float)
+    return Stamps(kind, name.strip(), np.nan_to_num(filled_forward(keys)), labels)
 
 
 def _is_duration(stamps: Stamps, speed: Floats, distance: Floats) -> bool:

@@ -10,14 +10,12 @@ from brakelab.learning.stops.evidence import Evidence, evidence_of, is_symmetric
 from brakelab.learning.stops.independence import find_drift
 from brakelab.learning.stops.timeline import Timeline
 from brakelab.learning.tables.named_columns import Table
-from brakelab.learning.tables.quantities import DISTANCE, Quantity
+from brakelab.learning.tables.quantities import ANGLE_UNITS, DISTANCE, Quantity
 
 STRAIGHT_AHEAD = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
 LARGEST = 1e4  # m, rad, rad/s or s
 LEANING = 0.55  # of `tilt`: the robot is off its feet, and its top swings out farther than its poses show
 STAGES = ("via1", "via2", "via3", "end")
-DEGREE = np.pi / 180
-ANGLE_UNITS = {"rad": 1.0, "radians": 1.0, "deg": DEGREE, "degrees": DEGREE}
 TURN_RATE = Quantity("turn_rate", (), {f"{unit}/s": size for unit, size in ANGLE_UNITS.items()})
 POSE_UNITS = {"x": DISTANCE.units, "y": DISTANCE.units, "heading": ANGLE_UNITS}
 
@@ -86,12 +84,12 @@ def turn_rates(table: Table) -> Floats:
 
 def turns_made(table: Table) -> Floats:
     """Return the angle (rad) through which each stop turned, either way: 0 where the table gives none."""
-    return np.nan_to_num(abs(_optional(table, _pose_quantities("end")[-1])))
+    return np.nan_to_num(abs(_optional(table, pose_quantities("end")[-1])))
 
 
 def has_poses(table: Table) -> bool:
     """Whether a table says where its stops came to rest. Part of a pose is refused."""
-    missing = [each.name for each in _pose_quantities("end") if _column_of(table, each) is None]
+    missing = [each.name for each in pose_quantities("end") if _column_of(table, each) is None]
     if 0 < len(missing) < len(POSE_UNITS) and _column_of(table, TURN_RATE):
         raise InputError(
             f"{table.source} has no column '{missing[0]}'. A pose at rest needs end_x, end_y and end_heading."
@@ -110,12 +108,12 @@ def read_turning(
 ) -> TurningStops:
     """Take the `counted` rows of a table that `has_poses`. A `distance` of inf marks a stop without end."""
     endless = np.isinf(distance)
-    stages = [[_optional(table, each, endless) for each in _pose_quantities(stage)] for stage in STAGES]
+    stages = [[_optional(table, each, endless) for each in pose_quantities(stage)] for stage in STAGES]
     poses = np.array(stages).transpose(2, 0, 1)
     unplaced = np.isnan(poses[:, -1]).any(axis=1) & ~endless
     table.refuse(
         counted & unplaced & ~is_straight(speed, turn_rate) & ~np.isnan(distance),
-        next(filter(None, (_column_of(table, each) for each in _pose_quantities("end")))),
+        next(filter(None, (_column_of(table, each) for each in pose_quantities("end")))),
         "is part of a pose with a blank. Give the whole pose at rest, or remove the row",
     )
     poses[unplaced, -1] = distance[unplaced, None] * [1, 0, 0]
@@ -158,7 +156,8 @@ def _doubts(table: Table, speed: Floats, longer: Floats) -> tuple[Floats, Floats
     return np.where(np.isnan(stated), implied, stated.clip(0)), np.fmax(longer - speed * stated.clip(0), 0.0)
 
 
-def _pose_quantities(stage: str) -> list[Quantity]:
+def pose_quantities(stage: str) -> list[Quantity]:
+    """Return the columns of the pose at one of the `STAGES`."""
     return [Quantity(f"{stage}_{part}", (), units) for part, units in POSE_UNITS.items()]
 
 
@@ -173,12 +172,8 @@ def _optional(table: Table, quantity: Quantity, skip: Mask | None = None) -> Flo
     """Return a column in SI units, with NaN where a cell or the whole column is missing."""
     if (name := _column_of(table, quantity)) is None:
         return np.full(len(table), np.nan)
-    try:
-        quantity.size(quantity.split(name)[1] or next(iter(quantity.units)))
-    except InputError:
-        raise InputError(
-            f"{table.source}: the unit of column '{name}' is unknown. Use {next(iter(quantity.units))}."
-        ) from None
+    if quantity.split(name)[1] not in (None, "", *quantity.units):
+        raise InputError(f"{table.source}: the unit of column '{name}' is unknown. Use {quantity.si}.")
     values = table.measure(quantity, name, skip=skip).values
     table.refuse(abs(values) > LARGEST, name, f"is over the limit of {LARGEST:g}")
     return values

@@ -5,7 +5,7 @@ import math
 from brakelab.learning.bound.claim import Claim
 from brakelab.learning.bound.grounds import flaws
 from brakelab.learning.bound.speed_windows import SIGNIFICANCE, stops_needed
-from brakelab.learning.sweeps.sweep_summary import SHAPING, Sweep, Sweeps
+from brakelab.learning.sweeps.sweep_summary import SHAPING, CommandSweep, Sweeps
 
 HOW_TO_TURN = (
     "For zones that follow turns and reverse, fit stops in turns, in spins and in reverse: from a robot's "
@@ -13,7 +13,7 @@ HOW_TO_TURN = (
 )
 
 
-def sweep_claim(sweeps: Sweeps, usable: list[Sweep], risk: float) -> Claim:
+def sweep_claim(sweeps: Sweeps, usable: list[CommandSweep], risk: float) -> Claim:
     """Return what the stops show of a risk at the `usable` commands. The others have no area."""
     closed = len(sweeps.commands) - len(usable)
     needed = stops_needed(risk, sweeps.significance)

@@ -33,7 +33,7 @@ AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_
 
 
 @dataclass(frozen=True)
-class Sweep:
+class CommandSweep:
     """The stops from one `speed` (m/s) and `turn_rate` (rad/s, to the left), or `carried` up to it.
 
     So few that they all gave the shape count as carried too, since their scores prove nothing. Of a robot
@@ -62,7 +62,7 @@ class Sweep:
             raise ValueError("a sweep's scores do not match its count, or are out of order")
 
     @classmethod
-    def of(cls, grid: CommandGrid, sample: Sample) -> "Sweep":
+    def of(cls, grid: CommandGrid, sample: Sample) -> "CommandSweep":
         """Summarise the stops that speak for one command."""
 
         def reach(index: Integers, directions: Floats) -> Floats:
@@ -149,7 +149,7 @@ class Sweeps:
 
     speeds: tuple[float, ...]
     turn_rates: tuple[float, ...]
-    commands: tuple[Sweep, ...]
+    commands: tuple[CommandSweep, ...]
     evidence: Evidence
     on_the_way: bool
     share: float
@@ -167,16 +167,16 @@ class Sweeps:
             raise ValueError("the grid of commands is out of order, or its evidence is impossible")
 
     @classmethod
-    def of(cls, stops: TurningStops, share: float = 1.0) -> "Sweeps":
+    def of(cls, stops: TurningStops) -> "Sweeps":
         """Summarise stops with any commands, few or many."""
         grid = CommandGrid(stops)
         samples = (grid.sample(*command) for command in product(grid.speeds, grid.turn_rates) if any(command))
-        sweeps = tuple(Sweep.of(grid, sample) for sample in samples if sample)
+        sweeps = tuple(CommandSweep.of(grid, sample) for sample in samples if sample)
         scatter = max(grid.scatter(), LEAST_SCATTER + LUCK / math.sqrt(max(stops.evidence.count, 1)))
         on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
         lines = tuple(grid.speeds), tuple(grid.turn_rates)
         sides: Literal["symmetric", "apart"] = "symmetric" if stops.symmetric else "apart"
-        return cls(*lines, sweeps, stops.evidence, on_the_way, share, scatter, sides)
+        return cls(*lines, sweeps, stops.evidence, on_the_way, 1.0, scatter, sides)
 
     @property
     def significance(self) -> float:

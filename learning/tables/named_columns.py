@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from brakelab.common.arrays import Floats, Mask
+from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.common.errors import InputError
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.numerals import (
@@ -45,7 +44,7 @@ class Table:
 
     cells: pa.Table
     source: str
-    rows: NDArray[np.int64]
+    rows: Integers
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -100,9 +99,8 @@ class Table:
         """Find a quantity's column and convert it to SI, from `unit` or else from the header's unit."""
         name = self.find(quantity, chosen)
         stated = unit or quantity.split(name)[1]
-        si = next(iter(quantity.units))
-        scale = quantity.size(stated or si)
-        how = f"in {stated}" if stated else f"taken to be in {si}"
+        scale = quantity.size(stated or quantity.si)
+        how = f"in {stated}" if stated else f"taken to be in {quantity.si}"
         values = self.numbers(name, skip)
         if (grouped := self._grouped(name, values, in_thousandths=scale <= 0.001)).any():
             values = np.where(grouped, np.round(values * 1000), values)
@@ -147,6 +145,11 @@ class Table:
             raise InputError(f"{self.source}: column '{name}' holds {column.type}, not numbers.") from None
         return text.fill_null("") if text.null_count else text
 
+    def distinct(self, name: str) -> tuple[list[str], Integers]:
+        """Return the different cells of a column as `text`, in order, and each row's index among them."""
+        encoded = self.text(name).combine_chunks().dictionary_encode()
+        return encoded.dictionary.to_pylist(), np.from_dlpack(encoded.indices).astype(np.int64)
+
     def is_one_of(self, name: str, choices: Collection[str]) -> Mask:
         """Mark the rows whose cell in a column is one of these lower-case words, in any letter case."""
         column = self._column(name)
@@ -155,9 +158,8 @@ class Table:
             if truths.true_count in (0, len(self)) or ("true" in choices) == ("false" in choices):
                 return np.full(len(self), ("true" if truths.true_count else "false") in choices)
             return np.asarray(np.from_dlpack(truths.cast(pa.uint8())) == ("true" in choices))
-        encoded = self.text(name).combine_chunks().dictionary_encode()
-        known = np.array([word.lower() in choices for word in encoded.dictionary.to_pylist()], dtype=bool)
-        return known[np.from_dlpack(encoded.indices).astype(np.int32)]
+        cells, codes = self.distinct(name)
+        return np.array([cell.lower() in choices for cell in cells], dtype=bool)[codes]
 
     def refuse(self, wrong: Mask, name: str, problem: str) -> None:
         """Raise an error that names the first `wrong` row, if there is one, and quotes its cell."""
@@ -219,6 +221,15 @@ def _from_frame(frame: Any) -> pa.Table:
         else:
             columns.append(pa.array(column.astype("string") if column.dtype == object else column))
     return pa.table(columns, names=[str(name) for name, _ in named])
+
+
+def may_hold_words(column: pa.ChunkedArray) -> bool:
+    """Whether a column is text with letters in it. Its bytes tell that far sooner than its cells."""
+    kind = column.type.value_type if pa.types.is_dictionary(column.type) else column.type
+    if kind not in (pa.string(), pa.large_string(), pa.string_view()):
+        return False
+    chunks = (np.frombuffer(each.buffers()[2] or b"", np.uint8) for each in column.cast(pa.string()).chunks)
+    return any(((data >= ord("A")) & (data != ord("e"))).any() for data in chunks)  # e, as in 1e-05
 
 
 def floats_of(column: pa.Array | pa.ChunkedArray) -> Floats:

@@ -1,5 +1,6 @@
 """What a column's name says: which quantity it holds, and in which unit."""
 
+import math
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -19,6 +20,7 @@ DISTANCE_UNITS = {
     **{"m": 1.0, "cm": 0.01, "mm": 0.001, "ft": FOOT, "in": 0.0254, "km": 1000.0},
     **{"feet": FOOT, "inches": 0.0254, "metres": 1.0, "meters": 1.0},
 }
+ANGLE_UNITS = {"rad": 1.0, "deg": math.pi / 180, "radians": 1.0, "degrees": math.pi / 180}
 
 
 @dataclass(frozen=True)
@@ -36,6 +38,11 @@ class Quantity:
     asides: str = field(default="", kw_only=True)
     column_argument: ClassVar[str] = "{}_column"
     unit_argument: ClassVar[str] = "{}_unit"
+
+    @property
+    def si(self) -> str:
+        """Its SI unit."""
+        return next(iter(self.units))
 
     def matches(self, header: str) -> bool:
         """Tell whether a header ends in one of the names, unit aside, as "Braking distance (ft)" does."""

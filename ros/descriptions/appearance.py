@@ -9,7 +9,7 @@ from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.frames import numbers
 from brakelab.ros.descriptions.links import Link
-from brakelab.ros.descriptions.shapes import Shape
+from brakelab.ros.descriptions.shapes import LinkShape
 
 if TYPE_CHECKING:
     from trimesh import Trimesh
@@ -23,7 +23,7 @@ def coloured_surfaces(description: Description, link: Link) -> "list[tuple[Trime
 
     def surfaces(element: Element) -> "list[Trimesh]":
         try:
-            return Shape.of(description, link.xml, element, link.frame).surfaces()
+            return LinkShape.of(description, link.xml, element, link.frame).surfaces()
         except (UrdfError, OSError):
             return []
 

@@ -15,7 +15,7 @@ from brakelab.common.arrays import Floats
 from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.frames import Frame, number, numbers
-from brakelab.ros.descriptions.shapes import Shape
+from brakelab.ros.descriptions.shapes import LinkShape
 
 MAX_LINKS = 500
 ROUND = 0.05  # share by which a wheel's height and length may differ
@@ -109,7 +109,7 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
     name, frame = xml.get("name", ""), (parent.frame if parent else Frame()).at_origin_of(joint)
     axis = frame.rotation @ _unit_axis(joint) if _turns_without_end(joint) else np.zeros(3)
     mass, centre, inertia = _inertial(xml.find("inertial"), frame)
-    shapes = [Shape.of(description, xml, each, frame) for each in xml.iterfind("collision")]
+    shapes = [LinkShape.of(description, xml, each, frame) for each in xml.iterfind("collision")]
     outlines = [shape.outline() for shape in shapes]
     points = np.vstack([np.empty((0, 3)), *outlines])
     if not (mass >= 0 and inertia.min() >= 0 and np.isfinite([centre, axis, *points]).all()):

@@ -20,7 +20,7 @@ _CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
 _ENDS = np.array([(0, 0, -0.5), (0, 0, 0.5)])
 
 
-class Shape(NamedTuple):
+class LinkShape(NamedTuple):
     """The geometry of a <collision> or a <visual>, and where it is."""
 
     description: Description
@@ -28,7 +28,7 @@ class Shape(NamedTuple):
     frame: Frame
 
     @classmethod
-    def of(cls, description: Description, link: Element, element: Element, link_frame: Frame) -> "Shape":
+    def of(cls, description: Description, link: Element, element: Element, link_frame: Frame) -> "LinkShape":
         """Return the shape in one of a link's elements."""
         geometry = element.find("geometry/*")
         if geometry is None or geometry.tag not in KINDS:

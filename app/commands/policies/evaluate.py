@@ -50,10 +50,7 @@ def evaluate(
     from brakelab.learning.tables.dataset_format import check_table_output
     from brakelab.worlds import load_world
 
-    try:
-        risks = [float(each) for listed in risk for each in listed.split(",")]
-    except ValueError as error:
-        raise BadParameter(f"{error}. Give a chance such as 0.01", param_hint="--risk") from None
+    risks = options.numbers(",".join(risk), "--risk") or []
     ticks = traces and traces / TICKS_FILE
     if output and ticks and output.resolve() == ticks.resolve():
         raise BadParameter(f"'{output}' is where --traces writes. Choose another name", param_hint="--output")

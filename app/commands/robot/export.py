@@ -13,6 +13,7 @@ from brakelab.app.terminal import print_json, print_table, say
 from brakelab.app.wording import for_command_line
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import write_text
 
 NAV2 = "Nav2"
 
@@ -117,10 +118,16 @@ def export(
     top, room = clearance.top_speed, round_up(clearance.room(clearance.top_speed))
     claim, aisles, wrote = clearance.claim, [], f"{output}"
     if format is Format.NAV2:
+        from brakelab.app.figures.style import saving
+        from brakelab.app.figures.zones import zones_figure
+        from brakelab.learning.export.limit_files import nav2_file
+
         robot = learning.Nav2Robot(
             _outline(footprint, fitted), max_decel, holonomic, scan_topic, scan_range, max_turn_decel, nav2
         )
-        zones = _write_zones(clearance, robot, output, merge, force=force)
+        zones, text = nav2_file(clearance, robot, merge)
+        with saving(zones_figure(zones), f"{output}.png", force=force):
+            write_text(output, text, force=force)
         claim, aisles, wrote = zones.claim, zones.aisles, f"{output} and {output}.png"
     else:
         learning.export_table(clearance, output, force=force)
@@ -149,22 +156,3 @@ def _outline(footprint: str | None, model: "learning.Model") -> "learning.Footpr
     if model.footprint is None:
         raise InputError("--format nav2 needs the robot's outline, such as --footprint 0.5x0.4 (in m).")
     return learning.Footprint.around(model.footprint)
-
-
-def _write_zones(
-    clearance: "learning.Clearance",
-    robot: "learning.Nav2Robot",
-    output: Path,
-    merge: Path | None,
-    *,
-    force: bool,
-) -> "learning.Nav2Zones":
-    from brakelab.app.figures.style import saving
-    from brakelab.app.figures.zones import zones_figure
-    from brakelab.common.saving.whole_files import side_file, write_text
-    from brakelab.learning.export.limit_files import nav2_file
-
-    zones, text = nav2_file(clearance, robot, merge)
-    with saving(zones_figure(zones), side_file(output, ".png"), force=force):
-        write_text(output, text, force=force)
-    return zones

@@ -58,7 +58,6 @@ def extract(
     """Find the stops in a real robot's logs, and draw each."""
     from brakelab.app.figures.extraction import draw_stops
     from brakelab.app.figures.style import save
-    from brakelab.learning import LogColumns, Topics
     from brakelab.learning.tables.dataset_format import check_table_output
 
     if output.resolve() in {log.resolve() for log in logs}:
@@ -66,10 +65,10 @@ def extract(
     check_table_output(output, force=force)
     picture = claim_with_plot(output, force=force)
     names = time_column, command_column, speed_column, tuple(pose_column or ())
-    columns = LogColumns(*names, time_unit, speed_unit, pose_unit, wheel_radius, heading_column, heading_unit)
-    found = learning.extract(
-        logs, columns, Topics(command_topic, speed_topic, pose_topic, trigger_topic), use_pose=not no_pose
-    )
+    units = time_unit, speed_unit, pose_unit
+    columns = learning.LogColumns(*names, *units, wheel_radius, heading_column, heading_unit)
+    topics = learning.Topics(command_topic, speed_topic, pose_topic, trigger_topic)
+    found = learning.extract(logs, columns, topics, use_pose=not no_pose)
     figure = draw_stops(found)
     found.save(output, force=force)
     save(figure, picture, force=force)

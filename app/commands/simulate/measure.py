@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-from typer import BadParameter, Option
+from typer import Option
 
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
@@ -69,9 +69,9 @@ def measure(
     from brakelab.worlds import load_world
 
     commands: dict[str, Any] = {
-        "speeds": _numbers(speeds, "--speeds"),
+        "speeds": options.numbers(speeds, "--speeds"),
         "speed_range": speed_range,
-        "turn_rates": _numbers(turn_rates, "--turn-rates"),
+        "turn_rates": options.numbers(turn_rates, "--turn-rates"),
         "turn_range": turn_range,
         "turning": turning,
     }
@@ -122,10 +122,3 @@ def measure(
         say(f"In {endless:,} the robot could not stop: `stopped` is false, and `distance` is blank.")
     if written.lost_readings:
         say(f"In {written.lost_readings:,} the sensor lost its reading: `distance` is blank.")
-
-
-def _numbers(text: str | None, option: str) -> list[float] | None:
-    try:
-        return None if text is None else [float(each) for each in text.split(",")]
-    except ValueError:
-        raise BadParameter(f"'{text}' is not a list like 0.5,1,2", param_hint=option) from None

@@ -3,7 +3,7 @@
 from contextlib import ExitStack
 from itertools import count
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Unpack
 
 from typer import Option
 
@@ -37,11 +37,9 @@ def run(
     task: options.TaskName = "stop",
     risk: options.Risk = DEFAULT_RISK,
     settings: options.Settings = None,
-    seed: options.Seed = 0,
-    workers: options.Workers = 1,
-    timestep: options.Timestep = None,
     json: options.Json = False,
     force: options.Force = False,
+    **simulating: Unpack[options.SimulatingHere],
 ) -> None:
     """Measure stops, fit them, drive at a wall with four policies, score and plot."""
     from brakelab import agent
@@ -65,15 +63,7 @@ def run(
         say("Measuring stops in PyBullet, fitting them, and driving...\n")
     with working("simulated") as progress:
         done = agent.run(
-            loaded,
-            stops=stops,
-            episodes=episodes,
-            task=task,
-            risk=risk,
-            seed=seed,
-            timestep=timestep,
-            workers=workers,
-            progress=progress,
+            loaded, stops=stops, episodes=episodes, task=task, risk=risk, progress=progress, **simulating
         )
     figures = (
         fit_figure(done.stops, done.model),
