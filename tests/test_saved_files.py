@@ -50,24 +50,22 @@ def test_a_version_2_stress_report_replays_and_knows_its_world():
         replay(load_world(FIXTURES / "world-v1.toml", ["robot.wheel_radius=0.07"]), "reckless", crash=crash)
 
 
-def test_a_version_2_model_keeps_every_part(tmp_path):
-    model = Model.load(FIXTURES / "model-v2.json")
-    model.save(tmp_path / "again.json")
-    saved, again = (
-        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v2.json", tmp_path / "again.json")
-    )
+@pytest.mark.parametrize("name", ["v2", "v3", "v4", "v4-given"])
+def test_a_model_keeps_every_part(name, tmp_path):
+    file = FIXTURES / f"model-{name}.json"
+    Model.load(file).save(tmp_path / "again.json")
+    saved, again = (json.loads(path.read_bytes()) for path in (file, tmp_path / "again.json"))
     assert holds(again, saved)
+
+
+def test_a_version_2_model_is_proven_in_its_world():
+    model = Model.load(FIXTURES / "model-v2.json")
     assert evaluate("downhill", "safe", 1, model=model).summary()["policies"][0]["proven"]
 
 
-def test_a_version_3_model_keeps_every_part_and_its_turns(tmp_path):
+def test_a_version_3_model_keeps_its_turns():
     model = Model.load(FIXTURES / "model-v3.json")
-    model.save(tmp_path / "again.json")
-    saved, again = (
-        json.loads(path.read_bytes()) for path in (FIXTURES / "model-v3.json", tmp_path / "again.json")
-    )
-    assert again["sweeps"].pop("sides") == "pooled"  # which files without that key did
-    assert holds(again, saved)
+    assert model.sweeps.sides == "pooled"  # which files without that key did
     # Its robot needs 0.1 s and then 0.5 m/s² to stop from 0.22 m/s.
     front = model.swept_areas(0.5).area([(0, 0)], (0.22, 0.22), (0, 0))[:, 0].max()
     assert 0.07 < front < 0.1
@@ -82,3 +80,14 @@ def test_a_version_3_trend_opens_as_an_estimate_for_each_load(tmp_path):
     for load in (7, 50):  # from 1 m/s, its robot typically needs 0.08 m and 1/240 m for each kg
         spare = model.proof_or_estimate(given={"load": load}).distance(1) - 0.08 - (48 + load) / 240
         assert 0.033 < spare < 0.14
+
+
+@pytest.mark.parametrize(
+    ("name", "load", "given"),
+    [("v4", 50, None), ("v4-given", 25, {"load": 7}), ("v4-given", 50, {"load": 50})],
+)
+def test_a_version_4_model_proves_a_close_bound(name, load, given):
+    # From 1 m/s, its robot typically needs 0.08 m and 1/240 m for each kg. It carried up to 50 kg.
+    # A range of loads covers the next one too, which for 7 kg ends at 25.
+    room = Model.load(FIXTURES / f"model-{name}.json").limits(given=given).distance(1)
+    assert 0 < room - 0.08 - (48 + load) / 240 < 0.1
