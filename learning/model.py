@@ -35,7 +35,7 @@ from brakelab.learning.sweeps.swept_areas import SweptAreas
 
 MAX_MODEL_BYTES = 10**7
 LINE_MARGIN = 0.2  # m
-NOTABLE_BEND = 0.03  # of the span of distances
+NOTABLE_BEND = 0.03  # of the span of distances: for a smaller bend, the line is the simpler answer
 _thread_pools = cache(ThreadpoolController)
 
 

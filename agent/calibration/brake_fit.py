@@ -22,7 +22,7 @@ from brakelab.sim import Simulator
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.worlds import typical
 
-GRID = 12  # speeds simulated for each guess; a spline joins them
+GRID = 12  # speeds simulated for each guess, joined by a spline: more follow a kink, and take longer
 TORQUE, DAMPING, RAMP, LATENCY = "brake.torque", "brake.damping", "brake.deceleration", "brake.latency"
 BIAS, FRICTION = "sensor.range_bias", "floor.friction"
 LIFTING, LIFTED = 0.499, 0.52  # the `tilt` that counts as tipping: with ample grip, and in a skid, which hops

@@ -25,7 +25,7 @@ from brakelab.worlds import World, WorldLike, draws, load_world, to_toml
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED
 
-FEWEST_STOPS = 5
+FEWEST_STOPS = 5  # two more than a brake's three values, so that some scatter shows
 AMPLE_STRAIGHT = 10  # stops that set the brake by themselves, however many others turned
 PLAIN_SENSOR = {"sensor.noise_per_metre": 0.0, "sensor.outlier_rate": 0.0}
 OTHER_BODY = (
@@ -191,7 +191,7 @@ def _longer_reading(stops: Stops) -> dict[str, float]:
         speed = np.append(speed, abs(every.speed))
         longer = np.append(longer, abs(every.speed) * every.timing + every.doubt)
         least = float(every.timing[~every.straight].max(initial=0.0))  # only a time covers a heading
-    # Of stops that are no slower than another, only one with a longer reading can matter.
+    # The line rises with speed, so only a stop that adds more than every slower one can constrain it.
     order = np.lexsort([-longer, speed])
     order = order[longer[order] > np.append(-np.inf, np.maximum.accumulate(longer[order])[:-1])]
     terms = np.column_stack([speed, np.ones(len(speed))])

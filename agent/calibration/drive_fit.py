@@ -15,8 +15,8 @@ from brakelab.learning import Stops
 from brakelab.learning.stops.turning_columns import TurningStops
 from brakelab.sim import Simulator
 
-SIMILAR = 1.5  # times the squared misses of the best brake on straight stops
-SAME_LENGTH = 0.01  # m
+SIMILAR = 1.5  # times the best brake's squared misses on straight stops: a skid within that is tried in turns
+SAME_LENGTH = 0.01  # m between the mean distance and the mean pose: any more may be a sensor's bias
 CAPPED = (
     " brake.torque is the least that the stops took, so they err long under more load. "
     "Raise it if you know the motors' limit."
@@ -41,7 +41,7 @@ def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | N
         assert turning
         speed, distance = as_if_straight(turning, base.body.braked[0].track)
     brake, ramp, allowed = fit_drives(base, speed, distance, unbiased=not straight or _poses_agree(straight))
-    allowed = allowed or not straight  # first guesses speak against nothing
+    allowed = allowed or not straight  # lengths guessed from turns are too rough to rule a ramp out
     kind = choose_drive(base, straight, ramp if allowed else None)
     fit, turns, scatter, misshapen = ramp if ramp and kind.ramps else brake, None, Scatter(), False
     if turning:

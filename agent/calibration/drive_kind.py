@@ -14,11 +14,11 @@ from brakelab.sim import Simulator
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.worlds import load_world, typical
 
-SURE = 3.0  # standard errors
-SLIGHT = 0.05  # of a friction brake's growth with load
+SURE = 3.0  # standard errors: fewer settle the kind of drive with fewer stops, and more often wrongly
+SLIGHT = 0.05  # of a friction brake's growth with load: so little does not rule out a ramp
 CLEARLY = 2.0  # times the variance of the other kind's misses in turns
 FOLLOWS = 1e-3  # share of a stop by which a motor at its limit may lengthen it
-HALVINGS = 20
+HALVINGS = 20  # at most, of the range of torques: the search mostly ends sooner, within `FOLLOWS`
 UNSETTLED = (
     "These stops cannot tell a ramp from a friction brake. The friction brake is kept, since it errs "
     "long under more load. To tell, stop from the same speeds empty and fully loaded, and give each "

@@ -16,10 +16,10 @@ from brakelab.worlds import World, load_world
 from brakelab.worlds.distributions import normal_quantile
 
 STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", "floor.friction")
-TAIL = 0.05
+TAIL = 0.05  # the world must match the real stops at risks up to this: more would widen it for common ones
 WIDEST = 0.5  # sigma of a lognormal brake, beyond which distances are far from linear in it
-FARTHEST_SLIP = 2.0  # times the root mean square of the sideways misses
-CHECKED_STOPS, ROUNDS = 2000, 10
+FARTHEST_SLIP = 2.0  # times the RMS sideways miss: more covers rarer slips, and widens every zone
+CHECKED_STOPS, ROUNDS = 2000, 10  # simulated to check the scatter: more check rarer stops, and take longer
 
 
 class Scatter(NamedTuple):

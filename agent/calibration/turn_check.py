@@ -12,7 +12,7 @@ from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.sim import Simulator
 from brakelab.worlds import typical
 
-MOST_CHECKED = 400
+MOST_CHECKED = 400  # stops that are simulated again: more take longer, and hardly change the RMS
 
 
 @dataclass(frozen=True)

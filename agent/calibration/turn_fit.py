@@ -24,9 +24,9 @@ from brakelab.worlds import Conditions, typical
 TURN_RAMP = "brake.turn_deceleration"
 FEW, MOST = 20, 150  # stops simulated for each guess of a search, and for its last step
 STEP = 5e-3  # share of a value over which a slope is taken; a sliding stop is less smooth than a straight one
-HOPELESS = 4.0  # times the variance without a ramp for the turn, at the first guess of one
+HOPELESS = 4.0  # times the variance without a turn's ramp: a first guess that is worse is not worth a search
 MISSHAPEN = 0.1  # of a stop's size, missed in ways that no scatter of the brake explains
-MOST_GRIP = 1.5  # that a floor is given to hold the measured turns
+MOST_GRIP = 1.5  # the most friction that a floor is given to hold the measured turns: rubber has no more
 LEAST_GRIP, LESS_GRIP = 0.05, (0.75, 0.92)  # the friction falls by the first share, then by the second
 
 

@@ -23,7 +23,7 @@ LIMITS = {
     "floor.friction": (0.01, AMPLE_GRIP),
 }
 EXACT = 2e-4  # m; a better fit than a tenth of the simulator's tolerance means nothing
-CONFOUNDED = 0.9  # correlation of two estimates
+CONFOUNDED = 0.9  # correlation of two estimates, from which the user is told that they trade off
 
 
 class Candidate(NamedTuple):

@@ -10,7 +10,7 @@ from brakelab.app.figures.style import BLUE, GREY, RED, panels
 from brakelab.common.arrays import Floats
 from brakelab.sim import measure
 
-SIMULATED, MOST_REAL = 600, 3000
+SIMULATED, MOST_REAL = 600, 3000  # points: more only blot each other out
 
 
 def calibration_figure(calibration: Calibration) -> Figure:

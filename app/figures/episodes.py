@@ -14,7 +14,7 @@ from brakelab.agent.intervals import rate_interval
 from brakelab.agent.tasks import EPISODES
 from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, grid, panels, plain
 
-MOST_POINTS = 5000
+MOST_POINTS = 5000  # more only blot each other out
 LOOKS = ((GREEN, "o"), (BLUE, "s"), (ORANGE, "^"), (RED, "D"), (PURPLE, "v"), (GREY, "P"))
 
 

@@ -16,7 +16,7 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.logs.extraction import Extraction
 from brakelab.learning.logs.findings import LoggedStop
 
-MOST_PANELS = 36
+MOST_PANELS = 36  # more take long to draw, and are too small to check
 HEADER = 0.75  # inches above the panels, for the legend
 LOOKS: dict[str, tuple[str, Literal["-", "--"]]] = {"pose": (BLUE, "-"), "wheels": (ORANGE, "--")}
 

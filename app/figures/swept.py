@@ -9,7 +9,7 @@ from brakelab.app.figures.style import BLUE, GREY, RED, grid
 from brakelab.common.geometry import as_points, placed
 from brakelab.sim.measurement import Measurement
 
-MOST_STOPS, POSES = 12, 60
+MOST_STOPS, POSES = 12, 60  # more panels are too small to read, and fewer poses leave a ragged edge
 PALE = {BLUE: "#CCE3F0", RED: "#F7DFCC"}
 ENDINGS = {"tipped": "tips over", "timeout": "cannot stop", "unheld": "the tyres cannot hold this turn"}
 

@@ -8,7 +8,7 @@ from brakelab.app.figures.route import route_figure
 from brakelab.app.figures.style import BLUE, GREY, ORANGE, PURPLE, RED, panels, plain
 from brakelab.worlds.stage import Stage
 
-SAMPLES = 1000
+SAMPLES = 1000  # about one for each pixel across
 
 
 def trace_figure(replay: Replay) -> Figure:

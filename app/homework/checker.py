@@ -16,7 +16,7 @@ from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.lesson import STOP_DATA
 
-LOAD_SECONDS = 8.0
+LOAD_SECONDS = 8.0  # enough to import a plotting library, and leave time to mark
 MEMORY_BYTES = 4 * 2**30
 
 

@@ -14,12 +14,12 @@ from brakelab.learning.polynomials import Terms
 MAX_STOPS = 3000  # more would not change the estimate
 LEAST_SCATTER = 0.03  # of the distance: a few stops that agree closely may do so by luck
 STEADY_PARTS = (0.003, 0.01, 0.03, 0.1, 0.3, 1.0, 100.0)  # the scatter at rest, over its growth to the top
-RULED_OUT = 10.0  # the loss of log-likelihood at which a shape no longer counts
-WARY = 0.6  # how far to go from the average of the plausible shapes toward the worst
+RULED_OUT = 10.0  # loss of log-likelihood that rules a shape out: more is safer with few stops, and slower
+WORST_CASE_WEIGHT = 0.6  # 0 averages the plausible shapes, which is faster, and 1 takes the worst
 NOISE_DEVIATIONS = 2.5  # of the sensor's noise: a reading further off is taken at its word
-LONG = 0.05  # a risk whose bound follows the scatter, and not yet the noise in its estimate
+LONG = 0.05  # the risk at which estimates are compared: a smaller one would magnify their noise
 
-GRID_POINTS = 64
+GRID_POINTS = 64  # speeds: the chords between them err long, and more make a larger model
 
 
 def speed_grid(slowest: float, fastest: float) -> Floats:
@@ -53,23 +53,23 @@ class Estimate:
         freedom = max(count - unknowns, 1)
 
         # The scatter has a steady part and one that grows. Try many mixes, since few stops fit several.
-        trust, grid_shapes = 1 / _variances(x), np.sqrt(_variances(grid))
-        products = trust @ (inputs[:, None] * inputs).reshape(-1, len(x)).T
+        precision, grid_shapes = 1 / _variances(x), np.sqrt(_variances(grid))
+        products = precision @ (inputs[:, None] * inputs).reshape(-1, len(x)).T
         unused = np.diag(~inputs.any(axis=1))  # any weight will do for a term that is left out
         inverse = np.linalg.inv(products.reshape(-1, unknowns, unknowns) + unused)
-        fits = np.einsum("sij,sj->si", inverse, trust @ (inputs * y).T)
+        fits = np.einsum("sij,sj->si", inverse, precision @ (inputs * y).T)
         misses = fits @ inputs
         misses -= y
-        variance = np.einsum("sn,sn,sn->s", misses, misses, trust) / max(len(x) - unknowns, 1)
+        variance = np.einsum("sn,sn,sn->s", misses, misses, precision) / max(len(x) - unknowns, 1)
         # No stop is typically much shorter than the square law makes it, wherever the fit dips.
         size = np.maximum(fits @ grid_inputs, abs(fits @ terms.at(np.ones(1)).T) * grid**2 / 2)
         scatters = np.maximum(np.sqrt(variance)[:, None] * grid_shapes, LEAST_SCATTER * size)
-        doubt = np.sqrt(abs((inverse @ grid_inputs * grid_inputs).sum(axis=1)) * len(x) / count)
-        means = fits @ grid_inputs + stdtrit(freedom, 1 - SIGNIFICANCE) * doubt / grid_shapes * scatters
+        mean_error = np.sqrt(abs((inverse @ grid_inputs * grid_inputs).sum(axis=1)) * len(x) / count)
+        means = fits @ grid_inputs + stdtrit(freedom, 1 - SIGNIFICANCE) * mean_error / grid_shapes * scatters
         exact = (1e-9 * max(abs(y).max(), 1e-30)) ** 2
-        losses = count / 2 * (np.log(variance + exact) - np.log(trust, out=trust).mean(axis=1))
+        losses = count / 2 * (np.log(variance + exact) - np.log(precision, out=precision).mean(axis=1))
         # A shape fades out as the stops speak against it, so that one more stop changes little.
-        weights = np.interp(losses - losses.min(), (0, RULED_OUT), (WARY, 0))[:, None]
+        weights = np.interp(losses - losses.min(), (0, RULED_OUT), (WORST_CASE_WEIGHT, 0))[:, None]
         mean, scatter = (
             (weights * each + (1 - weights) * (weights.T @ each) / weights.sum()).max(axis=0)
             for each in (means, scatters)
@@ -124,8 +124,8 @@ def _variances(speed: Floats) -> Floats:
 def _least_by_stops(tails: TailSummary, speeds: Floats, bias: float) -> Floats:
     """Return the room that the stops themselves call for, apart from the sensor's error.
 
-    One of d metres from speed v means d·u/v from a faster speed u, and d·(u/v)² from a slower one. Among few
-    stops, one without end rules out every speed.
+    A stop of d metres from speed v implies d·u/v from a faster speed u, and d·(u/v)² from a slower one.
+    Among few stops, one without end rules out every speed.
     """
     ended = [each for each in tails.bins if each.longest]
     if not ended or any(each.endless and each.speed <= ended[-1].speed for each in tails.bins):

@@ -13,13 +13,13 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.polynomials import Terms, least_squares, mean_products
 
 DISTINCT = 1.02  # speeds differ clearly from this ratio on
-FEWEST = 30
+FEWEST = 30  # stops for one fit: fewer follow a bend more closely, but give no sound standard error
 CAUTION = 2.3  # standard errors: enough for the best of three fits
-BEYOND_CHANCE = 3.5  # standard errors
-STEPS = np.linspace(0, 1, 17)  # of the way from one speed to another
-STRAY = 2.5  # standard errors
+BEYOND_CHANCE = 3.5  # standard errors that show a fading brake: fewer would slow sound robots by chance
+STEPS = np.linspace(0, 1, 17)  # of the way from one speed to another: finer steps take longer
+LACK_OF_FIT = 2.5  # standard errors off a parabola at which it is halved: fewer give more and noisier fits
 COARSE_STEP = 0.1  # m: a few readings may share a larger factor by chance
-NOTABLE = 1.01  # times the square law
+NOTABLE = 1.01  # times the square law: a smaller excess may be the simulator's error or rounding
 
 
 def fit_growth(speed: Floats, distance: Floats) -> tuple[float, Callable[[Floats], Floats]]:
@@ -50,7 +50,7 @@ class _Fit:
         self.low, self.high = float(speed[0]), float(speed[-1])
         self._terms, rows = Terms.over(speed, degree)
         self._weights, misses = least_squares(rows, distance)
-        self.strays = degree == 2 and _strays(misses)
+        self.fits_badly = degree == 2 and _fits_badly(misses)
         rows *= misses  # stop by stop, since the scatter changes with speed
         self._covariance = mean_products(rows) / len(speed)
 
@@ -86,7 +86,7 @@ def _parabolas(speed: Floats, distance: Floats, count: int) -> Iterator[_Fit]:
             end = len(speed)
         part = speed[start:end], distance[start:end]
         parabola = _Fit(*part, 2)
-        if (count == 3 or end - start < len(speed)) and parabola.strays:
+        if (count == 3 or end - start < len(speed)) and parabola.fits_badly:
             yield from _parabolas(*part, 2)
         else:
             yield parabola
@@ -102,14 +102,14 @@ def _end_of_part(speed: Floats, start: int, size: int) -> int:
     return int(speed.searchsorted(speed[last], side="right"))
 
 
-def _strays(misses: Floats) -> bool:
+def _fits_badly(misses: Floats) -> bool:
     """Whether some stretch of stops lies off its parabola by more than chance and rounding."""
     if len(misses) <= 2 * FEWEST:
         return False
     size, longer = divmod(len(misses), 8)
     stretches = pairwise(index * size + min(index, longer) for index in range(9))
     found = (_mean_and_error(misses[start:end]) for start, end in stretches)
-    return any(abs(mean) > STRAY * error + 1e-6 for mean, error in found)
+    return any(abs(mean) > LACK_OF_FIT * error + 1e-6 for mean, error in found)
 
 
 def _mean_and_error(values: Floats) -> tuple[float, float]:

@@ -14,10 +14,8 @@ from brakelab.learning.stops.measured import Stops
 LITTLE = 0.8  # of the estimate's speed. Ample stops give about 0.9, so a higher bar would always complain
 NOTABLE_GAIN = 0.08  # of the estimate's speed: about what twice as many stops would add
 LARGEST_ERROR = 3  # times the readings' noise: a guess at the error that the user would state
-WINDOW, WINDOW_RATIO = (
-    2.5,
-    1.5,
-)  # times the stops that prove a risk, and the ratio of speeds that they should span
+WINDOW = 2.5  # times the stops that prove a risk: so many are advised for each `WINDOW_RATIO` of speeds
+WINDOW_RATIO = 1.5  # a narrower span of speeds proves more speed, and takes more stops
 
 
 @dataclass(frozen=True)

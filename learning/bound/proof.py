@@ -13,7 +13,7 @@ from brakelab.learning.bound.speed_windows import SIGNIFICANCE, Windows, find_wi
 from brakelab.learning.bound.tail_summary import RANK_RATIO, TailSummary
 from brakelab.learning.bound.tipping import failure_rates, fastest_that_ends, may_fail
 
-HALVINGS = 24
+HALVINGS = 24  # of 30 decades of distance, which leave the bound under 1e-5 of itself too long
 CONTRADICTION = 1e-5  # the chance at which a bin's own stops overrule what its neighbours imply
 SURE_GROWTH = 0.98  # of the mean stop's growth, which a fitted curve knows only so well
 
@@ -61,10 +61,10 @@ def _shortest_too_long(
         return np.asarray(before[windows.end] - before[windows.start])
 
     unseen = in_windows((ratio < 1) * (tails.counts[:, None] * worsening - tails.endless[:, None]))
-    # A window speaks for the speeds that it spans or lies above, and for the gap up to the next bin.
+    # A window bounds every speed below that of the first bin beyond it.
     speaks = windows.end[:, None] >= np.searchsorted(centres, speeds, side="right")
     allowed = speaks * (windows.rank[:, None] - unseen.clip(0))
-    # Where the sensor's error is most of a long reading, that still grows as the mean stop does.
+    # Even a reading that is long through the sensor's error grows with speed as the mean stop does.
     sure = 0.0 if tails.error_known else SURE_GROWTH
     mean_growth = sure * (tails.growth_to(centres)[:, None] - tails.growth_to(speeds))
 
@@ -94,7 +94,7 @@ def _high_rest(tails: TailSummary, windows: Windows) -> float:
         return 0.0
     first = np.lexsort((-windows.rank, windows.end))[0]
     slowest = tails.bins[: windows.end[first]]
-    # Any bin may hold all of the window's worst stops, but a lone bin has to.
+    # The window holds `rank` of the worst stops. Only if it is a single bin do we know which bin has them.
     rank = int(windows.rank[first]) if len(slowest) == 1 else 1
     ended = [each for each in slowest if each.longest]
     return max([tails.rest] + [each.at_rank(max(rank, each.endless + 1)) - each.growth for each in ended])

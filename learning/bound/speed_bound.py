@@ -82,7 +82,7 @@ class SpeedBound:
             rising = np.maximum.accumulate(distances.clip(1e-9))  # no speed is safe with no room at all
             return Limits(risk, claim, speeds, rising, low)
 
-        # Where a risk is too small to prove, the least that can be proven still holds the estimate back.
+        # If the risk is too small to prove, the estimate may not beat the smallest risk that is proven.
         onset = stops_needed(max(risk, DEFAULT_RISK), significance)
         estimated = self.estimate.bound(
             speeds, risk, tails, past_every_stop=rows < AMPLE * stops_needed(risk)

@@ -12,7 +12,7 @@ import numpy as np
 from brakelab.common.arrays import Integers
 
 SIGNIFICANCE = 0.05  # the chance, in all, that any window holds fewer than is claimed
-RANK_STEP = 4
+RANK_STEP = 4  # between the ranks of window sizes: a smaller step gives more sizes, which share the 5%
 WIDEST = 0.5  # of all stops. Only the narrowest kind of window may be wider: far stops say little.
 
 
@@ -59,7 +59,7 @@ def _windows_at(counts: Integers, risk: float, chance: float) -> tuple[Windows, 
         end = np.searchsorted(before, before[:-1] + size)
         start = np.flatnonzero((end <= len(counts)) & (end != np.r_[end[1:], -1]))
         end = end[start]
-        # Two bounds: the sum over these windows, and over the places where a sliding window could first fail.
+        # Two union bounds on the chance of a shortfall: over these windows, and over a sliding one's places.
         each = bdtr(rank - 1, before[end] - before[start], risk).sum()
         just_enough = bdtr(rank - 1, size - 1, risk) - (bdtr(rank - 2, size - 1, risk) if rank > 1 else 0)
         sliding = bdtr(rank - 1, size, risk) + (total - size) * risk * (1 - risk) * just_enough

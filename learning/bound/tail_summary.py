@@ -14,7 +14,7 @@ from brakelab.learning.bound.growth import fit_growth, outgrows_square, sensor_n
 from brakelab.learning.stops.measured import MIN_SPEED
 
 EQUAL_BINS, GEOMETRIC_BINS = 64, 96  # the edges of both are used, so a bin is neither full nor wide
-DIGITS = 5
+DIGITS = 5  # significant ones of a saved distance, rounded up: more make a larger file
 WITHIN_REACH = 0.25  # the `tilt` at which braking takes half of the load off the rear wheels
 # A bin keeps its longest stop, its second longest... and later only one rank in each step of a fifth.
 RANK_RATIO = 1.2

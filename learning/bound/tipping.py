@@ -6,8 +6,8 @@ from brakelab.common.arrays import Floats, Integers
 from brakelab.learning.bound.speed_windows import Windows, stops_needed
 from brakelab.learning.bound.tail_summary import WITHIN_REACH, TailSummary
 
-SAMPLE = 1 / 8  # of all stops: so many show the rate of failures at a speed
-UNSEEN = 2  # failures that such a sample is taken to have missed
+SAMPLE = 1 / 8  # of all stops give the failure rate at a speed: more are surer, but reach faster speeds
+UNSEEN = 2  # failures added to those counted, so that the rate errs high: more cost speed
 
 
 def may_fail(tails: TailSummary) -> bool:
@@ -20,8 +20,8 @@ def fastest_that_ends(tails: TailSummary, windows: Windows, risk: float, signifi
     endless = np.append(0, np.cumsum(tails.endless))
     sound = endless[windows.end] - endless[windows.start] < windows.rank
     passed = int(windows.start[sound].max(initial=-1)) + 1
-    # Go on bin by bin, up to the first that fails. Only the first unsafe bin can then pass by luck, so
-    # fewer stops will do than in a window.
+    # A fixed-sequence test: go up bin by bin, and end at the first that fails. The tests then need not
+    # share the significance, so each takes fewer stops than a window.
     needed = stops_needed(risk, significance)
     stops, failures = _from_each_bin(tails, needed)
     while stops[passed] >= needed and not failures[passed]:

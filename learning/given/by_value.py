@@ -20,7 +20,7 @@ from brakelab.learning.stops.measured import MIN_SPEED, Stops
 
 Values = Mapping[str, float | str]  # a column, and its value
 
-FEWEST_FOR_RANGES = 100  # stops
+FEWEST_FOR_RANGES = 100  # stops: fewer leave too few in each range for an estimate
 UNSEEN = 12  # mean gaps between values: the true end of a range lies no further beyond the last one drawn
 DRAWN = 100  # more different values than this were drawn from a range, rather than chosen
 KEPT_RISKS = 16  # whose limits are remembered
@@ -189,7 +189,7 @@ class Given:
         return replace(claim, proofs=tuple(f"{proof} {place}{average}" for proof in claim.proofs))
 
     def _with_trend(self, index: int, limits: Limits) -> Limits:
-        """An outermost range lacks one neighbour, so the step from its other one goes on to its end."""
+        """Extrapolate an outermost range's limits to its outer end, by its rise over its only neighbour."""
         group, last = self.groups[index], len(self.groups) - 1
         inner = self.groups[index + 1 if index < last else index - 1]
         if (

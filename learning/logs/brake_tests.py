@@ -17,8 +17,8 @@ from brakelab.learning.logs.turns import Unrolled, straight_way
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, SLOWEST, Log
 
 EARLY_LOSS = 0.05  # the share of its speed that a robot is taken to lose, at most, within one sample
-FASTEST = 100.0  # m/s
-LONGEST_STOP = 60.0  # s
+FASTEST = 100.0  # m/s: a faster reading is in another unit
+LONGEST_STOP = 60.0  # s: a robot that still rolls after this long is recorded as never stopping
 UNSEEN = "the wheels skid in this log, and no correction saw where this stop ended: drive on after each"
 PARKED = "it ends the last drive, so no correction saw it, and faster stops were seen"
 UNSURE = "something else begins stops in this log, and the noise hides whether it began this one"
@@ -149,8 +149,8 @@ class _Trial:
             speed = max(track.capped(speed, moment), SLOWEST)
         if wheels or not self.log.wheels:
             return speed
-        # The first reading under the zero command is lower after an early step, whose stop reads short, so it
-        # pairs better with the distance. It may not stray far from the approach, least of all upward.
+        # If the command fell early between two samples, the distance reads short, and the next sample is
+        # slower too. So that sample's speed suits the distance best, if it lies near the fitted speed.
         reading = abs(np.interp(latest, self.log.wheels.time, self.log.wheels.values))
         return float(
             np.clip(reading, (1 - EARLY_LOSS) * speed, speed + max(acceleration, 0) * (latest - moment))
@@ -203,12 +203,12 @@ class _Trial:
             upper = max(rolled, track.distance(earliest, arrival, place)) + 2 * track.noise + slip.upper
             seen = sensors.straight_way(onset, arrival, slip, self.facing)
             way = seen or straight_way(copysign(distance, stop.speed))
-        # The odometry's speed adds only its lag to its position, except in a stop too brief to show a lock.
+        # The wheels' speed checks a pose. It checks odometry, which it only trails, in a very brief stop.
         if self.log.pose or arrival - onset.moment < STILL:
             upper = max(upper, self._wheel_distance(earliest, arrival, upper, abs(stop.speed)))
         if track.readings is None:
             upper = (upper + unseen) * stretch
-        else:  # the readings' noise is independent of the timing, so the doubts add as squares
+        else:  # the readings' noise is independent of the timing, so the two errors add as squares
             by_noise = (stretch - 1) * distance + track.drift(earliest, arrival)
             upper = distance + hypot(upper - distance, by_noise)
         return replace(

@@ -15,30 +15,31 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.logs.tracks import EXACT, LEAD, STILL, SensorTrack, along, is_fresh
 
 # Times (s after the command) at which braking may have begun, and a change of speed may have ended.
-BITES = (
+BRAKE_TIMES = (
     np.r_[-40, -30, -22, -16, -12, -9, -6.5, -4.5, -3:1, 1.5, 3:12:2, 13.5, 16:23:3, 26, 30, 35, 42, 50, 60]
     / 100
 )
 CHANGES = np.array([-np.inf, -0.8, -0.6, -0.42, -0.28, -0.17, -0.08, 0.0])
 STEADY_CHANCE = 0.6  # that the speed did not change, before the samples are seen
-STEP, RUN_UP, HARDER, FADE = 0.15, 1.0, 0.15, 0.3  # shares of the speed, m/s², and shares of the brake
+STEP, RUN_UP = 0.15, 1.0  # prior sizes of a change before the stop: a share of the speed, and m/s²
+HARDER, FADE = 0.15, 0.3  # prior shares by which a brake is harder than its mean, or fades
 DEPTH = 60  # standard deviations of braking that are fitted: more would test the shape of the brake's law
 END_DEPTH = 200  # likewise for the end of a stop: fewer leave more doubt whether a pose froze
 BRAKINGS = np.geomspace(0.01, 20, 400)  # m/s² that are tried for the end of a stop
-BLUR = 0.015  # s by which clocks and the law of a brake may move its start
-DOUBT, SPEED_DOUBT = 0.01, 0.001  # the chances that are left beyond the earliest start and the least speed
+TIMING_ERROR = 0.015  # s by which clocks and the law of a brake may move its start
+START_TAIL, SPEED_TAIL = 0.01, 0.001  # chances of an earlier start or a lower speed; less pads stops more
 _SHARES = np.append(STEADY_CHANCE, np.full(len(CHANGES) - 1, (1 - STEADY_CHANCE) / (len(CHANGES) - 1)))
 _NORMAL = np.linspace(-4, 4, 33)
 _MASSES = np.exp(-(_NORMAL**2) / 2) / np.exp(-(_NORMAL**2) / 2).sum()
-_EDGES = BITES + np.diff(BITES, append=1) / 2  # up to which each stands for the bites around it
-_PRIOR = np.log(np.outer(_SHARES, np.gradient(BITES)))
+_EDGES = BRAKE_TIMES + np.diff(BRAKE_TIMES, append=1) / 2  # up to which each stands for the times around it
+_PRIOR = np.log(np.outer(_SHARES, np.gradient(BRAKE_TIMES)))
 
 
 def _cells() -> NDArray[np.intp]:
     """Return where each model finds its normal equations among those of all terms, in `fit_start`'s order."""
-    change, bite = np.indices(_PRIOR.shape)
-    starts = np.cumsum([0, *[len(CHANGES)] * 2, *[len(BITES)] * 2, 1, 1, len(BITES)])
-    terms = np.stack(np.broadcast_arrays(change, change, bite, bite, 0, 0, bite), axis=-1) + starts[:-1]
+    change, braked = np.indices(_PRIOR.shape)
+    starts = np.cumsum([0, *[len(CHANGES)] * 2, *[len(BRAKE_TIMES)] * 2, 1, 1, len(BRAKE_TIMES)])
+    terms = np.stack(np.broadcast_arrays(change, change, braked, braked, 0, 0, braked), axis=-1) + starts[:-1]
     return np.asarray(terms[..., None] * starts[-1] + terms[..., None, :])
 
 
@@ -50,7 +51,7 @@ class Start:
     """What the samples around a command say. `early` is the chance that braking began before it."""
 
     early: float
-    clearly_early: float  # by more than `BLUR`
+    clearly_early: float  # by more than `TIMING_ERROR`
     earliest: float  # s: braking surely began no sooner
     steady: float  # the chance that the speed held until the braking
     speed: float  # m/s
@@ -69,9 +70,9 @@ def fit_start(
     if len(time) < 5:
         return Start(0.0, 0.0, command, 0.0, speed, speed)
     before = np.maximum(CHANGES[:, None] - time, 0)
-    # A steady brake that bites at each time takes this long to end the stop where it did.
-    takes = np.maximum(2 * (distance / speed - BITES), 0.01)[:, None]
-    after = np.maximum(time - BITES[:, None], 0)
+    # A steady brake that acts from each time takes this long to end the stop where it did.
+    takes = np.maximum(2 * (distance / speed - BRAKE_TIMES), 0.01)[:, None]
+    after = np.maximum(time - BRAKE_TIMES[:, None], 0)
     done = np.minimum(after / takes, 1)
     # Each term is scaled to its likely size: a step in speed, a run-up, a harder brake, and one that fades.
     if track.readings is None:
@@ -91,7 +92,7 @@ def fit_start(
     rows = np.concatenate([*terms, lag + lost + terms[3]])
     gram = rows @ rows.T
     gram[np.diag_indices_from(gram)] = gram.diagonal() * (1 + 1e-11) + noise**2
-    # The factor of each model's normal equations holds its misfit, its evidence and its speed.
+    # The Cholesky factor of each model's normal equations gives its misfit, marginal likelihood and speed.
     factors = np.linalg.cholesky(gram.take(_CELLS))
     pivots = factors.diagonal(axis1=-2, axis2=-1)
     misfits = pivots[..., -1] ** 2
@@ -100,7 +101,7 @@ def fit_start(
     weights = np.exp(scores - scores.max())
     weights /= weights.sum()
     gains = factors[..., -1, -2] / pivots[..., -2]
-    # The speed's distribution has a long tail where a change is in doubt, so each change gives its own.
+    # The speed's posterior is a mixture: one normal law for each time at which the speed may have changed.
     chances = weights.sum(axis=1) + 1e-300
     means = (weights * gains).sum(axis=1) / chances
     spreads = (weights * ((gains - means[:, None]) ** 2 + variance / pivots[..., -2] ** 2)).sum(
@@ -108,10 +109,13 @@ def fit_start(
     ) / chances
     options = (means[:, None] + np.sqrt(spreads)[:, None] * _NORMAL).ravel()
     order = options.argsort()
-    least = options[order[(chances[:, None] * _MASSES).ravel()[order].cumsum().searchsorted(SPEED_DOUBT)]]
+    least = options[order[(chances[:, None] * _MASSES).ravel()[order].cumsum().searchsorted(SPEED_TAIL)]]
     so_far = weights.sum(axis=0).cumsum()
-    early, clearly_early = float(np.interp(latest, _EDGES, so_far)), float(so_far[BITES < -BLUR][-1])
-    earliest = command + float(BITES[so_far.searchsorted(DOUBT)])
+    early, clearly_early = (
+        float(np.interp(latest, _EDGES, so_far)),
+        float(so_far[BRAKE_TIMES < -TIMING_ERROR][-1]),
+    )
+    earliest = command + float(BRAKE_TIMES[so_far.searchsorted(START_TAIL)])
     return Start(
         early,
         clearly_early,

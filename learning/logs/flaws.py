@@ -13,7 +13,7 @@ from brakelab.learning.logs.tracks import LEAD, SensorTrack
 from brakelab.learning.recordings.signals import PLAUSIBLE, Log, Signal
 
 HARDEST_BRAKING = 15.0  # m/s²: more than a tyre can give
-OUTPACED = 1.15  # a robot that takes this much longer to slow than its command is held back by its brake
+OUTPACED = 1.15  # times its command's ramp: a robot that slows for longer is held back by its brake
 ALREADY_SLOWING = (
     "the robot was already slowing before the command: record what stopped it, or stamp the commands"
 )
@@ -81,7 +81,7 @@ def unseen_slides(pose: SensorTrack, onset: Onset, arrival: float, place: Floats
     """
     if not (fits := fit_endings(pose, onset.earliest, arrival, place)):
         return np.zeros(1)
-    # The speed must be lost within the way that is left, and so late that the next sample is at the place.
+    # The last of the speed must go within the distance left, yet bring the robot there by the next sample.
     slack = 3 * pose.tolerance + 0.001  # m: a hard stop may still creep this far after that sample
     room = np.minimum(fits.left, fits.speed * fits.step - fits.left + slack)
     final = fits.speed**2 / (2 * (np.maximum(room, 0) + pose.tolerance))

@@ -16,7 +16,7 @@ from brakelab.learning.recordings.signals import ARM, Log
 
 STRAIGHT = np.radians(15)  # the most that a straight stop turns, with its approach
 WOBBLE = np.radians(3)  # the most that it turns unasked, where the log does not say what was asked
-SLOWEST_TURN = 0.05  # rad/s
+SLOWEST_TURN = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
 
 
 class Sensors:

@@ -15,8 +15,8 @@ ZERO = 1e-3  # a smaller command is no command
 STEADY = 0.8  # a command or speed below this share of what it was is on its way down
 LONGEST_STEP = 0.12  # s that a command may spend on its way down: one stray sample at 10 Hz
 LONGEST_TIMEOUT = 2.0  # s that a base may wait for the next command before it stops
-SCHEDULE = 10  # commands that show when the next was due
-STARTS = 25  # that are enough to show whether the commands are recorded late
+SCHEDULE = 10  # commands that show when the next was due: more see through longer hold-ups, but drift
+STARTS = 25  # starts from rest that are tested for late commands: more take longer and add little
 LATE = (
     "the robot moves off before its command in this log, so the commands are recorded late: "
     "stamp them, or record on the robot"
@@ -92,7 +92,7 @@ class _Commands:
         """Say whether the robot is usually under way before it is told to go."""
         rises = self.rises[self.rises > 0] if not self.messages else self.rises
         before = self.time[rises] - min(self.interval, 0.1) / 2 if self.messages else self.time[rises - 1]
-        # Where a table's commands are few, the row before says little.
+        # A start can be timed only if the row before it is recent.
         before = before[(self.time[rises] - before < LEAD)][:STARTS]
         return any(_is_under_way(sensor, before) for sensor in sensors)
 
@@ -186,7 +186,7 @@ def _is_under_way(track: SensorTrack, moments: Floats) -> bool:
         rest = values[first:last].mean(axis=0)
         gains.append(along(values[now - 1] - rest, values[later - 1] - rest))
         noises.append(max(track.noise, float(values[first:last].std(axis=0, ddof=1).max())))
-        if track.readings is None:  # noise hides the first millimetres, but not where the rest points back to
+        if track.readings is None:  # noise hides the first millimetres, so fit when the motion began
             evidence.append(head_start(track, moment))
     if evidence and np.median(evidence) > 0 and np.clip(evidence, -15, 15).sum() > 12:
         return True

@@ -16,8 +16,8 @@ from brakelab.learning.logs.tracks import LEAD, STILL, SensorTrack, along
 from brakelab.learning.recordings.signals import ARM, Corrections
 
 REACH = 1.0  # m of driving within which a localiser that waits for the wheels has caught up
-DELAY = 0.3  # s from a scan to its correction
-DRIFT = 0.005  # m: a smaller correction is one of many
+DELAY = 0.3  # s from a scan to its correction: a correction so soon after rest may be from before it
+DRIFT = 0.005  # m: a localiser whose corrections are smaller updates all the time, and not in steps
 JUMP = 0.03  # m: a larger correction is more than noise
 
 
@@ -82,7 +82,7 @@ class Localiser:
         settled |= time[earlier] > arrival + 2 * LEAD and slips[standing] - slips[earlier] < JUMP
         later = np.flatnonzero(fresh & (time > onset.end))
         last = int(later[0]) if later.size else standing
-        if watched and settled:  # so nothing is gained by looking further, and the wheels drift
+        if watched and settled:  # later corrections would only add the drift of the next drive
             slips, time = slips[: last + 1], time[: last + 1]
         return Slip(
             distance=max(float(slips[last]), 0.0),

@@ -4,15 +4,17 @@ from dataclasses import replace
 from math import log10, sqrt
 from typing import NamedTuple
 
-from brakelab.learning.logs.change_points import BLUR, Start, fit_start
+from brakelab.learning.logs.change_points import TIMING_ERROR, Start, fit_start
 from brakelab.learning.logs.findings import NoTestError
 from brakelab.learning.logs.flaws import ALREADY_SLOWING
 from brakelab.learning.logs.instruments import Sensors
 from brakelab.learning.logs.onsets import Onset
 from brakelab.learning.logs.tracks import EXACT, LEAD, RIPPLE, SETTLE, SensorTrack
 
-PERHAPS, LIKELY, SURELY = 0.1, 0.5, 0.98  # chances that braking began before the command
-HARDLY = 0.03  # of the chance that puts a stop in doubt. The hidden delay counts in full at ten times this
+# Chances that braking began before the command. `PERHAPS` puts a stop in doubt (`LIKELY` if only a speed was
+# logged), and `SURELY` rejects it. Lower ones let fewer early stops pass, and cost more sound ones.
+PERHAPS, LIKELY, SURELY = 0.1, 0.5, 0.98
+HARDLY = 0.03  # of the first: here `HIDDEN_DELAY` begins to count, and at ten times this it counts in full
 HIDDEN_DELAY = 0.2  # s that are allowed from a cause that was not recorded to the braking
 
 
@@ -53,7 +55,7 @@ def beginning(
     if start.early > HARDLY * PERHAPS or start.slowest < 0.97 * start.speed:
         start = _with_odometry(start, sensors.finer_than(track), track, onset, known, arrival)
 
-    # A speed's steps and lag make more false alarms than a pose's noise.
+    # A logged speed is rounded and late, so it looks like early braking more often than a pose does.
     doubt, earliest = start.early / (LIKELY if by_speed else PERHAPS), onset.earliest
     if doubt > HARDLY:
         earliest = min(earliest, start.earliest - HIDDEN_DELAY * min(log10(doubt / HARDLY), 1))
@@ -65,11 +67,11 @@ def beginning(
 
 
 def _fit(track: SensorTrack, onset: Onset, known: float, arrival: float, pace: float, rolled: float) -> Start:
-    slack, latest = onset.moment - known, -BLUR / 3
+    slack, latest = onset.moment - known, -TIMING_ERROR / 3
     # A table's zero may have come later than midway between two rows, and noise blurs the braking.
-    by_fine_speed = track.readings is not None and slack < BLUR and track.reading_noise(known) > EXACT
+    by_fine_speed = track.readings is not None and slack < TIMING_ERROR and track.reading_noise(known) > EXACT
     if track.noise > EXACT or by_fine_speed:
-        latest = slack + BLUR / 2
+        latest = slack + TIMING_ERROR / 2
     return fit_start(track, known, arrival, pace, rolled + pace * slack, latest)
 
 

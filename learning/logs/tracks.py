@@ -11,11 +11,11 @@ from brakelab.common.arrays import Floats, Mask
 from brakelab.learning.polynomials import Terms, least_squares
 from brakelab.learning.recordings.signals import Signal, longest_pause
 
-LEAD = 0.5  # s before a stop that show how the robot came to it
-STILL = 0.4  # s of standing still that a log must show
+LEAD = 0.5  # s of approach that give the speed: longer averages more noise, but misses a late change
+STILL = 0.4  # s of standing still that a log must show: less would take a pause or a creep for rest
 SETTLE = 1.5  # s of standing still after which a stop is surely over
 GRAVITY = 9.81  # m/s²: wheels that slow faster than this have lost the floor
-SPANS = (0.04, 0.07, 0.1, 0.15, 0.2, 0.3)  # s over which speeds are compared
+SPANS = (0.04, 0.07, 0.1, 0.15, 0.2, 0.3)  # s over which speeds are compared: short for a lag, long for noise
 SURE = 5.5  # standard deviations that noise does not reach, however many spans are tried
 RIPPLE = 0.4  # m/s²: the most that a cruising robot's speed is taken to waver
 EXACT = 1e-4  # m: a pose with less noise shows its speed without a fit

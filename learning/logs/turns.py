@@ -14,9 +14,9 @@ from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.tracks import CHORD, LEAD, SensorTrack
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
-FLIP = 0.5  # rad: more than a heading's noise
+FLIP = 0.5  # rad: a heading that jumps by more than this, beyond any turn, is a tracker's mistake
 RESET = 0.5  # m between two poses: more than a robot drives, or than its markers lie apart
-MOST_CHORDS = 32
+MOST_CHORDS = 32  # that measure a path: more follow a bend more closely, but add up more noise
 
 
 @dataclass(frozen=True)
@@ -118,7 +118,7 @@ def _resampled(points: Floats, noise: float) -> Way:
         float(np.linalg.norm(np.diff(spaced(count)[:, :2], axis=0), axis=1).sum()), reach - 5 * noise
     )
     poses = _roll_up(fine := spaced(4 * MOST_CHORDS))
-    # The corners move about as far as the unrolled way leads from its start, which noise does not inflate.
+    # Quarter the way by the unrolled distance from its start. A sum of steps would add up the noise.
     away = np.maximum.accumulate(np.linalg.norm(fine, axis=1))
     quarters = away.searchsorted(away[-1] * np.array([0.25, 0.5, 0.75]))
     return Way(poses, length, poses[[*quarters, -1]])

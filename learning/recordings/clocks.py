@@ -73,7 +73,7 @@ class Clock:
         held_up = common_lag + np.maximum(command_lag, 0)
         one_clock = np.isclose(common_lag + motion_lag, held_up, rtol=ALIKE)
         errors = motion_lag - command_lag + np.where(one_clock, 0, held_up.clip(0, MOST_BEHIND))
-        # If it is this clock that is wrong, `read` has set aside two stamps that agree with each other.
+        # If this clock is the wrong one, `read` ignored two sound stamps, so allow for what they say too.
         by_stamps = command_shift - (time - motion.stamped)
         errors = np.maximum(errors, np.where(by_stamps < MOST_AHEAD, by_stamps, 0))
         order = np.argsort(time)

@@ -13,8 +13,8 @@ from brakelab.learning.tables.quantities import words
 
 MAX_SAMPLES = 20_000_000
 MAX_READING = 1e9  # beyond any coordinate in metres; keeps every sum and square finite
-MAX_INTERVAL = 0.5  # s between samples
-SLOWEST = 0.02  # m/s
+MAX_INTERVAL = 0.5  # s between samples: with more, a whole stop can fall between two
+SLOWEST = 0.02  # m/s: a slower robot counts as standing
 ARM = 0.2  # m: a turn counts for as much as it moves a point this far out
 FASTEST_TURN = 12.0  # rad/s: a faster one is more likely in degrees, or a tracker's mistake
 PLAUSIBLE = 12.0  # m/s: a faster robot is more likely a mistaken unit

@@ -14,7 +14,7 @@ from brakelab.learning.polynomials import Terms, least_squares
 from brakelab.learning.stops.evidence import Dependence
 from brakelab.learning.stops.timeline import Stamps, Timeline
 
-FALSE_ALARM_RATE = 0.01  # of all the tests together
+FALSE_ALARM_RATE = 0.01  # of all the tests together: more finds fainter drifts, and denies more sound proofs
 MOST_TESTED = 15_000  # stops, in runs spread over the table. More take longer, and show only faint drifts
 PEERS = 100  # stops that are ranked together. More would differ in speed, and fewer would hide the tail
 TAIL = 0.02  # the longest share, which is also counted by itself, since slips hardly move a mean rank
@@ -22,7 +22,7 @@ RUN = 30  # stops in a row: so many should hold all kinds of speed. A shorter sw
 SORTED = 0.5  # the share of a kind of speed's variance that the runs explain: 0 if mixed, and 1 if in order
 SPANS = np.triu_indices(11, 1)  # every range of speeds that is made of whole tenths of the stops
 TIE_BREAK, ENDLESS = 1e-8, 1e4  # m: far under any step of a sensor, and far over any miss
-FEWEST_WORST = 8  # stops, to estimate the worst period from
+FEWEST_WORST = 8  # stops in a period: fewer give no estimate of their own
 
 
 class Drift(NamedTuple):

@@ -12,9 +12,10 @@ from brakelab.learning.stops.turning_columns import TurningStops
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
+# A column beyond these limits holds free text, and not categories.
 MAX_CATEGORIES, LONGEST_NAME, MAX_SPELLINGS = 32, 100, 10_000
 OUTCOME = re.compile(r"(true_)?distance(_upper)?|stop_time|stopped|tipped|tilt|held|(end|via\d)_\w+")
-SLIPS = r"[ _'\"?*]|(?<=[^\W\d])[-./](?=[^\W\d])"  # marks that seldom tell two categories apart
+TYPO_MARKS = r"[ _'\"?*]|(?<=[^\W\d])[-./](?=[^\W\d])"  # marks that seldom tell two categories apart
 NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*([eE][-+]?\d+)?")
 
 
@@ -89,7 +90,7 @@ def _values(table: Table, column: str, counted: Mask) -> tuple[Floats, tuple[str
         raise _too_many(table, column, len(categories), max(categories, key=len))
     spelled: dict[str, str] = {}
     for name in categories:
-        if (other := spelled.setdefault(re.sub(SLIPS, "", name), name)) != name:
+        if (other := spelled.setdefault(re.sub(TYPO_MARKS, "", name), name)) != name:
             table.refuse(
                 counted & (words == name)[codes],
                 column,

@@ -40,7 +40,7 @@ from brakelab.learning.tables.reader import read_table
 
 MIN_SPEED = 1e-12  # m/s: a slower stop counts as a reading at rest
 FEWEST_STRAIGHT = 8  # stops, or a fifth of all that go forward, to learn the line from
-BEYOND_CHANCE = 3.5  # standard errors of a rank sum
+BEYOND_CHANCE = 3.5  # standard errors of a rank sum: random blanks are refused in 1 table of 4,000
 TRUE, FALSE = ("true", "t", "yes", "y", "1", "1.0"), ("false", "f", "no", "n", "0", "0.0")
 
 

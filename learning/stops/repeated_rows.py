@@ -8,7 +8,7 @@ from brakelab.common.arrays import Floats, Integers, Mask
 
 STRETCH = 16  # rows. A shorter stretch of coarse readings can recur by chance; a longer paste is caught
 CHANCE_TIES = 3  # so many equal pairs need no explanation, so that a small table keeps its odd twin
-TOWERING = 10  # times its neighbours. Rounding heaps readings so high only if they hardly scatter at all
+SPIKE = 10  # times the count of the readings next to it: so many equal ones are copies, not rounding
 MICROMETRES = 1e6  # in a metre: no sensor of a stop reads finer
 
 
@@ -52,12 +52,12 @@ def _pasted(codes: Integers) -> Mask:
 
 
 def _unexplained(setting: Integers, distance: Floats) -> Mask:
-    """Mark the ties that rounding does not explain. Where it makes ties, it leaves others a step apart."""
+    """Mark equal stops that rounding does not explain. Rounding would also leave many one step apart."""
     codes = _codes(setting, distance)
     first, size = np.unique(codes, return_index=True, return_counts=True)[1:]
     near = (np.diff(setting[first]) == 0) & (np.diff(distance[first]) < 1.5 * _step(distance))
     beside = np.append(size[1:] * near, 0) + np.append(0, size[:-1] * near)
-    kept = np.where(size > TOWERING * (beside + 2), 1, size)
+    kept = np.where(size > SPIKE * (beside + 2), 1, size)
     if np.count_nonzero(size > 1) > CHANCE_TIES + 2 * np.count_nonzero(near):
         kept[:] = 1
     elif len(size) > 2 * CHANCE_TIES:  # if every row stands twice, or three times, the table was copied

@@ -22,11 +22,11 @@ STATISTIC = (
     "|st(an)?d?(ard)? ?(dev(iation)?|err(or)?|abw(eichung)?)( ?[sp])?|stabw|ecart ?type|desviacion|desvio"
     "|deviazione|標準偏差|标准差|varian(ce|z)|percentile|quartile|[σø∑⌀]"
 )
-EITHER = (  # a statistic, or else a grade of floor, a setting or a person
+AMBIGUOUS = (  # a statistic, or else a grade of floor, a setting or a person
     "averages?|avg|moyenne|media|mittel|medel|srednia|sd|std|count|anzahl|(max|min)(imum|imal|ima|imo)?"
     "|massimo|longest|shortest|highest|lowest|worst case|best case|макс(имум)?|мин(имум)?|最[大小][値值]?"
 )
-TERSE = r"n|se|sem|ave|av|var|range|all|overall|p\d\d|q[13]|μ"  # a label only where a number belongs
+ABBREVIATION = r"n|se|sem|ave|av|var|range|all|overall|p\d\d|q[13]|μ"  # a label only where a number belongs
 SCOPE = r"( (of|for|at|over|per|by|all|stopping|braking|distances?|speeds?)\b.*)?"
 MOST_LISTED = 5
 
@@ -73,7 +73,7 @@ def _labels(table: Table, speed: str, distance: str) -> Iterator[tuple[str, str,
         text = column.cast(pa.string())
         cells = text.unique()
         numeric = name in (speed, distance) or bool(TRIAL.fullmatch(words(name)))
-        sieve = r"\pL" if numeric else "(?i)" + f"{STATISTIC}|{EITHER}|[^ -~]".replace(" ?", "[ ._-]*")
+        sieve = r"\pL" if numeric else "(?i)" + f"{STATISTIC}|{AMBIGUOUS}|[^ -~]".replace(" ?", "[ ._-]*")
         for cell in cells.filter(pa.compute.match_substring_regex(cells, f"{sieve}|[∑⌀]")).to_pylist():
             plain = _plain(cell)
             named = re.search(rf"^({STATISTIC})( |$)| ({STATISTIC})$", plain)
@@ -81,9 +81,9 @@ def _labels(table: Table, speed: str, distance: str) -> Iterator[tuple[str, str,
                 sure = True
             elif name == distance:  # there, "max" may be a stop beyond the sensor's range
                 continue
-            elif named or re.fullmatch(rf"(\w+ (\d+ )?)?({EITHER}){SCOPE}", plain):
+            elif named or re.fullmatch(rf"(\w+ (\d+ )?)?({AMBIGUOUS}){SCOPE}", plain):
                 sure = bool(re.fullmatch(f"({STATISTIC}){SCOPE}", plain) or (numeric and name != speed))
-            elif numeric and re.fullmatch(TERSE, plain):
+            elif numeric and re.fullmatch(ABBREVIATION, plain):
                 sure = name != speed
             else:
                 continue

@@ -13,7 +13,7 @@ from brakelab.learning.tables.named_columns import Table
 from brakelab.learning.tables.quantities import ANGLE_UNITS, DISTANCE, Quantity
 
 STRAIGHT_AHEAD = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
-LARGEST = 1e4  # m, rad, rad/s or s
+LARGEST = 1e4  # m, rad, rad/s or s: a larger value is a mistake in the table
 LEANING = 0.55  # of `tilt`: the robot is off its feet, and its top swings out farther than its poses show
 STAGES = ("via1", "via2", "via3", "end")
 TURN_RATE = Quantity("turn_rate", (), {f"{unit}/s": size for unit, size in ANGLE_UNITS.items()})

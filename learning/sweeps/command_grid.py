@@ -13,13 +13,13 @@ from brakelab.learning.sweeps.rounding import round_down
 
 STEERING = 0.1  # rad/s: a turn so gentle that straight stops can stand in for it
 SPINNING = 0.01  # m/s: a robot that turns at a lower speed is spinning on the spot
-SPEED_STEPS, REVERSE_STEPS, TURN_STEPS = 6, 2, 3  # of a grid for stops whose commands are scattered
+SPEED_STEPS, REVERSE_STEPS, TURN_STEPS = 6, 2, 3  # for scattered commands: more leave fewer stops to each
 REPEATED = 0.02  # of the turning stops: a speed or turn rate that so many share is a line of the grid
 FARTHEST = 1.25  # times its own speed or turn rate: no stop speaks for a faster command
-CLOSE = 0.1  # how much more unlike than the nearest a command may be, on a log scale; twice that if few are
+CLOSE = 0.1  # log distance past the nearest command within which stops count too; twice that if they are few
 PLENTY, MOST = 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
-UNKNOWN_SCATTER = 0.2
-CLEAR = 0.2  # of its length: a stop with so much doubt counts half toward the scatter
+UNKNOWN_SCATTER = 0.2  # of a stop's length, taken where the stops are too few to show theirs
+CLEAR = 0.2  # of its length: a stop whose poses are so uncertain has half the weight in the scatter
 CHUNK = 20_000  # stops worked on at once
 
 
@@ -89,14 +89,14 @@ class CommandGrid:
             :, : max(len(moving) // 4, 2)
         ]
         # A stop that is short beside the doubt in its poses shows more of their noise than of the robot.
-        trust = 1 / np.hypot(1, self._stops.doubt[moving] / (CLEAR * length))
-        weights, _, rank, _ = np.linalg.lstsq(terms * trust[:, None], np.log(length) * trust)
+        precision = 1 / np.hypot(1, self._stops.doubt[moving] / (CLEAR * length))
+        weights, _, rank, _ = np.linalg.lstsq(terms * precision[:, None], np.log(length) * precision)
         if (freedom := len(moving) - rank) < 2:
             return UNKNOWN_SCATTER
         # Regions grow by a share of their whole length, with what is in doubt.
         whole = length + abs(speed) * self._stops.timing[moving] + self._stops.doubt[moving]
         misses = (np.log(length) - terms @ weights) * length / whole
-        squares = np.average(misses**2, weights=trust**2) * len(moving)
+        squares = np.average(misses**2, weights=precision**2) * len(moving)
         return float(np.sqrt(squares / chdtri(freedom, 1 - SIGNIFICANCE)))
 
     def ended(self, index: Integers) -> Integers:
@@ -125,7 +125,7 @@ class CommandGrid:
         # What the pose leaves in doubt does not depend on the command, and lies along the way.
         onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]
         paths = [composed(path, onward) for path in paths]
-        if early.any() or onward.any():  # it may as well be no longer, and its tail then swings out sooner
+        if early.any() or onward.any():  # the stop may also be just as read, and then swings out sooner
             paths += [_carried(way * side, speed, turn, sample) for way in ways]
         if slip := stops.real_sideslip:
             return [path + path[..., 2:] * [0, way, 0] for path in paths for way in (slip, -slip)]
@@ -146,7 +146,7 @@ def _lines(values: Floats, top: float, steps: int) -> list[float]:
 
 
 def _carried(paths: Floats, speed: Floats, turn: Floats, to: Sample) -> Floats:
-    """Carry paths to another command. A stop lasts no longer from a milder one, and else in proportion."""
+    """Scale paths to another command. A stronger one lasts longer in proportion, a milder one as long."""
     faster = np.divide(to.speed, speed, out=np.ones_like(speed), where=speed != 0)
     sharper = np.divide(to.turn_rate, turn, out=np.ones_like(turn), where=turn != 0)
     longer = np.maximum(np.maximum(faster, sharper), 1)

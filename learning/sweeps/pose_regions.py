@@ -14,7 +14,7 @@ from brakelab.common.geometry import Points, arcs, as_pairs, placed
 # A region is bounded in these directions: toward the faces, edges and corners of a cube.
 DIRECTIONS = np.array([each for each in product((-1.0, 0.0, 1.0), repeat=3) if any(each)])
 MIRROR = np.array([1.0, -1.0, -1.0])
-ANGLE_STEP = 0.1  # rad between the poses that stand for a continuous turn
+ANGLE_STEP = 0.1  # rad between the poses that stand for a turn: less is tighter, and takes longer
 CHORD_ERROR = ANGLE_STEP**2 / 8  # of a radius: how far an arc bulges between two such poses
 
 

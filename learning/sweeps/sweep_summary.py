@@ -22,13 +22,13 @@ from brakelab.learning.stops.turning_columns import TurningStops
 from brakelab.learning.sweeps.command_grid import CHUNK, PLENTY, CommandGrid, Sample
 from brakelab.learning.sweeps.pose_regions import DIRECTIONS, reaches, region_corners
 
-SHAPING = 16  # one stop in so many gives the shape
-FEWEST_SHAPING, MOST_SHAPING = 8, 500
-TYPICAL = 0.95  # of those lie within the shape, in each direction
+SHAPING = 16  # one stop in so many gives the shape: more of them fit it better, and leave fewer to prove
+FEWEST_SHAPING, MOST_SHAPING = 8, 500  # stops: fewer give a ragged shape, and more no better one
+TYPICAL = 0.95  # of those lie within the shape in each direction, so that one wild stop cannot distort it
 ALL_ROUND = 0.1  # of its size: how fast a region grows in directions that no stop took
 POSE_ERROR = (0.002, 0.002, 0.005)  # m, m, rad: it grows by so much more, however short the stop
 SPARE = 0.02  # growth that every region gets, for the commands between the grid's
-LUCK = 0.15  # of scatter that a single stop may hide. It falls as the root of their number
+HIDDEN_SCATTER = 0.15  # of a stop's length, assumed at least, over the root of the number of stops
 AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_[np.eye(3), -np.eye(3)]]
 
 
@@ -36,7 +36,7 @@ AXES = [int(np.flatnonzero((row == DIRECTIONS).all(axis=1))[0]) for row in np.r_
 class CommandSweep:
     """The stops from one `speed` (m/s) and `turn_rate` (rad/s, to the left), or `carried` up to it.
 
-    So few that they all gave the shape count as carried too, since their scores prove nothing. Of a robot
+    Stops so few that all gave the shape count as carried too, since their scores prove nothing. Of a robot
     that may be uneven, `count` is that of the side with fewer stops, and each score is the worse side's.
 
     In units of `size` (m, m, rad), the `shape` reaches so far in each of the `DIRECTIONS`. Of `count` scored
@@ -76,8 +76,8 @@ class CommandSweep:
                 *command, len(index), len(index), sample.carried, (1, 1, 1), (0,) * len(DIRECTIONS), ()
             )
         if few := len(index) <= PLENTY:
-            # These prove nothing, and all give the shape. In that of one or two, the others' sideways
-            # noise would score high, and so lengthen the region.
+            # So few stops prove nothing, so all give the shape. Against a shape from one or two, the others'
+            # sideways noise would score high, and so lengthen the region.
             shaping, scored, typical = ended, ended, 1.0
         else:  # drawn, so that no rhythm in the table can favour one side or one floor
             taken = min(max(len(ended) // SHAPING, min(len(ended) // 3, FEWEST_SHAPING)), MOST_SHAPING)
@@ -126,7 +126,7 @@ class CommandSweep:
             # A few stops may all be short ones, and the scatter is a larger share of those.
             scatter /= 1 - min(scatter, 0.5) * beyond
             score += max(scatter, tail) * math.log(beyond / asked)
-            score += (tail or scatter) * math.log(asked / risk)  # the cases differ, but only so far
+            score += (tail or scatter) * math.log(asked / risk)  # down to the worst value's part
         shape = np.array(self.shape)
         return region_corners(shape + (score + SPARE) * _growth(shape, np.array(self.size))) * self.size
 
@@ -172,7 +172,9 @@ class Sweeps:
         grid = CommandGrid(stops)
         samples = (grid.sample(*command) for command in product(grid.speeds, grid.turn_rates) if any(command))
         sweeps = tuple(CommandSweep.of(grid, sample) for sample in samples if sample)
-        scatter = max(grid.scatter(), LEAST_SCATTER + LUCK / math.sqrt(max(stops.evidence.count, 1)))
+        scatter = max(
+            grid.scatter(), LEAST_SCATTER + HIDDEN_SCATTER / math.sqrt(max(stops.evidence.count, 1))
+        )
         on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
         lines = tuple(grid.speeds), tuple(grid.turn_rates)
         sides: Literal["symmetric", "apart"] = "symmetric" if stops.symmetric else "apart"

@@ -14,7 +14,7 @@ from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.header_search import Layout
 from brakelab.learning.tables.named_columns import Table, table_of
 
-HEAD_BYTES = 120_000
+HEAD_BYTES = 120_000  # that show the encoding and the header: more would slow every read
 MAX_COLUMNS = 2000
 DITTOS = frozenset(('"', "〃", "”", "“", "„", "''", '-"-', "ditto"))  # the same as the cell above
 NOT_ASCII = bytes(range(128, 256))

@@ -12,7 +12,7 @@ from brakelab.common.errors import suggest
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.packages import HOW_TO_ADD
 
-PATIENCE = 10  # s
+TIMEOUT = 10  # s: ample for a real description, and soon enough to report one that never ends
 _SCRIPT = Path(__file__).with_name("xacro_process.py")
 
 
@@ -31,11 +31,11 @@ def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[s
             [sys.executable, "-P", "-X", "utf8", _SCRIPT],
             input=json.dumps(request).encode(),
             capture_output=True,
-            timeout=PATIENCE,
+            timeout=TIMEOUT,
         )
     except subprocess.TimeoutExpired:
         raise UrdfError(
-            file, f"took over {PATIENCE:g} s to expand. Look for a macro or an expression that never ends."
+            file, f"took over {TIMEOUT:g} s to expand. Look for a macro or an expression that never ends."
         ) from None
     if process.returncode:
         raise UrdfError(file, f"made xacro fail: {process.stderr.decode(errors='replace').strip()[-300:]}")

@@ -109,7 +109,7 @@ def test_a_fault_is_a_clear_error(robot, parts, cause):
 
 
 def test_an_endless_expression_is_ended_and_loading_the_world_does_not_start_it(robot, monkeypatch):
-    monkeypatch.setattr(macros, "PATIENCE", 0.5)
+    monkeypatch.setattr(macros, "TIMEOUT", 0.5)
     world = robot('<link name="${9 ** 9 ** 9}"/>', "robot.xacro")
     with pytest.raises(WorldError, match=r"took over 0\.5 s"):
         mass(world)
