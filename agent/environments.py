@@ -16,7 +16,7 @@ from brakelab.agent.tasks.scenarios import known_quantities
 from brakelab.common.errors import InputError, suggest
 from brakelab.sim import Simulator
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import StraightPosture
+from brakelab.sim.view.postures import Posture, postures
 from brakelab.worlds import World, WorldLike, draws, load_world
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_SPEED
@@ -109,9 +109,7 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
             return np.array(Overhead(stage, PICTURE).picture(stage.times[-1]))
         self._camera = self._camera or Camera(self.world)
         trace = self._episode.trace()
-        return self._camera.shoot(
-            stage, StraightPosture.at(trace.sample(50), -1) if trace else StraightPosture()
-        )
+        return self._camera.shoot(stage, postures(trace, 50)[-1] if trace else Posture())
 
     def close(self) -> None:
         """Release the PyBullet clients."""

@@ -18,8 +18,9 @@ from brakelab.common.errors import InputError
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike, check_writable, new_file
 from brakelab.sim import Simulator
+from brakelab.sim.robot.path import recorded
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses, turning_verdict
+from brakelab.sim.view.postures import Posture, postures, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
 from brakelab.worlds import World
 from brakelab.worlds.stage import Stage
@@ -102,12 +103,10 @@ def _film(replay: Replay | TurningReplay, rate: float) -> _Film:
 
 
 def _straight_frames(replay: Replay, stage: Stage, rate: float) -> tuple[Iterator[Image.Image], list[str]]:
-    samples, numbers = replay.samples(rate), []
-    poses = [StraightPosture.at(samples, index) for index in range(len(samples.time))]
-    for index, pose in enumerate(poses):
-        speed, free = max(samples.speed[index], 0), max(stage.free_distance(pose.position), 0)
-        skids = samples.slip[index].max() > 0.5 and speed > 0.01 and index < len(poses) - 1
-        numbers.append(f"speed {speed:.2f} m/s   free {free:.2f} m{SKIDDING * bool(skids)}")
+    poses, numbers = postures(recorded(replay.result.trace), rate), []
+    for each in poses:
+        speed, free = max(each.speed, 0), max(stage.free_distance(each.pose.x), 0)
+        numbers.append(f"speed {speed:.2f} m/s   free {free:.2f} m{SKIDDING * each.skids}")
     return _shots(replay.world, stage, poses), numbers
 
 
@@ -119,7 +118,7 @@ def _route_frames(record: RouteRecord, rate: float) -> tuple[Iterator[Image.Imag
 
 def _turning_film(replay: TurningReplay, rate: float) -> _Film:
     simulator, stop = Simulator(replay.world), replay.stop
-    poses = turning_poses(stop.path, rate)
+    poses = postures(stop.path, rate)
     numbers = [_motion(pose.speed, pose.turn_rate) + SKIDDING * pose.skids for pose in poses]
     colour = {"safe": GREEN, "tipped": RED}.get(stop.outcome, GREY)
     floor = OpenFloor.under(replay.conditions, simulator.footprint, poses)
@@ -130,9 +129,7 @@ def _motion(speed: float, turn_rate: float) -> str:
     return f"speed {speed:z.2f} m/s   turn {turn_rate:z.2f} rad/s"
 
 
-def _shots(
-    world: World, stage: Stage | OpenFloor, poses: Sequence[StraightPosture | TurningPosture]
-) -> Iterator[Image.Image]:
+def _shots(world: World, stage: Stage | OpenFloor, poses: Sequence[Posture]) -> Iterator[Image.Image]:
     with Camera(world) as camera:
         for pose in poses:
             scene = camera.shoot(stage, pose, int(WIDTH * SMOOTHING), int(HEIGHT * SMOOTHING))

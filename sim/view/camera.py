@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from brakelab.sim.engine.bullet import pybullet, silenced
 from brakelab.sim.robot.deck import Deck
-from brakelab.sim.view.postures import UNTURNED, StraightPosture, Triple, TurningPosture
+from brakelab.sim.view.postures import UNTURNED, Posture, Triple
 from brakelab.sim.view.scenery import OpenFloor, build_lane, build_open_floor
 from brakelab.sim.view.visual_bodies import HIDDEN, BuiltInVisual, UrdfVisual, block
 from brakelab.worlds import World
@@ -24,8 +24,7 @@ ORANGE = (0.9, 0.62, 0.0)
 class Camera:
     """A robot and its scenery. `window` opens PyBullet's live view.
 
-    A `StraightPosture` goes with a `Stage`, where x = 0 at the bumper's start, and a `TurningPosture` with
-    an `OpenFloor`.
+    A straight run goes with a `Stage`, where x = 0 at the bumper's start, and a turn with an `OpenFloor`.
     """
 
     def __init__(self, world: World, *, window: bool = False) -> None:
@@ -40,31 +39,27 @@ class Camera:
         self._scenery: list[int] = []
         self._obstacle = block(self.client, (self._size / 2, 1.2 * self._size, self._size), HIDDEN, ORANGE)
 
-    def arrange(self, stage: Stage | OpenFloor, pose: StraightPosture | TurningPosture) -> None:
+    def arrange(self, stage: Stage | OpenFloor, posture: Posture) -> None:
         """Put the scenery and the robot in place."""
         if stage != self._stage:
             self._build(stage)
-        self._visual.move(pose)
+        self._visual.move(posture, -self.body.front if isinstance(stage, Stage) else 0.0)
         place = HIDDEN
-        if isinstance(stage, Stage) and isinstance(pose, StraightPosture):
-            shown = stage.barrier < stage.conditions.distance and pose.position >= stage.appears_after
+        if isinstance(stage, Stage) and stage.barrier < stage.conditions.distance:
+            shown = posture.pose.x >= stage.appears_after
             place = (stage.barrier + self._size / 4, 0, self._size / 2) if shown else HIDDEN
         pybullet.resetBasePositionAndOrientation(self._obstacle, place, UNTURNED, self.client)
 
-    def viewpoint(
-        self, stage: Stage | OpenFloor, pose: StraightPosture | TurningPosture
-    ) -> tuple[Triple, float]:
+    def viewpoint(self, stage: Stage | OpenFloor, posture: Posture) -> tuple[Triple, float]:
         """Return where to look and from how far.
 
         That is at robot and wall together, closing in as they meet. In a turn it is at the whole swept area,
         or at the robot where that area is too large.
         """
-        size, length = self._size, self.body.front - self.body.rear
+        size, length, pose = self._size, self.body.front - self.body.rear, posture.pose
         if isinstance(stage, Stage):
-            assert isinstance(pose, StraightPosture)
-            ahead = min(max(stage.free_distance(pose.position), 0.0), 4 * size)
-            return (pose.position + (ahead - length) / 2, 0.0, size / 4), 1.25 * (ahead + 3 * size)
-        assert isinstance(pose, TurningPosture)
+            ahead = min(max(stage.free_distance(pose.x), 0.0), 4 * size)
+            return (pose.x + (ahead - length) / 2, 0.0, size / 4), 1.25 * (ahead + 3 * size)
         middle, extent = stage.bounds
         top = max(self.body.height, self._deck.load(stage.conditions).height)
         wanted = max(1.3 * extent.real, 1.8 * extent.imag + 2 * top) + 1.5 * size
@@ -73,15 +68,11 @@ class Camera:
         return (target.real, target.imag, top / 4), distance
 
     def shoot(
-        self,
-        stage: Stage | OpenFloor,
-        pose: StraightPosture | TurningPosture,
-        width: int = 480,
-        height: int = 270,
+        self, stage: Stage | OpenFloor, posture: Posture, width: int = 480, height: int = 270
     ) -> NDArray[np.uint8]:
         """Return one RGB frame, rendered in software."""
-        self.arrange(stage, pose)
-        target, distance = self.viewpoint(stage, pose)
+        self.arrange(stage, posture)
+        target, distance = self.viewpoint(stage, posture)
         # The world is built level, so a slope shows as a roll of the camera.
         slope = math.radians(stage.conditions.slope)
         eye = np.add(target, distance * np.array(FROM_THE_SIDE if isinstance(stage, Stage) else FROM_ABOVE))

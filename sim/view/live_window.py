@@ -3,21 +3,17 @@
 import subprocess
 import sys
 import time
-from collections.abc import Sequence
 
 from brakelab.common.errors import WorldError, check_range
 from brakelab.sim.engine.bullet import pybullet, silenced
 from brakelab.sim.simulator import Simulator, verdict
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses, turning_verdict
+from brakelab.sim.view.postures import Posture, postures, turning_verdict
 from brakelab.sim.view.scenery import OpenFloor
 from brakelab.worlds import Conditions, World, typical
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 from brakelab.worlds.stage import Stage
 
-Scene = tuple[
-    Stage | OpenFloor, Sequence[StraightPosture | TurningPosture], str
-]  # the last says how it ended
 FPS = 60
 LONGEST_SHOWN = 20.0  # s; slower stops are hurried
 STRAIGHT = 0.02  # of the turn slider's reach, since no hand finds its exact middle again
@@ -74,10 +70,8 @@ def _interact(simulator: Simulator, camera: Camera, speed: float, turn_rate: flo
             time.sleep(1 / FPS)
             continue
         played, conditions = presses, usual._replace(distance=distance, friction=friction, latency=latency)
-        if speed < 0 or abs(turn_rate) > STRAIGHT * sharpest:
-            stage, poses, text = _turning(simulator, conditions, speed, turn_rate)
-        else:
-            stage, poses, text = _straight(simulator, conditions, speed)
+        turns = speed < 0 or abs(turn_rate) > STRAIGHT * sharpest
+        stage, poses, text = _stop(simulator, conditions, speed, turn_rate if turns else None)
         _play(camera, stage, poses)
         (x, y, _), away = camera.viewpoint(stage, poses[-1])
         place = x - 0.2 * away, y, 0.22 * away
@@ -86,29 +80,26 @@ def _interact(simulator: Simulator, camera: Camera, speed: float, turn_rate: flo
         )
 
 
-def _straight(simulator: Simulator, conditions: Conditions, speed: float) -> Scene:
-    stop = simulator.stop(conditions, speed, conditions.distance, record=True)
-    samples = stop.path.sample(_frame_rate(stop.time))
-    return (
-        Stage(conditions, conditions.distance, 0.0),
-        [StraightPosture.at(samples, index) for index in range(len(samples.time))],
-        verdict(stop.outcome, conditions.distance - stop.distance, stop.impact_speed),
-    )
-
-
-def _turning(simulator: Simulator, conditions: Conditions, speed: float, turn_rate: float) -> Scene:
-    stop = simulator.turning_stop(conditions, speed, turn_rate)
-    poses = turning_poses(stop.path, _frame_rate(stop.time))
+def _stop(
+    simulator: Simulator, conditions: Conditions, speed: float, turn_rate: float | None
+) -> tuple[Stage | OpenFloor, list[Posture], str]:
+    """Return a stop's scenery, its frames and how it ended. Without a turn rate it is toward the wall."""
+    wall = conditions.distance
+    if turn_rate is None:
+        stop = simulator.stop(conditions, speed, wall, record=True)
+    else:
+        stop = simulator.turning_stop(conditions, speed, turn_rate)
+    poses = postures(stop.path, FPS * min(1, LONGEST_SHOWN / max(stop.time, 1)))
+    if turn_rate is None:
+        return (
+            Stage(conditions, wall, 0.0),
+            poses,
+            verdict(stop.outcome, wall - stop.distance, stop.impact_speed),
+        )
     return OpenFloor.under(conditions, simulator.footprint, poses), poses, turning_verdict(stop)
 
 
-def _frame_rate(seconds: float) -> float:
-    return FPS * min(1, LONGEST_SHOWN / max(seconds, 1))
-
-
-def _play(
-    camera: Camera, stage: Stage | OpenFloor, poses: Sequence[StraightPosture | TurningPosture]
-) -> None:
+def _play(camera: Camera, stage: Stage | OpenFloor, poses: list[Posture]) -> None:
     camera.arrange(stage, poses[0])
     pybullet.configureDebugVisualizer(pybullet.COV_ENABLE_RENDERING, 1, physicsClientId=camera.client)
     began, index = time.monotonic(), -1

@@ -1,15 +1,17 @@
-"""How a robot stands in one frame: in a straight run, or in a turn."""
+"""How a robot stands in one frame of a picture."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import ORIGIN, Pose
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.path import Path, Samples
+from brakelab.sim.robot.path import Path
+from brakelab.sim.robot.wheels import Wheel
 from brakelab.sim.simulator import Stop
 
 Triple = Sequence[float]
@@ -17,66 +19,56 @@ Frame = tuple[Triple, Sequence[float]]  # a place, and a quaternion
 UNTURNED = (0.0, 0.0, 0.0, 1.0)
 
 
-class StraightPosture(NamedTuple):
-    """In a straight run: where the robot is (m), its pitch, and the angle of each axle's wheels (rad)."""
+class Posture(NamedTuple):
+    """Where the robot is, how it leans and how it moves. By default it stands at the start."""
 
-    position: float = 0.0
-    pitch: float = 0.0
-    wheel_angles: Sequence[float] = (0.0,) * 64
+    pose: Pose = ORIGIN
+    roll: float = 0.0  # rad
+    pitch: float = 0.0  # rad
+    speed: float = 0.0  # m/s ahead
+    turn_rate: float = 0.0  # rad/s
+    skids: bool = False
+    wheel_angles: Sequence[tuple[Wheel, float]] = ()  # rad
+    origin: complex = 0j  # the place on the robot that `pose` follows
 
-    @classmethod
-    def at(cls, samples: Samples, index: int) -> "StraightPosture":
-        """Return the posture in one sample."""
-        return cls(
-            float(samples.position[index]), float(samples.pitch[index]), samples.wheel_angles[index].tolist()
+    def frame(self, body: Body, start: float = 0.0) -> Frame:
+        """Return the frame under the centre of mass, with the lowest foot on the floor, `start` m along x."""
+        turn = pybullet.getQuaternionFromEuler((self.roll, self.pitch, self.pose.heading))
+
+        def turned(arm: Triple) -> Triple:
+            return tuple(pybullet.multiplyTransforms((0, 0, 0), turn, arm, UNTURNED)[0])
+
+        feet = (wheel for row in body.rows for wheel in row.wheels(body.centre_line))
+        lowest = min(
+            turned((each.place.real, each.place.imag, each.radius))[2] - each.radius for each in feet
         )
+        x, y, _ = turned((self.origin.real, self.origin.imag, body.com_height))
+        return (start + self.pose.x - x, self.pose.y - y, -lowest), turn
 
-    def frame(self, body: Body) -> Frame:
-        """Return the frame that stands on the floor under the level robot's centre of mass."""
-        _, x, z = body.chassis  # the point whose travel the trace records
-        return _resting(body, (0.0, self.pitch, 0.0), (x, 0.0, z), self.position - body.front + x)
-
-    def wheel_angle(self, axle: int, hub: Triple) -> float:
-        """Return how far a wheel has turned, in radians."""
-        return self.wheel_angles[axle]
-
-
-class TurningPosture(NamedTuple):
-    """In a turn: where the base link's origin is (m), the robot's angles (rad), and how it moves."""
-
-    place: complex  # x + y·j
-    heading: float
-    roll: float
-    pitch: float
-    wheel_angles: Mapping[complex, float]  # rad, by the place of each wheel
-    speed: float  # m/s ahead
-    turn_rate: float  # rad/s
-    skids: bool
-
-    def frame(self, body: Body) -> Frame:
-        """Return the frame that stands on the floor under the level robot's centre of mass."""
-        origin = (body.origin.real, body.origin.imag, body.com_height)
-        return _resting(body, (self.roll, self.pitch, self.heading), origin, self.place)
-
-    def wheel_angle(self, axle: int, hub: Triple) -> float:
-        """Return how far a wheel has turned, in radians."""
-        return self.wheel_angles[min(self.wheel_angles, key=lambda place: abs(place - complex(*hub[:2])))]
-
-    def outline(self, footprint: Sequence[tuple[float, float]]) -> list[complex]:
-        """Return where the corners of a footprint lie on the floor."""
-        return [Pose.at(self.place, self.heading).to_world(complex(x, y)) for x, y in footprint]
+    def wheel_angle(self, hub: Triple, *, driven: bool) -> float:
+        """Return how far (rad) the simulated wheel of this kind that is nearest to a hub has turned."""
+        matches = (
+            ((wheel.kind == "driven") != driven, abs(wheel.place - complex(*hub[:2])), angle)
+            for wheel, angle in self.wheel_angles
+        )
+        return min(matches, default=(0.0,))[-1]
 
 
-def turning_poses(path: Path, rate: float) -> list[TurningPosture]:
+def postures(path: Path, rate: float) -> list[Posture]:
     """Return the postures along a path `rate` times a second, and at the very end."""
-    samples, places = path.sample(rate), [wheel.place for wheel in path.wheels]
-    tyres = samples.wheel_speeds * [wheel.radius for wheel in path.wheels]
-    hubs = samples.speed[:, None] - np.outer(samples.turn_rate, np.imag(places) - path.origin.imag)
-    skids = (np.abs(tyres) < np.abs(hubs) / 2 - 0.01)[:, samples.braked].any(axis=1)
-    x, y, heading = path.poses(samples.time).T
-    angles = np.array([dict(zip(places, row, strict=True)) for row in samples.wheel_angles.tolist()])
-    columns = x + 1j * y, heading, samples.roll, samples.pitch, angles, samples.speed, samples.turn_rate
-    return list(map(TurningPosture, *(column.tolist() for column in columns), skids.tolist()))
+    samples, wheels = path.sample(rate), path.wheels
+    tyres = samples.wheel_speeds * [wheel.radius for wheel in wheels]
+    hubs = samples.speed[:, None] - np.outer(
+        samples.turn_rate, [(each.place - path.origin).imag for each in wheels]
+    )
+    skids = np.asarray((np.abs(tyres) < np.abs(hubs) / 2 - 0.01)[:, samples.braked].any(axis=1))
+    skids[-1] = False  # the last frame stays on show
+    poses = map(Pose._make, path.poses(samples.time).tolist())
+    columns = (
+        each.tolist() for each in (samples.roll, samples.pitch, samples.speed, samples.turn_rate, skids)
+    )
+    angles = (list(zip(wheels, row, strict=True)) for row in samples.wheel_angles.tolist())
+    return list(map(partial(Posture, origin=path.origin), poses, *columns, angles))
 
 
 def turning_verdict(stop: Stop) -> str:
@@ -87,19 +79,3 @@ def turning_verdict(stop: Stop) -> str:
         "timeout": "cannot stop",
         "unheld": "the tyres cannot hold this turn",
     }[stop.outcome]
-
-
-def _resting(body: Body, angles: Triple, point: Triple, place: complex) -> Frame:
-    """Return the robot's frame at these angles, its lowest foot on the floor and `point` over `place`."""
-    turn = pybullet.getQuaternionFromEuler(angles)
-
-    def turned(arm: Triple) -> Triple:
-        return tuple(pybullet.multiplyTransforms((0, 0, 0), turn, arm, UNTURNED)[0])
-
-    lowest = min(
-        turned((row.x, body.centre_line + side * row.track, row.radius))[2] - row.radius
-        for row in body.rows
-        for side in (0.5, -0.5)
-    )
-    x, y, _ = turned(point)
-    return (place.real - x, place.imag - y, -lowest), turn

@@ -5,16 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.common.geometry import as_points, placed
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.view.postures import Triple, TurningPosture
-from brakelab.sim.view.visual_bodies import block
+from brakelab.sim.view.postures import Posture, Triple
+from brakelab.sim.view.visual_bodies import add_shape, block
 from brakelab.worlds import Conditions
 from brakelab.worlds.stage import Stage
 
 FLOOR, MARK, WALL, PATCH = (0.8, 0.8, 0.78), (0.58, 0.58, 0.58), (0.72, 0.38, 0.3), (0.45, 0.7, 0.92)
 SWEPT, START = (0.96, 0.84, 0.55), (0.25, 0.25, 0.28)
-MARKS = 24
-MOST_OUTLINES = 200
+MOST_MARKS = 96  # along a floor; more crowd the picture
+MOST_OUTLINES = 200  # that make up a swept area; more are smoother, and slower to merge
 
 
 class OpenFloor(NamedTuple):
@@ -25,22 +26,21 @@ class OpenFloor(NamedTuple):
 
     @classmethod
     def under(
-        cls, conditions: Conditions, footprint: list[tuple[float, float]], poses: list[TurningPosture]
+        cls, conditions: Conditions, footprint: list[tuple[float, float]], postures: list[Posture]
     ) -> "OpenFloor":
-        """Return the floor for these poses. As in the stop, its slope falls the way that the robot drives."""
-        if poses[0].speed < -1e-3:
+        """Return the floor for these postures. Its slope falls the way that the robot drives."""
+        if postures[0].speed < -1e-3:
             conditions = conditions._replace(slope=-conditions.slope)
-        shown = [*poses[: -1 : len(poses) // MOST_OUTLINES + 1], poses[-1]]
-        return cls(conditions, [pose.outline(footprint) for pose in shown])
+        poses = np.array(
+            [each.pose for each in (*postures[: -1 : len(postures) // MOST_OUTLINES + 1], postures[-1])]
+        )
+        return cls(conditions, placed(poses, as_points(footprint)).tolist())
 
     @property
     def bounds(self) -> tuple[complex, complex]:
         """The middle of the swept area's box, and the box's length + width·j."""
         corners = np.ravel(self.outlines)
-        low, high = (
-            complex(corners.real.min(), corners.imag.min()),
-            complex(corners.real.max(), corners.imag.max()),
-        )
+        low, high = (complex(end(corners.real), end(corners.imag)) for end in (np.min, np.max))
         return (low + high) / 2, high - low
 
 
@@ -88,17 +88,13 @@ def build_open_floor(client: int, floor: OpenFloor, size: float) -> list[int]:
 
 def _spacing(size: float, length: float) -> float:
     """Return the metres between marks on the floor: about the robot's size, unless that gives too many."""
-    return max(round(size, 1), 0.05) * math.ceil(length / size / MARKS / 4)
+    return max(round(size, 1), 0.05) * math.ceil(length / size / MOST_MARKS)
 
 
 def _paint(client: int, points: list[list[float]], height: float, colour: Triple) -> int:
     """Add level triangles as one body. Each three points are one, anticlockwise."""
-    shape = pybullet.createVisualShape(
-        pybullet.GEOM_MESH,
-        vertices=[(x, y, height) for x, y in points],
-        indices=list(range(len(points))),
-        normals=[(0, 0, 1)] * len(points),
-        rgbaColor=(*colour, 1),
-        physicsClientId=client,
+    vertices, normals = [(x, y, height) for x, y in points], [(0, 0, 1)] * len(points)
+    indices = list(range(len(points)))
+    return add_shape(
+        client, pybullet.GEOM_MESH, colour, (0, 0, 0), vertices=vertices, indices=indices, normals=normals
     )
-    return int(pybullet.createMultiBody(0, -1, shape, physicsClientId=client))

@@ -1,7 +1,6 @@
 """Robots that only look the part: they are posed from a trace, and take no part in the physics."""
 
 import math
-from collections.abc import Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,7 +9,7 @@ from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Load
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
-from brakelab.sim.view.postures import StraightPosture, Triple, TurningPosture
+from brakelab.sim.view.postures import UNTURNED, Posture, Triple
 from brakelab.worlds.schema import Robot
 
 HIDDEN = (0.0, 0.0, -1000.0)
@@ -19,47 +18,32 @@ BROWN, CRATE_DENSITY = (0.76, 0.6, 0.4), 600.0  # kg/m³
 SIDEWAYS = (math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))
 
 
-def block(client: int, size: Triple, at: Triple, colour: Triple, offset: Triple = (0, 0, 0)) -> int:
-    """Add a box that is only for show, `offset` from its own origin."""
-    shape = pybullet.createVisualShape(
-        pybullet.GEOM_BOX,
-        halfExtents=[side / 2 for side in size],
-        rgbaColor=(*colour, 1),
-        visualFramePosition=offset,
-        physicsClientId=client,
-    )
+def add_shape(client: int, kind: int, colour: Triple, at: Triple = HIDDEN, **geometry: object) -> int:
+    """Add a body that is only for show, in RGB or RGBA. `geometry` is as `createVisualShape` takes it."""
+    shape = pybullet.createVisualShape(kind, rgbaColor=(*colour, 1)[:4], physicsClientId=client, **geometry)
     return int(pybullet.createMultiBody(0, -1, shape, at, physicsClientId=client))
+
+
+def block(client: int, size: Triple, at: Triple, colour: Triple, offset: Triple = (0, 0, 0)) -> int:
+    """Add a box, `offset` from its own origin."""
+    halves = [side / 2 for side in size]
+    return add_shape(client, pybullet.GEOM_BOX, colour, at, halfExtents=halves, visualFramePosition=offset)
 
 
 def _disc(
     client: int, radius: float, length: float, colour: Triple, offset: Triple, *, upright: bool = False
 ) -> int:
-    shape = pybullet.createVisualShape(
-        pybullet.GEOM_CYLINDER,
-        radius,
-        length=length,
-        rgbaColor=(*colour, 1),
-        visualFramePosition=offset,
-        visualFrameOrientation=(0, 0, 0, 1) if upright else SIDEWAYS,
-        physicsClientId=client,
-    )
-    return int(pybullet.createMultiBody(0, -1, shape, HIDDEN, physicsClientId=client))
-
-
-def _mesh(client: int, file: Path, colour: Sequence[float]) -> int:
-    shape = pybullet.createVisualShape(
-        pybullet.GEOM_MESH, fileName=str(file), rgbaColor=colour, physicsClientId=client
-    )
-    return int(pybullet.createMultiBody(0, -1, shape, HIDDEN, physicsClientId=client))
+    frame = {"visualFramePosition": offset, "visualFrameOrientation": UNTURNED if upright else SIDEWAYS}
+    return add_shape(client, pybullet.GEOM_CYLINDER, colour, radius=radius, length=length, **frame)
 
 
 class Visual:
-    """Parts that move with a body. Each part of a wheel comes with its axle's number and its hub."""
+    """Parts that move with a body. Each part of a wheel comes with whether that is driven, and its hub."""
 
     def __init__(self, body: Body, client: int) -> None:
         self.body, self._client = body, client
         self._chassis: list[int] = []
-        self._wheels: list[tuple[int, int, Triple]] = []
+        self._wheels: list[tuple[int, bool, Triple]] = []
         self._crate: list[int] = []
 
     def carry(self, load: Load) -> None:
@@ -74,13 +58,13 @@ class Visual:
                 post = (side / 5, side / 5, above)
                 self._crate.append(block(client, post, HIDDEN, DARK, (0, 0, body.height + above / 2)))
 
-    def move(self, pose: StraightPosture | TurningPosture) -> None:
-        """Take a pose."""
-        frame = pose.frame(self.body)
+    def move(self, posture: Posture, start: float) -> None:
+        """Take a posture of a run that began at x = `start`."""
+        frame = posture.frame(self.body, start)
         for part in self._chassis + self._crate:
             pybullet.resetBasePositionAndOrientation(part, *frame, self._client)
-        for part, axle, hub in self._wheels:
-            spin = pybullet.getQuaternionFromEuler((0, pose.wheel_angle(axle, hub), 0))
+        for part, driven, hub in self._wheels:
+            spin = pybullet.getQuaternionFromEuler((0, posture.wheel_angle(hub, driven=driven), 0))
             pybullet.resetBasePositionAndOrientation(
                 part, *pybullet.multiplyTransforms(*frame, hub, spin), self._client
             )
@@ -110,8 +94,9 @@ class BuiltInVisual(Visual):
             for side in (1, -1)
         ]
         self._wheels = [
-            (part, number, (row.x, side * row.track / 2, radius))
-            for number, row in enumerate(row for row in body.rows if row.braked)
+            (part, True, (row.x, side * row.track / 2, radius))
+            for row in body.rows
+            if row.braked
             for side in (1, -1)
             for part in (
                 _disc(client, radius, tyre, DARK, (0, 0, 0)),
@@ -130,12 +115,12 @@ class UrdfVisual(Visual):
         with TemporaryDirectory() as folder:
             for link in urdf.links:
                 for surface, colour in coloured_surfaces(urdf.description, link):
-                    surface.apply_translation(-link.hub if link in urdf.axles else urdf.offset)
+                    surface.apply_translation(-link.hub if link in urdf.wheels else urdf.offset)
                     # Binary STL is the one form that PyBullet reads at any size. It caches files by name.
                     file = Path(folder, f"{len(self._chassis) + len(self._wheels)}.stl")
                     surface.export(file)
-                    part = _mesh(client, file, colour)
-                    if link in urdf.axles:
-                        self._wheels.append((part, urdf.axles[link], (link.hub + urdf.offset).tolist()))
+                    part = add_shape(client, pybullet.GEOM_MESH, colour, fileName=str(file))
+                    if link in urdf.wheels:
+                        self._wheels.append((part, urdf.wheels[link], (link.hub + urdf.offset).tolist()))
                     else:
                         self._chassis.append(part)

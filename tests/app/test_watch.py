@@ -14,9 +14,10 @@ from PIL import Image, ImageColor, ImageGrab
 from brakelab.agent import side_by_side, turning_replays
 from brakelab.app import video
 from brakelab.app.figures.style import GREEN, RED
+from brakelab.common.geometry import Pose
 from brakelab.sim.robot.body import built_in_body
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import StraightPosture, TurningPosture, turning_poses
+from brakelab.sim.view.postures import Posture, postures
 from brakelab.sim.view.scenery import OpenFloor
 
 
@@ -45,7 +46,8 @@ def test_wheels_are_seen_to_turn(name):
     shown = side_by_side(name, ["reckless", "textbook"], 0)[0]
     with Camera(shown.world) as camera:
         still, turned = (
-            camera.shoot(shown.stage, StraightPosture(0, 0, (angle, angle))) for angle in (0.0, 1.0)
+            camera.shoot(shown.stage, Posture(wheel_angles=[(camera.body.wheels[0], angle)]))
+            for angle in (0.0, 1.0)
         )
     assert 20 < np.any(still != turned, axis=-1).sum() < 5000
 
@@ -64,7 +66,7 @@ def test_turning_stops_are_shown_side_by_side(cli, tmp_path):
 def test_a_robot_is_drawn_facing_the_way_that_it_turned(name, side):
     [shown] = turning_replays(name, [0.1], [0.0])
     with Camera(shown.world) as camera:
-        pose = turning_poses(shown.stop.path, 1)[0]._replace(heading=side * np.pi / 4 - np.pi / 2)
+        pose = postures(shown.stop.path, 1)[0]._replace(pose=Pose(0, 0, side * np.pi / 4 - np.pi / 2))
         floor = OpenFloor.under(shown.conditions, camera.body.corners, [pose, pose])
         hue, saturation, _ = np.asarray(Image.fromarray(camera.shoot(floor, pose)).convert("HSV")).T.astype(
             int
@@ -75,14 +77,14 @@ def test_a_robot_is_drawn_facing_the_way_that_it_turned(name, side):
 
 def test_a_spin_turns_the_wheels_against_each_other():
     [shown] = turning_replays(world(robot__drive="differential", brake__deceleration=0.5), [2.0], [0.0])
-    last = turning_poses(shown.stop.path, 1000)[-1]
-    rolled = [0.08 * last.wheel_angle(0, (0.0, y, 0.08)) for y in (0.19, -0.19)]
+    last = postures(shown.stop.path, 1000)[-1]
+    rolled = [0.08 * last.wheel_angle((0.0, y, 0.08), driven=True) for y in (0.19, -0.19)]
     assert rolled == pytest.approx([-(0.38**2), 0.38**2], rel=0.01)
 
 
 def test_a_robot_that_leans_keeps_its_lowest_wheel_on_the_floor():
     body = built_in_body(world().robot)
-    (_, _, height), _ = TurningPosture(0j, 1.0, 0.3, 0.0, {}, 0, 0, skids=False).frame(body)
+    (_, _, height), _ = Posture(Pose(0, 0, 1.0), roll=0.3).frame(body)
     assert height == pytest.approx(0.19 * np.sin(0.3) + 0.08 * (1 - np.cos(0.3)), abs=1e-6)
 
 

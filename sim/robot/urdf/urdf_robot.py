@@ -29,7 +29,7 @@ class UrdfRobot(NamedTuple):
     summary: str
     description: Description
     links: list[Link]
-    axles: dict[Link, int]  # of each link that rolls
+    wheels: dict[Link, bool]  # each link that rolls, and whether it is driven
     offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
 
 
@@ -57,10 +57,9 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
     roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
+    scrubs = len(abreast(each for each in standing if each.kind != "caster")) > 1
     body = Body(
-        drive="skid"
-        if len(abreast(each for each in standing if each.kind != "caster")) > 1
-        else "differential",
+        drive="skid" if scrubs else "differential",
         wheels=tuple(standing),
         wheel_load=robot.wheel_load,
         mass=mass,
@@ -72,11 +71,6 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
     )
-
-    def axle_of(link: Link) -> int:
-        misfits = [(axle.braked != (link in braked), abs(axle.x + x - link.hub[0])) for axle in body.axles]
-        return misfits.index(min(misfits))
-
     shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
     summary = (
         f"The URDF weighs {mass:.4g} kg, centred {body.com_height:.3g} m above the floor. "
@@ -86,7 +80,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         f"The bumper is {high[0]:.3f} m ahead of the origin of {links[0].name}."
     )
     return UrdfRobot(
-        body, summary, description, links, {link: axle_of(link) for link in wheels}, (-x, -y, -floor)
+        body, summary, description, links, {link: link in braked for link in wheels}, (-x, -y, -floor)
     )
 
 

@@ -7,7 +7,7 @@ from urdf_parts import BASE, CART, CYLINDER, DRIVE, ball, fixed, mesh
 
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
 from brakelab.sim.view.camera import Camera
-from brakelab.sim.view.postures import StraightPosture
+from brakelab.sim.view.postures import Posture
 from brakelab.worlds import WorldError, typical
 from brakelab.worlds.stage import Stage
 
@@ -97,7 +97,5 @@ def test_the_chassis_is_seen_whatever_became_of_its_visual_mesh(robot, tmp_path,
         '<material name="green"><color rgba="0 1 0 1"/></material>' + CART.replace("</link>", visual, 1)
     )
     with Camera(world) as camera:
-        red, green, _ = (
-            camera.shoot(Stage(typical(world), 1.0, 0.0), StraightPosture(), 160, 90).astype(int).T
-        )
+        red, green, _ = camera.shoot(Stage(typical(world), 1.0, 0.0), Posture(), 160, 90).astype(int).T
     assert 50 < np.sum(green - red > 100) < 500
