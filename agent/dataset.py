@@ -16,6 +16,7 @@ from brakelab.common.saving.whole_files import PathLike, claimed
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.dataset_format import check_table_output, write_table
 from brakelab.sim.measurement import Measurement
+from brakelab.sim.rows.command_plan import CommandPlan
 from brakelab.sim.rows.result_columns import Columns, to_table
 from brakelab.worlds import WorldLike
 
@@ -59,18 +60,9 @@ def write_dataset(
     Until the end, the rows wait in the folder `<path>.partial`, from which `resume` finishes a broken run.
     """
     rate = None if traces is None else trace_rate
+    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning)
     job = Measurement(
-        world,
-        n,
-        speeds=speeds,
-        speed_range=speed_range,
-        turn_rates=turn_rates,
-        turn_range=turn_range,
-        turning=turning,
-        seed=seed,
-        timestep=timestep,
-        trace_rate=rate,
-        cross_patches=cross_patches,
+        world, n, plan, seed=seed, timestep=timestep, trace_rate=rate, cross_patches=cross_patches
     )
     if traces is not None and os.path.realpath(traces) == os.path.realpath(path):
         raise InputError(
@@ -108,7 +100,7 @@ def write_dataset(
             never_stopped += table["true_distance"].null_count
             blank += table["distance"].null_count
             if table["true_distance"].null_count:
-                held = table["held"].to_pylist() if job.plan.turns else [True] * len(table)
+                held = table["held"].to_pylist() if plan.turns else [True] * len(table)
                 ends = zip(held, table["stopped"].to_pylist(), table["tipped"].to_pylist(), strict=True)
                 unheld += held.count(False)
                 tipped += list(ends).count((True, False, True))

@@ -47,14 +47,13 @@ def record_robot(world: World, seed: int = 0) -> dict[str, Any]:
     furthest = max(*walls, *(episode["free"] for episode in episodes))
     stops = {name: _record(floor, speeds, furthest, seed) for name, floor in floors.items()}
     readings = _slide_readings(world, stops["dry"], seed)
-    exact = (
-        np.array([[stop["position"][-1] for stop in row] for row in stops["dry"]]) + typical(world).range_bias
-    )
+    bias = typical(world).range_bias
+    exact = np.array([[stop["position"][-1] for stop in row] for row in stops["dry"]]) + bias
     return {
         "points": points,
         "speeds": speeds,
         "walls": walls,
-        "bias": typical(world).range_bias,
+        "bias": bias,
         "noisy": bool(abs(readings - exact).max() > 0.002),
         "risk": DEFAULT_RISK,
         "measured": MEASUREMENTS,
@@ -106,7 +105,7 @@ def _episodes(
         fastest = limit.speed(reading) + ROUNDING
         return max(speed for speed in speeds if speed <= fastest)
 
-    free = [round(drawn.distance, 3) for drawn in _conditions(world, seed, EPISODES)]
+    free = [round(drawn.distance, 3) for drawn in draws.sample(world, seed, "evaluate", range(EPISODES))]
     return [
         {
             "free": wall,
@@ -117,15 +116,11 @@ def _episodes(
     ]
 
 
-def _conditions(world: World, seed: int, count: int) -> list[Conditions]:
-    return list(draws.conditions(world, draws.draw(world, seed, "evaluate", range(count)), count))
-
-
 def _read(world: World, distances: list[float], seed: int) -> list[float]:
     """Return one reading of each distance. The page has no use for a lost one, so none is lost."""
     count, reliable = len(distances), world.sensor.model_copy(update={"dropout_rate": 0.0})
     noise = range_errors.draw_noise(reliable, seed, "evaluate", range(count))
-    bias = np.array([drawn.range_bias for drawn in _conditions(world, seed, count)])
+    bias = np.array([drawn.range_bias for drawn in draws.sample(world, seed, "evaluate", range(count))])
     return list(range_errors.read_all(reliable, np.array(distances), bias, noise).round(3).tolist())
 
 
@@ -140,7 +135,7 @@ def _record(world: World, speeds: list[float], wall: float, seed: int) -> list[l
     # A recording serves every wall, so it is made on the slipperiest floor.
     varied = [
         worst_floors(drawn)[0]._replace(distance=wall, obstacle=())
-        for drawn in _conditions(world, seed, CONDITIONS)
+        for drawn in draws.sample(world, seed, "evaluate", range(CONDITIONS))
     ]
     with Simulator(world) as simulator:
         return [
@@ -151,8 +146,7 @@ def _record(world: World, speeds: list[float], wall: float, seed: int) -> list[l
 
 def _recording(simulator: Simulator, conditions: Conditions, speed: float, wall: float) -> Recording:
     stop = simulator.stop(conditions, speed, wall, record=True)
-    assert stop.trace is not None
-    samples = stop.trace.sample(INTERVALS / stop.time if stop.time else 1)
+    samples = stop.path.sample(INTERVALS / stop.time if stop.time else 1)
     series = {
         "position": np.ceil(samples.position * 1000) / 1000,  # upward, so that rounding never hides a crash
         "speed": samples.speed.round(2),

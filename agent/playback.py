@@ -22,7 +22,7 @@ from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops, fit
 from brakelab.learning.bound.claim import Claim
 from brakelab.sim import Samples, Simulator, measure
-from brakelab.worlds import World, WorldLike, draws, load_world
+from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.stage import Stage
 
 MOST_PANELS = 4
@@ -78,13 +78,12 @@ def replay(
     )
     player.recorded_numbers()
     played = player.simulator.world
-    keys = player.kind.distributions(played)
     if report is None:
         check_range("episode", episode, 0, 10**12)
         numbers = range(episode, episode + 1)
         scenario = player.kind.scenarios(played, seed, "evaluate", numbers)[0]
-        values = draws.draw(played, seed, "evaluate", numbers)
-        drawn, label = {key: float(values[key][0]) for key in keys}, f"episode {episode}"
+        values = player.kind.drawn(played, seed, "evaluate", numbers)
+        drawn, label = {key: float(each[0]) for key, each in values.items()}, f"episode {episode}"
     elif (found := report.likeliest) is None:
         raise InputError("That stress report found no crash, so there is none to replay.")
     elif report.world and (change := difference(report.world, report.body, player.simulator)):
@@ -93,7 +92,7 @@ def replay(
         )
     else:
         drawn = {key: value for key, value in found.conditions.items() if player.kind.uses(played, key)}
-        if {*drawn, *found.luck} != {*keys, *player.kind.noise_counts(played)}:
+        if {*drawn, *found.luck} != {*player.kind.distributions(played), *player.kind.noise_counts(played)}:
             raise InputError(
                 "That stress report comes from another world. Give the same `world` and `settings`."
             )
@@ -101,20 +100,10 @@ def replay(
 
     with player.running() as runner:
         job = partial(_record, player, episode if report is None else label)
-        [(stage, ticks, result)] = runner.each(job, [scenario])
+        [course] = runner.each(job, [scenario])
     [driver] = player.policies
     return Replay(
-        played,
-        player.task,
-        driver.name,
-        label,
-        drawn,
-        stage,
-        ticks,
-        result,
-        driver.title,
-        driver.claims,
-        driver.claim,
+        played, player.task, driver.name, label, drawn, *course, driver.title, driver.claims, driver.claim
     )
 
 

@@ -55,8 +55,8 @@ def turning_replays(
         conditions, label = typical(played), "typical stop"
         if episode is not None:
             check_range("episode", episode, 0, 10**12)
-            drawn = draws.draw(played, seed, "measure", range(episode, episode + 1))
-            conditions, label = next(draws.conditions(played, drawn, 1)), f"stop {episode}"
+            [conditions] = draws.sample(played, seed, "measure", range(episode, episode + 1))
+            label = f"stop {episode}"
         replays = []
         for tried, turn_rate in islice(zip(cycle(choices), cycle(turn_rates)), count):
             for speed in tried:

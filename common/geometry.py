@@ -16,10 +16,8 @@ from brakelab.common.arrays import Floats
 
 Points = NDArray[np.complex128]
 PointOrPoints = TypeVar("PointOrPoints", complex, Points)
-ROUND_CORNERS, ROUNDNESS = (
-    12,
-    0.97,
-)  # so many corners, whose sides all reach this share of the radius, make a circle
+# A polygon stands for a circle if it has so many corners, and its sides all reach this share of the radius.
+ROUND_CORNERS, ROUNDNESS = 12, 0.97
 
 
 class Pose(NamedTuple):
@@ -72,21 +70,9 @@ class Twist(NamedTuple):
         """The velocity of the frame's origin, in m/s."""
         return complex(self.ahead, self.sideways)
 
-    @property
-    def centre(self) -> complex:
-        """The point that a turning robot goes round."""
-        return 1j * self.velocity / self.turn
-
     def at(self, point: complex) -> "Twist":
         """Return the same motion as the twist of another point of the robot."""
         return Twist(self.ahead - self.turn * point.imag, self.sideways + self.turn * point.real, self.turn)
-
-    def pose_after(self, seconds: float) -> Pose:
-        """Return where this twist leads from the origin. The time may be negative."""
-        half = self.turn * seconds / 2
-        # The arc's chord, in the form that keeps its digits in a slight turn.
-        chord = cmath.rect(seconds * (math.sin(half) / half if half else 1.0), half)
-        return Pose.at(self.velocity * chord, 2 * half)
 
 
 ORIGIN, STANDSTILL = Pose(0.0, 0.0, 0.0), Twist()
@@ -135,7 +121,7 @@ def composed(first: Floats, poses: Floats) -> Floats:
 
 
 def arcs(velocity: ArrayLike, turn_rate: ArrayLike, seconds: ArrayLike) -> Floats:
-    """Return `pose_after` for arrays of velocities, turn rates and times."""
+    """Return the poses that arrays of velocities (m/s) and turn rates lead to from the origin, in a time."""
     heading = np.multiply(turn_rate, seconds)
     place = np.multiply(velocity, seconds) * np.sinc(heading / math.tau) * np.exp(0.5j * heading)
     return np.stack(np.broadcast_arrays(place.real, place.imag, heading), axis=-1)

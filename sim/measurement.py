@@ -52,18 +52,14 @@ class Batch(NamedTuple):
 
 
 class Measurement:
-    """A job of `n` stops, from the commands that `measure` describes."""
+    """A job of `n` stops, from the commands of a `plan`."""
 
     def __init__(
         self,
         world: WorldLike,
-        n: int | None = None,
+        n: int | None,
+        plan: CommandPlan,
         *,
-        speeds: Sequence[float] | None = None,
-        speed_range: Sequence[float] | None = None,
-        turn_rates: Sequence[float] | None = None,
-        turn_range: Sequence[float] | None = None,
-        turning: bool = False,
         seed: int = 0,
         timestep: float | None = None,
         trace_rate: float | None = None,
@@ -71,10 +67,9 @@ class Measurement:
     ) -> None:
         self.simulator = Simulator(world, timestep)
         self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
-        self.plan = CommandPlan.of(speeds, speed_range, turn_rates, turn_range, turning=turning)
-        self.n = n if n is not None else self.plan.default_count(self.world)
+        self.plan, self.n = plan, n if n is not None else plan.default_count(self.world)
         check_range("n", self.n, 1, MAX_STOPS)
-        largest = 20 if timestep else 500 if self.plan.turns else 2000
+        largest = 20 if timestep else 500 if plan.turns else 2000  # stops in about a second's work
         if trace_rate is not None:
             check_range("trace_rate", trace_rate, 0.1, 1000)
             largest = min(
@@ -108,9 +103,8 @@ class Measurement:
 
     def starts(self, trials: range) -> list[tuple[Conditions, Twist]]:
         """Return the conditions and the command of these trials."""
-        drawn = draws.draw(self.world, self.seed, "measure", trials)
-        commands = self.plan.commands(self.world, self.seed, trials)
-        return list(zip(draws.conditions(self.world, drawn, len(trials)), commands, strict=True))
+        conditions = draws.sample(self.world, self.seed, "measure", trials)
+        return list(zip(conditions, self.plan.commands(self.world, self.seed, trials), strict=True))
 
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
@@ -118,10 +112,8 @@ class Measurement:
         drawn = draws.draw(world, self.seed, "measure", trials)
         conditions = list(draws.conditions(world, drawn, count))
         commands = self.plan.commands(world, self.seed, trials)
-        stops, speeds = (
-            list(map(self._stop, conditions, commands)),
-            np.array([each.ahead for each in commands]),
-        )
+        stops = list(map(self._stop, conditions, commands))
+        speeds = np.array([each.ahead for each in commands])
 
         stopped = np.array([stop.outcome == "safe" for stop in stops])
         true_distance, time = np.where(stopped, np.array([stop[1:3] for stop in stops]).T, np.nan)
@@ -152,10 +144,12 @@ class Measurement:
             **self._evidence(count),
         }
         # A stop and a wall can round to the same reading although the stop is the longer.
-        timing, doubt = (world.evidence.timing, world.evidence.doubt) if world.evidence else (0.0, 0.0)
-        if timing or doubt or world.sensor.quantisation:
-            columns["distance_upper"] = distance + np.abs(speeds) * timing + doubt + world.sensor.quantisation
-        if doubt and self.plan.turns:
+        timing, excess = (world.evidence.timing, world.evidence.doubt) if world.evidence else (0.0, 0.0)
+        if timing or excess or world.sensor.quantisation:
+            columns["distance_upper"] = (
+                distance + np.abs(speeds) * timing + excess + world.sensor.quantisation
+            )
+        if excess and self.plan.turns:
             columns["timing_uncertainty"] = np.full(count, timing)
         if world.evidence and world.evidence.sideslip and self.plan.turns:
             columns["real_sideslip"] = np.full(count, world.evidence.sideslip)
@@ -229,17 +223,8 @@ def measure(
     `turn_range`, and with either a speed may be negative. `turning` covers every speed and turn rate that
     the robot may use. `progress` is called with the stops done and their total.
     """
-    job = Measurement(
-        world,
-        n,
-        speeds=speeds,
-        speed_range=speed_range,
-        turn_rates=turn_rates,
-        turn_range=turn_range,
-        turning=turning,
-        seed=seed,
-        timestep=timestep,
-    )
+    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning)
+    job = Measurement(world, n, plan, seed=seed, timestep=timestep)
     with job.simulator, Runner(workers, scheduler) as runner:
         batches = runner.map(job, job.pieces(), progress)
         table = to_table(concatenate(batch.stops for batch in batches))

@@ -118,6 +118,11 @@ def conditions(world: World, drawn: Mapping[str, Floats], count: int) -> Iterato
     return map(Conditions, *plain, *map(rows, _SCENERY, widths))
 
 
+def sample(world: World, seed: int, stream: Stream, numbers: range) -> list[Conditions]:
+    """Return the conditions of these consecutive stops or episodes."""
+    return list(conditions(world, draw(world, seed, stream, numbers), len(numbers)))
+
+
 def typical(world: World) -> Conditions:
     """Return the conditions with every drawn key at its median."""
     return next(conditions(world, {}, 1))

@@ -7,15 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from numpy.typing import NDArray
 from pydantic import Field, model_validator
 
-from brakelab.common.arrays import Mask
+from brakelab.common.arrays import Integers, Mask
+from brakelab.common.geometry import Points
 from brakelab.ros.maps import SHRINK, check_size, read_occupied_cells
 from brakelab.worlds.sections import Section
 
-Places = NDArray[np.complex128]  # x + iy, in m
-Indices = NDArray[np.intp]
 FARTHEST = 100_000  # m from the scene's origin
 MAX_EDGES = 2_000_000
 MAX_PACKED = 900_000  # characters, so that a printed world stays within its own limit
@@ -55,7 +53,7 @@ class OccupancyMap(Section):
         inside = 0 <= cell.real < self.size[0] and 0 <= cell.imag < self.size[1]
         return inside and bool(self.occupied()[int(cell.imag), int(cell.real)])
 
-    def outline(self) -> Places:
+    def outline(self) -> Points:
         """Return the two ends of each straight edge between occupied cells and others."""
         return _outline(self)
 
@@ -89,7 +87,7 @@ def pack(cells: Mask) -> str:
 
 
 @lru_cache(maxsize=1)  # a world is checked anew whenever one of its keys is set
-def _outline(grid: OccupancyMap) -> Places:
+def _outline(grid: OccupancyMap) -> Points:
     rows, columns = _corners(grid.occupied())
     corners = complex(*grid.origin[:2]) + grid.step * (columns + 1j * rows)
     # Along a row or a column, the corners pair up into edges.
@@ -98,7 +96,7 @@ def _outline(grid: OccupancyMap) -> Places:
     return ends
 
 
-def _corners(cells: Mask) -> tuple[Indices, Indices]:
+def _corners(cells: Mask) -> tuple[Integers, Integers]:
     """Return the row and the column of each point of the grid at which an edge starts or ends."""
     marks = np.diff(np.diff(np.pad(cells, 1), axis=0), axis=1)
     if (edges := np.count_nonzero(marks)) > MAX_EDGES:  # an outline has as many edges as corners

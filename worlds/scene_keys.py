@@ -7,7 +7,8 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import Field, field_validator, model_validator
 
-from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, Places, read_map
+from brakelab.common.geometry import Points
+from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, read_map
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
 
 MAX_LINE_POINTS = 10_000
@@ -53,11 +54,9 @@ class Post(Section):
     radius: Annotated[Quantity, drawn(0.001, 100), "m"] = 0.15
 
 
-class Person(Section):
+class Person(Post):
     """Stands at (x, y) until `start` seconds after the robot has come `after` metres, then walks straight."""
 
-    x: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
-    y: Annotated[Quantity, drawn(-FARTHEST, FARTHEST), "m"]
     radius: Annotated[Quantity, drawn(0.001, 100), "m"] = 0.2
     heading: Annotated[Quantity, drawn(-720, 720), "degrees"] = 0.0
     speed: Annotated[Quantity, drawn(0, 20), "m/s"] = 1.2
@@ -75,12 +74,12 @@ class Scene(Section):
     obstacles: list[Post] = Field(default=[], max_length=1000)
     people: list[Person] = Field(default=[], max_length=1000)
 
-    def line_ends(self) -> Places:
+    def line_ends(self) -> Points:
         """Return the two ends of each straight piece of `walls`."""
         listed = [(complex(*a), complex(*b)) for wall in self.walls for a, b in pairwise(wall) if a != b]
         return np.array(listed, complex).reshape(-1, 2)
 
-    def wall_ends(self) -> Places:
+    def wall_ends(self) -> Points:
         """Return the two ends of each straight piece of wall, the map's included."""
         return np.concatenate([self.line_ends(), self.map.outline()]) if self.map else self.line_ends()
 
@@ -114,7 +113,7 @@ class Scene(Section):
         return hash((*self.route[-1], len(self.walls)))  # enough to keep the walls' index in a cache
 
 
-def _first_meeting(route: list[list[float]], ends: Places) -> tuple[int, list[float]] | None:
+def _first_meeting(route: list[list[float]], ends: Points) -> tuple[int, list[float]] | None:
     """Return the first leg of a route that meets one of these pieces of wall, and where it does."""
     import shapely
 

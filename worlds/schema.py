@@ -4,12 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import (
-    Field,
-    ValidationInfo,
-    field_validator,
-    model_validator,
-)
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
 from brakelab.common.errors import suggest
@@ -170,7 +165,7 @@ class Obstacle(Section):
         return self
 
 
-class Evidence(Section):
+class RealStops(Section):
     """The real stops that a calibrated world rests on. Simulating more adds nothing to them."""
 
     real_stops: int = Field(ge=1, le=10**9)
@@ -204,7 +199,7 @@ class World(Section):
     obstacle: Obstacle | None = None
     lidars: list[Lidar] = Field(default=[], max_length=8)
     scene: Scene | None = None
-    evidence: Evidence | None = None
+    evidence: RealStops | None = None
 
     @property
     def fitted_lidars(self) -> list[Lidar]:

@@ -125,9 +125,9 @@ class GapFilter:
         return max(at_top_speed, self._odometer[max(tick - 1, 0)])
 
     def _nearest_barrier(self, window: Window) -> float:
-        readings, figures = self._readings[-window.size :], self._sensor
-        noise = window.deviations * figures.range_noise + figures.quantisation / 2 + self._low_bias
-        stretch = 1 + window.deviations * figures.noise_per_metre
+        readings, sensor = self._readings[-window.size :], self._sensor
+        noise = window.deviations * sensor.range_noise + sensor.quantisation / 2 + self._low_bias
+        stretch = 1 + window.deviations * sensor.noise_per_metre
         places = sorted((value - noise) / stretch + odometer for value, odometer in readings)
         # Something that appeared after the oldest of them is missing from some.
         return min(places[window.rank] + self._low_bias, self._sight + readings[0][1])

@@ -11,12 +11,13 @@ from brakelab.agent.routes.safe_route import SENSOR_SHARE, SafeRoute
 from brakelab.agent.routes.unseen_things import SitePlan
 from brakelab.agent.tasks.route_task import scene_of
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Pose
 from brakelab.learning import Model
 from brakelab.learning.bound.claim import Claim
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import lidars_of
+from brakelab.sim.sensors.lidar import Scanner, lidars_of
 from brakelab.worlds import typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
@@ -45,8 +46,8 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     driver = SafeRoute(areas, world, simulator.footprint, risk)
     scene, footprint = scene_of(world), simulator.footprint
     start = Follower(world, scene, footprint).start
-    # First for its own length and more, on an empty floor.
-    drives = _moves_on(driver, simulator, [(tick * driver.size / 4, 0.0, 0.0) for tick in range(12)])
+    # Try it on an empty floor first, over more than its own length, and then at the real start.
+    drives = _moves_on(driver, simulator, [Pose(tick * driver.size / 4, 0.0, 0.0) for tick in range(12)])
     driver.site = SitePlan.of(scene, footprint, start, risk * SENSOR_SHARE)
     warnings = (STUCK,) if not drives else () if _moves_on(driver, simulator, [start]) else (HEMMED_IN,)
     uphill = quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down."
@@ -55,17 +56,16 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 
-def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[tuple[float, float, float]]) -> bool:
+def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[Pose]) -> bool:
     """Whether it would move ahead from each of these poses in turn, if its lidars met nothing."""
     world, footprint = simulator.world, simulator.footprint
     chance, ahead = np.random.default_rng(0), (world.robot.max_speed, 0.0)
-    lidars = [each.scanner(typical(world), chance) for each in lidars_of(world)]
+    lidars = [Scanner(each, typical(world), chance) for each in lidars_of(world)]
     driver.reset()
     for time, pose in enumerate(poses):
         scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)
-        if not driver(
-            RouteObservation(0.0, time, 0.0, ahead[0], 0.0, {}, 0.0, ahead, pose, scans, footprint)
-        ).speed:
+        seen = RouteObservation(0.0, time, 0.0, ahead[0], 0.0, {}, 0.0, ahead, pose, scans, footprint)
+        if not driver(seen).speed:
             return False
     return True
 

@@ -13,7 +13,7 @@ from brakelab.agent.intervals import Interval
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.normal_space import Crash, Space
-from brakelab.agent.rare_events.subset_simulation import Estimate, Margins, estimate_rate
+from brakelab.agent.rare_events.subset_simulation import Margins, RateEstimate, estimate_rate
 from brakelab.agent.tasks import Task
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.common.arrays import Floats
@@ -174,7 +174,7 @@ def _margin(result: Result, kind: type[AnyEpisode], hazard: Hazard) -> float:
     return max(kind.margin(result), 1e-12)
 
 
-def _likeliest(margins: Margins, estimate: Estimate, budget: int) -> Floats:
+def _likeliest(margins: Margins, estimate: RateEstimate, budget: int) -> Floats:
     """Return the crash nearest to typical conditions, moved toward them for as long as it stays a crash."""
     failures = estimate.failures
     best: Floats = failures[np.argmin(np.sum(failures**2, axis=1))]

@@ -18,7 +18,7 @@ LEVELS = 7.5  # the budget is spread to reach 1e-7
 COUNTABLE = 100  # expected failures from which plain counting is the better use of the budget
 
 
-class Estimate(NamedTuple):
+class RateEstimate(NamedTuple):
     """A failure rate, its 95% interval, and the failing inputs found. With none, `rate` is an upper bound."""
 
     rate: float
@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
     counted_upper: float  # the bound from the independent draws alone
 
 
-def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Generator) -> Estimate:
+def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Generator) -> RateEstimate:
     """Estimate the failure rate of `size` inputs with at most `budget` evaluations."""
     width = budget if budget < 1000 else int(budget / LEVELS) // CHAIN * CHAIN
     points = random.standard_normal((width, size))
@@ -62,9 +62,9 @@ def estimate_rate(margins: Margins, size: int, budget: int, random: np.random.Ge
         # Every failure lies within the worst tenth of the last level, so its rate bounds theirs.
         worst = values <= np.quantile(values, 1 / CHAIN)
         bound = min(_interval(share * worst.mean(), ancestors[worst])[1], counted)
-        return Estimate(bound, (0.0, bound), points[failed], counted)
+        return RateEstimate(bound, (0.0, bound), points[failed], counted)
     rate = share * float(failed.mean())
-    return Estimate(rate, _interval(rate, ancestors[failed]), points[failed], counted)
+    return RateEstimate(rate, _interval(rate, ancestors[failed]), points[failed], counted)
 
 
 def _threshold(values: Floats) -> float | None:
@@ -78,14 +78,14 @@ def _threshold(values: Floats) -> float | None:
 
 def _count(
     margins: Margins, points: Floats, values: Floats, budget: int, random: np.random.Generator
-) -> Estimate:
+) -> RateEstimate:
     failures, (width, size) = [points[values <= 0]], points.shape
     for spent in range(width, budget, width):
         points = random.standard_normal((min(width, budget - spent), size))
         failures.append(points[margins(points) <= 0])
     found = np.concatenate(failures)
     low, high = rate_interval(len(found), budget)
-    return Estimate(len(found) / budget or high, (low, high), found, high)
+    return RateEstimate(len(found) / budget or high, (low, high), found, high)
 
 
 def _interval(rate: float, ancestors: np.ndarray) -> Interval:

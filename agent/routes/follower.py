@@ -7,13 +7,14 @@ from functools import lru_cache
 
 import numpy as np
 
+from brakelab.common.geometry import Outline, Pose, as_points
 from brakelab.worlds import World
 from brakelab.worlds.scene_keys import Scene
 
-LOOK_TIME = 0.6  # s of travel by which the point that it aims at runs further ahead
+LOOK_TIME = 0.6  # s of travel by which the point that it aims at runs further ahead; more cuts corners
 PIVOT = 1.0  # rad: it turns on the spot toward a point further round than this
 BEND_SHARE = 0.8  # of `max_turn_rate`, which leaves some for corrections
-MOST_SAMPLES = 200_000
+MOST_SAMPLES = 200_000  # of a route, which bounds the memory of a very long one
 
 
 class Plan:
@@ -22,7 +23,7 @@ class Plan:
     def __init__(
         self, scene: Scene, look: float, top_speed: float, turn_rate: float, acceleration: float
     ) -> None:
-        corners = np.array(scene.route) @ [1, 1j]
+        corners = as_points(scene.route)
         along = np.append(0, np.abs(np.diff(corners)).cumsum())
         self.length, self.look = float(along[-1]), look
         count = min(math.ceil(self.length / look * 20), MOST_SAMPLES)
@@ -42,9 +43,8 @@ class Plan:
         squares[-1] = 0
         # It slows down at half the rate at which it speeds up.
         gained = acceleration * self.step * indices
-        self.speeds = np.sqrt(np.minimum.accumulate((squares + gained)[::-1])[::-1] - gained).clip(
-            max=top_speed
-        )
+        reachable = np.minimum.accumulate((squares + gained)[::-1])[::-1] - gained
+        self.speeds = np.sqrt(reachable).clip(max=top_speed)
 
 
 _plan = lru_cache(maxsize=2)(Plan)
@@ -54,18 +54,17 @@ class Follower:
     """Pure pursuit: it steers along the arc to a point a little way ahead on the route."""
 
     def __init__(self, world: World, scene: Scene, footprint: Sequence[Sequence[float]]) -> None:
-        robot, size = world.robot, max(math.hypot(*corner) for corner in footprint)
+        robot, size = world.robot, Outline.of(footprint).radius
         self._plan = _plan(scene, size, robot.max_speed, robot.max_turn_rate, robot.max_acceleration)
         self._near, self._sharpest, self._index = world.task.near, robot.max_turn_rate, 0
         self.length, self.progress = self._plan.length, 0.0  # m along the route
-        self.start = (scene.route[0][0], scene.route[0][1], cmath.phase(self._plan.directions[0]))
+        self.start = Pose.at(complex(*scene.route[0]), cmath.phase(self._plan.directions[0]))
         self.finished = False  # once the robot has come near the end
 
-    def command(self, pose: Sequence[float], speed: float) -> tuple[float, float]:
+    def command(self, pose: Pose, speed: float) -> tuple[float, float]:
         """Note how far the robot has come, and return the speed (m/s) and turn rate (rad/s) to go on with."""
-        plan, place = self._plan, complex(pose[0], pose[1])
-        look = plan.look + LOOK_TIME * abs(speed)
-        off_route = self._locate(place, look)
+        plan, look = self._plan, self._plan.look + LOOK_TIME * abs(speed)
+        off_route = self._locate(pose.place, look)
         self.finished |= self.length - self.progress <= self._near and off_route <= self._near + look
         if self.finished:
             return 0.0, 0.0
@@ -73,7 +72,7 @@ class Follower:
         goal = complex(plan.places[index])
         if off_route <= look:  # aim through the end, so that the last steps stay calm
             goal += complex(plan.directions[index]) * max(self.progress + look - self.length, 0.0)
-        distance, bearing = cmath.polar((goal - place) * cmath.exp(-1j * pose[2]))
+        distance, bearing = cmath.polar(pose.to_local(goal))
         if abs(bearing) > PIVOT:
             return 0.0, math.copysign(min(self._sharpest, PIVOT / LOOK_TIME), bearing)
         curvature = 2 * math.sin(bearing) / max(distance, plan.look / 2)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.sensors.source import Scan
 
 
@@ -20,7 +21,7 @@ class RouteObservation(NamedTuple):
     known: Mapping[str, float]  # the value of each key in `task.known`
     turn_rate: float  # rad/s, positive to the left
     command: tuple[float, float]  # the speed and turn rate that the path follower asks for
-    pose: tuple[float, float, float]  # x, y and heading in the scene
+    pose: Pose  # x, y and heading in the scene
     scans: tuple[Scan, ...]  # the latest of each lidar
     footprint: Sequence[tuple[float, float]]  # the robot's corners
 

@@ -11,8 +11,10 @@ from brakelab.ros.nav2.monitor import CollisionMonitor as CollisionMonitor  # wh
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim.scene.contact import AT_REST
 
-PATIENCE, CONFIDENCE = 0.5, 2.0  # s held at rest before it asks for less, and s unhindered before more
-BACK_OFF, MOST_BACK_OFFS = 0.7, 10  # the share of the command that each leaves
+# It asks for less after so many seconds held at rest, and for more after so many unhindered. Shorter times
+# get through a narrow place sooner, but run into the monitor more often.
+BACK_OFF_TIME, RECOVERY_TIME = 0.5, 2.0
+BACK_OFF, MOST_BACK_OFFS = 0.7, 10  # the share of the command that each leaves; ten leave 3%
 
 
 class Nav2Policy:
@@ -57,19 +59,14 @@ class Nav2Policy:
         )
 
     def _adapt(self, observation: RouteObservation, *, stopped: bool) -> None:
-        at_rest, period = (
-            max(abs(observation.speed), abs(observation.turn_rate)) <= AT_REST,
-            self._setup.period,
-        )
+        period = self._setup.period
+        at_rest = max(abs(observation.speed), abs(observation.turn_rate)) <= AT_REST
         self._held = self._held + period if at_rest else 0.0
         self._unhindered = 0.0 if stopped else self._unhindered + period
-        if stopped and (self._held >= PATIENCE or observation.time - self._raised < PATIENCE):
-            self._back_offs, self._held, self._raised = (
-                min(self._back_offs + 1, MOST_BACK_OFFS),
-                0.0,
-                -math.inf,
-            )
-        elif self._back_offs and self._unhindered >= CONFIDENCE / self._back_offs:
+        if stopped and (self._held >= BACK_OFF_TIME or observation.time - self._raised < BACK_OFF_TIME):
+            self._back_offs = min(self._back_offs + 1, MOST_BACK_OFFS)
+            self._held, self._raised = 0.0, -math.inf
+        elif self._back_offs and self._unhindered >= RECOVERY_TIME / self._back_offs:
             self._back_offs, self._unhindered, self._raised = self._back_offs - 1, 0.0, observation.time
 
     def _within_limits(self, speed: float, turn_rate: float) -> tuple[float, float]:

@@ -1,6 +1,5 @@
 """The record of one episode on a route, and how it ended."""
 
-import math
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -8,9 +7,10 @@ import numpy as np
 
 from brakelab.agent.routes.messages import Command, RouteObservation
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Pose
 from brakelab.sim.scene.surroundings import Surroundings
 
-GLANCE = 1e-3  # s
+GLANCE = 1e-3  # s over which a speed is taken from the poses
 
 
 class RouteEnd(NamedTuple):
@@ -48,9 +48,9 @@ class RouteRecord:
 
     def motion_at(self, time: float) -> tuple[float, float]:
         """Return the speed (m/s) and the turn rate (rad/s) just before a time."""
-        before, after = self.poses_at(np.array([time - GLANCE, time]))
-        x, y, turn = (after - before) / GLANCE
-        return x * math.cos(after[2]) + y * math.sin(after[2]), turn
+        before, after = map(Pose._make, self.poses_at(np.array([time - GLANCE, time])))
+        back = before.relative_to(after)
+        return -back.x / GLANCE, -back.heading / GLANCE
 
     def tick_at(self, time: float) -> tuple[RouteObservation, Command] | None:
         """Return what the policy had last seen and answered by a time."""

@@ -1,6 +1,5 @@
 """The `safe` policy on a route: the fastest command whose stop lies in floor that is seen to be free."""
 
-import cmath
 import math
 from collections import deque
 from collections.abc import Iterator, Sequence
@@ -13,13 +12,14 @@ from brakelab.agent.routes.scan_views import TrustedRanges
 from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.agent.routes.stop_zones import StopZone, StopZones
 from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan, polygon
+from brakelab.common.geometry import Outline, as_pairs
 from brakelab.learning import SweptAreas
 from brakelab.sim.sensors.lidar import lidars_of
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
-SENSOR_SHARE = 0.1  # of the risk
-CREEP = 0.2  # of the top speed, at which it leaves a doubtful start
+SENSOR_SHARE = 0.1  # of the risk; the margins for the sensors grow only slowly as it shrinks
+CREEP = 0.2  # of the top speed, at which it drives straight on from a start that it cannot see all around
 WALKING_SPEED = 1.6  # m/s, the speed of approach in ISO 13855
 
 
@@ -34,7 +34,7 @@ class SafeRoute:
         self, areas: SweptAreas, world: World, footprint: Sequence[Sequence[float]], risk: float
     ) -> None:
         self._trusted = [TrustedRanges(world, lidar, risk * SENSOR_SHARE) for lidar in lidars_of(world)]
-        self.size, period = max(math.hypot(*corner) for corner in footprint), 1 / world.task.control_rate
+        self.size, period = Outline.of(footprint).radius, 1 / world.task.control_rate
         beam_step = max(each.fan.step * each.votes for each in self._trusted)
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
@@ -74,11 +74,10 @@ class SafeRoute:
             self._trusted, observation.footprint, observation.pose, self.site.doubtful
         )
         floor.add(observation.scans)
-        x, y, heading = observation.pose
-        place, facing = complex(x, y), cmath.exp(1j * heading)
-        standing = np.append(floor.returns(), self.site.lines.near(place, self._sight))
-        returns, walkers = ((places - place) / facing for places in (standing, floor.walkers()))
-        crowd = shapely.multipoints(walkers.view(float).reshape(-1, 2)) if len(walkers) else None
+        pose = observation.pose
+        standing = np.append(floor.returns(), self.site.lines.near(pose.place, self._sight))
+        returns, walkers = pose.to_local(standing), pose.to_local(floor.walkers())
+        crowd = shapely.multipoints(as_pairs(walkers)) if len(walkers) else None
         unseen = [each for each in (self.site.start_walls, floor.doubtful) if each and self.has_blind_side]
 
         def is_clear(zone: StopZone, fastest: float) -> bool:
@@ -86,12 +85,12 @@ class SafeRoute:
             return not (
                 shapely.contains_xy(zone.shape, returns.real, returns.imag).any()
                 or (crowd and shapely.dwithin(zone.shape, crowd, WALKING_SPEED * seconds))
-                or (unseen and shapely.dwithin(unseen, polygon(place + facing * zone.sweep), 0).any())
-            ) and floor.is_free(place + facing * zone.probes)
+                or (unseen and shapely.dwithin(unseen, polygon(pose.to_world(zone.sweep)), 0).any())
+            ) and floor.is_free(pose.to_world(zone.probes))
 
         chosen, shown, refused = (0.0, 0.0), [], None
-        hemmed_in = floor.is_by_the_start(place) and any(
-            each.dwithin(shapely.Point(x, y), self.size) for each in unseen
+        hemmed_in = floor.is_by_the_start(pose.place) and any(
+            each.dwithin(shapely.Point(pose[:2]), self.size) for each in unseen
         )
         for command in self._choices(observation.command, hemmed_in=hemmed_in):
             # Earlier commands are still on their way, but a lower one ends any acceleration at once.

@@ -9,13 +9,13 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.routes.unseen_things import polygon, thinnest
 from brakelab.common.arrays import Floats, Mask
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import Points
 from brakelab.sim.sensors.lidar import LidarSource
 from brakelab.sim.sensors.source import Scan
 from brakelab.worlds import World
-from brakelab.worlds.occupancy import Places
 
-AROUND = (0.05, 0.05j, -0.05j, 0.0)  # m behind and beside a return that were free, if it has moved
+# A return has moved if the floor this far (m) behind and beside it was free. Less takes noise for motion.
+AROUND = (0.05, 0.05j, -0.05j, 0.0)
 PERSON = 0.5  # m across
 ROUNDING = 1e-6  # of the angle between two beams
 
@@ -50,8 +50,8 @@ class View:
     """One scan, in the scene's frame."""
 
     def __init__(self, trusted: TrustedRanges, scan: Scan) -> None:
-        frame = Pose(*scan.pose).compose(Pose.at(trusted.lidar.mount, trusted.lidar.heading))
-        self.time, self._fan, self.heading = scan.time, trusted.fan, scan.pose[2]
+        frame = scan.pose.compose(trusted.lidar.pose)
+        self.time, self._fan, self.heading = scan.time, trusted.fan, scan.pose.heading
         self.origin, self._facing = frame.place, cmath.rect(1, frame.heading)
         least, most = trusted.ranges(scan.ranges)
         directions, hit = self._facing * trusted.fan.directions, most < np.inf
@@ -59,11 +59,10 @@ class View:
         self._far_sides = self.origin + directions[hit] * most[hit]
         self._trusted, self._most = trusted, np.where(least > 0, most, 0)
         self._beams, self._outward = np.flatnonzero(hit), directions[hit]
-        self._between = np.minimum(
-            np.minimum(least, np.roll(least, -1)), trusted.reach
-        )  # each beam and the next
+        # The metres that are free between each beam and the next.
+        self._between = np.minimum(np.minimum(least, np.roll(least, -1)), trusted.reach)
 
-    def arrivals(self, before: "View") -> Places:
+    def arrivals(self, before: "View") -> Points:
         """Return the returns that stand well inside floor which an earlier view saw to be free."""
         moved = np.arange(len(self.near_sides))
         for side in AROUND:
@@ -74,11 +73,11 @@ class View:
         first = np.flatnonzero(beams[2:] - beams[:-2] == 2)
         return np.asarray(self.near_sides[moved[np.concatenate([first, first + 1, first + 2])]])
 
-    def covers(self, places: Places) -> tuple[Mask, Mask]:
+    def covers(self, places: Points) -> tuple[Mask, Mask]:
         """Tell which places lie in its field of view, and which of them it saw to be free."""
         return self._nearer_than(self._between, places)
 
-    def at_edge(self, places: Places) -> Places:
+    def at_edge(self, places: Points) -> Points:
         """Return a few of those places that lie within half a person's width of its outermost beams."""
         seen = (places[:, None] - self.origin) / (self._facing * self._fan.directions[[0, -1]])
         near = places[((seen.real > 0) & (np.abs(seen.imag) < PERSON / 2)).any(axis=1)]
@@ -95,7 +94,7 @@ class View:
         """Return the share of its beams' first `depth` metres that is free."""
         return float(np.minimum(self._between / depth, 1).mean())
 
-    def standing(self, before: "View", walking: Places) -> Places:
+    def standing(self, before: "View", walking: Points) -> Points:
         """Return a row of the near and the far side of each return in reach that is no part of a walker."""
         sides = np.column_stack([self.near_sides, self._far_sides])
         sides = sides[np.abs(self.near_sides - self.origin) < self._trusted.reach]
@@ -105,12 +104,12 @@ class View:
             sides = np.delete(sides, new[beside], axis=0)
         return np.asarray(sides)
 
-    def would_show(self, sides: Places) -> Mask:
+    def would_show(self, sides: Points) -> Mask:
         """Tell which of those rows, from an earlier view, it would see again if the thing still stood."""
         depths = np.minimum(np.maximum(self._most, np.roll(self._most, -1)), self._trusted.reach)
         return self._nearer_than(depths, sides[:, 0])[1] & self.covers(sides[:, 1])[0]
 
-    def _nearer_than(self, depths: Floats, places: Places) -> tuple[Mask, Mask]:
+    def _nearer_than(self, depths: Floats, places: Points) -> tuple[Mask, Mask]:
         seen, fan = (places - self.origin) / self._facing, self._fan
         steps, last = (np.arctan2(seen.imag, seen.real) - fan.angles[0]) / fan.step, len(fan.angles) - 1
         if fan.all_round:

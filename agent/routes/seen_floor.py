@@ -1,6 +1,5 @@
 """The floor that a robot's scans show to be free over an episode, and what stands or walks on it."""
 
-import math
 from collections import deque
 from collections.abc import Sequence
 
@@ -10,16 +9,15 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.routes.scan_views import TrustedRanges, View
 from brakelab.agent.routes.unseen_things import START_ROOM
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import Outline, Points, Pose
 from brakelab.sim.sensors.source import Scan
-from brakelab.worlds.occupancy import Places
 
-LOOK_BACK = 0.5  # s between two scans whose difference shows who walks
-LINGER = 2.0  # s for which someone who walks out of view still counts
-REMEMBERED = 48  # earlier scans of a lidar that has a blind side
-STRETCH = 0.4  # radii of its turning circle driven, or rad turned, between two of them
-OPENED = 0.005  # growth in a scan's `openness` that is worth remembering
-RETURNS_KEPT = 10  # for each beam, of things that have passed out of sight
+LOOK_BACK = 0.5  # s between two scans whose difference shows who walks; less misses slow walkers
+LINGER = 2.0  # s for which someone who walks out of view still counts; more is safer and slower
+REMEMBERED = 48  # earlier scans of a lidar that has a blind side; more remember further back, and cost time
+STRETCH = 0.4  # radii of its turning circle driven, or rad turned, between two of them; more leaves gaps
+OPENED = 0.005  # growth in a scan's `openness` that is worth remembering; less fills the memory with noise
+RETURNS_KEPT = 10  # for each beam, of things that have passed out of sight; more cost time
 
 
 class SeenFloor:
@@ -37,11 +35,11 @@ class SeenFloor:
     ) -> None:
         self.doubtful = doubtful
         self._trusted, self._start = trusted, complex(start[0], start[1])
-        self._body, self._size = shapely.Polygon(footprint), max(math.hypot(*corner) for corner in footprint)
+        self._body, self._size = shapely.Polygon(footprint), Outline.of(footprint).radius
         self._recent: list[deque[View]] = [deque() for _ in trusted]
         self._earlier: list[deque[View]] = [deque(maxlen=REMEMBERED) for _ in trusted]
         self._walking = [np.empty(0, complex)] * len(trusted)
-        self._leaving: deque[tuple[float, Places]] = deque()  # when walkers were seen at the edge of a view
+        self._leaving: deque[tuple[float, Points]] = deque()  # when walkers were seen at the edge of a view
         self._out_of_sight = np.empty((0, 2), complex)  # the near and far sides of earlier returns
 
     def add(self, scans: Sequence[Scan]) -> None:
@@ -61,15 +59,15 @@ class SeenFloor:
                 while self._leaving[0][0] < scan.time - LINGER:
                     self._leaving.popleft()
 
-    def returns(self) -> Places:
+    def returns(self) -> Points:
         """Return the nearest that each thing can be, in view or since passed to a blind side."""
         return np.concatenate([self._out_of_sight[:, 0], *(recent[-1].near_sides for recent in self._recent)])
 
-    def walkers(self) -> Places:
+    def walkers(self) -> Points:
         """Return those of the returns that move, and where any has lately left the view."""
         return np.concatenate([*self._walking, *(places for _, places in self._leaving)])
 
-    def is_free(self, places: Places) -> bool:
+    def is_free(self, places: Points) -> bool:
         """Whether all these places are seen to be free, or lie on a blind side and once were.
 
         Near the start a blind side passes, since only its `doubtful` part can hold anything.
@@ -91,12 +89,12 @@ class SeenFloor:
         """Whether a robot at this place can still reach floor that it never had in view."""
         return abs(place - self._start) < self._size * (START_ROOM + 1)
 
-    def _keep_out_of_sight(self, last: Places, pose: Sequence[float]) -> None:
-        """Earlier scans, taken together, show free floor all around a post. Only its returns mark it."""
+    def _keep_out_of_sight(self, last: Points, pose: Pose) -> None:
+        """Keep the returns that no lidar can see any more. Otherwise a post that was passed would vanish."""
         sides = np.concatenate([self._out_of_sight, last])
         for recent in self._recent:
             sides = sides[~recent[-1].would_show(sides)]
-        around = Pose(*pose).to_local(sides)
+        around = pose.to_local(sides)
         sides = sides[~shapely.contains_xy(self._body, around.real, around.imag).all(axis=1)]  # outliers
         self._out_of_sight = sides[-RETURNS_KEPT * sum(each.lidar.beams for each in self._trusted) :]
 

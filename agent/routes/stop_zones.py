@@ -9,14 +9,15 @@ import numpy as np
 import shapely
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Points, as_points
 from brakelab.learning import SweptAreas
-from brakelab.worlds.occupancy import Places
 
+# The grid of commands, as shares of the limits. A finer one allows more speed, and has more zones to build.
 SPEED_SHARES = (0.015, 0.03, *np.linspace(0.05, 1, 20).tolist())
 TURN_SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 ROUNDING = 1e-3  # of a limit, by which a measured speed or turn rate may pass a step
-LEAST_MARGIN = 0.01  # m
-PROBES = 120  # along a zone's edge
+LEAST_MARGIN = 0.01  # m around a zone, however near the beams are to each other
+PROBES = 120  # along a zone's edge; more notice smaller gaps in the seen floor, and cost time
 MOST_ZONES = 5000  # kept at once
 Span = tuple[int, int]  # the first and the last of some steps
 
@@ -26,8 +27,8 @@ class StopZone(NamedTuple):
 
     shape: shapely.Polygon
     corners: Floats
-    probes: Places
-    sweep: Places  # its corners with no margin, and straight ahead no wider than the body
+    probes: Points
+    sweep: Points  # its corners with no margin, and straight ahead no wider than the body
 
 
 class StopZones:
@@ -77,17 +78,15 @@ class StopZones:
         margin = max(LEAST_MARGIN, np.hypot(*corners.T).max() * self._beam_step / 2)
         hull = shapely.LineString(corners).convex_hull
         shape = hull.buffer(margin, quad_segs=3)
-        edge = shapely.get_coordinates(shape.exterior.segmentize(shape.length / PROBES)) @ [1, 1j]
+        edge = as_points(shapely.get_coordinates(shape.exterior.segmentize(shape.length / PROBES)))
         middle = complex(*shape.centroid.coords[0])
         inner = (middle + np.outer([0.3, 0.55, 0.8], edge[::4] - middle)).ravel()
         bare = inner[~shapely.contains_xy(shapely.Polygon(self._footprint), inner.real, inner.imag)]
         shapely.prepare(shape)
         if self.turn_rates[turn_rates[0]] == self.turn_rates[turn_rates[1]] == 0 <= self.speeds[speeds[0]]:
             ahead = corners[:, 0].max() - self._footprint[:, 0].max()
-            hull = shapely.LineString(
-                [*self._footprint, *(self._footprint + np.array([ahead, 0]))]
-            ).convex_hull
-        sweep = shapely.get_coordinates(hull).view(complex).ravel()
+            hull = shapely.LineString([*self._footprint, *np.add(self._footprint, (ahead, 0))]).convex_hull
+        sweep = as_points(shapely.get_coordinates(hull))
         return StopZone(shape, shapely.get_coordinates(shape), np.append(edge, bare), sweep)
 
     def _cell(self, speeds: Span, turn_rates: Span) -> Floats | None:
@@ -108,7 +107,7 @@ def _steps(low: float, high: float, low_shares: Sequence[float], high_shares: Se
 
 
 def _span(steps: list[float], values: Sequence[float]) -> Span:
-    """Return the steps just below and above the values. One that is off the list says that they are too."""
+    """Return the indices of the steps just below and above the values: -1 or the length, if beyond them."""
     slack = ROUNDING * max(steps[-1], -steps[0], 1e-3)
     first, last = bisect_right(steps, min(values) + slack) - 1, bisect_left(steps, max(values) - slack)
     return min(first, last), max(first, last)

@@ -15,7 +15,7 @@ from brakelab.agent.policies.built_in import ModelLike, PolicyLike
 from brakelab.agent.policies.player import Player
 from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
-from brakelab.agent.scoring.ticks import TICKS_FILE, Ticks, largest_piece, slices
+from brakelab.agent.scoring.ticks import TICKS_FILE, largest_piece, play_traced, slices
 from brakelab.agent.tasks import Task
 from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.common.errors import InputError, check_range
@@ -173,9 +173,8 @@ def _play(player: Player, seed: int, traced: bool, numbers: range) -> list[tuple
     scenarios = player.kind.scenarios(player.simulator.world, seed, "evaluate", numbers)
     played = []
     for policy in player.policies:
-        ticks = Ticks(player) if traced else None
-        rows = [result.row() for result in (ticks or player).play(policy, scenarios, numbers.start)]
-        played.append(
-            ({name: np.array([row[name] for row in rows]) for name in rows[0]}, ticks and ticks.table())
-        )
+        work = policy, scenarios, numbers.start
+        results, ticks = play_traced(player, *work) if traced else (player.play(*work), None)
+        rows = [result.row() for result in results]
+        played.append(({name: np.array([row[name] for row in rows]) for name in rows[0]}, ticks))
     return played

@@ -17,7 +17,7 @@ BANDS = 5
 TELLING = 3.0  # standard errors by which the crashes' conditions must stand out
 
 
-class Band(NamedTuple):
+class DistanceBand(NamedTuple):
     """The episodes with a free distance from `low` to `high` metres."""
 
     low: float
@@ -91,12 +91,14 @@ class Scores:
         hardest_first = np.argsort(self.columns["score"][crashes], kind="stable")
         return list(crashes[hardest_first[:count]].tolist())
 
-    def bands(self, count: int = BANDS) -> list[Band]:
+    def bands(self, count: int = BANDS) -> list[DistanceBand]:
         """Return the crashes in up to `count` bands of distance that hold about as many episodes each."""
         distance = self.columns["free_distance"]
         band_of = np.searchsorted(np.quantile(distance, np.arange(1, count) / count), distance)
         parts = ((distance[band_of == band], self.crashed[band_of == band]) for band in np.unique(band_of))
-        return [Band(float(d.min()), float(d.max()), len(d), int(crashed.sum())) for d, crashed in parts]
+        return [
+            DistanceBand(float(d.min()), float(d.max()), len(d), int(crashed.sum())) for d, crashed in parts
+        ]
 
     def shared_conditions(self) -> list[SharedCondition]:
         """Return the drawn keys that set the crashes apart by a rank-sum test, the most telling first."""

@@ -15,7 +15,7 @@ from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning.tables import lazy_arrow as pa
 
 TICKS_FILE = "ticks.parquet"
-SLICE_BYTES = 4_000_000
+SLICE_BYTES = 4_000_000  # written at once; more compress better, and take more memory
 PIECE_NUMBERS = 2_000_000  # the most that one piece of work holds in memory, unless one episode has more
 
 
@@ -30,27 +30,17 @@ def slices(table: pa.Table) -> Iterator[pa.Table]:
     return (table.slice(first, rows) for first in range(0, len(table), rows))
 
 
-class Ticks:
-    """Plays as a `Player` does, and keeps a row for each tick."""
-
-    def __init__(self, player: Player) -> None:
-        self._player = player
-        self._columns: dict[str, list[Any]] = defaultdict(list)
-
-    def play(self, policy: Policy, scenarios: Sequence[Scenario], first: int) -> list[Result]:
-        """Play an episode in each scenario, numbered from `first`."""
-        results = []
-        for number, scenario in enumerate(scenarios, first):
-            episode = self._player.start(scenario)
-            log: list[tuple[Any, Any]] = []
-            results.append(policy.play(episode, number, partial(_note, log, episode)))
-            for name, values in _rows(policy.name, number, episode, log, results[-1]).items():
-                self._columns[name] += values
-        return results
-
-    def table(self) -> pa.Table:
-        """Return the rows so far. A field that holds many numbers is a column of lists."""
-        return pa.table(dict(self._columns))
+def play_traced(
+    player: Player, policy: Policy, scenarios: Sequence[Scenario], first: int
+) -> tuple[list[Result], pa.Table]:
+    """Play as `Player.play` does, and also return a row for each tick. A field of many numbers is a list."""
+    results, columns = [], defaultdict[str, list[Any]](list)
+    for number, scenario in enumerate(scenarios, first):
+        episode, log = player.start(scenario), list[tuple[Any, Any]]()
+        results.append(policy.play(episode, number, partial(_note, log, episode)))
+        for name, values in _rows(policy.name, number, episode, log, results[-1]).items():
+            columns[name] += values
+    return results, pa.table(dict(columns))
 
 
 def _note(log: list[tuple[Any, Any]], episode: AnyEpisode, tick: tuple[Any, Any]) -> None:

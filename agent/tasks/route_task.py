@@ -14,7 +14,7 @@ from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import as_number
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Pose, Twist
+from brakelab.common.geometry import Twist
 from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import ClosedLoop, within_limits
 from brakelab.sim.robot.run_state import Outcome
@@ -53,7 +53,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene))
         self._follower = Follower(self.world, scene, footprint)
         feeds = [each.start(drawn, scenario.readings) for each in sources_of(self.world)]
-        start = Pose(*self._follower.start)
+        start = self._follower.start
         self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start)
         # Whatever chance has put where the robot stands is left out.
         self._around.leaves[self._loop.contact.gaps(np.zeros(1), np.array([start]))[1][0] <= TOUCH] = 0
@@ -152,11 +152,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         """Return limits under which a beam with no return reads its farthest, and one too near reads 0."""
         motion = [MAX_SPEED, MAX_TURN_RATE] * 2
         ranges = [each.farthest for each in sources_of(world) for _ in range(each.beams)]
-        return [-most for most in motion] + [0.0] * (1 + len(ranges)), [
-            *motion,
-            world.task.time_limit + 1,
-            *ranges,
-        ]
+        low = [-most for most in motion] + [0.0] * (1 + len(ranges))
+        return low, [*motion, world.task.time_limit + 1, *ranges]
 
     @classmethod
     def action_bounds(cls, world: World) -> Bounds:

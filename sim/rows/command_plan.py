@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import Self
 
 import numpy as np
 
@@ -14,28 +13,24 @@ from brakelab.sim.rows import coverage
 from brakelab.worlds import World, draws
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
+Numbers = Sequence[float]
 DEFAULT_STOPS = 30_000
 
 
-@dataclass(frozen=True)
+@dataclass
 class CommandPlan:
     """The arguments of `measure` that choose the commands, in m/s and rad/s."""
 
-    speeds: list[float] | None
-    speed_range: list[float] | None
-    turn_rates: list[float] | None
-    turn_range: list[float] | None
-    turning: bool
-
-    @classmethod
-    def of(cls, *choices: Sequence[float] | None, turning: bool) -> Self:
-        """Return the plan with these lists, in the order of its fields."""
-        speeds, speed_range, rates, turn_range = (
-            None if each is None else [*map(float, each)] for each in choices
-        )
-        return cls(speeds, speed_range, rates, turn_range, turning)
+    speeds: Numbers | None = None
+    speed_range: Numbers | None = None
+    turn_rates: Numbers | None = None
+    turn_range: Numbers | None = None
+    turning: bool = False
 
     def __post_init__(self) -> None:
+        for name in ("speeds", "speed_range", "turn_rates", "turn_range"):
+            if (values := getattr(self, name)) is not None:  # an array would not go into the record
+                setattr(self, name, [*map(float, values)])
         if self.turning and any((self.speeds, self.speed_range, self.turn_rates, self.turn_range)):
             raise WorldError("`turning` chooses the speeds and turn rates itself, so give none beside it.")
         if not self.turns and min(self.speeds or self.speed_range or [0]) < 0:
@@ -86,7 +81,7 @@ def is_straight(command: Twist) -> bool:
 
 
 def _check(
-    what: str, name: str, listed: list[float] | None, range_name: str, ends: list[float] | None, limit: float
+    what: str, name: str, listed: Numbers | None, range_name: str, ends: Numbers | None, limit: float
 ) -> None:
     if listed is not None and (ends is not None or not listed):
         raise WorldError(f"Give either `{range_name}`, or `{name}` with at least one {what}.")
@@ -97,7 +92,7 @@ def _check(
 
 
 def _chosen(
-    listed: list[float] | None, ends: list[float] | None, seed: int, key: str, trials: range
+    listed: Numbers | None, ends: Numbers | None, seed: int, key: str, trials: range
 ) -> Floats | None:
     if listed:
         return np.take(listed, np.arange(trials.start, trials.stop) % len(listed))

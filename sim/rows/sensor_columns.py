@@ -15,7 +15,7 @@ from brakelab.worlds.schema import Sensor
 SENSOR_UNITS = {"range": "m", "accelerometer_x": "m/s^2", "accelerometer_y": "m/s^2", "gyro_z": "rad/s"}
 
 
-def recorded(course: Columns, figures: Sensor, conditions: Conditions, seed: int, trial: int) -> Columns:
+def recorded(course: Columns, sensor: Sensor, conditions: Conditions, seed: int, trial: int) -> Columns:
     """Return the readings along a true `course`. Each has a random stream of its own."""
     count = len(course["time"])
     none = np.zeros(count)
@@ -30,19 +30,19 @@ def recorded(course: Columns, figures: Sensor, conditions: Conditions, seed: int
     pull = GRAVITY * math.sin(math.radians(conditions.slope)) * np.where(course["speed"][:1] < -1e-9, -1, 1)
     felt = course["acceleration"] + 1j * course.get("sideways_acceleration", none)
     felt = felt - pull * np.exp(-1j * course.get("heading", none))
-    accelerometer = conditions.accelerometer_bias, figures.accelerometer_noise
-    range_noise = range_errors.draw_noise(figures, seed, "measure", range(trial, trial + 1), count)
+    accelerometer = conditions.accelerometer_bias, sensor.accelerometer_noise
+    range_noise = {
+        key: draws.series(seed, "measure", key, trial, count) for key in range_errors.noise_keys(sensor)
+    }
     wheels = ("left", "right") if "heading" in course else ("front", "rear")
     return {
-        "range": range_errors.read_all(
-            figures, course["position"], none + conditions.range_bias, range_noise
-        ),
+        "range": range_errors.read_all(sensor, course["position"], none + conditions.range_bias, range_noise),
         **read("accelerometer_x", felt.real, *accelerometer),
         **read("accelerometer_y", felt.imag, *accelerometer),
-        **read("gyro_z", course.get("turn_rate", none), conditions.gyro_bias, figures.gyro_noise),
+        **read("gyro_z", course.get("turn_rate", none), conditions.gyro_bias, sensor.gyro_noise),
         **{
-            f"encoder_{wheel}": range_errors.count_ticks(figures, course[f"wheel_angle_{wheel}"])
+            f"encoder_{wheel}": range_errors.count_ticks(sensor, course[f"wheel_angle_{wheel}"])
             for wheel in wheels
-            if figures.encoder_ticks
+            if sensor.encoder_ticks
         },
     }

@@ -8,15 +8,15 @@ import numpy as np
 import shapely
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import as_pairs, placed
+from brakelab.common.geometry import as_pairs, as_points, placed
 from brakelab.sim.scene.surroundings import Surroundings
 
 Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)
 TOUCH = 1e-4  # m: a gap this small is a touch
 HARDEST = 100.0  # m/s², more than any point of a robot accelerates
 AT_REST = 0.005  # m/s of the footprint's fastest point
-PARTS = 8  # into which a doubtful stretch of time is split
-LONGEST = 0.125  # s between the first samples
+PARTS = 8  # into which a stretch of time that may hold a touch is split; more take fewer, larger rounds
+LONGEST = 0.125  # s between the first samples; less costs samples, and more costs splits
 GLANCE = 1e-3  # s over which the speed at a touch is taken
 
 
@@ -44,7 +44,7 @@ class Contact:
     def __init__(self, footprint: Sequence[Sequence[float]], surroundings: Surroundings) -> None:
         self.surroundings, self.clearance = surroundings, math.inf
         self._last = (0.0, 0.0)  # the gaps to the walls and to the discs at the last sample
-        self._corners = np.array([complex(*corner) for corner in footprint])
+        self._corners = as_points(footprint)
         self._shape, self.reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
 
     def first(self, poses: Poses, start: float, end: float, way: float = math.inf) -> Touch | None:
@@ -63,16 +63,14 @@ class Contact:
 
         For a disc that neither touches nor can be the nearest, it is a lower bound.
         """
-        around, places, turns = (
-            self.surroundings,
-            poses[:, :1] + 1j * poses[:, 1:2],
-            np.exp(1j * poses[:, 2:]),
-        )
+        around = self.surroundings
         to_walls = np.full(len(times), np.inf)
         if len(around.walls.ends):
             outlines = as_pairs(placed(poses, self._corners)).reshape(len(times), -1, 2)
             to_walls = around.walls.gaps(np.asarray(shapely.polygons(outlines)))
-        centres = (around.centres(times[:, None]) - places) / turns
+        centres = (around.centres(times[:, None]) - as_points(poses[:, :2])[:, None]) / np.exp(
+            1j * poses[:, 2:]
+        )
         to_discs = np.where(
             around.leaves > times[:, None], np.abs(centres) - around.radii - self.reach, np.inf
         )
@@ -90,9 +88,8 @@ class Contact:
         to_disc = to_discs.min(axis=1, initial=np.inf)
         gaps = np.minimum(to_walls, to_disc)
         straight, walked = self._moved(at), self.surroundings.top_speed * step
-        moved = straight + min(
-            HARDEST * step**2 / 4, max(way - straight.sum(), 0.0)
-        )  # a path bends between its samples
+        bent = min(HARDEST * step**2 / 4, max(way - straight.sum(), 0.0))  # m that a path adds to its chord
+        moved = straight + bent
         clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
         least = np.minimum(gaps[:-1], gaps[1:])
         counted = np.where((straight > 0) | (times[:-1] == 0), least, np.inf)

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Points
 from brakelab.sim.scene.walls import NO_WALLS, Walls
-from brakelab.worlds.occupancy import Places
 
 
 class Disc(NamedTuple):
@@ -30,7 +30,7 @@ class Surroundings:
     def __init__(self, discs: Iterable[Sequence[float]] = (), walls: Walls = NO_WALLS) -> None:
         table = np.array([Disc(*disc) for disc in discs], float).reshape(-1, len(Disc._fields))
         x, y, self.radii, heading, self.speeds, self._distances, self._waits, self._after = table.T
-        self._origins: Places = x + 1j * y
+        self._origins: Points = x + 1j * y
         self.walls, self._directions = walls, np.exp(1j * np.radians(heading))
         self.top_speed = float(self.speeds.max(initial=0.0))
         self.leaves = np.full(len(table), np.inf)  # s at which each has left the scene
@@ -44,14 +44,14 @@ class Surroundings:
             self._starts[due] = time + self._waits[due]
             self._next_cue = float(self._after[self._after > progress].min(initial=np.inf))
 
-    def centres(self, times: float | Floats) -> Places:
+    def centres(self, times: float | Floats) -> Points:
         """Return each disc's centre at a time, or a row of them for each of a column of times."""
         if not self.top_speed:
             return self._origins
         walked = np.minimum(np.maximum(times - self._starts, 0.0) * self.speeds, self._distances)
         return np.asarray(self._origins + self._directions * walked)
 
-    def present(self, time: float) -> tuple[Places, Floats]:
+    def present(self, time: float) -> tuple[Points, Floats]:
         """Return the centres and radii of the discs that are in the scene at a time."""
         there = self.leaves > time
         return self.centres(time)[there], self.radii[there]

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from brakelab.common.arrays import Floats
-from brakelab.worlds.occupancy import Places
+from brakelab.common.geometry import Points
 from brakelab.worlds.scene_keys import Scene
 
 FEW = 64  # pieces, which are quicker to use than to look up
@@ -21,13 +21,13 @@ class Walls:
     Nothing is indexed beforehand: a large map has a million pieces, and a robot meets few of them.
     """
 
-    def __init__(self, ends: Places) -> None:
+    def __init__(self, ends: Points) -> None:
         self.ends = np.ascontiguousarray(ends, complex).reshape(-1, 2)
         self._in_tile = lru_cache(maxsize=16)(self._look_up_tile)
         self._in_block = lru_cache(maxsize=16)(self._look_up_block)
         self._index = lru_cache(maxsize=32)(self._make_index)
 
-    def near(self, place: complex, reach: float) -> Places:
+    def near(self, place: complex, reach: float) -> Points:
         """Return the ends of at least the pieces within `reach` metres."""
         return self.ends if len(self.ends) <= FEW else self._in_tile(_snapped(place, TILE), reach)
 
@@ -43,17 +43,17 @@ class Walls:
                 return gaps
             reach *= 4
 
-    def __reduce__(self) -> tuple[type["Walls"], tuple[Places]]:
+    def __reduce__(self) -> tuple[type["Walls"], tuple[Points]]:
         return Walls, (self.ends,)
 
     def _make_index(self, centre: complex, reach: float) -> shapely.STRtree:
         ends = self.near(centre, 1.5 * reach)
         return shapely.STRtree(np.asarray(shapely.linestrings(ends.view(float).reshape(-1, 2, 2))))
 
-    def _look_up_tile(self, centre: complex, reach: float) -> Places:
+    def _look_up_tile(self, centre: complex, reach: float) -> Points:
         return _within(self._in_block(_snapped(centre, BLOCK), reach), centre, reach + 0.75 * TILE)
 
-    def _look_up_block(self, centre: complex, reach: float) -> Places:
+    def _look_up_block(self, centre: complex, reach: float) -> Points:
         ends, half = self.ends, reach + TILE + BLOCK / 2
         for part in (np.real, np.imag):
             below, above = part(ends) < part(centre) - half, part(ends) > part(centre) + half
@@ -65,7 +65,7 @@ def _snapped(place: complex, step: float) -> complex:
     return step * complex(round(place.real / step), round(place.imag / step))
 
 
-def _within(ends: Places, centre: complex, reach: float) -> Places:
+def _within(ends: Points, centre: complex, reach: float) -> Points:
     first, along = ends[:, 0] - centre, ends[:, 1] - ends[:, 0]
     return np.asarray(ends[np.abs(first + (-first / along).real.clip(0, 1) * along) <= reach])
 

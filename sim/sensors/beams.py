@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from brakelab.common.arrays import Floats
-from brakelab.worlds.occupancy import Indices, Places
+from brakelab.common.arrays import Floats, Integers
+from brakelab.common.geometry import Points
 from brakelab.worlds.scene_keys import Lidar
 
 SEAM = 1e-9  # rad by which things overlap, so that no beam slips through the joint of two walls
@@ -28,7 +28,7 @@ class Fan:
         self._three_turns = (self.angles + math.tau * np.arange(-1, 2)[:, None]).ravel()
         self._beam_at = np.tile(np.arange(count), 3)
 
-    def cast(self, wall_ends: Places, centres: Places, radii: Floats) -> Floats:
+    def cast(self, wall_ends: Points, centres: Points, radii: Floats) -> Floats:
         """Return the metres along each beam to the first wall or disc, or inf."""
         ranges = np.full(len(self.angles), np.inf)
         if len(wall_ends):
@@ -37,7 +37,7 @@ class Fan:
             np.minimum.at(ranges, *self._to_discs(centres, radii))
         return ranges
 
-    def _to_walls(self, first: Places, second: Places) -> tuple[Indices, Floats]:
+    def _to_walls(self, first: Points, second: Points) -> tuple[Integers, Floats]:
         between = second * first.conj()
         half = 0.5 * np.arctan2(between.imag, between.real)
         wall, beam = self._pointing_at(np.arctan2(first.imag, first.real) + half, np.abs(half) + SEAM)
@@ -47,7 +47,7 @@ class Fan:
         nearer_end = np.minimum(np.abs(first), np.abs(second))[wall]  # where a wall seen edge-on is met
         return beam, np.divide(np.abs(between.imag)[wall], across, out=nearer_end, where=across > SEAM)
 
-    def _to_discs(self, centres: Places, radii: Floats) -> tuple[Indices, Floats]:
+    def _to_discs(self, centres: Points, radii: Floats) -> tuple[Integers, Floats]:
         distances = np.abs(centres)
         half = np.where(distances > radii, np.arcsin(radii / np.maximum(distances, radii)), math.pi)
         disc, beam = self._pointing_at(np.arctan2(centres.imag, centres.real), half)
@@ -55,14 +55,14 @@ class Fan:
         depth = np.sqrt(np.maximum(radii[disc] ** 2 - seen.imag**2, 0.0))
         return beam, np.maximum(seen.real - depth, 0.0)
 
-    def _pointing_at(self, bearings: Floats, half_widths: Floats) -> tuple[Indices, Indices]:
+    def _pointing_at(self, bearings: Floats, half_widths: Floats) -> tuple[Integers, Integers]:
         """Return every pair of a thing and a beam that lies within its bearings."""
         low = self._beams_before(bearings - half_widths)
         counts = self._beams_before(bearings + half_widths) - low
         things = np.arange(len(low)).repeat(counts)
         return things, self._beam_at[np.arange(len(things)) + (low + counts - counts.cumsum())[things]]
 
-    def _beams_before(self, bearings: Floats) -> Indices:
+    def _beams_before(self, bearings: Floats) -> Integers:
         """Return how many beams of the three turns lie to the right of each bearing."""
         if len(bearings) < MANY:
             return np.asarray(self._three_turns.searchsorted(bearings))

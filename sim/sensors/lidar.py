@@ -27,9 +27,10 @@ class LidarSource(Source):
     """One of a world's lidars. `errors` has its rate, its delay and the errors of its readings."""
 
     def __init__(self, world: World, index: int) -> None:
-        lidar, self._index, self._time_limit = world.fitted_lidars[index], index, world.task.time_limit
+        lidar, self.index, self._time_limit = world.fitted_lidars[index], index, world.task.time_limit
         self.topic, self.beams, (self.nearest, self.farthest) = lidar.topic, lidar.beams, lidar.range
         self.mount, self.heading = complex(*lidar.position), math.radians(lidar.heading)
+        self.pose = Pose.at(self.mount, self.heading)  # on the robot
         self.errors = errors = world.sensor_of(lidar)
         self.fan = Fan(lidar)
         self.spacing = self.fan.step
@@ -38,27 +39,16 @@ class LidarSource(Source):
 
     def noise_counts(self) -> dict[str, int]:
         """Return a phase and a seed for the noise, which are few enough for a search, and each dropout."""
-        counts = {f"lidars.{self._index}.phase_and_seed": 2}
+        counts = {f"lidars.{self.index}.phase_and_seed": 2}
         if self.errors.dropout_rate:
-            counts[f"lidars.{self._index}.dropout"] = math.floor(self._time_limit * self.errors.rate) + 2
+            counts[f"lidars.{self.index}.dropout"] = math.floor(self._time_limit * self.errors.rate) + 2
         return counts
 
     def start(self, conditions: Conditions, drawn: NoiseDraws) -> "Scanner":
         """Return its scans in one run."""
-        phase, seed = drawn[f"lidars.{self._index}.phase_and_seed"].tolist()
+        phase, seed = drawn[f"lidars.{self.index}.phase_and_seed"].tolist()
         chance = np.random.default_rng(int(seed * 2**53))
-        return self.scanner(conditions, chance, phase, drawn.get(f"lidars.{self._index}.dropout"))
-
-    def scanner(
-        self,
-        conditions: Conditions,
-        chance: np.random.Generator,
-        phase: float = 0.0,
-        dropouts: Floats | None = None,
-    ) -> "Scanner":
-        """Return its scans, with noise from `chance`."""
-        own = conditions.lidar_biases[self._index] if conditions.lidar_biases else math.nan
-        return Scanner(self, conditions.range_bias if math.isnan(own) else own, chance, phase, dropouts)
+        return Scanner(self, conditions, chance, phase, drawn.get(f"lidars.{self.index}.dropout"))
 
     def bounds(self, chance: float, each_reading: float | None = None) -> "LidarErrorBounds":
         """Return its worst case."""
@@ -66,7 +56,7 @@ class LidarSource(Source):
 
 
 class LidarErrorBounds(ErrorBounds):
-    """A lidar with its oldest scan, its readings at their extremes, and no luck in where its beams fall."""
+    """A lidar at its worst: its oldest scan, its extreme readings, and beams that fall badly."""
 
     def __init__(self, lidar: LidarSource, chance: float, each_reading: float) -> None:
         self._lidar, errors = lidar, lidar.errors
@@ -108,11 +98,13 @@ class Scanner:
     def __init__(
         self,
         lidar: LidarSource,
-        bias: float,
+        conditions: Conditions,
         chance: np.random.Generator,
-        phase: float,
-        dropouts: Floats | None,
+        phase: float = 0.0,
+        dropouts: Floats | None = None,
     ) -> None:
+        own = conditions.lidar_biases[lidar.index] if conditions.lidar_biases else math.nan
+        bias = conditions.range_bias if math.isnan(own) else own
         self.lidar, self._biases = lidar, np.full(lidar.beams, bias)
         self._chance, self._phase, self._angles = chance, phase, lidar.fan.angles + lidar.heading
         self._angles.flags.writeable = False
@@ -134,17 +126,13 @@ class Scanner:
     def scan(self, time: float, pose: Sequence[float], surroundings: Surroundings) -> Scan:
         """Return a scan from a pose, with fresh noise."""
         lidar, robot = self.lidar, Pose(*pose)
-        frame, nearest, farthest = (
-            robot.compose(Pose.at(lidar.mount, lidar.heading)),
-            lidar.nearest,
-            lidar.farthest,
-        )
+        frame, farthest = robot.compose(lidar.pose), lidar.farthest
         centres, radii = surroundings.present(time)
         ends = surroundings.walls.near(frame.place, farthest)
         true = lidar.fan.cast(frame.to_local(ends), frame.to_local(centres), radii)
         ranges = self._read(np.minimum(true, farthest))
         ranges[np.maximum(true, ranges) > farthest] = np.inf
-        ranges[np.minimum(true, ranges) < nearest] = -np.inf
+        ranges[np.minimum(true, ranges) < lidar.nearest] = -np.inf
         mount = (lidar.mount.real, lidar.mount.imag)
         return Scan(lidar.topic, time, ranges, self._angles, mount, robot, farthest)
 
@@ -157,9 +145,6 @@ class Scanner:
         if errors.range_noise or errors.noise_per_metre:
             noise = chance.standard_normal(count)
         if errors.outlier_rate:
-            jump = (
-                errors.outlier_size
-                * chance.standard_normal(count)
-                * (chance.random(count) < errors.outlier_rate)
-            )
+            jump = errors.outlier_size * chance.standard_normal(count)
+            jump *= chance.random(count) < errors.outlier_rate
         return range_errors.read(errors, true, self._biases, noise, jump)

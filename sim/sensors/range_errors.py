@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
-from brakelab.common.arrays import Floats
+from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.worlds import draws
 from brakelab.worlds.distributions import normal_quantile
 from brakelab.worlds.schema import Sensor
@@ -22,7 +21,7 @@ class Faults(NamedTuple):
 
     noise: Floats  # in standard deviations
     jump: Floats  # m, 0 unless the reading is an outlier
-    lost: NDArray[np.bool_]
+    lost: Mask
 
 
 def noise_keys(sensor: Sensor) -> list[str]:
@@ -36,16 +35,9 @@ def noise_keys(sensor: Sensor) -> list[str]:
     return [key for key, rate in rates.items() if rate]
 
 
-def draw_noise(
-    sensor: Sensor, seed: int, stream: draws.Stream, numbers: range, readings: int | None = None
-) -> NoiseDraws:
-    """Return the draws for one reading in each of these stops or episodes, or for a series in each."""
-    return {
-        key: draws.shares(seed, stream, key, numbers)
-        if readings is None
-        else np.concatenate([draws.series(seed, stream, key, number, readings) for number in numbers])
-        for key in noise_keys(sensor)
-    }
+def draw_noise(sensor: Sensor, seed: int, stream: draws.Stream, numbers: range) -> NoiseDraws:
+    """Return the draws for one reading in each of these stops or episodes."""
+    return {key: draws.shares(seed, stream, key, numbers) for key in noise_keys(sensor)}
 
 
 def faults(sensor: Sensor, drawn: NoiseDraws, count: int) -> Faults:
@@ -81,6 +73,6 @@ def read_all(sensor: Sensor, distances: Floats, bias: Floats, drawn: NoiseDraws)
     return np.where(lost, np.nan, read(sensor, distances, bias, noise, jump))
 
 
-def count_ticks(sensor: Sensor, angles: Floats) -> NDArray[np.int64]:
+def count_ticks(sensor: Sensor, angles: Floats) -> Integers:
     """Return an encoder's count after its wheel has turned these radians, from halfway between two ticks."""
     return np.floor(angles / (2 * np.pi) * sensor.encoder_ticks + 0.5).astype(np.int64)

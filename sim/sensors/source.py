@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Points, Pose
+from brakelab.common.geometry import Points, Pose, as_pairs
 from brakelab.sim.scene.contact import Poses
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.sensors.range_errors import NoiseDraws
@@ -25,14 +25,14 @@ class Scan(NamedTuple):
     ranges: Floats  # m along each beam
     angles: Floats  # rad of each beam from the robot's x axis
     position: tuple[float, float]  # m, of the sensor on the robot
-    pose: tuple[float, float, float]  # of the robot at that time
+    pose: Pose  # of the robot at that time
     farthest: float = math.inf  # m that the sensor reads
 
     def points(self, pose: Sequence[float] | None = None) -> Floats:
         """Return the (x, y) of each return in the robot's frame: at that time, or once it is at `pose`."""
         hit = np.isfinite(self.ranges)
         places = complex(*self.position) + self.ranges[hit] * np.exp(1j * self.angles[hit])
-        return (places if pose is None else self.seen_from(pose, places)).view(float).reshape(-1, 2)
+        return as_pairs(places if pose is None else self.seen_from(pose, places))
 
     def seen_from(self, pose: Sequence[float], places: Points) -> Points:
         """Move places from the robot's frame at this scan into its frame at another pose."""

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from brakelab.common.geometry import ORIGIN, Pose, Twist
+from brakelab.common.geometry import ORIGIN, Pose, Twist, arcs, composed
 
 NORTH = Pose(1.0, 2.0, math.pi / 2)
 
@@ -22,12 +22,11 @@ def test_poses_compose_and_come_apart():
 
 def test_a_twist_goes_round_its_centre():
     twist = Twist(2.0, 1.0, 0.5)
-    assert twist.centre == -2 + 4j
-    assert twist.at(twist.centre) == (0, 0, 0.5)
-    assert twist.pose_after(2 * math.pi) == pytest.approx((-4, 8, math.pi))
-    assert twist.pose_after(-1.0) == pytest.approx(twist.pose_after(1.0).inverse())
+    assert twist.at(-2 + 4j) == (0, 0, 0.5)
+    assert arcs(twist.velocity, twist.turn, 2 * math.pi) == pytest.approx((-4, 8, math.pi))
+    assert composed(*arcs(twist.velocity, twist.turn, [1.0, -1.0])) == pytest.approx(ORIGIN)
 
 
 @pytest.mark.parametrize("turn", [0.0, 1e-12])
 def test_a_twist_that_hardly_turns_goes_straight(turn):
-    assert Twist(2.0, -1.0, turn).pose_after(3.0) == pytest.approx((6, -3, 0), abs=1e-10)
+    assert arcs(2 - 1j, turn, 3.0) == pytest.approx((6, -3, 0), abs=1e-10)

@@ -101,8 +101,11 @@ def measure(
         from brakelab.app.figures.style import save
         from brakelab.app.figures.swept import swept_figure
         from brakelab.sim.measurement import Measurement
+        from brakelab.sim.rows.command_plan import CommandPlan
 
-        job = Measurement(loaded, n, **commands, seed=simulating["seed"], timestep=simulating["timestep"])
+        job = Measurement(
+            loaded, n, CommandPlan(**commands), seed=simulating["seed"], timestep=simulating["timestep"]
+        )
         save(swept_figure(job), plot, force=force)
     if json:
         print_json({"file": str(output), **written._asdict()})

@@ -42,8 +42,6 @@ def step(
     """
     conditions = run.conditions
     if not conditions.rolling_resistance:
-        if conditions.sliding_share == 1:
-            return _push(run, command, seconds, midway, ahead)
         return _slide(run, command, seconds, midway, ahead, breaks)
     # On a locked wheel, rolling resistance and brake compete and the solver may not settle. So it gets none.
     robot, resistance = run.robot, conditions.rolling_resistance

@@ -13,8 +13,9 @@ from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
-BRIEF = 0.101  # s, just over a tick of 10 Hz control. A shorter leap along the targets saves its first probe
-SLIGHT = 0.01  # m; the last of a stop under a constant brake, which is too little to confirm
+# A leap along the targets that is shorter than this (s) skips its first probe, which saves a tenth of a
+# route's time. It is just over a tick of 10 Hz control. A longer leap would too often be taken again.
+CONTROL_TICK = 0.101
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away
 TOLERANCE = 1e-3  # share of the speed that a leap may be off by: half of a stop's tolerance
@@ -36,17 +37,14 @@ class Arcs:
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
         run = self.run
-        speeds = complex(run.motion.velocity.real, run.motion.turn)
         rates, self._rates = self._rates, None
-        if rates is None and (rates := self._begin(speeds, until - run.time)) is None:
+        if rates is None and (rates := self._begin(until - run.time)) is None:
             return False
-        speeds = complex(run.motion.velocity.real, run.motion.turn)
+        speeds = _speeds_of(run.motion)
         run.feel(complex(rates.real, -rates.imag * self._stance.axle))
         while True:
             steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
-            tracked, end, found = self._tracked, steps[-1][2], None
-            if event and not (self._command.varies or self._command.ramps) and run.pace * span < 2 * SLIGHT:
-                break
+            tracked, end = self._tracked, steps[-1][2]
             turned = sum(seconds * midway.imag for seconds, midway, _ in steps)
             found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
             if found is not None:
@@ -62,26 +60,26 @@ class Arcs:
         for seconds, midway, end in steps:
             run.move(seconds, rolling(midway.real, midway.imag), rolling(end.real, end.imag))
         run.jump_to(self._on_target(steps[-1][2], run.time))
-        if found is not None:
-            run.feel(complex(found.real, -found.imag * self._stance.axle))
+        run.feel(complex(found.real, -found.imag * self._stance.axle))
         if not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
 
-    def _begin(self, speeds: complex, horizon: float) -> complex | None:
+    def _begin(self, horizon: float) -> complex | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
         run, stance, targets = self.run, self._stance, self._command.targets
         near, now = REST if stance.scrubs else ARRIVED, targets(run.time)
         if max(stance.slips(run.motion)) > near:
             return None
+        speeds = _speeds_of(run.motion)
         self._tracked = [abs(gap) < near for gap in self._gaps(speeds, run.time)]
         motion = self._on_target(complex(speeds.real, 0) if stance.scrubs else speeds, run.time)
         if stance.scrubs and motion.turn:
             return None
         run.jump_to(motion)
-        speeds = complex(motion.velocity.real, motion.turn)
+        speeds = _speeds_of(motion)
         rates: complex | None
-        if all(self._tracked) and horizon < BRIEF:  # the probe at its end is check enough
+        if all(self._tracked) and horizon < CONTROL_TICK:  # the probe at its end is check enough
             soon = targets(run.time + PROBE)
             rates = self._speeds([later - target for later, target in zip(soon, now, strict=True)]) / PROBE
         elif (rates := self._probe(speeds, 0.0, 0.0)) is None:
@@ -155,9 +153,8 @@ class Arcs:
                 )
             end_rates = last + coupling(end)
             steps.append((seconds, (speeds + end) / 2 + (rates - end_rates) * seconds / 8, end))
-            event = any(abs(ends[wheel]) < min(ARRIVED, abs(gaps[wheel])) for wheel in closing) or bool(
-                overshot
-            )
+            arrived = any(abs(ends[wheel]) < min(ARRIVED, abs(gaps[wheel])) for wheel in closing)
+            event = arrived or bool(overshot)
             speeds, rates, gaps, time = end, end_rates, ends, time + seconds
             if event or time >= horizon - 1e-12:
                 return steps, time, rates, event
@@ -184,10 +181,6 @@ class Arcs:
         ahead, _, turn = kinematics.odometry(tyres)
         return complex(ahead + turn * kinematics.centre.imag, turn)
 
-    def _keeps_up(self, end: BodyMotion, ahead: float) -> list[bool]:
-        gaps = self._gaps(complex(end.velocity.real, end.turn), self.run.time + ahead + PROBE)
-        return [abs(gap) < SLIPPING * PROBE for gap in gaps]
-
     def _probe(self, speeds: complex, ahead: float, turned: float) -> complex | None:
         """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
 
@@ -199,8 +192,11 @@ class Arcs:
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
         if any(self._tracked):
-            self._tracked = [
-                was and kept for was, kept in zip(self._tracked, self._keeps_up(end, ahead), strict=True)
-            ]
+            gaps = zip(self._tracked, self._gaps(_speeds_of(end), run.time + ahead + PROBE), strict=True)
+            self._tracked = [tracked and abs(gap) < SLIPPING * PROBE for tracked, gap in gaps]
         turned_faster = 0.0 if self._stance.scrubs else end.turn - start.turn
         return complex(end.velocity.real - start.velocity.real, turned_faster) / PROBE
+
+
+def _speeds_of(motion: BodyMotion) -> complex:
+    return complex(motion.velocity.real, motion.turn)

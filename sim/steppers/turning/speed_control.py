@@ -57,11 +57,6 @@ class SpeedControl:
         fork.run, fork._stepper, fork._known = self.run.fork(), self._stepper.fork(), {**self._known}
         return fork
 
-    @property
-    def has_settled(self) -> bool:
-        """Whether a scrubbing robot is in the steady turn of its setpoint, just as if it began there."""
-        return self.run.motion is self._manoeuvre.command.steady
-
     def hold(self, until: float) -> None:
         """Keep the wheel speeds that it began with. Only the pose changes, unless it scrubs on a slope."""
         run = self.run

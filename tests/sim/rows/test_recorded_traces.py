@@ -8,6 +8,7 @@ from physics import G, world
 from brakelab.agent import write_dataset
 from brakelab.learning import fit, read_stops
 from brakelab.sim.measurement import Measurement
+from brakelab.sim.rows.command_plan import CommandPlan
 from brakelab.worlds import WorldError, load_world
 
 SKID = {"brake__torque": 1e4, "floor__friction": 0.3, "brake__latency": 0.105}
@@ -111,7 +112,7 @@ def test_crossing_needs_patches_and_straight_stops(traced, name, options):
 def test_a_piece_of_work_holds_few_slow_stops_and_too_slow_a_one_is_refused():
     def job(friction):
         icy = load_world("lesson", {"floor.friction": friction})
-        return Measurement(icy, 1000, speeds=[0.1, 3], trace_rate=200)
+        return Measurement(icy, 1000, CommandPlan([0.1, 3]), trace_rate=200)
 
     seconds = 3 / (0.01 * 9.81)
     assert 10_000 < len(job(0.01).pieces()[0]) * seconds * 200 < 40_000
