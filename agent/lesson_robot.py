@@ -15,12 +15,12 @@ from brakelab.sim.engine.floor import worst_floors
 from brakelab.sim.sensors import range_errors
 from brakelab.worlds import Conditions, World, draws, load_world, typical
 
-EPISODES = 100
+EPISODES = 100  # that the page plays; more make it larger
 CONDITIONS = 20  # sets of drawn conditions that are recorded at every speed; the episodes take them in turn
-INTERVALS = 24  # between the samples of a recording
-MEASUREMENTS = 1500  # for the safe policy
-TABLE_SPEEDS, REPEATS = 13, 3
-WET_SHARE = (0.45, 0.65)  # of the deceleration on the dry floor
+INTERVALS = 24  # between the samples of a recording; more play smoother, and make the page larger
+MEASUREMENTS = 1500  # stops for the safe policy; more prove faster speeds, and take longer
+TABLE_SPEEDS, REPEATS = 13, 3  # of the pupil's first table, which has to fit on a screen
+WET_SHARE = (0.45, 0.65)  # of the deceleration on the dry floor: low enough that a line learned dry crashes
 
 Recording = dict[str, Any]
 

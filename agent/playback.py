@@ -25,8 +25,8 @@ from brakelab.sim import Samples, Simulator, measure
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.stage import Stage
 
-MOST_PANELS = 4
-QUICK_STOPS = 3000  # for a model that is only to be looked at
+MOST_PANELS = 4  # side by side; more make the video wider than a screen
+QUICK_STOPS = 3000  # for a model that is only to be looked at; more give a tighter bound, and take longer
 
 
 @dataclass(frozen=True)
@@ -146,8 +146,8 @@ def side_by_side(
     if episode is None and crash is None:
         scores = evaluate(world, shown, max(kind.batch // 5, 8), **common).scores
         crashes = sum(each.crashed.astype(int) for each in scores)
-        telling = (crashes > 0) * 1 + (crashes % len(scores) > 0)
+        rank = (crashes > 0) * 1 + (crashes % len(scores) > 0)  # highest where only some policies crash
         # Among those, a crash late in a long slide shows the most.
         late_and_hard = scores[0].columns["time"] * scores[0].columns["impact_speed"]
-        episode = int(np.argmax(telling * 1e6 + late_and_hard))
+        episode = int(np.argmax(rank * 1e6 + late_and_hard))
     return [replay(world, policy, episode or 0, crash=report, **common) for policy in shown]

@@ -9,9 +9,7 @@ from brakelab.worlds import world_from_dict
 
 # They change no episode. A URDF is known by its body, so that its folder may move.
 _IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
-HUB_OFFSET = (
-    2e-3  # m. Version 0.2.0 recorded a row of wheels by the middle of their shapes, not by their hubs
-)
+HUB_OFFSET = 2e-3  # m. Version 0.2.0 recorded wheels by the middle of their shapes, and not by their hubs
 # These change episodes, but no measured stop.
 BESIDE_THE_STOPS = (
     "task.",

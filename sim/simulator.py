@@ -18,7 +18,7 @@ from brakelab.sim.robot.urdf.urdf_robot import read_urdf
 from brakelab.sim.steppers.straight.leaps import Leaps
 from brakelab.sim.steppers.straight.plain_steps import PlainSteps
 from brakelab.sim.steppers.straight.run import StraightRun
-from brakelab.sim.steppers.straight.strides import CAREFUL, QUICK, Care
+from brakelab.sim.steppers.straight.strides import CAREFUL, QUICK, Tolerances
 from brakelab.sim.steppers.straight.torque_control import TorqueControl
 from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
 from brakelab.sim.steppers.turning.run import Stance, TurningRun
@@ -104,7 +104,13 @@ class Simulator:
         return [(x, y) for x, y in self.world.robot.footprint or self.body.corners]
 
     def start(
-        self, conditions: Conditions, speed: float, wall: float, *, record: bool = False, care: Care = CAREFUL
+        self,
+        conditions: Conditions,
+        speed: float,
+        wall: float,
+        *,
+        record: bool = False,
+        tolerances: Tolerances = CAREFUL,
     ) -> Drive[TorqueControl]:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         _check_brake(conditions)
@@ -112,7 +118,7 @@ class Simulator:
         folded = load.feedback * conditions.most_friction < FOLDABLE and not self.timestep
         if folded not in self._straight:
             self._straight[folded] = StraightAssembly(self.body, self.deck, folded=folded)
-        stepper = PlainSteps(self.timestep) if self.timestep else Leaps(care)
+        stepper = PlainSteps(self.timestep) if self.timestep else Leaps(tolerances)
         return Drive(
             TorqueControl(StraightRun(self._straight[folded], conditions, load, speed, wall, record), stepper)
         )
@@ -137,9 +143,9 @@ class Simulator:
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
     ) -> Stop:
         """Stop by quick strides, and again by careful ones if the robot hung near its balance."""
-        for care in (QUICK, CAREFUL):
+        for tolerances in (QUICK, CAREFUL):
             drive = self.start(
-                conditions, speed * (1 + conditions.speed_error), wall, record=record, care=care
+                conditions, speed * (1 + conditions.speed_error), wall, record=record, tolerances=tolerances
             )
             run = drive.controller.run
             if friction is not None:  # only once the brake acts, since a slippery climb would slow the robot

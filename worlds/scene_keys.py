@@ -12,7 +12,7 @@ from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, read_map
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
 
 MAX_LINE_POINTS = 10_000
-AT_ONCE = 20_000  # pieces of wall that are checked against the route
+AT_ONCE = 20_000  # pieces of wall checked against the route at once; more are quicker, and take memory
 Place = Annotated[list[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]], Field(min_length=2, max_length=2)]
 Line = Annotated[list[Place], Field(min_length=2, max_length=MAX_LINE_POINTS)]
 

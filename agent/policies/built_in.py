@@ -26,7 +26,7 @@ from brakelab.worlds import Conditions, typical
 PolicyLike = str | Callable[..., Any]
 ModelLike = Model | PathLike
 BUILT_IN = ("safe", "line", "textbook", "reckless")
-MOST_RISKS = 12
+MOST_RISKS = 12  # on one curve; each plays every episode again
 
 
 def make_policies(

@@ -13,12 +13,12 @@ from brakelab.sim.sensors import range_errors
 from brakelab.worlds import World
 from brakelab.worlds.distributions import normal_quantile
 
-WINDOW_SIZES = (1, 3, 5, 7, 11, 15, 31, 63, 127, 255)
-RECENT = 5  # readings behind the likely distance
+WINDOW_SIZES = (1, 3, 5, 7, 11, 15, 31, 63, 127, 255)  # long ones average more noise out, but lag
+RECENT = 5  # readings behind the likely distance; more outvote more outliers, but lag
 
 
 class Window(NamedTuple):
-    """Of the last `size` readings, the one at `rank` from the shortest is rarely `deviations` too long."""
+    """An order statistic of the last `size` readings: the one at `rank` is rarely `deviations` too long."""
 
     size: int
     rank: int  # from 0
@@ -68,9 +68,8 @@ class GapFilter:
         self._times, self._odometer, self._top_speeds = [0.0], [0.0], [0.0]
         self._speed = 0.0
         self._readings: list[tuple[float, float]] = []  # (value, odometer when taken)
-        self._taken = (
-            self._barrier
-        ) = -math.inf  # the latest reading's time; the odometer at the nearest barrier
+        self._taken = -math.inf  # s; when the latest reading was taken
+        self._barrier = -math.inf  # the odometer at the nearest that the barrier can be
 
     @property
     def least(self) -> float:
@@ -87,7 +86,7 @@ class GapFilter:
         """The most metres that the robot can have driven."""
         return self._odometer[-1]
 
-    def doubt(self, distance: float) -> float:
+    def uncertainty(self, distance: float) -> float:
         """Return by how many metres `least` typically falls short, after a long wait at this distance."""
         spread, rate = range_errors.spread(self._sensor, distance), self._sensor.outlier_rate
 
@@ -129,5 +128,5 @@ class GapFilter:
         noise = window.deviations * sensor.range_noise + sensor.quantisation / 2 + self._low_bias
         stretch = 1 + window.deviations * sensor.noise_per_metre
         places = sorted((value - noise) / stretch + odometer for value, odometer in readings)
-        # Something that appeared after the oldest of them is missing from some.
+        # An obstacle may have appeared since the oldest reading, though no nearer than `sight` from there.
         return min(places[window.rank] + self._low_bias, self._sight + readings[0][1])

@@ -10,7 +10,7 @@ from brakelab.sim import Simulator
 from brakelab.worlds import Distribution, draws, load_world, world_from_dict
 from brakelab.worlds.distributions import plain_quantity, quantile
 
-RARE = 0.02  # share of a known key's draws that may lie beyond each end of the measured values
+RARE = 0.02  # share of a known key's draws allowed beyond each end of those measured; they drive slowest
 
 
 def other_world(simulator: Simulator, model: Model, ignored: tuple[str, ...]) -> str | None:

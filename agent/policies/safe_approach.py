@@ -16,12 +16,13 @@ from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
 # Shares of the risk. An episode brakes from slow and from fast speeds, so the stops' share is spent twice.
+# The stops get most of it, since their bound costs the most speed.
 STOP_SHARE = 0.45
 NOISE_SHARE = 0.06
 EXTREME_SHARE = 0.02  # for each of the largest speed error and the lowest bias
-PARK = 0.9  # of `task.near`
+PARK = 0.9  # of `task.near` that it aims within, so that a short stop still arrives
 CRAWL = 0.01  # m/s, or this share of a `max_speed` under 1. A slower command is not worth moving for
-MOST_TIMEOUTS = 0.02  # above which it warns
+MOST_TIMEOUTS = 0.02  # share of episodes that may fail to arrive before it warns
 TWO_STOPS = "Assumed in approach: an episode overruns no more often than two stops, one fast and one slow."
 
 
@@ -56,7 +57,7 @@ class SafeApproach:
         self._limits, self._world, self._sight = limits, world, sight(world, risk)
         extreme, bias = risk * EXTREME_SHARE, world.sensor.range_bias
         overspeed = 1 + quantile(world.sensor.speed_error, 1 - extreme)
-        # The slowest stops are all bias and latency, so those two stand at the slow end of the stops' share.
+        # A very slow stop is all bias and latency, so both are taken at the quantile of the stops' risk.
         slow_end = 1 - risk * STOP_SHARE
         self._period = overspeed / world.task.control_rate
         self._latency = overspeed * sum(
@@ -94,14 +95,14 @@ class SafeApproach:
         """Say what keeps it from coming within `task.near`, if that holds for over 2% of episodes."""
         task, bias, high_bias = self._world.task, self._world.sensor.range_bias, self._biases[1]
         limit = self._command_limit(self._limits.worst)
-        if (doubt := self._gap.doubt(task.near)) == math.inf:
+        if (uncertainty := self._gap.uncertainty(task.near)) == math.inf:
             return "too few readings come in an episode to outvote the outliers."
         if (last_reading := limit.room_for(self._crawl)) >= self._sight:
             return "the model allows no speed within the room that can be counted on."
-        # It gives up at that reading. The lower the bias, the further off the wall then is.
+        # It stops for good at that reading. A sensor that reads short then leaves it further from the wall.
         kept = {
             "a sensor.range_bias that varies": high_bias - quantile(bias, MOST_TIMEOUTS),
-            "the errors of the readings": doubt,
+            "the errors of the readings": uncertainty,
             "its shortest move": last_reading - high_bias,
         }
         if (needed := sum(kept.values())) > task.near:
@@ -117,7 +118,7 @@ class SafeApproach:
             far = min(far, sum(quantile(each, 0.75) for each in (obstacle.after, obstacle.distance)))
         gaps = np.geomspace(task.near, max(far, task.near), 100)
         speeds = np.array(
-            [limit.fastest(min(gap + quantile(bias, 0.5) - doubt, self._sight), 0, 0) for gap in gaps]
+            [limit.fastest(min(gap + quantile(bias, 0.5) - uncertainty, self._sight), 0, 0) for gap in gaps]
         )
         seconds = np.sum(np.diff(gaps) / speeds[1:].clip(self._crawl, self._world.robot.max_speed))
         if seconds <= task.time_limit:

@@ -13,8 +13,8 @@ from brakelab.agent.intervals import Interval, rate_interval, upper_bound
 from brakelab.common.arrays import Floats
 
 Margins = Callable[[Floats], Floats]
-CHAIN = 10  # so a tenth is kept
-LEVELS = 7.5  # the budget is spread to reach 1e-7
+CHAIN = 10  # links, so a tenth is kept: the usual balance of few levels against correlated samples
+LEVELS = 7.5  # that the budget is spread over, to reach 1e-7; more reach further, less precisely
 COUNTABLE = 100  # expected failures from which plain counting is the better use of the budget
 
 

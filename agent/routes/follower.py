@@ -12,7 +12,7 @@ from brakelab.worlds import World
 from brakelab.worlds.scene_keys import Scene
 
 LOOK_TIME = 0.6  # s of travel by which the point that it aims at runs further ahead; more cuts corners
-PIVOT = 1.0  # rad: it turns on the spot toward a point further round than this
+PIVOT = 1.0  # rad of bearing beyond which it turns on the spot; more swings wide, and less stops often
 BEND_SHARE = 0.8  # of `max_turn_rate`, which leaves some for corrections
 MOST_SAMPLES = 200_000  # of a route, which bounds the memory of a very long one
 

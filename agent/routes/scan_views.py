@@ -16,7 +16,7 @@ from brakelab.worlds import World
 
 # A return has moved if the floor this far (m) behind and beside it was free. Less takes noise for motion.
 AROUND = (0.05, 0.05j, -0.05j, 0.0)
-PERSON = 0.5  # m across
+PERSON = 0.5  # m across; returns this near to a moving one count as the same walker
 ROUNDING = 1e-6  # of the angle between two beams
 
 

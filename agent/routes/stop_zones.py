@@ -18,7 +18,7 @@ TURN_SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 ROUNDING = 1e-3  # of a limit, by which a measured speed or turn rate may pass a step
 LEAST_MARGIN = 0.01  # m around a zone, however near the beams are to each other
 PROBES = 120  # along a zone's edge; more notice smaller gaps in the seen floor, and cost time
-MOST_ZONES = 5000  # kept at once
+MOST_ZONES = 5000  # kept at once; more take memory, and fewer are built again more often
 Span = tuple[int, int]  # the first and the last of some steps
 
 

@@ -13,8 +13,8 @@ from brakelab.agent.policies.contract import Policy
 from brakelab.learning.stops.measured import mean_rank
 from brakelab.sim.rows.result_columns import Columns
 
-BANDS = 5
-TELLING = 3.0  # standard errors by which the crashes' conditions must stand out
+BANDS = 5  # of distance in a summary; more locate crashes better, on fewer episodes each
+SIGNIFICANT = 3.0  # standard errors by which the crashes' conditions must stand out; fewer flag chance
 
 
 class DistanceBand(NamedTuple):
@@ -101,7 +101,7 @@ class Scores:
         ]
 
     def shared_conditions(self) -> list[SharedCondition]:
-        """Return the drawn keys that set the crashes apart by a rank-sum test, the most telling first."""
+        """Return the drawn keys that set the crashes apart by a rank-sum test, the most significant first."""
         total, crashes = len(self.crashed), int(self.crashed.sum())
         if crashes in (0, total):
             return []
@@ -109,7 +109,7 @@ class Scores:
         for key, values in self.drawn.items():
             crashing = values[self.crashed]
             excess = (mean_rank(crashing, values) - 0.5) / math.sqrt((1 - crashes / total) / 12 / crashes)
-            if abs(excess) > TELLING:
+            if abs(excess) > SIGNIFICANT:
                 in_crashes, in_all = (tuple(np.quantile(x, [0.1, 0.9]).tolist()) for x in (crashing, values))
                 leaning = "high" if excess > 0 else "low"
                 found.append((abs(excess), SharedCondition(key, in_crashes, in_all, leaning)))

@@ -18,7 +18,7 @@ from brakelab.sim.simulator import verdict
 from brakelab.worlds import Distribution, World, draws
 from brakelab.worlds.stage import Stage
 
-TIMEOUT_SCORE = -0.5
+TIMEOUT_SCORE = -0.5  # worse than the slowest arrival, and better than the softest crash
 Seen = TypeVar("Seen")  # a named tuple, with `wheel_speed` and `known` among its fields
 Action = TypeVar("Action")  # a float, or a tuple of them
 Bounds = tuple[list[float], list[float]]  # the least and the most of each number in a vector

@@ -27,7 +27,7 @@ from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
-RECORD_RATE = 50  # poses a second
+RECORD_RATE = 50  # poses a second; more draw smoother, and take memory
 
 
 def scene_of(world: World) -> Scene:

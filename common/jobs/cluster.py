@@ -12,7 +12,7 @@ from brakelab.common.errors import JobError
 from brakelab.common.jobs.packing import run_packed
 from brakelab.common.jobs.workers import Worker
 
-PATIENCE = 30.0  # s without any worker, or any answer, before giving up
+TIMEOUT = 30.0  # s without a worker or an answer before giving up; less may not outlast a restart
 IDLE = 20.0  # s for which a job keeps its process between pieces: it saves a start, and costs memory
 _NOISY = ("distributed.client", "distributed.batched")  # they log tracebacks for what we report in a line
 _thread = threading.local()
@@ -54,7 +54,7 @@ class Cluster:
     def result(self, future: Any) -> Any:
         """Wait for one piece, for as long as there are workers to run it."""
         last_seen = time.monotonic()
-        while time.monotonic() - last_seen < PATIENCE:
+        while time.monotonic() - last_seen < TIMEOUT:
             try:
                 try:
                     return future.result(timeout=2)
@@ -69,7 +69,7 @@ class Cluster:
                 raise JobError(f"A Dask worker lacks a package: {error}.") from None
             except (CancelledError, OSError):
                 raise self._lost() from None
-        raise JobError(f"The Dask scheduler at '{self._address}' has had no worker for {PATIENCE:g} s.")
+        raise JobError(f"The Dask scheduler at '{self._address}' has had no worker for {TIMEOUT:g} s.")
 
     def close(self) -> None:
         """Disconnect, which cancels our pieces and leaves the cluster running."""
@@ -78,7 +78,7 @@ class Cluster:
 
     def _threads(self) -> int:
         with self._connected():
-            return int(sum(self._client.nthreads(callback_timeout=PATIENCE).values()))
+            return int(sum(self._client.nthreads(callback_timeout=TIMEOUT).values()))
 
     @contextmanager
     def _connected(self) -> Iterator[None]:
@@ -107,8 +107,8 @@ def _in_time(connect: Callable[[], Any]) -> Any:
             client.set_exception(error)
 
     threading.Thread(target=attempt, daemon=True).start()
-    if not wait([client], PATIENCE).done:
-        raise TimeoutError(f"it gave no answer in {PATIENCE:g} s.")
+    if not wait([client], TIMEOUT).done:
+        raise TimeoutError(f"it gave no answer in {TIMEOUT:g} s.")
     return client.result()
 
 

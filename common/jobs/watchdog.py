@@ -11,7 +11,7 @@ from types import FrameType
 from typing import TypeVar
 
 Result = TypeVar("Result")
-SIZE = 8192  # bytes of a beacon
+SIZE = 8192  # bytes of a beacon: room for the name of a policy in any script
 POLL = 0.05  # s between looks at a call: it may overrun by this much
 _CALLS, _LIMIT, _LENGTH, _TEXT = 0, 1, 2, 24  # three floats, then text from this byte
 _thread = threading.local()

@@ -11,7 +11,7 @@ from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
-SOLVER_TOLERANCE = 1e-6  # m/s² by which its last iteration may still change a speed
+SOLVER_TOLERANCE = 1e-6  # m/s² by which the last iteration may still change a speed; less costs iterations
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 
 

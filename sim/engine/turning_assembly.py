@@ -2,7 +2,7 @@
 
 PyBullet's friction cone works along the world's axes, each scaled by the mass that the contact feels that
 way. A wheel feels light along its roll and heavy across it, which bends the friction of a slide. At 45° both
-axes feel the same. So a robot that may slide stands `ASKEW`. One that grips stands `SQUARE`, where the
+axes feel the same. So a robot that may slide stands `DIAGONAL`. One that grips stands `ALIGNED`, where the
 solver is quicker.
 """
 
@@ -18,14 +18,14 @@ from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.motion import BodyMotion, Lean
 
-SQUARE, ASKEW = 0.0, math.pi / 4  # rad
-LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is leaving the floor
+ALIGNED, DIAGONAL = 0.0, math.pi / 4  # rad
+LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is lifting; less takes solver noise for that
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000  # in a step; fewer for the many short ones of a lean
 AMPLE = 10  # iterations for each lightest wheel's worth of mass; a solver that needs more will not settle
 RIGID = 1e12  # N·m that hold a locked hinge
 
 
-class Pushes(NamedTuple):
+class WheelInputs(NamedTuple):
     """What acts on each wheel during a step."""
 
     targets: list[float]  # m/s at the tyre
@@ -34,7 +34,7 @@ class Pushes(NamedTuple):
 
 
 class Setting(NamedTuple):
-    """How the robot stands in the engine, and how much care a step gets.
+    """How the robot stands in the engine, and how closely a step is solved.
 
     Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So a
     wheel that keeps to its target is made heavy. That bends the friction of a slide in proportion.
@@ -43,7 +43,7 @@ class Setting(NamedTuple):
     facing: float  # rad
     wheel_shares: Sequence[float]  # of the robot's mass, for each wheel, or one for all
     tolerance: float = 1e-5  # m/s² by which an iteration may still change a speed
-    hurried: bool = False  # a solver that is far slower than its lightest wheel explains is cut short
+    capped: bool = False  # the iterations are limited to what the lightest wheel should need
     steady: bool = False  # the speeds are expected to stay as they are
 
 
@@ -147,12 +147,12 @@ class TurningAssembly:
             self.engine.change(link, lateralFriction=rolling_resistance)
 
     def step(
-        self, seconds: float, start: BodyMotion, pushes: Pushes, gravity: complex, setting: Setting
+        self, seconds: float, start: BodyMotion, inputs: WheelInputs, gravity: complex, setting: Setting
     ) -> BodyMotion:
         """Take one step, with `gravity` (m/s²) along the floor. The result has a `lean` if a foot lifts."""
         if start.lean:
-            return self._step_with(seconds, start, pushes, gravity, setting, locked=True)
-        after = self._step_with(seconds, start, pushes, gravity, setting, locked=False)
+            return self._step_with(seconds, start, inputs, gravity, setting, locked=True)
+        after = self._step_with(seconds, start, inputs, gravity, setting, locked=False)
         if not (after.lean and self._hinges):
             return after
         # One slice would tip, but the rest may hold it up. Then the robot stands on its other feet.
@@ -161,8 +161,8 @@ class TurningAssembly:
         rises = [state[6][2] for state in states]
         lifted = self._foot_links[rises.index(max(rises))]
         pybullet.setCollisionFilterGroupMask(robot, lifted, WHEELS, 0, client)
-        after = self._step_with(seconds, start, pushes, gravity, setting, locked=True)
-        # A foot that is put back goes to the end of the solver's order. Later stops must not feel that.
+        after = self._step_with(seconds, start, inputs, gravity, setting, locked=True)
+        # A foot that is put back goes last in the solver's order. Restore the order, which sways results.
         for foot in self._foot_links[self._foot_links.index(lifted) :]:
             pybullet.setCollisionFilterGroupMask(robot, foot, WHEELS, FLOOR, client)
         return after
@@ -171,21 +171,21 @@ class TurningAssembly:
         self,
         seconds: float,
         start: BodyMotion,
-        pushes: Pushes,
+        inputs: WheelInputs,
         gravity: complex,
         setting: Setting,
         *,
         locked: bool,
     ) -> BodyMotion:
         engine, axes = self.engine, cmath.rect(1, setting.facing)
-        if pushes.flywheels != self._flywheels:
-            self._fit_flywheels(pushes.flywheels)
+        if inputs.flywheels != self._flywheels:
+            self._fit_flywheels(inputs.flywheels)
         if locked != self._hinges_locked:
             self._lock_hinges(locked=locked)
         self._pull(gravity * axes, axes)
         self._put(seconds, start, setting)
-        self._take_care(setting)
-        engine.step(seconds, pushes.targets, pushes.torques)
+        self._set_solver(setting)
+        engine.step(seconds, inputs.targets, inputs.torques)
 
         (x, y, rise), (about_x, about_y, turn) = engine.velocity()
         joints = engine.joint_states()
@@ -216,9 +216,9 @@ class TurningAssembly:
         linear, angular = (velocity.real, velocity.imag, lean.rise), (tumble.real, tumble.imag, start.turn)
         engine.set_speeds(linear, angular, start.tyres)
 
-    def _take_care(self, setting: Setting) -> None:
+    def _set_solver(self, setting: Setting) -> None:
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
-        if setting.hurried and not self._leaned:
+        if setting.capped and not self._leaned:
             wheels = zip(self.wheels, self._flywheels, strict=True)
             lightest = min([(wheel.inertia + flywheel) / wheel.radius**2 for wheel, flywheel in wheels])
             iterations = min(100 + int(AMPLE * self.mass / max(lightest, WEIGHTLESS)), iterations)

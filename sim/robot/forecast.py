@@ -56,7 +56,7 @@ class SpeedCurve:
 
 @dataclass(slots=True)
 class GrowingCurve(SpeedCurve):
-    """A course whose rate, instead of fading, changes steadily by `growth` (m/s³)."""
+    """A curve whose rate, instead of fading, changes steadily by `growth` (m/s³)."""
 
     growth: float = 0.0
 
@@ -95,7 +95,7 @@ class GrowingCurve(SpeedCurve):
 
 @dataclass(slots=True)
 class Forecast:
-    """The courses of the chassis and of each axle's tyres. Tyres known to roll share the chassis's own."""
+    """The curves of the chassis and of each axle's tyres. Tyres known to roll share the chassis's own."""
 
     chassis: SpeedCurve
     tyres: list[SpeedCurve]

@@ -51,7 +51,7 @@ class State:
     position: float = 0.0  # m from the start
     pitch: float = 0.0  # rad, positive nose down
     level: bool = True  # every wheel is on the floor
-    blows: int = 0  # landing steps in a row that led here
+    impacts: int = 0  # landing steps in a row that led here
 
     @property
     def rolling(self) -> bool:

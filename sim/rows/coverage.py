@@ -12,6 +12,7 @@ from brakelab.common.arrays import Floats
 from brakelab.worlds import World, draws
 
 ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
+# A finer grid gives tighter zones, and needs `ROUNDS` more stops for each command.
 SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the grid too
 TURN_SHARES = (0.3, 0.6)
 STEERING = 0.1  # rad/s: the gentlest turn on the grid, which is what keeps a robot in its lane

@@ -12,7 +12,7 @@ from brakelab.common.geometry import as_pairs, as_points, placed
 from brakelab.sim.scene.surroundings import Surroundings
 
 Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)
-TOUCH = 1e-4  # m: a gap this small is a touch
+TOUCH = 1e-4  # m of gap that count as a touch; less takes more splitting to tell
 HARDEST = 100.0  # m/s², more than any point of a robot accelerates
 AT_REST = 0.005  # m/s of the footprint's fastest point
 PARTS = 8  # into which a stretch of time that may hold a touch is split; more take fewer, larger rounds

@@ -12,7 +12,7 @@ from brakelab.worlds.scene_keys import Scene
 
 FEW = 64  # pieces, which are quicker to use than to look up
 TILE, BLOCK = 1.0, 16.0  # m: one look-up serves every place in a tile, and searches only its block's pieces
-FIRST_REACH = 4.0  # m within which it first looks for the nearest wall
+FIRST_REACH = 4.0  # m within which it first looks for a wall; more indexes more, and less looks again
 
 
 class Walls:

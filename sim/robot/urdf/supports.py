@@ -9,7 +9,7 @@ from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.wheels import SAME_AXLE, Axle, Kind, Wheel, abreast, axles_of
 from brakelab.worlds.schema import Robot
 
-TOUCHING = 0.004  # m above the lowest point that still counts as on the floor
+TOUCHING = 0.004  # m above the lowest point that count as on the floor, since casters are often drawn high
 
 
 def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:

@@ -17,7 +17,7 @@ from brakelab.sim.steppers.straight.run import StraightRun
 
 STRAINED = 10 * SAME_RATE  # m/s² of violation that break a constraint; the solver's noise must not
 PARTED = 2e-5  # m/s of slip given to a tyre that has broken away, so that the next leap sees it slide
-SLIGHT_JUMP = 0.03  # share by which the deceleration is taken to jump at a breakaway that loses no grip
+SLIGHT_JUMP = 0.03  # share that the deceleration may jump by even if no grip is lost; more costs probes
 MOST_LOOKS = 30  # probes in one search; so many halvings narrow a leap to a billionth
 
 

@@ -9,11 +9,11 @@ from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.robot.wheels import Axle
 from brakelab.sim.steppers.straight.run import StraightRun
 
-LIFTING = 1e-2  # rad/s² of pitch that mean an axle is leaving the floor
+LIFTING = 1e-2  # rad/s² of pitch that mean an axle is lifting; less takes solver noise for that
 UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together
 NEARLY_LOCKED = REST / 10  # m/s that it may leave on such a wheel in a dive
 NEAR_STEPS = 10  # steps of a ramp by which a tyre may lag and still get flywheels; a wrong guess costs a step
-STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost
+STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost; less needs tiny steps
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
 
 
@@ -84,7 +84,7 @@ def _slide(
 
 
 def _push(run: StraightRun, command: WheelCommand, seconds: float, midway: Speeds, ahead: float) -> Speeds:
-    # A stiff wheel is damped as if it gripped, so one that slides locks.
+    # A strongly damped wheel gets the torque for the speed of the floor, so it locks once it slides.
     tyres, torques = gripping(run, midway, run.state.pitch) if run.stiff else midway.tyres, []
     torque, elapsed = command.law.torque, run.time - command.since + ahead + seconds / 2
     for number, axle in enumerate(run.body.axles):

@@ -17,14 +17,15 @@ from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
 from brakelab.sim.steppers.straight.engine_step import goes_on, lifts, probe, snap
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
-from brakelab.sim.steppers.straight.strides import Care, Strider
+from brakelab.sim.steppers.straight.strides import Strider, Tolerances
 from brakelab.sim.steppers.straight.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.straight.trends import fades_between, forecast_from, grown, tied_to
 
-NOWHERE = 1e-4  # s; a shorter leap counts as a stall
+STALL = 1e-4  # s; a shorter leap counts as a stall
 MOST_MOVES = 40_000  # for one command; a robot that tips over takes about a hundred
 MOST_STALLS = 30  # in a row, before a stride is taken instead; strides cost more, but always get on
 # A leap stands if its acceleration is right to the first share, or its end speed to the second.
+# Both lie far inside a stop's tolerance, since the errors of its leaps add up. Less costs probes.
 RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 REFITTED = 4  # tolerances that a leap may miss by, if it then follows the rates found at both its ends
 
@@ -34,8 +35,8 @@ class Leaps(Stepper[StraightRun]):
 
     timestep = None
 
-    def __init__(self, care: Care) -> None:
-        self._care = care
+    def __init__(self, tolerances: Tolerances) -> None:
+        self._tolerances = tolerances
 
     def advance(self, run: StraightRun, command: WheelCommand, until: float) -> None:
         """Leap from event to event."""
@@ -44,7 +45,7 @@ class Leaps(Stepper[StraightRun]):
             if not goes_on(run, command, until):
                 return
             if not state.level or stalls > MOST_STALLS:
-                strider = strider or Strider(run, command, self._care, run.robot.still)
+                strider = strider or Strider(run, command, self._tolerances, run.robot.still)
                 strider.stride(until)
                 leaper, stalls = None, 0
                 continue
@@ -53,13 +54,13 @@ class Leaps(Stepper[StraightRun]):
                 onset, leaper = probe(run, command, state.speeds), None
                 if lifts(onset):
                     state.level = pass_sudden_lock(run, command, until, onset)
-                    strider = None if state.level else Strider(run, command, self._care, onset)
+                    strider = None if state.level else Strider(run, command, self._tolerances, onset)
                     continue
                 if leap := steady_leap(run, command, state.speeds, onset, until):
                     run.move(*leap)
                     continue
                 leaper = _Leaper(run, command, onset)
-            stalls = stalls + 1 if leaper.leap(until) < NOWHERE else 0
+            stalls = stalls + 1 if leaper.leap(until) < STALL else 0
         raise WorldError(
             f"PyBullet finds no steady motion in {MOST_MOVES:,} steps, with {run.conditions}. "
             "Check the robot's masses and sizes against each other."
@@ -117,7 +118,7 @@ class _Leaper:
                 refitted = tied_to(target, forecast_from(run, command, self._rates, self._fades))
             if refitted and not event and self._first_event(refitted, target, span) == span:
                 forecast, miss = refitted, miss / REFITTED
-            # Where all tyres roll, a rate fades exactly as two answers say, so this miss is the last.
+            # Where all tyres roll, two probes give the fade exactly, so the next leap can be far longer.
             rolls = not growing and all(tyre is forecast.chassis for tyre in forecast.tyres)
             if miss > 1:
                 self._trust = span * (1 / 2 if rolls else _stretch(miss, 1 / 2))
@@ -135,7 +136,7 @@ class _Leaper:
     def _first_growths(self, active: ActiveConstraints, horizon: float) -> Speeds:
         """Return how fast the rates grow, from a look so near that every constraint still holds."""
         run, forecast = self._run, active.forecast
-        if any(course is not active.target for course in (forecast.chassis, *forecast.tyres)):
+        if any(curve is not active.target for curve in (forecast.chassis, *forecast.tyres)):
             when = self._first_event(forecast, active.target, horizon)
             while (when := when / 8) > PROBE:
                 found = active.look(when)

@@ -29,7 +29,7 @@ class PlainSteps(Stepper[StraightRun]):
                 run, command, seconds, before.after(self._rates, seconds / 2) if command.varies else before
             )
 
-            # Still twice, since a hop's peak is still too.
+            # The pitch rate must be nil at both ends of the step, since it also passes 0 at a hop's peak.
             state.level = max(abs(before.pitch_rate), abs(after.pitch_rate)) < LIFTING * seconds / 2
             state.height, state.pitch = robot.straighten()
             rates = after.rates_since(before, seconds)

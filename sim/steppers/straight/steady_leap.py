@@ -17,22 +17,22 @@ def steady_leap(
     if command.varies or command.until_rolling:
         return None
     speed, rate, tyres = speeds.forward, rates.forward, speeds.tyres
-    course, agreed = SpeedCurve(speed, rate), AGREED
-    courses = [course] * len(tyres)
+    curve, agreed = SpeedCurve(speed, rate), AGREED
+    curves = [curve] * len(tyres)
     if tyres.count(speed) < len(tyres):
         if command.ramps or command.goals[0] or any(0 != tyre != speed for tyre in tyres):
             return None
-        courses = [course if tyre else SpeedCurve(0.0) for tyre in tyres]
+        curves = [curve if tyre else SpeedCurve(0.0) for tyre in tyres]
     elif command.ramps:  # only on the ramp itself, since a robot that lags behind may yet catch up
         target = command.moving_target(run.time)
         if target is None or abs(speed - target.speed) >= SAME_SPEED:
             return None
-        course, speed, rate, agreed = target, target.speed, target.rate, SAME_RATE
-        courses = [course] * len(tyres)
-    forecast = Forecast(course, courses)
+        curve, speed, rate, agreed = target, target.speed, target.rate, SAME_RATE
+        curves = [curve] * len(tyres)
+    forecast = Forecast(curve, curves)
     if not _agrees(forecast, rates, agreed):
         return None
-    span = min(course.time_to_speed(command.low if rate < 0 else command.high), until - run.time)
+    span = min(curve.time_to_speed(command.low if rate < 0 else command.high), until - run.time)
     when = span - 3 * PROBE  # just before, since after it the accelerations are rightly different
     if when <= 0 or (speed + rate * span / 2) * span >= run.next_event():
         return None

@@ -9,9 +9,9 @@ from brakelab.sim.steppers.straight.engine_step import free_fade, gripping
 from brakelab.sim.steppers.straight.run import StraightRun
 
 NO_SLIP, SLIGHT_SLIP = REST / 10, 10 * REST  # m/s within which a tyre grips, and may be about to
-MOST_DECAYS = 50  # time constants of a sliding wheel that one stride may span
+MOST_DECAYS = 50  # time constants of a sliding wheel that one stride may span; fewer cost strides
 PASSING = 0.05  # share of a sliding wheel's error that counts, since it lasts only until the wheel settles
-MOST_EASING = 0.1  # share by which the torque on a stiff wheel that slides may change in one stride
+MOST_EASING = 0.1  # share that a stiff sliding wheel's torque may change by in a stride; less costs strides
 
 
 class StepPredictor:
@@ -74,9 +74,9 @@ class StepPredictor:
         speeds = self._run.state.speeds.after(self.rates, seconds / 2)
         if self._command.varies:
             speeds = speeds.after(self._trend, (self._lasted / 2 + seconds / 3) * seconds / 2)
-        for axle, course in self._settling.items():
-            mean = course.travel(seconds) / seconds
-            speeds.tyres[axle] = mean if mean * course.speed > 0 else 0.0
+        for axle, curve in self._settling.items():
+            mean = curve.travel(seconds) / seconds
+            speeds.tyres[axle] = mean if mean * curve.speed > 0 else 0.0
         return speeds
 
     def surprise(self, rates: Speeds, seconds: float) -> float:
@@ -106,7 +106,7 @@ class StepPredictor:
             rate = self.rates.tyres[number] + self._trend.tyres[number] * apart
             foreseen = settling.speed_at(seconds) if settling else start[number] + rate * seconds
             decays = axle.braked * law.damping(abs(tyre) / axle.radius) / axle.inertia * seconds / 2
-            # A wheel that slides keeps the error to itself, so it is no more than the wheel's own momentum.
+            # A sliding wheel passes no error to the chassis, so only its own momentum can be wrong.
             weight = decays if abs(tyre - grip) < SLIGHT_SLIP else min(decays, 1.0) * PASSING
             error += abs(tyre - foreseen) * weight * axle.spin_mass / run.mass
         return error

@@ -7,8 +7,8 @@ from brakelab.sim.robot.state import REST, Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.straight.run import OVERLAP, StraightRun
 
-IMPACT = 1e-8  # s that a landing lasts
-MOST_BLOWS = 8  # in a row; then time must pass, even if the solver has not settled the landing
+IMPACT = 1e-8  # s that a landing lasts: too short for the brake to act
+MOST_IMPACTS = 8  # in a row; then time must pass, even if the solver has not settled the landing
 
 
 def time_to_event(run: StraightRun) -> float:
@@ -32,10 +32,10 @@ def next_landing(run: StraightRun) -> tuple[float, float]:
     """Return the seconds until, at its present speed, a falling foot meets the floor, and its gap in m.
 
     The landing needs a step of its own, of `IMPACT` seconds. In a longer one the brake would hold the
-    wheel against the blow, and pass on friction that in truth only spins the wheel up.
+    wheel against the impact, and pass on friction that in truth only spins the wheel up.
     """
     state, soonest = run.state, (math.inf, math.inf)
-    for foot in () if state.level or state.blows >= MOST_BLOWS else run.robot.feet:
+    for foot in () if state.level or state.impacts >= MOST_IMPACTS else run.robot.feet:
         descent = state.speeds.pitch_rate * foot.arm(state.pitch).real - state.speeds.rise
         if descent > REST:
             gap = max(foot.clearance(state.height, state.pitch), 0.0)
@@ -56,7 +56,7 @@ def follow_step(
         )
     else:
         run.move(motion, seconds)
-        state.blows = state.blows + 1 if seconds <= IMPACT else 0
+        state.impacts = state.impacts + 1 if seconds <= IMPACT else 0
         run.gauge.note_hop(-rates.forward, state.pitch, seconds)
         if run.gauge.steepest > run.gauge.tipping_angle:
             run.accident = run.accident or "tipped"

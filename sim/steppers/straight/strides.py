@@ -23,28 +23,30 @@ SHORTEST = 1e-5  # s; a stride so short stands whatever its error, so that time 
 FIRST, LONGEST = 2e-3, 0.05  # s: short while there is no trend to check it by, and never much of a dive
 STIFF_TOLERANCE = 1e-4  # m/s, at most, for a wheel whose damping alone decides whether it locks
 MOST_GROWTH = 4.0  # from one stride to the next; more saves strides, but more are taken again
-PEAK = 2e-3  # s within which a stride ends at the peak of a dive
-FLAT = 1e-4  # m within which a foot counts as on the floor
+PEAK = 2e-3  # s within which a stride ends at the peak of a dive; more can miss some of the reach
+FLAT = 1e-4  # m within which a foot counts as on the floor; less keeps striding after a landing
 
 
-class Care(NamedTuple):
+class Tolerances(NamedTuple):
     """How closely strides follow the motion."""
 
-    tolerance: float  # m by which a stride may depart from the trend of those before it
-    damping_tolerance: float  # m/s that a stride's torques may cost, since they are set beforehand
+    drift: float  # m by which a stride may depart from the trend of those before it
+    damping: float  # m/s that a stride's torques may cost, since they are set beforehand
 
 
-QUICK, CAREFUL = Care(2e-4, 7e-4), Care(1e-6, 2e-5)
-FINE = Care(2e-7, 2e-5)  # where friction or the brake may change: a stride misses what comes late in it
+QUICK, CAREFUL = Tolerances(2e-4, 7e-4), Tolerances(1e-6, 2e-5)
+FINE = Tolerances(2e-7, 2e-5)  # where friction or the brake may change, which a long stride would miss
 
 
 class Strider:
     """Takes the strides of one command, which begins with these `rates` as far as is known."""
 
-    def __init__(self, run: StraightRun, command: WheelCommand, care: Care, rates: Speeds) -> None:
+    def __init__(
+        self, run: StraightRun, command: WheelCommand, tolerances: Tolerances, rates: Speeds
+    ) -> None:
         if run.stiff:
-            care = care._replace(damping_tolerance=min(care.damping_tolerance, STIFF_TOLERANCE))
-        self._run, self._command, self._care = run, command, care
+            tolerances = tolerances._replace(damping=min(tolerances.damping, STIFF_TOLERANCE))
+        self._run, self._command, self._tolerances = run, command, tolerances
         _, x, z = run.body.chassis
         self._centre = Foot(complex(-x, run.com_height - z), 0.0)  # of the whole robot's mass
         self._seconds, self._past = FIRST, StepPredictor(run, command, rates)
@@ -52,15 +54,15 @@ class Strider:
     def stride(self, until: float) -> None:
         """Take the longest stride that keeps the tolerances."""
         run, past = self._run, self._past
-        care = FINE if run.grip_may_change or self._command.growth_left(run.time) else self._care
+        tolerances = FINE if run.grip_may_change or self._command.growth_left(run.time) else self._tolerances
         limit, stands = self._limit(until), False
         while not stands:
             seconds = min(self._seconds, limit)
             end = self._try(seconds, mean_speeds := past.mean_speeds(seconds))
             rates = end.speeds.rates_since(run.state.speeds, seconds)
             error = max(
-                past.surprise(rates, seconds) * seconds**2 / care.tolerance,
-                past.damping_error(end, seconds) / care.damping_tolerance,
+                past.surprise(rates, seconds) * seconds**2 / tolerances.drift,
+                past.damping_error(end, seconds) / tolerances.damping,
             )
             stands = error <= 1 or seconds <= SHORTEST
             fitting = seconds / (math.cbrt(error) if stands else math.sqrt(error)) if error else math.inf
@@ -76,7 +78,7 @@ class Strider:
         run, settles = self._run, self._past.foresee_sliding()
         to_landing, gap = next_landing(run)
         if to_landing < 2 * SHORTEST:
-            run.state.height -= gap  # any gap would split the blow in two
+            run.state.height -= gap  # any gap would split the impact in two
             return IMPACT
         soonest = min(
             0.9 * time_to_event(run),  # with room for the speed to change on the way
@@ -122,12 +124,12 @@ class Strider:
         start, midway, foreseen = map(foot.arm, (state.pitch, mean_pitch, state.pitch + turn + bend))
         climb = speeds.rise - speeds.pitch_rate * start.real
         foot_height = state.height + start.imag + climb * seconds / 2
-        # The floor acts at the midway pose on the final speeds. This shift adds the swing in between.
+        # The engine applies the midway pose's contact to the final speeds, so add the swing between them.
         final_rate = speeds.pitch_rate + self._past.pitch_acceleration(seconds / 2) * seconds
         swing = -1j * final_rate * (foreseen - midway)
-        # The engine whirls the masses off the chassis's centre at the first rate, and we want the mean one.
-        whirl = (final_rate**2 + final_rate * speeds.pitch_rate - 2 * speeds.pitch_rate**2) / 3
-        swing += self._centre.arm(mean_pitch) * whirl * seconds
+        # The engine takes the centripetal force from the first pitch rate. Correct it to the mean one.
+        squared = (final_rate**2 + final_rate * speeds.pitch_rate - 2 * speeds.pitch_rate**2) / 3
+        swing += self._centre.arm(mean_pitch) * squared * seconds
 
         robot.place(foot_height - midway.imag, mean_pitch)
         robot.set_speeds(

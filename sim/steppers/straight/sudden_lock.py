@@ -14,7 +14,7 @@ from brakelab.sim.steppers.straight.steady_leap import steady_leap
 
 SMALL_HOP = 0.05  # rad; a higher hop moves the load too much for one step, and is left to strides
 MOST_LEAN = 0.25  # share of the rear's load that the hop's lean may take, which the step does not see
-STEADY = 1e-4  # share by which the step's mean deceleration may differ from the one after it
+STEADY = 1e-4  # share that the step's deceleration may differ from the next; less falls back to strides
 
 
 def pass_sudden_lock(run: StraightRun, command: WheelCommand, until: float, onset: Speeds) -> bool:
@@ -29,8 +29,8 @@ def pass_sudden_lock(run: StraightRun, command: WheelCommand, until: float, onse
     wheels = zip(run.body.axles, before.tyres, onset.tyres, strict=True)
     if any(axle.braked and tyre >= before.forward and rate > surely_sliding for axle, tyre, rate in wheels):
         return False  # the load that the hop adds keeps a tyre rolling
-    for patience in (3, 12):
-        seconds = _step_length(run, command, until, patience)
+    for factor in (3, 12):  # a short step is allowed more often, and a long one outlasts more hops
+        seconds = _step_length(run, command, until, factor)
         if seconds is None:
             return False
         run.robot.set_speeds(before)
@@ -58,19 +58,19 @@ def pass_sudden_lock(run: StraightRun, command: WheelCommand, until: float, onse
     return True
 
 
-def _step_length(run: StraightRun, command: WheelCommand, until: float, patience: float) -> float | None:
-    """Return `patience` times as long as the weight needs to absorb the spin, if that step is safe."""
+def _step_length(run: StraightRun, command: WheelCommand, until: float, factor: float) -> float | None:
+    """Return `factor` times as long as the weight needs to absorb the spin, if that step is safe."""
     body, speed = run.body, run.state.speeds.forward
     wheels = [
         (axle, tyre) for axle, tyre in zip(body.axles, run.state.speeds.tyres, strict=True) if axle.braked
     ]
     spin = sum(axle.spin_mass * axle.radius * (tyre - command.goals[0]) for axle, tyre in wheels)
     lever = max(body.feet[-1], 1e-3)
-    seconds = patience * spin / (run.mass * GRAVITY * lever)
+    seconds = factor * spin / (run.mass * GRAVITY * lever)
     hop = spin * seconds / (body.pitch_inertia + run.mass * lever**2) / 2
     landing_friction = max(run.floor.frictions) * spin / (2 * lever)
     regrips = landing_friction > 0.6 * min(axle.spin_mass for axle, _ in wheels) * (speed - command.goals[0])
-    # A step of this patience passes with as little as 1 / patience of the weight's moment on the rear.
-    small = hop < SMALL_HOP and hop * run.com_height / lever < MOST_LEAN / patience
+    # The step lands even if only 1 / factor of the weight's moment is left, so the lean must take less.
+    small = hop < SMALL_HOP and hop * run.com_height / lever < MOST_LEAN / factor
     clear = PROBE < seconds < until - run.time and 2.5 * seconds * speed < run.next_event()
     return seconds if clear and small and not regrips else None

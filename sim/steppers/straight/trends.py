@@ -40,8 +40,8 @@ def tied_to(target: SpeedCurve | None, forecast: Forecast) -> Forecast:
         return forecast
     speed, rate = target.speed, target.rate_at(PROBE / 2)
     chassis, *tyres = (
-        target if abs(course.speed - speed) < SAME_SPEED and abs(course.rate - rate) < SAME_RATE else course
-        for course in (forecast.chassis, *forecast.tyres)
+        target if abs(curve.speed - speed) < SAME_SPEED and abs(curve.rate - rate) < SAME_RATE else curve
+        for curve in (forecast.chassis, *forecast.tyres)
     )
     return Forecast(chassis, tyres)
 
@@ -58,6 +58,6 @@ def fades_between(
     return Speeds(min(_fade(forecast.chassis, speeds.forward, rates.forward), 0.0), tyres)
 
 
-def _fade(course: SpeedCurve, speed: float, rate: float) -> float:
-    change = speed - course.speed
-    return (rate - course.rate) / change if abs(change) > SAME_SPEED else course.fade
+def _fade(curve: SpeedCurve, speed: float, rate: float) -> float:
+    change = speed - curve.speed
+    return (rate - curve.rate) / change if abs(change) > SAME_SPEED else curve.fade

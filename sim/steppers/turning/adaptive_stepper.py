@@ -3,7 +3,7 @@
 import math
 from copy import copy
 
-from brakelab.sim.engine.turning_assembly import ASKEW, LIFTING, Setting
+from brakelab.sim.engine.turning_assembly import DIAGONAL, LIFTING, Setting
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
@@ -15,12 +15,12 @@ from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 FIRST, FIRST_STEERED = 0.02, 0.051  # s of a first stride: in a stop, and to span a tick of 20 Hz control
 SHORTEST = 1e-3  # s; a stride so short stands whatever its error, so that time always passes
 LEANING_STEP = 5e-4  # s of the plain steps of a leaning robot, whose error and speed both grow with it
-FLAT = 0.02  # rad of lean within which a robot that no longer rocks is back on its feet
-SPEED_TOLERANCE = 1.5e-3  # share of the speed by which one step and two halves may differ
+FLAT = 0.02  # rad of lean within which a robot that no longer rocks is level; less costs plain steps
+SPEED_TOLERANCE = 1.5e-3  # share of the speed by which a step and two halves may differ; less costs strides
 DRIFT_TOLERANCE = 2e-4  # m that a stride's error in speed may add by the end: a tenth of a stop's tolerance
-KINK_TOLERANCE = 1e-3  # m that a sudden change of acceleration within a stride may hide
-JUMP = 0.25  # share of a jump in the accelerations that counts as an error
-SWING = 0.3  # s of travel over which an error in the turn rate is taken to swing the path
+KINK_TOLERANCE = 1e-3  # m that a sudden change of acceleration in a stride may hide; less costs strides
+JUMP = 0.25  # share of a jump in the accelerations that counts as an error; more shortens strides
+SWING = 0.3  # s of travel over which an error in the turn rate swings the path; more shortens strides
 STEERED = 0.04  # s that an error in speed lasts while the motors steer, and so undo it
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
 # A heavier wheel is solved in fewer iterations, but skews the friction of a slide. See `Setting`.
@@ -31,7 +31,7 @@ SOLVED = 3e-4  # m/s², the solver's tolerance in a stride. Less only costs iter
 SETTLED = 5e-3  # share of the speed within which a steady turn is reached, and then cruised at no cost
 MOST_GROWTH = 3.0  # from one stride to the next; more saves strides, but more are taken again
 PAST_REST = 1.1  # times the foreseen time to rest, so that one stride ends the stop
-MAGNIFYING = 10.0  # times the care that a driven stop needs at the limit of its grip
+MAGNIFYING = 10.0  # how much tighter the tolerances get for a ramped stop at the limit of its grip
 
 
 class AdaptiveStepper(Stepper[TurningRun]):
@@ -46,7 +46,7 @@ class AdaptiveStepper(Stepper[TurningRun]):
         self._command, self._stops = command, not any(command.goals)
         self._seconds = FIRST / 8 if command.rise_time else FIRST if self._stops else FIRST_STEERED
         # Ramps keep driving the tyres through a hard turn, and such a slide magnifies every error.
-        self._care = (
+        self._strictness = (
             1 + MAGNIFYING * min(run.grip_used(run.motion), 1) ** 2 if self._stops and command.ramps else 1
         )
         self._last: tuple[BodyMotion, float] | None = None  # the last stride's middle, and the seconds since
@@ -86,7 +86,7 @@ class AdaptiveStepper(Stepper[TurningRun]):
     def _plain_step(self, seconds: float) -> None:
         run, start = self._run, self._run.motion
         shares = [each * SLIDING.wheel_shares[0] / HEAVY_WHEELS[0] for each in self._wheel_shares()]
-        end = step(run, self._command, start, 0.0, seconds, Setting(ASKEW, shares))
+        end = step(run, self._command, start, 0.0, seconds, Setting(DIAGONAL, shares))
         self._last = None
         if start.lean and end.lean:
             still = (
@@ -106,7 +106,7 @@ class AdaptiveStepper(Stepper[TurningRun]):
         run, command, start = self._run, self._command, self._run.motion
         radius, whole = run.stance.radius, None
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
-        setting = Setting(ASKEW, self._wheel_shares(), SOLVED, hurried=True)
+        setting = Setting(DIAGONAL, self._wheel_shares(), SOLVED, capped=True)
         # A heavy wheel skews the friction of a slide. Half steps get wheels half as heavy, so that this error
         # halves with the step and the extrapolation removes it. A wheel that grips may stay heavy.
         lightest = [GRIPPING_WHEELS[0] * (slip < REST) for slip in run.stance.slips(start)]
@@ -156,10 +156,10 @@ class AdaptiveStepper(Stepper[TurningRun]):
             swerve, later = (abs(each.velocity.imag) + abs(each.turn) * radius for each in (start, halves))
             lasts = min(_to_nothing(swerve, later, seconds) * (2 * radius / to_rest + pace) / lever, 1.0)
         drift = _apart(whole, halves, lever, lasts)
-        if self._last:  # both ways miss a change early in the stride, which shows as a jump from the last one
+        if self._last:  # a change early in a stride escapes both estimates, but breaks the earlier trend
             before, lasted = self._last
             drift += JUMP * _apart(half, before.toward(start, 1 + seconds / 2 / lasted), radius, lasts)
-        allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest) / self._care
+        allowed = max(SPEED_TOLERANCE * (pace + 0.05), DRIFT_TOLERANCE / to_rest) / self._strictness
         kink = _apart(half, start.toward(halves, 0.5), radius) * seconds / KINK_TOLERANCE
         return max(drift / allowed, kink, (seconds / REVERSING) ** 2 * self._reverses(start, halves, seconds))
 
@@ -184,7 +184,7 @@ class AdaptiveStepper(Stepper[TurningRun]):
 
 
 def _apart(one: BodyMotion, other: BodyMotion, radius: float, swerving: float = 1.0) -> float:
-    """Return the most that the speed of a corner differs between two motions, with a share of a swerve."""
+    """Return the most that a corner's speed differs. `swerving` weights the sideways speed and the turn."""
     gap = one.velocity - other.velocity
     return math.hypot(gap.real, gap.imag * swerving) + abs(one.turn - other.turn) * radius * swerving
 

@@ -17,9 +17,9 @@ ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
 # route's time. It is just over a tick of 10 Hz control. A longer leap would too often be taken again.
 CONTROL_TICK = 0.101
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
-SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away
+SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands solver noise to slow strides
 TOLERANCE = 1e-3  # share of the speed that a leap may be off by: half of a stop's tolerance
-MOST_CHANGE = 0.5  # share by which the rates may change within one step of a forecast
+MOST_CHANGE = 0.5  # share that the rates may change by in a Runge-Kutta step; more fails more probes
 
 Step = tuple[float, complex, complex]  # seconds, and the speeds midway and at the end
 

@@ -1,7 +1,7 @@
 """One engine step of a turning run under a command. Only this exerts the brake's law."""
 
 from brakelab.sim.engine.engine import GRAVITY, PROBE
-from brakelab.sim.engine.turning_assembly import ASKEW, SQUARE, Pushes, Setting
+from brakelab.sim.engine.turning_assembly import ALIGNED, DIAGONAL, Setting, WheelInputs
 from brakelab.sim.robot.brakes import Constant
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import SAME_SPEED
@@ -10,7 +10,7 @@ from brakelab.sim.steppers.turning.run import TurningRun
 
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
 # Where tyres grip, heavy wheels do no harm and solve quickly. Where they slide, wheels have to be light.
-GRIPPING, SLIDING = Setting(SQUARE, [0.5], hurried=True), Setting(ASKEW, [0.001])
+GRIPPING, SLIDING = Setting(ALIGNED, [0.5], capped=True), Setting(DIAGONAL, [0.001])
 
 
 def step(
@@ -63,14 +63,14 @@ def _step(
     shares = setting.wheel_shares
     expected, elapsed = start.tyres, time + seconds / 2 - command.since
     for _ in range(MOST_RETAKES):
-        if conditions.rolling_resistance:  # on a locked wheel it would vie with the brake
+        if conditions.rolling_resistance:  # on a locked wheel it would compete with the brake
             locked = frozenset(number for number in tracked if not targets[number])
             robot.engine.set_rolling_resistance(conditions.rolling_resistance, locked)
         if share < 1:
             robot.engine.set_grip(
                 [conditions.friction * share ** (each in sliding) for each in range(len(targets))]
             )
-        pushes, tyres, dampers = Pushes(targets, [], []), [], []
+        inputs, tyres, dampers = WheelInputs(targets, [], []), [], []
         for number, wheel in enumerate(robot.wheels):
             tyre, torque, damper, radius = start.tyres[number], 0.0, 0.0, wheel.radius
             guess = targets[number] if number in tracked else expected[number]
@@ -85,11 +85,11 @@ def _step(
                 flywheel = min(heavy - wheel.inertia, robot.largest_flywheel)
             # The flywheel starts at the wheel's guessed end speed, so a right guess changes no impulse.
             tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
-            pushes.torques.append(torque)
-            pushes.flywheels.append(flywheel)
+            inputs.torques.append(torque)
+            inputs.flywheels.append(flywheel)
             dampers.append(damper)
         end = robot.step(
-            seconds, BodyMotion(start.velocity, start.turn, tyres, start.lean), pushes, gravity, setting
+            seconds, BodyMotion(start.velocity, start.turn, tyres, start.lean), inputs, gravity, setting
         )
 
         # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.

@@ -12,7 +12,7 @@ from brakelab.sim.steppers.turning.engine_step import SLIDING, step
 from brakelab.sim.steppers.turning.run import TurningRun
 
 WEAKEST = 1e-3  # m/s²; the least that a ramp falls by, so that it ends
-LOCKING = 1.0  # m/s² by which a tyre falls behind the floor as it locks
+LOCKING = 1.0  # m/s² by which a tyre falls behind the floor as it locks: far above the solver's noise
 FADING = 0.05  # s between looks at a brake that fades with the speed; more is quicker, and slows too hard
 ROUNDING = 1e-12  # m/s that a speed may change by on its way through the kinematics and back
 

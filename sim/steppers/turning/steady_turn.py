@@ -10,7 +10,7 @@ import numpy as np
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import GRAVITY, PROBE
-from brakelab.sim.engine.turning_assembly import ASKEW, Setting
+from brakelab.sim.engine.turning_assembly import DIAGONAL, Setting
 from brakelab.sim.robot.brakes import MOTOR
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.wheel_command import WheelCommand
@@ -22,8 +22,8 @@ CREEPING = 0.015  # share of the grip that a gripping wheel may lack; it creeps 
 MOST_TRIES = 20  # iterations of one search; more only makes a turn that has no solution slower
 NUDGE, CLOSE = 0.02, 2e-3  # shares of the scrub: for finite differences, and for a step that ends a search
 STICKING = 0.01  # s; so long a step rounds off the corner between sliding and gripping
-LIGHT = Setting(ASKEW, [5e-5])  # a turn near its limit magnifies the least bend in the friction
-HEAVY = Setting(ASKEW, [0.05])  # quick to solve where a tyre grips
+LIGHT = Setting(DIAGONAL, [5e-5])  # a turn near its limit magnifies the least bend in the friction
+HEAVY = Setting(DIAGONAL, [0.05])  # quick to solve where a tyre grips
 
 
 class SteadyTurn(NamedTuple):
@@ -58,7 +58,7 @@ def _hold(run: TurningRun, turn: SteadyTurn, seconds: float, setting: Setting) -
 
 
 def _is_gentle(run: TurningRun, motion: BodyMotion) -> bool:
-    """Whether a differential robot's turn needs under half of its grip and balance, so that none need ask."""
+    """Whether a differential robot's turn needs under half its grip and balance, and so no probe."""
     stance = run.stance
     pull = abs(motion.turn * motion.velocity) + abs(run.gravity(0.0))
     steering = 1 + 2 * abs(stance.axle) / stance.track
@@ -111,7 +111,7 @@ class _Scrub:
         # What is left lies near the border between two of these ways, or has no steady turn.
         yield _root(probe, sliding)
         if used > 0.05:
-            yield _root(partial(self._rates, STICKING, Setting(ASKEW, [0.005], steady=True)), gripping)
+            yield _root(partial(self._rates, STICKING, Setting(DIAGONAL, [0.005], steady=True)), gripping)
         yield from near_misses
 
     def _pivot(self, swing: int, gripping: Floats, guess: float) -> tuple[float, Floats]:
@@ -122,7 +122,7 @@ class _Scrub:
             wheel.kind == "driven" and wheel.place.real == self._leading and abs(swung[number]) < 0.5
             for number, wheel in enumerate(wheels)
         ]
-        setting = Setting(ASKEW, [(HEAVY if each else LIGHT).wheel_shares[0] for each in grips])
+        setting = Setting(DIAGONAL, [(HEAVY if each else LIGHT).wheel_shares[0] for each in grips])
         rates = partial(self._rates, self._brief, setting)
         if (slip := _root(lambda slip: rates(gripping + slip * other)[2:], np.array([guess]))) is None:
             return math.inf, gripping

@@ -102,7 +102,7 @@ def test_a_cluster_gives_the_same_results_and_survives_a_death(cluster, cli, lau
 
 
 def test_a_port_that_never_answers_is_a_clear_error():
-    code = "import brakelab.common.jobs.cluster as c, brakelab.app.cli as cli; c.PATIENCE = 1; cli.main()"
+    code = "import brakelab.common.jobs.cluster as c, brakelab.app.cli as cli; c.TIMEOUT = 1; cli.main()"
     with socket.create_server(("127.0.0.1", 0)) as silent:
         address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
         command = [sys.executable, "-c", code, "evaluate", "ice", "--policy", "reckless"]

@@ -81,7 +81,7 @@ def test_a_dive_takes_few_engine_steps(monkeypatch):
 def test_rocking_dies_away():
     keys = {"robot__com_height": 0.57, "robot__wheelbase": 0.38, "brake__torque": 56.0, "floor__slope": -4}
     with Simulator(world(**keys)) as simulator:
-        motors = simulator.start(typical(simulator.world), 0.45, math.inf, care=QUICK)
+        motors = simulator.start(typical(simulator.world), 0.45, math.inf, tolerances=QUICK)
         motors.advance(4)
         assert motors.run.gauge.steepest > 0.02 and motors.parked and motors.run.state.level
 
