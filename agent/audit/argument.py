@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 import numpy as np
 import shapely
@@ -33,6 +34,7 @@ from brakelab.sim.sensors import sources_of
 from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import draws
 
+CLEAR = 0.005  # m between the body and a piece as the robot starts, at the least
 GRAZE = 1e-3  # m of overlap that is rounding, and no touch. It is half of the simulator's tolerance
 # Pieces are tried so many metres apart: along the edge of a sweep, where zones fall short, and within it,
 # where a gap has to be wider than that to hide a piece. A sweep of many square metres gets fewer.
@@ -108,6 +110,25 @@ class Argument:
         return DRIVES[body.drive]([each for each in body.wheels if each.kind != "caster"]).scrubs and any(
             self.limits.turn_rates
         )
+
+    @cached_property
+    def clear_at_start(self) -> float:
+        """How far (m) a piece must stand off at the start, when zones that count commands have seen none."""
+        way, period = 0.0, self.setup.period
+        for speed, turn in (
+            product(*({0.0, *each} for each in limits_of(self.setup))) if self.ticks > 1 else ()
+        ):
+            drive, smoother = self.simulator.steer(self.conditions[0]), VelocitySmoother(self.setup.smoother)
+            for _ in range(self.ticks - 1):
+                command = smoother.tick(Twist(speed, 0.0, turn), drive.run.twist)
+                drive.send(within_limits(self.simulator.world.robot, command))
+                drive.advance(drive.time + period)
+            drive.send(STANDSTILL)
+            drive.advance(drive.time + LONGEST_STOP)
+            way = max(
+                way, abs(placed(np.array(drive.pose), self.outline.corners) - self.outline.corners).max()
+            )
+        return max(CLEAR, math.ceil(1100 * way) / 1000)  # a tenth more, for commands between these
 
     @property
     def can_stop(self) -> bool:

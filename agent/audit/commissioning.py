@@ -79,7 +79,11 @@ def _together(audits: list[Audit]) -> Audit:
     """Return the pass that rests most on a search, as one for all the releases."""
     weakest = max(audits, key=lambda each: sum(test.runs for test in each.tests))
     findings = list(dict.fromkeys(finding for each in audits for finding in each.findings))
-    return replace(weakest, releases=", and on ".join(each.releases for each in audits), findings=findings)
+    releases, clear = (
+        ", and on ".join(each.releases for each in audits),
+        max(each.clear_at_start for each in audits),
+    )
+    return replace(weakest, releases=releases, findings=findings, clear_at_start=clear)
 
 
 def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, int], bool]) -> Audit:
@@ -120,6 +124,7 @@ def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, i
         tests,
         timed_out,
         limits,
+        argument.clear_at_start,
         setup.findings,
         _assumptions(argument),
         footprint,
@@ -160,7 +165,7 @@ def _record(argument: Argument, run: Run) -> TrialRecord:
         [
             order
             for order, before in zip(trial.orders, [None, *trial.orders], strict=False)
-            if not before or before.command != order.command
+            if (not before or before.command != order.command) and order.time <= drive.time
         ],
         {key: getattr(conditions, key.partition(".")[2]) for key in STOP_KEYS if key in drawn},
         [tick._replace(pose=tick.pose.relative_to(start)) for tick in trial.ticks],
@@ -176,7 +181,7 @@ def _assumptions(argument: Argument) -> list[str]:
         f"The robot moves at up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and "
         f"{max(map(abs, turn_rates)):g} rad/s: the smoother's limits, or the world's where those are lower.",
         f"The test piece is {2000 * PIECE_RADIUS:g} mm thick, stands still, and reflects every beam. It may "
-        "stand anywhere that the robot does not, as the robot starts from rest.",
+        f"stand as near as {1000 * argument.clear_at_start:.0f} mm as the robot starts from rest.",
         "The worst conditions take each drawn key, and each error of a lidar, so far out that worse has a "
         f"chance of {100 * argument.chance:.2g}%, all at once and with the worst timing.",
     ]

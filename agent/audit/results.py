@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import asdict, dataclass
 from typing import Any, Literal
 
+from brakelab.agent.audit.argument import CLEAR
 from brakelab.agent.audit.trials import Ending, Order, Tick
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.geometry import Pose
@@ -62,7 +63,7 @@ class BrakeTest:
         if self.basis == "argument":
             return "the stop zones see all that the robot can sweep"
         if self.basis == "undecided":
-            return f"the argument falls short, and the search ended after {self.runs:,} runs"
+            return "the argument falls short, and the search ended before it could decide"
         if self.passed or not self.trial:
             return f"no touch was found in {self.runs:,} runs"
         accident = "tips over" if self.trial.ending == "tipped" else "touches the piece"
@@ -96,6 +97,7 @@ class Audit:
     tests: list[BrakeTest]
     timed_out: bool  # the time limit ended the search, so a faster machine would have decided more
     limits: Commands  # of the robot's true motion
+    clear_at_start: float  # m around the robot, in which no piece stands as it starts
     findings: list[Finding]
     assumptions: list[str]
     footprint: Corners
@@ -149,6 +151,11 @@ class Audit:
         (reverse, top), turn = self.limits.speeds, max(map(abs, self.limits.turn_rates))
         scope = f"up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and {turn:g} rad/s"
         scope = f"{scope if self.workability else 'in this test'}, on {self.releases}"
+        if self.clear_at_start > CLEAR:
+            scope += (
+                f". Nothing may stand within {1000 * self.clear_at_start:.0f} mm as the monitor starts, "
+                "since trigger_consecutive_points lets its first commands through"
+            )
         if bases["argument"] == total:
             risk = f"beyond a risk of {100 * self.risk:g}%"
             return f"Cannot touch a standing piece under any commands, {risk}: {scope}."
@@ -162,7 +169,8 @@ class Audit:
             why = "Time ran out, so raise the time limit." if self.timed_out else "Nothing was searched."
             return f"{why} The argument falls short in {bases['undecided']} of {total} tests."
         more = f" The argument falls short in {bases['undecided']} more." * bool(bases["undecided"])
-        return f"The robot touches or tips over in {touching} of {total} tests, on {self.releases}.{more}"
+        tips = " or tips over" * any(each.trial and each.trial.ending == "tipped" for each in self.failures)
+        return f"The robot touches the piece{tips} in {touching} of {total} tests, on {self.releases}.{more}"
 
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab audit --json` prints."""
@@ -172,6 +180,7 @@ class Audit:
             "verdict": self.verdict,
             "risk": self.risk,
             "releases": self.releases,
+            "clear_at_start": self.clear_at_start,
             "tests": [test.summary() for test in self.tests],
             "timed_out": self.timed_out,
             "changes": self.changes,

@@ -110,7 +110,7 @@ class Screening:
                 shift = (place - places[now]) * np.exp(-1j * headings[now])
                 points = points * np.exp(1j * (heading - headings[now]))[:, None] + shift[:, None]
             width = 2 * PIECE_RADIUS / abs(centres - feed.source.mount).clip(PIECE_RADIUS)
-            beams = np.maximum(width / feed.source.spacing / MOST_RAYS, 1 / RAYS)
+            beams = np.maximum(width / feed.source.spacing / (MOST_RAYS - 1), 1 / RAYS)
             yield name, Rays(np.where(monitor.kept(name, points) & (not feed.blind), points, np.nan), beams)
 
     def _share(self, commands: Points, scans: dict[str, Rays], memory: Memory) -> Floats:
@@ -146,7 +146,8 @@ class Screening:
             for some in [rank <= 3, rank > 3][: len(looks)]:
                 run, look = np.nonzero(near & some & ((beams >= needed).cumsum(axis=1) == 0))
                 inside = shape.holds((points[run] - places[run, look, None]) * turns[run, look, None].conj())
-                beams[run, look] += inside.sum(axis=1) * each[run]
+                rays = inside.sum(axis=1) - inside[:, [0, -1]].sum(axis=1) / 2 * (each[run] > 1 / RAYS)
+                beams[run, look] += rays * np.minimum(each[run], 0.9 * needed)  # as the closed loop counts
         hits = beams >= needed
         return np.where(hits.any(axis=1), (hits.argmax(axis=1) - 1).clip(0) * step / ahead, 1.0)
 

@@ -30,7 +30,6 @@ from brakelab.worlds import draws
 # place from there.
 COMMANDS, DURATIONS, SHARE, PLACE, CASE, CONDITIONS = slice(0, 8), slice(8, 11), 11, slice(12, 14), 14, 15
 LONGEST = 1.5  # times the run-up to top speed, which the first three commands share at most
-CLEAR = 0.005  # m between the body and the piece at the start, at the least
 NUDGE = 1e-3  # m/s or rad/s within the edge of a cell, which may belong to the next
 POPULATION = 800  # attempts in a generation. More take longer, and fewer save little
 REPLAYS, VARIED = 5, 2  # runs on the closed loop after each generation, and those that vary an earlier one
@@ -106,13 +105,23 @@ class Search:
             queue = np.vstack([*best, self._varied(nearest[:REPLAYS], VARIED, FINE_STEPS)])
 
     def _plain(self) -> Floats:
-        """Return steady runs at each case's hardest command, which is where a robot slides or tips."""
-        attempts = self._fresh(len(self._cases), np.arange(len(self._cases)))
-        for attempt, case in zip(attempts, self._cases, strict=True):
-            low, high = self._inner(np.array(case.cell.commands)).T
-            attempt[COMMANDS] = np.tile(np.clip(case.cell.hardest[::2], low, high), 4)
-        attempts[:, DURATIONS], attempts[:, SHARE] = (0, 0, self._run_up), 1
-        return attempts
+        """Return steady runs in each case: straight at a piece, or in the turn where it may slide or tip.
+
+        One comes at speed, and one sets off right before a piece, if any goes unnoticed there.
+        """
+        cases = np.arange(len(self._cases))
+        fast, near = self._fresh(len(cases), cases), []
+        fast[:, DURATIONS], fast[:, SHARE] = (0, 0, self._run_up), 1
+        for attempt, case in zip(fast, self._cases, strict=True):
+            (speed, _, turn), box = case.cell.hardest, self._inner(np.array(case.cell.commands))
+            ahead = case.unnoticed[(case.unnoticed.real * speed > 0) & case.sweep.sure]
+            attempt[COMMANDS] = np.tile(np.clip((speed, turn * (not len(ahead))), *box.T), 4)
+            if len(ahead):
+                place = ahead[np.argmin(abs(ahead.imag) + abs(ahead.real) / 3)]
+                attempt[PLACE], attempt[CONDITIONS] = (place.real, place.imag), 0
+                if self._screening.gaps(np.array([place])) < NEAR / 5:
+                    near.append(np.where(np.arange(len(attempt)) == SHARE, 0, attempt))
+        return np.vstack([fast, *near])
 
     def _fresh(self, count: int, cases: Integers | None = None) -> Floats:
         """Return attempts with commands from the corners of cells, and pieces on unnoticed places.
@@ -168,7 +177,8 @@ class Search:
         ends = (attempts[:, SHARE] * switches[:, -1]).astype(int)
         places, headings = (each[ends, runs] for each in self._screening.drive(wanted[: ends.max()], None))
         pieces = places + as_points(attempts[:, PLACE]) * np.exp(1j * headings)
-        while (short := CLEAR + NUDGE - self._screening.gaps(pieces)).max() > NUDGE / 10:
+        clear = min(self._argument.clear_at_start + NUDGE, NEAR - PIECE_RADIUS)
+        while (short := clear - self._screening.gaps(pieces)).max() > NUDGE / 10:
             pieces += short.clip(0) * np.exp(1j * np.angle(pieces))
         return wanted, pieces, headings.real
 
@@ -192,7 +202,11 @@ class Search:
         around = Surroundings([Disc(piece.real, piece.imag, PIECE_RADIUS)])
         loop = ClosedLoop(argument.simulator, conditions, feeds, around, start)
         times = [0.0, *(self._switches(attempt[None])[0] * self._screening.step).tolist()]
-        trial = Trial(loop, argument.sight.setup, list(map(Order, times, commands)))
+        trial = Trial(
+            loop,
+            argument.sight.setup,
+            [Order(*each) for each in dict(zip(times, commands, strict=True)).items()],
+        )
         trial.finish(piece)
         nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0
         run = Run(attempt, trial, piece, nearness)

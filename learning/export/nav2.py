@@ -177,11 +177,6 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     )
 
 
-def monitor_parameters(clearance: Clearance, robot: Nav2Robot) -> dict[str, Any]:
-    """Return the contents of a parameter file for `collision_monitor` and `velocity_smoother`."""
-    return nav2_zones(clearance, robot).parameters(clearance.reaction_time)
-
-
 def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
     sharpest = max(zone.turn_rates[1] for zone in bands)

@@ -33,7 +33,8 @@ class Result(NamedTuple):
 class Space:
     """Turns candidates into runs."""
 
-    def __init__(self, case):
+    def __init__(self, case, clear=CLEAR):
+        self._clear = clear
         self._case, robot, brake = case, case.world["robot"], case.world["brake"]
         smoother = Smoother(settings_of(case, "velocity_smoother"), 1)
         self._limits = np.clip([smoother.low, smoother.high], *twist_limits(robot))
@@ -66,10 +67,10 @@ class Space:
         runs = Runs(np.round(starts / STEP) * STEP, commands.round(4), np.round(phases, 3), None)
         rim, normal = (np.interp(around, self._around, each) for each in (self._rim, self._normals))
         # A post stands beside the body, or where the body would come to without a monitor.
-        beside = rim + normal * (POST_RADIUS + CLEAR + 0.001 + NEAR * offset**4)
+        beside = rim + normal * (POST_RADIUS + self._clear + 0.001 + NEAR * offset**4)
         place, heading = self._free_pose(runs, duration)
         ahead = place + (rim + normal * (POST_RADIUS + 0.02 - 0.15 * offset**2)) * np.exp(1j * heading)
-        usable = (kind > 0.35) & (gaps(self._case, ahead) > CLEAR + 0.001)
+        usable = (kind > 0.35) & (gaps(self._case, ahead) > self._clear + 0.001)
         return runs._replace(posts=np.where(usable, ahead, beside).round(4))
 
     def _free_pose(self, runs, duration):
@@ -107,9 +108,9 @@ def _children(genes, scores, niches, chance):
     return parents, np.where(fresh, chance.random(shape), np.clip(genes[:, picks] + steps, 0, 1))
 
 
-def find_touch(case, effort=1, seed=0):
+def find_touch(case, effort=1, seed=0, clear=CLEAR):
     """Look for a run in which the post overlaps the footprint. `effort` multiplies the generations."""
-    space, chance = Space(case), np.random.default_rng(seed)
+    space, chance = Space(case, clear), np.random.default_rng(seed)
     genes, kept, best = chance.random((GENES, POPULATION)), np.zeros((GENES + 2, 0)), (np.inf, np.inf)
     for generation in range(3 * GENERATIONS * effort):
         if generation >= GENERATIONS * effort and best[1] > NEAR_MISS:
@@ -117,7 +118,7 @@ def find_touch(case, effort=1, seed=0):
         runs = space.runs(genes)
         posts = drive(case, runs, space.seconds)
         (least, rows), first = closest(case, posts), gaps(case, posts[0])
-        least[first < CLEAR] = np.inf
+        least[first < clear] = np.inf
         if least.min() < -TOUCH:
             return Result(
                 _touch(runs, least.argmin(), -least.min(), space.seconds), round(float(least.min()), 4)

@@ -48,14 +48,16 @@ def test_scrubbing_tyres_need_their_allowance(tmp_path, monkeypatch):
     assert farthest_escape(load_world("downhill"), tmp_path) > CHECK_SLACK
 
 
-@pytest.mark.parametrize("seed", [0, 5, 6, 7, 8, 9, 11, 13, 14, 15, 16, 19, 21, 23, 24, 47])
+@pytest.mark.parametrize("seed", [*range(10), 423, 432, 501, 553])
 def test_no_file_passes_in_which_the_separate_loop_finds_a_touch(quick, tmp_path, seed):
     case, path = random_case(seed), tmp_path / "params.yaml"
     path.write_text(json.dumps(case.parameters))
-    if find_touch(case).touch:
-        assert not audit(world_from_dict(case.world), path, nav2="1.5").passed
-    elif not find_touch(random_case(seed, room=0.9)).touch:
-        assert audit(world_from_dict(case.world), path, nav2="1.5").passed
+    found = audit(world_from_dict(case.world), path, nav2="1.5")
+    if found.passed:
+        assert not find_touch(case, clear=found.clear_at_start).touch
+    else:
+        assert found.failures[0].trial.ending == "touch"
+        assert find_touch(case).touch or find_touch(random_case(seed, room=0.9)).touch
 
 
 @pytest.mark.parametrize("turning", [True, False])

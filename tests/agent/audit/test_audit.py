@@ -54,6 +54,9 @@ def test_each_further_command_that_a_zone_waits_for_needs_its_room(check):
         return check(carrier(), zone(NEEDED + more, trigger_consecutive_points=4), nav2="1.5")
 
     assert argued(found(3 * 0.05 + 0.012)) and touches(found(3 * 0.05 - 0.012))
+    # Three ticks at 1 m/s² and the stop from there. The verdict has to name that.
+    assert found(0.5).clear_at_start == pytest.approx(1.1 * (0.15**2 / 2 + 0.15**2 / 4), abs=0.001)
+    assert "Nothing may stand within 19 mm" in found(0.5).verdict
 
 
 @pytest.mark.parametrize(("low", "passes"), [(0.1, False), (0.45, True)])
