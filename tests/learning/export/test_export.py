@@ -15,7 +15,7 @@ from brakelab.learning.bound.claim import Claim
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.footprint import Footprint
-from brakelab.learning.export.nav2 import monitor_parameters
+from brakelab.learning.export.nav2 import nav2_zones
 from brakelab.learning.export.nav2_robot import Nav2Robot
 from brakelab.learning.sweeps.rounding import round_down, round_up
 
@@ -123,7 +123,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(
     speeds = np.linspace(0, top, 200)
     distances = speeds * delay + (speeds * lag if lag else speeds**2 / (2 * braking))
     clearance = Clearance(Limits(0.01, Claim(()), speeds, distances, 0.0), reaction, 0.0, top, "")
-    document = monitor_parameters(clearance, Nav2Robot(Footprint(0, 0, 0, 0, 0), max_decel))
+    document = nav2_zones(clearance, Nav2Robot(Footprint(0, 0, 0, 0, 0), max_decel)).parameters(reaction)
 
     seen, step = (1 - share) * top / max_decel, 0.002  # the command starts to fall at time 0
     speed, travel = top, 0.0

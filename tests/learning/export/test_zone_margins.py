@@ -8,7 +8,7 @@ import pytest
 from known_robots import shuffled
 
 from brakelab.learning import Clearance, Footprint, Nav2Robot, fit
-from brakelab.learning.export.nav2 import monitor_parameters
+from brakelab.learning.export.nav2 import nav2_zones
 
 BRAKING, TOP = 1.0, 2.0
 LONG_ROBOT = Footprint.parse("2x0.4")
@@ -23,7 +23,9 @@ def clearance():
 
 def zones(clearance, footprint, **options):
     robot = Nav2Robot(footprint, max_decel=0.001, **options)  # so gentle that slowing needs no allowance
-    polygon = monitor_parameters(clearance, robot)["collision_monitor"]["ros__parameters"]["BrakelabStop"]
+    polygon = nav2_zones(clearance, robot).parameters(0.0)["collision_monitor"]["ros__parameters"][
+        "BrakelabStop"
+    ]
     return {name: polygon[name] for name in polygon["velocity_polygons"]}
 
 

@@ -1,0 +1,48 @@
+"""Compare the audit with the separate closed loop on random files. A thousand take about an hour of CPU.
+
+The loop's answers can be made beforehand, in `tests/`, by `python -m reference_loop FIRST COUNT`.
+"""
+
+import argparse
+import json
+import sys
+from collections import Counter
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
+
+from reference_loop import find_touch, random_case
+
+from brakelab.agent.audit import audit
+from brakelab.agent.audit.argument import CLEAR
+from brakelab.worlds import world_from_dict
+
+
+def outcome(row: dict, folder: Path) -> tuple[str, str]:
+    """Return what the separate loop found in a file, and what the audit said of it."""
+    case, path = random_case(row["seed"]), folder / "params.yaml"
+    path.write_text(json.dumps(case.parameters), encoding="utf-8")
+    found = audit(world_from_dict(case.world), path, nav2="1.5")
+    truth = "touch" if row["touch"] else "touch with less room" if row["touch_with_less_room"] else "no touch"
+    if not found.passed:
+        return truth, "failed"
+    if (
+        row["touch"]
+        and found.clear_at_start > CLEAR
+        and not find_touch(case, clear=found.clear_at_start).touch
+    ):
+        truth = "touch only within the room named for the start"
+    return truth, "passed by search" if any(test.runs for test in found.tests) else "passed by argument"
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("answers", type=Path, help="the lines that reference_loop printed")
+    counts: Counter[tuple[str, str]] = Counter()
+    with TemporaryDirectory() as folder:
+        for row in map(json.loads, parser.parse_args().answers.read_text(encoding="utf-8").splitlines()):
+            counts[found := outcome(row, Path(folder))] += 1
+            print(row["seed"], *found, sep="\t", file=sys.stderr)
+    for (truth, verdict), count in sorted(counts.items()):
+        print(f"{truth}: {verdict}: {count}")
