@@ -132,3 +132,9 @@ def test_the_command_line_starts_without_heavy_libraries(tmp_path):
     code = "import sys, brakelab.app.cli as cli; cli.build(); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], cwd=tmp_path, text=True).split()
     assert not {"numpy", "pydantic", "pybullet", "matplotlib", "pyarrow"} & set(loaded)
+
+
+def test_no_two_classes_share_a_name():
+    trees = (ast.parse(path.read_text(encoding="utf-8")) for path in SOURCES)
+    names = Counter(node.name for tree in trees for node in ast.walk(tree) if isinstance(node, ast.ClassDef))
+    assert not [name for name, count in names.items() if count > 1]

@@ -10,7 +10,6 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
 
 import numpy as np
 import shapely
@@ -20,12 +19,12 @@ from brakelab.agent.audit.cells import Cell, cells_of, limits_of
 from brakelab.agent.audit.sight import PIECE_RADIUS, Sight
 from brakelab.agent.audit.sweeps import WEAKEST, StopTable, hull_of
 from brakelab.agent.audit.worst_case import chance_each, worst_conditions
-from brakelab.common.arrays import Floats, Mask
+from brakelab.common.arrays import Floats
 from brakelab.common.geometry import STANDSTILL, Outline, Points, Pose, Twist, as_pairs, as_points, placed
 from brakelab.ros.nav2.reachable import Commands, histories
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.smoother import VelocitySmoother
-from brakelab.ros.nav2.zones import Shape, Zone
+from brakelab.ros.nav2.zones import Zone
 from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import within_limits
 from brakelab.sim.robot.drive import Drive
@@ -90,18 +89,23 @@ class Argument:
         self.limits = Commands((low.ahead, high.ahead), (low.turn, high.turn))  # of the true motion
         sources = [each for each in sources_of(world) if each.topic in setup.lidars.values()]
         self.chance = chance_each(world, sources, risk)
-        self.sight, self.wait = (
-            Sight(setup, sources, self.chance),
-            setup.waits_for_odometry / world.sensor.odometry_rate,
-        )
+        self.wait = setup.waits_for_odometry / world.sensor.odometry_rate
         worst = worst_conditions(simulator, self.limits, self.chance)
         self.conditions = [each._replace(latency=each.latency + self.wait) for each in worst]
+        self.sight = Sight(setup, sources, self.chance, self.conditions[0].speed_error)
         self._tables = [StopTable(simulator, each, self.limits) for each in self.conditions]
         self.response = self._tables[0].response  # in the conditions of the longest stops
-        self.ticks = max(
-            (zone.trigger for zone in setup.monitor.zones if zone.settings.action_type == "stop"), default=1
+        self._stops = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
+        self.trigger = max((zone.trigger for zone in self._stops), default=1)
+        # A zone that counts commands starts again at any that it misses. So it has to do by itself.
+        teams = [
+            [zone for zone in self._stops if zone.trigger == 1],
+            *([each] for each in self._stops if each.trigger > 1),
+        ]
+        self.guards, self.cases = min(
+            ((team, self._cases(team)) for team in list(filter(None, teams)) or [[]]),
+            key=lambda tried: sum(len(case.unnoticed) for case in tried[1]),
         )
-        self.cases = [self._case(cell) for cell in cells_of(setup)]
 
     @cached_property
     def scrubs(self) -> bool:
@@ -114,21 +118,19 @@ class Argument:
     @cached_property
     def clear_at_start(self) -> float:
         """How far (m) a piece must stand off at the start, when zones that count commands have seen none."""
-        way, period = 0.0, self.setup.period
-        for speed, turn in (
-            product(*({0.0, *each} for each in limits_of(self.setup))) if self.ticks > 1 else ()
-        ):
-            drive, smoother = self.simulator.steer(self.conditions[0]), VelocitySmoother(self.setup.smoother)
-            for _ in range(self.ticks - 1):
-                command = smoother.tick(Twist(speed, 0.0, turn), drive.run.twist)
-                drive.send(within_limits(self.simulator.world.robot, command))
-                drive.advance(drive.time + period)
-            drive.send(STANDSTILL)
-            drive.advance(drive.time + LONGEST_STOP)
-            way = max(
-                way, abs(placed(np.array(drive.pose), self.outline.corners) - self.outline.corners).max()
-            )
-        return max(CLEAR, math.ceil(1100 * way) / 1000)  # a tenth more, for commands between these
+        at_once = all(each.trigger == 1 for each in self.guards) and not any(
+            len(each.unnoticed) for each in self.cases
+        )
+        if at_once or self.trigger == 1:
+            return CLEAR
+        base, seconds = self.response, (self.trigger - 1) * self.setup.period
+        gains = np.minimum(self.setup.smoother.max_accel[::2], base.acceleration / np.array([1, base.lever]))
+        speed, turn = np.minimum(abs(np.array(self.limits)).max(axis=1), gains * seconds) * base.overspeed
+        stop = max(
+            (speed + base.lever * turn) / base.deceleration, turn / (base.turn_deceleration or math.inf)
+        )
+        seconds += base.latency + base.rise_time + base.lag + stop / 2
+        return max(CLEAR, math.ceil(1000 * seconds * (speed + turn * abs(self.outline.corners).max())) / 1000)
 
     @property
     def can_stop(self) -> bool:
@@ -143,11 +145,9 @@ class Argument:
         """Return the step that answers for a command."""
         return next((case for case in self.cases if case.cell.holds(command)), None)
 
-    def sweep(self, commands: Commands) -> Sweep:
-        """Return what the robot may sweep from a box of commands, in any of the worst conditions."""
-        each = [
-            histories(commands, self.setup.smoother, table.response, self.ticks) for table in self._tables
-        ]
+    def sweep(self, commands: Commands, ticks: int) -> Sweep:
+        """Return what the robot may sweep in so many ticks from a box of commands, and then in its stop."""
+        each = [histories(commands, self.setup.smoother, table.response, ticks) for table in self._tables]
         corners, sure = zip(
             *(table.sweep(history, self.outline) for table, history in zip(self._tables, each, strict=True)),
             strict=True,
@@ -166,31 +166,30 @@ class Argument:
             area = area.buffer(share * reach, 2)
         return Sweep(area, pasts, all(sure))
 
-    def in_force(self, cell: Cell) -> Iterator[tuple[Zone, list[Shape]]]:
-        """Yield each stop zone with the shapes that it may have. Where no band covers, it keeps its last.
+    def _cases(self, guards: list[Zone]) -> list[Case]:
+        """Return a step for each cell, in which only these zones count."""
+        ticks = max((zone.trigger for zone in guards), default=1)
+        cells, cases = cells_of(self.setup, with_zero=ticks > 1), []
+        shapeless = {zone for zone in guards if self._may_have_no_shape(zone, cells)}
+        for cell in cells:
+            sweep = self.sweep(cell.commands, ticks)
+            unnoticed = places = self.places_in(sweep.area)
+            for zone in guards:
+                # Where no band covers a command, a zone keeps its last shape, which can be any.
+                if (shape := cell.shapes[zone]) or zone not in shapeless:
+                    shapes = [shape] if shape else zone.shapes
+                    noticed = [self.sight.notices(zone, each, unnoticed, sweep.pasts) for each in shapes]
+                    unnoticed = unnoticed[~np.all(noticed, axis=0)]
+            cases.append(Case(cell, sweep, places, unnoticed))
+        return cases
 
-        That can be any, and it is none if the robot's first command need not be covered.
-        """
-        for zone, shape in cell.shapes.items():
-            if shape or not self._may_start_uncovered(zone):
-                yield zone, [shape] if shape else zone.shapes
-
-    def _may_start_uncovered(self, zone: Zone) -> bool:
+    def _may_have_no_shape(self, zone: Zone, cells: list[Cell]) -> bool:
+        """Whether no band need cover the first command that it gets. An earlier zone may keep any from it."""
         first = np.array(self.setup.smoother.max_accel[::2]) * self.setup.period
-        boxes = (np.array(cell.commands) for cell in cells_of(self.setup) if cell.shapes[zone] is None)
-        return any(((box[:, 0] <= first) & (-first <= box[:, 1])).all() for box in boxes)
-
-    def _case(self, cell: Cell) -> Case:
-        sweep = self.sweep(cell.commands)
-        places = self.places_in(sweep.area)
-        missed: list[Mask] = []
-        for zone, shapes in self.in_force(cell):
-            missed.append(
-                ~np.all([self.sight.notices(zone, shape, places, sweep.pasts) for shape in shapes], axis=0)
-            )
-        if self.ticks > 1 and missed:  # one and the same zone has to notice a piece at tick after tick
-            missed = [min(missed, key=np.count_nonzero)]
-        return Case(cell, sweep, places, places[np.all(missed, axis=0)] if missed else places)
+        boxes = (np.array(cell.commands) for cell in cells if cell.shapes[zone] is None)
+        return zone is not self._stops[0] or any(
+            ((box[:, 0] <= first) & (-first <= box[:, 1])).all() for box in boxes
+        )
 
     def places_in(self, area: BaseGeometry) -> Points:
         """Return the centres of pieces that are clear of the body, but not of its corners' `area`."""

@@ -76,7 +76,7 @@ def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
     return replace(setup, smoother=setup.smoother.model_copy(update=limits))
 
 
-class CommandGrid:
+class BandGrid:
     """All commands, cut at the edges of some zones' bands. Each edge is a row or a column by itself."""
 
     def __init__(self, setup: Nav2Setup, zones: list[Zone]) -> None:
@@ -106,16 +106,19 @@ class CommandGrid:
         return row, column
 
 
-def cells_of(setup: Nav2Setup) -> list[Cell]:
-    """Return the cells: the fastest first, and those ahead before those in reverse."""
+def cells_of(setup: Nav2Setup, *, with_zero: bool) -> list[Cell]:
+    """Return the cells: the fastest first, and those ahead before those in reverse.
+
+    A zero moves nothing, and matters only to a zone that counts commands.
+    """
     from scipy.ndimage import find_objects, label
 
     zones = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
-    grid, kinds = CommandGrid(setup, zones), dict[tuple[bool, tuple[Shape | None, ...]], int]()
+    grid, kinds = BandGrid(setup, zones), dict[tuple[bool, tuple[Shape | None, ...]], int]()
 
     def kind_of(command: Twist) -> int:
         kind = command.ahead < 0, tuple(zone.shape_for(command) for zone in zones)
-        return kinds.setdefault(kind, len(kinds) + 1) if any(command) else 0  # a zero moves nothing
+        return kinds.setdefault(kind, len(kinds) + 1) if with_zero or any(command) else 0
 
     numbers = np.array([[kind_of(command) for command in row] for row in grid.commands])
     cells = [

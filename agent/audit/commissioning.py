@@ -20,6 +20,7 @@ from brakelab.common.errors import InputError, check_range
 from brakelab.common.geometry import Pose
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
+from brakelab.ros.nav2.releases import in_words
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.sensors import sources_of
@@ -61,28 +62,28 @@ def audit(
 
     with Simulator(given.model_copy(update={"scene": None})) as simulator:
         topics, footprint = [each.topic for each in sources_of(given)], simulator.footprint
-        for setup in Nav2Setup.read_all(parameters, topics, nav2=nav2, wired=wired, footprint=footprint):
+        setups = Nav2Setup.read_all(parameters, topics, nav2=nav2, wired=wired, footprint=footprint)
+        for setup in setups:
             argument = Argument(simulator, as_fast_as_its_bands(setup), risk, seed)
             runs = round((SCRUBBING_RUNS if argument.scrubs else RUNS) * max(time_limit / 60, 1))
             found.append(_judge(argument, risk, runs, goes_on))
             if found[-1].status == "failed":
                 break
-        worst = next((each for each in found[::-1] if not each.passed), None) or _together(found)
+        releases = in_words([release for each in setups for release in each.versions])
+        worst = next((each for each in found[::-1] if not each.passed), None) or _together(found, releases)
         if test is None:
             return replace(worst, workability=Workability.of(argument))
     if not 1 <= test <= len(worst.tests):
         raise InputError(f"`test` is {test}, but this audit has the tests 1 to {len(worst.tests)}.")
-    return replace(worst, tests=[worst.tests[test - 1]])
+    chosen = worst.tests[test - 1]
+    return replace(worst, tests=[chosen], others=tuple(each for each in worst.tests if each is not chosen))
 
 
-def _together(audits: list[Audit]) -> Audit:
+def _together(audits: list[Audit], releases: str) -> Audit:
     """Return the pass that rests most on a search, as one for all the releases."""
     weakest = max(audits, key=lambda each: sum(test.runs for test in each.tests))
     findings = list(dict.fromkeys(finding for each in audits for finding in each.findings))
-    releases, clear = (
-        ", and on ".join(each.releases for each in audits),
-        max(each.clear_at_start for each in audits),
-    )
+    clear = max(each.clear_at_start for each in audits)
     return replace(weakest, releases=releases, findings=findings, clear_at_start=clear)
 
 
@@ -96,6 +97,7 @@ def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, i
     unfed = any(setup.lidars.keys().isdisjoint(zone.sources) for zone in setup.monitor.zones)
     searched = bool(open_) and not (unfed and "conditional" in levels)
     finished = searched and search.go(runs + len(open_), goes_on)
+    timed_out, finished = searched and not (finished or search.found), finished and argument.can_stop
     mended = {} if finished else dict(zip(open_, changes(argument, open_), strict=True))
     tests = []
     for number, case in enumerate(argument.cases, start=1):
@@ -116,7 +118,6 @@ def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, i
                 changes=tuple(mended[case].items()),
             )
         tests.append(test)
-    timed_out = searched and not (finished or search.found)
     limits, footprint = argument.limits, list(argument.simulator.footprint)
     return Audit(
         risk,

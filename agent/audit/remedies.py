@@ -48,7 +48,7 @@ def diagnose(argument: Argument, case: Case, place: complex | None, ending: str)
         )
         return Fault("slides or leans", detail, ["Make the zones larger, or the smoother's ramps gentler."])
     nearness = -abs(case.unnoticed) if place is None else abs(case.unnoticed - place)
-    place, zone = complex(case.unnoticed[nearness.argmin()]), _guard(case)
+    place, zone = complex(case.unnoticed[nearness.argmin()]), _guard(argument, case)
     faults = _sight_faults(argument, case, zone, np.array([place]))
     if not zone:
         faults.append(Fault("no stop zone", "No stop zone guards these commands."))
@@ -72,7 +72,9 @@ def diagnose(argument: Argument, case: Case, place: complex | None, ending: str)
 
 def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
     """Return the monitor's parameters that mend each case. Cases of one shape share one change."""
-    guards = {case: (zone := _guard(case), case.cell.shapes[zone] if zone else None) for case in cases}
+    guards = {
+        case: (zone := _guard(argument, case), case.cell.shapes[zone] if zone else None) for case in cases
+    }
     beams = {case: _fewest_beams(argument, case, zone, case.places) for case, (zone, _) in guards.items()}
     found = {}
     for zone, shape in set(guards.values()):
@@ -95,11 +97,11 @@ def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
     return [found[guards[case]] for case in cases]
 
 
-def _guard(case: Case) -> Zone | None:
+def _guard(argument: Argument, case: Case) -> Zone | None:
     """Return the stop zone that holds most of a case's places."""
     shapes = case.cell.shapes
     return max(
-        shapes,
+        argument.guards,
         key=lambda zone: shape.holds(case.places).sum() if (shape := shapes[zone]) else -1,
         default=None,
     )

@@ -102,6 +102,7 @@ class Audit:
     assumptions: list[str]
     footprint: Corners
     workability: Workability | None  # None for a single test
+    others: tuple[BrakeTest, ...] = ()  # beside a single test, which proves nothing without them
 
     @property
     def failures(self) -> list[BrakeTest]:
@@ -109,6 +110,10 @@ class Audit:
         return sorted(
             (test for test in self.tests if not test.passed), key=lambda test: test.basis == "undecided"
         )
+
+    @property
+    def _all_failures(self) -> list[BrakeTest]:
+        return [test for test in (*self.tests, *self.others) if not test.passed]
 
     @property
     def causes(self) -> dict[str, list[BrakeTest]]:
@@ -125,9 +130,9 @@ class Audit:
     def status(self) -> Status:
         """It is `conditional` if nothing is known to be wrong, but the files do not show everything."""
         levels = {finding.level for finding in self.findings}
-        if "fails" in levels or self.timed_out or any(test.basis == "search" for test in self.failures):
+        if "fails" in levels or self.timed_out or any(test.basis == "search" for test in self._all_failures):
             return "failed"
-        return "conditional" if "conditional" in levels else "failed" if self.failures else "passed"
+        return "conditional" if "conditional" in levels else "failed" if self._all_failures else "passed"
 
     @property
     def passed(self) -> bool:
@@ -137,20 +142,21 @@ class Audit:
     @property
     def verdict(self) -> str:
         """The result, which says first whether it rests on the argument or on a search."""
-        tested, touching = self._tested(), any(each.basis == "search" for each in self.failures)
+        tested, touching = self._tested(), any(each.basis == "search" for each in self._all_failures)
         wrong = [each.text for each in self.findings if each.level == "fails"]
         unknown = [each.text for each in self.findings if each.level == "conditional"]
         if wrong:
             return " ".join(["The file would not protect the robot.", *wrong[:2], *[tested] * touching])
         if self.status == "conditional":
-            return " ".join([*unknown[:2], *[f"If that is in order: {tested}"] * (not self.failures)])
+            return " ".join([*unknown[:2], *[f"If that is in order: {tested}"] * (not self._all_failures)])
         return tested
 
     def _tested(self) -> str:
-        bases, total = Counter(test.basis for test in self.tests), len(self.tests)
+        tests = [*self.tests, *self.others]
+        bases, total = Counter(test.basis for test in tests), len(tests)
         (reverse, top), turn = self.limits.speeds, max(map(abs, self.limits.turn_rates))
         scope = f"up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and {turn:g} rad/s"
-        scope = f"{scope if self.workability else 'in this test'}, on {self.releases}"
+        scope = f"{scope}, on {self.releases}"
         if self.clear_at_start > CLEAR:
             scope += (
                 f". Nothing may stand within {1000 * self.clear_at_start:.0f} mm as the monitor starts, "
@@ -159,17 +165,19 @@ class Audit:
         if bases["argument"] == total:
             risk = f"beyond a risk of {100 * self.risk:g}%"
             return f"Cannot touch a standing piece under any commands, {risk}: {scope}."
-        if not self.failures:
-            runs = sum(test.runs for test in self.tests)
+        if not self._all_failures:
+            runs = sum(test.runs for test in tests)
             return (
                 f"No touch was found in {runs:,} runs in the worst conditions: {scope}. That is no proof. "
                 f"The stop zones alone rule out a touch in {bases['argument']} of {total} tests."
             )
-        if not (touching := sum(each.basis == "search" for each in self.failures)):
-            why = "Time ran out, so raise the time limit." if self.timed_out else "Nothing was searched."
+        if not (touching := sum(each.basis == "search" for each in self._all_failures)):
+            why = "Time ran out, so raise the time limit." if self.timed_out else "The robot cannot stop."
             return f"{why} The argument falls short in {bases['undecided']} of {total} tests."
         more = f" The argument falls short in {bases['undecided']} more." * bool(bases["undecided"])
-        tips = " or tips over" * any(each.trial and each.trial.ending == "tipped" for each in self.failures)
+        tips = " or tips over" * any(
+            each.trial and each.trial.ending == "tipped" for each in self._all_failures
+        )
         return f"The robot touches the piece{tips} in {touching} of {total} tests, on {self.releases}.{more}"
 
     def summary(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument
-from brakelab.agent.audit.cells import CommandGrid
+from brakelab.agent.audit.cells import BandGrid
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import Points, Twist, as_pairs, as_points
@@ -44,7 +44,7 @@ class Screening:
         self._base = replace(argument.response, reverses_slowly=False)
         self.step = argument.setup.period * math.ceil(SHORTEST_STEP / argument.setup.period - 1e-9)
         self._zones = [zone for zone in argument.setup.monitor.zones if zone.settings.action_type != "none"]
-        self._grid = CommandGrid(argument.setup, self._zones)
+        self._grid = BandGrid(argument.setup, self._zones)
         self._shapes = {zone: self._grid.shape_numbers(zone) for zone in self._zones}
         left, low, right, high = argument.body.buffer(NEAR).bounds
         self._corner, self._cell = complex(left, low), complex(right - left, high - low) / (CELLS - 1)
@@ -107,7 +107,7 @@ class Screening:
             centres = (pieces - place) * np.exp(-1j * heading)
             points = feed.bounds.rays(centres, PIECE_RADIUS, MOST_RAYS)[1]
             if monitor.settings.base_shift_correction:
-                shift = (place - places[now]) * np.exp(-1j * headings[now])
+                shift = (place - places[now]) * np.exp(-1j * headings[now]) / (1 + feed.odometry_error)
                 points = points * np.exp(1j * (heading - headings[now]))[:, None] + shift[:, None]
             width = 2 * PIECE_RADIUS / abs(centres - feed.source.mount).clip(PIECE_RADIUS)
             beams = np.maximum(width / feed.source.spacing / (MOST_RAYS - 1), 1 / RAYS)

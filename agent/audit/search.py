@@ -6,7 +6,6 @@ It tries thousands of attempts on a rough model, and the most promising on the c
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -27,17 +26,20 @@ from brakelab.worlds import draws
 
 # An attempt is a row. The controller gives four commands, and the third is meant for the attempt's case.
 # Without a monitor, the robot would be at some pose after a share of the first three. The piece has its
-# place from there.
-COMMANDS, DURATIONS, SHARE, PLACE, CASE, CONDITIONS = slice(0, 8), slice(8, 11), 11, slice(12, 14), 14, 15
+# place from there. The last command may also interrupt the third `EVERY` few steps, as can upset a count.
+COMMANDS, DURATIONS, PLACE = slice(0, 8), slice(8, 11), slice(12, 14)
+SHARE, EVERY, CASE, CONDITIONS = 11, 14, 15, 16
 LONGEST = 1.5  # times the run-up to top speed, which the first three commands share at most
 NUDGE = 1e-3  # m/s or rad/s within the edge of a cell, which may belong to the next
 POPULATION = 800  # attempts in a generation. More take longer, and fewer save little
 REPLAYS, VARIED = 5, 2  # runs on the closed loop after each generation, and those that vary an earlier one
 FINE_STEPS = 0.1  # of the usual, for runs on the closed loop: they only make up for the rough model's errors
-FRESH = 0.3  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
+FRESH = 0.4  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
 SECTORS, KEPT = 12, 3  # of the body's outline, and the attempts that are kept for coming nearest to each
+RINGS = 0.02, 0.06, NEAR / 2  # m from the body. Pieces that start in different ones do not compete
 SOFT = 0.003  # m added to each gap, so that a piece which starts very near is no near miss for that alone
 NEAR_MISS, AFTER_A_NEAR_MISS = 0.1, 3  # of nearness, which earns so many times the runs: late touches come so
+PROGRESS, AFTER_PROGRESS = 0.9, 8  # of the best nearness so far, which earns so many more generations
 AFTER_A_TOUCH = 18  # more runs, which show further causes. The file has failed by then
 
 
@@ -82,10 +84,13 @@ class Search:
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
         queue, most = self._plain(), AFTER_A_NEAR_MISS * count
         while True:
-            for attempt, piece, heading in zip(queue, *self._aimed(queue)[1:], strict=True):
+            wanted, pieces, headings = self._aimed(queue)
+            for attempt, commands, piece, heading in zip(
+                queue, wanted.T, pieces.tolist(), headings.tolist(), strict=True
+            ):
                 if len(made) >= count or not goes_on(len(made), count):
                     return len(made) >= count and not self.found
-                made.append(self._run(attempt, complex(piece), float(heading)))
+                made.append(self._run(attempt, commands, piece, heading))
                 if self.found:
                     count = min(count, len(made) + AFTER_A_TOUCH)
                 elif made[-1].nearness < NEAR_MISS:
@@ -94,10 +99,13 @@ class Search:
             attempts = np.vstack([fresh, self._varied(kept, POPULATION - len(fresh))]) if len(kept) else fresh
             new_scores, new_niches = self._screened(attempts)
             scores, niches = np.append(scores, new_scores), np.append(niches, new_niches)
+            gains = new_scores.min() < PROGRESS * scores[: len(kept)].min(initial=np.inf)
             chosen = _best_few(scores, niches)
             kept, scores, niches = np.vstack([kept, attempts])[chosen], scores[chosen], niches[chosen]
             if scores[0] < NEAR_MISS and not (self.found or self._argument.scrubs):  # which it models poorly
                 count = most
+            elif gains and not self.found:
+                count = min(max(count, len(made) + AFTER_PROGRESS * REPLAYS), most)
             untried = [each for each in kept[_best_few(scores, niches, 1)] if each.tobytes() not in tried]
             best = [*untried, *kept[self._chance.integers(len(kept), size=REPLAYS)]][: REPLAYS - VARIED]
             tried.update(each.tobytes() for each in best)
@@ -143,21 +151,40 @@ class Search:
         durations = chance.random((count, 3)) ** chance.choice([1, 2], (count, 3))
         durations *= chance.random((count, 3)) > [0.5, 0.2, 0]  # the first two commands are often left out
         attempts[:, COMMANDS], attempts[:, DURATIONS] = commands.reshape(count, -1), durations * self._run_up
-        attempts[:, SHARE], attempts[:, CASE] = chance.uniform(-0.6, 2.4, count).clip(0, 1), cases
+        attempts[:, SHARE], attempts[:, CASE] = chance.uniform(-1.0, 2.0, count).clip(0, 1), cases
         attempts[:, CONDITIONS] = chance.integers(-3, len(self._argument.conditions), count).clip(
             0
         )  # most are long
+        # A robot that the monitor holds slips out in brief bursts, which add up if it turns one way.
+        brief, one_way, alternating = (chance.random((3, count)) < [[0.7], [0.6], [0.25]]) & (
+            attempts[:, SHARE] == 0
+        )
+        attempts[brief, DURATIONS] = chance.exponential(0.25, (np.count_nonzero(brief), 3)).clip(
+            0, self._run_up
+        )
+        turns = attempts[:, COMMANDS][:, 1::2]
+        turns[one_way] = np.copysign(turns, turns[:, 2:3])[one_way].clip(*self._limits[1])
+        alternating |= chance.random(count) < 0.4 * (self._argument.trigger > 1)
+        attempts[:, EVERY] = chance.integers(2, max(self._argument.trigger, 5) + 1, count) * alternating
         for number, case in enumerate(self._cases):
             own, aside = cases == number, np.array([self._argument.outline.radius + NEAR + 0j])
             places = next(each for each in (case.unnoticed, case.places, aside) if len(each))
             attempts[own, PLACE] = as_pairs(chance.choice(places, np.count_nonzero(own)))
+            # From rest, the robot is likeliest to reach what stands right beside it.
+            beside, weights = (
+                own & (attempts[:, SHARE] == 0),
+                1 / (self._screening.gaps(places).clip(0) + 0.04) ** 2,
+            )
+            attempts[beside, PLACE] = as_pairs(
+                chance.choice(places, np.count_nonzero(beside), p=weights / weights.sum())
+            )
         return attempts
 
     def _varied(self, parents: Floats, count: int, size: float = 1.0) -> Floats:
         """Return attempts that differ a little or much from some parents, of which the best come first."""
         chance = self._chance
         attempts = parents[(len(parents) * chance.random(count) ** 3).astype(int)]
-        spans = np.r_[np.tile(np.diff(self._limits)[:, 0], 4), [self._run_up / 2] * 3, 1, 0.5, 0.5, 0, 0]
+        spans = np.r_[np.tile(np.diff(self._limits)[:, 0], 4), [self._run_up / 2] * 3, 1, 0.5, 0.5, 0, 0, 0]
         steps = (
             size * spans * chance.normal(size=attempts.shape) * np.exp(chance.uniform(-4.5, -0.7, (count, 1)))
         )
@@ -173,7 +200,10 @@ class Search:
         switches, runs = self._switches(attempts), np.arange(len(attempts))
         steps = np.arange(switches.max() + round(self._run_out / self._screening.step))
         commands = as_points(attempts[:, COMMANDS].reshape(-1, 4, 2))
-        wanted = commands[runs, (steps[:, None, None] >= switches).sum(axis=2)]
+        phases, every = (steps[:, None, None] >= switches).sum(axis=2), attempts[:, EVERY].clip(1)
+        wanted = commands[
+            runs, np.where((phases >= 2) & (every > 1), 2 + (steps[:, None] % every == 0), phases)
+        ]
         ends = (attempts[:, SHARE] * switches[:, -1]).astype(int)
         places, headings = (each[ends, runs] for each in self._screening.drive(wanted[: ends.max()], None))
         pieces = places + as_points(attempts[:, PLACE]) * np.exp(1j * headings)
@@ -188,25 +218,24 @@ class Search:
         places, headings = self._screening.drive(wanted, pieces)
         gaps = self._screening.gaps(seen := (pieces - places) * np.exp(-1j * headings))
         sectors = np.angle(seen[gaps.argmin(axis=0), np.arange(len(pieces))]) * SECTORS // math.tau
-        return _nearness(gaps.min(axis=0), gaps[0]), (2 * sectors + (gaps[0] < NEAR / 2)).astype(int)
+        return _nearness(gaps.min(axis=0), gaps[0]), (sectors + SECTORS * np.digitize(gaps[0], RINGS)).astype(
+            int
+        )
 
-    def _run(self, attempt: Floats, piece: complex, turned: float) -> Run:
+    def _run(self, attempt: Floats, wanted: Points, piece: complex, turned: float) -> Run:
         argument, case = self._argument, self._cases[int(attempt[CASE])]
         gap = argument.body.distance(shapely.Point(piece.real, piece.imag)) - PIECE_RADIUS
-        commands = [Twist(speed, 0.0, turn) for speed, turn in attempt[COMMANDS].reshape(4, 2).tolist()]
-        start = Pose(0.0, 0.0, math.pi * (commands[2].ahead < 0) - turned)  # so that it ends downhill
-        conditions, piece = argument.conditions[int(attempt[CONDITIONS])], start.to_world(piece)
-        feeds = [
-            replace(each, odometry_error=conditions.speed_error) for each in argument.sight.feeds.values()
+        changes = [0, *(np.flatnonzero(np.diff(wanted)) + 1).tolist()]
+        orders = [
+            Order(each * self._screening.step, Twist(float(wanted[each].real), 0.0, float(wanted[each].imag)))
+            for each in changes
         ]
+        start = Pose(0.0, 0.0, math.pi * bool(attempt[COMMANDS][4] < 0) - turned)  # so that it ends downhill
+        conditions, piece = argument.conditions[int(attempt[CONDITIONS])], start.to_world(piece)
         around = Surroundings([Disc(piece.real, piece.imag, PIECE_RADIUS)])
-        loop = ClosedLoop(argument.simulator, conditions, feeds, around, start)
-        times = [0.0, *(self._switches(attempt[None])[0] * self._screening.step).tolist()]
-        trial = Trial(
-            loop,
-            argument.sight.setup,
-            [Order(*each) for each in dict(zip(times, commands, strict=True)).items()],
-        )
+        loop = ClosedLoop(argument.simulator, conditions, [*argument.sight.feeds.values()], around, start)
+        alternates = attempt[EVERY] > 1 and len(orders) > 3 and len(set(wanted[-int(attempt[EVERY]) :])) > 1
+        trial = Trial(loop, argument.sight.setup, orders, attempt[EVERY] * self._screening.step * alternates)
         trial.finish(piece)
         nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0
         run = Run(attempt, trial, piece, nearness)

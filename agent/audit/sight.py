@@ -30,7 +30,7 @@ class WorstFeed:
     blind: bool
     most: int  # rays
     spare: int  # rays that are withheld, since parts of a beam from two sources make no whole one
-    odometry_error: float = 0.0
+    odometry_error: float  # the share by which the robot has gone farther than it believes
 
     def latest(self, now: float, poses: Poses, surroundings: Surroundings) -> Scan:
         """Return the longest readings, stamped too late for any time-out."""
@@ -47,7 +47,9 @@ class WorstFeed:
 class Sight:
     """The `feeds` of a setup's sources, by their names, if each error may be worse with this `chance`."""
 
-    def __init__(self, setup: Nav2Setup, sources: Sequence[Source], chance: float) -> None:
+    def __init__(
+        self, setup: Nav2Setup, sources: Sequence[Source], chance: float, odometry_error: float
+    ) -> None:
         self._monitor, self._chance = setup.monitor, chance
         own = {
             name: next(each for each in sources if each.topic == topic)
@@ -62,7 +64,7 @@ class Sight:
             age, timeout = bounds[name].age, setup.timeout(name)
             blind = age > timeout and not setup.stale_stops(name)
             self.feeds[name] = WorstFeed(
-                source, bounds[name], min(age, timeout), blind, most, RAYS * bool(self.feeds)
+                source, bounds[name], min(age, timeout), blind, most, RAYS * bool(self.feeds), odometry_error
             )
         monitor = setup.monitor.fresh()
         monitor.zones = zones
@@ -113,11 +115,9 @@ class Sight:
         feed = self.feeds[source]
         short, long = feed.bounds.rays(past.to_local(places), PIECE_RADIUS, most)
         short, long = (short * np.nan, long * np.nan) if feed.blind else (short, long)
-        return (
-            (past.to_world(short), past.to_world(long))
-            if self._monitor.settings.base_shift_correction
-            else (short, long)
-        )
+        believed = Pose(*(each / (1 + feed.odometry_error) for each in past))
+        shifts = self._monitor.settings.base_shift_correction
+        return (believed.to_world(short), believed.to_world(long)) if shifts else (short, long)
 
     def _rays_for(self, zone: Zone) -> int:
         return RAYS * self.beams_for(zone.min_points) + 1 if zone.min_points else 0

@@ -43,7 +43,12 @@ class StopTable:
         }
         held = [stop for stop in stops.values() if stop.outcome == "safe"]
         count = (
-            int(np.clip(max(abs(stop.end.heading) for stop in held) / HEADING_STEP, 4, MOST_WAYPOINTS)) + 1
+            int(
+                np.clip(
+                    max((abs(stop.end.heading) for stop in held), default=0) / HEADING_STEP, 4, MOST_WAYPOINTS
+                )
+            )
+            + 1
         )
         rows = []  # for each stop: whether it is unsure, its sideways speed, and its poses
         for speed, turn in product(self._speeds.tolist(), self._turns.tolist()):
@@ -112,7 +117,11 @@ def _response(
     lag = creeping.distance / (fastest / 50) if creeping and creeping.outcome == "safe" else 0.0
     for (speed, turn), stop in stops.items():
         # In a slow, sharp turn the origin's way is mostly its swing about the wheels.
-        if stop.outcome == "unheld" or not (speed or turn) or (turn and 0 < abs(speed) < fastest / 2):
+        if (
+            (turn and stop.outcome == "unheld")
+            or not (speed or turn)
+            or (turn and 0 < abs(speed) < fastest / 2)
+        ):
             continue
         stop = simulator.turning_stop(risen, speed, turn) if conditions.rise_time else stop
         if speed:

@@ -1,7 +1,6 @@
 """One run on the closed loop, with Nav2 between the controller's commands and the base."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
@@ -39,11 +38,12 @@ class Tick(NamedTuple):
 
 @dataclass
 class Trial:
-    """A robot that starts at rest, and is given some `orders`."""
+    """A robot that starts at rest, and is given some `orders`. The last two recur in any `cycle` (s)."""
 
     loop: ClosedLoop
     setup: Nav2Setup
-    orders: Sequence[Order]
+    orders: list[Order]
+    cycle: float = 0.0
     ticks: list[Tick] = field(default_factory=list)
     touch: Touch | None = None
 
@@ -60,6 +60,8 @@ class Trial:
         loop, drive, chain, period = self.loop, self.loop.drive, self._chain, self.setup.period
         while drive.time < until - period / 2 and self.ending == "clear":
             time = len(self.ticks) * period
+            while self.cycle and self.orders[-1].time < time:
+                self.orders.append(Order(self.orders[-2].time + self.cycle, self.orders[-2].command))
             wanted = next(order.command for order in reversed(self.orders) if order.time < time + period / 2)
             scans = {scan.topic: scan for scan in loop.sense()}
             command = chain.step(time, wanted, drive.pose, loop.odometry, scans)
@@ -72,8 +74,8 @@ class Trial:
     def finish(self, piece: complex) -> None:
         """Go on until the last order has been given, and the robot comes no nearer to a piece."""
         drive, before = self.loop.drive, (math.inf, math.inf)
-        self.drive(self.orders[-1].time)
-        while self.ending == "clear" and drive.time < self.orders[-1].time + LONGEST_TRIAL:
+        self.drive(last := self.orders[-1].time)
+        while self.ending == "clear" and drive.time < last + LONGEST_TRIAL:
             now = self.loop.contact.clearance, abs(drive.pose.place - piece)
             settled = len(self.ticks) > 1 and self.ticks[-1].smoothed == self.ticks[-2].smoothed
             if (
@@ -84,7 +86,9 @@ class Trial:
                 break
             before = now[0], min(now[1], before[1])
             self.drive(drive.time + max(PATIENCE, self.setup.period))
-            if drive.parked and self.ticks[-1][1:] == self.ticks[-2][1:]:  # nothing will change
+            if (
+                drive.parked and self.ticks[-1][1:] == self.ticks[-2][1:] and not self.cycle
+            ):  # nothing will change
                 break
 
 

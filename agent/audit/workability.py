@@ -41,7 +41,10 @@ class Workability:
         speeds = np.linspace(0, top, SPEEDS + 1)[1:]
         padding = argument.outline.padding
         rooms = np.array(
-            [argument.sweep(Commands((0, speed), (0, 0))).area.bounds[2] + padding - nose for speed in speeds]
+            [
+                argument.sweep(Commands((0, speed), (0, 0)), argument.trigger).area.bounds[2] + padding - nose
+                for speed in speeds
+            ]
         )
         case = argument.case_of(Twist(top))
         _, right, _, left = case.sweep.area.bounds if case else argument.body.buffer(-padding / 1.001).bounds
@@ -106,7 +109,7 @@ def _fastest(argument: Argument, limit: float, gap: float) -> float:
     for speed in np.linspace(limit, 0, SPEEDS, endpoint=False).tolist():
         if abs(speed) > best:
             monitor = argument.setup.monitor.fresh()
-            passed = [monitor.filter((speed, 0, 0), wall) for _ in range(argument.ticks)][-1]
+            passed = [monitor.filter((speed, 0, 0), wall) for _ in range(argument.trigger)][-1]
             best = max(best, abs(passed.ahead))
     return best
 

@@ -67,6 +67,15 @@ class OwnParameters:
         names = list(own.observation_sources)
         sources = {name: reader.read(SourceSettings, name) for name in names}
         scans = {name: each for name, each in sources.items() if each.type == "scan" and each.enabled}
+        if (
+            not self.robot.topics
+            and (off := [name for name, each in sources.items() if each.type == "scan" and not each.enabled])
+            and scans
+        ):
+            raise InputError(
+                f"the source {off[0]!r} is switched off, so a side may be blind. "
+                "Switch it on, or name the scanners in `scan_topic`."
+            )
         watched, taken = {bringup.namespace / each.topic for each in scans.values()}, {*reader.groups, *names}
         changes: dict[str, Any] = {POLYGON: None}
         for topic in self.robot.topics or [SourceSettings().topic] * (not scans):

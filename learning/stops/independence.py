@@ -19,9 +19,11 @@ MOST_TESTED = 15_000  # stops, in runs spread over the table. More take longer, 
 PEERS = 100  # stops that are ranked together. More would differ in speed, and fewer would hide the tail
 TAIL = 0.02  # the longest share, which is also counted by itself, since slips hardly move a mean rank
 RUN = 30  # stops in a row: so many should hold all kinds of speed. A shorter sweep is too brief to drift
+STRIDE = 5  # stops whose speeds are averaged to see a sweep through their noise, and through a few repeats
 SORTED = 0.5  # the share of a kind of speed's variance that the runs explain: 0 if mixed, and 1 if in order
 SPANS = np.triu_indices(11, 1)  # every range of speeds that is made of whole tenths of the stops
 TIE_BREAK, ENDLESS = 1e-8, 1e4  # m: far under any step of a sensor, and far over any miss
+SHUFFLE = 0x9E3779B9  # a seed that is unlikely to have drawn the speeds too
 FEWEST_WORST = 8  # stops in a period: fewer give no estimate of their own
 
 
@@ -47,13 +49,16 @@ def find_drift(speed: Floats, distance: Floats, timeline: Timeline, share: float
         return None
     chance, made = FALSE_ALARM_RATE * share, timeline.order(len(rows))
     dates = [each for each in timeline.stamps if each.kind in ("day", "time")]
-    rows_sorted = _is_sorted(speed, chance / 100)  # which takes too strong an order to happen by chance
-    reordered = (made != rows).any()
-    if (rows_sorted and not (dates and reordered)) or (reordered and _is_sorted(speed[made], chance / 100)):
+    periods = [each for each in timeline.stamps if each.kind != "time"]
+    rows_sorted, reordered = _is_sorted(speed, chance / 100), (made != rows).any()
+    # That takes too strong an order to happen by chance. Each charge or day may have a sweep of its own.
+    sequences = [made] * bool(reordered) + [made[_places(each.keys[made]).argsort()] for each in periods]
+    if (rows_sorted and not (dates and reordered)) or any(
+        _is_sorted(speed[each], chance / 100) for each in sequences
+    ):
         return Drift(Dependence("speed order"))
 
     ranks = _ranks(speed, distance)
-    periods = [each for each in timeline.stamps if each.kind != "time"]
     groupings: list[tuple[str | None, Integers]] = [
         (each.column, np.unique(each.keys, return_inverse=True)[1]) for each in periods
     ]
@@ -81,7 +86,29 @@ def _is_sorted(speed: Floats, chance: float) -> bool:
     share = inside.sum(axis=0) / len(speed)
     between = ((inside - sizes * share) ** 2 / sizes).sum(axis=0)
     chi_square = float((between / np.maximum(share * (1 - share), 1e-12)).max())
-    return bool(chi_square > SORTED * len(speed) and chdtrc(count - 1, chi_square) < chance)
+    return bool(chi_square > SORTED * len(speed) and chdtrc(count - 1, chi_square) < chance) or _sweeps(
+        speed, chance
+    )
+
+
+def _sweeps(speed: Floats, chance: float) -> bool:
+    """Whether the speed keeps rising or falling for a `RUN` or more, again and again."""
+    from scipy.special import bdtrc
+
+    means = speed[: len(speed) // STRIDE * STRIDE].reshape(-1, STRIDE).mean(axis=1)
+    goes_on = np.diff(means)[1:] * np.diff(means)[:-1] > 0  # in a third of all cases, if the speeds are mixed
+    steady = len(goes_on) and goes_on.mean() > 1 - 2.4 * STRIDE / RUN and means.var() > SORTED * speed.var()
+    return bool(steady and bdtrc(goes_on.sum() - 1, len(goes_on), 1 / 3) < chance)
+
+
+def _places(periods: Floats) -> Floats:
+    """Return a key that sorts stops by how far into their period they were made. Ties are shuffled."""
+    _, codes, sizes = np.unique(periods, return_inverse=True, return_counts=True)
+    places = np.empty(len(periods))
+    places[codes.argsort(kind="stable")] = np.arange(len(periods)) - np.repeat(sizes.cumsum() - sizes, sizes)
+    within, anywhere = np.random.default_rng(SHUFFLE).random((2, len(places)))
+    fifths = 5 * places // sizes[codes]  # so coarse that going round a few speeds stays mixed
+    return np.asarray(np.where(sizes[codes] >= RUN, fifths + within, 5 * anywhere))
 
 
 def _ranks(speed: Floats, distance: Floats) -> Floats:

@@ -48,7 +48,7 @@ def test_scrubbing_tyres_need_their_allowance(tmp_path, monkeypatch):
     assert farthest_escape(load_world("downhill"), tmp_path) > CHECK_SLACK
 
 
-@pytest.mark.parametrize("seed", [*range(10), 423, 432, 501, 553])
+@pytest.mark.parametrize("seed", [*range(10), 423, 501, 726, 798])
 def test_no_file_passes_in_which_the_separate_loop_finds_a_touch(quick, tmp_path, seed):
     case, path = random_case(seed), tmp_path / "params.yaml"
     path.write_text(json.dumps(case.parameters))

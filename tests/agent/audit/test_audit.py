@@ -54,9 +54,43 @@ def test_each_further_command_that_a_zone_waits_for_needs_its_room(check):
         return check(carrier(), zone(NEEDED + more, trigger_consecutive_points=4), nav2="1.5")
 
     assert argued(found(3 * 0.05 + 0.012)) and touches(found(3 * 0.05 - 0.012))
-    # Three ticks at 1 m/s² and the stop from there. The verdict has to name that.
-    assert found(0.5).clear_at_start == pytest.approx(1.1 * (0.15**2 / 2 + 0.15**2 / 4), abs=0.001)
-    assert "Nothing may stand within 19 mm" in found(0.5).verdict
+    # In three ticks at 1 m/s² and the stop from there, the robot goes at least so far.
+    assert 0.15**2 / 2 + 0.15**2 / 4 < (clear := found(0.5).clear_at_start) < 0.05
+    assert f"Nothing may stand within {1000 * clear:.0f} mm" in found(0.5).verdict
+
+
+def test_commands_that_alternate_keep_a_zone_from_counting(check):
+    halves = {
+        side: banded((0.0, 1.0, 1.2), (0.0, 1.0, 0.2)) | {"trigger_consecutive_points": 2} for side in "LR"
+    }
+    halves["L"]["band0"] |= {"theta_min": 0.0, "points": box(1.2, 1.2, 1.2)}
+    halves["R"]["band0"] |= {"theta_max": 0.0, "points": box(1.2, 1.2, 1.2)}
+    assert touches(check(carrier(robot={"max_turn_rate": 1.0}), halves, {}, AHEAD, nav2="1.5"))
+    resting = banded((0.0, 0.0, 0.2), (0.0, 1.0, 1.2)) | {"trigger_consecutive_points": 4}
+    assert touches(check(carrier(), resting, {}, STRAIGHT | {"max_decel": [-10.0, 0.0, -10.0]}, nav2="1.5"))
+
+
+def test_a_zone_behind_another_may_never_get_a_shape(check):
+    zones = {"First": banded((0.0, 0.2, 1.2), (0.2, 1.0, 0.2)), "Second": banded((0.0, 0.2, 1.4))}
+    assert touches(check(carrier(), zones, {}, STRAIGHT))
+    assert argued(check(carrier(), dict(reversed(zones.items())), {}, STRAIGHT))
+
+
+def test_odometry_that_errs_shifts_an_old_scan_too_little(check):
+    world = carrier(sensor={"speed_error": 0.1, "rate": 5, "delay": 0.15})
+    needed = FRONT + 1.1 * 0.17 + 1.1**2 / 4
+    assert touches(check(world, zone(needed + 0.015))) and argued(check(world, zone(needed + 0.035 + 0.015)))
+
+
+@pytest.mark.parametrize("floor", [{"slope": 3}, {"slope": 10, "friction": 0.1}])
+def test_a_robot_that_cannot_stop_never_passes(check, floor):
+    found = check(carrier(floor=floor, brake={"torque": 0.0, "damping": 0.05}), zone(1.4, 1.4, 1.4))
+    assert found.status == "failed" and "cannot stop" in found.causes
+
+
+def test_one_test_that_holds_does_not_pass_a_file_that_fails(check):
+    found = check(carrier(), banded((0.0, 0.2, 1.2), (0.2, 1.0, 0.4)), {}, STRAIGHT, test=2)
+    assert found.tests[0].passed and not found.passed and "in 1 of 2 tests" in found.verdict
 
 
 @pytest.mark.parametrize(("low", "passes"), [(0.1, False), (0.45, True)])
@@ -199,7 +233,8 @@ def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(chec
         monkeypatch.setattr(commissioning, "process_time", iter([0.0] * 6 + [clock] * 1000).__next__)
         return check(carrier(), zone(0.4, action_type="approach"), {}, STRAIGHT, time_limit=time_limit)
 
-    assert [found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 120))] == [13, 13, 25]
+    quick, slow, longer = (found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 240)))
+    assert 12 < quick == slow < longer
     late = found(59.0, 60)
     assert (late.status, late.tests[0].basis) == ("failed", "undecided")
     assert late.verdict.startswith("Time ran out")

@@ -133,3 +133,14 @@ def test_a_world_that_was_calibrated_to_drifting_stops_proves_nothing():
     for deceleration, proven in ((2, True), (np.linspace(2, 1.8, 400), False)):
         world = calibrate(Stops.from_table(table(deceleration, SPEEDS[:400]))).world
         assert fit(measure(world, 600)).proof_or_estimate().proven == proven
+
+
+@pytest.mark.parametrize("length", [30, 50, 100])
+@pytest.mark.parametrize("dated", [False, True])
+def test_a_sweep_of_speeds_on_each_charge_is_in_order(length, dated):
+    rng, rows = np.random.default_rng(length), np.arange(3000)
+    used = rows % length / length
+    speed = 1.5 - 1.2 * used + (0.15 if dated else 0.005) * rng.normal(size=3000).clip(-1.5, 1.5)
+    columns = {"speed": speed, "distance": speed**2 / 4 * (1 + 0.4 * used) * rng.normal(1, 0.02, 3000)}
+    stops = Stops.from_table(pa.table(columns | ({"charge": rows // length} if dated else {})))
+    assert find_drift(stops.speed, stops.distance, stops.timeline).dependence.kind == "speed order"
