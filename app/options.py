@@ -71,10 +71,15 @@ def given_values(given: list[str] | None) -> dict[str, str] | None:
 
 def numbers(text: str | None, option: str) -> list[float] | None:
     """Split an option's list of numbers."""
-    try:
-        return None if text is None else [float(each) for each in text.split(",")]
-    except ValueError:
-        raise BadParameter(f"'{text}' is not a number, or a list like 0.1,0.2", param_hint=option) from None
+    found = []
+    for each in () if text is None else text.split(","):
+        try:
+            found.append(float(each))
+        except ValueError:
+            raise BadParameter(
+                f"'{each}' is no number. Give one, or a list like 0.1,0.2", param_hint=option
+            ) from None
+    return found or None
 
 
 def policy(remark: str = "") -> object:

@@ -45,6 +45,8 @@ PAST_DIRECTIONS = np.exp(
 # stand for them. Tyres that scrub carry the robot off the path of steady turns, and more so across a slope.
 # Each is about twice what PyBullet's robots need.
 BULGE, SCRUB, SCRUB_PER_DEGREE = 0.004, 0.05, 0.02
+NEAR_END = 0.6  # m. The near end of a long sweep grows only as if it reached so much farther than it does
+AROUND = 1j ** np.arange(0, 4, 0.5)
 CHECK_COMMANDS, CHECK_EVERY = 14, 0.15  # in a run that checks the sweeps, and s between its stops
 CHECK_SLACK = 0.003  # m, the simulator's own tolerance in a slide
 LONGEST_STOP = 60.0  # s that such a stop is followed for
@@ -92,7 +94,7 @@ class Argument:
         self.wait = setup.waits_for_odometry / world.sensor.odometry_rate
         worst = worst_conditions(simulator, self.limits, self.chance)
         self.conditions = [each._replace(latency=each.latency + self.wait) for each in worst]
-        self.sight = Sight(setup, sources, self.chance, self.conditions[0].speed_error)
+        self.sight = Sight(setup, sources, self.body, self.chance, self.conditions[0].speed_error)
         self._tables = [StopTable(simulator, each, self.limits) for each in self.conditions]
         self.response = self._tables[0].response  # in the conditions of the longest stops
         self._stops = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
@@ -160,10 +162,11 @@ class Argument:
             pasts[name] = np.unique(np.vstack([farthest, np.zeros(3)]).round(4), axis=0)
         area = hull_of(np.concatenate(corners))
         share = BULGE + self.scrubs * (SCRUB + SCRUB_PER_DEGREE * max(each.slope for each in self.conditions))
-        if any(self.limits.turn_rates) and (
-            reach := shapely.distance(self.body, shapely.points(shapely.get_coordinates(area))).max()
-        ):
-            area = area.buffer(share * reach, 2)
+        if any(self.limits.turn_rates):
+            edge = shapely.get_coordinates(area)
+            reach = shapely.distance(self.body, shapely.points(edge))
+            spare = share * np.minimum(reach + NEAR_END, reach.max())
+            area = hull_of((as_points(edge)[:, None] + spare[:, None] * AROUND).ravel())
         return Sweep(area, pasts, all(sure))
 
     def _cases(self, guards: list[Zone]) -> list[Case]:

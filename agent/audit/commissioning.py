@@ -96,7 +96,7 @@ def _judge(argument: Argument, risk: float, runs: int, goes_on: Callable[[int, i
     # If a zone has no source that can be simulated, a touch says nothing of the real robot.
     unfed = any(setup.lidars.keys().isdisjoint(zone.sources) for zone in setup.monitor.zones)
     searched = bool(open_) and not (unfed and "conditional" in levels)
-    finished = searched and search.go(runs + len(open_), goes_on)
+    finished = searched and search.go(runs, goes_on)
     timed_out, finished = searched and not (finished or search.found), finished and argument.can_stop
     mended = {} if finished else dict(zip(open_, changes(argument, open_), strict=True))
     tests = []

@@ -40,6 +40,7 @@ RINGS = 0.02, 0.06, NEAR / 2  # m from the body. Pieces that start in different 
 SOFT = 0.003  # m added to each gap, so that a piece which starts very near is no near miss for that alone
 NEAR_MISS, AFTER_A_NEAR_MISS = 0.1, 3  # of nearness, which earns so many times the runs: late touches come so
 PROGRESS, AFTER_PROGRESS = 0.9, 8  # of the best nearness so far, which earns so many more generations
+MOST_PLAIN = 14  # cases that get a steady run first. More would show more causes, and take longer
 AFTER_A_TOUCH = 18  # more runs, which show further causes. The file has failed by then
 
 
@@ -82,6 +83,7 @@ class Search:
         """
         made, tried = list[Run](), set[bytes]()
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
+        count += min(len(self._cases), MOST_PLAIN)
         queue, most = self._plain(), AFTER_A_NEAR_MISS * count
         while True:
             wanted, pieces, headings = self._aimed(queue)
@@ -113,14 +115,14 @@ class Search:
             queue = np.vstack([*best, self._varied(nearest[:REPLAYS], VARIED, FINE_STEPS)])
 
     def _plain(self) -> Floats:
-        """Return steady runs in each case: straight at a piece, or in the turn where it may slide or tip.
+        """Return steady runs in the fastest cases: straight at a piece, or in a turn that may slide or tip.
 
         One comes at speed, and one sets off right before a piece, if any goes unnoticed there.
         """
-        cases = np.arange(len(self._cases))
+        cases = np.arange(min(len(self._cases), MOST_PLAIN))
         fast, near = self._fresh(len(cases), cases), []
         fast[:, DURATIONS], fast[:, SHARE] = (0, 0, self._run_up), 1
-        for attempt, case in zip(fast, self._cases, strict=True):
+        for attempt, case in zip(fast, self._cases, strict=False):
             (speed, _, turn), box = case.cell.hardest, self._inner(np.array(case.cell.commands))
             ahead = case.unnoticed[(case.unnoticed.real * speed > 0) & case.sweep.sure]
             attempt[COMMANDS] = np.tile(np.clip((speed, turn * (not len(ahead))), *box.T), 4)

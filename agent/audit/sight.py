@@ -6,6 +6,7 @@ from itertools import count
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.common.geometry import Points, Pose
@@ -18,6 +19,7 @@ from brakelab.sim.sensors.source import RAYS, ErrorBounds, Scan, Source
 PIECE_RADIUS = 0.035  # m, as of the leg that commissioning engineers use
 SCANS_IN_A_STOP = 20  # any of which an outlier may spoil
 FINE = 8  # times the fewest rays. With more, a zone's edge wastes under the 9 mm that it does now
+LAST_FEW = 60  # places. Where more go unnoticed, finer rays will not save the argument
 
 
 @dataclass(frozen=True)
@@ -48,9 +50,16 @@ class Sight:
     """The `feeds` of a setup's sources, by their names, if each error may be worse with this `chance`."""
 
     def __init__(
-        self, setup: Nav2Setup, sources: Sequence[Source], chance: float, odometry_error: float
+        self,
+        setup: Nav2Setup,
+        sources: Sequence[Source],
+        body: BaseGeometry,
+        chance: float,
+        odometry_error: float,
     ) -> None:
         self._monitor, self._chance = setup.monitor, chance
+        self._taken = body.buffer(0.9 * PIECE_RADIUS)  # where no piece can have its centre
+        shapely.prepare(self._taken)
         own = {
             name: next(each for each in sources if each.topic == topic)
             for name, topic in setup.lidars.items()
@@ -86,8 +95,10 @@ class Sight:
         """
         needed, noticed = self.beams_for(zone.min_points), np.zeros(len(places), dtype=bool)
         near = shapely.contains_xy(shape.outline.buffer(3 * PIECE_RADIUS), places.real, places.imag)
-        for most in (self._rays_for(zone), FINE * self._rays_for(zone)):  # the fewest settle most places
-            open_ = np.flatnonzero(near & ~noticed)
+        for power in range(3):  # the fewest rays settle most places, and the finest are for a last few
+            open_, most = np.flatnonzero(near & ~noticed), FINE**power * self._rays_for(zone)
+            if power == 2 and len(open_) > LAST_FEW:
+                break
             noticed[open_] = self.beams(zone.sources, shape, places[open_], pasts, most) >= needed
         return noticed
 
@@ -106,7 +117,9 @@ class Sight:
                 # Only an unbroken stretch of rays is sure to hold its share of beams.
                 so_far = counted.cumsum(axis=1)
                 stretch = (so_far - np.maximum.accumulate(so_far * ~counted, axis=1)).max(axis=1)
-                fewest = np.minimum(fewest, (stretch - 1).clip(0) // RAYS)
+                then = Pose(*past).to_local(places)  # the robot cannot have come through a piece
+                possible = ~shapely.contains_xy(self._taken, then.real, then.imag)
+                np.minimum(fewest, (stretch - 1).clip(0) // RAYS, out=fewest, where=possible)
             total += fewest
         return total
 
