@@ -18,7 +18,7 @@ from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import Points, Twist, as_pairs, as_points
 from brakelab.ros.nav2.reachable import SHORTEST_STEP
-from brakelab.ros.nav2.zones import Shape, Zone
+from brakelab.ros.nav2.zones import Zone
 from brakelab.sim.sensors.source import RAYS
 
 MOST_RAYS = 9  # across a piece, which is about as fine as the closed loop's
@@ -117,19 +117,17 @@ class Screening:
         """Return the share of each command that the monitor passes on."""
         shares, cells = np.ones(len(commands)), self._grid.cells(commands)
         for zone, (chosen, streak) in memory.items():
-            own, left = [scans[name] for name in zone.sources if name in scans], np.ones(len(commands))
             np.copyto(chosen, self._shapes[zone][cells], where=self._shapes[zone][cells] >= 0)
-            for number in np.unique(chosen[chosen >= 0]).tolist():
-                runs = np.flatnonzero(chosen == number)
-                seen = [Rays(points[runs], beams[runs]) for points, beams in own]
-                left[runs] = self._time_left(zone, zone.shapes[number], commands[runs], seen)
+            left = self._time_left(
+                zone, chosen, commands, [scans[name] for name in zone.sources if name in scans]
+            )
             if zone.settings.action_type != "approach":
                 streak[:] = (streak + self.step / self._argument.setup.period) * (left < 1)
                 left = np.where(streak >= zone.trigger - 1e-6, _held(zone, commands), 1)
             shares = np.minimum(shares, left)
         return shares
 
-    def _time_left(self, zone: Zone, shape: Shape, commands: Points, scans: list[Rays]) -> Floats:
+    def _time_left(self, zone: Zone, chosen: Integers, commands: Points, scans: list[Rays]) -> Floats:
         """Return the share of its look ahead before a zone holds enough points, or 1 if it never does."""
         ahead = zone.settings.time_before_collision
         step = max(zone.settings.simulation_time_step, ahead / MOST_LOOKS)
@@ -137,7 +135,9 @@ class Screening:
         turns = np.exp(1j * commands.imag[:, None] * step * looks)
         places = commands.real[:, None] * step * (turns.cumsum(axis=1) - turns)
         beams, needed = np.zeros(turns.shape), self._argument.sight.beams_for(zone.min_points)
-        left, low, right, high = np.add(shape.outline.bounds, 2 * PIECE_RADIUS * np.array([-1, -1, 1, 1]))
+        outlines = np.array([*(shape.outline for shape in zone.shapes), None])[chosen]  # none for -1
+        bounds = shapely.bounds(outlines) + 2 * PIECE_RADIUS * np.array([-1, -1, 1, 1])
+        left, low, right, high = bounds.T[..., None]
         for points, each in scans:
             # One ray that is seen rules out most looks. Those after a hit do not matter.
             first = (np.fmax.reduce(points, axis=1)[:, None] - places) * turns.conj()
@@ -145,7 +145,11 @@ class Screening:
             rank = near.cumsum(axis=1)
             for some in [rank <= 3, rank > 3][: len(looks)]:
                 run, look = np.nonzero(near & some & ((beams >= needed).cumsum(axis=1) == 0))
-                inside = shape.holds((points[run] - places[run, look, None]) * turns[run, look, None].conj())
+                seen = (points[run] - places[run, look, None]) * turns[run, look, None].conj()
+                if zone.shapes[0].corners:
+                    inside = shapely.contains_xy(outlines[run, None], seen.real, seen.imag)
+                else:
+                    inside = zone.shapes[0].holds(seen)
                 rays = inside.sum(axis=1) - inside[:, [0, -1]].sum(axis=1) / 2 * (each[run] > 1 / RAYS)
                 beams[run, look] += rays * np.minimum(each[run], 0.9 * needed)  # as the closed loop counts
         hits = beams >= needed

@@ -81,6 +81,9 @@ class Search:
 
         Return whether they were all made, with no touch.
         """
+        size = POPULATION // (
+            3 if self._argument.scrubs else 1
+        )  # the rough model is poor for scrubbing tyres
         made, tried = list[Run](), set[bytes]()
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
         count += min(len(self._cases), MOST_PLAIN)
@@ -97,14 +100,14 @@ class Search:
                     count = min(count, len(made) + AFTER_A_TOUCH)
                 elif made[-1].nearness < NEAR_MISS:
                     count = most
-            fresh = self._fresh(round(POPULATION * FRESH) if len(kept) else 2 * POPULATION)
-            attempts = np.vstack([fresh, self._varied(kept, POPULATION - len(fresh))]) if len(kept) else fresh
+            fresh = self._fresh(round(size * FRESH) if len(kept) else 2 * size)
+            attempts = np.vstack([fresh, self._varied(kept, size - len(fresh))]) if len(kept) else fresh
             new_scores, new_niches = self._screened(attempts)
             scores, niches = np.append(scores, new_scores), np.append(niches, new_niches)
             gains = new_scores.min() < PROGRESS * scores[: len(kept)].min(initial=np.inf)
             chosen = _best_few(scores, niches)
             kept, scores, niches = np.vstack([kept, attempts])[chosen], scores[chosen], niches[chosen]
-            if scores[0] < NEAR_MISS and not (self.found or self._argument.scrubs):  # which it models poorly
+            if scores[0] < NEAR_MISS and not (self.found or self._argument.scrubs):
                 count = most
             elif gains and not self.found:
                 count = min(max(count, len(made) + AFTER_PROGRESS * REPLAYS), most)

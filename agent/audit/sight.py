@@ -58,7 +58,7 @@ class Sight:
         odometry_error: float,
     ) -> None:
         self._monitor, self._chance = setup.monitor, chance
-        self._taken = body.buffer(0.9 * PIECE_RADIUS)  # where no piece can have its centre
+        self._taken = body.buffer(0.98 * PIECE_RADIUS)  # where no piece can have its centre
         shapely.prepare(self._taken)
         own = {
             name: next(each for each in sources if each.topic == topic)
