@@ -65,6 +65,7 @@ class Slowing:
     around: Response
     acceleration: float
     fades: bool
+    own_ramp: bool  # whether turns slow by a ramp of their own, and not with the wheels all together
 
     @classmethod
     def of(cls, robot: Nav2Robot, clearance: Clearance, areas: SweptAreas | None) -> "Slowing":
@@ -83,7 +84,12 @@ class Slowing:
         acceleration = clearance.world.get("robot", {}).get(
             "max_acceleration", min(ahead.braking, ACCELERATION)
         )
-        return cls(robot, ahead, around, acceleration, clearance.world.get("brake", {}).get("damping") != 0)
+        brake = clearance.world.get("brake", {})
+        own_ramp = (
+            bool(brake.get("turn_deceleration") and areas)
+            or ahead.braking > OWN_RAMP * radius * around.braking
+        )
+        return cls(robot, ahead, around, acceleration, brake.get("damping") != 0, own_ramp)
 
     def swept(
         self, band: Commands, limits: Commands, clearance: Clearance, areas: SweptAreas | None
@@ -125,8 +131,9 @@ class Slowing:
         lag, braking, radius = self.ahead.delay * self.fades, self.ahead.braking, self.robot.footprint.radius
         lever, latency = braking / self.around.braking, self.ahead.delay - lag + stale
         base = BaseResponse(limits, latency, self.acceleration, braking, lever, lag=lag)
-        own_ramp = lever > OWN_RAMP * radius > 0
-        return replace(base, lever=radius, turn_deceleration=self.around.braking) if own_ramp else base
+        if self.own_ramp:  # a tyre still gains speed as if it lay at the rim
+            return replace(base, lever=max(radius, 0.01), turn_deceleration=self.around.braking)
+        return base
 
     def advice(self) -> str:
         """Say what the zones allow for, and which ramps the brake could keep up with."""
