@@ -27,6 +27,10 @@ def find_repeats(
     held = np.append(False, np.diff(upper[rows]) == 0)
     if 2 * np.count_nonzero(held) >= len(rows):  # a logger holds the last distance, beside any speed
         repeats[rows[held]], rows = True, rows[~held]
+    for decimals in (1, 2, 3):  # a copy may have been pasted with fewer decimals than the rest has
+        if _is_partly_rounded(distance[rows], decimals):
+            pasted = _pasted(_codes(distance[rows].round(decimals)))
+            repeats[rows[pasted]], rows = True, rows[~pasted]
     sums = np.sort(speed[rows] * math.pi + distance[rows])  # equal rows have equal sums, and few others do
     if (np.diff(sums) > 0).all():
         return repeats
@@ -40,6 +44,12 @@ def find_repeats(
 def find_copies(*columns: Floats) -> Mask:
     """Mark the rows that equal an earlier one in all these columns."""
     return _place_among_equals(_codes(*map(np.nan_to_num, columns))) > 0
+
+
+def _is_partly_rounded(distance: Floats, decimals: int) -> bool:
+    """Whether a long stretch of readings has only so many decimals, while others have more."""
+    finer = np.flatnonzero(distance.round(decimals) != distance)
+    return bool(len(finer) and np.diff(finer, prepend=-1, append=len(distance)).max() > 2 * STRETCH)
 
 
 def _pasted(codes: Integers) -> Mask:

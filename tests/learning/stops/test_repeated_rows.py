@@ -3,6 +3,7 @@ import pyarrow as pa
 import pytest
 
 from brakelab.learning import Stops, read_stops
+from brakelab.learning.stops.repeated_rows import find_repeats
 from brakelab.learning.tables.dataset_format import write_table
 
 SEEDS = range(10)
@@ -154,3 +155,18 @@ def test_a_distance_that_is_held_beside_a_live_speed_counts_once(digits, numbere
         <= len(Stops.from_table(pa.table(columns | {"trial": np.arange(1200)} if numbered else columns)))
         <= 30
     )
+
+
+@pytest.mark.parametrize("decimals", [2, 3])
+def test_stops_that_were_pasted_again_with_fewer_decimals_count_once(decimals):
+    rng = np.random.default_rng(decimals)
+    speed = rng.uniform(0.3, 1.4, 400)
+    distance = (speed**2 / 2 * rng.normal(1, 0.03, 400)).round(4)
+    rounded = speed, distance.round(decimals)
+    copied = find_repeats(
+        *(np.r_[own[:200], coarse[:200]] for own, coarse in zip((speed, distance), rounded, strict=True))
+    )
+    fresh = find_repeats(
+        *(np.r_[own[:200], coarse[200:]] for own, coarse in zip((speed, distance), rounded, strict=True))
+    )
+    assert (copied[:200].sum(), copied[200:].sum(), fresh.sum()) == (0, 200, 0)
