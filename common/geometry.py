@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 from brakelab.common.arrays import Floats
 
 Points = NDArray[np.complex128]
+Range = tuple[float, float]  # from the lowest to the highest
 PointOrPoints = TypeVar("PointOrPoints", complex, Points)
 # A polygon stands for a circle if it has so many corners, and its sides all reach this share of the radius.
 ROUND_CORNERS, ROUNDNESS = 12, 0.97

@@ -6,8 +6,8 @@ import numpy as np
 
 from brakelab.common.arrays import Integers
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Points, Twist
-from brakelab.ros.nav2.reachable import Commands, Range
+from brakelab.common.geometry import Points, Range, Twist
+from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape, Zone
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE

@@ -40,6 +40,10 @@ ONE_POLYGON = (
     "its fastest turn, and cannot back away from what stopped it. Humble drives on if the scans cease. "
     "Its bringup starts no monitor, so start one between the smoother and the base."
 )
+HELD = (
+    "At top speed the robot is known to hold a turn of only {:g} rad/s, so keep the smoother's limit to "
+    "that. A lower `max_speed` may allow more."
+)
 SIDEWAYS_UNBOUNDED = (
     "Before 1.3.12, and in Kilted, no band bounds the sideways speed. So the smoother's limits for x and y "
     "must keep a diagonal command within the top speed."
@@ -90,11 +94,7 @@ class Nav2Zones:
     def smoother(self) -> SmootherSettings:
         """Return the limits that the zones rely on."""
         low, high = min(band.speeds[0] for band in self.bands), max(band.speeds[1] for band in self.bands)
-        sharpest_at = [
-            max(other.turn_rates[1] for other in self.bands if other.speeds[0] <= speed <= other.speeds[1])
-            for speed in (sum(band.speeds) / 2 for band in self.bands)
-        ]
-        sharpest = max(sharpest_at) if self.halts_when_too_fast else min(sharpest_at)
+        sharpest = _sharpest_at_any_speed(self.bands)
         if self.bands[-1].name == UNMEASURED:  # so nothing speaks for more than Nav2's own limits
             nav2 = SmootherSettings()
             low, sharpest = max(low, nav2.min_velocity[0]), min(sharpest, nav2.max_velocity[2])
@@ -177,6 +177,14 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     )
 
 
+def _sharpest_at_any_speed(bands: list[Band]) -> float:
+    """Return the turn rate that has a zone at every speed. A slowing robot may turn so at any of them."""
+    return min(
+        max(other.turn_rates[1] for other in bands if other.speeds[0] <= speed <= other.speeds[1])
+        for speed in (sum(band.speeds) / 2 for band in bands)
+    )
+
+
 def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
     sharpest = max(zone.turn_rates[1] for zone in bands)
@@ -196,6 +204,7 @@ def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning:
         *([] if turning else [unmeasured.strip()]),
         f"A command outside {low:g} to {high:g} m/s{turns} {beyond}, so keep the velocity smoother's "
         "max_velocity and min_velocity within that.",
+        *([] if (held := _sharpest_at_any_speed(bands)) == sharpest else [HELD.format(held)]),
         *([] if has_bands else [ONE_POLYGON]),
         *([] if robot.bands_bound_speed else [SIDEWAYS_UNBOUNDED]),
         *([] if robot.holonomic else ["The robot cannot move sideways."]),

@@ -6,11 +6,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from brakelab.common.geometry import as_pairs
+from brakelab.common.geometry import Range, as_pairs
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
-from brakelab.learning.sweeps.swept_areas import Range, SweptAreas, polygon_beyond
+from brakelab.learning.sweeps.swept_areas import SweptAreas, polygon_beyond
 from brakelab.ros.nav2.reachable import Commands
 
 CREEP = 0.1  # m/s: a band of its own lets the robot edge toward an obstacle, and away from it

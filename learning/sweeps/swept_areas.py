@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import MIN_RISK
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Points, arcs, composed
+from brakelab.common.geometry import Points, Range, arcs, as_points, composed
 from brakelab.learning.bound.speed_bound import check_risk
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
@@ -23,7 +23,6 @@ from brakelab.learning.sweeps.pose_regions import (
 from brakelab.learning.sweeps.sweep_claims import sweep_claim
 from brakelab.learning.sweeps.sweep_summary import Sweeps
 
-Range = tuple[float, float]
 MOST_CORNERS = 12
 FINEST = 0.004  # m: how closely a polygon first tries to follow an area
 STANDING = 1e-6 * np.r_[np.eye(3), -np.eye(3)]  # the poses of a robot at rest, with a little volume
@@ -93,9 +92,7 @@ class SweptAreas:
         """
         if not self.allows(speeds, turn_rates):
             return None
-        return polygon_around(
-            self.poses(speeds, turn_rates, reaction_time), np.asarray(corners) @ np.array([1, 1j]), margin
-        )
+        return polygon_around(self.poses(speeds, turn_rates, reaction_time), as_points(corners), margin)
 
     def poses(self, speeds: Range, turn_rates: Range, reaction_time: float = 0.0) -> Floats:
         """Return poses whose blends hold the reaction and stop from each allowed command in these ranges."""

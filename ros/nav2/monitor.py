@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Twist
+from brakelab.common.geometry import Points, Twist, as_points
 from brakelab.ros.nav2.reader import SettingsReader
 from brakelab.ros.nav2.releases import HUMBLE, JAZZY, releases_named
 from brakelab.ros.nav2.settings import (
@@ -21,7 +21,7 @@ from brakelab.ros.nav2.settings import (
     SourceSettings,
     ZoneSettings,
 )
-from brakelab.ros.nav2.zones import Points, Shape, Zone
+from brakelab.ros.nav2.zones import Shape, Zone
 from brakelab.ros.parameters.yaml_text import dotted
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
@@ -92,7 +92,7 @@ class CollisionMonitor:
         Every zone counts each point once, and none is excluded. `filter_sources` keeps the sources apart.
         """
         x, y, turn = map(float, command)
-        seen = np.asarray(points, float).reshape(-1, 2) @ np.array([1, 1j])
+        seen = as_points(np.asarray(points, float).reshape(-1, 2))
         return self._filter(Twist(x, y, turn), lambda zone: seen)
 
     def filter_sources(self, command: Twist, points: Mapping[str, Points]) -> Twist:

@@ -15,10 +15,9 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Points, arcs, composed
+from brakelab.common.geometry import Points, Range, arcs, composed
 from brakelab.ros.nav2.settings import SmootherSettings
 
-Range = tuple[float, float]
 SIDES = 32  # of the polygon around a set of twists. With 16, a slow band's set errs centimetres too large
 NORMALS = np.exp(1j * math.tau * np.arange(SIDES) / SIDES)
 SHORTEST_STEP = 0.04  # s. The ticks of a faster smoother are taken several at a time, which errs large

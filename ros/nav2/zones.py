@@ -9,11 +9,10 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.common.geometry import STANDSTILL, Points, Twist
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import BandSettings, ZoneSettings
 
-Points = NDArray[np.complex128]  # x + iy in metres, so that a rotation is a product
 AT_A_TIME = 500  # points in one test: fewer cost more calls, and more cost work past the first hit
 DENT = 1e-3  # m²: about a quarter of a leg's cross-section
 

@@ -73,3 +73,14 @@ def test_our_own_export_passes_by_the_argument_and_fails_when_cut(check, tmp_pat
     for name in stop["velocity_polygons"]:
         stop[name]["points"] = json.dumps((np.array(json.loads(stop[name]["points"])) / 2).tolist())
     assert check(world, stop).failures[0].trial.ending == "touch"
+
+
+def test_an_export_for_a_slippery_floor_allows_only_the_turns_that_hold_at_top_speed(quick, tmp_path):
+    world = carrier(robot=TURNING, floor={"friction": 0.2}, brake={"deceleration": 0.5})
+    model = fit(Stops.from_table(measure(world, 450, turning=True)))
+    clearance = Clearance.of(model, reaction_time=0.1, margin=0.05, risk=0.2, accept_unproven=True)
+    zones = export_nav2(
+        clearance, Nav2Robot(Footprint.around(model.footprint)), path := tmp_path / "export.yaml"
+    )
+    assert zones.smoother().max_velocity[2] < max(band.turn_rates[1] for band in zones.bands)
+    assert audit(world, path).verdict.startswith("Cannot touch")

@@ -189,3 +189,12 @@ def test_no_release_lets_a_sideways_command_outrun_its_band(merged, tmp_path):
     for setup in setups:
         for x, y in [(0.7, 0.7), *((x, 0.1 * x) for x in np.arange(1, 8) / 10)]:
             assert np.hypot(x, y) <= fastest[setup.monitor.zones[-1].shape_for((x, y, 0.0)).name]
+
+
+def test_a_scan_that_is_switched_off_beside_another_is_refused(merged):
+    text = (
+        OWN.replace('"camera"]', '"camera", "rear"]') + '      rear: {topic: "rear/scan", enabled: false}\n'
+    )
+    with pytest.raises(InputError, match="'rear' is switched off"):
+        merged(text)
+    merged(text, scan_topic="front/scan")
