@@ -28,7 +28,8 @@ class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf
 
     Each key of the schema that may be drawn is a field, in that key's unit. Without a ramp, `deceleration`
     is infinite. An omitted `torque` is infinite under a ramp, and NaN in a world that names no brake.
-    An omitted `payload_height` or `turn_deceleration` is NaN too, since it depends on the body.
+    An omitted `payload_height` or `turn_deceleration` is NaN too, since it depends on the body, and so is an
+    omitted `reverse_deceleration`, which follows `deceleration`.
     """
 
     __slots__ = ()
@@ -73,6 +74,7 @@ def quantities(world: World) -> dict[str, float | Distribution]:
     omitted = {
         "brake.torque": math.nan if world.brake.deceleration is None else math.inf,
         "brake.deceleration": math.inf,
+        "brake.reverse_deceleration": math.nan,
         "brake.turn_deceleration": math.nan,
         "robot.payload_height": math.nan,
     }

@@ -90,6 +90,7 @@ class Brake(Section):
     torque: Annotated[OptionalQuantity, drawn(0, MAX_TORQUE), "N m"] = None  # `World` knows its default
     damping: Annotated[Quantity, drawn(0, 1e6), "N m s/rad"] = 0.0
     deceleration: Annotated[OptionalQuantity, drawn(0.001, 1000), "m/s^2"] = None
+    reverse_deceleration: Annotated[OptionalQuantity, drawn(0.001, 1000), "m/s^2"] = None
     turn_deceleration: Annotated[OptionalQuantity, drawn(0.001, 10_000), "rad/s^2"] = None
     rise_time: Annotated[Quantity, drawn(0, 10), "s"] = 0.0
 
@@ -172,6 +173,7 @@ class RealStops(Section):
     speed_range: Annotated[list[Annotated[float, Field(ge=0, le=MAX_SPEED)]], "m/s"] = Field(
         min_length=2, max_length=2
     )
+    reverse_speed: Annotated[float, "m/s"] = Field(default=0.0, ge=0, le=MAX_SPEED)  # the fastest in reverse
     source: Literal["pose", "wheels"] = "pose"
     independent: bool = True  # false if the real stops drifted, or may have
     # By how much the real brake commands may have come earlier, and the stops may be longer besides.

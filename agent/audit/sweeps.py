@@ -112,6 +112,7 @@ def _response(
     lever, own_ramp = float(max(levers, default=simulator.body.radius)), conditions.turn_deceleration > 0
     risen = conditions._replace(latency=0.0, speed_error=0.0, rise_time=0.0)
     ahead, around = [conditions.deceleration], [conditions.turn_deceleration]
+    back = [conditions.reverse_deceleration] if conditions.reverse_deceleration > 0 else ahead
     fastest, sharpest = np.abs(list(stops)).max(axis=0)
     creeping = simulator.turning_stop(risen, fastest / 50, 0.0) if conditions.damping and fastest else None
     lag = creeping.distance / (fastest / 50) if creeping and creeping.outcome == "safe" else 0.0
@@ -127,11 +128,11 @@ def _response(
         if speed:
             tyre = abs(speed) + lever * abs(turn) * (not own_ramp)
             braked = max(abs(stop.end.place) - lag * abs(speed), 1e-9)
-            ahead.append(abs(speed) * tyre / 2 / braked if stop.outcome == "safe" else WEAKEST)
+            rate = abs(speed) * tyre / 2 / braked if stop.outcome == "safe" else WEAKEST
+            (ahead if speed > 0 else back).append(rate)
         if abs(turn) == sharpest > 0:
             around.append(turn**2 / 2 / max(abs(stop.end.heading), WEAKEST))
     acceleration, turning = simulator.body.max_acceleration, min(around) if own_ramp else None
-    lags = conditions.rise_time, 1 + conditions.speed_error, lag
-    return BaseResponse(
-        limits, conditions.latency, acceleration, min(*ahead, STRONGEST), lever, turning, *lags
-    )
+    lags, weakest = (conditions.rise_time, 1 + conditions.speed_error, lag), min(*ahead, *back, STRONGEST)
+    firmer = min(*ahead, STRONGEST) / weakest if limits.speeds[1] > 0 else 1.0
+    return BaseResponse(limits, conditions.latency, acceleration, weakest, lever, turning, *lags, firmer)

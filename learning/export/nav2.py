@@ -191,9 +191,10 @@ def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning:
     turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
     has_bands, (ramp, turn_ramp) = robot.releases[-1].has_bands, robot.ramps
     beyond = "stops the robot whenever the sensor sees anything" if has_bands else "outruns the zone"
+    gentler = f", or in reverse at {slowing.reverse:.2g} m/s²" * (slowing.reverse < slowing.ahead.braking)
     unmeasured = (
         "Reversing, turning and moving sideways get one zone, which reaches all round. In them, each wheel "
-        f"is taken to brake as it does straight ahead. {'' if robot.holonomic else HOW_TO_TURN}"
+        f"is taken to brake as it does straight ahead{gentler}. {'' if robot.holonomic else HOW_TO_TURN}"
     )
     return (
         "The monitor comes last before the drive, which brakes on a zero command as it did in the tests. "

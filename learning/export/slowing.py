@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from brakelab.ros.nav2.reachable import BaseResponse, Commands, histories
 SCRUBS = 4  # times the braking ahead: if a spin's rim slows faster, more than the brake is at work
 SCRUB_ARM = 1.2  # times the body's radius: a skid-steered robot's wheel speed for each rad/s
 OWN_RAMP = 1.3  # the same, beyond which no wheel can lie, so that turns must have a gentler ramp of their own
+RARE = 4  # standard deviations below a drawn ramp's middle: more covers rarer stops, and lengthens the zones
 ACCELERATION = 1.0  # m/s², as in a default world. Stops do not show it, and less lets a turn trail farther
 
 
@@ -66,6 +67,7 @@ class Slowing:
     acceleration: float
     fades: bool
     own_ramp: bool  # whether turns slow by a ramp of their own, and not with the wheels all together
+    reverse: float  # m/s² of braking in reverse, which is at most that ahead
 
     @classmethod
     def of(cls, robot: Nav2Robot, clearance: Clearance, areas: SweptAreas | None) -> "Slowing":
@@ -73,23 +75,24 @@ class Slowing:
         top, limits, radius = clearance.top_speed, clearance.limits, max(robot.footprint.radius, 0.01)
         speeds = np.linspace(0, min(top, limits.speed(math.inf)), 21)
         ahead = Response.of(speeds, np.array([limits.distance(speed) for speed in speeds.tolist()]))
-        around = None
+        brake, around = clearance.world.get("brake", {}), None
+        reverse = _weakest(brake.get("reverse_deceleration", math.inf))
         if areas:
             spins = _extents(areas, [(0.0, turn) for turn in areas.turn_rates if turn > 0], 2)
             around = Response.of(*spins) if len(spins[0]) > 1 else None
-            ahead = _from_poses(areas, around) or ahead
+            ahead, reverse = _from_poses(areas, around) or (ahead, reverse)
+        reverse = min(reverse, ahead.braking)
         if around is None or around.braking * radius > SCRUBS * ahead.braking:
             # Tyres that scrub end a spin quickly, but hinder a robot that steers.
             around = Response((around or ahead).delay, ahead.braking / (SCRUB_ARM * radius))
         acceleration = clearance.world.get("robot", {}).get(
             "max_acceleration", min(ahead.braking, ACCELERATION)
         )
-        brake = clearance.world.get("brake", {})
         own_ramp = (
             bool(brake.get("turn_deceleration") and areas)
             or ahead.braking > OWN_RAMP * radius * around.braking
         )
-        return cls(robot, ahead, around, acceleration, brake.get("damping") != 0, own_ramp)
+        return cls(robot, ahead, around, acceleration, brake.get("damping") != 0, own_ramp, reverse)
 
     def swept(
         self, band: Commands, limits: Commands, clearance: Clearance, areas: SweptAreas | None
@@ -111,12 +114,8 @@ class Slowing:
         if areas:
             stops = areas.poses_from(last, early - base.latency)
         else:  # along its arc, for as long as the faster wheel takes
-            seconds = (
-                early
-                - stale
-                + base.lag
-                + (abs(last.real) + base.lever * abs(last.imag)) / (2 * base.deceleration)
-            )
+            braking = (abs(last.real) + base.lever * abs(last.imag)) / self.ahead.braking
+            seconds = early - stale + base.lag + (braking + base.reverse_delay(last, 0 * last)) / 2
             stops = arcs(last.real[:, None], last.imag[:, None], seconds[:, None] * np.linspace(0, 1, 12))
         points, slack = covered_points(np.r_[STANDING, stops.reshape(-1, 3)], corners)
         # Any history may end in any of the stops.
@@ -130,7 +129,8 @@ class Slowing:
     def _base(self, limits: Commands, stale: float) -> BaseResponse:
         lag, braking, radius = self.ahead.delay * self.fades, self.ahead.braking, self.robot.footprint.radius
         lever, latency = braking / self.around.braking, self.ahead.delay - lag + stale
-        base = BaseResponse(limits, latency, self.acceleration, braking, lever, lag=lag)
+        base = BaseResponse(limits, latency, self.acceleration, self.reverse, lever, lag=lag)
+        base = replace(base, firmer_ahead=braking / self.reverse)
         if self.own_ramp:  # a tyre still gains speed as if it lay at the rim
             return replace(base, lever=max(radius, 0.01), turn_deceleration=self.around.braking)
         return base
@@ -138,7 +138,8 @@ class Slowing:
     def advice(self) -> str:
         """Say what the zones allow for, and which ramps the brake could keep up with."""
         (ramp, turn_ramp), ahead = self.robot.ramps, self.ahead
-        load = ramp / ahead.braking + turn_ramp / self.around.braking  # of the brake, by both ramps at once
+        braking = self.reverse if self.robot.smoother.min_velocity[0] else ahead.braking
+        load = ramp / braking + turn_ramp / self.around.braking  # of the brake, by both ramps at once
         said = f"The zones allow for a robot that trails its command, with a delay of {ahead.delay:.2f} s."
         if load <= 1:
             return f"{said} The brake keeps up with these ramps."
@@ -149,8 +150,8 @@ class Slowing:
         )
 
 
-def _from_poses(areas: SweptAreas, around: Response | None) -> Response | None:
-    """Return the response of the straight stops on the grid, ahead and in reverse, if there are enough."""
+def _from_poses(areas: SweptAreas, around: Response | None) -> tuple[Response, float] | None:
+    """Return the response of the grid's straight stops ahead, if enough, and their braking in reverse."""
     speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds if speed > 0], 0)
     if len(speeds) <= 3:
         return None
@@ -158,9 +159,20 @@ def _from_poses(areas: SweptAreas, around: Response | None) -> Response | None:
     doubt = _doubt(speeds[1:], distances[1:], around.delay) if real and around else 0.0
     ahead = Response.of(speeds, (distances - doubt).clip(0))
     speeds, distances = _extents(areas, [(speed, 0.0) for speed in areas.speeds[::-1] if speed < 0], 0)
-    if (braked := distances[-1] - doubt - ahead.delay * speeds[-1]) > distances[-1] / 2:  # else unsure
-        return Response(ahead.delay, min(ahead.braking, float(speeds[-1] ** 2 / (2 * braked))))
-    return ahead
+    braked = distances[-1] - doubt - ahead.delay * speeds[-1]
+    return ahead, float(speeds[-1] ** 2 / (2 * braked)) if braked > 0 else math.inf
+
+
+def _weakest(ramp: Any) -> float:
+    """Return the low end (m/s²) of a ramp as a world records it: a number, or a distribution."""
+    match ramp:
+        case {"normal": [mean, deviation]}:
+            ramp = mean - RARE * deviation
+        case {"lognormal": [median, sigma]}:
+            ramp = median * math.exp(-RARE * sigma)
+        case {"uniform": values} | {"choice": values}:
+            ramp = min(values)
+    return max(float(ramp), 0.001)
 
 
 def _extents(areas: SweptAreas, commands: list[tuple[float, float]], axis: int) -> tuple[Floats, Floats]:

@@ -43,7 +43,8 @@ class BaseResponse:
     It waits `latency` s, and its brake takes `rise_time` s more. A tyre `lever` m from the middle then
     changes speed by `acceleration` or `deceleration` (m/s²), so that all tyres arrive together. With a
     `turn_deceleration` (rad/s²), speed and turn each have their own ramp. It may go `overspeed` times as
-    fast as it is told. A brake that weakens as it slows adds a first-order `lag` (s).
+    fast as it is told. A brake that weakens as it slows adds a first-order `lag` (s). If `deceleration` is
+    that of a weak brake in reverse, `firmer_ahead` is how many times as hard it brakes otherwise.
     """
 
     limits: Commands
@@ -55,24 +56,32 @@ class BaseResponse:
     rise_time: float = 0.0
     overspeed: float = 1.0
     lag: float = 0.0
+    firmer_ahead: float = 1.0
     reverses_slowly: bool = True  # by the lesser rate, and not by that for its goal, as a simulated base does
 
     def toward(self, twists: Points, goals: Points, seconds: float) -> Points:
         """Return where twists have come to, at the least. Their turns are in m/s at the tyre."""
+        firm = self.deceleration * self.firmer_ahead
+        left = np.maximum(seconds - self.reverse_delay(twists, goals), seconds / self.firmer_ahead)
         if self.turn_deceleration is None:
             needed = np.maximum(
-                self._time(twists.real - twists.imag, goals.real - goals.imag, self.deceleration),
-                self._time(twists.real + twists.imag, goals.real + goals.imag, self.deceleration),
+                self._time(twists.real - twists.imag, goals.real - goals.imag, firm),
+                self._time(twists.real + twists.imag, goals.real + goals.imag, firm),
             )
-            return np.asarray(twists + (goals - twists) * self._share(needed, seconds))
-        ahead = self._time(twists.real, goals.real, self.deceleration)
+            return np.asarray(twists + (goals - twists) * self._share(needed, left))
+        ahead = self._time(twists.real, goals.real, firm)
         around = self._time(twists.imag, goals.imag, self.turn_deceleration * self.lever)
         gaps = goals - twists
         return np.asarray(
-            twists + gaps.real * self._share(ahead, seconds) + 1j * gaps.imag * self._share(around, seconds)
+            twists + gaps.real * self._share(ahead, left) + 1j * gaps.imag * self._share(around, seconds)
         )
 
-    def _share(self, needed: Floats, seconds: float) -> Floats:
+    def reverse_delay(self, twists: Points, goals: Points) -> Floats:
+        """Return the seconds that a weak brake in reverse adds to the way from twists to their goals."""
+        backing = (goals.real.clip(max=0) - twists.real).clip(0)
+        return np.asarray(backing / self.deceleration * (1 - 1 / self.firmer_ahead))
+
+    def _share(self, needed: Floats, seconds: Floats | float) -> Floats:
         return np.asarray(seconds / (np.maximum(needed, seconds) + self.lag))
 
     def _time(self, start: Floats, end: Floats, deceleration: float) -> Floats:

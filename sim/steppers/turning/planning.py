@@ -39,11 +39,13 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     brakes, last = stops or any(slowing), earlier.command
     since = last.since if earlier.brakes and (not any(last.goals) or last.goals != tyres) else now
     law: TorqueLaw = MOTOR
-    deceleration, expires = conditions.deceleration, math.inf
+    deceleration, reverse, expires = conditions.deceleration, conditions.reverse_deceleration, math.inf
+    reverse = deceleration if math.isnan(reverse) else reverse
     if stops or (all(slowing) and straight and not goal.turn):
         law = brake
     elif brakes and brake != MOTOR:
-        deceleration = min(deceleration, _braking(run, brake, max(map(abs, tyres))))
+        most = _braking(run, brake, max(map(abs, tyres)))
+        deceleration, reverse = min(deceleration, most), min(reverse, most)
         expires = math.inf if type(brake) is Constant else now + FADING
 
     def ramp(gaps: list[float], rate: float, *, rises: bool) -> tuple[Ramp, ...]:
@@ -58,16 +60,23 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
         )
 
     gaps = [tyre - end for tyre, end in zip(tyres, goals, strict=True)]
+    backing = max(min(goal.ahead, 0.0) - kinematics.odometry(tyres).ahead, 0.0)  # m/s to lose in reverse
     if math.isnan(conditions.turn_deceleration) or not turn_gain:
-        # All the wheels arrive together, which keeps an arc.
-        rates = [deceleration if slows or stops else acceleration for slows in slowing]
-        seconds = max(abs(gap) / rate for gap, rate in zip(gaps, rates, strict=True))
+        # All the wheels arrive together, which keeps an arc. The ramp in reverse takes only the robot's own
+        # speed, and not what a turn adds to a wheel's, so a stop changes smoothly into that of a spin.
+        seconds = max(
+            gap / deceleration + min(gap, backing) * (1 / reverse - 1 / deceleration)
+            if slows or stops
+            else gap / acceleration
+            for gap, slows in zip(map(abs, gaps), slowing, strict=True)
+        )
         ramps = ramp(gaps, max(map(abs, gaps)) / seconds if seconds else math.inf, rises=brakes)
     else:
         gap, start, end = map(kinematics.odometry, (gaps, tyres, goals))
         slows, straightens = abs(end.velocity) < abs(start.velocity), abs(end.turn) < abs(start.turn)
         travel, turning = kinematics.speeds(gap._replace(turn=0.0)), kinematics.speeds(Twist(turn=gap.turn))
         turn_rate = conditions.turn_deceleration * turn_gain * track / 2 if straightens else acceleration
+        deceleration = reverse if backing else deceleration
         ramps = ramp(travel, deceleration if slows else acceleration, rises=slows and brakes)
         ramps += ramp(turning, turn_rate, rises=straightens and brakes)
     return Manoeuvre(WheelCommand(goals, law, since, conditions.rise_time * brakes, ramps), brakes, expires)

@@ -10,13 +10,16 @@ from reference_loop import find_touch, random_case
 
 from brakelab.agent.audit import argument, audit
 from brakelab.agent.audit.argument import CHECK_SLACK, Argument
+from brakelab.agent.audit.sweeps import StopTable
 from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, export_nav2, fit
 from brakelab.ros.nav2 import reachable
+from brakelab.ros.nav2.settings import SmootherSettings
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator, measure
-from brakelab.worlds import load_world, world_from_dict
+from brakelab.worlds import load_world, typical, world_from_dict
 
 TURNING = {"max_turn_rate": 1.5, "max_reverse_speed": 0.3}
+WEAK_REVERSE = {"reverse_deceleration": 0.2}
 
 
 def farthest_escape(world, tmp_path, seeds=2):
@@ -34,6 +37,24 @@ def farthest_escape(world, tmp_path, seeds=2):
 )
 def test_pybullets_robot_keeps_to_the_sweeps(tmp_path, brake):
     assert farthest_escape(carrier(robot=TURNING, brake=brake), tmp_path) <= CHECK_SLACK
+
+
+@pytest.mark.parametrize("turn_ramp", [{}, {"turn_deceleration": 1.5}])
+def test_a_weak_brake_in_reverse_lengthens_only_the_sweeps_behind(tmp_path, turn_ramp):
+    firm, weak = (carrier(robot=TURNING, brake=turn_ramp | more) for more in ({}, WEAK_REVERSE))
+    assert farthest_escape(weak, tmp_path, seeds=1) <= CHECK_SLACK
+    limits, reach = reachable.Commands((-0.3, 1.0), (0.0, 0.0)), {}
+    smoother = SmootherSettings(max_velocity=(1.0, 0.0, 0.0), min_velocity=(-0.3, 0.0, 0.0))
+    for name, world in (("firm", firm), ("weak", weak)):
+        with Simulator(world) as simulator:
+            response = StopTable(simulator, typical(world), limits).response
+        speeds = (
+            reachable.histories(limits._replace(speeds=(0.1, 0.2)), smoother, response).twists[:, -1].real
+        )
+        reach[name] = speeds.min(), speeds.max()
+    assert reach["weak"][1] == pytest.approx(reach["firm"][1], abs=0.01)
+    # The smoother gets from -0.3 to 0.1 m/s in 0.16 s, in which the weak brake takes off only 0.04 m/s.
+    assert reach["weak"][0] < -0.25 < reach["firm"][0]
 
 
 def test_a_robot_that_is_taken_to_follow_at_once_leaves_them(tmp_path, monkeypatch):
@@ -84,3 +105,20 @@ def test_an_export_for_a_slippery_floor_allows_only_the_turns_that_hold_at_top_s
     )
     assert zones.smoother().max_velocity[2] < max(band.turn_rates[1] for band in zones.bands)
     assert audit(world, path).verdict.startswith("Cannot touch")
+
+
+@pytest.mark.parametrize("ramp", [0.1, {"uniform": [0.1, 2.0]}, {"lognormal": [0.11, 0.05]}])
+def test_an_export_of_straight_stops_allows_for_the_worlds_weak_brake_in_reverse(tmp_path, ramp):
+    reach = []
+    for brake in ({}, {"reverse_deceleration": ramp}):
+        model = fit(Stops.from_table(measure(carrier(robot=TURNING, brake=brake), 60)))
+        clearance = Clearance.of(model, reaction_time=0.07, margin=0.02, risk=0.2, accept_unproven=True)
+        path = tmp_path / f"{len(reach)}.yaml"
+        export_nav2(clearance, Nav2Robot(Footprint.parse(f"{2 * FRONT}x{2 * SIDE}")), path)
+        stop = yaml.safe_load(path.read_text())["collision_monitor"]["ros__parameters"]["BrakelabStop"]
+        reach.append(
+            [json.loads(stop[name]["points"])[0][0] for name in ("forward_9", "unmeasured_direction")]
+        )
+    (firm_ahead, firm_behind), (ahead, behind) = reach
+    assert ahead == pytest.approx(firm_ahead, abs=0.02)
+    assert firm_behind < FRONT + 0.5**2 / (2 * 0.1) < behind  # the smoother's default backs up at 0.5 m/s
