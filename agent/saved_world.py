@@ -5,7 +5,9 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from brakelab.sim import Simulator
-from brakelab.worlds import world_from_dict
+from brakelab.sim.robot.urdf.declared import with_declared
+from brakelab.worlds import World, world_from_dict
+from brakelab.worlds.sensor_keys import SENSOR_LISTS
 
 # They change no episode. A URDF is known by its body, so that its folder may move.
 _IGNORED = ("description", "evidence", "robot.urdf", "robot.wheels")
@@ -22,7 +24,7 @@ BESIDE_THE_STOPS = (
     "sensor.accelerometer_",
     "sensor.gyro_",
     "sensor.encoder_ticks",
-    "lidars",
+    *SENSOR_LISTS,
     "scene",
 )
 
@@ -33,10 +35,11 @@ def difference(
     """Say what differs from the saved `world` and URDF `body`, apart from keys that start as `ignored`."""
     if (body is None) != (now.world.robot.urdf is None):
         return f"robot.urdf was {'not ' * (body is None)}set"
-    # Opened as a world, so that keys added since then take their defaults.
+    # Opened as a world, so that keys added since then take their defaults, and it gains the same sensors.
+    then = with_declared(world_from_dict(world, "The saved world: "), now.body.sensors)
     saved, current = (
-        {key: value for key, value in _leaves(each.to_dict()) if not key.startswith(_IGNORED + ignored)}
-        for each in (world_from_dict(world, "The saved world: "), now.world)
+        {key: value for key, value in _leaves(_keys(each)) if not key.startswith(_IGNORED + ignored)}
+        for each in (then, now.world)
     )
     changes = [
         f"{key} was {saved.get(key, 'not set')!s:.200}, and is now {current.get(key, 'not set')!s:.200}"
@@ -53,6 +56,11 @@ def difference(
         if not (f"robot.{key}".startswith(ignored) or _close(value, measured.get(key), slack)):
             return f"the {key} of the robot in robot.urdf was {value}, and is now {measured.get(key)}"
     return None
+
+
+def _keys(world: World) -> dict[str, Any]:
+    """Return its keys. A world that states the default lidar is the same as one that states none."""
+    return world.model_copy(update={"lidars": world.fitted_lidars}).to_dict()
 
 
 def _leaves(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import cached_property
 from typing import NamedTuple, Self
 
 from brakelab.common.errors import WorldError, check_range
@@ -14,7 +15,11 @@ from brakelab.sim.robot.deck import Deck
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.path import Path, recorded
 from brakelab.sim.robot.run_state import Outcome, RunState
+from brakelab.sim.robot.urdf.declared import with_declared
+from brakelab.sim.robot.urdf.outline import circle
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
+from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors.source import Source
 from brakelab.sim.steppers.straight.leaps import Leaps
 from brakelab.sim.steppers.straight.plain_steps import PlainSteps
 from brakelab.sim.steppers.straight.run import StraightRun
@@ -91,17 +96,34 @@ class Simulator:
     def __init__(self, world: WorldLike, timestep: float | None = None, body: Body | None = None) -> None:
         if timestep is not None:
             check_range("timestep", timestep, *TIMESTEPS)
-        self.world, self.timestep = load_world(world), timestep
-        robot = self.world.robot
+        robot = (given := load_world(world)).robot
         self.body = body or (read_urdf(robot).body if robot.urdf else built_in_body(robot))
+        self.world, self.timestep = with_declared(given, self.body.sensors), timestep
         self.deck = Deck(robot, self.body)
         self._straight: dict[bool, StraightAssembly] = {}  # by whether the robot is folded
         self._stances: dict[float, Stance] = {}  # by the direction of travel
 
     @property
     def footprint(self) -> list[tuple[float, float]]:
-        """The robot's outline in metres from the base link's origin: its own, or the box around its body."""
-        return [(x, y) for x, y in self.world.robot.footprint or self.body.corners]
+        """The robot's outline in metres from the base link's origin: as stated, or else that of its body."""
+        robot = self.world.robot
+        stated = circle(robot.radius) if robot.radius else robot.footprint
+        return [(x, y) for x, y in stated or self.body.outline or self.body.corners]
+
+    @property
+    def base_frames(self) -> frozenset[str]:
+        """A URDF's root link, and every link that is fixed at the same x, y and heading."""
+        return frozenset(self.body.base_heights)
+
+    @cached_property
+    def sources(self) -> list[Source]:
+        """Every sensor that gives points, the lidars first, with the shadows of the robot's own parts."""
+        return sources_of(self.world, self.body)
+
+    @property
+    def topics(self) -> dict[str, str]:
+        """The kind of each of the `sources`, by its topic."""
+        return {each.topic: each.kind for each in self.sources}
 
     def start(
         self,

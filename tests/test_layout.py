@@ -30,7 +30,7 @@ ROOMS = {
     "learning.logs": "tables recordings stops",
     "learning.export": "tables stops bound sweeps given",
     "sim.robot": "",
-    "sim.sensors": "scene",
+    "sim.sensors": "scene robot",
     "sim.engine": "robot",
     "sim.steppers": "robot engine",
     "sim.scene": "",

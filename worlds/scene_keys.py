@@ -1,4 +1,4 @@
-"""The keys of `[scene]` and `[[lidars]]`: what a robot meets on its route, and what it sees with."""
+"""The keys of `[scene]`: what a robot meets on its route."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -9,41 +9,12 @@ from pydantic import Field, field_validator, model_validator
 
 from brakelab.common.geometry import Points
 from brakelab.worlds.occupancy import FARTHEST, OccupancyMap, read_map
-from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn
+from brakelab.worlds.sections import Quantity, Section, drawn
 
 MAX_LINE_POINTS = 10_000
 AT_ONCE = 20_000  # pieces of wall checked against the route at once; more are quicker, and take memory
 Place = Annotated[list[Annotated[float, Field(ge=-FARTHEST, le=FARTHEST)]], Field(min_length=2, max_length=2)]
 Line = Annotated[list[Place], Field(min_length=2, max_length=MAX_LINE_POINTS)]
-
-
-class Lidar(Section):
-    """A level scanner on the robot. A key from `rate` on that is omitted comes from `[sensor]`."""
-
-    topic: str = Field(default="scan", min_length=1, max_length=200)
-    position: Annotated[Point, "m"] = Field(default=[0.0, 0.0])
-    heading: Annotated[float, "degrees"] = Field(default=0.0, ge=-360, le=360)
-    beams: int = Field(default=360, ge=1, le=20_000)
-    field_of_view: Annotated[float, "degrees"] = Field(default=360.0, ge=0.1, le=360)
-    range: Annotated[list[Annotated[float, Field(ge=0, le=1000)]], "m"] = Field(
-        default=[0.05, 12.0], min_length=2, max_length=2
-    )
-    rate: Annotated[float | None, "Hz"] = Field(default=None, ge=0.1, le=1000)
-    delay: Annotated[float | None, "s"] = Field(default=None, ge=0, le=10)
-    range_noise: Annotated[float | None, "m"] = Field(default=None, ge=0, le=100)
-    noise_per_metre: float | None = Field(default=None, ge=0, le=1)
-    range_bias: Annotated[OptionalQuantity, drawn(-100, 100), "m"] = None
-    quantisation: Annotated[float | None, "m"] = Field(default=None, ge=0, le=10)
-    dropout_rate: float | None = Field(default=None, ge=0, le=0.99)
-    outlier_rate: float | None = Field(default=None, ge=0, le=0.5)
-    outlier_size: Annotated[float | None, "m"] = Field(default=None, ge=0, le=100)
-
-    @field_validator("range")
-    @classmethod
-    def _check_range(cls, limits: list[float]) -> list[float]:
-        if limits[0] >= limits[1]:
-            raise ValueError("give the nearest that it reads, and then the farthest")
-        return limits
 
 
 class Post(Section):

@@ -9,8 +9,9 @@ from pydantic.fields import FieldInfo
 
 from brakelab.common.errors import suggest
 from brakelab.worlds.distributions import Distribution, quantile
-from brakelab.worlds.scene_keys import Lidar, Scene
+from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn, leaves
+from brakelab.worlds.sensor_keys import SENSOR_LISTS, DepthCamera, Lidar, MountedSensor, RangeSensor
 
 WORLD_FORMAT = 1
 MAX_SPEED = 50.0
@@ -36,6 +37,7 @@ class Robot(Section):
     max_turn_rate: Annotated[float, "rad/s"] = Field(default=1.0, ge=0, le=MAX_TURN_RATE)
     max_reverse_speed: Annotated[float, "m/s"] = Field(default=0.3, ge=0, le=MAX_SPEED)
     footprint: Annotated[list[Point] | None, "m"] = Field(default=None, min_length=3, max_length=100)
+    radius: Annotated[float | None, "m"] = Field(default=None, ge=0.01, le=10)
     max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
     payload: Annotated[Quantity, drawn(0, 20_000), "kg"] = 0.0
     payload_height: Annotated[OptionalQuantity, drawn(0, MAX_HEIGHT), "m"] = None
@@ -59,6 +61,8 @@ class Robot(Section):
 
     @model_validator(mode="after")
     def _check_body(self) -> Self:
+        if self.radius and self.footprint:
+            raise ValueError("robot.radius and robot.footprint both give the outline. Leave one out")
         if self.urdf is not None:
             for key in BUILT_IN_BODY:
                 if getattr(self, key) != Robot.model_fields[key].default:
@@ -199,27 +203,34 @@ class World(Section):
     sensor: Sensor = Field(default_factory=Sensor)
     task: Task = Field(default_factory=Task)
     obstacle: Obstacle | None = None
-    lidars: list[Lidar] = Field(default=[], max_length=8)
+    lidars: list[Lidar] = Field(default=[], max_length=SENSOR_LISTS["lidars"])
+    depth_cameras: list[DepthCamera] = Field(default=[], max_length=SENSOR_LISTS["depth_cameras"])
+    range_sensors: list[RangeSensor] = Field(default=[], max_length=SENSOR_LISTS["range_sensors"])
     scene: Scene | None = None
     evidence: RealStops | None = None
 
     @property
+    def sensors(self) -> list[MountedSensor]:
+        """The sensors that it lists, of every kind."""
+        return [*self.lidars, *self.depth_cameras, *self.range_sensors]
+
+    @property
     def fitted_lidars(self) -> list[Lidar]:
         """Its lidars, or the default one if it lists none."""
-        return self.lidars or [Lidar()]
+        taken = any(each.topic == "scan" for each in self.sensors)
+        return self.lidars or [Lidar(topic="(default lidar)" if taken else "scan")]
 
-    def sensor_of(self, lidar: Lidar) -> Sensor:
-        """Return a lidar's rate, delay and errors."""
-        own = {key: value for key, value in lidar if key in Sensor.model_fields and value is not None}
+    def sensor_of(self, mounted: MountedSensor) -> Sensor:
+        """Return a sensor's rate, delay and errors."""
+        own = {key: value for key, value in mounted if key in Sensor.model_fields and value is not None}
         return self.sensor.model_copy(update=own)
 
-    @field_validator("lidars")
-    @classmethod
-    def _check_topics(cls, lidars: list[Lidar]) -> list[Lidar]:
-        topics = [lidar.topic for lidar in lidars]
+    @model_validator(mode="after")
+    def _check_topics(self) -> Self:
+        topics = [each.topic for each in self.sensors]
         if shared := [topic for topic in topics if topics.count(topic) > 1]:
-            raise ValueError(f"two lidars have the topic '{shared[0]}'. Give each its own")
-        return lidars
+            raise ValueError(f"two sensors have the topic '{shared[0]}'. Give each its own")
+        return self
 
     @field_validator("brake")
     @classmethod
@@ -233,7 +244,7 @@ class World(Section):
 
     @model_validator(mode="after")
     def _check_ticks(self) -> Self:
-        rate = max(self.task.control_rate, self.sensor.rate, *(lidar.rate or 0 for lidar in self.lidars))
+        rate = max(self.task.control_rate, self.sensor.rate, *(each.rate or 0 for each in self.sensors))
         if self.task.time_limit * rate > MAX_TICKS:
             raise ValueError(
                 f"task.time_limit = {self.task.time_limit:g} at {rate:g} Hz is over {MAX_TICKS:,} ticks"
@@ -262,8 +273,7 @@ class World(Section):
             unused["task"] = {"known"}
         if not self.floor.patches:
             unused["floor"] = {"patches"}
-        if not self.lidars:
-            unused["lidars"] = True
+        unused |= {name: True for name in SENSOR_LISTS if not getattr(self, name)}
         if self.scene:
             unused["scene"] = {key for key, value in self.scene if value == []}
         return {"format_version": WORLD_FORMAT, **self.model_dump(exclude_none=True, exclude=unused)}

@@ -12,12 +12,13 @@ from pydantic_core import ErrorDetails
 
 from brakelab.common.errors import WorldError, suggest
 from brakelab.worlds.schema import KEYS, UNITS, WORLD_FORMAT, World
+from brakelab.worlds.sensor_keys import SENSOR_LISTS
 
 WorldLike = World | str | os.PathLike[str]
 Settings = Iterable[str] | Mapping[str, Any]
 MAX_BYTES = 1_000_000
 PYBULLET_URDF, OWN_URDF = "pybullet_data:", "brakelab:"  # prefixes of the descriptions that are installed
-_LISTS = ("patches", "lidars", "obstacles", "people")  # of tables
+_LISTS = ("patches", *SENSOR_LISTS, "obstacles", "people")  # of tables
 _FOLDER = Path(__file__).parent
 
 

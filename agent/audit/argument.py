@@ -29,7 +29,6 @@ from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import within_limits
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.kinematics import DRIVES
-from brakelab.sim.sensors import sources_of
 from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import draws
 
@@ -89,7 +88,7 @@ class Argument:
             for speed, turn in zip(*limits_of(setup), strict=True)
         )
         self.limits = Commands((low.ahead, high.ahead), (low.turn, high.turn))  # of the true motion
-        sources = [each for each in sources_of(world) if each.topic in setup.lidars.values()]
+        sources = [each for each in simulator.sources if each.topic in setup.lidars.values()]
         self.chance = chance_each(world, sources, risk)
         self.wait = setup.waits_for_odometry / world.sensor.odometry_rate
         worst = worst_conditions(simulator, self.limits, self.chance)

@@ -23,7 +23,6 @@ from brakelab.common.saving.whole_files import PathLike
 from brakelab.ros.nav2.releases import in_words
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
-from brakelab.sim.sensors import sources_of
 from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
 
@@ -61,7 +60,7 @@ def audit(
         return process_time() < deadline
 
     with Simulator(given.model_copy(update={"scene": None})) as simulator:
-        topics, footprint = [each.topic for each in sources_of(given)], simulator.footprint
+        topics, footprint = simulator.topics, simulator.footprint
         setups = Nav2Setup.read_all(parameters, topics, nav2=nav2, wired=wired, footprint=footprint)
         for setup in setups:
             argument = Argument(simulator, as_fast_as_its_bands(setup), risk, seed)

@@ -12,7 +12,7 @@ from brakelab.common.geometry import ORIGIN, Twist
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
-from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors import noise_counts
 from brakelab.worlds import draws
 from brakelab.worlds.schema import Task
 
@@ -119,7 +119,7 @@ def _crossings(argument: Argument, speed: float) -> dict[str, int]:
     simulator, counts = argument.simulator, {"missed": 0, "hit": 0, "met the robot at rest": 0}
     world, (_, right, front, left) = simulator.world, argument.body.bounds
     ample = world.model_copy(update={"task": Task(time_limit=60.0)})  # for the sensors' draws to last
-    orders, sources = [Order(0.0, Twist(speed))], sources_of(ample)
+    orders, sources = [Order(0.0, Twist(speed))], simulator.sources
     drawn = draws.conditions(world, draws.draw(world, argument.seed, "evaluate", range(CROSSINGS)), CROSSINGS)
     rate = min(argument.setup.smoother.max_accel[0], simulator.body.max_acceleration)
     run_up = min(speed / (rate or math.inf), LONGEST_RUN_UP)
@@ -130,12 +130,12 @@ def _crossings(argument: Argument, speed: float) -> dict[str, int]:
         )
         y = right + (left - right) * (number + 0.5) / CROSSINGS - side * WALKING * SETTING_OFF
         person = Disc(way + front + PERSON_RADIUS, y, PERSON_RADIUS, 90 * side, WALKING, start=run_up)
-        noise = {key: chance.random(count) for each in sources for key, count in each.noise_counts().items()}
+        noise = {key: chance.random(count) for key, count in noise_counts(ample).items()}
         loop = ClosedLoop(
             simulator,
             conditions,
             [each.start(conditions, noise) for each in sources],
-            Surroundings([person]),
+            Surroundings([person], height=math.inf),
             ORIGIN,
         )
         trial = Trial(loop, argument.setup, orders)

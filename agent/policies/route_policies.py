@@ -17,7 +17,7 @@ from brakelab.learning.bound.claim import Claim
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import Scanner, lidars_of
+from brakelab.sim.sensors.lidar import LidarSource, Scanner
 from brakelab.worlds import typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
@@ -29,6 +29,7 @@ BESIDE_THE_SWEEPS = (
     "sensor.quantisation",
     "sensor.outlier_",
     "robot.footprint",
+    "robot.radius",
 )
 STUCK = (
     "It will get nowhere, even on an empty floor. Either no slow stop is measured, or the lidars cannot show "
@@ -43,7 +44,7 @@ HEMMED_IN = (
 def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     """Return `safe` for the route task."""
     areas, world = model.swept_areas(risk), simulator.world
-    driver = SafeRoute(areas, world, simulator.footprint, risk)
+    driver = SafeRoute(areas, world, _lidars(simulator), simulator.footprint, risk)
     scene, footprint = scene_of(world), simulator.footprint
     start = Follower(world, scene, footprint).start
     # Try it on an empty floor first, over more than its own length, and then at the real start.
@@ -56,11 +57,15 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 
+def _lidars(simulator: Simulator) -> list[LidarSource]:
+    return [each for each in simulator.sources if isinstance(each, LidarSource) and each.kind == "scan"]
+
+
 def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[Pose]) -> bool:
     """Whether it would move ahead from each of these poses in turn, if its lidars met nothing."""
     world, footprint = simulator.world, simulator.footprint
     chance, ahead = np.random.default_rng(0), (world.robot.max_speed, 0.0)
-    lidars = [Scanner(each, typical(world), chance) for each in lidars_of(world)]
+    lidars = [Scanner(each, typical(world), chance) for each in _lidars(simulator)]
     driver.reset()
     for time, pose in enumerate(poses):
         scans = tuple(each.scan(time, pose, Surroundings()) for each in lidars)
@@ -73,7 +78,7 @@ def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[Pose]) -> boo
 def nav2_file(path: str, simulator: Simulator) -> Policy:
     """Return the policy that runs a file's velocity smoother and collision monitor."""
     world = simulator.world
-    setup = Nav2Setup.read(path, [lidar.topic for lidar in world.fitted_lidars], simulator.footprint)
+    setup = Nav2Setup.read(path, simulator.topics, simulator.footprint)
     left_out = tuple(each.text for each in setup.findings)
     if not setup.lidars:
         raise InputError(" ".join([f"The collision monitor in '{path}' would see nothing.", *left_out]))

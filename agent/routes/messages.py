@@ -24,6 +24,7 @@ class RouteObservation(NamedTuple):
     pose: Pose  # x, y and heading in the scene
     scans: tuple[Scan, ...]  # the latest of each lidar
     footprint: Sequence[tuple[float, float]]  # the robot's corners
+    others: tuple[Scan, ...] = ()  # the latest of each depth camera and range sensor, for Nav2's monitor
 
     @property
     def distance(self) -> float:

@@ -14,7 +14,7 @@ from brakelab.agent.routes.stop_zones import StopZone, StopZones
 from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan, polygon
 from brakelab.common.geometry import Outline, as_pairs
 from brakelab.learning import SweptAreas
-from brakelab.sim.sensors.lidar import lidars_of
+from brakelab.sim.sensors.lidar import LidarSource
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
@@ -31,14 +31,19 @@ class SafeRoute:
     """
 
     def __init__(
-        self, areas: SweptAreas, world: World, footprint: Sequence[Sequence[float]], risk: float
+        self,
+        areas: SweptAreas,
+        world: World,
+        lidars: Sequence[LidarSource],
+        footprint: Sequence[Sequence[float]],
+        risk: float,
     ) -> None:
-        self._trusted = [TrustedRanges(world, lidar, risk * SENSOR_SHARE) for lidar in lidars_of(world)]
+        self._trusted = [TrustedRanges(world, lidar, risk * SENSOR_SHARE) for lidar in lidars]
         self.size, period = Outline.of(footprint).radius, 1 / world.task.control_rate
         beam_step = max(each.fan.step * each.votes for each in self._trusted)
         self._zones = StopZones(areas, footprint, period, beam_step)
         self._in_flight = math.ceil(quantile(world.brake.latency, 1 - risk * SENSOR_SHARE) / period) + 1
-        self.has_blind_side = not any(each.fan.all_round for each in self._trusted)
+        self.has_blind_side = all(each.has_blind_side for each in lidars)
         self._sight = math.ceil(max(each.reach for each in self._trusted) + self.size * START_ROOM)
         self.site = SitePlan()
         self.reset()

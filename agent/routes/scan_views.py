@@ -40,6 +40,7 @@ class TrustedRanges:
             if not self.fan.all_round:  # the outermost beams share their voters
                 first = first.clip(0, max(len(ranges) - self.votes, 0))
             ranges = np.sort(ranges.take(first[:, None] + np.arange(self.votes), mode="wrap"))[:, half]
+            ranges = np.where(self.lidar.hidden, -np.inf, ranges)
         read = ranges.clip(0, self.lidar.farthest)
         short, long = self._bounds.error(read)
         least = np.where(ranges < 0, 0, np.maximum(read - long, self.lidar.nearest))
@@ -116,4 +117,6 @@ class View:
             beam, within = np.floor(steps).astype(int), np.full(len(steps), True)
         else:  # the outermost beams are in view too, or what they once met could never be forgotten
             beam, within = steps.clip(0, last - 1).astype(int), np.abs(steps - last / 2) < last / 2 + ROUNDING
+        if (hidden := self._trusted.lidar.hidden).any():  # the robot's own shadow is a blind side
+            within &= ~(hidden.take(beam, mode="wrap") | hidden.take(beam + 1, mode="wrap"))
         return within, within & (np.abs(seen) < depths.take(beam, mode="wrap"))

@@ -48,12 +48,12 @@ class SeenFloor:
             if recent and recent[-1].time == scan.time:
                 continue
             recent.append(view := View(trusted, scan))
-            if len(recent) > 1 and not trusted.fan.all_round:
+            if len(recent) > 1 and trusted.lidar.has_blind_side:
                 self._keep_out_of_sight(recent[-2].standing(recent[0], self._walking[index]), scan.pose)
             while len(recent) > 2 and recent[1].time <= scan.time - LOOK_BACK:
                 recent.popleft()
             self._walking[index] = view.arrivals(recent[0])
-            if not trusted.fan.all_round:
+            if trusted.lidar.has_blind_side:
                 self._remember(view, self._earlier[index])
                 self._leaving.append((scan.time, view.at_edge(self._walking[index])))
                 while self._leaving[0][0] < scan.time - LINGER:

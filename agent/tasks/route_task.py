@@ -21,7 +21,7 @@ from brakelab.sim.robot.run_state import Outcome
 from brakelab.sim.scene.contact import TOUCH, Contact
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.scene.walls import walls_of
-from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors import noise_counts
 from brakelab.sim.sensors.range_errors import NoiseDraws
 from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene
@@ -50,9 +50,9 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
         scene, footprint, drawn = scene_of(self.world), simulator.footprint, self.conditions
-        self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene))
+        self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene), math.inf)
         self._follower = Follower(self.world, scene, footprint)
-        feeds = [each.start(drawn, scenario.readings) for each in sources_of(self.world)]
+        feeds = [each.start(drawn, scenario.readings) for each in simulator.sources]
         start = self._follower.start
         self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start)
         # Whatever chance has put where the robot stands is left out.
@@ -141,7 +141,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         """Return an observation's fields, with every range in place of the scans."""
         ranges = np.concatenate([scan.ranges for scan in seen.scans], dtype=np.float32)
         fields = {"distance": seen.distance, **seen._asdict(), "ranges": ranges}
-        return {name: value for name, value in fields.items() if name not in ("scans", "footprint")}
+        return {name: value for name, value in fields.items() if name not in ("scans", "footprint", "others")}
 
     def as_cell(self, action: Command) -> tuple[float, float]:
         """Return the speed and the turn rate that the base was told."""
@@ -151,7 +151,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     def observation_bounds(cls, world: World) -> Bounds:
         """Return limits under which a beam with no return reads its farthest, and one too near reads 0."""
         motion = [MAX_SPEED, MAX_TURN_RATE] * 2
-        ranges = [each.farthest for each in sources_of(world) for _ in range(each.beams)]
+        ranges = [each.range[1] for each in world.fitted_lidars for _ in range(each.beams)]
         low = [-most for most in motion] + [0.0] * (1 + len(ranges))
         return low, [*motion, world.task.time_limit + 1, *ranges]
 
@@ -164,7 +164,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     @classmethod
     def noise_counts(cls, world: World) -> dict[str, int]:
         """Return the draws of the sensors."""
-        return {key: count for each in sources_of(world) for key, count in each.noise_counts().items()}
+        return noise_counts(world)
 
     @classmethod
     def readings(cls, world: World, count: int, noise: NoiseDraws) -> Sequence[NoiseDraws]:
@@ -183,7 +183,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     def _look(self, wanted: tuple[float, float]) -> RouteObservation:
         drive, scale = self._drive, 1 + self.conditions.speed_error
         now, pose = drive.time, drive.pose
-        scans = self._loop.sense()
+        messages, lidars = self._loop.sense(), len(self.world.fitted_lidars)
+        scans = messages[:lidars]
         return RouteObservation(
             self._loop.odometry.ahead,
             now,
@@ -196,4 +197,5 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             pose,
             scans,
             self.stage.footprint,
+            messages[lidars:],
         )

@@ -1,10 +1,13 @@
 """What a link looks like. Nothing here may fail, since looks take no part in a stop."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.frames import numbers
@@ -36,6 +39,15 @@ def coloured_surfaces(description: Description, link: Link) -> "list[tuple[Trime
         for element, parts in drawn
         for part in parts
     ]
+
+
+def drawn_triangles(description: Description, link: Link) -> Iterator[Floats]:
+    """Yield the triangles of each of a link's visuals that can be read."""
+    for visual in link.xml.iterfind("visual"):
+        with suppress(UrdfError, OSError):
+            triangles = LinkShape.of(description, link.xml, visual, link.frame).triangles()
+            if np.isfinite(triangles).all():
+                yield triangles
 
 
 def _material_colour(description: Description, visual: Element) -> Colour | None:

@@ -42,6 +42,15 @@ class Frame(NamedTuple):
         rotation = _rotation(numbers(origin, "rpy", 3, "0 0 0"))
         return Frame(self.place(numbers(origin, "xyz", 3, "0 0 0")), self.rotation @ rotation)
 
+    def at_pose_of(self, element: Element) -> "Frame":
+        """Return the frame that an element's <pose>, as SDF writes it, gives within this one."""
+        pose = next(element.iterfind("pose"), Element("pose"))
+        values = numbers(Element("pose", text=(pose.text or "").strip() or "0 0 0 0 0 0"), "text", 6)
+        angles = np.radians(values[3:]) if pose.get("degrees") in ("true", "1") else values[3:]
+        if pose.get("rotation_format", "euler_rpy") != "euler_rpy":
+            angles = angles * math.nan
+        return Frame(self.place(values[:3]), self.rotation @ _rotation(angles))
+
 
 def _rotation(angles: Floats) -> Floats:
     """Return the matrix of a roll, then a pitch, then a yaw (rad), each about a fixed axis."""

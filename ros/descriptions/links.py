@@ -37,6 +37,8 @@ class Link:
     high: Any
     xml: Element
     frame: Frame
+    shapes: list[LinkShape]  # of its collisions
+    fixed: bool  # no joint between it and the root can move
 
     @property
     def pitch_inertia(self) -> float:
@@ -120,7 +122,22 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
         )
     low, high = np.round([points.min(0), points.max(0)], DECIMALS) if shapes else (None, None)
     swivels = parent is not None and (parent.swivels or abs(parent.axis[2]) > 0.9)
-    link = Link(name, joint.get("name", ""), mass, centre, inertia, axis, swivels, low, high, xml, frame)
+    fixed = parent is None or (parent.fixed and joint.get("type") == "fixed")
+    link = Link(
+        name,
+        joint.get("name", ""),
+        mass,
+        centre,
+        inertia,
+        axis,
+        swivels,
+        low,
+        high,
+        xml,
+        frame,
+        shapes,
+        fixed,
+    )
     meshes = [each for shape, each in zip(shapes, outlines, strict=True) if shape.geometry.tag == "mesh"]
     return _rounded(link, np.vstack(meshes)) if meshes and link.is_wheel else link
 

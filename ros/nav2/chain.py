@@ -2,14 +2,30 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import Protocol
+from typing import NamedTuple, Protocol, Self
 
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import STANDSTILL, Twist
+from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.settings import SourceSettings
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.smoother import VelocitySmoother
 
 INSTANT = 1e-9  # s
+
+
+class Intake(NamedTuple):
+    """How a source turns a cloud or a range into points. No zone counts more than `most` in one place."""
+
+    settings: SourceSettings = SourceSettings()
+    base_frame: str = ""  # from which its heights are measured, if not from the floor
+    most: int = 1
+
+    @classmethod
+    def of(cls, monitor: CollisionMonitor, source: str) -> Self:
+        """Return that of a monitor's source."""
+        most = max((zone.min_points for zone in monitor.zones), default=1)
+        return cls(monitor.sources[source], monitor.settings.base_frame_id, max(most, 1))
 
 
 class Reading(Protocol):
@@ -21,6 +37,9 @@ class Reading(Protocol):
 
     def points(self, pose: Sequence[float] | None = None) -> Floats:
         """Return the (x, y) of each point in the robot's frame: at that time, or once it is at `pose`."""
+
+    def taken_in(self, intake: Intake) -> "Reading | None":
+        """Return a cloud or a range as a source's points, or None if that finds it invalid."""
 
 
 class Nav2Chain:
@@ -34,6 +53,11 @@ class Nav2Chain:
             (source, topic, setup.timeout(source) + INSTANT, setup.stale_stops(source))
             for source, topic in setup.lidars.items()
         ]
+        self._intakes = {
+            name: Intake.of(self.monitor, name)
+            for name in setup.lidars
+            if self.monitor.sources[name].type != "scan"
+        }
         self._wanted, self._heard, self._due = STANDSTILL, -math.inf, -math.inf
 
     def step(
@@ -47,7 +71,7 @@ class Nav2Chain:
         """Return the base's command at `time` (s), after every tick of the smoother that is due by then.
 
         `command` is the controller's, or None if it has sent no new one. `pose` and `velocity` are the
-        odometry's, and `scans` holds the latest that has arrived on each lidar's topic.
+        odometry's, and `scans` holds the latest that has arrived on each sensor's topic.
         """
         if command is not None:
             self._wanted, self._heard = command, time
@@ -70,6 +94,8 @@ class Nav2Chain:
         points = {}
         for source, topic, timeout, stale_stops in self._sources:
             scan = scans.get(topic)
+            if scan and source in self._intakes:
+                scan = scan.taken_in(self._intakes[source])
             if scan and time - scan.time <= timeout:
                 shifted = scan.points(pose if self.monitor.settings.base_shift_correction else None)
                 points[source] = shifted.view(complex)[:, 0]

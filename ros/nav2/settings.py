@@ -11,10 +11,10 @@ MOST_STEPS = 2000  # of an approach zone's look ahead
 # The keys that change nothing in the model of a stop, each with a value of its type.
 UNMODELLED = {
     **dict.fromkeys(("transform_tolerance", "stop_pub_timeout", "bond_heartbeat_period"), 1.0),
-    **dict.fromkeys(("odom_duration", "obstacles_angle", "sampling_distance", "frame_hold_timeout"), 1.0),
-    **dict.fromkeys(("min_height", "max_height", "min_range"), 1.0),
+    **dict.fromkeys(("odom_duration", "sampling_distance", "frame_hold_timeout"), 1.0),
+    **dict.fromkeys(("min_height", "max_height"), 1.0),  # of an exclusion zone
     **dict.fromkeys(("use_sim_time", "visualize", "enable_stamped_cmd_vel", "use_realtime_priority"), True),
-    **dict.fromkeys(("autostart_node", "polygon_subscribe_transient_local", "use_global_height"), True),
+    **dict.fromkeys(("autostart_node", "polygon_subscribe_transient_local"), True),
     **dict.fromkeys(("stamp_smoothed_velocity_with_smoothing_time", "collision_points_marker_3d"), True),
     **dict.fromkeys(
         ("odom_frame_id", "state_topic", "polygon_pub_topic", "odom_topic", "transport_type"), ""
@@ -103,6 +103,11 @@ class SourceSettings(Settings):
     enabled: bool = True
     source_timeout: Seconds | None = None
     exclusion_zones: list[str] = Field(default=[], max_length=50)
+    min_height: float = 0.05
+    max_height: float = 0.5
+    min_range: float = 0.0
+    use_global_height: bool = False
+    obstacles_angle: float = Field(default=math.pi / 180, ge=1e-4)
 
 
 class ExclusionSettings(Settings):

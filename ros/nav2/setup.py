@@ -182,16 +182,26 @@ def _refused(setups: Sequence[Nav2Setup]) -> list[str]:
 def _feed(
     monitor: CollisionMonitor, topics: Collection[str], namespace: PurePosixPath
 ) -> tuple[dict[str, str], list[Finding]]:
-    """Return the lidar's topic for each source that has one, and name the sources and lidars left over."""
+    """Return the sensor's topic for each source that has one, and name the sources and sensors left over.
+
+    `topics` are those of lidars, unless it maps each to the type of source that can read it.
+    """
+    kinds = topics if isinstance(topics, Mapping) else dict.fromkeys(topics, "scan")
+    sensors = {"scan": "lidar", "pointcloud": "depth camera", "range": "range sensor"}
     lidars, unfed = {}, {}
     for name, source in monitor.sources.items():
-        feeding = [topic for topic in topics if _same_topic(topic, source.topic, namespace)]
-        if source.type != "scan":
-            unfed[name] = f"it is a {source.type}, and only scans are modelled"
+        alike = (topic for topic, kind in kinds.items() if kind == source.type)
+        feeding = [topic for topic in alike if _same_topic(topic, source.topic, namespace)]
+        if source.type not in sensors:
+            unfed[name] = f"it is a {source.type}, and only scans, point clouds and ranges are modelled"
+        elif source.type == "pointcloud" and source.use_global_height:
+            unfed[name] = "use_global_height needs a field 'height', which a depth camera's cloud lacks"
         elif feeding:
             lidars[name] = source.topic if source.topic in feeding else feeding[0]
         else:
-            unfed[name] = f"no [[lidars]] has the topic {source.topic!r}"
+            unfed[name] = (
+                f"it is a {source.type}, and no {sensors[source.type]} has the topic {source.topic!r}"
+            )
     needed = {
         name for zone in monitor.zones if lidars.keys().isdisjoint(zone.sources) for name in zone.sources
     }
@@ -200,8 +210,8 @@ def _feed(
         for name, why in unfed.items()
     ]
     unread = (topic for topic in topics if topic not in lidars.values())
-    text = "The lidar on {!r} protects nothing: no source of the monitor reads it."
-    return lidars, findings + [Finding(text.format(topic)) for topic in unread]
+    text = "The {} on {!r} protects nothing: no source of the monitor reads it."
+    return lidars, findings + [Finding(text.format(sensors[kinds[topic]], topic)) for topic in unread]
 
 
 def _same_topic(lidar: str, source: str, namespace: PurePosixPath) -> bool:

@@ -3,12 +3,14 @@
 x points ahead and z up from the floor, with x = 0 under the centre of mass. Units are SI.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Any, get_args
 
+from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError
+from brakelab.ros.descriptions.sensors import DeclaredSensor
 from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.wheels import Axle, Kind, Wheel, axles_of
 from brakelab.worlds.schema import Robot
@@ -32,6 +34,11 @@ class Body:
     origin: complex  # the place of the base link's origin
     box: tuple[float, float, float, float]  # around the whole robot, from there: rear, right, front, left
     height: float
+    # Only a URDF gives the rest. Its x and y are from the base link's origin.
+    outline: tuple[tuple[float, float], ...] = ()  # convex, from above
+    parts: tuple[Floats, ...] = field(default=(), compare=False, repr=False)  # the triangles of each shape
+    base_heights: dict[str, float] = field(default_factory=dict, compare=False)  # of each frame of the base
+    sensors: tuple[DeclaredSensor, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         if max(self.com_height, *(axle.radius for axle in self.axles)) > TALLEST * self.wheelbase:

@@ -8,7 +8,7 @@ import numpy as np
 import shapely
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import as_pairs, as_points, placed
+from brakelab.common.geometry import Outline, as_pairs, as_points, placed
 from brakelab.sim.scene.surroundings import Surroundings
 
 Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)
@@ -44,8 +44,10 @@ class Contact:
     def __init__(self, footprint: Sequence[Sequence[float]], surroundings: Surroundings) -> None:
         self.surroundings, self.clearance = surroundings, math.inf
         self._last = (0.0, 0.0)  # the gaps to the walls and to the discs at the last sample
-        self._corners = as_points(footprint)
-        self._shape, self.reach = shapely.Polygon(footprint), float(np.abs(self._corners).max())
+        self._corners, self._outline = as_points(footprint), Outline.of(footprint)
+        # A round robot is a point with padding, so that a spin brings it no nearer to anything.
+        self._shape = shapely.Point(0, 0) if self._outline.padding else shapely.Polygon(footprint)
+        self.reach = self._outline.radius
 
     def first(self, poses: Poses, start: float, end: float, way: float = math.inf) -> Touch | None:
         """Return the first touch between two times, if any. No point moves over `way` m in between."""
@@ -63,11 +65,12 @@ class Contact:
 
         For a disc that neither touches nor can be the nearest, it is a lower bound.
         """
-        around = self.surroundings
+        around, (corners, padding) = self.surroundings, self._outline
         to_walls = np.full(len(times), np.inf)
         if len(around.walls.ends):
-            outlines = as_pairs(placed(poses, self._corners)).reshape(len(times), -1, 2)
-            to_walls = around.walls.gaps(np.asarray(shapely.polygons(outlines)))
+            outlines = as_pairs(placed(poses, corners)).reshape(len(times), -1, 2)
+            shapes = shapely.points(outlines[:, 0]) if padding else shapely.polygons(outlines)
+            to_walls = around.walls.gaps(np.asarray(shapes)) - padding
         centres = (around.centres(times[:, None]) - as_points(poses[:, :2])[:, None]) / np.exp(
             1j * poses[:, 2:]
         )
@@ -79,7 +82,7 @@ class Contact:
         near &= to_discs < np.inf
         if near.any():
             points = shapely.points(as_pairs(centres[near]))
-            to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]]
+            to_discs[near] = shapely.distance(self._shape, points) - around.radii[near.nonzero()[1]] - padding
         return to_walls, to_discs
 
     def _search(self, poses: Poses, times: Floats, way: float = math.inf) -> float | None:
@@ -105,9 +108,9 @@ class Contact:
         return None
 
     def _moved(self, poses: Floats) -> Floats:
-        """Return the most that any point of the footprint moves from each pose straight to the next."""
+        """Return the most that the footprint's edge moves from each pose straight to the next."""
         x, y, heading = np.abs(poses[1:] - poses[:-1]).T
-        return np.asarray(np.hypot(x, y) + heading * self.reach)
+        return np.asarray(np.hypot(x, y) + heading * (self.reach - self._outline.padding))
 
     def _describe(self, poses: Poses, time: float) -> Touch:
         times = np.array([max(time - GLANCE, 0.0), time])

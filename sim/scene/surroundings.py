@@ -10,6 +10,8 @@ from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Points
 from brakelab.sim.scene.walls import NO_WALLS, Walls
 
+PIECE_HEIGHT = 0.4  # m, of the leg that commissioning engineers stand on the floor
+
 
 class Disc(NamedTuple):
     """A standing obstacle, or with a speed a person. The fields are the keys of `[[scene.people]]`."""
@@ -25,9 +27,15 @@ class Disc(NamedTuple):
 
 
 class Surroundings:
-    """Discs, each given by the fields of a `Disc`, among walls."""
+    """Discs, each given by the fields of a `Disc`, among walls.
 
-    def __init__(self, discs: Iterable[Sequence[float]] = (), walls: Walls = NO_WALLS) -> None:
+    To a sensor, all are `height` m high: by default, as a test piece is.
+    """
+
+    def __init__(
+        self, discs: Iterable[Sequence[float]] = (), walls: Walls = NO_WALLS, height: float = PIECE_HEIGHT
+    ) -> None:
+        self.height = height
         table = np.array([Disc(*disc) for disc in discs], float).reshape(-1, len(Disc._fields))
         x, y, self.radii, heading, self.speeds, self._distances, self._waits, self._after = table.T
         self._origins: Points = x + 1j * y

@@ -6,7 +6,6 @@ import numpy as np
 
 from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import Points
-from brakelab.worlds.scene_keys import Lidar
 
 SEAM = 1e-9  # rad by which things overlap, so that no beam slips through the joint of two walls
 MANY = 200  # bearings, whose beams are quicker to work out than to look up
@@ -18,9 +17,8 @@ class Fan:
     Each thing is tested only against the beams that point at it, so the cost follows the number of hits.
     """
 
-    def __init__(self, lidar: Lidar) -> None:
-        count, view = lidar.beams, math.radians(lidar.field_of_view)
-        self.all_round = lidar.field_of_view == 360
+    def __init__(self, count: int, degrees: float) -> None:
+        view, self.all_round = math.radians(degrees), degrees == 360
         self.step = view / (count if self.all_round else max(count - 1, 1))  # rad between beams
         middle = count // 2 if self.all_round else (count - 1) / 2
         self.angles = (np.arange(count) - middle) * self.step
@@ -32,20 +30,21 @@ class Fan:
         """Return the metres along each beam to the first wall or disc, or inf."""
         ranges = np.full(len(self.angles), np.inf)
         if len(wall_ends):
-            np.minimum.at(ranges, *self._to_walls(wall_ends[:, 0], wall_ends[:, 1]))
+            np.minimum.at(ranges, *self.crossings(wall_ends[:, 0], wall_ends[:, 1])[1:])
         if len(centres):
             np.minimum.at(ranges, *self._to_discs(centres, radii))
         return ranges
 
-    def _to_walls(self, first: Points, second: Points) -> tuple[Integers, Floats]:
+    def crossings(self, first: Points, second: Points) -> tuple[Integers, Integers, Floats]:
+        """Return each wall between these ends, a beam that meets it, and the metres along that beam."""
         between = second * first.conj()
         half = 0.5 * np.arctan2(between.imag, between.real)
         wall, beam = self._pointing_at(np.arctan2(first.imag, first.real) + half, np.abs(half) + SEAM)
         across = np.abs(((second - first)[wall] * self.directions[beam].conj()).imag)
         if across.min(initial=1.0) > SEAM:
-            return beam, np.abs(between.imag)[wall] / across
+            return wall, beam, np.abs(between.imag)[wall] / across
         nearer_end = np.minimum(np.abs(first), np.abs(second))[wall]  # where a wall seen edge-on is met
-        return beam, np.divide(np.abs(between.imag)[wall], across, out=nearer_end, where=across > SEAM)
+        return wall, beam, np.divide(np.abs(between.imag)[wall], across, out=nearer_end, where=across > SEAM)
 
     def _to_discs(self, centres: Points, radii: Floats) -> tuple[Integers, Floats]:
         distances = np.abs(centres)

@@ -5,50 +5,123 @@ from collections.abc import Sequence
 from statistics import NormalDist
 
 import numpy as np
+import shapely
+from shapely.geometry.base import BaseGeometry
 
-from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Points, Pose
+from brakelab.common.arrays import Floats, Integers
+from brakelab.common.geometry import Points, Pose, as_pairs
+from brakelab.sim.robot.body import Body
 from brakelab.sim.scene.contact import Poses
-from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.scene.surroundings import PIECE_HEIGHT, Surroundings
 from brakelab.sim.sensors import range_errors
-from brakelab.sim.sensors.beams import Fan
+from brakelab.sim.sensors.beams import SEAM, Fan
 from brakelab.sim.sensors.range_errors import NoiseDraws
+from brakelab.sim.sensors.shadows import clear_angles, section
 from brakelab.sim.sensors.source import RAYS, ErrorBounds, Scan, Source
 from brakelab.worlds import Conditions, Distribution, World
 from brakelab.worlds.distributions import quantile
+from brakelab.worlds.sensor_keys import Lidar, MountedSensor
 
-
-def lidars_of(world: World) -> list["LidarSource"]:
-    """Return a world's lidars."""
-    return [LidarSource(world, index) for index in range(len(world.fitted_lidars))]
+MOST_TILT = 2.0  # degrees. A sensor that leans more looks at the floor or over things, and counts as blind
+VIEW_STEP, VIEW_RINGS = math.radians(2), 500  # of a drawing of its view; they leave about 1% of error
 
 
 class LidarSource(Source):
-    """One of a world's lidars. `errors` has its rate, its delay and the errors of its readings."""
+    """A fan of beams at one height, on which the other sensors build. `key` names its `table` in the world.
 
-    def __init__(self, world: World, index: int) -> None:
-        lidar, self.index, self._time_limit = world.fitted_lidars[index], index, world.task.time_limit
-        self.topic, self.beams, (self.nearest, self.farthest) = lidar.topic, lidar.beams, lidar.range
-        self.mount, self.heading = complex(*lidar.position), math.radians(lidar.heading)
+    `errors` has its rate, its delay and the errors of its readings. `clear` has the angles that the robot's
+    own parts leave free, and `hidden` marks the other beams.
+    """
+
+    def __init__(self, world: World, table: MountedSensor, key: str, body: Body | None) -> None:
+        self.table, self.key, self._time_limit = table, key, world.task.time_limit
+        self.topic, self.height, (self.nearest, self.farthest) = table.topic, table.height, table.range
+        self.mount, self.heading = complex(*table.position), math.radians(table.heading)
         self.pose = Pose.at(self.mount, self.heading)  # on the robot
-        self.errors = errors = world.sensor_of(lidar)
-        self.fan = Fan(lidar)
-        self.spacing = self.fan.step
+        self.errors = errors = world.sensor_of(table)
         rates = range_errors.spread(errors, 1.0), errors.dropout_rate, errors.outlier_rate
         self.faults = sum(map(bool, rates)) + isinstance(errors.range_bias, Distribution)
+        self.fan = fan = self._make_fan()
+        self.beams, self.spacing, self.angles = len(fan.angles), fan.step, fan.angles + self.heading
+        self.angles.flags.writeable = False
+
+        self._tilt, walls = math.tan(math.radians(table.tilt or 0.0)), []
+        if self.height is not None:
+            walls = [section(part, self.pose, self.height)[0] for part in (body.parts if body else ())]
+        self.clear = clear_angles(walls, math.pi if fan.all_round else fan.angles[-1])
+        if self._tilt and (not self.height or (table.tilt or 0.0) > MOST_TILT):
+            self.clear = self.clear[:0]
+        elif self._tilt and self.height:  # any further off, a beam may have met the floor
+            self.farthest = min(self.farthest, self.height / self._tilt)
+        first, last = self.clear.T[..., None]
+        self.hidden = ~((first - SEAM <= fan.angles) & (fan.angles <= last + SEAM)).any(axis=0)
+        self.has_blind_side = bool(self.hidden.any()) or not fan.all_round
+
+    def _make_fan(self) -> Fan:
+        assert isinstance(self.table, Lidar)
+        return Fan(self.table.beams, self.table.field_of_view)
+
+    def reach(self, height: float) -> float:
+        """Return how far (m) its beams surely stay below the top of a thing so high."""
+        room = height - (self.height or 0.0)
+        return room / self._tilt if self._tilt else math.copysign(math.inf, room)
+
+    def hits(self, ranges: Floats, angles: Floats, height: float) -> Integers:
+        """Return the points that each beam, at an angle to its heading, gives of a thing so far and high."""
+        return (ranges <= self.reach(height)).astype(np.int64)
+
+    def distances(self, true: Floats) -> Floats:
+        """Return the true distances that it reports, given how far each beam gets."""
+        return true
+
+    def message(self, scan: Scan, height: float) -> Scan:
+        """Return what it publishes of things so high."""
+        scan.ranges[self.hidden] = -np.inf
+        return scan
+
+    def describe(self) -> str:
+        """Say in one line where it is and what it sees."""
+        table, (x, y) = self.table, self.table.position
+        height = "height unknown" if self.height is None else f"{self.height:.2f} m high"
+        view = (
+            "all round" if self.fan.all_round else f"{table.field_of_view:.0f}° facing {table.heading:z.0f}°"
+        )
+        hidden = f", {max(self.hidden.mean(), 0.01):.0%} hidden by the robot" * bool(self.hidden.any())
+        if table.tilt and not len(self.clear):
+            hidden = f", blind at a tilt of {table.tilt:.0f}°"
+        elif self.reach(PIECE_HEIGHT) < self.nearest:
+            hidden = f", above a piece {PIECE_HEIGHT:g} m high"
+        return (
+            f"at ({x:z.2f}, {y:z.2f}) m, {height}, {view}{hidden}, "
+            f"from {table.range[0]:g} to {table.range[1]:g} m, {self.errors.rate:g} Hz"
+        )
+
+    def view(self) -> BaseGeometry:
+        """Return the floor, in the robot's frame, on which it sees a standing test piece."""
+        rings, wedges = np.geomspace(max(self.nearest, 0.01), max(self.farthest, 0.01), VIEW_RINGS), []
+        for first, last in self.clear.clip(-math.pi, math.pi):
+            angles = np.linspace(first, last, math.ceil((last - first) / VIEW_STEP) + 1)
+            ranges, bearings = np.meshgrid(rings, angles)
+            seen = self.hits(ranges, bearings, PIECE_HEIGHT) > 0
+            sides = rings[[seen.argmax(axis=1), -1 - seen[:, ::-1].argmax(axis=1)],] * np.exp(1j * angles)
+            inner, outer = self.pose.to_world(sides[:, seen.any(axis=1)].astype(complex))
+            if len(inner) > 1:
+                wedges.append(shapely.Polygon(as_pairs(np.append(outer, inner[::-1]))))
+        # A hair's growth closes the seam of a view all round.
+        return shapely.union_all(shapely.buffer(shapely.make_valid(wedges), 1e-6, quad_segs=1))
 
     def noise_counts(self) -> dict[str, int]:
         """Return a phase and a seed for the noise, which are few enough for a search, and each dropout."""
-        counts = {f"lidars.{self.index}.phase_and_seed": 2}
+        counts = {f"{self.key}.phase_and_seed": 2}
         if self.errors.dropout_rate:
-            counts[f"lidars.{self.index}.dropout"] = math.floor(self._time_limit * self.errors.rate) + 2
+            counts[f"{self.key}.dropout"] = math.floor(self._time_limit * self.errors.rate) + 2
         return counts
 
     def start(self, conditions: Conditions, drawn: NoiseDraws) -> "Scanner":
         """Return its scans in one run."""
-        phase, seed = drawn[f"lidars.{self.index}.phase_and_seed"].tolist()
+        phase, seed = drawn[f"{self.key}.phase_and_seed"].tolist()
         chance = np.random.default_rng(int(seed * 2**53))
-        return Scanner(self, conditions, chance, phase, drawn.get(f"lidars.{self.index}.dropout"))
+        return Scanner(self, conditions, chance, phase, drawn.get(f"{self.key}.dropout"))
 
     def bounds(self, chance: float, each_reading: float | None = None) -> "LidarErrorBounds":
         """Return its worst case."""
@@ -59,32 +132,45 @@ class LidarErrorBounds(ErrorBounds):
     """A lidar at its worst: its oldest scan, its extreme readings, and beams that fall badly."""
 
     def __init__(self, lidar: LidarSource, chance: float, each_reading: float) -> None:
-        self._lidar, errors = lidar, lidar.errors
+        self._source, errors = lidar, lidar.errors
         self._biases = quantile(errors.range_bias, chance), quantile(errors.range_bias, 1 - chance)
         self._deviations, self.outlier_rate = -NormalDist().inv_cdf(each_reading), errors.outlier_rate
-        periods = math.ceil(math.log(chance) / math.log(errors.dropout_rate)) if errors.dropout_rate else 1
-        self.age = errors.delay + periods / errors.rate
+        self.age = self._oldest(chance, errors.dropout_rate)
+
+    def _oldest(self, chance: float, lost: float) -> float:
+        """Return the age (s) that the latest message exceeds with a `chance`, if this share is `lost`."""
+        errors, periods = self._source.errors, math.ceil(math.log(chance) / math.log(lost)) if lost else 1
+        return errors.delay + periods / errors.rate
 
     def error(self, distance: Floats) -> tuple[Floats, Floats]:
         """Return the least and the most (m) that is added to a reading of each distance."""
-        errors = self._lidar.errors
+        errors = self._source.errors
         noise = self._deviations * range_errors.spread(errors, distance) + errors.quantisation / 2
         return self._biases[0] - noise, self._biases[1] + noise
 
-    def rays(self, centres: Points, radius: float, most: int) -> tuple[Points, Points]:
-        """Spread rays evenly across each post, no closer than `RAYS` to a beam."""
-        lidar, offsets = self._lidar, (centres - self._lidar.mount)[:, None]
+    def rays(
+        self, centres: Points, radius: float, most: int, height: float = PIECE_HEIGHT
+    ) -> tuple[Points, Points]:
+        """Spread rays evenly over the widest clear stretch of each post, at most `RAYS` to a beam."""
+        lidar, offsets = self._source, (centres - self._source.mount)[:, None]
         distance = np.maximum(abs(offsets), radius)
-        width = 2 * np.arcsin(radius / distance)
+        half, bearing = np.arcsin(radius / distance), np.angle(offsets * np.exp(-1j * lidar.heading))
+        # The last stretch is empty, and stands in where nothing is clear.
+        first, last = np.vstack([lidar.clear, (np.inf, -np.inf)]).T
+        first, last = (first - bearing).clip(-half, half), (last - bearing).clip(-half, half)
+        widest = np.arange(len(centres)), (last - first).argmax(axis=1)
+        middle, width = (first + last)[widest][:, None] / 2, (last - first)[widest][:, None].clip(0)
         gaps = np.minimum(width * RAYS // lidar.fan.step, most - 1)
         numbers = np.arange(gaps.max(initial=0) + 1)
-        aside = np.where(numbers <= gaps, (numbers - gaps / 2) * width / np.maximum(gaps, 1), np.nan)
+        aside = np.where(
+            (numbers <= gaps) & (width > 0),
+            middle + (numbers - gaps / 2) * width / np.maximum(gaps, 1),
+            np.nan,
+        )
         true = distance * np.cos(aside) - np.sqrt(np.maximum(radius**2 - (distance * np.sin(aside)) ** 2, 0))
         directions, (short, long) = np.exp(1j * (np.angle(offsets) + aside)), self.error(distance)
         seen = (true >= lidar.nearest - np.minimum(short, 0)) & (true <= lidar.farthest - np.maximum(long, 0))
-        if not lidar.fan.all_round:
-            seen &= (directions * np.exp(-1j * lidar.heading)).real >= math.cos(lidar.fan.angles[-1])
-        true = np.where(seen, true, np.nan)
+        true = np.where(seen & (true <= lidar.reach(height)), true, np.nan)
         return lidar.mount + directions * (true + short), lidar.mount + directions * (true + long)
 
 
@@ -103,11 +189,11 @@ class Scanner:
         phase: float = 0.0,
         dropouts: Floats | None = None,
     ) -> None:
-        own = conditions.lidar_biases[lidar.index] if conditions.lidar_biases else math.nan
-        bias = conditions.range_bias if math.isnan(own) else own
-        self.lidar, self._biases = lidar, np.full(lidar.beams, bias)
-        self._chance, self._phase, self._angles = chance, phase, lidar.fan.angles + lidar.heading
-        self._angles.flags.writeable = False
+        own = getattr(lidar.table, "range_bias", None)
+        if lidar.kind == "scan" and conditions.lidar_biases:  # which may be drawn
+            own = conditions.lidar_biases[int(lidar.key.partition(".")[2])]
+        bias = conditions.range_bias if own is None or math.isnan(own) else own
+        self.lidar, self._biases, self._chance, self._phase = lidar, np.full(lidar.beams, bias), chance, phase
         self._delivered, self._dropouts = 0, dropouts
         self._scan: Scan | None = None
 
@@ -130,11 +216,13 @@ class Scanner:
         centres, radii = surroundings.present(time)
         ends = surroundings.walls.near(frame.place, farthest)
         true = lidar.fan.cast(frame.to_local(ends), frame.to_local(centres), radii)
+        true = lidar.distances(np.where(true <= lidar.reach(surroundings.height), true, np.inf))
         ranges = self._read(np.minimum(true, farthest))
         ranges[np.maximum(true, ranges) > farthest] = np.inf
         ranges[np.minimum(true, ranges) < lidar.nearest] = -np.inf
         mount = (lidar.mount.real, lidar.mount.imag)
-        return Scan(lidar.topic, time, ranges, self._angles, mount, robot, farthest)
+        scan = Scan(lidar.topic, time, ranges, lidar.angles, mount, robot, farthest)
+        return lidar.message(scan, surroundings.height)
 
     def _dropout_draw(self) -> float:
         return self._chance.random() if self._dropouts is None else float(self._dropouts[self._delivered])

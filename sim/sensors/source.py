@@ -2,15 +2,18 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Sequence
+from copy import copy
+from typing import Literal, NamedTuple, Protocol, Self
 
 import numpy as np
+from shapely.geometry.base import BaseGeometry
 
-from brakelab.common.arrays import Floats
+from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import Points, Pose, as_pairs
+from brakelab.ros.nav2.chain import Intake
 from brakelab.sim.scene.contact import Poses
-from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.scene.surroundings import PIECE_HEIGHT, Surroundings
 from brakelab.sim.sensors.range_errors import NoiseDraws
 from brakelab.worlds import Conditions
 
@@ -18,7 +21,10 @@ RAYS = 4  # cast for each beam of a worst case. Fewer would waste up to a beam, 
 
 
 class Scan(NamedTuple):
-    """A sensor's message. As in ROS, a range is inf where nothing is in reach, and -inf where too near."""
+    """A sensor's message. As in ROS, a range is inf where nothing is in reach, and -inf where too near.
+
+    A beam that the robot itself blocks is -inf too.
+    """
 
     topic: str
     time: float  # s at which it was taken
@@ -27,6 +33,11 @@ class Scan(NamedTuple):
     position: tuple[float, float]  # m, of the sensor on the robot
     pose: Pose  # of the robot at that time
     farthest: float = math.inf  # m that the sensor reads
+    as_taken_in: "Callable[[Scan, Intake], Scan | None] | None" = None  # for a cloud or a range
+
+    def taken_in(self, intake: Intake) -> "Scan | None":
+        """Return a range for each point that the monitor makes of it, or None if it is invalid."""
+        return self.as_taken_in(self, intake) if self.as_taken_in else self
 
     def points(self, pose: Sequence[float] | None = None) -> Floats:
         """Return the (x, y) of each return in the robot's frame: at that time, or once it is at `pose`."""
@@ -60,26 +71,50 @@ class ErrorBounds(ABC):
         """Return the least and the most (m) that is added to a reading of each distance."""
 
     @abstractmethod
-    def rays(self, centres: Points, radius: float, most: int) -> tuple[Points, Points]:
+    def rays(
+        self, centres: Points, radius: float, most: int, height: float = PIECE_HEIGHT
+    ) -> tuple[Points, Points]:
         """Return the nearest and the farthest points that a post may give, a row for each of its `centres`.
 
-        Wherever the beams fall, `RAYS` × n + 1 of these points mean n real ones. The rest are NaN.
+        Wherever the beams fall, `RAYS` × n + 1 of these points mean n real beams. The rest are NaN.
         """
+
+    def points_per_beam(self, short: Points, long: Points) -> Integers | int:
+        """Return the fewest points that each of those beams gives, for each row of `rays`."""
+        return 1
 
 
 class Source(ABC):
     """A sensor at a `mount` on the robot, with so many `beams` that read from `nearest` to `farthest` m.
 
-    The beams are `spacing` rad apart. Its `faults` are the number of its errors that are random.
+    The beams are `spacing` rad apart. Its `faults` are the number of its errors that are random. Its
+    `kind` is the type of the monitor's sources that can read it, and `intake` holds their settings.
     """
 
+    kind: Literal["scan", "pointcloud", "range"] = "scan"
+    intake = Intake()
     topic: str
     mount: complex
+    height: float | None  # m above the floor
     beams: int
     spacing: float
     nearest: float
     farthest: float
     faults: int
+
+    def read_by(self, intake: Intake) -> Self:
+        """Return it as one of the monitor's sources has it."""
+        source = copy(self)
+        source.intake = intake
+        return source
+
+    @abstractmethod
+    def describe(self) -> str:
+        """Say in one line where it is and what it sees."""
+
+    @abstractmethod
+    def view(self) -> BaseGeometry:
+        """Return the floor, in the robot's frame, on which it sees a standing test piece."""
 
     @abstractmethod
     def noise_counts(self) -> dict[str, int]:

@@ -137,7 +137,7 @@ def test_a_huge_map_is_refused_from_its_header(tmp_path, side):
         ({"scene.route": [[1, 1], [1, 1]]}, "goes nowhere"),
         ({"scene.people.0.x": 1}, "scene.people.0.y is missing"),
         ({"scene.map": 3}, "YAML file"),
-        ({"lidars": [{}, {}]}, "two lidars have the topic 'scan'"),
+        ({"lidars": [{}, {}]}, "two sensors have the topic 'scan'"),
         ({"lidars.0.range": [5, 1]}, "nearest"),
         ({"lidars.0.beems": 5}, "lidars.0.beams"),
     ],

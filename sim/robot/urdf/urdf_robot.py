@@ -10,10 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.ros.descriptions.appearance import drawn_triangles
 from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.links import Link, read_links
+from brakelab.ros.descriptions.sensors import read_sensors
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.urdf.outline import outline_around
 from brakelab.sim.robot.urdf.supports import TOUCHING, braked_shares, braked_wheels, measured_wheels
 from brakelab.sim.robot.wheels import abreast
 from brakelab.worlds import toml_files
@@ -58,6 +61,9 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
     scrubs = len(abreast(each for each in standing if each.kind != "caster")) > 1
+    solids = [shape.triangles() for link in shaped for shape in link.shapes]
+    # A bracket or a mast that is only drawn still blocks a beam.
+    drawn = [part for link in links if not link.shapes for part in drawn_triangles(description, link)]
     body = Body(
         drive="skid" if scrubs else "differential",
         wheels=tuple(standing),
@@ -70,6 +76,10 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         origin=complex(-x, -y),
         box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
+        outline=outline_around(np.vstack(solids)[..., :2].reshape(-1, 2)),
+        parts=tuple((part - (0, 0, floor)).astype(np.float32) for part in solids + drawn),
+        base_heights={link.name: float(link.hub[2] - floor) for link in links if _is_base(link)},
+        sensors=tuple(read_sensors(description, links, floor)),
     )
     shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
     summary = (
@@ -82,6 +92,12 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     return UrdfRobot(
         body, summary, description, links, {link: link in braked for link in wheels}, (-x, -y, -floor)
     )
+
+
+def _is_base(link: Link) -> bool:
+    """Whether a link is fixed upright at the root's x, y and heading, to a millimetre or a milliradian."""
+    apart = np.append(link.hub[:2], link.frame.rotation - np.eye(3))
+    return link.fixed and bool(abs(apart).max() < 1e-3)
 
 
 def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Link]) -> None:

@@ -87,7 +87,7 @@ def test_its_beams_are_those_of_the_simulated_lidar(view):
         "field_of_view": view,
         "range": [0.2, 0.9],
     }
-    fan, facing = Fan(world_from_dict({"lidars": [lidar]}).lidars[0]), np.exp(1j * np.radians(30))
+    fan, facing = Fan(lidar["beams"], view), np.exp(1j * np.radians(30))
     offsets = np.linspace(0.1, 1, 300) * np.exp(1j * np.arange(300))
     owners, points = Scan(lidar | {"range_bias": 0.0}, 0.1 - 0.05j + offsets * facing).points(np.arange(300))
     for run, offset in enumerate(offsets):

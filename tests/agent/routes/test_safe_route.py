@@ -9,7 +9,8 @@ from brakelab.agent.routes.seen_floor import SeenFloor
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import Scanner, lidars_of
+from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors.lidar import Scanner
 from brakelab.worlds import load_world, typical
 from brakelab.worlds.occupancy import pack
 
@@ -87,8 +88,10 @@ def test_outliers_do_not_slow_it(carrier, drive):
 def test_it_remembers_no_lone_outlier_and_none_under_its_own_body(carrier, beams, metres, kept):
     world = carrier(settings={"lidars.0": {"position": [0.4, 0], "field_of_view": 180, "beams": 181}})
     jumpy = load_world(world, {"sensor.outlier_rate": 0.01})
-    floor = SeenFloor([TrustedRanges(jumpy, lidars_of(jumpy)[0], 0.001)], world.robot.footprint, (0, 0))
-    lidar = Scanner(lidars_of(world)[0], typical(world), np.random.default_rng(0))
+    floor = SeenFloor(
+        [TrustedRanges(jumpy, sources_of(jumpy, None)[0], 0.001)], world.robot.footprint, (0, 0)
+    )
+    lidar = Scanner(sources_of(world, None)[0], typical(world), np.random.default_rng(0))
     first, second = (lidar.scan(x, (x, 0, 0), Surroundings()) for x in (0.0, 0.2))
     first.ranges[beams] = metres
     floor.add([first])
@@ -133,8 +136,10 @@ def test_it_forgets_someone_who_has_walked_on(carrier, drive):
 @pytest.mark.parametrize("creep", [0, 0.05])
 def test_someone_who_walks_out_of_view_counts_for_a_while_and_leaves_no_mark(carrier, creep):
     world = carrier(settings={"lidars.0": {"position": [0.4, 0], "field_of_view": 180}})
-    floor = SeenFloor([TrustedRanges(world, lidars_of(world)[0], 0.001)], world.robot.footprint, (0, 0))
-    lidar = Scanner(lidars_of(world)[0], typical(world), np.random.default_rng(0))
+    floor = SeenFloor(
+        [TrustedRanges(world, sources_of(world, None)[0], 0.001)], world.robot.footprint, (0, 0)
+    )
+    lidar = Scanner(sources_of(world, None)[0], typical(world), np.random.default_rng(0))
     around = Surroundings([(2.4, 0.6, 0.2, 180, 1.0)])
     counted = []
     for time in np.arange(50) / 10:  # out of view from about 2.2 s on

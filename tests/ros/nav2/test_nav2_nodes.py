@@ -190,7 +190,7 @@ def test_what_nav2_does_not_read_fails_no_file(read):
 @pytest.mark.parametrize(
     ("keys", "named", "unsafe"),
     [
-        (parameters(scan={"type": "pointcloud"}), "pointcloud", False),
+        (parameters(scan={"type": "pointcloud"}), "no depth camera", False),
         (parameters(scan={"topic": "rear"}), "'rear'", False),
         (parameters(STOP | {"min_point": 2}), "Zone.min_point", False),
         (parameters(source_timeout=1), "decimal point", True),

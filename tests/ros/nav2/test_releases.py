@@ -48,7 +48,7 @@ def read(tmp_path):
         ("points-block-scalar", "fails", "line break"),
         ("smoother-typo", "fails", "velocity_smother"),
         ("stamped-mismatch", "fails", "enable_stamped_cmd_vel"),
-        ("pointcloud", "conditional", "pointcloud"),
+        ("pointcloud", "conditional", "no depth camera has the topic"),
     ],
 )
 def test_a_file_that_cannot_pass_says_why_even_if_wired(name, level, words):

@@ -6,7 +6,8 @@ import shapely
 
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.sim.scene.walls import Walls
-from brakelab.sim.sensors.lidar import Scanner, lidars_of
+from brakelab.sim.sensors import sources_of
+from brakelab.sim.sensors.lidar import Scanner
 from brakelab.worlds import World, load_world, typical
 
 WALL = Surroundings(walls=Walls(np.array([[3 - 50j, 3 + 50j]])))
@@ -15,7 +16,7 @@ HOME = (0.0, 0.0, 0.0)
 
 def scanner(sensor=None, phase=0.5, **lidar):
     world = load_world(World(), {"lidars": [lidar], "sensor": sensor or {}})
-    return Scanner(lidars_of(world)[0], typical(world), np.random.default_rng(0), phase)
+    return Scanner(sources_of(world, None)[0], typical(world), np.random.default_rng(0), phase)
 
 
 def driving(times):
