@@ -41,6 +41,10 @@ class BrakeFit(NamedTuple):
     scales: ByKey  # a change of each fitted key that matters
     fixed: ByKey  # the brake's other keys, while it was fitted
 
+    def with_key(self, key: str, guess: float) -> "BrakeFit":
+        """Return the fit with one more key, which does not change these stops."""
+        return self._replace(values=self.values | {key: guess}, scales=self.scales | {key: guess})
+
 
 def fit_drives(
     simulator: Simulator, speed: Floats, distance: Floats, *, unbiased: bool

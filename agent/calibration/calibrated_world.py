@@ -9,6 +9,7 @@ import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit
 from brakelab.agent.calibration.drive_fit import as_if_straight, fit_drive
+from brakelab.agent.calibration.reverse_fit import BACKING, REVERSE_RAMP
 from brakelab.agent.calibration.scatter import add_scatter
 from brakelab.agent.calibration.turn_check import TurningMisses, turning_limits
 from brakelab.agent.calibration.turn_fit import TURN_RAMP
@@ -88,13 +89,13 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     }
     load = {} if stops.payload is None else {"robot.payload": float(np.median(stops.payload))}
     world = load_world(start, {**pinned, **load, **PLAIN_SENSOR, "floor.patches": []})
-    with Simulator(world) as simulator:
+    backed = turning and turning.speed.min() < -BACKING
+    with Simulator(_without(world, {REVERSE_RAMP}) if backed else world) as simulator:
         brake, motor, reason, in_turns, misshapen = fit_drive(simulator, straight, turning)
-    # Stops that never turned say nothing of the turn's own ramp.
+    # Stops that never turned say nothing of the turn's own ramp, nor those ahead of the ramp in reverse.
     turned = turning and not is_straight(abs(turning.speed), turning.turn_rate).all()
-    fitted = LIMITS.keys() - (set() if turned else {TURN_RAMP})
-    unfitted = {key: value for key, value in world.to_dict()["brake"].items() if f"brake.{key}" not in fitted}
-    world = load_world(world, {"brake": unfitted, **motor, **brake.values})
+    unseen = {key for key, seen in ((TURN_RAMP, turned), (REVERSE_RAMP, backed)) if not seen}
+    world = load_world(_without(world, LIMITS.keys() - unseen), motor | brake.values)
     if straight:
         world = add_scatter(world, brake, straight.speed, straight.distance, in_turns)
     else:
@@ -111,10 +112,17 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
             misses = TurningMisses.of(simulator, turning) if turning else None
         if misshapen:
             limits, remarks = dict.fromkeys(limits, 0.0), [MISSHAPEN.format(" = ".join(limits))]
+        settings["evidence"]["reverse_speed"] = limits.get("robot.max_reverse_speed", 0.0)
         settings, notes = settings | limits, notes + remarks + _unrepeated(misses)
     simulated = brake.distances if straight else None
     values = {key: (value, brake.errors.get(key)) for key, value in brake.values.items()}
     return Calibration(load_world(world, settings), stops, simulated, values, notes, misses)
+
+
+def _without(world: World, keys: set[str]) -> World:
+    """Return the world with these dotted keys of its brake omitted."""
+    own = world.brake.model_dump(exclude_none=True, exclude_unset=True)
+    return load_world(world, {"brake": {key: own[key] for key in own if f"brake.{key}" not in keys}})
 
 
 def _split(stops: Stops) -> tuple[Stops | None, TurningStops | None]:

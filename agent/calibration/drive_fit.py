@@ -7,6 +7,7 @@ import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit, fit_drives, fit_skid
 from brakelab.agent.calibration.drive_kind import CLEARLY, choose_drive, least_torque
+from brakelab.agent.calibration.reverse_fit import REVERSE_RAMP, reverse_ramp
 from brakelab.agent.calibration.scatter import Scatter, turning_scatter
 from brakelab.agent.calibration.turn_fit import TURN_RAMP, Turns, finish, fit_turns
 from brakelab.agent.calibration.value_search import EXACT
@@ -35,19 +36,24 @@ class DriveFit(NamedTuple):
 
 def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | None) -> DriveFit:
     """Fit the brake to the `straight` stops if there are any, since the body's shape cannot mislead those."""
+    every = straight.turning if straight else turning
+    reverse = reverse_ramp(every, or_firmer=not straight) if every else None
     if straight:
         speed, distance = straight.speed, straight.distance
     else:
         assert turning
         speed, distance = as_if_straight(turning, base.body.braked[0].track)
     brake, ramp, allowed = fit_drives(base, speed, distance, unbiased=not straight or _poses_agree(straight))
+    skid = fit_skid(base, speed, distance) if turning else None
+    if reverse:  # a first guess, which the turning stops refine
+        brake = brake.with_key(REVERSE_RAMP, reverse)
+        ramp, skid = (each and each.with_key(REVERSE_RAMP, reverse) for each in (ramp, skid))
     allowed = allowed or not straight  # lengths guessed from turns are too rough to rule a ramp out
     kind = choose_drive(base, straight, ramp if allowed else None)
     fit, turns, scatter, misshapen = ramp if ramp and kind.ramps else brake, None, Scatter(), False
     if turning:
         turns, whole = Turns(base, turning), not straight
         braking = brake, fit_turns(turns, brake, whole=whole)
-        skid = fit_skid(base, speed, distance)
         if skid and (whole or _squares(skid, distance) < SIMILAR * _squares(brake, distance)):
             skidding = skid, fit_turns(turns, skid, whole=whole)
             braking = skidding if CLEARLY * skidding[1].variance < braking[1].variance else braking
@@ -87,6 +93,5 @@ def _squares(fit: BrakeFit, distance: Floats) -> float:
 
 def as_if_straight(stops: TurningStops, track: float) -> tuple[Floats, Floats]:
     """Return about how fast (m/s) and how far (m) the outer wheels went, for a first guess."""
-    x, y, heading = stops.end.T
-    path = np.hypot(x, y) / np.sinc(abs(heading).clip(max=np.pi) / 2 / np.pi)
-    return abs(stops.speed) + abs(stops.turn_rate) * track / 2, path + abs(heading) * track / 2
+    lever = track / 2
+    return abs(stops.speed) + abs(stops.turn_rate) * lever, stops.length + abs(stops.end[:, 2]) * lever

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.reverse_fit import REVERSE_RAMP
 from brakelab.agent.calibration.turn_fit import TURN_RAMP, TurnSlopes
 from brakelab.agent.calibration.value_search import EXACT
 from brakelab.agent.intervals import upper_bound
@@ -15,7 +16,7 @@ from brakelab.sim import measure
 from brakelab.worlds import World, load_world
 from brakelab.worlds.distributions import normal_quantile
 
-STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", "floor.friction")
+STRENGTHS = ("brake.torque", "brake.damping", "brake.deceleration", REVERSE_RAMP, "floor.friction")
 TAIL = 0.05  # the world must match the real stops at risks up to this: more would widen it for common ones
 WIDEST = 0.5  # sigma of a lognormal brake, beyond which distances are far from linear in it
 FARTHEST_SLIP = 2.0  # times the RMS sideways miss: more covers rarer slips, and widens every zone
@@ -73,7 +74,7 @@ def add_scatter(world: World, brake: BrakeFit, speed: Floats, distance: Floats, 
     They show as scatter that is constant, grows with speed, and grows with the braking distance. Latency and
     brake vary at least as much as they do `in_turns`.
     """
-    slopes = (brake.slopes[key] * brake.values[key] for key in _strengths(brake))
+    slopes = (brake.slopes.get(key, 0) * brake.values[key] for key in _strengths(brake))
     by_strength = sum((slope**2 for slope in slopes), np.zeros(len(speed)))
     sources = np.column_stack([np.ones(len(speed)), speed**2, by_strength])
     misses = (distance - brake.distances) * math.sqrt(len(speed) / max(len(speed) - len(brake.slopes), 1))

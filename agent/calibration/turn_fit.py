@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.reverse_fit import BACKING, REVERSE_RAMP
 from brakelab.agent.calibration.value_search import (
     EXACT,
     ByKey,
@@ -41,6 +42,7 @@ class Turns:
         # Spread evenly through the order of turn rates, so that the extremes are among them.
         order, chosen = np.lexsort([stops.speed, abs(stops.turn_rate)]), np.zeros(len(stops), bool)
         chosen[order[np.linspace(0, len(stops) - 1, min(most, len(stops))).round().astype(int)]] = True
+        chosen[stops.speed.argmin()] |= stops.speed.min() < -BACKING  # which may be the only one in reverse
         self.simulator, self.stops = simulator, stops.where(chosen)
         self._corners = as_points(simulator.footprint)
         self._middle = self._corners.mean()
@@ -94,7 +96,8 @@ def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> Candidate:
     values = {**start.fixed, **start.values, TURN_RAMP: math.nan}
     if "floor.friction" not in start.slopes:
         values["floor.friction"] = _holding_grip(few, values)
-    scales = {key: scale for key, scale in start.scales.items() if whole and key != "sensor.range_bias"}
+    free = start.scales.keys() - {"sensor.range_bias"} if whole else {REVERSE_RAMP}
+    scales = {key: scale for key, scale in start.scales.items() if key in free}
     # A skid-steered turn depends on the friction, which straight stops on rolling wheels do not show.
     scrubs = len(turns.simulator.body.braked) > 1 and "floor.friction" not in start.slopes
     solve = _solve_on_least_grip if scrubs and np.any(abs(few.stops.turn_rate) >= STRAIGHT_AHEAD) else _solve

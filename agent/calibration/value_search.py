@@ -17,6 +17,7 @@ LIMITS = {
     "brake.torque": (0, 1e9),
     "brake.damping": (0, 1e6),
     "brake.deceleration": (0.001, 1000),
+    "brake.reverse_deceleration": (0.001, 1000),
     "brake.turn_deceleration": (0.001, 10_000),
     "brake.latency": (0, 10),
     "sensor.range_bias": (-100, 100),

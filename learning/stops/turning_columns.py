@@ -52,6 +52,12 @@ class TurningStops:
         return self.poses[:, -1]
 
     @property
+    def length(self) -> Floats:
+        """About how far (m) each stop went: along the arc to its pose at rest."""
+        x, y, heading = self.end.T
+        return np.asarray(np.hypot(x, y) / np.sinc(abs(heading).clip(max=np.pi) / 2 / np.pi))
+
+    @property
     def ended(self) -> Mask:
         """Which stops came to rest upright."""
         return np.isfinite(self.end[:, 0])

@@ -11,6 +11,7 @@ from scipy.integrate import trapezoid
 
 from brakelab.agent import calibrate
 from brakelab.agent.calibration.brake_fit import fit_drives
+from brakelab.agent.calibration.reverse_fit import reverse_ramp
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
@@ -171,3 +172,33 @@ def test_a_doubt_in_metres_stays_one_in_the_world_and_its_stops():
     assert (world.evidence.timing, world.evidence.doubt) == (0.05, 0.03)
     turning = Stops.from_table(measure(world, speeds=[0.2, 1.5, 0.2], turn_rates=[0, 0, 0.3])).turning
     assert turning.timing == pytest.approx([0.05] * 3) and turning.doubt == pytest.approx([0.03] * 3)
+
+
+def both_ways(share, ahead, back, seed=1):
+    """Straight stops at 1 m/s², and in reverse at a share of that, with 1% of scatter and 2 mm of noise."""
+    rng = np.random.default_rng(seed)
+    speed = rng.permutation(np.r_[np.linspace(0.2, 1, ahead), -np.linspace(0.5, 0.3, back)])
+    braking = np.where(speed < 0, share, 1.0) * rng.lognormal(0, 0.01, len(speed))
+    length = 0.1 * abs(speed) + speed**2 / 2 / braking + rng.normal(0, 0.002, len(speed))
+    ends = {"end_x": np.sign(speed) * length, "end_y": 0.0, "end_heading": 0.0}
+    return pd.DataFrame({"speed": speed, "turn_rate": 0.0, "distance": length, **ends})
+
+
+@pytest.mark.parametrize(("share", "ahead", "back"), [(0.2, 30, 1), (0.9, 12, 2), (0.5, 3, 2), (1, 12, 3)])
+def test_a_few_stops_show_a_weak_brake_in_reverse(share, ahead, back):
+    found = calibrated(both_ways(share, ahead, back), brake__reverse_deceleration=0.1).world
+    assert (found.brake.reverse_deceleration is None) == (share == 1)
+    assert found.evidence.reverse_speed == 0.5
+    with Simulator(found) as simulator:
+        lengths = [simulator.turning_stop(typical(found), speed, 0.0).distance for speed in (1.0, -0.5)]
+    assert lengths == pytest.approx([0.6, 0.05 + 0.125 / share], rel=0.03)
+
+
+def test_noise_seldom_passes_for_a_brake_in_reverse():
+    tables = (Stops.from_table(pa.Table.from_pandas(both_ways(1, 8, 2, seed))) for seed in range(40))
+    assert sum(bool(reverse_ramp(each.turning, or_firmer=False)) for each in tables) <= 1
+
+
+def test_stops_ahead_leave_the_brake_in_reverse_as_it_was_stated():
+    found = calibrated(both_ways(1, 8, 0), brake__reverse_deceleration=0.1).world
+    assert (found.brake.reverse_deceleration, found.evidence.reverse_speed) == (0.1, 0)
