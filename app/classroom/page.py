@@ -93,9 +93,11 @@ def assemble(data: dict[str, Any]) -> str:
 def fingerprint(world: World, rolls: Rolls | None, seed: int) -> str:
     """Return a short name for what a page was built from, by which it knows its own codes.
 
-    Defaults are left out, so that a code outlives a release that adds a key to worlds.
+    Defaults are left out, so that a code outlives a release that adds a key to worlds. So are lidars,
+    unless there is a scene for them to see.
     """
-    settings = world.model_dump(mode="json", exclude_defaults=True, exclude={"description"})
+    unused = {"description"} if world.scene else {"description", "lidars"}
+    settings = world.model_dump(mode="json", exclude_defaults=True, exclude=unused)
     text = json.dumps([settings, rolls and rolls.points, seed], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:6]
 
