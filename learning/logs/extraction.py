@@ -34,6 +34,10 @@ UNITS = {
 POSE_UNITS = {each.name: each.si for stage in STAGES for each in pose_quantities(stage)}
 
 
+class NoStopError(InputError):
+    """The logs could be read, and hold no stop."""
+
+
 @dataclass
 class Extraction:
     """The stops in some logs, what was rejected, and by log the column or topic read for each role."""
@@ -127,7 +131,7 @@ def extract(
                 result.stops.append(stop)
     if not result.stops:
         reasons = "".join(f"\n  {rejection}" for rejection in result.rejected[:MOST_REASONS])
-        raise InputError(
+        raise NoStopError(
             f"Found no stop. Drive steadily, step the command to zero, and log on past rest.{hint}{reasons}"
         )
     return result
@@ -139,7 +143,7 @@ def _read(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: 
     for path in paths:
         if not path.exists():
             raise InputError(f"There is no log at '{path}'.")
-        with _naming(path):
+        with naming(path):
             if is_bag(path):
                 yield read_bag(path, topics, use_pose=use_pose)
                 continue
@@ -151,12 +155,13 @@ def _read(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: 
             else:
                 parts.append(table)
     for group in group_topics(parts):
-        with _naming(group[0].path):
+        with naming(group[0].path):
             yield join_tables(group, columns)
 
 
 @contextmanager
-def _naming(path: Path) -> Iterator[None]:
+def naming(path: Path) -> Iterator[None]:
+    """Make each `InputError` within name a log."""
     try:
         yield
     except InputError as error:

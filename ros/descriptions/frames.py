@@ -36,6 +36,11 @@ class Frame(NamedTuple):
         """Return where points given in this frame are."""
         return np.asarray(points @ self.rotation.T + self.position)
 
+    def heading(self, angle: float) -> float:
+        """Return in degrees where a beam at an angle (rad) points. A frame that is upside down mirrors it."""
+        x, y, _ = self.rotation @ (math.cos(angle), math.sin(angle), 0.0)
+        return round(math.degrees(math.atan2(y, x)), 3) + 0.0
+
     def at_origin_of(self, element: Element) -> "Frame":
         """Return the frame that an element's <origin> gives within this one."""
         origin = element.find("origin")

@@ -32,6 +32,7 @@ class DeclaredSensor(NamedTuple):
     name: str
     listed_in: str
     keys: dict[str, Any]
+    frame: Frame  # from whose x axis its angles count
 
 
 def read_sensors(description: Description, links: list[Link], floor: float) -> Iterator[DeclaredSensor]:
@@ -46,7 +47,7 @@ def read_sensors(description: Description, links: list[Link], floor: float) -> I
             rate = _number(sensor, "update_rate", 0.0) or SLOWEST
             common = {"position": [x, y], "height": round(z - floor, 6), "rate": rate}
             for listed_in, keys in (_rays if sensor.get("type") in RAY_TYPES else _camera)(sensor, frame):
-                yield DeclaredSensor(sensor.get("name", ""), listed_in, common | keys)
+                yield DeclaredSensor(sensor.get("name", ""), listed_in, common | keys, frame)
 
 
 def _rays(sensor: Element, frame: Frame) -> Iterator[tuple[str, dict[str, Any]]]:
@@ -58,7 +59,7 @@ def _rays(sensor: Element, frame: Frame) -> Iterator[tuple[str, dict[str, Any]]]
         beams, span, middle = math.floor(math.tau * (beams - 1) / span + 0.01), math.tau, 0.0
     tilt = _degrees(np.arccos(min(abs(frame.rotation[2, 2]), 1.0)))
     keys = {
-        "heading": _heading(frame, middle),
+        "heading": frame.heading(middle),
         "field_of_view": max(_degrees(span), 0.1),
         "range": [_number(ray, "range/min"), _number(ray, "range/max")],
         "quantisation": _number(ray, "range/resolution", 0.0),
@@ -104,7 +105,7 @@ def _camera(sensor: Element, frame: Frame) -> Iterator[tuple[str, dict[str, Any]
         columns, rows, view, tall, left = rows, columns, tall, view, up
     keys = {
         "topic": topic,
-        "heading": _heading(frame, 0.0),
+        "heading": frame.heading(0.0),
         "pitch": -_degrees(np.arcsin(np.clip(ahead, -1, 1))),
         "tilt": _degrees(np.arcsin(abs(left))),
         "field_of_view": _degrees(view),
@@ -123,12 +124,6 @@ def _fan(ray: Element, path: str, default: int) -> tuple[int, float, float]:
     count = _count(ray, f"{path}/samples", default) * min(1.0, _number(ray, f"{path}/resolution", 1.0))
     span = abs(high - low) * (count >= 2)
     return (int(count) if span else 1), span, (low + high) / 2
-
-
-def _heading(frame: Frame, angle: float) -> float:
-    """Return where a beam points on the robot, in degrees. A mount that is upside down mirrors it."""
-    x, y, _ = frame.rotation @ (math.cos(angle), math.sin(angle), 0.0)
-    return _degrees(math.atan2(y, x))
 
 
 def _noise(parent: Element) -> dict[str, float]:
