@@ -23,7 +23,7 @@ ROOMS = {
     "common.saving": "",
     "common.jobs": "",
     "ros.descriptions": "",
-    "ros.bags": "",
+    "ros.bags": "descriptions",
     "learning.tables": "",
     "learning.stops": "tables",
     "learning.bound": "stops",

@@ -27,12 +27,11 @@ def limited(world: World, controller: BaseController) -> World:
     ahead, back = (min(each, x.jerk * LONGEST_RISE) for each in (x.deceleration, x.reverse_deceleration))
     turn = min(z.deceleration, z.reverse_deceleration, z.jerk * LONGEST_RISE)
     ramp, turn_ramp, share = brake.deceleration or math.inf, brake.turn_deceleration or math.inf, 1.0
-    turn_limit = turn
-    if brake.deceleration and not brake.turn_deceleration and turn < math.inf:
+    turn_limit, body = turn, Simulator(world).body if turn < math.inf else None
+    if body and brake.deceleration and not brake.turn_deceleration:
         # The world promises only its ramp at the fastest wheel. Either that ramp becomes gentle enough for
         # the turn's limit, or the turn gets its own and takes its part from it: whichever leaves more.
-        with Simulator(world) as simulator:
-            lever, body = simulator.body.braked[0].track / 2, simulator.body
+        lever = body.braked[0].track / 2
         low, longest = quantile(ramp, RARE), lever if len(body.braked) == 1 else SCRUB * body.radius
         if min(ahead, quantile(ramp, 1 - RARE)) <= lever * turn or low - longest * turn < lever * turn:
             ahead, turn_limit = min(ahead, lever * turn), math.inf
@@ -53,8 +52,15 @@ def limited(world: World, controller: BaseController) -> World:
         _jerk_lags(z, max(z.acceleration, z.reverse_acceleration), turn, turn_ramp),
         strict=True,
     )
+    delay = max(delays)
+    if body and len(body.braked) > 1 and brake.torque is not None:
+        # Motors that are held to the brake's torque stall in the tyres' scrub, while the real ones may drive
+        # the turn down its ramp. A latency turns the robot as far.
+        sharpest = max(z.speed, z.reverse_speed)
+        sharpest = sharpest if sharpest < math.inf else world.robot.max_turn_rate
+        delay = max(delay, delays[-1] + (sharpest / turn + turn / z.jerk) / 2)
     keys["rise_time"] = combined(lambda each: each.clip(max(rises)), brake.rise_time, upward=True)
-    keys["latency"] = combined(lambda each: each + max(delays), brake.latency, upward=True)
+    keys["latency"] = combined(lambda each: each + delay, brake.latency, upward=True)
     own = brake.model_dump(exclude_none=True)
     settings = {f"brake.{key}": value for key, value in keys.items() if value != own.get(key, math.inf)}
     if "brake.deceleration" in settings and "torque" in own:  # a ramp would lift a torque that is omitted
