@@ -1,13 +1,15 @@
 """Opens a URDF or xacro file, and finds the meshes that it names."""
 
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.macros import expand
-from brakelab.ros.descriptions.packages import HOW_TO_ADD, find_packages
+from brakelab.ros.descriptions.packages import HOW_TO_ADD, find_packages, install_layout
 
 MAX_BYTES = 20_000_000
 
@@ -39,10 +41,21 @@ class Description:
                 places, hint = [self._packages[package] / within], f"It belongs in {self._packages[package]}."
             else:
                 hint = f"The package '{package}' was not found. {HOW_TO_ADD}"
-        for place in places + [folder / relative for folder in self._path.parents]:
+        for place in chain(
+            places,
+            self._before_install(places[0]) if places else (),
+            (folder / relative for folder in self._path.parents),
+            self._before_install(Path(relative)),
+        ):
             if place.is_file():
                 return place
         raise UrdfError(self.name, f"lacks its mesh '{relative}'. {hint}")
+
+    def _before_install(self, path: Path) -> Iterator[Path]:
+        """Yield the places from which CMake may install a file at this path."""
+        for new, old in install_layout(self._packages):
+            if path.is_relative_to(new):
+                yield Path(old, path.relative_to(new))
 
     @cached_property
     def _packages(self) -> dict[str, Path]:

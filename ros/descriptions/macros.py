@@ -10,7 +10,7 @@ from pathlib import Path
 
 from brakelab.common.errors import suggest
 from brakelab.ros.descriptions.errors import UrdfError
-from brakelab.ros.descriptions.packages import HOW_TO_ADD
+from brakelab.ros.descriptions.packages import HOW_TO_ADD, install_layout
 
 TIMEOUT = 10  # s: ample for a real description, and soon enough to report one that never ends
 _SCRIPT = Path(__file__).with_name("xacro_process.py")
@@ -25,6 +25,7 @@ def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[s
             for name, value in arguments.items()
         },
         "packages": {name: str(folder) for name, folder in packages.items()},
+        "layout": install_layout(packages),
     }
     try:
         process = subprocess.run(

@@ -1,14 +1,17 @@
 """Finds the ROS packages that a description names, without ROS."""
 
 import os
+import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from xml.etree import ElementTree
 
 MANIFEST = "package.xml"
 IGNORE_MARKS = {"AMENT_IGNORE", "CATKIN_IGNORE", "COLCON_IGNORE"}
 MAX_FOLDERS = 2000  # in one search, since a description may lie in a home folder
+REPOSITORY_MARKS = (".git", "LICENSE", "README.md")  # a downloaded archive has only the last two
+SHARE = r"(?:.*\bshare/[^/]+|\$\{CATKIN_PACKAGE_SHARE_DESTINATION\})/?(.*)"  # and the path within it
 HOW_TO_ADD = "Put a missing package in the same src folder, or source the workspace that holds it."
 
 
@@ -19,11 +22,33 @@ def find_packages(file: Path) -> dict[str, Path]:
     # An installed package takes its neighbours in the workspace's order, in which an overlay comes first.
     near = [root for root in _roots(own or file) if root not in shares]
     searches = [*filter(None, [own]), *near, *shares, *_folders_in("ROS_PACKAGE_PATH")]
+    if own and all(folder.name != "src" for folder in own.parents):  # repositories may lie side by side
+        searches += [own.parent.parent] * any((own.parent / mark).exists() for mark in REPOSITORY_MARKS)
     packages: dict[str, Path] = {}
     for root in searches:
         for folder in _packages_under(root):
             packages.setdefault(_name(folder), folder)
     return packages
+
+
+def install_layout(packages: Mapping[str, Path]) -> list[tuple[str, str]]:
+    """Return where each file or folder would be if CMake installed a package in place, and where it is."""
+    layout = []
+    for folder in (each for each in packages.values() if os.access(each / "CMakeLists.txt", os.R_OK)):
+        text = (folder / "CMakeLists.txt").read_text(encoding="utf-8", errors="replace")
+        text = re.sub(r'#.*|"|\$\{\w+_(?:SOURCE|LIST)_DIR\}/', "", text)
+        rules = re.findall(
+            r"(?i:install)\s*\(\s*(?:DIRECTORY|FILES)\s([^)]*?)\sDESTINATION\s+([^\s)]+)", text
+        )
+        rules += [(names, "share/it") for names in re.findall(r"INSTALL_TO_SHARE\s([^)]*)", text)]
+        for names, destination in rules:
+            if within := re.fullmatch(SHARE, destination):
+                # A folder that ends in a slash stands for its contents, so its own name is dropped.
+                layout += [
+                    (str(folder / within[1] / name.rpartition("/")[2]), str(folder / name))
+                    for name in names.split()
+                ]
+    return layout
 
 
 def _folders_in(variable: str) -> list[Path]:

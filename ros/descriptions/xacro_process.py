@@ -54,14 +54,14 @@ class Arguments(dict[str, str]):
 class Expansion:
     """One run of xacro, which does without a missing package wherever the robot does not seem to need it."""
 
-    def __init__(self, packages: dict[str, str]) -> None:
-        self.packages = packages
+    def __init__(self, packages: dict[str, str], layout: list[list[str]]) -> None:
+        self.packages, self._layout = packages, layout
         self.missing: set[str] = set()
         self.skipped: dict[str, set[str]] = defaultdict(set)  # includes, by the file that asks for them
         self._calls = 0
         self._macros: set[str] = set()
         self._xacro_include, self._xacro_call = xacro.process_include, xacro.handle_macro_call
-        self._xacro_define = xacro.grab_macro
+        self._xacro_define, self._xacro_path = xacro.grab_macro, xacro.abs_filename_spec
 
     def get_package_share_directory(self, name: str) -> str:
         """Answer `$(find name)`, in place of ROS's function of this name."""
@@ -78,9 +78,16 @@ class Expansion:
             self._define,
             self._call,
         )
+        xacro.abs_filename_spec = self._path
         urdf: str = xacro.process_file(file, mappings=arguments).toxml()
         self._check_skipped()
         return re.sub(f"(file://)?{MISSING}", "package://", urdf)
+
+    def _path(self, name: str) -> str:
+        """Return the file to include or load: where its name says, or else where CMake installs it from."""
+        path = Path(self._xacro_path(name))
+        moved = (Path(old, path.relative_to(new)) for new, old in self._layout if path.is_relative_to(new))
+        return str(next((each for each in (path, *moved) if each.exists()), path))
 
     def _include(self, node: Any, macros: Any, symbols: Any, evaluate: Any) -> None:
         name = str(xacro.eval_text(node.getAttribute("filename"), symbols))
@@ -151,8 +158,10 @@ def _for_simulator(name: str, node: Any) -> bool:
     return bool(SIMULATOR_ONLY.search(name))
 
 
-def _reply(file: str, arguments: dict[str, str], packages: dict[str, str]) -> dict[str, object]:
-    expansion, watched = Expansion(packages), Arguments(arguments)
+def _reply(
+    file: str, arguments: dict[str, str], packages: dict[str, str], layout: list[list[str]]
+) -> dict[str, object]:
+    expansion, watched = Expansion(packages, layout), Arguments(arguments)
     reply: dict[str, object]
     try:
         reply = {"urdf": expansion.run(file, watched), "skipped": bool(expansion.skipped)}

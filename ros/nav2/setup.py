@@ -209,6 +209,14 @@ def _feed(
         Finding(f"The source {name!r} is left out: {why}.", "conditional" if name in needed else "note")
         for name, why in unfed.items()
     ]
+    findings += [
+        Finding(
+            f"After Humble, the source {name!r} stops the robot whenever its reading is out of its limits. "
+            "A sensor that reads infinity when nothing is in range keeps it from driving."
+        )
+        for name in lidars
+        if monitor.sources[name].type == "range"
+    ]
     unread = (topic for topic in topics if topic not in lidars.values())
     text = "The {} on {!r} protects nothing: no source of the monitor reads it."
     return lidars, findings + [Finding(text.format(sensors[kinds[topic]], topic)) for topic in unread]

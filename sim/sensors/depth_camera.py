@@ -17,11 +17,13 @@ from brakelab.sim.sensors.source import Scan
 from brakelab.worlds import World
 from brakelab.worlds.sensor_keys import DepthCamera
 
-STEEPEST = math.radians(89)  # of a ray that counts, since a vertical one has no bearing
+# Of a ray that counts. Steeper ones see nearer to the robot, but a pitched camera's columns then count as
+# farther apart.
+STEEPEST = math.radians(70)
 
 
 class CloudSource(LidarSource):
-    """A camera's pixels all count as far apart as at its image's centre, which is the farthest."""
+    """A camera's columns all count as far apart as its widest two, so that it never gives too many points."""
 
     kind = "pointcloud"
 
@@ -30,10 +32,9 @@ class CloudSource(LidarSource):
         self._pitch, tall = math.radians(camera.pitch), math.radians(camera.vertical_view)
         limits = np.clip([-self._pitch - tall / 2, -self._pitch + tall / 2], -STEEPEST, STEEPEST)
         self._view_slopes = np.tan(limits)
-        self._rows = np.tan(
-            np.linspace(limits[0], limits[1], camera.rows) if camera.rows > 1 else limits.mean()[None]
-        )
-        self._row_step = 2 * math.tan(tall / 2) / camera.rows  # rad, of a pinhole
+        rows = np.linspace(-tall, tall, camera.rows) / 2 * (camera.rows > 1) - self._pitch
+        self._rows = np.tan(rows[abs(rows) < STEEPEST])
+        self._row_step = 2 * math.tan(tall / 2) / camera.rows  # in an image 1 m from the pinhole
         super().__init__(world, camera, key, body)
         self.farthest = camera.range[1]
         self.nearest *= math.cos(self._pitch) if camera.pinhole else 1.0
@@ -47,7 +48,11 @@ class CloudSource(LidarSource):
         # Only those bearings count that a pitched camera sees from the top of its image to the bottom.
         narrowing = math.cos(self._pitch) + abs(math.sin(self._pitch)) * self._row_step * camera.rows / 2
         view = 2 * math.atan(pixel * (camera.columns - 1) / 2 / narrowing)
-        return Fan(math.floor(view / pixel) + 1, math.degrees(view or pixel))
+        # In its steepest row, neighbouring pixels differ most in bearing.
+        step = pixel * max(
+            math.cos(self._pitch) + abs(math.sin(self._pitch)) * max(abs(self._view_slopes)), 1
+        )
+        return Fan(math.floor(view / step) + 1, math.degrees(view or step))
 
     def hits(self, ranges: Floats, angles: Floats, height: float) -> Integers:
         """Return how many points of a column lie on the thing, in clear view, and in the monitor's limits."""
@@ -59,6 +64,10 @@ class CloudSource(LidarSource):
         high = (min(base + settings.max_height, height) - camera.height) / ranges
         low, high = np.maximum(low, self._horizons[0]), np.minimum(high, self._horizons[1])
         low, high = low + self._tilt, high - self._tilt
+        # Where `min_range` cuts the middle out of a column, only the part below the camera counts.
+        high = np.where(
+            ranges < settings.min_range, np.minimum(high, -_slope(ranges, settings.min_range)), high
+        )
         if camera.pinhole:
             # Its range is a depth along its axis. For a level camera these limits are all or nothing.
             first, second = (
@@ -67,10 +76,11 @@ class CloudSource(LidarSource):
             )
             low = np.maximum(np.maximum(low, ahead * self._view_slopes[0]), np.minimum(first, second))
             high = np.minimum(np.minimum(high, ahead * self._view_slopes[1]), np.maximum(first, second))
-            counts = (high / np.hypot(high, 1) - low / np.hypot(low, 1)) // (self._row_step or math.inf)
-        else:
-            counts = self._rows.searchsorted(high, "right") - self._rows.searchsorted(low)
-        return np.where((counts > 0) & (ranges >= settings.min_range), counts, 0).astype(np.int64)
+            top, bottom = (np.tan(np.arctan2(each, ahead) + self._pitch) for each in (high, low))
+            return (np.where(high > low, top - bottom, 0) // (self._row_step or math.inf)).astype(np.int64)
+        steepest = _slope(ranges, self.farthest)
+        low, high = np.maximum(low, -steepest), np.minimum(high, steepest)
+        return (self._rows.searchsorted(high, "right") - self._rows.searchsorted(low)).clip(0)
 
     def reach(self, height: float) -> float:
         """Return infinity, since `hits` tells which of its rows meet a thing."""
@@ -91,6 +101,11 @@ class CloudSource(LidarSource):
     def bounds(self, chance: float, each_reading: float | None = None) -> "CloudErrorBounds":
         """Return its worst case."""
         return CloudErrorBounds(self, chance, each_reading or chance)
+
+
+def _slope(ranges: Floats, length: float) -> Floats:
+    """Return the slope of a ray of some length (m) that ends at each of these level distances."""
+    return np.asarray(np.sqrt(np.maximum(length**2 - ranges**2, 0.0)) / ranges)
 
 
 class CloudErrorBounds(LidarErrorBounds):
