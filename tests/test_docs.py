@@ -48,6 +48,7 @@ def test_the_readme_lists_every_page():
 def test_every_world_key_is_documented():
     manual = "".join(page.read_text("utf-8") for page in PAGES)
     in_toml = ("obstacle.", "floor.patches.", "lidars.0.", "scene.obstacles.", "scene.people.", "scene.map.")
+    in_toml += ("depth_cameras.0.", "range_sensors.0.")
     tables = [key.rpartition(".")[2] + " = " if key.startswith(in_toml) else key for key in KEYS]
     assert [key for key in tables if key not in manual] == []
 
