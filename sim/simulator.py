@@ -101,7 +101,7 @@ class Simulator:
         self.world, self.timestep = with_declared(given, self.body.sensors), timestep
         self.deck = Deck(robot, self.body)
         self._straight: dict[bool, StraightAssembly] = {}  # by whether the robot is folded
-        self._stances: dict[float, Stance] = {}  # by the direction of travel
+        self._stances: dict[tuple[float, bool], Stance] = {}  # by the arguments of `Body.stance`
 
     @property
     def footprint(self) -> list[tuple[float, float]]:
@@ -222,11 +222,11 @@ class Simulator:
         run = TurningRun(self._stance, conditions, pose)
         return Drive(SpeedControl(run, AdaptiveStepper(self.timestep)), command)
 
-    def _stance(self, speed: float) -> Stance:
+    def _stance(self, speed: float, rocked: bool) -> Stance:
         direction = -1.0 if speed < 0 and self.body.between_casters else 1.0
-        if direction not in self._stances:
-            self._stances[direction] = Stance(TurningAssembly(self.body, self.deck, direction))
-        return self._stances[direction]
+        if (key := (direction, rocked)) not in self._stances:
+            self._stances[key] = Stance(TurningAssembly(self.body, self.deck, direction, rocked=rocked))
+        return self._stances[key]
 
     def close(self) -> None:
         """Release the PyBullet clients. Closing twice is harmless."""

@@ -72,8 +72,10 @@ class StraightAssembly:
             for y in (half_track, -half_track) if axle.track else (0.0,):
                 # Contact friction is the product of both bodies' values, so tyres have 1.
                 parts.append(Part(parent, (x, y, z), axle.mass, inertia, (0, 1, 0), axle.radius, 1.0))
-        for x in body.sliders:
-            position = (x - centre_x, 0, SLIDER_RADIUS - centre_z)
+        sliders = [(x, 0.0) for x in body.sliders]  # each one's x and its gap to the floor
+        sliders += [(body.overhang.x, body.overhang.clearance)] if body.overhang else []
+        for x, gap in sliders:
+            position = (x - centre_x, 0, SLIDER_RADIUS + gap - centre_z)
             parts.append(Part(-1, position, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
         self._mounts = range(len(parts), len(parts) + len(deck.mounts))
         parts += [Part(-1, (-centre_x, 0, z - centre_z), WEIGHTLESS, (0, 0, 0)) for z in deck.mounts]
@@ -94,8 +96,11 @@ class StraightAssembly:
 
         self._centre_z, self.standing_height = centre_z, centre_z - SINK
         self.bumper = body.front - centre_x  # m ahead of the chassis's centre
-        feet = [(axle.x, axle.radius) for axle in body.axles] + [(x, SLIDER_RADIUS) for x in body.sliders]
-        self.feet = [Foot(complex(x - centre_x, z - centre_z), z) for x, z in feet]
+        feet = [(axle.x, 0.0, axle.radius) for axle in body.axles] + [
+            (*each, SLIDER_RADIUS) for each in sliders
+        ]
+        self.feet = [Foot(complex(x - centre_x, gap + radius - centre_z), radius) for x, gap, radius in feet]
+        self.level_feet = self.feet[: len(body.feet)]  # all but the overhang
         self.wheels = self.feet[: len(body.axles)]
         self.still = Speeds(0.0, [0.0] * len(body.axles))
         self._rolls = any(axle.track for axle in self._axles)

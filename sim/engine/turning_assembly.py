@@ -48,15 +48,16 @@ class Setting(NamedTuple):
 
 
 class TurningAssembly:
-    """The robot as it stands to drive ahead (`direction` 1) or back (-1).
+    """The robot as it stands to drive ahead (`direction` 1) or back (-1), or once it has `rocked`.
 
     Four rigid feet can share a load in many ways. So the chassis is cut into one slice for each pair of feet,
     hinged along the floor, and each pair carries the roll of its own slice, as equal springs would make it.
     """
 
-    def __init__(self, body: Body, deck: Deck, direction: float) -> None:
+    def __init__(self, body: Body, deck: Deck, direction: float, *, rocked: bool = False) -> None:
         self.body, self.deck, self.direction = body, deck, direction
-        rows, self.weight_x = body.stance(direction)
+        rows, self.weight_x = body.stance(direction, rocked=rocked)
+        self._pitch = body.overhang.pitch if rocked and body.overhang else 0.0
         line, height, spread = body.centre_line, body.com_height, sum(row.track**2 for row in rows)
         self.feet: list[complex] = []
         parts: list[Part] = []
@@ -85,6 +86,9 @@ class TurningAssembly:
                 motors[wheel] = Motor([len(parts)], row.radius)
                 at = (row.x, left + y, up + row.radius)
                 parts.append(Part(parent, at, WEIGHTLESS, (0, row.inertia, 0), (0, 1, 0), row.radius, 1.0))
+        if body.overhang and not rocked:
+            at = (body.overhang.x, line, body.overhang.clearance + SLIDER_RADIUS - height)
+            parts.append(Part(-1, at, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
         # All but the casters. The driven ones come first, so that they have their numbers in a command.
         self.wheels = sorted(motors, key=lambda wheel: wheel.kind != "driven")
         self._hinges = [link for link, _, _ in self._slices[1:]]
@@ -101,6 +105,8 @@ class TurningAssembly:
 
     def _carry(self, load: Load) -> None:
         self._load, self.mass = load, self.body.mass + load.payload
+        if self._pitch:  # it is held level, but the lean moves its weight from the wheels toward the overhang
+            self.weight_x = max(load.com_height - self.wheels[0].radius, 0.0) * math.sin(self._pitch)
         # The inertia (kg·m²) that each wheel may take, and leave half of its slice's roll inertia.
         self.largest_flywheel = min(share for _, share, _ in self._slices) * self.inertia[0] / 4
 

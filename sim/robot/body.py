@@ -3,10 +3,11 @@
 x points ahead and z up from the floor, with x = 0 under the centre of mass. Units are SI.
 """
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from statistics import fmean
-from typing import Any, get_args
+from typing import Any, NamedTuple, get_args
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError
@@ -17,6 +18,26 @@ from brakelab.worlds.schema import Robot
 
 TALLEST = 10  # wheelbases; beyond it the solver cannot balance the robot
 LEAST_MASS, LEAST_INERTIA = 1e-3, 1e-9  # of a wheel; PyBullet holds one that has none still
+LANDING = 0.01  # rad by which a step may carry a body past its overhang's touch; more hides a lifted wheel
+
+
+class Overhang(NamedTuple):
+    """The low nose or tail that catches a body which rocks over its driven axle. It has no friction."""
+
+    x: float
+    clearance: float  # m above the floor while the body is level
+    pitch: float  # rad, nose down, at which it touches
+    swing: float  # m along x by which that lean carries the end of the body
+
+    def holds(self, shift: float, com_height: float) -> bool:
+        """Whether a body whose load moves `shift` m along x lands here with too little energy to go over.
+
+        This takes the worst case, in which the overhang digs in and the load stays shifted.
+        """
+        reach, lean = abs(self.x), math.atan2(math.copysign(1, self.x) * shift, com_height)
+        # Heights of the centre of mass above the overhang, against gravity and deceleration together.
+        start = com_height * math.cos(lean) + reach * math.sin(lean)
+        return lean < math.atan2(reach, com_height) and start < math.hypot(reach, com_height - self.clearance)
 
 
 @dataclass(frozen=True)
@@ -36,6 +57,7 @@ class Body:
     height: float
     # Only a URDF gives the rest. Its x and y are from the base link's origin.
     outline: tuple[tuple[float, float], ...] = ()  # convex, from above
+    overhang: Overhang | None = None  # its x is from the centre of mass
     parts: tuple[Floats, ...] = field(default=(), compare=False, repr=False)  # the triangles of each shape
     base_heights: dict[str, float] = field(default_factory=dict, compare=False)  # of each frame of the base
     sensors: tuple[DeclaredSensor, ...] = field(default=(), compare=False)
@@ -89,16 +111,29 @@ class Body:
         """Whether feet stand before and behind the driven wheels. Unknown springs then share the weight."""
         return not (self.rows[0].braked or self.rows[-1].braked)
 
-    def stance(self, direction: float) -> tuple[list[Axle], float]:
+    def past_rocking(self, pitch: float) -> float:
+        """Return by how much a pitch (rad) lies outside those from level to resting on any overhang."""
+        touch = self.overhang.pitch if self.overhang else 0.0
+        return pitch - min(max(pitch, min(touch, 0.0)), max(touch, 0.0))
+
+    def only_rocks(self, pitch: float, roll: float = 0.0) -> bool:
+        """Whether it has an overhang, and leans (rad) no further than onto that."""
+        return self.overhang is not None and math.hypot(self.past_rocking(pitch), roll) < LANDING
+
+    def stance(self, direction: float, *, rocked: bool = False) -> tuple[list[Axle], float]:
         """Return the rows that carry a robot that steers ahead (1) or back (-1), and the x of its weight.
 
         Between casters, the driven axle carries `wheel_load` with only the leading casters on the floor, as
         in a straight stop. A turn needs the axle in its true place, so the casters and the weight move.
         Of several rows of casters at one end, it stands on the one that leaves the driven wheels least load.
+        A body that has `rocked` stands on its overhang in place of its casters.
         """
         driven = next(row for row in self.rows if row.braked)
         others = [row for row in self.rows if not row.braked]
-        if self.between_casters:
+        if rocked and self.overhang:
+            carrying, x, weight_x = replace(others[0], track=0.0), self.overhang.x, 0.0
+            others = []  # they are off the floor, so their spin does not count
+        elif self.between_casters:
             carrying = self.rows[0 if direction > 0 else -1]
             span = direction * abs(carrying.x) / self.wheel_load
             x, weight_x = driven.x + span, driven.x + span * (1 - self.wheel_load)

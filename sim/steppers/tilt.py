@@ -34,15 +34,19 @@ class TiltGauge:
             self.hardest, lost, lasted = max(self.hardest, lost / lasted), 0.0, 0.0
         self._jolt, self._aloft = (lost, lasted), self._aloft + seconds
         self._dive = max(self._dive, pitch) if pitch > 0 else 0.0
-        if abs(pitch) > self.steepest:
-            self.steepest, self._to_steepest = abs(pitch), self._aloft
+        if (steep := abs(self._body.past_rocking(pitch))) > self.steepest and not self._body.only_rocks(
+            pitch
+        ):
+            self.steepest, self._to_steepest = steep, self._aloft
 
     @cached_property
     def tipping_angle(self) -> float:
         """The pitch from which there is no way back over the farthest foot."""
-        return tipping_angle(
-            self._body, self._com_height, max(self._body.feet[-1], -self._body.feet[0]), self._slope
-        )
+        body = self._body
+        angle = tipping_angle(body, self._com_height, max(body.feet[-1], -body.feet[0]), self._slope)
+        if body.overhang:
+            return max(angle, tipping_angle(body, self._com_height, abs(body.overhang.x), self._slope))
+        return angle
 
     def may_rebound(self) -> bool:
         """Whether the latest dive stored the energy to carry the robot over its rearmost foot."""
@@ -69,5 +73,8 @@ class TiltGauge:
     def reading(self) -> float:
         """Return 0 to 1: half for the load that left the rear, and half for the pitch."""
         lean = (self.hardest / GRAVITY + math.sin(self._slope)) / math.cos(self._slope) * self._com_height
-        unloaded = min(max(lean, 0.0) / max(self._body.feet[-1], 1e-3), 1.0)
+        front, overhang = self._body.feet[-1], self._body.overhang
+        if overhang and overhang.holds(lean, self._com_height):
+            front = max(front, overhang.x)
+        unloaded = min(max(lean, 0.0) / max(front, 1e-3), 1.0)
         return (unloaded + (self.steepest and min(self.steepest / self.tipping_angle, 1.0))) / 2

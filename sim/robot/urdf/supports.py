@@ -1,15 +1,19 @@
 """What a URDF robot stands on: its driven wheels, its idle ones and its casters."""
 
+import math
+
 import numpy as np
 
+from brakelab.common.arrays import Floats
 from brakelab.common.errors import suggest
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.links import Link
-from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.body import Body, Overhang
 from brakelab.sim.robot.wheels import SAME_AXLE, Axle, Kind, Wheel, abreast, axles_of
 from brakelab.worlds.schema import Robot
 
 TOUCHING = 0.004  # m above the lowest point that count as on the floor, since casters are often drawn high
+MOST_ROCKING = math.radians(10)  # a turning robot is held level on its overhang, which suits only small leans
 
 
 def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
@@ -62,6 +66,27 @@ def measured_wheels(braked: list[Link], others: list[Link], centre: complex, rob
             "or exactly those of one axle, with robot.wheels.",
         )
     return driven + rest
+
+
+def overhang_of(wheels: list[Wheel], points: Floats) -> Overhang | None:
+    """Return the first of a chassis's points to touch the floor as it rocks away from its casters, if any.
+
+    The points are (x, y, z) in metres from the floor under the centre of mass.
+    """
+    axle, *others = axles_of(wheel for wheel in wheels if wheel.kind != "caster")
+    sides = {math.copysign(1, axle.x - wheel.place.real) for wheel in wheels if wheel.kind == "caster"}
+    if others or len(sides) != 1:
+        return None
+    side = sides.pop()
+    arms = side * (points[:, 0] - axle.x) + 1j * (points[:, 2] - axle.radius)  # outward + up·j from the hub
+    arms = arms[(arms.real > SAME_AXLE) & (abs(arms) > axle.radius)]
+    leans = np.angle(arms) + np.arcsin(axle.radius / abs(arms))
+    if leans.min(initial=math.inf) > MOST_ROCKING:
+        return None
+    first, lean = complex(arms[leans.argmin()]), float(leans.min())
+    # The wheels roll along with the lean, and whatever lies above their hubs swings further.
+    swing = axle.radius * lean + max(float((arms * np.exp(-1j * lean)).real.max() - arms.real.max()), 0.0)
+    return Overhang(axle.x + side * first.real, first.imag + axle.radius, side * lean, side * swing)
 
 
 def braked_shares(body: Body) -> tuple[float, float]:

@@ -17,7 +17,13 @@ from brakelab.ros.descriptions.links import Link, read_links
 from brakelab.ros.descriptions.sensors import read_sensors
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.urdf.outline import outline_around
-from brakelab.sim.robot.urdf.supports import TOUCHING, braked_shares, braked_wheels, measured_wheels
+from brakelab.sim.robot.urdf.supports import (
+    TOUCHING,
+    braked_shares,
+    braked_wheels,
+    measured_wheels,
+    overhang_of,
+)
 from brakelab.sim.robot.wheels import abreast
 from brakelab.worlds import toml_files
 from brakelab.worlds.distributions import quantile
@@ -64,6 +70,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     solids = [shape.triangles() for link in shaped for shape in link.shapes]
     # A bracket or a mast that is only drawn still blocks a beam.
     drawn = [part for link in links if not link.shapes for part in drawn_triangles(description, link)]
+    hull = [shape.triangles() for link in rigid for shape in link.shapes]
     body = Body(
         drive="skid" if scrubs else "differential",
         wheels=tuple(standing),
@@ -77,6 +84,9 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
         outline=outline_around(np.vstack(solids)[..., :2].reshape(-1, 2)),
+        overhang=overhang_of(
+            standing, np.vstack([np.empty((0, 3, 3)), *hull]).reshape(-1, 3) - (x, y, floor)
+        ),
         parts=tuple((part - (0, 0, floor)).astype(np.float32) for part in solids + drawn),
         base_heights={link.name: float(link.hub[2] - floor) for link in links if _is_base(link)},
         sensors=tuple(read_sensors(description, links, floor)),

@@ -85,9 +85,9 @@ class StraightRun(RunState):
     def falls_back(self) -> bool:
         """Whether the robot is past the peak of a nose dive, and cannot rebound over its rear."""
         state = self.state
-        peaked = (
-            not state.level and state.pitch > 0 > state.speeds.pitch_rate and state.speeds.forward <= REST
-        )
+        pitch, rate = state.pitch, state.speeds.pitch_rate
+        settled = abs(rate) < REST and self.body.only_rocks(pitch)  # it may stay on its overhang for good
+        peaked = not state.level and (pitch > 0 > rate or settled) and state.speeds.forward <= REST
         return peaked and not self.gauge.may_rebound()
 
     @property

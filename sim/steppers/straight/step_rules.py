@@ -2,6 +2,7 @@
 
 import math
 
+from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.forecast import Forecast
 from brakelab.sim.robot.state import REST, Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
@@ -57,7 +58,9 @@ def follow_step(
     else:
         run.move(motion, seconds)
         state.impacts = state.impacts + 1 if seconds <= IMPACT else 0
-        run.gauge.note_hop(-rates.forward, state.pitch, seconds)
+        # The knock of an overhang that lands says nothing about tipping, so only the tyres' share counts.
+        most = max(run.floor.frictions) * GRAVITY if run.body.only_rocks(state.pitch) else math.inf
+        run.gauge.note_hop(min(-rates.forward, most), state.pitch, seconds)
         if run.gauge.steepest > run.gauge.tipping_angle:
             run.accident = run.accident or "tipped"
     state.speeds.rise, state.speeds.pitch_rate = after.rise, after.pitch_rate

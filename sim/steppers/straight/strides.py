@@ -148,7 +148,9 @@ class Strider:
     def _follow(self, end: State, rates: Speeds, seconds: float) -> None:
         run, state = self._run, self._run.state
         still = max(abs(state.speeds.pitch_rate), abs(end.speeds.pitch_rate)) < LIFTING * seconds / 2
-        state.level = still and all(foot.clearance(end.height, end.pitch) < FLAT for foot in run.robot.feet)
+        state.level = still and all(
+            foot.clearance(end.height, end.pitch) < FLAT for foot in run.robot.level_feet
+        )
         if state.level:
             run.stand()
         else:

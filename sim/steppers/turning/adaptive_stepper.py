@@ -87,16 +87,22 @@ class AdaptiveStepper(Stepper[TurningRun]):
         run, start = self._run, self._run.motion
         shares = [each * SLIDING.wheel_shares[0] / HEAVY_WHEELS[0] for each in self._wheel_shares()]
         end = step(run, self._command, start, 0.0, seconds, Setting(DIAGONAL, shares))
-        self._last = None
+        self._last, landed = None, False
         if start.lean and end.lean:
             still = (
                 max(abs(lean.tumble) + abs(lean.rise) for lean in (start.lean, end.lean)) < LIFTING * seconds
             )
-            if still and math.hypot(end.lean.roll, end.lean.pitch) < FLAT:
+            touch = abs(run.body.overhang.pitch) if run.body.overhang else math.inf
+            flat = math.hypot(end.lean.roll, end.lean.pitch) < min(FLAT, touch / 2)
+            rocks = run.body.only_rocks(end.lean.pitch, end.lean.roll)
+            # Held level while its tyres still slip, it could be jolted into rocking a second time.
+            landed = still and rocks and max(run.stance.slips(end)) < REST
+            if landed or (still and flat):
                 end.lean = None
         # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
         run.move(seconds, start.toward(end, 0.5), end)
         run.feel((end.velocity - start.velocity) / seconds)
+        run.landed |= landed
 
     def _stride(self, limit: float) -> None:
         """Take one step and two halves, and reach second order by Richardson extrapolation.

@@ -24,16 +24,27 @@ def step(
 ) -> BodyMotion:
     """Step the engine from this motion, `ahead` s from now, when the robot has `turned` (rad) further.
 
-    A robot between casters that would rear up takes the step on its trailing ones.
+    A robot that would rear up takes the step on its trailing casters, or on its overhang, if those hold it.
     """
     end = _step(run, command, start, ahead, seconds, setting, turned)
-    if end.lean and not start.lean and run.body.between_casters:
-        leading = run.stance
-        run.take(run.stances(-leading.robot.direction))
-        caught = _step(run, command, start, ahead, seconds, setting, turned)
-        run.take(leading)
-        return end if caught.lean else caught
-    return end
+    if start.lean or not end.lean:
+        return end
+    leading, overhang = run.stance, run.body.overhang
+    rocks = bool(overhang and overhang.pitch * end.lean.tumble.imag > 0)
+    if not (rocks or run.body.between_casters):
+        return end
+    run.take(run.stances(-leading.robot.direction, rocks))
+    caught = _step(run, command, start, ahead, seconds, setting, turned)
+    run.take(leading)
+    if caught.lean:
+        return end
+    if rocks and overhang:
+        if (
+            overreach := run.overreach(overhang, (caught.velocity - start.velocity) / seconds, start)
+        ) is None:
+            return end
+        run.rocked = max(run.rocked or 0.0, overreach, key=abs)
+    return caught
 
 
 def _step(

@@ -10,15 +10,17 @@ from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.turning_assembly import TurningAssembly
+from brakelab.sim.robot.body import Overhang
 from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.path import Knot, Path
 from brakelab.sim.robot.run_state import RunState
-from brakelab.sim.robot.state import INSTANT, REST
+from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
 from brakelab.sim.steppers.tilt import tipping_angle
 from brakelab.worlds import Conditions
 
 LONGEST_TURN = 0.5  # rad in one move; the error of the path's cubics grows with its fourth power
+GENTLE = 0.5  # share of the grip up to which a rocking robot is held level; more is quicker, but errs longer
 
 
 class Stance:
@@ -45,6 +47,8 @@ class Stance:
             feet += [
                 each.place for each in body.rows[-1 if robot.direction > 0 else 0].wheels(body.centre_line)
             ]
+        if body.overhang:
+            feet.append(complex(body.overhang.x, body.centre_line))
         self.edges = []
         for one, other in permutations(dict.fromkeys(feet), 2):
             outward = (1j * (one - other)).conjugate() / abs(one - other)
@@ -84,12 +88,15 @@ class Stance:
 class TurningRun(RunState):
     """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
 
-    def __init__(self, stances: Callable[[float], Stance], conditions: Conditions, pose: Pose) -> None:
-        self.stances, stance = stances, stances(1.0)  # for each direction of travel
+    def __init__(self, stances: Callable[[float, bool], Stance], conditions: Conditions, pose: Pose) -> None:
+        self.stances, stance = stances, stances(1.0, False)  # by the speed, and whether it has rocked
         super().__init__(stance.robot.body, conditions)
         self._load = stance.robot.deck.load(conditions)
         self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))
         self._unloaded = self._leaned = 0.0
+        self.rocked: float | None = None  # the `overreach` of a step on the overhang since the last move
+        self.landed = False  # it has leaned onto its overhang step by step, and still rests there
+        self._swung = 0j  # m by which rocking has carried the body, on the floor's axes
         self.take(stance)
         self.motion, self.heading = stance.rolling(0.0, 0.0), pose.heading
         start = Knot(0.0, pose.place, pose.heading, 0.0, 0.0, 0j, self.motion)
@@ -171,10 +178,26 @@ class TurningRun(RunState):
         final = end.at(origin) * cmath.rect(1, self.heading)
         place = last.place + sixth * (first + 4 * middle + final)
         length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
+        if self.body.overhang:
+            swing = self._swing(self.body.overhang, start, end)
+            place, length = place + swing, length + abs(swing)
         way = last.way + length + abs(turned) * self.stance.radius
         self.path.knots.append(Knot(self.time, place, self.heading, last.length + length, way, final, end))
         if end.lean:
             self._lean(complex(end.lean.pitch, -end.lean.roll))
+
+    def _swing(self, overhang: Overhang, start: BodyMotion, end: BodyMotion) -> complex:
+        """Return how far rocking carries the body in this move. That is undone when it next speeds up."""
+        before, overreach, self.rocked = self._swung, self.rocked, None
+        self.landed &= overreach is not None
+        if end.lean:  # the path follows the centre of mass, but the body may swing further
+            further = max(overhang.swing / overhang.pitch - self._load.com_height, 0.0)
+            overreach = further * overhang.pitch * max(end.lean.pitch / overhang.pitch, 0.0)
+        if not start.lean and abs(end.velocity.real) > abs(start.velocity.real) + SAME_SPEED:
+            self._swung = 0j
+        elif overreach and overreach * start.velocity.real > 0 and abs(overreach) > abs(before):
+            self._swung = cmath.rect(overreach, self.heading)
+        return self._swung - before
 
     def cruise(self, until: float) -> None:
         """Keep the present speeds until a time."""
@@ -184,10 +207,34 @@ class TurningRun(RunState):
 
     def feel(self, rate: complex, motion: BodyMotion | None = None) -> None:
         """Note how far the load moves toward the edge of the feet, at this rate of a motion's velocity."""
-        motion = motion or self.motion
-        acceleration = rate + 1j * motion.turn * motion.velocity
-        shift = (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
+        lean, most = self.motion.lean, self.conditions.friction * GRAVITY
+        if lean and abs(rate) > most and self.body.only_rocks(lean.pitch, lean.roll):
+            rate *= most / abs(rate)  # the knock of an overhang that lands says nothing about tipping
+        shift = self._shift(rate, motion or self.motion)
         self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+
+    def overreach(self, overhang: Overhang, rate: complex, motion: BodyMotion) -> float | None:
+        """Return the metres along x that rocking adds to a stop, at this rate of a motion's velocity.
+
+        The body swings out, and the tyres slip while they take back the speed that the swing gave its weight.
+        None means that it lands too hard for that, so its lean has to be followed step by step.
+        """
+        if self.landed:
+            return 0.0
+        height, friction = self._load.com_height, self.conditions.friction * self.conditions.sliding_share
+        shift, span = self._shift(rate, motion), abs(overhang.x - self.stance.axle)
+        # The shift at which the tyres slide, with the load that the overhang leaves them.
+        most = (
+            friction * height * (abs(overhang.x) - height * abs(overhang.pitch)) / (span + friction * height)
+        )
+        if abs(shift) >= GENTLE * most or not overhang.holds(shift.real, height):
+            return None
+        return overhang.swing + height * overhang.pitch * abs(shift) / (most - abs(shift))
+
+    def _shift(self, rate: complex, motion: BodyMotion) -> complex:
+        """Return the metres from under the centre of mass to where the floor carries the load."""
+        acceleration = rate + 1j * motion.turn * motion.velocity
+        return (self.gravity(self.heading) - acceleration) * self._load.com_height / GRAVITY
 
     def grip_used(self, motion: BodyMotion) -> float:
         """Return the share of the tyres' grip that it takes to keep a motion on its arc."""
@@ -204,8 +251,9 @@ class TurningRun(RunState):
 
     def _lean(self, lean: complex) -> None:
         """Note the angle by which the top leans, as a vector toward the side that it leans to."""
-        if not lean:
+        if not lean or self.body.only_rocks(lean.real, lean.imag):
             return
+        lean = complex(self.body.past_rocking(lean.real), lean.imag)
         reach = abs(lean) / max(1e-12, *((edge * lean).real for edge in self.stance.edges))
         angle = tipping_angle(self.body, self._load.com_height, reach, math.radians(self.conditions.slope))
         self._unloaded, self._leaned = 1.0, max(self._leaned, abs(lean) / angle)

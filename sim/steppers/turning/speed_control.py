@@ -123,5 +123,5 @@ class SpeedControl:
     def _face(self, speed: float) -> None:
         """Stand as the robot does when it drives this way."""
         run = self.run
-        if speed and not run.motion.lean and (stance := run.stances(speed)) is not run.stance:
+        if speed and not run.motion.lean and (stance := run.stances(speed, False)) is not run.stance:
             run.take(stance)
