@@ -20,7 +20,7 @@ HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forc
 MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
-BUILT_IN_BODY = ("drive", "mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
+BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 
 
 class Robot(Section):
@@ -50,6 +50,11 @@ class Robot(Section):
     def top_reverse_speed(self) -> float:
         """How fast it may back up, in m/s: never faster than it drives ahead."""
         return min(self.max_reverse_speed, self.max_speed)
+
+    @property
+    def states_drive(self) -> bool:
+        """Whether `drive` was given, and so overrides what a URDF shows."""
+        return "drive" in self.model_fields_set
 
     @field_validator("footprint")
     @classmethod
@@ -267,6 +272,8 @@ class World(Section):
     def to_dict(self) -> dict[str, Any]:
         """Return every key as plain data, as a TOML file would hold it."""
         unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else set()}
+        if self.robot.urdf and not self.robot.states_drive:
+            unused["robot"].add("drive")
         if not self.robot.urdf and self.robot.drive == "skid":
             unused["robot"] = {"wheel_load"}
         if not self.task.known:

@@ -35,7 +35,9 @@ def load_world(source: WorldLike, settings: Settings | None = None) -> World:
     if isinstance(source, World) and not settings:
         return source
     data = _editable(source) if isinstance(source, World) else _read(source)
-    changes = settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ())
+    changes = list(settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ()))
+    if any(key == "robot.urdf" for key, _ in changes) and isinstance(data.get("robot"), dict):
+        data["robot"].pop("drive", None)  # it was the earlier body's, and would override what this one shows
     for key, value in changes:
         _assign(data, key, value)
     _anchor_files(data, Path())

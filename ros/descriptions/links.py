@@ -5,6 +5,7 @@ break between numbers, leaves an axis unscaled, pads meshes, and gives a link wi
 """
 
 import math
+import re
 from dataclasses import dataclass, replace
 from typing import Any
 from xml.etree.ElementTree import Element
@@ -39,6 +40,22 @@ class Link:
     frame: Frame
     shapes: list[LinkShape]  # of its collisions
     fixed: bool  # no joint between it and the root can move
+    parent: "Link | None"
+    pivots: bool  # its own joint turns about the vertical, with or without end
+
+    def hangs_from(self, other: "Link") -> bool:
+        """Whether it is that link, or is carried by it."""
+        return self is other or (self.parent is not None and self.parent.hangs_from(other))
+
+    @property
+    def named_caster(self) -> bool:
+        """Whether it or its joint is called a caster."""
+        return bool(re.search("cast[eo]r", f"{self.name} {self.joint}", re.IGNORECASE))
+
+    @property
+    def is_caster(self) -> bool:
+        """Whether it swivels, or is called a caster."""
+        return self.swivels or self.named_caster
 
     @property
     def pitch_inertia(self) -> float:
@@ -123,6 +140,11 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
     low, high = np.round([points.min(0), points.max(0)], DECIMALS) if shapes else (None, None)
     swivels = parent is not None and (parent.swivels or abs(parent.axis[2]) > 0.9)
     fixed = parent is None or (parent.fixed and joint.get("type") == "fixed")
+    limit = joint.find("limit")
+    turns = axis.any() or (
+        joint.get("type") == "revolute" and number(limit, "upper", "0") > number(limit, "lower", "0")
+    )
+    pivots = bool(turns and abs((frame.rotation @ _unit_axis(joint))[2]) > 0.9)
     link = Link(
         name,
         joint.get("name", ""),
@@ -137,6 +159,8 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
         frame,
         shapes,
         fixed,
+        parent,
+        pivots,
     )
     meshes = [each for shape, each in zip(shapes, outlines, strict=True) if shape.geometry.tag == "mesh"]
     return _rounded(link, np.vstack(meshes)) if meshes and link.is_wheel else link

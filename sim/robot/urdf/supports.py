@@ -6,14 +6,40 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import suggest
+from brakelab.ros.descriptions.description import Description
+from brakelab.ros.descriptions.drives import DriveSign, drive_signs
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.links import Link
 from brakelab.sim.robot.body import Body, Overhang
+from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.wheels import SAME_AXLE, Axle, Kind, Wheel, abreast, axles_of
 from brakelab.worlds.schema import Robot
 
 TOUCHING = 0.004  # m above the lowest point that count as on the floor, since casters are often drawn high
 MOST_ROCKING = math.radians(10)  # a turning robot is held level on its overhang, which suits only small leans
+
+
+def named_drive(description: Description, links: list[Link], robot: Robot) -> DriveSign | None:
+    """Return the drive that the world states or the description shows, unless that is just plain wheels."""
+    sign = next(drive_signs(description, links), None)
+    if robot.states_drive:
+        despite = f", though {sign.reason}" if sign and sign.drive != robot.drive else ""
+        return DriveSign(robot.drive, f"robot.drive says so{despite}")
+    if sign and sign.drive not in DRIVES:
+        raise UrdfError(
+            robot.urdf,
+            f"has a drive that brakelab does not model: {sign.drive}, since {sign.reason}. Simulated as "
+            "another, it could seem to stop sooner than it does. If that is not its drive, set robot.drive "
+            f"to one of: {', '.join(DRIVES)}.",
+        )
+    return sign
+
+
+def plain_drive(wheels: list[Wheel]) -> DriveSign:
+    """Return the drive of wheels that neither steer nor roll sideways."""
+    if (axles := len(abreast(wheel for wheel in wheels if wheel.kind != "caster"))) > 1:
+        return DriveSign("skid", f"it has plain, unsteered wheels on {axles} axles")
+    return DriveSign("differential", "it has plain, unsteered wheels on one axle")
 
 
 def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
@@ -32,7 +58,7 @@ def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
                 )
         return [wheels[name] for name in dict.fromkeys(robot.wheels)]
     floor = min(link.bottom for link in wheels.values())
-    driven = [link for link in wheels.values() if link.bottom < floor + TOUCHING and not _is_caster(link)]
+    driven = [link for link in wheels.values() if link.bottom < floor + TOUCHING and not link.is_caster]
     if not driven:
         raise UrdfError(
             robot.urdf, "has only wheels that look like casters. Name the driven ones in robot.wheels."
@@ -46,8 +72,7 @@ def measured_wheels(braked: list[Link], others: list[Link], centre: complex, rob
     """Return the links on the floor as wheels about the `centre` of mass, if the robot can stand on them."""
     driven = [_wheel("driven", link, centre) for link in braked]
     rest = [
-        _wheel("idle" if link.is_wheel and not _is_caster(link) else "caster", link, centre)
-        for link in others
+        _wheel("idle" if link.is_wheel and not link.is_caster else "caster", link, centre) for link in others
     ]
     for group in abreast(driven):
         if len(group) > Axle.of(group).count or np.ptp([wheel.radius for wheel in group]) > TOUCHING:
@@ -97,10 +122,6 @@ def braked_shares(body: Body) -> tuple[float, float]:
     braked = [axle.x for axle in body.axles if axle.braked]
     shares = [min(max(foot / (foot - braked[0]), 0.0), 1.0) for foot in body.feet if foot not in braked]
     return min(shares, default=1.0), max(shares, default=1.0)
-
-
-def _is_caster(wheel: Link) -> bool:
-    return wheel.swivels or "caster" in f"{wheel.name} {wheel.joint}".lower()
 
 
 def _wheel(kind: Kind, link: Link, centre: complex) -> Wheel:

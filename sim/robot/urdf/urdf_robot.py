@@ -22,9 +22,10 @@ from brakelab.sim.robot.urdf.supports import (
     braked_shares,
     braked_wheels,
     measured_wheels,
+    named_drive,
     overhang_of,
+    plain_drive,
 )
-from brakelab.sim.robot.wheels import abreast
 from brakelab.worlds import toml_files
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import HEAVIEST, Robot
@@ -47,6 +48,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     description = Description(robot.urdf or "", urdf_path(robot.urdf or ""), robot.urdf_args or {})
     links = read_links(description)
     shaped = [link for link in links if link.low is not None]
+    named = named_drive(description, links, robot)
     braked = braked_wheels(links, robot)
     floor = min(link.bottom for link in braked)
     if lower := [link for link in shaped if link.bottom < floor - TOUCHING]:
@@ -66,13 +68,13 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
     roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
-    scrubs = len(abreast(each for each in standing if each.kind != "caster")) > 1
+    drive, reason = named or plain_drive(standing)
     solids = [shape.triangles() for link in shaped for shape in link.shapes]
     # A bracket or a mast that is only drawn still blocks a beam.
     drawn = [part for link in links if not link.shapes for part in drawn_triangles(description, link)]
     hull = [shape.triangles() for link in rigid for shape in link.shapes]
     body = Body(
-        drive="skid" if scrubs else "differential",
+        drive=drive,
         wheels=tuple(standing),
         wheel_load=robot.wheel_load,
         mass=mass,
@@ -94,6 +96,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     shares = dict.fromkeys(f"{share:.0%}" for share in braked_shares(body))
     summary = (
         f"The URDF weighs {mass:.4g} kg, centred {body.com_height:.3g} m above the floor. "
+        f"Drive: {drive}, since {reason}. "
         f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m), "
         f"with {' to '.join(shares)} of the weight at rest. "
         f"Casters: {', '.join(link.name for link in casters) or 'none'}. "
