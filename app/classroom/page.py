@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import tomllib
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
@@ -10,12 +11,12 @@ from plotly.offline import get_plotlyjs
 
 from brakelab.agent.lesson_robot import record_robot
 from brakelab.app.classroom.rolls import HEADINGS, LIMITS, Rolls, Y
-from brakelab.learning.deliveries import deliveries
 from brakelab.learning.lesson import STOP_DATA
 from brakelab.worlds import World, WorldLike, load_world
 
 SOURCES = Path(__file__).parent
 STYLES = ("theme.css", "layout.css", "screens.css", "pictures.css")
+DELIVERIES = tomllib.loads((SOURCES / "deliveries.toml").read_text(encoding="utf-8"))
 EXAMPLE_ROLLS = Rolls(
     ("Books", "Distance (cm)"),
     [(1, 34), (1, 41), (2, 72), (2, 63), (3, 95), (3, 106), (4, 137), (4, 126), (5, 158), (5, 169)],
@@ -38,15 +39,7 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
             "The lesson's 13 stops", "Each point is one stop, as the sensor read it.", STOP_DATA
         ),
         "world": _stops("This world's stops", "Simulated in PyBullet, as the sensor read them.", stops),
-        "deliveries": {
-            "name": "Delivery times (synthetic)",
-            "source": "30 made-up orders.",
-            "labels": ["Distance (km)", "Time (min)"],
-            "points": deliveries(),
-            "start": {"w": 1, "b": 20},
-            "rate": 0.01,
-            "rates": [0.002, 0.01, 0.02],
-        },
+        "deliveries": DELIVERIES,
         "ramp": {
             "name": "Your own data" if rolls else "Your ramp rolls",
             "source": f"{len(own.points)} points from your file."

@@ -22,8 +22,8 @@ from built_lesson import (
 from playwright.sync_api import expect
 from sklearn.linear_model import LinearRegression
 
+from brakelab.app.classroom.page import DELIVERIES
 from brakelab.learning import STOP_DATA, fit_line, gradients, max_safe_speed, mse
-from brakelab.learning.deliveries import deliveries
 from brakelab.sim import Simulator
 from brakelab.worlds import load_world, typical
 
@@ -192,7 +192,7 @@ def test_scaling_makes_the_bowl_round(visit):
     )
     assert width == pytest.approx(height, rel=0.02)
     press(page, "Step")  # on a round bowl, one step of 0.5 lands on the bottom
-    km, minutes = np.transpose(deliveries())
+    km, minutes = np.transpose(DELIVERIES["points"])
     best = LinearRegression().fit(km[:, None], minutes)
     page.get_by_label("Predict for").fill("8")
     assert shown(page, "w", "b", "prediction") == near(best.coef_[0], best.intercept_, best.predict([[8]])[0])
