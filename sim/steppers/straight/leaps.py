@@ -12,7 +12,6 @@ from brakelab.sim.engine.engine import PROBE, SOLVER_TOLERANCE
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
 from brakelab.sim.steppers.straight.engine_step import goes_on, lifts, probe, snap
 from brakelab.sim.steppers.straight.run import StraightRun
@@ -30,7 +29,7 @@ RATE_TOLERANCE, SPEED_TOLERANCE = 1e-4, 2e-5
 REFITTED = 4  # tolerances that a leap may miss by, if it then follows the rates found at both its ends
 
 
-class Leaps(Stepper[StraightRun]):
+class Leaps:
     """Leaps where the motion is steady, and strides elsewhere."""
 
     timestep = None
@@ -39,7 +38,7 @@ class Leaps(Stepper[StraightRun]):
         self._tolerances = tolerances
 
     def advance(self, run: StraightRun, command: WheelCommand, until: float) -> None:
-        """Leap from event to event."""
+        """Leap from event to event, until the command is carried out, an accident, or the time `until`."""
         state, leaper, strider, stalls = run.state, None, None, 0
         for _ in range(MOST_MOVES):
             if not goes_on(run, command, until):

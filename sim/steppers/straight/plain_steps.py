@@ -2,13 +2,12 @@
 
 from brakelab.sim.robot.state import Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.straight.engine_step import LIFTING, goes_on, stable_step, step
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
 
-class PlainSteps(Stepper[StraightRun]):
+class PlainSteps:
     """Steps of at most `timestep` seconds, with no short cut."""
 
     def __init__(self, timestep: float) -> None:

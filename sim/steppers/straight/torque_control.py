@@ -9,8 +9,9 @@ from brakelab.sim.robot.drive import Setpoint
 from brakelab.sim.robot.forecast import Forecast, SpeedCurve
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.straight.engine_step import is_stiff
+from brakelab.sim.steppers.straight.leaps import Leaps
+from brakelab.sim.steppers.straight.plain_steps import PlainSteps
 from brakelab.sim.steppers.straight.run import StraightRun
 
 ON_SPEED = 1e-5  # m/s within which a speed is held, so that rounding starts no brake
@@ -19,7 +20,7 @@ ON_SPEED = 1e-5  # m/s within which a speed is held, so that rounding starts no 
 class TorqueControl:
     """The `Controller` of a straight run, which never reverses."""
 
-    def __init__(self, run: StraightRun, stepper: Stepper[StraightRun]) -> None:
+    def __init__(self, run: StraightRun, stepper: Leaps | PlainSteps) -> None:
         self.run, self._stepper = run, stepper
         self._brake = brake_law(run.conditions)
         self._braking: WheelCommand | None = None  # the latest, for as long as the brake stays on

@@ -7,7 +7,6 @@ from brakelab.sim.engine.turning_assembly import DIAGONAL, LIFTING, Setting
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.stepper import Stepper
 from brakelab.sim.steppers.turning.arcs import Arcs
 from brakelab.sim.steppers.turning.engine_step import SLIDING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
@@ -34,7 +33,7 @@ PAST_REST = 1.1  # times the foreseen time to rest, so that one stride ends the 
 MAGNIFYING = 10.0  # how much tighter the tolerances get for a ramped stop at the limit of its grip
 
 
-class AdaptiveStepper(Stepper[TurningRun]):
+class AdaptiveStepper:
     """Leaps, strides or cruises, as the motion allows. With a `timestep` (s) it takes only plain steps."""
 
     def __init__(self, timestep: float | None) -> None:
