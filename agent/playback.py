@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
+from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.player import Player
 from brakelab.agent.rare_events.rare_crashes import StressReport
 from brakelab.agent.routes.route_record import RouteRecord
@@ -20,7 +21,6 @@ from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops, fit
-from brakelab.learning.bound.claim import Claim
 from brakelab.sim import Samples, Simulator, measure
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.stage import Stage
@@ -35,15 +35,12 @@ class Replay:
 
     world: World
     task: Task
-    policy: str
+    policy: Policy
     label: str
     drawn: dict[str, float]
     stage: Stage | RouteRecord
     ticks: list[tuple[Any, Any]]
     result: Result
-    title: str  # of the policy, with a warning if it is not proven
-    claims: dict[str, Any]  # for `safe`: whether it is `proven`, and its `assumptions`
-    claim: Claim | None  # the same, as a value
 
     def describe(self) -> list[str]:
         """Return sentences on where it took place, and how fast."""
@@ -101,10 +98,7 @@ def replay(
     with player.running() as runner:
         job = partial(_record, player, episode if report is None else label)
         [course] = runner.each(job, [scenario])
-    [driver] = player.policies
-    return Replay(
-        played, player.task, driver.name, label, drawn, *course, driver.title, driver.claims, driver.claim
-    )
+    return Replay(played, player.task, player.policies[0], label, drawn, *course)
 
 
 def _record(

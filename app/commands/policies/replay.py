@@ -36,16 +36,15 @@ def replay(
         from brakelab.app.figures.trace import trace_figure
 
         save(trace_figure(played), output, force=force)
+    name, claims = played.policy.name, played.policy.claims
     if json:
-        print_json(
-            {"policy": played.policy, **played.result.row(), "conditions": played.drawn, **played.claims}
-        )
+        print_json({"policy": name, **played.result.row(), "conditions": played.drawn, **claims})
         return
-    say(f"{played.policy}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
+    say(f"{name}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
     say(*played.describe())
     for key, value in list(played.drawn.items())[:MOST_KEYS]:
         say(f"  {key} = {value:.4g}")
     if len(played.drawn) > MOST_KEYS:
         say(f"  and {len(played.drawn) - MOST_KEYS:,} more, which --json lists")
-    report_unproven(played.policy, played.claim)
+    report_unproven(name, played.policy.claim)
     say(f"Wrote {output}." if output else "Add -o trace.png for a plot.")

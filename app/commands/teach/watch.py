@@ -72,6 +72,6 @@ def watch(
         replays = side_by_side(loaded, policies, episode, crash=crash, **playing)
         write_video(replays, output, force=force, progress=progress)
     for each in replays:
-        say(f"{each.policy}, {each.label}: {each.result.verdict()}.")
-        report_unproven(each.policy, each.claim)
+        say(f"{each.policy.name}, {each.label}: {each.result.verdict()}.")
+        report_unproven(each.policy.name, each.policy.claim)
     say(f"Wrote {output}.")

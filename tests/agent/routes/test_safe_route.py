@@ -108,7 +108,7 @@ def test_the_ends_of_walls_are_not_taken_for_people(carrier, model):
 def test_it_says_what_it_rests_on_and_what_it_lacks(carrier, model, caplog):
     def claims(**settings):
         world = carrier(settings={"task.time_limit": 0.1} | settings)
-        return " ".join(replay(world, "safe", task="route", model=model).claims["assumptions"])
+        return " ".join(replay(world, "safe", task="route", model=model).policy.claims["assumptions"])
 
     assert "nobody steps into its way from hiding" in claims() and "another world" not in claims()
     assert "another world" in claims(floor={"friction": 0.2})
