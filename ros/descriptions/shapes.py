@@ -57,7 +57,7 @@ class LinkShape:
         return np.vstack([ends - reach, ends + reach])
 
     def triangles(self) -> Floats:
-        """Return the three corners (m) of each triangle of a surface that just holds the shape."""
+        """Return the corners (m) of each triangle, anticlockwise, of a surface that just holds the shape."""
         kind = self.geometry.tag
         if kind == "mesh":
             return self.frame.place(np.vstack([part.triangles for part in self._whole_mesh]))
@@ -70,29 +70,19 @@ class LinkShape:
             profile, size = arc + 0.5j * length * (kind == "capsule") * np.sign(arc.imag), np.ones(3)
         rings = np.outer(profile.real, _around(sides))
         grid = np.stack(np.broadcast_arrays(rings.real, rings.imag, profile.imag[:, None]), axis=-1) * size
-        halves = [
-            np.stack([grid[:-1, :-1], third, grid[1:, 1:]], 2) for third in (grid[1:, :-1], grid[:-1, 1:])
-        ]
+        first, last = grid[:-1, :-1], grid[1:, 1:]  # opposite corners of each face
+        halves = np.stack([first, grid[:-1, 1:], last, first, last, grid[1:, :-1]], axis=2)
         return self.frame.place(np.reshape(halves, (-1, 3, 3)))
 
     def surfaces(self) -> "list[Trimesh]":
-        """Return the shape as triangles, in place."""
-        from trimesh import creation
+        """Return the shape in place, for drawing. A mesh keeps its parts and their colours."""
+        from trimesh import Trimesh
 
-        radius, length = number(self.geometry, "radius"), number(self.geometry, "length")
-        match self.geometry.tag:
-            case "mesh":
-                parts = self._mesh(whole=False)
-            case _ if not np.isfinite(self.outline()).all():
-                parts = []
-            case "box":
-                parts = [creation.box(numbers(self.geometry, "size", 3))]
-            case "sphere":
-                parts = [creation.icosphere(2, radius)]
-            case "cylinder":
-                parts = [creation.cylinder(radius, length)]
-            case _:
-                parts = [creation.capsule(length, radius)]
+        if self.geometry.tag != "mesh":
+            corners = self.triangles().reshape(-1, 3)
+            faces = np.arange(len(corners)).reshape(-1, 3)
+            return [Trimesh(corners, faces)] if np.isfinite(corners).all() else []
+        parts = self._mesh(whole=False)
         for part in parts:
             part.vertices = self.frame.place(part.vertices)
         return [part for part in parts if np.isfinite(part.vertices).all()]
