@@ -1,7 +1,9 @@
 """The errors that brakelab raises, and the checks of input that every folder makes."""
 
+import logging
 from collections.abc import Iterable
 from difflib import get_close_matches
+from functools import cache
 
 
 class InputError(ValueError):
@@ -25,6 +27,12 @@ def suggest(word: str, known: Iterable[str]) -> str:
     names = list(known)
     nearest = get_close_matches(word, names, n=1)
     return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+
+
+@cache
+def warn_once(message: str) -> None:
+    """Log a warning, unless this process has already done so."""
+    logging.getLogger("brakelab").warning(message)
 
 
 def check_range(name: str, value: float, low: float, high: float) -> None:

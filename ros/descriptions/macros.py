@@ -1,14 +1,12 @@
 """Expands xacro in a process of its own, which can be ended if a macro or an expression runs away."""
 
 import json
-import logging
 import subprocess
 import sys
 from collections.abc import Mapping
-from functools import cache
 from pathlib import Path
 
-from brakelab.common.errors import suggest
+from brakelab.common.errors import suggest, warn_once
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.packages import HOW_TO_ADD, install_layout
 
@@ -51,13 +49,8 @@ def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[s
         hint = suggest(name, known) if known else "It takes none."
         raise UrdfError(file, f"has no argument '{name}' for robot.urdf_args. {hint}")
     if reply["skipped"]:
-        _warn_once(
+        warn_once(
             f"robot.urdf '{file}' is read without these packages, which were not found: {missing}. They seem "
             f"to serve only Gazebo or accessories that are off. Check the robot's mass. {HOW_TO_ADD}"
         )
     return str(reply["urdf"])
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)

@@ -1,12 +1,10 @@
 """Puts the sensors that a description declares into a world that does not list its own."""
 
-import logging
 from collections import Counter
 from collections.abc import Sequence
-from functools import cache
 from typing import Any
 
-from brakelab.common.errors import WorldError
+from brakelab.common.errors import WorldError, warn_once
 from brakelab.ros.descriptions.sensors import DeclaredSensor
 from brakelab.worlds import World, world_from_dict
 from brakelab.worlds.schema import MAX_TICKS
@@ -41,12 +39,7 @@ def _table(world: World, sensor: DeclaredSensor, topic: str) -> MountedSensor:
     try:
         return world_from_dict({sensor.listed_in: [keys], "task": {"time_limit": 1}}).sensors[0]
     except WorldError as error:
-        _warn_once(f"The sensor '{sensor.name}' in robot.urdf is taken to see nothing, since its {error}")
+        warn_once(f"The sensor '{sensor.name}' in robot.urdf is taken to see nothing, since its {error}")
         return world_from_dict(
             {sensor.listed_in: [{"topic": topic[-200:], "height": 0, "tilt": 90}]}
         ).sensors[0]
-
-
-@cache
-def _warn_once(message: str) -> None:
-    logging.getLogger(__name__).warning(message)
