@@ -1,5 +1,6 @@
 """The `brakelab` command: the list of commands, and how errors become exit statuses."""
 
+import atexit
 import gc
 import io
 import os
@@ -60,6 +61,7 @@ def main() -> None:
     # Idle BLAS threads spin, which costs more CPU time than our small matrices save.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)  # imports make many objects and little garbage
+    atexit.register(gc.freeze)  # collecting them at the exit would take a tenth of a short command
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as after Ctrl-C
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
