@@ -1,3 +1,4 @@
+import compileall
 import json
 import os
 import subprocess
@@ -8,11 +9,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+import brakelab
 from brakelab.app.cli import main
 
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+def pytest_configure(config):
+    """Under PYTHONDONTWRITEBYTECODE, each of the hundreds of processes that tests start would compile it."""
+    if not hasattr(config, "workerinput"):
+        for folder in (each for root in brakelab.__path__ for each in Path(root).iterdir()):
+            compileall.compile_dir(folder, quiet=2)
 
 
 @dataclass

@@ -26,7 +26,7 @@ def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> 
     def swept(band: Commands) -> tuple[list[float], float]:
         """Return how far (m) the body may reach each way, and the speed that it may brake from."""
         points, spare, speed = slowing.swept(band, limits, clearance, None)
-        (back, right), (front, left) = points.min(axis=0), points.max(axis=0)
+        (back, front), (right, left) = ((axis.min(), axis.max()) for axis in points.T)
         return [float(each + spare) for each in (front, -back, left, -right)], max(speed, band.speeds[1])
 
     for band, (low, high) in enumerate(pairwise(edges), start=1):

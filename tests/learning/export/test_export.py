@@ -127,7 +127,7 @@ def test_a_slowing_robot_stops_inside_the_zone_of_its_command(
 
     seen, step = (1 - share) * top / max_decel, 0.002  # the command starts to fall at time 0
     speed, travel = top, 0.0
-    for time in np.arange(step, seen + reaction + delay + top / braking + 8 * lag, step):
+    for time in np.arange(step, seen + reaction + delay + top / braking + 8 * lag, step).tolist():
         sent = time - delay
         target = 0 if sent >= seen + reaction else min(top, max(0, top - max_decel * sent))
         speed = (
