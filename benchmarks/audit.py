@@ -23,7 +23,9 @@ def outcome(row: dict, folder: Path) -> tuple[str, str]:
     """Return what the separate loop found in a file, and what the audit said of it."""
     case, path = random_case(row["seed"]), folder / "params.yaml"
     path.write_text(json.dumps(case.parameters), encoding="utf-8")
-    found = audit(world_from_dict(case.world), path, nav2="1.5")
+    robot = case.world["robot"]
+    limits = {f"robot.{key}": robot[key] for key in ("max_speed", "max_turn_rate", "max_reverse_speed")}
+    found = audit(world_from_dict(case.world), path, nav2="1.5", settings=limits, test=1)
     truth = "touch" if row["touch"] else "touch with less room" if row["touch_with_less_room"] else "no touch"
     if not found.passed:
         return truth, "failed"
@@ -33,7 +35,9 @@ def outcome(row: dict, folder: Path) -> tuple[str, str]:
         and not find_touch(case, clear=found.clear_at_start).touch
     ):
         truth = "touch only within the room named for the start"
-    return truth, "passed by search" if any(test.runs for test in found.tests) else "passed by argument"
+    return truth, "passed by search" if any(
+        test.runs for test in (*found.tests, *found.others)
+    ) else "passed by argument"
 
 
 if __name__ == "__main__":

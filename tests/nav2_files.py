@@ -28,6 +28,14 @@ def carrier(lidars=(FINE,), **sections):
     return world_from_dict(merged | {"lidars": list(lidars)})
 
 
+def top_speeds(world):
+    """The settings by which a world's own limits clip the audit's motions."""
+    return {
+        f"robot.{key}": getattr(world.robot, key)
+        for key in ("max_speed", "max_turn_rate", "max_reverse_speed")
+    }
+
+
 def box(front, side=0.4, back=0.5):
     return json.dumps([[front, side], [front, -side], [-back, -side], [-back, side]])
 

@@ -41,7 +41,7 @@ ROOMS = {
     "agent.scoring": "tasks policies routes",
     "agent.rare_events": "tasks policies routes",
     "agent.calibration": "",
-    "agent.audit": "",
+    "agent.audit": "calibration",
     "agent.routes": "",
     "ros.parameters": "",
     "ros.nav2": "parameters",

@@ -8,15 +8,15 @@
   <link name="base_link">
     <inertial><origin xyz="-0.004 0 0.031"/><mass value="0.94"/><inertia ixx="0.006" iyy="0.0062" izz="0.003" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="-0.032 0 0.1"/><geometry><box size="0.14 0.14 0.18"/></geometry></collision>
-    <visual><origin xyz="-0.032 0 0.082"/><geometry><box size="0.14 0.14 0.144"/></geometry><material name="blue"/></visual>
+    <visual><origin xyz="-0.032 0 0.082"/><geometry><box size="0.138 0.138 0.144"/></geometry><material name="blue"/></visual>
     <visual><origin xyz="-0.032 0 0.172"/><geometry><cylinder radius="0.035" length="0.036"/></geometry><material name="dark"/></visual>
-    <visual><origin xyz="0.034 0 0.1"/><geometry><box size="0.01 0.142 0.02"/></geometry><material name="yellow"/></visual>
+    <visual><origin xyz="0.033 0 0.1"/><geometry><box size="0.01 0.14 0.02"/></geometry><material name="yellow"/></visual>
   </link>
   <link name="left_wheel">
     <inertial><origin xyz="0 0 0"/><mass value="0.0285"/><inertia ixx="1.1e-05" iyy="2.07e-05" izz="1.1e-05" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.018"/></geometry></collision>
-    <visual><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.018"/></geometry><material name="dark"/></visual>
-    <visual><origin xyz="0 0 -0.0158"/><geometry><box size="0.0099 0.02 0.03"/></geometry><material name="pale"/></visual>
+    <visual><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.016"/></geometry><material name="dark"/></visual>
+    <visual><origin xyz="0 0 -0.0158"/><geometry><box size="0.0099 0.018 0.03"/></geometry><material name="pale"/></visual>
   </link>
   <joint name="left_wheel_joint" type="continuous">
     <parent link="base_link"/><child link="left_wheel"/><origin xyz="0 0.08 0.033"/><axis xyz="0 1 0"/>
@@ -24,8 +24,8 @@
   <link name="right_wheel">
     <inertial><origin xyz="0 0 0"/><mass value="0.0285"/><inertia ixx="1.1e-05" iyy="2.07e-05" izz="1.1e-05" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.018"/></geometry></collision>
-    <visual><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.018"/></geometry><material name="dark"/></visual>
-    <visual><origin xyz="0 0 -0.0158"/><geometry><box size="0.0099 0.02 0.03"/></geometry><material name="pale"/></visual>
+    <visual><origin xyz="0 0 0" rpy="1.5707963 0 0"/><geometry><cylinder radius="0.033" length="0.016"/></geometry><material name="dark"/></visual>
+    <visual><origin xyz="0 0 -0.0158"/><geometry><box size="0.0099 0.018 0.03"/></geometry><material name="pale"/></visual>
   </link>
   <joint name="right_wheel_joint" type="continuous">
     <parent link="base_link"/><child link="right_wheel"/><origin xyz="0 -0.08 0.033"/><axis xyz="0 1 0"/>

@@ -8,9 +8,9 @@
   <link name="base_link">
     <inertial><origin xyz="-0.01 0 0.151"/><mass value="80.6"/><inertia ixx="1.04" iyy="2.37" izz="2.87" ixy="0" ixz="0" iyz="0"/></inertial>
     <collision><origin xyz="0.038 0 0.204"/><geometry><box size="0.898 0.584 0.3"/></geometry></collision>
-    <visual><origin xyz="0.038 0 0.239"/><geometry><box size="0.898 0.584 0.23"/></geometry><material name="blue"/></visual>
+    <visual><origin xyz="0.038 0 0.239"/><geometry><box size="0.894 0.578 0.23"/></geometry><material name="blue"/></visual>
     <visual><origin xyz="0.038 0 0.089"/><geometry><box size="0.8 0.35 0.07"/></geometry><material name="dark"/></visual>
-    <visual><origin xyz="0.469 0 0.2"/><geometry><box size="0.04 0.59 0.06"/></geometry><material name="yellow"/></visual>
+    <visual><origin xyz="0.467 0 0.2"/><geometry><box size="0.04 0.584 0.06"/></geometry><material name="yellow"/></visual>
   </link>
   <link name="left_wheel">
     <inertial><origin xyz="0 0 0"/><mass value="1"/><inertia ixx="0.001" iyy="0.002" izz="0.001" ixy="0" ixz="0" iyz="0"/></inertial>

@@ -225,6 +225,11 @@ class World(Section):
         taken = any(each.topic == "scan" for each in self.sensors)
         return self.lidars or [Lidar(topic="(default lidar)" if taken else "scan")]
 
+    def states(self, key: str) -> bool:
+        """Tell whether a key such as 'brake.latency' was given, and not left to its default."""
+        section, _, name = key.partition(".")
+        return name in getattr(self, section).model_fields_set
+
     def sensor_of(self, mounted: MountedSensor) -> Sensor:
         """Return a sensor's rate, delay and errors."""
         own = {key: value for key, value in mounted if key in Sensor.model_fields and value is not None}

@@ -19,6 +19,8 @@ Settings = Iterable[str] | Mapping[str, Any]
 MAX_BYTES = 1_000_000
 PYBULLET_URDF, OWN_URDF = "pybullet_data:", "brakelab:"  # prefixes of the descriptions that are installed
 _LISTS = ("patches", *SENSOR_LISTS, "obstacles", "people")  # of tables
+# Written as keys, these defaults would pass for facts about a robot, and the torque would limit a later ramp.
+NEVER_ASSUMED = ("robot.wheelbase", "robot.track", "brake.latency", "brake.torque")
 _FOLDER = Path(__file__).parent
 
 
@@ -28,20 +30,29 @@ def bundled_worlds() -> dict[str, Path]:
 
 
 def load_world(source: WorldLike, settings: Settings | None = None) -> World:
-    """Return a world from a TOML file, a bundled name or another world, with some keys changed.
+    """Return a world from a TOML file, a URDF, a bundled name or another world, with some keys changed.
 
     `settings` is `["floor.friction=0.3"]` or `{"floor.friction": 0.3}`.
     """
     if isinstance(source, World) and not settings:
         return source
-    data = _editable(source) if isinstance(source, World) else _read(source)
-    changes = list(settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ()))
+    data = (
+        source.model_dump(exclude_unset=True, exclude_none=True)
+        if isinstance(source, World)
+        else _read(source)
+    )
+    changes = parsed_settings(settings)
     if any(key == "robot.urdf" for key, _ in changes) and isinstance(data.get("robot"), dict):
         data["robot"].pop("drive", None)  # it was the earlier body's, and would override what this one shows
     for key, value in changes:
         _assign(data, key, value)
     _anchor_files(data, Path())
     return world_from_dict(data, "" if isinstance(source, World) else f"World '{source}': ")
+
+
+def parsed_settings(settings: Settings | None) -> list[tuple[str, Any]]:
+    """Return each key that some settings change, with its value."""
+    return list(settings.items() if isinstance(settings, Mapping) else map(_parse_setting, settings or ()))
 
 
 def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
@@ -61,16 +72,19 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
 
 
 def to_toml(world: World, folder: Path | None = None) -> str:
-    """Return a world with every key and its unit. A URDF within `folder` is named relative to it."""
+    """Return a world with every key and its unit. A URDF is named relative to any `folder`."""
     import tomlkit
 
-    data, urdf = _editable(world), Path(world.robot.urdf or "")
-    if folder and urdf.is_relative_to(folder.resolve()):
-        data["robot"]["urdf"] = urdf.relative_to(folder.resolve()).as_posix()
+    data, urdf = world.to_dict(), Path(world.robot.urdf or "")
+    if folder and urdf.is_absolute() and urdf.anchor == folder.resolve().anchor:
+        data["robot"]["urdf"] = Path(os.path.relpath(urdf, folder.resolve())).as_posix()
 
     def table(keys: Mapping[str, Any], prefix: str) -> Any:
         written = tomlkit.table() if prefix else tomlkit.document()
         for key, value in keys.items():
+            if prefix + key in NEVER_ASSUMED and not world.states(prefix + key):
+                written.add(tomlkit.comment(f"{key} is not stated, and so is {value} {UNITS[prefix + key]}"))
+                continue
             if isinstance(value, dict) and (not prefix or key == "map"):
                 item = table(value, f"{prefix}{key}.")
             elif isinstance(value, dict):  # a distribution
@@ -82,22 +96,9 @@ def to_toml(world: World, folder: Path | None = None) -> str:
             else:
                 item = tomlkit.item(value)
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
-        if prefix == "brake." and "torque" not in keys and world.brake.torque is not None:
-            # Written as a key, it would limit a ramp that is added later.
-            written.add(
-                tomlkit.comment(f"torque is {world.brake.torque} N m, or unlimited with a deceleration")
-            )
         return written
 
     return tomlkit.dumps(table(data, ""))
-
-
-def _editable(world: World) -> dict[str, Any]:
-    """Return a world's keys without an omitted torque, whose default depends on the keys that may change."""
-    data = world.to_dict()
-    if "torque" not in world.brake.model_fields_set:
-        data["brake"].pop("torque", None)
-    return data
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
@@ -106,13 +107,14 @@ def _read(source: str | os.PathLike[str]) -> dict[str, Any]:
         raise WorldError(
             f"'{source}' is no file and no bundled world. {suggest(str(source), bundled_worlds())}"
         )
+    if path.suffix.lower() in (".urdf", ".xacro"):
+        return {"robot": {"urdf": os.fspath(path)}}
     if path.stat().st_size > MAX_BYTES:
         raise WorldError(f"World '{source}' is over the limit of {MAX_BYTES:,} bytes.")
     try:
         data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (ValueError, RecursionError) as error:
-        hint = " Name a URDF in a world, as robot.urdf." if path.suffix in (".urdf", ".xacro") else ""
-        raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}.{hint}") from None
+        raise WorldError(f"World '{source}' is not TOML in UTF-8: {error}.") from None
     _anchor_files(data, path.parent)
     return data
 

@@ -9,12 +9,14 @@ for every cell of commands, the robot can never touch.
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from statistics import fmean
 
 import numpy as np
 import shapely
 from shapely.geometry.base import BaseGeometry
 
+from brakelab.agent.audit.blind_side import BlindSide
 from brakelab.agent.audit.cells import Cell, cells_of, limits_of
 from brakelab.agent.audit.sight import PIECE_RADIUS, Sight
 from brakelab.agent.audit.sweeps import WEAKEST, StopTable, hull_of
@@ -29,6 +31,7 @@ from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import within_limits
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.kinematics import DRIVES
+from brakelab.sim.robot.stop_timeout import LONGEST_STOP
 from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import draws
 
@@ -48,7 +51,6 @@ NEAR_END = 0.6  # m. The near end of a long sweep grows only as if it reached so
 AROUND = 1j ** np.arange(0, 4, 0.5)
 CHECK_COMMANDS, CHECK_EVERY = 14, 0.15  # in a run that checks the sweeps, and s between its stops
 CHECK_SLACK = 0.003  # m, the simulator's own tolerance in a slide
-LONGEST_STOP = 60.0  # s that such a stop is followed for
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class Sweep:
     area: BaseGeometry
     pasts: dict[str, Floats]
     sure: bool
+    motions: Commands  # that the robot may have meanwhile
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,10 +76,21 @@ class Case:
     unnoticed: Points
 
 
+@lru_cache(maxsize=2)  # releases, and changes to a file's zones, share them
+def _worst_stops(simulator: Simulator, limits: Commands, chance: float, wait: float) -> list[StopTable]:
+    """Return the stops in the worst conditions, if each command comes `wait` s later."""
+    if real := simulator.world.evidence:  # real stops may have been longer than they were read
+        wait += real.timing + real.doubt / max(fmean(real.speed_range), 0.01)
+    worst = worst_conditions(simulator, limits, chance)
+    return [StopTable(simulator, each._replace(latency=each.latency + wait), limits) for each in worst]
+
+
 class Argument:
     """The argument for one setup on one robot, in the `conditions` that are worst at a `risk`."""
 
-    def __init__(self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int) -> None:
+    def __init__(
+        self, simulator: Simulator, setup: Nav2Setup, risk: float, seed: int, accept_blind: float = 0.0
+    ) -> None:
         self.simulator, self.setup, self.seed, world = simulator, setup, seed, simulator.world
         self.outline = Outline.of(simulator.footprint)
         corners, padding = self.outline
@@ -91,22 +105,43 @@ class Argument:
         sources = [each for each in simulator.sources if each.topic in setup.lidars.values()]
         self.chance = chance_each(world, sources, risk)
         self.wait = setup.waits_for_odometry / world.sensor.odometry_rate
-        worst = worst_conditions(simulator, self.limits, self.chance)
-        self.conditions = [each._replace(latency=each.latency + self.wait) for each in worst]
+        self._tables = _worst_stops(simulator, self.limits, self.chance, self.wait)
+        self.conditions, self.accept_blind = [table.conditions for table in self._tables], accept_blind
         self.sight = Sight(setup, sources, self.body, self.chance, self.conditions[0].speed_error)
-        self._tables = [StopTable(simulator, each, self.limits) for each in self.conditions]
+        self.sources = [feed.source for feed in self.sight.feeds.values()]
         self.response = self._tables[0].response  # in the conditions of the longest stops
         self._stops = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
         self.trigger = max((zone.trigger for zone in self._stops), default=1)
+
+    @property
+    def guards(self) -> list[Zone]:
+        """The stop zones that the argument relies on."""
+        return self._best[0]
+
+    @property
+    def cases(self) -> list[Case]:
+        """Its steps."""
+        return self._best[1]
+
+    @cached_property
+    def _best(self) -> tuple[list[Zone], list[Case]]:
         # A zone that counts commands starts again at any that it misses. So it has to do by itself.
         teams = [
             [zone for zone in self._stops if zone.trigger == 1],
             *([each] for each in self._stops if each.trigger > 1),
         ]
-        self.guards, self.cases = min(
-            ((team, self._cases(team)) for team in list(filter(None, teams)) or [[]]),
-            key=lambda tried: sum(len(case.unnoticed) for case in tried[1]),
-        )
+        tried = []
+        for team in list(filter(None, teams)) or [[]]:
+            cases = self._cases(team)
+            tried.append((sum(len(case.unnoticed) for case in cases), team, cases))
+            if not tried[-1][0]:
+                break
+        return min(tried, key=lambda each: each[0])[1:]
+
+    @cached_property
+    def blind(self) -> BlindSide:
+        """The sides that the monitor's sources do not see."""
+        return BlindSide(self.body, self.sources, self.accept_blind)
 
     @cached_property
     def scrubs(self) -> bool:
@@ -127,10 +162,7 @@ class Argument:
         base, seconds = self.response, (self.trigger - 1) * self.setup.period
         gains = np.minimum(self.setup.smoother.max_accel[::2], base.acceleration / np.array([1, base.lever]))
         speed, turn = np.minimum(abs(np.array(self.limits)).max(axis=1), gains * seconds) * base.overspeed
-        stop = max(
-            (speed + base.lever * turn) / base.deceleration, turn / (base.turn_deceleration or math.inf)
-        )
-        seconds += base.latency + base.rise_time + base.lag + stop / 2
+        seconds += base.delay + base.stop_time(speed, turn) / 2
         return max(CLEAR, math.ceil(1000 * seconds * (speed + turn * abs(self.outline.corners).max())) / 1000)
 
     @property
@@ -146,11 +178,14 @@ class Argument:
         """Return the step that answers for a command."""
         return next((case for case in self.cases if case.cell.holds(command)), None)
 
-    def sweep(self, commands: Commands, ticks: int) -> Sweep:
-        """Return what the robot may sweep in so many ticks from a box of commands, and then in its stop."""
+    def sweep(self, commands: Commands, ticks: int, part: Outline | None = None) -> Sweep:
+        """Return what the robot, or a `part` of it, may sweep in some ticks of these commands and a stop."""
         each = [histories(commands, self.setup.smoother, table.response, ticks) for table in self._tables]
         corners, sure = zip(
-            *(table.sweep(history, self.outline) for table, history in zip(self._tables, each, strict=True)),
+            *(
+                table.sweep(history, part or self.outline)
+                for table, history in zip(self._tables, each, strict=True)
+            ),
             strict=True,
         )
         pasts = {}
@@ -166,7 +201,27 @@ class Argument:
             reach = shapely.distance(self.body, shapely.points(edge))
             spare = share * np.minimum(reach + NEAR_END, reach.max())
             area = hull_of((as_points(edge)[:, None] + spare[:, None] * AROUND).ravel())
-        return Sweep(area, pasts, all(sure))
+        twists = np.concatenate(
+            [
+                [0j],
+                *(history.twists[:, max(history.times.searchsorted(0) - 1, 0) :].ravel() for history in each),
+            ]
+        )
+        motions = Commands(*((float(axis.min()), float(axis.max())) for axis in (twists.real, twists.imag)))
+        return Sweep(area, pasts, all(sure), motions)
+
+    def to_notice(self, commands: Commands, ticks: int, sweep: Sweep) -> Points:
+        """Return the places in a sweep, less those out of view that the body can meet only slowly enough."""
+        places = self._places_in(sweep.area)
+        if not self.accept_blind:
+            return places
+        pasts = np.vstack([np.zeros(3), *sweep.pasts.values()]).tolist()
+        excused = np.any([self.blind.hides(Pose(*past).to_local(places)) for past in pasts], axis=0)
+        if len(fast := self.blind.edge[self.blind.closing(sweep.motions) > self.accept_blind]):
+            corners = as_points(shapely.get_coordinates(hull_of(fast)))
+            reached = self.sweep(commands, ticks, Outline(corners)).area.buffer(PIECE_RADIUS - GRAZE, 32)
+            excused &= ~shapely.contains_xy(reached, places.real, places.imag)
+        return np.asarray(places[~excused])
 
     def _cases(self, guards: list[Zone]) -> list[Case]:
         """Return a step for each cell, in which only these zones count."""
@@ -175,7 +230,7 @@ class Argument:
         shapeless = {zone for zone in guards if self._may_have_no_shape(zone, cells)}
         for cell in cells:
             sweep = self.sweep(cell.commands, ticks)
-            unnoticed = places = self.places_in(sweep.area)
+            unnoticed = places = self.to_notice(cell.commands, ticks, sweep)
             for zone in guards:
                 # Where no band covers a command, a zone keeps its last shape, which can be any.
                 if (shape := cell.shapes[zone]) or zone not in shapeless:
@@ -193,7 +248,7 @@ class Argument:
             ((box[:, 0] <= first) & (-first <= box[:, 1])).all() for box in boxes
         )
 
-    def places_in(self, area: BaseGeometry) -> Points:
+    def _places_in(self, area: BaseGeometry) -> Points:
         """Return the centres of pieces that are clear of the body, but not of its corners' `area`."""
         reached = area.buffer(self.outline.padding + PIECE_RADIUS - GRAZE, 32)
         region = reached - self.body.buffer(PIECE_RADIUS, 32)

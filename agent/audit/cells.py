@@ -65,12 +65,18 @@ def limits_of(setup: Nav2Setup) -> Commands:
     )
 
 
-def as_fast_as_its_bands(setup: Nav2Setup) -> Nav2Setup:
-    """Let a file with no smoother go as fast as its bands expect, since that may stand in another file."""
+def with_all_commands(setup: Nav2Setup) -> Nav2Setup:
+    """Let files with no smoother go as fast as their controller asks, or else as their bands expect."""
     if setup.smoother_given:
         return setup
+    if setup.controller:
+        return replace(setup, smoother=setup.controller)
+    # An edge beyond any robot's motion is only a way to write that the band has none.
     speeds, turns = (
-        own + list(limits) for own, limits in zip(_edges(setup.monitor.zones), limits_of(setup), strict=True)
+        [*limits, *(edge for edge in own if abs(edge) < most)]
+        for own, limits, most in zip(
+            _edges(setup.monitor.zones), limits_of(setup), (MAX_SPEED, MAX_TURN_RATE), strict=True
+        )
     )
     limits = {"min_velocity": (min(speeds), 0.0, min(turns)), "max_velocity": (max(speeds), 0.0, max(turns))}
     return replace(setup, smoother=setup.smoother.model_copy(update=limits))

@@ -2,15 +2,21 @@
 
 from collections import Counter
 from dataclasses import asdict, dataclass
-from typing import Any, Literal
+from difflib import unified_diff
+from typing import Any, Literal, NamedTuple
+
+from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.argument import CLEAR
-from brakelab.agent.audit.trials import Ending, Order, Tick
+from brakelab.agent.audit.robot_facts import Fact
+from brakelab.agent.audit.search.trials import Ending, Order, Tick
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.geometry import Pose
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import Commands
+from brakelab.worlds import World
 
+MOST_LISTED = 8  # changes that a sentence can hold. Whole new zones have more
 Corners = list[tuple[float, float]]
 Status = Literal["passed", "failed", "conditional"]
 Basis = Literal["argument", "search", "undecided"]
@@ -63,7 +69,7 @@ class BrakeTest:
         if self.basis == "argument":
             return "the stop zones see all that the robot can sweep"
         if self.basis == "undecided":
-            return "the argument falls short, and the search ended before it could decide"
+            return "the argument falls short, and no search has decided"
         if self.passed or not self.trial:
             return f"no touch was found in {self.runs:,} runs"
         accident = "tips over" if self.trial.ending == "tipped" else "touches the piece"
@@ -72,7 +78,8 @@ class BrakeTest:
     @property
     def fix(self) -> str | None:
         """The change that would pass, in words."""
-        settings = "; ".join(f"{key}: {value!r}" for key, value in self.changes)
+        own = self.changes if len(self.changes) <= MOST_LISTED else ()
+        settings = "; ".join(f"{key}: {value!r}" for key, value in own)
         return " ".join([*self.advice, *([f"Set {settings}."] if settings else [])]) or None
 
     def summary(self) -> dict[str, Any]:
@@ -88,9 +95,46 @@ class BrakeTest:
         return {key: getattr(self, key) for key in keys.split()} | facts
 
 
+class Need(NamedTuple):
+    """A file passes if the robot brakes at `deceleration` (m/s²) within `latency` (s)."""
+
+    latency: float
+    deceleration: float
+
+    @property
+    def keys(self) -> dict[str, float]:
+        """The world's keys for it."""
+        return {"brake.latency": self.latency, "brake.deceleration": self.deceleration}
+
+    def __str__(self) -> str:
+        return f"at {self.deceleration:g} m/s² " + (
+            f"within {self.latency:g} s" if self.latency else "at once"
+        )
+
+
+@dataclass(frozen=True)
+class FixedFile:
+    """The `text` of a copy of the file at `path`, which had the `original` text, and the copy's `audit`."""
+
+    path: str
+    original: str
+    text: str
+    audit: "Audit"
+
+    @property
+    def difference(self) -> list[str]:
+        """The lines of a unified diff."""
+        lines = unified_diff(self.original.splitlines(), self.text.splitlines(), n=2, lineterm="")
+        return list(lines)[2:]
+
+
 @dataclass(frozen=True)
 class Audit:
-    """The tests of a file under some `releases` of Nav2, what else was found in it, and what they assume."""
+    """The tests of a file under some `releases` of Nav2, what else was found in it, and what they rest on.
+
+    If the brake is unknown, `needs` has the weakest that pass, and the tests are for one of those. If a fix
+    was asked for, there is either a `fixed` file or a reason why it is `unfixed`.
+    """
 
     risk: float
     releases: str
@@ -101,7 +145,14 @@ class Audit:
     findings: list[Finding]
     assumptions: list[str]
     footprint: Corners
-    workability: Workability | None  # None for a single test
+    views: dict[str, BaseGeometry]  # the floor that each sensor sees, by its topic
+    facts: list[Fact]
+    world: World  # as it was put together
+    accept_blind: float  # m/s
+    workability: Workability | None = None  # None for a single test
+    needs: list[Need] | None = None
+    fixed: FixedFile | None = None
+    unfixed: str | None = None
     others: tuple[BrakeTest, ...] = ()  # beside a single test, which proves nothing without them
 
     @property
@@ -147,9 +198,19 @@ class Audit:
         unknown = [each.text for each in self.findings if each.level == "conditional"]
         if wrong:
             return " ".join(["The file would not protect the robot.", *wrong[:2], *[tested] * touching])
+        if self.needs:
+            return " ".join(
+                [
+                    f"This file is safe if your robot brakes {', or '.join(map(str, self.needs))}.",
+                    *unknown[:3],
+                    f"With such a brake: {tested}",
+                ]
+            )
         if self.status == "conditional":
-            return " ".join([*unknown[:2], *[f"If that is in order: {tested}"] * (not self._all_failures)])
-        return tested
+            return " ".join([*unknown[:3], *[f"If that is in order: {tested}"] * (not self._all_failures)])
+        return (
+            "No brake could make this file safe. " * (self.needs is not None and not self.timed_out) + tested
+        )
 
     def _tested(self) -> str:
         tests = [*self.tests, *self.others]
@@ -157,6 +218,8 @@ class Audit:
         (reverse, top), turn = self.limits.speeds, max(map(abs, self.limits.turn_rates))
         scope = f"up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and {turn:g} rad/s"
         scope = f"{scope}, on {self.releases}"
+        if self.accept_blind:
+            scope += f". Touches on a blind side are accepted up to {self.accept_blind:g} m/s"
         if self.clear_at_start > CLEAR:
             scope += (
                 f". Nothing may stand within {1000 * self.clear_at_start:.0f} mm as the monitor starts, "
@@ -195,4 +258,8 @@ class Audit:
             "findings": [finding._asdict() for finding in self.findings],
             "workability": self.workability and asdict(self.workability),
             "assumptions": self.assumptions,
+            "facts": [fact._asdict() for fact in self.facts],
+            "needs": [need._asdict() for need in self.needs or ()],
+            "fix": self.fixed.audit.summary() | {"difference": self.fixed.difference} if self.fixed else None,
+            "unfixed": self.unfixed,
         }

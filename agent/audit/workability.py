@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument
-from brakelab.agent.audit.trials import LONGEST_RUN_UP, Order, Trial
+from brakelab.agent.audit.search.trials import LONGEST_RUN_UP, Order, Trial
 from brakelab.common.geometry import ORIGIN, Twist
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.closed_loop import ClosedLoop
@@ -57,9 +57,10 @@ class Workability:
             heeds = heeds * 1.02 + 0.01
         gap, gaps = max(heeds - rooms[-1], 0.05), np.linspace(0, 2 * max(heeds, rooms[-1]), 31)[1:]
         best = sum(speeds[rooms <= each].max(initial=0.0) for each in gaps)
+        creeping, at_top = aisle(argument, speeds[0] / 2), aisle(argument, top)
         return cls(
-            _aisle(argument, speeds[0] / 2, sight),
-            _aisle(argument, top, sight),
+            creeping if creeping < 2 * (sight or math.inf) else None,
+            at_top if at_top < 2 * (sight or math.inf) else None,
             left - right + 2 * padding,
             float(gap),
             _fastest(argument, reverse, gap),
@@ -72,10 +73,7 @@ class Workability:
         counts = ", ".join(f"{name}: {count}" for name, count in self.crossings.items())
         speed, share = self.back_away_speed, self.speed_given_away
         away = f"can back away at {speed:.2f} m/s" if speed else "cannot back away"
-        fast, slow = (
-            "wider than the lidars see" if aisle is None else f"{aisle:.2f} m"
-            for aisle in (self.aisle_at_top_speed, self.aisle_creeping)
-        )
+        fast, slow = in_metres(self.aisle_at_top_speed), in_metres(self.aisle_creeping)
         said = [
             f"The narrowest aisle is {fast} at top speed, and {slow} when creeping. Under the commands that "
             f"share its zone at top speed, the robot may sweep a width of {self.aisle_swept:.2f} m.",
@@ -92,13 +90,19 @@ class Workability:
         return [*said, f"With a wall ahead, the file {change} the robot could stop from."]
 
 
-def _aisle(argument: Argument, speed: float, sight: float) -> float | None:
+def in_metres(aisle: float | None) -> str:
+    """Word the width of an aisle."""
+    return "wider than the lidars see" if aisle is None else f"{aisle:.2f} m"
+
+
+def aisle(argument: Argument, speed: float) -> float:
+    """Return the narrowest aisle (m) in which no zone stops a robot that drives straight at a speed."""
     halting = [
         zone for zone in argument.setup.monitor.zones if zone.settings.action_type in ("stop", "approach")
     ]
     outlines = [shape.outline for zone in halting if (shape := zone.shape_for(Twist(speed)))]
     _, right, _, left = shapely.total_bounds([argument.body, *outlines])
-    return float(left - right) if left - right < 2 * (sight or math.inf) else None
+    return float(left - right)
 
 
 def _fastest(argument: Argument, limit: float, gap: float) -> float:

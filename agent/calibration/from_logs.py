@@ -13,7 +13,8 @@ from brakelab.agent.calibration.controller_limits import RARE, combined
 from brakelab.common.errors import InputError, WorldError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops
-from brakelab.learning.logs.extraction import NoStopError, extract, naming
+from brakelab.learning.logs.extraction import Extraction, NoStopError, extract, naming
+from brakelab.learning.logs.findings import LoggedStop
 from brakelab.learning.recordings.topic_roles import Topics, choose_roles
 from brakelab.ros.bags.reader import Bag
 from brakelab.ros.bags.scans import ScanTopic, read_scans
@@ -30,12 +31,16 @@ BASES = {"base_footprint": 0.0, "base_link": math.nan}  # the usual frames, and 
 
 
 class LoggedWorld(NamedTuple):
-    """The `world`, the real `stops` behind its brake, and the topics of the `scanners` that were set."""
+    """The `world`, the real `stops` behind its brake, and the topics of the `scanners` that were set.
+
+    `extracted` has every stop in the logs, even if they are too few for a brake.
+    """
 
     world: World
     stops: int
     scanners: tuple[str, ...]
     notes: list[str]
+    extracted: Sequence[LoggedStop] = ()
 
 
 def world_from_logs(world: World, paths: Sequence[PathLike]) -> LoggedWorld:
@@ -50,17 +55,16 @@ def world_from_logs(world: World, paths: Sequence[PathLike]) -> LoggedWorld:
                 moving.remove(path)
                 notes.append(f"'{path}' gives no stops. {str(error).partition('. ')[0]}.")
     world, scanners = _with_lidars(world, scans, notes) if scans else (world, ())
-    world, count = _with_brake(world, moving, notes) if moving else (world, 0)
-    return LoggedWorld(world, count, scanners, notes)
-
-
-def _with_brake(world: World, paths: list[Path], notes: list[str]) -> tuple[World, int]:
-    """Return the world with the brake of the logs' stops, and their number. Add to the `notes`."""
     try:
-        found = extract(paths)
+        found = extract(moving) if moving else None
     except NoStopError as error:
-        notes.append(" ".join(str(error).split()))
-        return world, 0
+        found, notes = None, [*notes, " ".join(str(error).split())]
+    world, count = _with_brake(world, found, notes) if found else (world, 0)
+    return LoggedWorld(world, count, scanners, notes, found.stops if found else ())
+
+
+def _with_brake(world: World, found: Extraction, notes: list[str]) -> tuple[World, int]:
+    """Return the world with the brake of the logs' stops, and their number. Add to the `notes`."""
     notes += [f"Orders to stop that were no brake test: {len(found.rejected)}."] * bool(found.rejected)
     speeds, lengths = np.array([(abs(stop.speed), stop.distance) for stop in found.stops], float).T
     if np.isfinite(lengths).all() and (len(speeds) < FEWEST_STOPS or speeds.min() > SLOWER * speeds.max()):

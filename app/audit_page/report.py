@@ -5,8 +5,11 @@ from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
 from brakelab.agent.audit.results import Audit, BrakeTest
+from brakelab.agent.audit.robot_facts import ASSUMED, UNKNOWN
+from brakelab.agent.audit.workability import in_metres
 from brakelab.app.audit_page.markup import tag
-from brakelab.app.audit_page.top_view import top_view
+from brakelab.app.audit_page.top_view import robot_view, top_view
+from brakelab.app.wording import for_command_line
 from brakelab.ros.parameters.files import ParameterFile
 
 KINDS = {
@@ -41,7 +44,7 @@ def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
         "header",
         tag("p", f"Brake test of {subject}"),
         tag("h1", word),
-        tag("p", audit.verdict, class_="verdict"),
+        tag("p", for_command_line(audit.verdict), class_="verdict"),
         tag(
             "p",
             "A simulation by brakelab. It is no safety certification. ",
@@ -58,16 +61,61 @@ def changes_as_yaml(audit: Audit) -> str:
     return ParameterFile.dump(audit.changes)
 
 
+def fix_in_words(audit: Audit) -> str:
+    """Say what the fixed file's verdict is, and what the change does to the aisle and the top speeds."""
+    assert audit.fixed
+    if not audit.fixed.difference:
+        return f"'{audit.fixed.path}' passes as it is, so the copy is the same."
+    after, said = audit.fixed.audit, f"Use the copy in place of '{audit.fixed.path}'."
+    if audit.workability and after.workability:
+        was, now = (in_metres(each.aisle_at_top_speed) for each in (audit.workability, after.workability))
+        said += f" The narrowest aisle at top speed was {was}, and is now {now}."
+    return f"{said} {after.verdict}"
+
+
 def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:
+    rows = (
+        tag(
+            "tr",
+            tag("th", name),
+            tag("td", value),
+            tag("td", source, class_=source * (source in (ASSUMED, UNKNOWN))),
+        )
+        for name, value, source in audit.facts
+    )
+    table = tag("table", tag("tr", *(tag("th", each) for each in ("Fact", "Value", "From"))), *rows)
+    yield tag(
+        "section",
+        tag("h2", "The robot"),
+        tag("article", robot_view(audit.footprint, audit.views), tag("div", table)),
+    )
+    if audit.fixed:
+        lines = (
+            tag("span", line + "\n", class_={"+": "passed", "-": "failed"}.get(line[:1], ""))
+            for line in audit.fixed.difference
+        )
+        yield tag(
+            "section",
+            tag("h2", "The fixed file"),
+            tag("p", fix_in_words(audit)),
+            tag("pre", *lines, class_="long") if audit.fixed.difference else None,
+        )
+    if audit.unfixed:
+        yield tag("section", tag("h2", "No fixed file"), tag("p", for_command_line(audit.unfixed)))
     if audit.failures:
         cards = (_cause(audit, cause, tests, replay) for cause, tests in audit.causes.items())
         yield tag("section", tag("h2", "Why it fails"), _key(), *cards)
-    if audit.changes:
+    if audit.changes and not audit.fixed:
         where = tag("p", "Set these under the collision monitor's parameters, and audit the file again.")
-        yield tag("section", tag("h2", "Changes to the file"), where, tag("pre", changes_as_yaml(audit)))
+        yield tag(
+            "section",
+            tag("h2", "Changes to the file"),
+            where,
+            tag("pre", changes_as_yaml(audit), class_="long"),
+        )
     if audit.findings:
         named = map(str, audit.findings)
-        yield tag("section", tag("h2", "Found in the file"), _bullets(named))
+        yield tag("section", tag("h2", "Found in the files"), _bullets(named))
     if audit.workability:
         yield tag("section", tag("h2", "What does not fail a file"), _bullets(audit.workability.sentences()))
     yield tag("section", tag("h2", "Each test from above"), _key(), *_galleries(audit, replay))
@@ -88,7 +136,7 @@ def _cause(audit: Audit, cause: str, tests: list[BrakeTest], replay: Replay) -> 
             tag("b", f"Test {test.number}, {test.name}. "),
             f"{test.evidence.capitalize()}. {test.detail}",
         ),
-        tag("p", tag("b", "To pass: "), test.fix),
+        tag("p", tag("b", "To pass: "), for_command_line(test.fix or "")),
         tag("pre", replay(test)),
     )
     return tag("article", top_view(test, audit.footprint), words)
@@ -112,7 +160,7 @@ def _figure(audit: Audit, test: BrakeTest, replay: Replay) -> Element:
     result = (
         "Passed" if test.passed else f"{'Undecided' if test.basis == 'undecided' else 'Failed'}, {test.cause}"
     )
-    more = tag("p", f"{test.detail} {test.fix}"), tag("pre", replay(test))
+    more = tag("p", for_command_line(f"{test.detail} {test.fix}")), tag("pre", replay(test))
     caption = tag(
         "figcaption",
         tag("b", f"{test.number}. {test.name}"),
@@ -135,4 +183,4 @@ def _key() -> Element:
 
 
 def _bullets(sentences: Iterable[str]) -> Element:
-    return tag("ul", *(tag("li", sentence) for sentence in sentences))
+    return tag("ul", *(tag("li", for_command_line(sentence)) for sentence in sentences))

@@ -20,6 +20,7 @@ from brakelab.learning.export.straight_zones import UNMEASURED, rectangle, strai
 from brakelab.learning.export.turning_zones import turning_zones
 from brakelab.learning.sweeps.rounding import round_down, round_up
 from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
+from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import (
     MONITOR,
     SMOOTHER,
@@ -76,20 +77,10 @@ class Nav2Zones:
 
     def polygon(self) -> dict[str, Any]:
         """Return the dotted parameters of the monitor's polygon, in the release's spelling."""
-        release, bands = self.robot.releases[-1], {}
-        shape: dict[str, Any] = {"type": "polygon", "points": self.bands[0].points}
-        if release.has_bands:
-            reach = EVERYWHERE + max(band.reach for band in self.bands)
-            last = Band("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))
-            bands = {band.name: self._settings(band).written() for band in [*self.bands, last]}
-            shape = {
-                "type": "velocity_polygon",
-                "holonomic": self.robot.holonomic,
-                "velocity_polygons": [*bands],
-            }
-        zone = ZoneSettings(action_type="stop", enabled=True, min_points=1, **shape)  # a leg may be one point
-        shown = {"visualize": True, "polygon_pub_topic": "brakelab_stop"}
-        return release.spelled(dotted({POLYGON: zone.written() | shown | bands}))
+        robot = self.robot
+        return stop_zone(
+            self.bands, robot.releases[-1], holonomic=robot.holonomic, whole=robot.bands_bound_speed
+        )
 
     def smoother(self) -> SmootherSettings:
         """Return the limits that the zones rely on."""
@@ -128,17 +119,40 @@ class Nav2Zones:
         monitor = nested(node.written() | sources | self.polygon())
         return {MONITOR: {MARKER: monitor}, SMOOTHER: {MARKER: self.smoother().written()}}
 
-    def _settings(self, band: Band) -> BandSettings:
-        keys: dict[str, Any] = {
-            "points": band.points,
-            "theta_min": band.turn_rates[0],
-            "theta_max": band.turn_rates[1],
-        }
-        along = 1.0  # the least share of the speed that the monitor compares with the band's bounds
-        if band.direction is not None:
-            keys |= {"direction_start_angle": -band.direction, "direction_end_angle": band.direction}
-            along = 1.0 if self.robot.bands_bound_speed else math.cos(band.direction)
-        return BandSettings(linear_min=band.speeds[0] * along, linear_max=band.speeds[1] * along, **keys)
+
+def stop_zone(
+    bands: list[Band], release: Release, *, holonomic: bool = False, whole: bool = True
+) -> dict[str, Any]:
+    """Return the dotted parameters of a stop zone with these bands, in a release's spelling.
+
+    A holonomic band bounds the `whole` speed, or else only its part ahead.
+    """
+    polygons, shape = {}, dict[str, Any](type="polygon", points=_around(bands))
+    if release.has_bands:
+        reach = EVERYWHERE + max(band.reach for band in bands)
+        last = Band("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))
+        polygons = {band.name: _settings(band, whole).written() for band in [*bands, last]}
+        shape = {"type": "velocity_polygon", "holonomic": holonomic, "velocity_polygons": [*polygons]}
+    zone = ZoneSettings(action_type="stop", enabled=True, min_points=1, **shape)  # a leg may be one point
+    shown = {"visualize": True, "polygon_pub_topic": "brakelab_stop"}
+    return release.spelled(dotted({POLYGON: zone.written() | shown | polygons}))
+
+
+def _settings(band: Band, whole: bool) -> BandSettings:
+    right, left = band.turn_rates
+    keys: dict[str, Any] = {"points": band.points, "theta_min": right, "theta_max": left}
+    along = 1.0  # the least share of the speed that the monitor compares with the band's bounds
+    if band.direction is not None:
+        keys |= {"direction_start_angle": -band.direction, "direction_end_angle": band.direction}
+        along = 1.0 if whole else math.cos(band.direction)
+    return BandSettings(linear_min=band.speeds[0] * along, linear_max=band.speeds[1] * along, **keys)
+
+
+def _around(bands: list[Band]) -> list[list[float]]:
+    """Return one polygon around all bands, for a release whose zones cannot follow the command."""
+    hull = shapely.MultiPoint([point for band in bands for point in band.points]).convex_hull
+    corners: list[list[float]] = shapely.get_coordinates(hull)[:-1].tolist()
+    return corners
 
 
 def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
@@ -169,12 +183,26 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
             f"{robot.scan_range:g} m. {way_out}"
         )
     if not robot.releases[-1].has_bands:
-        hull = shapely.MultiPoint([point for band in bands for point in band.points]).convex_hull
-        bands = [replace(band, points=shapely.get_coordinates(hull)[:-1].tolist()) for band in bands]
+        around = _around(bands)
+        bands = [replace(band, points=around) for band in bands]
     claim = areas.claim & clearance.claim if areas else clearance.claim
-    return Nav2Zones(
-        robot, bands, claim & Claim((), (), _assumptions(bands, robot, slowing, areas is not None))
+    assumed = *_assumptions(bands, robot, slowing, areas is not None), _blind_side(clearance.world)
+    return Nav2Zones(robot, bands, claim & Claim((), (), assumed))
+
+
+def _blind_side(world: dict[str, Any]) -> str:
+    """Warn of the directions in which no lidar of the stops' world looks, or of those that may be unseen."""
+    views = [(each["heading"], each["field_of_view"]) for each in world.get("lidars", ())]
+    unseen = sum(
+        all(abs(math.remainder(way - heading, 360)) > view / 2 for heading, view in views)
+        for way in range(360)
     )
+    known = (
+        f"The robot's lidars leave {unseen}° blind"
+        if views and unseen
+        else "The scanners are taken to see all round"
+    )
+    return f"{known}. No zone protects a blind side, as in reverse or when the tail swings, so run `audit`."
 
 
 def _sharpest_at_any_speed(bands: list[Band]) -> float:

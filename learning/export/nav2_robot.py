@@ -12,6 +12,7 @@ from brakelab.ros.nav2.settings import SmootherSettings
 
 ANY = 1e9  # past every velocity
 MOST_SCANNERS = 16
+TOPIC = re.compile(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -45,7 +46,7 @@ class Nav2Robot:
         if len(self.topics) > MOST_SCANNERS:
             raise InputError(f"`scan_topic` names {len(self.topics)} scanners. Give at most {MOST_SCANNERS}.")
         for topic in self.topics:
-            if not re.fullmatch(r"(~?/)?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", topic, re.ASCII):
+            if not TOPIC.fullmatch(topic):
                 raise InputError(f"{topic!r} is no ROS topic name. Give one such as /front/scan.")
 
     @property

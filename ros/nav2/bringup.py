@@ -1,5 +1,6 @@
 """Where a file's nodes stand, and whether Nav2's bringup joins them so that the monitor protects the base."""
 
+from collections.abc import Collection
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import Any
@@ -18,6 +19,14 @@ CONTROLLER = "controller_server"
 PLACEHOLDER = "<robot_namespace>"
 MISSPELT = 0.8  # likeness of two names: above that of collision_detector, and below that of three slips
 TELLTALES = {MONITOR: {"polygons"}, SMOOTHER: {"smoothing_frequency", "max_velocity"}}  # of a renamed node
+# The keys by which MPPI, DWB, TEB, pure pursuit and the graceful controller limit each speed.
+AHEAD = ("vx_max", "max_vel_x", "desired_linear_vel", "max_linear_vel", "v_linear_max")
+BACK = ("vx_min", "min_vel_x", "max_vel_x_backwards")
+TURN, ALSO_TURNS = (
+    ("wz_max", "max_vel_theta", "v_angular_max"),
+    ("rotate_to_heading_angular_vel", "max_angular_vel"),
+)
+AT_ONCE = 1e4  # m/s² or rad/s²
 IF_WIRED = "If the monitor runs after the smoother and last before the base, give `wired=True`."
 
 
@@ -97,13 +106,16 @@ class Bringup:
         self.findings.append(Finding(text, "fails"))
         return None
 
-    def check(self, monitor: CollisionMonitor, smoother: SmootherSettings) -> None:
-        """Add the findings on how commands reach the base."""
+    def check(self, monitor: CollisionMonitor, smoother: SmootherSettings, frames: Collection[str]) -> None:
+        """Add the findings on how commands reach the base. `frames` are further names of the base's frame."""
         self._check_topics(monitor.settings)
         self._check_stamps()
         if cause := self.sideways(smoother, monitor):
             self.findings.append(Finding(f"{cause}, which is not modelled.", "fails", "sideways"))
-        if not is_base_frame(frame := monitor.settings.base_frame_id):
+        if (
+            not is_base_frame(frame := monitor.settings.base_frame_id)
+            and frame.rpartition("/")[2] not in frames
+        ):
             self.findings.append(Finding(f"The zones stand in the frame {frame!r}, not the base's.", "fails"))
         for node in self.release.bypasses:
             if self.file.names(self.monitor.parent / node):
@@ -123,6 +135,38 @@ class Bringup:
         if monitor and any(zone.settings.holonomic for zone in monitor.zones):
             return "The holonomic bands expect sideways motion"
         return None
+
+    def controller_limits(self) -> SmootherSettings | None:
+        """Return a smoother that passes on at once all that the controller asks for, if it states its speeds.
+
+        What a plugin leaves unsaid, and the behaviours, may reach the limits of Nav2's own smoother.
+        """
+        given, nav2 = self._beside(CONTROLLER), SmootherSettings()
+        usual = np.array([nav2.max_velocity[0], -nav2.min_velocity[0], nav2.max_velocity[2]])
+        stated: dict[str, dict[str, float]] = {name: {} for name in given.get("controller_plugins") or ()}
+        for name, value in given.items():
+            if "." in name and (key := name.rpartition(".")[2]) in AHEAD + BACK + TURN + ALSO_TURNS:
+                if type(value) not in (int, float) or not abs(value) < 1e6:
+                    raise InputError(f"'{CONTROLLER}.{name:.100}' is {value!r:.80}. Write a number.")
+                speed = -value if key in ("vx_min", "min_vel_x") else value
+                stated.setdefault(name.partition(".")[0], {})[key] = max(speed, 0.0)
+        if not any(stated.values()):
+            return None
+        tops = [usual] * self.file.names(self.monitor.parent / "behavior_server")
+        for keys in stated.values():
+            ahead, back, turn = (
+                max((keys[key] for key in axis if key in keys), default=None) for axis in (AHEAD, BACK, TURN)
+            )
+            ahead = usual[0] if ahead is None else ahead
+            turn = max(usual[2] if turn is None else turn, *(keys.get(key, 0.0) for key in ALSO_TURNS))
+            tops.append(np.array([ahead, ahead if back is None else back, turn]))
+        ahead, back, turn = np.max(tops, axis=0).tolist()
+        return SmootherSettings(
+            max_velocity=(ahead, 0.0, turn),
+            min_velocity=(-back, 0.0, -turn),
+            max_accel=(AT_ONCE, 0.0, AT_ONCE),
+            max_decel=(-AT_ONCE, 0.0, -AT_ONCE),
+        )
 
     def _beside(self, node: str) -> dict[str, Any]:
         return self.file.parameters(self.monitor.parent / node)

@@ -59,6 +59,18 @@ class BaseResponse:
     firmer_ahead: float = 1.0
     reverses_slowly: bool = True  # by the lesser rate, and not by that for its goal, as a simulated base does
 
+    def stop_time(self, speed: float, turn_rate: float) -> float:
+        """Return the seconds that the brake takes, once it acts, from an unsigned speed and turn rate."""
+        return max(
+            (speed + self.lever * turn_rate) / self.deceleration,
+            turn_rate / (self.turn_deceleration or math.inf),
+        )
+
+    @property
+    def delay(self) -> float:
+        """The seconds until the brake acts fully."""
+        return self.latency + self.rise_time + self.lag
+
     def toward(self, twists: Points, goals: Points, seconds: float) -> Points:
         """Return where twists have come to, at the least. Their turns are in m/s at the tyre."""
         firm = self.deceleration * self.firmer_ahead

@@ -9,11 +9,11 @@ from typing import Any, Self
 from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.ros.nav2.bringup import Bringup
-from brakelab.ros.nav2.findings import Finding
+from brakelab.ros.nav2.findings import Finding, Level
 from brakelab.ros.nav2.monitor import CollisionMonitor
 from brakelab.ros.nav2.releases import AFTER_HUMBLE, JAZZY, Release, in_words, releases_named
 from brakelab.ros.nav2.settings import SmootherSettings
-from brakelab.ros.parameters.files import ParameterFile
+from brakelab.ros.parameters.files import LayeredFiles, naming
 
 Corners = Sequence[tuple[float, float]]
 
@@ -32,54 +32,57 @@ class Nav2Setup:
     versions: tuple[Release, ...]
     smoother_given: bool
     refusals: tuple[str, ...]
+    nodes: tuple[PurePosixPath, PurePosixPath]  # the full names of the monitor and the smoother
+    controller: SmootherSettings | None  # without a smoother, the limits of the controller's own commands
 
     @classmethod
-    def read(cls, path: PathLike, topics: Collection[str], footprint: Corners | None = None) -> Self:
+    def read(
+        cls,
+        path: PathLike,
+        topics: Collection[str],
+        footprint: Corners | None = None,
+        frames: Collection[str] = (),
+    ) -> Self:
         """Read a file as the newest Jazzy does, or as Humble does if it has Humble's spelling."""
-        return cls._read(path, topics, None, [JAZZY], False, footprint)[0]
+        return cls.read_all(path, topics, footprint=footprint, frames=frames, later=[JAZZY])[0]
 
     @classmethod
     def read_all(
         cls,
-        path: PathLike,
+        path: PathLike | LayeredFiles,
         topics: Collection[str],
         *,
         nav2: str | None = None,
         wired: bool = False,
         footprint: Corners | None = None,
+        frames: Collection[str] = (),
+        later: Sequence[Release] = AFTER_HUMBLE,
     ) -> list[Self]:
-        """Read a file for a robot with lidars on these `topics`, once for each way that Nav2 may behave.
+        """Read files for a robot with sensors on these `topics`, once for each way that Nav2 may behave.
 
-        `nav2` names the releases. By default they are Humble for its spelling, and else all later ones that
-        load the file. `wired` vouches for topics that are not the bringup's. `footprint` (m) stands in for
-        the outline of a costmap that the file does not hold.
+        `nav2` names the releases. By default they are Humble for its spelling, and else those of the `later`
+        ones that load the file. `wired` vouches for topics that are not the bringup's. `footprint` (m) stands
+        in for the outline of a costmap that the file does not hold. `frames` name the base's frame.
         """
-        return cls._read(path, topics, nav2, AFTER_HUMBLE, wired, footprint)
-
-    @classmethod
-    def _read(
-        cls,
-        path: PathLike,
-        topics: Collection[str],
-        nav2: str | None,
-        later: list[Release],
-        wired: bool,
-        footprint: Corners | None,
-    ) -> list[Self]:
         releases = None if nav2 is None else releases_named(nav2)
-        try:
-            file = ParameterFile.read(path)
+        file = path if isinstance(path, LayeredFiles) else LayeredFiles.of(path)
+        with naming(*file.paths):
             if releases is None and Bringup(file, JAZZY).for_humble:
                 releases = releases_named("humble")
             setups = [
-                cls.of(Bringup(file, each, wired=wired), topics, footprint) for each in releases or later
+                cls.of(Bringup(file, each, wired=wired), topics, footprint, frames)
+                for each in releases or later
             ]
-        except InputError as error:
-            raise InputError(f"Cannot use '{path}': {error}") from None
         return cls.grouped(setups, must_load=releases is not None)
 
     @classmethod
-    def of(cls, bringup: Bringup, topics: Collection[str], footprint: Corners | None = None) -> Self:
+    def of(
+        cls,
+        bringup: Bringup,
+        topics: Collection[str],
+        footprint: Corners | None = None,
+        frames: Collection[str] = (),
+    ) -> Self:
         """Read a file under the one release of its bringup."""
         if not bringup.has_monitor:
             raise InputError("it has no 'collision_monitor:' with 'ros__parameters:' under it.")
@@ -89,12 +92,23 @@ class Nav2Setup:
             reader.refuse("The monitor needs observation_sources.")
         if not (bringup.release.stale_stops or monitor.settings.source_timeout):
             reader.find("With a source_timeout of 0, Humble drops every scan. Give it 1.0.", "fails")
-        if not bringup.has_smoother:
+        controller = None if bringup.has_smoother else bringup.controller_limits()
+        if not (bringup.has_smoother or controller):
             reader.find("The file has no velocity_smoother, so that has Nav2's defaults.")
-        bringup.check(monitor, smoother)
+        bringup.check(monitor, smoother, frames)
         lidars, unfed = _feed(monitor, topics, bringup.namespace)
         findings, refusals = bringup.findings + unfed, tuple(bringup.refusals)
-        return cls(smoother, monitor, lidars, findings, (bringup.release,), bringup.has_smoother, refusals)
+        return cls(
+            smoother,
+            monitor,
+            lidars,
+            findings,
+            (bringup.release,),
+            bringup.has_smoother,
+            refusals,
+            (bringup.monitor, bringup.smoother),
+            controller,
+        )
 
     @classmethod
     def grouped(cls, setups: Sequence[Self], *, must_load: bool) -> list[Self]:
@@ -129,6 +143,10 @@ class Nav2Setup:
     def releases(self) -> str:
         """Its releases in words, such as 'Jazzy 1.3.12 to 1.3.13, and 1.5'."""
         return in_words(self.versions)
+
+    def has(self, level: Level) -> bool:
+        """Tell whether any finding is of this level."""
+        return any(each.level == level for each in self.findings)
 
     @property
     def period(self) -> float:

@@ -1,7 +1,8 @@
 """ROS 2 parameter files: which parameters reach which node, and how to change them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
 
@@ -17,6 +18,7 @@ MOST_VALUES, DEEPEST = 200_000, 50  # with every alias written out
 MARKER = "ros__parameters"
 ROOT = PurePosixPath("/")
 TOP_KEY = re.compile(r"(?m)^(?=[^\s#-].*:)")
+TRUTH = re.compile(r"(?<=: )(True|False)(?=\s*(#.*)?$)")
 Parameters = dict[str, Any]  # by dotted name, as ROS keeps them
 
 
@@ -90,8 +92,9 @@ class ParameterFile:
         A value of None removes a parameter or a whole group, and comes before the others.
         """
         yaml = launch_yaml()
-        if re.search(r"(?m)^( *)\S.*:\s*\n\1 +- ", self.text):
-            yaml.indent(sequence=4, offset=2)
+        step = min(map(len, re.findall(r"(?m)^ +(?=[^\s#-].*:)", self.text)), default=2)
+        offset = step * bool(re.search(r"(?m)^( *)\S.*:\s*\n\1 +- ", self.text))
+        yaml.indent(mapping=step, sequence=offset + 2, offset=offset)
         try:
             tree = yaml.load(self.text)
         except MarkedYAMLError as error:
@@ -103,10 +106,14 @@ class ParameterFile:
         for name, value in dotted(changes).items():
             if value is not None:
                 _set(keys, name, value)
-        # Writing respells a little, such as True, so the nodes that did not change keep the user's own text.
+        # Writing respells a little, such as True, so nodes and lines that did not change keep their text.
         own = TOP_KEY.split(self.text)
         spelled = dict(zip(before, own, strict=True)) if len(own) == len(before) else {}
-        blocks = (spelled.get(block, block) for block in TOP_KEY.split(as_text(tree, yaml)))
+        truths = {TRUTH.sub(lambda word: word[0].lower(), line): line for line in self.text.split("\n")}
+        blocks = (
+            spelled.get(block) or "\n".join(truths.get(line, line) for line in block.split("\n"))
+            for block in TOP_KEY.split(as_text(tree, yaml))
+        )
         return type(self)("".join(block.removesuffix("\n") + "\n" for block in blocks if block))
 
     def _collect(self, node: Node, path: tuple[str, ...], *, dropped: bool) -> None:
@@ -157,6 +164,41 @@ class ParameterFile:
             raise InputError(
                 f"it nests over {DEEPEST} deep, or its aliases make over {MOST_VALUES:,} values."
             )
+
+
+class LayeredFiles(ParameterFile):
+    """Several files, each of which overrides those before it."""
+
+    def __init__(self, layers: Sequence[ParameterFile], paths: Sequence[PathLike]) -> None:
+        super().__init__("")
+        self.layers, self.paths = list(layers), list(paths)
+        for layer in layers:
+            self.alias, self._stray = self.alias or layer.alias, self._stray | layer._stray
+            for name, keys in layer.sections.items():
+                self.sections.setdefault(name, {}).update(keys)
+
+    @classmethod
+    def of(cls, *paths: PathLike) -> Self:
+        """Load some files."""
+        layers = []
+        for path in paths:
+            with naming(path):
+                layers.append(ParameterFile.read(path))
+        return cls(layers, paths)
+
+    def parameters(self, node: PurePosixPath) -> Parameters:
+        """Return what a node is given."""
+        return {key: value for layer in self.layers for key, value in layer.parameters(node).items()}
+
+
+@contextmanager
+def naming(*paths: PathLike) -> Iterator[None]:
+    """Name some files in any error about their contents."""
+    try:
+        yield
+    except InputError as error:
+        names = " with ".join(f"'{path}'" for path in paths)
+        raise InputError(f"Cannot use {names}: {error}") from None
 
 
 def _reaching(sections: Mapping[PurePosixPath, Parameters], node: PurePosixPath) -> Parameters:

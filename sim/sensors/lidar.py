@@ -136,6 +136,7 @@ class LidarErrorBounds(ErrorBounds):
         self._biases = quantile(errors.range_bias, chance), quantile(errors.range_bias, 1 - chance)
         self._deviations, self.outlier_rate = -NormalDist().inv_cdf(each_reading), errors.outlier_rate
         self.age = self._oldest(chance, errors.dropout_rate)
+        self._enough = math.ceil(-math.log2(each_reading))  # beams, of which the noise surely lengthens one
 
     def _oldest(self, chance: float, lost: float) -> float:
         """Return the age (s) that the latest message exceeds with a `chance`, if this share is `lost`."""
@@ -160,7 +161,17 @@ class LidarErrorBounds(ErrorBounds):
         first, last = (first - bearing).clip(-half, half), (last - bearing).clip(-half, half)
         widest = np.arange(len(centres)), (last - first).argmax(axis=1)
         middle, width = (first + last)[widest][:, None] / 2, (last - first)[widest][:, None].clip(0)
-        gaps = np.minimum(width * RAYS // lidar.fan.step, most - 1)
+        # Noise may put any one reading under the nearest range, but not each of many. So near by, a ray
+        # stands for enough beams that one of them is left.
+        short, long = self.error(distance)
+        near = (distance - radius < lidar.nearest - short) & (
+            short < self._biases[0] - lidar.errors.quantisation
+        )
+        near &= width >= self._enough * lidar.fan.step
+        nearest = lidar.nearest - np.minimum(
+            np.where(near, self._biases[0] - lidar.errors.quantisation / 2, short), 0
+        )
+        gaps = np.minimum(width * RAYS // (lidar.fan.step * np.where(near, self._enough, 1)), most - 1)
         numbers = np.arange(gaps.max(initial=0) + 1)
         aside = np.where(
             (numbers <= gaps) & (width > 0),
@@ -168,10 +179,12 @@ class LidarErrorBounds(ErrorBounds):
             np.nan,
         )
         true = distance * np.cos(aside) - np.sqrt(np.maximum(radius**2 - (distance * np.sin(aside)) ** 2, 0))
-        directions, (short, long) = np.exp(1j * (np.angle(offsets) + aside)), self.error(distance)
-        seen = (true >= lidar.nearest - np.minimum(short, 0)) & (true <= lidar.farthest - np.maximum(long, 0))
+        directions = np.exp(1j * (np.angle(offsets) + aside))
+        seen = (true >= nearest) & (true <= lidar.farthest - np.maximum(long, 0))
         true = np.where(seen & (true <= lidar.reach(height)), true, np.nan)
-        return lidar.mount + directions * (true + short), lidar.mount + directions * (true + long)
+        return lidar.mount + directions * np.maximum(
+            true + short, lidar.nearest
+        ), lidar.mount + directions * (true + long)
 
 
 class Scanner:

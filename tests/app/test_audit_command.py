@@ -3,6 +3,7 @@ import shlex
 from html.parser import HTMLParser
 
 from nav2_files import carrier, write_file, zone
+from urdf_parts import CART
 
 from brakelab.worlds import to_toml
 
@@ -34,7 +35,10 @@ def test_a_failed_audit_exits_1_with_a_page_and_a_command_that_replays_it(cli, t
     page = Page((tmp_path / "a.html").read_text(encoding="utf-8"))
     assert not {"img", "script", "link"} & set(page.tags)
     assert page.tags.count("figure") == len(found["tests"])
-    assert all(words in page.text for words in (MARKUP, found["verdict"], "default lidar", "no safety cert"))
+    assert all(
+        words in page.text
+        for words in (MARKUP, found["verdict"], "Nothing describes the lidar", "no safety cert")
+    )
 
     again = cli(*shlex.split(found["tests"][0]["replay"])[1:])
     assert again.status == 1
@@ -44,7 +48,7 @@ def test_a_failed_audit_exits_1_with_a_page_and_a_command_that_replays_it(cli, t
 
 def test_a_good_file_exits_0_and_a_bad_one_2(cli, tmp_path):
     (tmp_path / "robot.toml").write_text(to_toml(carrier()))
-    write_file(tmp_path / "good.yaml", zone())
+    write_file(tmp_path / "good.yaml", zone(1.0, 0.7, 0.7))
     done = cli("audit", "robot.toml", "good.yaml")
     assert (done.status, done.out[:6]) == (0, "PASSED")
     (tmp_path / "bad.yaml").write_text("collision_monitor:\n  - [")
@@ -53,4 +57,30 @@ def test_a_good_file_exits_0_and_a_bad_one_2(cli, tmp_path):
     assert "'bad.yaml': it is not valid YAML at line 2" in done.err
     assert (
         "end its name in .html" in cli("audit", "robot.toml", "good.yaml", "-o", "good.yaml", "--force").err
+    )
+
+
+def test_one_command_goes_from_a_description_to_a_fixed_file_and_a_world(cli, tmp_path):
+    (tmp_path / "robot.urdf").write_text(f'<robot name="r">{CART}</robot>')
+    (tmp_path / "out").mkdir()
+    write_file(
+        tmp_path / "own.yaml", zone(0.5), {}, {"max_velocity": [1.0, 0.0, 0.0], "min_velocity": [0.0] * 3}
+    )
+    known = ["--set=brake.latency=0.1", "--set=brake.deceleration=1", "--set=lidars.0.beams=720"]
+    outputs = ["--fix", "fixed.yaml", "--save-world", "out/robot.toml", "-o", "report.html"]
+    done = cli("audit", "robot.urdf", "own.yaml", *known, *outputs)
+    assert (done.status, done.out[:6]) == (0, "FAILED") and "FIXED" in done.out
+    assert 'urdf = "../robot.urdf"' in (tmp_path / "out/robot.toml").read_text()
+    assert cli("audit", "out/robot.toml", "fixed.yaml").status == 0
+    page = Page((tmp_path / "report.html").read_text(encoding="utf-8")).text
+    assert (
+        page.index("Brake's delay")
+        < page.index("The narrowest aisle at top speed was")
+        < page.index("Why it")
+    )
+
+    done = cli("audit", "robot.urdf", "own.yaml", *known[:2], "--fix", "other.yaml")
+    assert done.status == 1 and "NOT FIXED" in done.out and not (tmp_path / "other.yaml").exists()
+    assert (
+        "one of your own files" in cli("audit", "robot.urdf", "own.yaml", "--fix", "own.yaml", "--force").err
     )

@@ -69,10 +69,12 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
     drive, reason = named or plain_drive(standing)
-    solids = [shape.triangles() for link in shaped for shape in link.shapes]
-    # A bracket or a mast that is only drawn still blocks a beam.
-    drawn = [part for link in links if not link.shapes for part in drawn_triangles(description, link)]
-    hull = [shape.triangles() for link in rigid for shape in link.shapes]
+    solids = {link: [shape.triangles() for shape in link.shapes] for link in links}
+    drawn = {link: list(drawn_triangles(description, link)) for link in links}
+    # A wheel often collides as a ball, though it is far thinner. A cover may be drawn beyond what collides.
+    balls = [link for link in wheels if drawn[link] and link.shapes[0].geometry.tag == "sphere"]
+    outer = [part for link in links for part in drawn[link] + solids[link] * (link not in balls)]
+    hull = [part for link in rigid for part in solids[link]]
     body = Body(
         drive=drive,
         wheels=tuple(standing),
@@ -85,11 +87,16 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         origin=complex(-x, -y),
         box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
-        outline=outline_around(np.vstack(solids)[..., :2].reshape(-1, 2)),
+        outline=outline_around(np.vstack(outer)[..., :2].reshape(-1, 2)),
+        # A bracket or a mast that is only drawn still blocks a beam.
+        parts=tuple(
+            (part - (0, 0, floor)).astype(np.float32)
+            for link in links
+            for part in solids[link] or drawn[link]
+        ),
         overhang=overhang_of(
             standing, np.vstack([np.empty((0, 3, 3)), *hull]).reshape(-1, 3) - (x, y, floor)
         ),
-        parts=tuple((part - (0, 0, floor)).astype(np.float32) for part in solids + drawn),
         base_heights={link.name: float(link.hub[2] - floor) for link in links if _is_base(link)},
         sensors=tuple(read_sensors(description, links, floor)),
     )

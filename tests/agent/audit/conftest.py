@@ -1,7 +1,8 @@
 import pytest
-from nav2_files import write_file
+from nav2_files import top_speeds, write_file
 
-from brakelab.agent.audit import audit, commissioning, search, workability
+from brakelab.agent.audit import audit, auditor, workability
+from brakelab.agent.audit.search import evolution
 
 
 @pytest.fixture
@@ -11,12 +12,18 @@ def quick(monkeypatch):
 
 
 @pytest.fixture
-def check(tmp_path, monkeypatch, quick):
-    """Audit a file with a short search."""
-    monkeypatch.setattr(commissioning, "RUNS", 12)
-    monkeypatch.setattr(search, "POPULATION", 200)
+def short_search(monkeypatch):
+    monkeypatch.setattr(auditor, "RUNS", 12)
+    monkeypatch.setattr(auditor, "QUICK_RUNS", 6)
+    monkeypatch.setattr(evolution, "POPULATION", 200)
+
+
+@pytest.fixture
+def check(tmp_path, short_search, quick):
+    """Audit a file with a short search, up to the world's own top speeds."""
 
     def check(world, zones, monitor=(), smoother=(), **options):
-        return audit(world, write_file(tmp_path / "params.yaml", zones, monitor, smoother), **options)
+        path = write_file(tmp_path / "params.yaml", zones, monitor, smoother)
+        return audit(world, path, **{"settings": top_speeds(world)} | options)
 
     return check

@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 import shapely
 import yaml
-from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, box, carrier, write_file, zone
+from nav2_files import FINE, FRONT, NEEDED, SIDE, banded, box, carrier, top_speeds, write_file, zone
 
-from brakelab.agent.audit import audit, commissioning
+from brakelab.agent.audit import audit, auditor
 from brakelab.common.errors import InputError
 
 AHEAD = {"min_velocity": [0.0, 0.0, -1.0]}
@@ -230,7 +230,7 @@ def test_an_approach_zone_is_misled_by_a_turn_that_the_base_does_not_make(check)
 
 def test_the_runs_are_counted_and_a_search_that_runs_out_of_time_is_no_pass(check, monkeypatch):
     def found(clock, time_limit):
-        monkeypatch.setattr(commissioning, "process_time", iter([0.0] * 6 + [clock] * 1000).__next__)
+        monkeypatch.setattr(auditor, "process_time", iter([0.0] * 6 + [clock] * 1000).__next__)
         return check(carrier(), zone(0.4, action_type="approach"), {}, STRAIGHT, time_limit=time_limit)
 
     quick, slow, longer = (found(*each).tests[0].runs for each in ((0.0, 60), (50.0, 60), (0.0, 240)))
@@ -261,7 +261,7 @@ def test_bands_are_tested_to_their_top_where_the_file_has_no_smoother(quick, tmp
     path.write_text(
         yaml.safe_dump({"collision_monitor": yaml.safe_load(path.read_text())["collision_monitor"]})
     )
-    assert audit(carrier(), path).failures[0].speed == 0.9
+    assert audit(carrier(), path, settings={"robot.max_turn_rate": 0}).limits.speeds == (-0.5, 0.9)
 
 
 def test_a_replay_repeats_its_test(check):
@@ -273,18 +273,18 @@ def test_a_replay_repeats_its_test(check):
 
 
 def test_the_figures_that_fail_no_file(tmp_path):
-    roomy = audit(carrier(), write_file(tmp_path / "roomy.yaml", zone(2.0, 2.0))).workability
+    roomy = audit(carrier(), write_file(tmp_path / "roomy.yaml", zone(2.0, 2.0), {}, STRAIGHT)).workability
     assert (roomy.aisle_at_top_speed, roomy.back_away_speed, roomy.crossings["hit"]) == (4.0, 0.0, 0)
     assert roomy.aisle_swept == pytest.approx(2 * SIDE, abs=0.002)
     assert roomy.speed_given_away == pytest.approx(1 - 1.7 / (3.4 - 0.25), abs=0.05)  # it stands until 1.7 m
     world = carrier(robot={"max_reverse_speed": 0.3})
     zones = banded((0.0, 1.0, NEEDED + 0.02), (-0.3, 0.0, FRONT))
-    tight = audit(world, write_file(tmp_path / "tight.yaml", zones)).workability
+    tight = audit(world, write_file(tmp_path / "tight.yaml", zones), settings=top_speeds(world)).workability
     assert (tight.aisle_creeping, tight.back_away_speed) == (0.8, 0.3)
     assert tight.crossings["hit"] > 10
 
 
 def test_a_pass_says_how_far_it_goes(tmp_path):
-    found = audit(carrier(), write_file(tmp_path / "vast.yaml", zone(2.0, 1000.0)))
+    found = audit(carrier(), write_file(tmp_path / "vast.yaml", zone(2.0, 1000.0), {}, STRAIGHT))
     assert "up to 1 m/s ahead, 0 m/s in reverse and 0 rad/s, on Jazzy" in found.verdict
     assert "wider than the lidars see at top speed" in found.workability.sentences()[0]

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -6,7 +7,7 @@ import shapely
 import yaml
 from known_robots import shuffled
 
-from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, export_nav2, fit
+from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, export_nav2, fit, nav2_zones
 from brakelab.ros.nav2.setup import Nav2Setup
 
 OWN = """\
@@ -198,3 +199,10 @@ def test_a_scan_that_is_switched_off_beside_another_is_refused(merged):
     with pytest.raises(InputError, match="'rear' is switched off"):
         merged(text)
     merged(text, scan_topic="front/scan")
+
+
+def test_a_blind_side_is_warned_of(model):
+    clearance, robot = Clearance.of(model, reaction_time=0.2, margin=0.05), Nav2Robot(Footprint.parse("0.3"))
+    half = replace(clearance, world={"lidars": [{"heading": 170.0, "field_of_view": 219.0}]})
+    assert "leave 141° blind" in nav2_zones(half, robot).claim.assumptions[-1]
+    assert "taken to see all round" in nav2_zones(clearance, robot).claim.assumptions[-1]

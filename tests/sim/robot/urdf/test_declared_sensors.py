@@ -213,3 +213,16 @@ def test_what_was_saved_before_lidars_were_declared_or_stated_is_the_same_world(
     saved = {key: value for key, value in load_world("ice").to_dict().items() if key != "lidars"}
     assert difference(saved, None, Simulator("ice")) is None
     assert "beams was 360" in difference(saved, None, Simulator(load_world("ice", ["lidars.0.beams=9"])))
+
+
+def test_noise_hides_a_near_piece_from_some_beams_and_never_from_all():
+    world = load_world("ice", {"lidars": [{"beams": 1080, "range": [0.05, 8], "range_noise": 0.06}]})
+    [lidar], chance = Simulator(world).sources, np.random.default_rng(0)
+    for x in (0.09, 0.12, 0.2):
+        counted = (np.isfinite(lidar.bounds(0.01).rays(np.array([x + 0j]), 0.035, 999)[1]).sum() - 1) // RAYS
+        scans = (
+            Scanner(lidar, typical(world), chance).scan(0, (0, 0, 0), Surroundings([(x, 0, 0.035)]))
+            for _ in range(50)
+        )
+        assert 0 < counted <= min(len(scan.points()) for scan in scans)
+    assert np.isnan(lidar.bounds(0.01).rays(np.array([0.05 + 0j]), 0.035, 999)[1]).all()

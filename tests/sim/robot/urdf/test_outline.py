@@ -80,3 +80,16 @@ def test_the_base_s_frames_are_those_fixed_above_the_root(robot):
     )
     assert Simulator(robot(CART + others)).base_frames == {"base", "footprint"}
     assert not Simulator(World()).base_frames
+
+
+def test_an_outline_holds_what_is_only_drawn_and_not_the_ball_that_a_wheel_collides_as(robot):
+    shape = '<geometry><cylinder radius="0.1" length="0.02"/></geometry>'
+    disc = f'<visual><origin rpy="1.5708 0 0"/>{shape}</visual>'
+    ball = '<geometry><sphere radius="0.1"/></geometry>'
+    wheels = "".join(
+        link(name, 0.4, ball).replace("</link>", f"{disc}</link>") + joint(name, f"0 {y} 0")
+        for name, y in (("left", 0.3), ("right", -0.3))
+    )
+    cover = '<link name="cover"><visual><geometry><box size="0.7 0.1 0.02"/></geometry></visual></link>'
+    body = CART.replace(DRIVE, wheels) + cover + joint("cover", "0 0 0.1", "fixed")
+    assert np.abs(Simulator(robot(body)).footprint).max(axis=0) == pytest.approx([0.35, 0.31], abs=0.003)

@@ -1,32 +1,30 @@
-"""Why a test failed, and the change that would let the argument hold."""
+"""Why a test failed."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument, Case
-from brakelab.agent.audit.cells import limits_of
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.geometry import Points, Pose
 from brakelab.ros.nav2.zones import Shape, Zone
 
-NEW_ZONE, NEW_BAND = "AddedStop", "added"
-SPARE = 0.01  # m added to a zone that is proposed, for the pieces between those that were tried
 ALL_RAYS = 400  # enough to count the beams on a piece, wherever so few hit it that it matters
-OUTLINE_RAYS = 5  # enough to show how far a piece's points reach
+NO_ZONE_ADVICE = "Let `fix` enlarge an approach zone, or add zones that follow the command."
+BLIND_ADVICE = (
+    "No zone cures that. Add a sensor and a source that see that side from near by, allow no such motion, "
+    "or accept slow touches there by `accept_blind`."
+)
 
 
-@dataclass
-class Fault:
+class Fault(NamedTuple):
     """A failure's `cause` in a few words, its `detail`, and `advice` where no zone can mend it."""
 
     cause: str
     detail: str
-    advice: list[str] = field(default_factory=list)
+    advice: tuple[str, ...] = ()
 
 
 def diagnose(argument: Argument, case: Case, place: complex | None, ending: str) -> Fault:
@@ -40,18 +38,18 @@ def diagnose(argument: Argument, case: Case, place: complex | None, ending: str)
             else "slides or leans"
         )
         return Fault(
-            cause, f"The robot {cause} under these commands.", ["Lower the smoother's velocity limits."]
+            cause, f"The robot {cause} under these commands.", ("Lower the smoother's velocity limits.",)
         )
     if not len(case.unnoticed):
         detail = (
             "The robot does not follow its commands as the argument takes it to, as when its tyres slide."
         )
-        return Fault("slides or leans", detail, ["Make the zones larger, or the smoother's ramps gentler."])
+        return Fault("slides or leans", detail, ("Make the zones larger, or the smoother's ramps gentler.",))
     nearness = -abs(case.unnoticed) if place is None else abs(case.unnoticed - place)
-    place, zone = complex(case.unnoticed[nearness.argmin()]), _guard(argument, case)
+    place, zone = complex(case.unnoticed[nearness.argmin()]), guard_of(argument, case)
     faults = _sight_faults(argument, case, zone, np.array([place]))
     if not zone:
-        faults.append(Fault("no stop zone", "No stop zone guards these commands."))
+        faults.append(Fault("no stop zone", "No stop zone guards these commands.", (NO_ZONE_ADVICE,)))
     elif not (shape := case.cell.shapes[zone]):
         faults.append(Fault("velocity not covered", f"No polygon of {zone.name!r} covers these commands."))
     elif not faults:
@@ -66,38 +64,11 @@ def diagnose(argument: Argument, case: Case, place: complex | None, ending: str)
     return Fault(
         faults[0].cause,
         " ".join(each.detail for each in faults),
-        [line for each in faults for line in each.advice],
+        tuple(line for each in faults for line in each.advice),
     )
 
 
-def changes(argument: Argument, cases: Sequence[Case]) -> list[dict[str, Any]]:
-    """Return the monitor's parameters that mend each case. Cases of one shape share one change."""
-    guards = {
-        case: (zone := _guard(argument, case), case.cell.shapes[zone] if zone else None) for case in cases
-    }
-    beams = {case: _fewest_beams(argument, case, zone, case.places) for case, (zone, _) in guards.items()}
-    found = {}
-    for zone, shape in set(guards.values()):
-        rooms = [
-            _room(argument, case)
-            for case, guard in guards.items()
-            if guard == (zone, shape) and len(case.unnoticed)
-        ]
-        room = np.concatenate([*rooms, np.empty(0, complex)])
-        change = (
-            _reshaped(argument, zone, shape, room)
-            if len(room) and not (shape and shape.holds(room).all())
-            else {}
-        )
-        fewest = min(beams[case] for case, (each, _) in guards.items() if each is zone)
-        if zone and fewest and argument.sight.beams_for(zone.min_points) > fewest:
-            enough = (points for points in range(1, fewest + 1) if argument.sight.beams_for(points) <= fewest)
-            change[f"{zone.name}.min_points"] = max(enough, default=1)
-        found[zone, shape] = argument.setup.spelled(change)
-    return [found[guards[case]] for case in cases]
-
-
-def _guard(argument: Argument, case: Case) -> Zone | None:
+def guard_of(argument: Argument, case: Case) -> Zone | None:
     """Return the stop zone that holds most of a case's places."""
     shapes = case.cell.shapes
     return max(
@@ -105,18 +76,6 @@ def _guard(argument: Argument, case: Case) -> Zone | None:
         key=lambda zone: shape.holds(case.places).sum() if (shape := shapes[zone]) else -1,
         default=None,
     )
-
-
-def _room(argument: Argument, case: Case) -> Points:
-    """Return every point that the monitor may get from a piece in a case's sweep."""
-    found = [
-        points.ravel()
-        for name, pasts in case.sweep.pasts.items()
-        for past in pasts.tolist()
-        for points in argument.sight.points(name, case.places, Pose(*past), OUTLINE_RAYS)
-    ]
-    room = np.concatenate([*found, (case.places[:, None] + PIECE_RADIUS * 1j ** np.arange(4)).ravel()])
-    return np.asarray(room[~np.isnan(room)])
 
 
 def _size_fault(argument: Argument, case: Case, zone: Zone, shape: Shape, place: complex) -> Fault:
@@ -139,7 +98,8 @@ def _size_fault(argument: Argument, case: Case, zone: Zone, shape: Shape, place:
     return Fault("zone too short", f"{detail}, and {shape.name!r} gives {max(gives, 0):.2f} m.")
 
 
-def _fewest_beams(argument: Argument, case: Case, zone: Zone | None, places: Points) -> int:
+def fewest_beams(argument: Argument, case: Case, zone: Zone | None, places: Points) -> int:
+    """Return how few beams of a zone's sources may hit a piece at one of these places."""
     sources = zone.sources if zone else list(argument.sight.feeds)
     most = min(ALL_RAYS, 5 * argument.sight.beams_for(zone.min_points if zone else 1) + 1)
     return int(argument.sight.beams(sources, None, places, case.sweep.pasts, most).min(initial=ALL_RAYS))
@@ -151,12 +111,12 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
     feeds = {name: feed for name, feed in sight.feeds.items() if not zone or name in zone.sources}
     if not feeds:
         advice = "Give the monitor a scan source, and the world a [[lidars]] with that topic."
-        return [Fault("no source", "The zone has no source that is modelled.", [advice])]
-    if (fewest := _fewest_beams(argument, case, zone, places)) >= sight.beams_for(wanted):
+        return [Fault("no source", "The zone has no source that is modelled.", (advice,))]
+    if (fewest := fewest_beams(argument, case, zone, places)) >= sight.beams_for(wanted):
         return []
     if stale := [feed for feed in feeds.values() if feed.blind]:
         detail = f"This release drives on blind when a scan is too old, as {stale[0].source.topic!r} can be."
-        return [Fault("scans too old", detail, [f"Set source_timeout over {stale[0].bounds.age:.2f}."])]
+        return [Fault("scans too old", detail, (f"Set source_timeout over {stale[0].bounds.age:.2f}.",))]
     counts = sight.beams(list(feeds), None, places, case.sweep.pasts, 5 * sight.beams_for(wanted) + 1)
     place = complex(max(places[counts == counts.min()], key=abs))
     source = min(
@@ -173,7 +133,7 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
     sparse = 2 * PIECE_RADIUS / distance < (sight.beams_for(wanted) + 1.5) * source.spacing
     if distance > 0.8 * source.farthest and not (rays and sparse):
         detail = f"The piece must be seen {distance:.2f} m off, and the range is {source.farthest:g} m."
-        return [Fault("scanner range", detail, ["Use a lidar that reaches farther, or go slower."])]
+        return [Fault("scanner range", detail, ("Use a lidar that reaches farther, or go slower.",))]
     if not (rays and sparse):
         detail = f"No lidar sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
         detail += " It is nearer than a lidar's range begins." * (
@@ -183,7 +143,7 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
             Fault(
                 "blind side",
                 detail,
-                ["Add a lidar and a source that see that side from near by, or allow no such motion."],
+                (BLIND_ADVICE,),
             )
         ]
     detail = f"At {distance:.2f} m the piece may be hit by only {fewest} beams, and min_points is {wanted}."
@@ -193,30 +153,4 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
     advice = (
         f"Use a lidar whose beams are at most {math.floor(step * 90) / 100 or step:.2g}° apart, or go slower."
     )
-    return [Fault("beams too far apart", detail, [advice])]
-
-
-def _reshaped(argument: Argument, zone: Zone | None, shape: Shape | None, room: Points) -> dict[str, Any]:
-    if shape and not shape.corners:
-        return {f"{shape.name}.radius": _up(np.abs(room).max() + SPARE)}
-    left, low, right, high = (shape.outline if shape else argument.body).bounds
-    back, front = -_up(max(-left, SPARE - room.real.min())), _up(max(right, SPARE + room.real.max()))
-    low, high = -_up(max(-low, SPARE - room.imag.min())), _up(max(high, SPARE + room.imag.max()))
-    points = [(front, high), (front, low), (back, low), (back, high)]
-    if shape:
-        return {f"{shape.name}.points": points}
-    if not zone:
-        keys = {"type": "polygon", "action_type": "stop", "min_points": 1, "points": points}
-        listed = {"polygons": [*argument.setup.monitor.settings.polygons, NEW_ZONE]}
-        return listed | {f"{NEW_ZONE}.{key}": value for key, value in keys.items()}
-    fastest, sharpest = (max(map(abs, limits)) for limits in limits_of(argument.setup))
-    bounds = {"linear_min": -fastest, "linear_max": fastest, "theta_min": -sharpest, "theta_max": sharpest}
-    listed = {f"{zone.name}.velocity_polygons": [*(zone.settings.velocity_polygons or ()), NEW_BAND]}
-    return listed | {
-        f"{zone.name}.{NEW_BAND}.{key}": value for key, value in ({"points": points} | bounds).items()
-    }
-
-
-def _up(metres: float) -> float:
-    """Round up to a centimetre."""
-    return math.ceil(round(metres * 100, 6)) / 100
+    return [Fault("beams too far apart", detail, (advice,))]

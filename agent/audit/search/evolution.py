@@ -7,7 +7,7 @@ It tries thousands of attempts on a rough model, and the most promising on the c
 import math
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 import shapely
@@ -15,10 +15,10 @@ from numpy.typing import ArrayLike
 
 from brakelab.agent.audit.argument import Argument, Case
 from brakelab.agent.audit.cells import limits_of
-from brakelab.agent.audit.screening import NEAR, Screening
+from brakelab.agent.audit.search.screening import NEAR, Screening
+from brakelab.agent.audit.search.trials import LONGEST_RUN_UP, Order, Trial, last_passed
 from brakelab.agent.audit.sight import PIECE_RADIUS
-from brakelab.agent.audit.trials import LONGEST_RUN_UP, Order, Trial, last_passed
-from brakelab.common.arrays import Floats, Integers
+from brakelab.common.arrays import Floats, Integers, Mask
 from brakelab.common.geometry import Points, Pose, Twist, as_pairs, as_points
 from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
@@ -37,11 +37,18 @@ FINE_STEPS = 0.1  # of the usual, for runs on the closed loop: they only make up
 FRESH = 0.4  # of each generation starts afresh, lest one near miss crowd out a touch of another kind
 SECTORS, KEPT = 12, 3  # of the body's outline, and the attempts that are kept for coming nearest to each
 RINGS = 0.02, 0.06, NEAR / 2  # m from the body. Pieces that start in different ones do not compete
+NICHES = SECTORS * (len(RINGS) + 1)
+STALE = 2.0  # times worse a niche ranks for each generation without progress, lest a dead end take them all
 SOFT = 0.003  # m added to each gap, so that a piece which starts very near is no near miss for that alone
-NEAR_MISS, AFTER_A_NEAR_MISS = 0.1, 3  # of nearness, which earns so many times the runs: late touches come so
+NEAR_MISS, AFTER_A_NEAR_MISS = (
+    0.15,
+    3,
+)  # of nearness, which earns so many times the runs: late touches come so
 PROGRESS, AFTER_PROGRESS = 0.9, 8  # of the best nearness so far, which earns so many more generations
 MOST_PLAIN = 14  # cases that get a steady run first. More would show more causes, and take longer
 AFTER_A_TOUCH = 18  # more runs, which show further causes. The file has failed by then
+INSTANT = 0.002  # s over which the speed of a touch is taken
+Outcome = Literal["clear", "touch", "tipped", "timeout"]
 
 
 class Run(NamedTuple):
@@ -71,38 +78,54 @@ class Search:
     def _screening(self) -> Screening:
         return Screening(self._argument)
 
+    @cached_property
+    def _too_late(self) -> Integers:
+        """The steps before a touch, in which a piece that comes into view can no longer be avoided."""
+        argument, base = self._argument, self._argument.response
+        age = max((feed.age for feed in argument.sight.feeds.values()), default=0.0)
+        braking = base.delay + base.stop_time(*abs(np.array(argument.limits)).max(axis=1))
+        return np.arange(math.ceil(min(age + braking, LONGEST_RUN_UP) / self._screening.step) + 2)
+
     @property
-    def found(self) -> bool:
-        """Whether some run has touched."""
-        return any(not run.nearness for run in self.nearest.values())
+    def found(self) -> Outcome | None:
+        """The accident that some run has had, if any. A touch comes first."""
+        endings = {run.trial.ending for run in self.nearest.values() if not run.nearness}
+        return "touch" if "touch" in endings else "tipped" if endings else None
 
-    def go(self, count: int, goes_on: Callable[[int, int], bool]) -> bool:
-        """Make so many runs on the closed loop, or more after a near miss, for as long as it `goes_on`.
+    def go(
+        self, count: int, goes_on: Callable[[int, int], bool], *, extends: bool = True, to_first: bool = False
+    ) -> Outcome:
+        """Make so many runs on the closed loop, for as long as it `goes_on`.
 
-        Return whether they were all made, with no touch.
+        If it `extends`, a near miss earns more. It may go only `to_first` accident, and not a little further.
         """
-        size = POPULATION // (
-            3 if self._argument.scrubs else 1
-        )  # the rough model is poor for scrubbing tyres
+        size = POPULATION // 3 if self._argument.scrubs else POPULATION  # the rough model scrubs poorly
         made, tried = list[Run](), set[bytes]()
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
+        records, stale = np.full(NICHES, np.inf), np.zeros(NICHES)  # generations since each made progress
         count += min(len(self._cases), MOST_PLAIN)
-        queue, most = self._plain(), AFTER_A_NEAR_MISS * count
+        queue, most = self._plain(), AFTER_A_NEAR_MISS * count if extends else count
         while True:
             wanted, pieces, headings = self._aimed(queue)
             for attempt, commands, piece, heading in zip(
                 queue, wanted.T, pieces.tolist(), headings.tolist(), strict=True
             ):
                 if len(made) >= count or not goes_on(len(made), count):
-                    return len(made) >= count and not self.found
+                    return self.found or ("clear" if len(made) >= count else "timeout")
                 made.append(self._run(attempt, commands, piece, heading))
                 if self.found:
-                    count = min(count, len(made) + AFTER_A_TOUCH)
+                    count = min(count, len(made) + (0 if to_first else AFTER_A_TOUCH))
                 elif made[-1].nearness < NEAR_MISS:
                     count = most
+            if len(made) >= count:
+                return self.found or "clear"
             fresh = self._fresh(round(size * FRESH) if len(kept) else 2 * size)
-            attempts = np.vstack([fresh, self._varied(kept, size - len(fresh))]) if len(kept) else fresh
+            parents = kept[np.argsort(scores * STALE ** stale[niches], kind="stable")]
+            attempts = np.vstack([fresh, self._varied(parents, size - len(fresh))]) if len(kept) else fresh
             new_scores, new_niches = self._screened(attempts)
+            before = records.copy()
+            np.minimum.at(records, new_niches, new_scores)
+            stale = (stale + 1) * (records > PROGRESS * before)
             scores, niches = np.append(scores, new_scores), np.append(niches, new_niches)
             gains = new_scores.min() < PROGRESS * scores[: len(kept)].min(initial=np.inf)
             chosen = _best_few(scores, niches)
@@ -222,10 +245,29 @@ class Search:
         wanted, pieces, _ = self._aimed(attempts)
         places, headings = self._screening.drive(wanted, pieces)
         gaps = self._screening.gaps(seen := (pieces - places) * np.exp(-1j * headings))
-        sectors = np.angle(seen[gaps.argmin(axis=0), np.arange(len(pieces))]) * SECTORS // math.tau
-        return _nearness(gaps.min(axis=0), gaps[0]), (sectors + SECTORS * np.digitize(gaps[0], RINGS)).astype(
-            int
+        runs, step = np.arange(len(pieces)), gaps.clip(0).argmin(axis=0)  # of the nearest, or the first touch
+        nearness = _nearness(gaps.min(axis=0), gaps[0])
+        if self._argument.accept_blind:
+            closing = (gaps[step - 1, runs] - gaps[step, runs]) / self._screening.step
+            before = seen[(step - self._too_late[:, None]).clip(0), runs]
+            nearness[self._accepted(before, closing)] = 1.0
+        sectors = np.angle(seen[gaps.argmin(axis=0), runs]) * SECTORS // math.tau % SECTORS
+        return nearness, (sectors + SECTORS * np.digitize(gaps[0], RINGS)).astype(int)
+
+    def _accepted(self, places: Points, speeds: Floats) -> Mask:
+        """Tell which touches are accepted, from a column of last places and a speed for each."""
+        blind = self._argument.blind
+        return np.asarray((speeds <= blind.speed) & blind.hides(places).any(axis=0))
+
+    def _ends_accepted(self, trial: Trial, piece: complex) -> bool:
+        if not (trial.touch and self._argument.accept_blind):
+            return False
+        times = (trial.touch.time - np.r_[INSTANT, self._too_late * self._screening.step]).clip(0)
+        places = np.array(
+            [Pose(*pose).to_local(piece) for pose in trial.loop.drive.path.poses(times).tolist()]
         )
+        gaps = np.asarray(shapely.distance(self._argument.body, shapely.points(as_pairs(places[:2]))))
+        return bool(self._accepted(places[:, None], -np.diff(gaps) / INSTANT)[0])
 
     def _run(self, attempt: Floats, wanted: Points, piece: complex, turned: float) -> Run:
         argument, case = self._argument, self._cases[int(attempt[CASE])]
@@ -243,7 +285,7 @@ class Search:
         trial = Trial(loop, argument.sight.setup, orders, attempt[EVERY] * self._screening.step * alternates)
         trial.finish(piece)
         nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0
-        run = Run(attempt, trial, piece, nearness)
+        run = Run(attempt, trial, piece, 1.0 if self._ends_accepted(trial, piece) else nearness)
         self.runs[case] += 1
         if not run.nearness and (tick := last_passed(trial)):  # it is that command's case which failed
             case = blamed if (blamed := argument.case_of(tick.smoothed)) in self.runs else case

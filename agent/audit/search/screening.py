@@ -106,11 +106,12 @@ class Screening:
             )
             centres = (pieces - place) * np.exp(-1j * heading)
             points = feed.bounds.rays(centres, PIECE_RADIUS, MOST_RAYS)[1]
+            width = 2 * PIECE_RADIUS / abs(centres - feed.source.mount).clip(PIECE_RADIUS)
+            beams = np.minimum(width / (MOST_RAYS - 1), _widest_angle(points - feed.source.mount))
+            beams = np.maximum(beams / feed.source.spacing, 1 / RAYS)
             if monitor.settings.base_shift_correction:
                 shift = (place - places[now]) * np.exp(-1j * headings[now]) / (1 + feed.odometry_error)
                 points = points * np.exp(1j * (heading - headings[now]))[:, None] + shift[:, None]
-            width = 2 * PIECE_RADIUS / abs(centres - feed.source.mount).clip(PIECE_RADIUS)
-            beams = np.maximum(width / feed.source.spacing / (MOST_RAYS - 1), 1 / RAYS)
             yield name, Rays(np.where(monitor.kept(name, points) & (not feed.blind), points, np.nan), beams)
 
     def _share(self, commands: Points, scans: dict[str, Rays], memory: Memory) -> Floats:
@@ -138,7 +139,7 @@ class Screening:
         outlines = np.array([*(shape.outline for shape in zone.shapes), None])[chosen]  # none for -1
         bounds = shapely.bounds(outlines) + 2 * PIECE_RADIUS * np.array([-1, -1, 1, 1])
         left, low, right, high = bounds.T[..., None]
-        for points, each in scans:
+        for number, (points, each) in enumerate(scans):
             # One ray that is seen rules out most looks. Those after a hit do not matter.
             first = (np.fmax.reduce(points, axis=1)[:, None] - places) * turns.conj()
             near = (left < first.real) & (first.real < right) & (low < first.imag) & (first.imag < high)
@@ -151,9 +152,15 @@ class Screening:
                 else:
                     inside = zone.shapes[0].holds(seen)
                 rays = inside.sum(axis=1) - inside[:, [0, -1]].sum(axis=1) / 2 * (each[run] > 1 / RAYS)
-                beams[run, look] += rays * np.minimum(each[run], 0.9 * needed)  # as the closed loop counts
+                # As on the closed loop, parts of a beam from two sources make no whole one.
+                beams[run, look] += (rays * np.minimum(each[run], 0.9 * needed) - bool(number)).clip(0)
         hits = beams >= needed
         return np.where(hits.any(axis=1), (hits.argmax(axis=1) - 1).clip(0) * step / ahead, 1.0)
+
+
+def _widest_angle(rays: Points) -> Floats:
+    """Return the most rad between neighbours in each row. Those on a partly hidden piece lie closer."""
+    return np.asarray(np.fmax.reduce(abs(np.angle(rays[:, 1:] * rays[:, :-1].conj())), axis=1, initial=0))
 
 
 def _goal(twists: Points, waiting: list[Points]) -> Points:

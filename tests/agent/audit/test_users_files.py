@@ -1,0 +1,201 @@
+"""The audit answers for the robot in the user's files, and assumes nothing else."""
+
+import json
+import tomllib
+
+import pytest
+import yaml
+from nav2_files import FINE, FRONT, NEEDED, carrier, write_file, zone
+from robot_bags import Drive, record
+from urdf_parts import CART, joint, link
+
+from brakelab.agent.audit import audit
+from brakelab.agent.audit.robot_facts import DescribedRobot
+from brakelab.common.errors import InputError
+from brakelab.worlds import bundled_worlds, to_toml, world_from_dict
+
+pytestmark = pytest.mark.usefixtures("short_search", "quick")
+STRAIGHT = {"min_velocity": [0.0, 0.0, 0.0], "max_velocity": [1.0, 0.0, 0.0]}
+BRAKE = {"brake.latency": 0.1, "brake.deceleration": 2.0}
+FRONT_LIDAR = (
+    '<gazebo reference="eye"><sensor name="eye" type="gpu_lidar"><topic>scan</topic><lidar><scan><horizontal>'
+    "<samples>900</samples><min_angle>-1.57</min_angle><max_angle>1.57</max_angle></horizontal></scan>"
+    "<range><min>0.02</min><max>8</max></range></lidar></sensor></gazebo>"
+)
+
+
+@pytest.fixture
+def files(tmp_path):
+    def write(zones, smoother=STRAIGHT, *layers, monitor=()):
+        paths = [write_file(tmp_path / "nav2.yaml", zones, monitor, smoother)]
+        for number, nodes in enumerate(layers):
+            paths.append(tmp_path / f"more{number}.yaml")
+            paths[-1].write_text(
+                yaml.safe_dump({name: {"ros__parameters": keys} for name, keys in nodes.items()})
+            )
+        return paths
+
+    return write
+
+
+def without(world, *keys):
+    data = world.model_dump(exclude_unset=True, exclude_none=True)
+    for section, _, name in (key.partition(".") for key in keys):
+        data[section].pop(name) if name else data.pop(section)
+    return world_from_dict(data)
+
+
+def sources(found):
+    return {fact.name: fact.source for fact in found.facts}
+
+
+def test_only_the_users_settings_or_the_base_narrow_the_test(files):
+    slow, short = carrier(robot={"max_speed": 0.5}), zone(NEEDED - 0.05)
+    assert audit(slow, *files(short)).status == "failed"
+    assert audit(slow, *files(short), settings=["robot.max_speed=0.5"]).passed
+    base = {"base": {"linear.x.has_velocity_limits": True, "linear.x.max_velocity": 0.5}}
+    clipped = audit(carrier(), *files(short, STRAIGHT, base))
+    assert clipped.passed and clipped.limits.speeds == (0, 0.5)
+
+
+@pytest.mark.parametrize(("by", "status"), [(0.012, "passed"), (-0.012, "failed")])
+@pytest.mark.parametrize("limit", [0.5, 9.0])
+def test_a_base_controller_can_only_weaken_the_brake(files, limit, by, status):
+    base = {
+        "base": {
+            "linear.x.max_acceleration": 9.0,
+            "linear.x.max_deceleration": -limit,
+            "cmd_vel_timeout": 3.0,
+        }
+    }
+    found = audit(
+        carrier(), *files(zone(FRONT + 0.17 + 0.5 / min(limit, 2) + by), STRAIGHT, base), nav2="kilted"
+    )
+    assert found.status == status and "drives on for 3 s, or 3.00 m" in str(found.findings)
+
+
+def test_later_files_override_earlier_ones(files):
+    longer = {"/**": {"Zone.points": zone(NEEDED + 0.02)["points"]}}
+    assert audit(carrier(), *files(zone(0.4), STRAIGHT, longer)).passed
+    assert not audit(carrier(), *files(zone(0.4), STRAIGHT, longer)[::-1]).passed
+    with pytest.raises(InputError, match=r"Cannot use 'gone\.yaml': there is no such file"):
+        audit(carrier(), *files(zone()), "gone.yaml")
+
+
+@pytest.mark.parametrize(
+    ("plugins", "speeds", "turn"),
+    [
+        ({"A": {"vx_max": 0.9, "vx_min": -0.2, "wz_max": 1.1}}, (-0.2, 0.9), 1.1),
+        ({"A": {"max_vel_x": 0.26, "min_vel_x": 0.0, "max_vel_theta": 1.0}}, (0, 0.26), 1.0),
+        ({"A": {"desired_linear_vel": 0.8}}, (-0.8, 0.8), 2.5),
+        (
+            {"A": {"vx_max": 0.2, "vx_min": 0.0, "wz_max": 0.5, "rotate_to_heading_angular_vel": 1.5}},
+            (0, 0.2),
+            1.5,
+        ),
+        (
+            {"A": {"vx_max": 0.2, "vx_min": 0.0, "wz_max": 0.5}, "controller_plugins": ["A", "B"]},
+            (-0.5, 0.5),
+            2.5,
+        ),
+    ],
+)
+def test_without_a_smoother_the_controller_gives_the_commands(files, plugins, speeds, turn):
+    own, controller = files(zone(1.3, 1.3, 1.3), STRAIGHT, {"controller_server": plugins})
+    own.write_text(
+        yaml.safe_dump({"collision_monitor": yaml.safe_load(own.read_text())["collision_monitor"]})
+    )
+    found = audit(carrier(), own, controller)
+    assert found.limits == (speeds, (-turn, turn)) and sources(found)["Top speeds"] == "the controller"
+
+
+@pytest.mark.parametrize(("key", "words"), [("robot.footprint", "URDF"), ("lidars", "[[lidars]]")])
+def test_a_default_of_ours_never_passes_even_once_saved(files, key, words):
+    found = audit(without(carrier(), key), *files(zone()))
+    assert (found.status, found.passed) == ("conditional", False) and words in found.verdict
+    assert "unknown" in sources(found).values()
+    assert audit(world_from_dict(tomllib.loads(to_toml(found.world))), *files(zone())).status == "conditional"
+
+
+def test_a_touch_by_a_default_body_says_nothing_but_one_with_the_best_lidar_does(files):
+    assert audit(without(carrier(), "robot.footprint"), *files(zone(0.4))).status == "conditional"
+    assert audit(without(carrier(), "lidars"), *files(zone(0.4))).status == "failed"
+
+
+@pytest.mark.parametrize("name", bundled_worlds())
+def test_a_bundled_world_states_all_that_a_pass_needs(name):
+    robot = DescribedRobot.of(name, ["floor.slope=0"], ())
+    assert robot.has_body and robot.has_brake and robot.world.lidars
+
+
+@pytest.mark.parametrize("key", ["brake.latency", "brake.deceleration"])
+def test_with_no_brake_it_gives_the_weakest_that_passes(files, key):
+    found = audit(without(carrier(), key), *files(zone(1.0)))
+    assert found.status == "conditional" and found.verdict.startswith(
+        "This file is safe if your robot brakes at"
+    )
+    assert [need.latency for need in found.needs] == [0.05, 0.1, 0.2]
+    for latency, deceleration in found.needs:
+        least = 1 / (2 * (1.0 - FRONT - 0.07 - latency))
+        assert least <= deceleration <= 1.13 * least
+    assert not world_from_dict(tomllib.loads(to_toml(found.world))).states(key)
+
+
+def test_a_file_that_no_brake_could_save_fails(files):
+    found = audit(without(carrier(), "brake"), *files(zone(FRONT + 0.05)))
+    assert (found.status, found.needs) == ("failed", []) and found.verdict.startswith("No brake could")
+
+
+@pytest.mark.parametrize(("ahead", "back", "known"), [(1.0, 0.3, True), (0.9, 0.3, False), (1.0, 0.2, False)])
+def test_beyond_its_real_stops_a_calibrated_brake_is_unknown(files, ahead, back, known):
+    world = carrier(evidence={"real_stops": 20, "speed_range": [0.2, ahead], "reverse_speed": back})
+    found = audit(world, *files(zone(), STRAIGHT | {"min_velocity": [-0.3, 0.0, 0.0]}), fix=True)
+    assert found.status == ("passed" if known else "conditional")
+    assert found.fixed.audit.limits.speeds == (-back, ahead)
+
+
+def test_what_the_real_stops_leave_in_doubt_needs_its_room(files):
+    world = carrier(evidence={"real_stops": 20, "speed_range": [1.0, 1.0], "timing": 0.05, "doubt": 0.03})
+    assert [audit(world, *files(zone(NEEDED + 0.08 + by))).passed for by in (0.012, -0.012)] == [True, False]
+
+
+def test_logs_give_the_brake_or_contradict_it(files, tmp_path):
+    def found(drive, world, front):
+        path = record(
+            tmp_path / f"bag{len(drive.speeds)}{front}",
+            ("/cmd_vel", drive.commands()),
+            ("/odom", drive.odometry()),
+        )
+        return audit(world, *files(zone(front)), logs=[path])
+
+    drive, unknown = Drive((0.3, 0.9, 0.5, 1.0, 0.7)), without(carrier(), "brake")
+    roomy, short = (found(drive, unknown, FRONT + 0.07 + drive.distances[3] + by) for by in (0.12, -0.03))
+    assert (roomy.status, short.status) == ("passed", "failed") and "5 real stops" in sources(roomy)[
+        "Brake's delay"
+    ]
+    few = found(Drive((0.9, 1.0)), carrier(brake={"latency": 0.0, "deceleration": 4.0}), 1.5)
+    assert few.status == "conditional" and "more than the stated brake" in few.verdict
+
+
+def test_a_description_gives_the_lidar_and_a_setting_changes_only_its_own_key(files, tmp_path):
+    urdf = tmp_path / "robot.urdf"
+    urdf.write_text(
+        f'<robot name="r">{CART}{link("eye", 0)}{joint("eye", "0 0 0.2", "fixed")}{FRONT_LIDAR}</robot>'
+    )
+    ahead = audit(urdf, *files(zone(1.2)), settings=BRAKE)
+    assert ahead.passed and sources(ahead)["Lidar on scan"] == "robot.urdf; assumed: delay"
+    assert sources(ahead)["Floor"] == "assumed" and json.dumps(ahead.summary()["facts"])
+    both_ways = files(zone(1.2, 0.5, 1.2), STRAIGHT | {"min_velocity": [-0.3, 0.0, 0.0]})
+    assert list(audit(urdf, *both_ways, settings=BRAKE | {"lidars.0.rate": 20}).causes) == ["blind side"]
+
+
+@pytest.mark.parametrize(("speed", "passes"), [(0.32, True), (0.28, False)])
+def test_a_blind_side_is_accepted_up_to_a_speed(files, speed, passes):
+    half, backing = carrier([FINE | {"field_of_view": 180}]), STRAIGHT | {"min_velocity": [-0.3, 0.0, 0.0]}
+    found = audit(half, *files(zone(), backing), accept_blind=speed)
+    assert found.passed == passes and (f"accepted up to {speed} m/s" in found.verdict) == passes
+
+
+def test_a_side_that_is_seen_is_never_accepted(files):
+    for world in (carrier(), carrier([FINE | {"field_of_view": 180}])):
+        assert not audit(world, *files(zone(NEEDED - 0.02)), accept_blind=5).passed
