@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.scene.contact import Contact, Touch
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.source import Feed, Scan
+from brakelab.sim.sensors.scan import Feed, Scan
 from brakelab.sim.simulator import Simulator
 from brakelab.worlds import Conditions
 from brakelab.worlds.schema import Robot

@@ -15,7 +15,6 @@ from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import BaseResponse, Commands
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
-from brakelab.sim.sensors.lidar import LidarSource
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.distributions import quantile
@@ -201,7 +200,6 @@ class DescribedRobot:
         return simulator.sources[not self.world.lidars :]
 
     def _sensor(self, sensor: Source, urdf: str) -> Fact:
-        assert isinstance(sensor, LidarSource)
         kind, keys = sensor.key.partition(".")[0], sensor.table.model_fields_set
         sources = {
             "the world": sensor.topic in (each.topic for each in self.given.sensors),

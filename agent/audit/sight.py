@@ -15,7 +15,8 @@ from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape, Zone
 from brakelab.sim.scene.contact import Poses
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.source import RAYS, ErrorBounds, Scan, Source
+from brakelab.sim.sensors.scan import Scan
+from brakelab.sim.sensors.source import RAYS, ErrorBounds, Source
 
 PIECE_RADIUS = 0.035  # m, as of the leg that commissioning engineers use
 LYING_RADIUS, LYING_LENGTH = 0.1, 0.6  # m, of the piece that they lay on the floor

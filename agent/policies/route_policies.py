@@ -17,7 +17,7 @@ from brakelab.learning.bound.claim import Claim
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import LidarSource, Scanner
+from brakelab.sim.sensors.source import Scanner, Source
 from brakelab.worlds import typical
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.schema import MAX_TICKS
@@ -57,8 +57,8 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     return Policy("safe", driver, claim, risk=risk, warnings=warnings)
 
 
-def _lidars(simulator: Simulator) -> list[LidarSource]:
-    return [each for each in simulator.sources if isinstance(each, LidarSource) and each.kind == "scan"]
+def _lidars(simulator: Simulator) -> list[Source]:
+    return [each for each in simulator.sources if each.kind == "scan"]
 
 
 def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[Pose]) -> bool:

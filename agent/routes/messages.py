@@ -7,7 +7,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Pose
-from brakelab.sim.sensors.source import Scan
+from brakelab.sim.sensors.scan import Scan
 
 
 class RouteObservation(NamedTuple):

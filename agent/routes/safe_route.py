@@ -14,7 +14,7 @@ from brakelab.agent.routes.stop_zones import StopZone, StopZones
 from brakelab.agent.routes.unseen_things import START_ROOM, SitePlan, polygon
 from brakelab.common.geometry import Outline, as_pairs
 from brakelab.learning import SweptAreas
-from brakelab.sim.sensors.lidar import LidarSource
+from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World
 from brakelab.worlds.distributions import quantile
 
@@ -34,7 +34,7 @@ class SafeRoute:
         self,
         areas: SweptAreas,
         world: World,
-        lidars: Sequence[LidarSource],
+        lidars: Sequence[Source],
         footprint: Sequence[Sequence[float]],
         risk: float,
     ) -> None:

@@ -10,8 +10,8 @@ from shapely.geometry.base import BaseGeometry
 from brakelab.agent.routes.unseen_things import polygon, thinnest
 from brakelab.common.arrays import Floats, Mask
 from brakelab.common.geometry import Points
-from brakelab.sim.sensors.lidar import LidarSource
-from brakelab.sim.sensors.source import Scan
+from brakelab.sim.sensors.scan import Scan
+from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World
 
 # A return has moved if the floor this far (m) behind and beside it was free. Less takes noise for motion.
@@ -23,7 +23,7 @@ ROUNDING = 1e-6  # of the angle between two beams
 class TrustedRanges:
     """What one lidar can be trusted to show. `risk` is the chance, in an episode, that it errs by more."""
 
-    def __init__(self, world: World, lidar: LidarSource, risk: float) -> None:
+    def __init__(self, world: World, lidar: Source, risk: float) -> None:
         self.lidar, self.fan = lidar, lidar.fan
         self._bounds = lidar.bounds(risk / 2, risk / 2 / max(world.task.time_limit * lidar.errors.rate, 1))
         # The median of this many beams outvotes their outliers.

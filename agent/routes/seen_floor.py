@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from brakelab.agent.routes.scan_views import TrustedRanges, View
 from brakelab.agent.routes.unseen_things import START_ROOM
 from brakelab.common.geometry import Outline, Points, Pose
-from brakelab.sim.sensors.source import Scan
+from brakelab.sim.sensors.scan import Scan
 
 LOOK_BACK = 0.5  # s between two scans whose difference shows who walks; less misses slow walkers
 LINGER = 2.0  # s for which someone who walks out of view still counts; more is safer and slower

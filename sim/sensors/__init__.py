@@ -5,13 +5,12 @@ from typing import Any
 
 from brakelab.sim.robot.body import Body
 from brakelab.sim.sensors.depth_camera import CloudSource
-from brakelab.sim.sensors.lidar import LidarSource
 from brakelab.sim.sensors.range_sensor import RangeSource
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World
 
 SOURCES: dict[str, Callable[[World, Any, str, Body | None], Source]] = {
-    "lidars": LidarSource,
+    "lidars": Source,
     "depth_cameras": CloudSource,
     "range_sensors": RangeSource,
 }

@@ -11,9 +11,9 @@ from brakelab.ros.nav2.chain import Intake
 from brakelab.sim.robot.body import Body
 from brakelab.sim.scene.surroundings import PIECE_HEIGHT
 from brakelab.sim.sensors.beams import Fan
-from brakelab.sim.sensors.lidar import LidarErrorBounds, LidarSource
+from brakelab.sim.sensors.scan import Scan
 from brakelab.sim.sensors.shadows import horizons
-from brakelab.sim.sensors.source import Scan
+from brakelab.sim.sensors.source import ErrorBounds, Source
 from brakelab.worlds import World
 from brakelab.worlds.sensor_keys import DepthCamera
 
@@ -22,7 +22,7 @@ from brakelab.worlds.sensor_keys import DepthCamera
 STEEPEST = math.radians(70)
 
 
-class CloudSource(LidarSource):
+class CloudSource(Source):
     """A camera's columns all count as far apart as its widest two, so that it never gives too many points."""
 
     kind = "pointcloud"
@@ -108,7 +108,7 @@ def _slope(ranges: Floats, length: float) -> Floats:
     return np.asarray(np.sqrt(np.maximum(length**2 - ranges**2, 0.0)) / ranges)
 
 
-class CloudErrorBounds(LidarErrorBounds):
+class CloudErrorBounds(ErrorBounds):
     """A lidar's worst case, whose beams are columns."""
 
     def rays(

@@ -10,8 +10,8 @@ from brakelab.ros.nav2.chain import Intake
 from brakelab.sim.robot.body import Body
 from brakelab.sim.scene.surroundings import PIECE_HEIGHT
 from brakelab.sim.sensors.beams import Fan
-from brakelab.sim.sensors.lidar import LidarErrorBounds, LidarSource
-from brakelab.sim.sensors.source import RAYS, Scan
+from brakelab.sim.sensors.scan import Scan
+from brakelab.sim.sensors.source import RAYS, ErrorBounds, Source
 from brakelab.worlds import World
 from brakelab.worlds.sensor_keys import RangeSensor
 
@@ -19,7 +19,7 @@ PROBE_STEP = 0.25  # degrees between the beams that search the cone; they find a
 ENOUGH = 16 * RAYS  # rays across a piece in the worst case; fewer overstate its distance by over a millimetre
 
 
-class RangeSource(LidarSource):
+class RangeSource(Source):
     """Its cone counts as flat, at its own height."""
 
     kind = "range"
@@ -55,7 +55,7 @@ class RangeSource(LidarSource):
         return RangeErrorBounds(self, chance, each_reading or chance)
 
 
-class RangeErrorBounds(LidarErrorBounds):
+class RangeErrorBounds(ErrorBounds):
     """A reading out of its limits gives no points here, though it may stop the robot."""
 
     def __init__(self, source: RangeSource, chance: float, each_reading: float) -> None:

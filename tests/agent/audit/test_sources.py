@@ -11,8 +11,7 @@ from brakelab.ros.nav2.chain import Intake
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import Scanner
-from brakelab.sim.sensors.source import RAYS
+from brakelab.sim.sensors.source import RAYS, Scanner
 from brakelab.worlds import load_world, typical
 
 CAMERA = {"height": 0.3, "position": [-0.2, 0], "field_of_view": 90, "vertical_view": 70}

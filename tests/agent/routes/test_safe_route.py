@@ -10,7 +10,7 @@ from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import measure
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.sensors import sources_of
-from brakelab.sim.sensors.lidar import Scanner
+from brakelab.sim.sensors.source import Scanner
 from brakelab.worlds import load_world, typical
 from brakelab.worlds.occupancy import pack
 

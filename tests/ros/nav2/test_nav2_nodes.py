@@ -14,7 +14,7 @@ from brakelab.ros.nav2.monitor import CollisionMonitor
 from brakelab.ros.nav2.settings import SmootherSettings
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.smoother import VelocitySmoother
-from brakelab.sim.sensors.source import Scan
+from brakelab.sim.sensors.scan import Scan
 
 PUBLISHED = Path(__file__).parents[4] / "shared/data/nav2"
 published = pytest.mark.skipif(not PUBLISHED.is_dir(), reason="needs ../shared/data")

@@ -9,8 +9,7 @@ from brakelab.ros.nav2.settings import SourceSettings
 from brakelab.sim.robot.body import built_in_body
 from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.sensors import sources_of
-from brakelab.sim.sensors.lidar import Scanner
-from brakelab.sim.sensors.source import RAYS
+from brakelab.sim.sensors.source import RAYS, Scanner
 from brakelab.worlds import WorldError, typical, world_from_dict
 
 RADIUS, MOUNT = 0.035, {"position": [0.1, -0.05], "heading": 20}

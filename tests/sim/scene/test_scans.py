@@ -7,7 +7,7 @@ import shapely
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.sim.scene.walls import Walls
 from brakelab.sim.sensors import sources_of
-from brakelab.sim.sensors.lidar import Scanner
+from brakelab.sim.sensors.source import Scanner
 from brakelab.worlds import World, load_world, typical
 
 WALL = Surroundings(walls=Walls(np.array([[3 - 50j, 3 + 50j]])))

@@ -13,8 +13,7 @@ from brakelab.ros.nav2.chain import Intake
 from brakelab.ros.nav2.settings import SourceSettings
 from brakelab.sim import Simulator
 from brakelab.sim.scene.surroundings import Surroundings
-from brakelab.sim.sensors.lidar import Scanner
-from brakelab.sim.sensors.source import RAYS
+from brakelab.sim.sensors.source import RAYS, Scanner
 from brakelab.worlds import load_world, typical
 
 RANGE = "<range><min>0.1</min><max>8</max></range>"
