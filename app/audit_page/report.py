@@ -45,6 +45,9 @@ def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
         tag("p", f"Brake test of {subject}"),
         tag("h1", word),
         tag("p", for_command_line(audit.verdict), class_="verdict"),
+        tag("p", tag("a", "A fixed copy passes.", href="#fixed"))
+        if audit.fixed and not audit.passed
+        else None,
         tag(
             "p",
             "A simulation by brakelab. It is no safety certification. ",
@@ -99,6 +102,7 @@ def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:
             tag("h2", "The fixed file"),
             tag("p", fix_in_words(audit)),
             tag("pre", *lines, class_="long") if audit.fixed.difference else None,
+            id="fixed",
         )
     if audit.unfixed:
         yield tag("section", tag("h2", "No fixed file"), tag("p", for_command_line(audit.unfixed)))

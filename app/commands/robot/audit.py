@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from brakelab.agent.audit.results import Audit, BrakeTest
 
 MOST_CHANGES = 20  # that are printed. The page has them all
+CONTROLS = dict.fromkeys([*range(32), 127], " ")  # which would end a comment in TOML, or spoil it
 
 
 def audit(
@@ -119,10 +120,14 @@ def audit(
         return printable(shlex.join([*again, "--test", str(test.number)]))
 
     subject = printable(f"{', '.join(each.name for each in parameters)} on {Path(world).name}")
+    facts = "".join(
+        printable(f"# {name}: {value} ({source})").translate(CONTROLS) + "\n"
+        for name, value, source in found.facts
+    )
     texts = {
         output: output and audit_page(found, subject, replay),
         fix: found.fixed and found.fixed.text,
-        save_world: save_world and to_toml(found.world, save_world.parent),
+        save_world: save_world and facts + to_toml(found.world, save_world.parent),
     }
     wrote = [path for path, text in texts.items() if path and text]
     for path in wrote:
