@@ -211,12 +211,12 @@ class Argument:
         return Sweep(area, pasts, all(sure), motions)
 
     def to_notice(self, commands: Commands, ticks: int, sweep: Sweep) -> Points:
-        """Return the places in a sweep, less those out of view that the body can meet only slowly enough."""
+        """Return the places in a sweep, less those on a blind side that the body meets only slowly enough."""
         places = self._places_in(sweep.area)
         if not self.accept_blind:
             return places
         pasts = np.vstack([np.zeros(3), *sweep.pasts.values()]).tolist()
-        excused = np.any([self.blind.hides(Pose(*past).to_local(places)) for past in pasts], axis=0)
+        excused = np.any([self.blind.aside(Pose(*past).to_local(places)) for past in pasts], axis=0)
         if len(fast := self.blind.edge[self.blind.closing(sweep.motions) > self.accept_blind]):
             corners = as_points(shapely.get_coordinates(hull_of(fast)))
             reached = self.sweep(commands, ticks, Outline(corners)).area.buffer(PIECE_RADIUS - GRAZE, 32)

@@ -1,10 +1,12 @@
 """The sides of the robot that no source sees, and the touches there that the user accepts."""
 
-from collections.abc import Iterable
+import math
+from collections.abc import Sequence
 from itertools import product
 
 import numpy as np
 import shapely
+from shapely.affinity import scale
 from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.sight import PIECE_RADIUS
@@ -14,31 +16,67 @@ from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.sensors.source import Source
 
 SPACING = 0.01  # m between the pieces that are laid around the body
+DEPTHS = np.arange(0.0, 0.6, 0.02)  # m from it, at which a piece that was too near may come into view
+INWARD = 0.4 ** np.arange(5)  # a view shrunk by each of these about its sensor covers its directions
 
 
 class BlindSide:
-    """A touch is accepted at up to `speed` m/s, if the piece was not in full view just before it.
+    """A piece may be `aside`, where no source looks, or only too near for one. Either way it is `hidden`.
 
-    `edge` goes round the outline, and `blind` marks where a piece that lies against it is not in full view.
+    `edge` goes round the outline. The body may meet a hidden piece at up to `speed` m/s.
     """
 
-    def __init__(self, body: BaseGeometry, sources: Iterable[Source], speed: float) -> None:
-        self.speed = speed
-        self._in_view = shapely.union_all([each.view() for each in sources]).union(body).buffer(-PIECE_RADIUS)
-        shapely.prepare(self._in_view)
+    def __init__(self, body: BaseGeometry, sources: Sequence[Source], speed: float) -> None:
+        self.speed, views = speed, [each.view() for each in sources]
+        directions = [
+            scale(view, share, share, origin=(each.mount.real, each.mount.imag))
+            for each, view in zip(sources, views, strict=True)
+            for share in INWARD
+        ]
+        self._in_view, self._faced = (
+            shapely.union_all([body, *each]).buffer(-PIECE_RADIUS) for each in (views, directions)
+        )
+        shapely.prepare([self._in_view, self._faced])
         ring = shapely.get_coordinates(body.buffer(PIECE_RADIUS, 32).exterior.segmentize(SPACING))
         self.edge = as_points(shapely.get_coordinates(shapely.shortest_line(body, shapely.points(ring)))[::2])
-        self._outward, self.blind = (as_points(ring) - self.edge) / PIECE_RADIUS, self.hides(as_points(ring))
+        self._ring = as_points(ring)
+        self._outward = (self._ring - self.edge) / PIECE_RADIUS
 
-    def hides(self, places: Points) -> Mask:
+    def __bool__(self) -> bool:
+        """Whether a piece can be hidden as it touches the body."""
+        return bool(self.hidden(self._ring).any())
+
+    def hidden(self, places: Points) -> Mask:
         """Tell which pieces are not in full view."""
         return np.asarray(~shapely.contains_xy(self._in_view, places.real, places.imag))
+
+    def aside(self, places: Points) -> Mask:
+        """Tell which pieces reach outside every field of view, or into a shadow."""
+        return np.asarray(~shapely.contains_xy(self._faced, places.real, places.imag))
+
+    def accepts(self, places: Points, recent: Mask, speeds: Floats) -> Mask:
+        """Tell which touches are accepted, from a column of places since the start and a speed for each.
+
+        A piece must have been aside at a `recent` time, or hidden all along. One that was seen to come too
+        near is a fault of the zones.
+        """
+        unseen = (self.aside(places) & recent).any(axis=0) | self.hidden(places).all(axis=0)
+        return np.asarray(unseen & (speeds <= self.speed))
 
     def closing(self, motions: Commands) -> Floats:
         """Return the most speed (m/s) at which each point of the `edge` moves outward in some motions."""
         velocities = np.array([speed + 1j * turn * self.edge for speed, turn in product(*motions)])
         return np.asarray((velocities * self._outward.conj()).real.max(axis=0))
 
-    def fastest(self, motions: Commands) -> float:
-        """Return the most speed (m/s) at which a blind side can meet a piece in some motions."""
-        return float(self.closing(motions)[self.blind].max(initial=0.0))
+    def fastest(self, motions: Commands, *, too_near: bool) -> float:
+        """Return the most speed (m/s) at which it can meet a piece that is aside, or also `too_near`."""
+        return float(
+            self.closing(motions)[(self.hidden if too_near else self.aside)(self._ring)].max(initial=0.0)
+        )
+
+    def likely(self, motions: Commands, acceleration: float) -> float:
+        """Return about how fast a touch can be. A piece that is too near was there as the robot set off."""
+        places = self._ring + np.multiply.outer(DEPTHS, self._outward)
+        depth = DEPTHS[(self.hidden(places) & ~self.aside(places)).argmin(axis=0)].max()
+        near = min(self.fastest(motions, too_near=True), math.sqrt(2 * acceleration * depth))
+        return max(self.fastest(motions, too_near=False), near)

@@ -31,7 +31,7 @@ from brakelab.worlds.toml_files import Settings
 
 AT_REST = Commands((0.0, 0.0), (0.0, 0.0))
 BLIND_SIDE = (
-    "Even without reversing, the robot can touch a piece that no source sees, at up to {:g} m/s. Add a "
+    "Even without reversing, the robot can touch a piece that no source sees, at about {:g} m/s. Add a "
     "sensor there, or give `accept_blind` the speed that you accept."
 )
 
@@ -132,9 +132,10 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
         advice = ["Time ran out, so raise `time_limit`."]
     elif not argument.setup.smoother_given:
         advice.append("With the velocity_smoother among the files, its limits could be lowered too.")
-    elif argument.blind.blind.any():
+    elif argument.blind:
         ahead = argument.limits._replace(speeds=(0.0, argument.limits.speeds[1]))
-        advice = [BLIND_SIDE.format(math.ceil(100 * argument.blind.fastest(ahead)) / 100)]
+        speed = argument.blind.likely(ahead, argument.response.acceleration)
+        advice = [BLIND_SIDE.format(math.ceil(20 * max(speed, 1.2 * auditor.accept_blind)) / 20)]
     return replace(found, unfixed=" ".join(dict.fromkeys(["No change was found that passes.", *advice])))
 
 

@@ -42,6 +42,7 @@ def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[s
     missing = ", ".join(reply["missing_packages"])
     if "error" in reply:
         hint = f" Packages not found: {missing}. {HOW_TO_ADD}" if missing else ""
+        hint += " Give it in robot.urdf_args." * ("substitution argument" in reply["error"])
         raise UrdfError(file, f"does not expand: {reply['error'].rstrip('.')}.{hint}")
     # A misspelt argument would quietly give the default robot.
     known = reply["arguments_read"]

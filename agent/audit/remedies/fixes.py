@@ -4,7 +4,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -165,16 +165,15 @@ def with_all_lidars(draft: Draft) -> Draft:
         for name, each in setup.monitor.sources.items()
         if each.type == "scan" and name not in setup.lidars
     ]
-    if len(unread) == len(idle) == 1:
-        return draft.changed(monitor={f"{idle[0]}.topic": unread[0]})
-    if idle or not (unread and argument.blind.blind.any()):
+    if not unread or len(idle) > 1 or not (idle or argument.blind):
         return draft
     names = setup.monitor.settings.observation_sources
     added = {
         f"brakelab_scan_{number}": SourceSettings(type="scan", topic=topic, enabled=True).written()
-        for number, topic in enumerate(unread, start=len(names) + 1)
+        for number, topic in enumerate(unread[len(idle) :], start=len(names) + 1)
     }
-    return draft.changed(monitor={"observation_sources": [*names, *added]} | added)
+    moved = {f"{name}.topic": unread[0] for name in idle}
+    return draft.changed(monitor={"observation_sources": [*names, *added]} | moved | added)
 
 
 def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
@@ -188,16 +187,17 @@ def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
     if known := draft.auditor.robot.untested(argument.limits):
         back, ahead = max(back, known[0]), min(ahead, known[1])
     (backing, forward), turning = argument.limits
-    if blind.speed and blind.fastest(argument.limits) > blind.speed:  # of which turning may take half
-        swing = blind.fastest(Commands((0.0, 0.0), turning))
+    fastest = partial(blind.fastest, too_near=ahead_too or not blind.speed)
+    if blind.speed and fastest(argument.limits) > blind.speed:  # of which turning may take half
+        swing = fastest(Commands((0.0, 0.0), turning))
         left_over = BLIND_SHARE * blind.speed - min(swing, blind.speed / 2)
         if swing > blind.speed / 2:
             right, left = (each * blind.speed / 2 / swing for each in turning)
-        if (fastest := blind.fastest(Commands((backing, 0.0), (0.0, 0.0)))) > left_over:
-            back = max(back, backing * left_over / fastest)
-        if ahead_too and (fastest := blind.fastest(Commands((0.0, forward), (0.0, 0.0)))) > left_over:
-            ahead = min(ahead, forward * left_over / fastest)
-    elif not blind.speed and blind.fastest(Commands((backing, 0.0), (0.0, 0.0))) > -backing / 2:
+        if (closing := fastest(Commands((backing, 0.0), (0.0, 0.0)))) > left_over:
+            back = max(back, backing * left_over / closing)
+        if ahead_too and (closing := fastest(Commands((0.0, forward), (0.0, 0.0)))) > left_over:
+            ahead = min(ahead, forward * left_over / closing)
+    elif not blind.speed and fastest(Commands((backing, 0.0), (0.0, 0.0))) > -backing / 2:
         back = 0.0  # but its turns stay, since a robot that cannot turn does not drive
     limits = {
         "max_velocity": (round_down(ahead), smoother.max_velocity[1], round_down(left)),

@@ -18,7 +18,7 @@ from brakelab.agent.audit.cells import limits_of
 from brakelab.agent.audit.search.screening import NEAR, Screening
 from brakelab.agent.audit.search.trials import LONGEST_RUN_UP, Order, Trial, last_passed
 from brakelab.agent.audit.sight import PIECE_RADIUS
-from brakelab.common.arrays import Floats, Integers, Mask
+from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import Points, Pose, Twist, as_pairs, as_points
 from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
@@ -79,12 +79,12 @@ class Search:
         return Screening(self._argument)
 
     @cached_property
-    def _too_late(self) -> Integers:
-        """The steps before a touch, in which a piece that comes into view can no longer be avoided."""
+    def _too_late(self) -> float:
+        """The seconds before a touch, in which a piece that comes into view can no longer be avoided."""
         argument, base = self._argument, self._argument.response
         age = max((feed.age for feed in argument.sight.feeds.values()), default=0.0)
         braking = base.delay + base.stop_time(*abs(np.array(argument.limits)).max(axis=1))
-        return np.arange(math.ceil(min(age + braking, LONGEST_RUN_UP) / self._screening.step) + 2)
+        return age + self._screening.step + braking
 
     @property
     def found(self) -> Outcome | None:
@@ -249,25 +249,24 @@ class Search:
         nearness = _nearness(gaps.min(axis=0), gaps[0])
         if self._argument.accept_blind:
             closing = (gaps[step - 1, runs] - gaps[step, runs]) / self._screening.step
-            before = seen[(step - self._too_late[:, None]).clip(0), runs]
-            nearness[self._accepted(before, closing)] = 1.0
+            steps = np.arange(len(seen))[:, None]
+            places, recent = (
+                seen[np.minimum(steps, step), runs],
+                (step - steps) * self._screening.step <= self._too_late,
+            )
+            nearness[self._argument.blind.accepts(places, recent, closing)] = 1.0
         sectors = np.angle(seen[gaps.argmin(axis=0), runs]) * SECTORS // math.tau % SECTORS
         return nearness, (sectors + SECTORS * np.digitize(gaps[0], RINGS)).astype(int)
-
-    def _accepted(self, places: Points, speeds: Floats) -> Mask:
-        """Tell which touches are accepted, from a column of last places and a speed for each."""
-        blind = self._argument.blind
-        return np.asarray((speeds <= blind.speed) & blind.hides(places).any(axis=0))
 
     def _ends_accepted(self, trial: Trial, piece: complex) -> bool:
         if not (trial.touch and self._argument.accept_blind):
             return False
-        times = (trial.touch.time - np.r_[INSTANT, self._too_late * self._screening.step]).clip(0)
-        places = np.array(
-            [Pose(*pose).to_local(piece) for pose in trial.loop.drive.path.poses(times).tolist()]
-        )
+        ago = np.r_[INSTANT, np.arange(0, trial.touch.time, self._screening.step), trial.touch.time]
+        poses = trial.loop.drive.path.poses((trial.touch.time - ago).clip(0))
+        places = np.array([Pose(*pose).to_local(piece) for pose in poses.tolist()])
         gaps = np.asarray(shapely.distance(self._argument.body, shapely.points(as_pairs(places[:2]))))
-        return bool(self._accepted(places[:, None], -np.diff(gaps) / INSTANT)[0])
+        recent = ago[:, None] <= self._too_late
+        return bool(self._argument.blind.accepts(places[:, None], recent, -np.diff(gaps) / INSTANT)[0])
 
     def _run(self, attempt: Floats, wanted: Points, piece: complex, turned: float) -> Run:
         argument, case = self._argument, self._cases[int(attempt[CASE])]

@@ -199,3 +199,12 @@ def test_a_blind_side_is_accepted_up_to_a_speed(files, speed, passes):
 def test_a_side_that_is_seen_is_never_accepted(files):
     for world in (carrier(), carrier([FINE | {"field_of_view": 180}])):
         assert not audit(world, *files(zone(NEEDED - 0.02)), accept_blind=5).passed
+
+
+@pytest.mark.parametrize(("front", "passes"), [(0.7, True), (FRONT + 0.08, False)])
+def test_a_piece_that_was_seen_to_come_too_near_is_not_accepted(files, front, passes):
+    world, creeping = (
+        carrier([FINE | {"range": [FRONT + 0.1, 9]}]),
+        STRAIGHT | {"max_velocity": [0.2, 0.0, 0.0]},
+    )
+    assert audit(world, *files(zone(front), creeping), accept_blind=0.3).passed == passes
