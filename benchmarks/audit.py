@@ -12,11 +12,26 @@ from tempfile import TemporaryDirectory
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from reference_loop import find_touch, random_case
+import numpy as np
+from reference_loop import Case, find_touch, random_case
+from reference_loop.loop import Runs, closest, drive, gaps
 
 from brakelab.agent.audit import audit
 from brakelab.agent.audit.argument import CLEAR
+from brakelab.agent.audit.results import TrialRecord
 from brakelab.worlds import world_from_dict
+
+
+def touches_there_too(case: Case, run: TrialRecord, count: int = 400) -> bool:
+    """Replay a run on the separate loop, with the scans at many phases and the post moved by a few mm."""
+    chance = np.random.default_rng(0)
+    times, speeds, turns = np.transpose([(order.time, *order.command[::2]) for order in run.orders])
+    posts = complex(*run.piece) + chance.normal(0, 0.005, (count, 2)) @ [1, 1j]
+    columns = (np.repeat(np.array(each)[..., None], count, axis=-1) for each in (times, [speeds, turns]))
+    places = drive(
+        case, Runs(*columns, chance.random((len(case.world["lidars"]), count)), posts), run.ticks[-1].time + 2
+    )
+    return bool(((closest(case, places)[0] < 0) & (gaps(case, places[0]) >= CLEAR)).any())
 
 
 def outcome(row: dict, folder: Path) -> tuple[str, str]:
@@ -28,7 +43,9 @@ def outcome(row: dict, folder: Path) -> tuple[str, str]:
     found = audit(world_from_dict(case.world), path, nav2="1.5", settings=limits, test=1)
     truth = "touch" if row["touch"] else "touch with less room" if row["touch_with_less_room"] else "no touch"
     if not found.passed:
-        return truth, "failed"
+        runs = [test.trial for test in (*found.tests, *found.others) if test.trial and not test.passed]
+        confirmed = not row["touch"] and any(touches_there_too(case, run) for run in runs)
+        return truth, "failed" + ", by a run that touches on the separate loop too" * confirmed
     if (
         row["touch"]
         and found.clear_at_start > CLEAR
