@@ -2,7 +2,9 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import NamedTuple, Self
 
@@ -16,8 +18,6 @@ OTHER_DRIVE = re.compile(
     r"\w*(mecanum|omni|steering|tricycle|swerve)\w*/\w+Controller|linear\.y\.|traction(\.|_joint)"
     r"|front_left_wheel_command_joint_name|rear_wheels_names|wheel_offset"
 )
-# The first Nav2 to come out after ros2_controllers 4.18, which gave each direction its own limits.
-RENAMED_SINCE = (1, 3, 5)
 
 
 class AxisLimits(NamedTuple):
@@ -58,6 +58,22 @@ class BaseController:
         except InputError as error:
             raise InputError(f"In the base controller '{next(iter(nodes)).name}', {error}") from None
         return cls(", ".join(str(node).lstrip("/*") or "/**" for node in nodes), linear, angular, timeout)
+
+    @classmethod
+    def under_any(cls, file: ParameterFile, releases: Sequence[Release]) -> Self | None:
+        """Return the worst of each limit under some releases, but for later ones that could not run it."""
+        readings = []
+        for release in releases[1:]:
+            with suppress(InputError):
+                readings.append(cls.read(file, release))
+        if not (first := cls.read(file, releases[0])):
+            return None
+        found = [first, *filter(None, readings)]
+        return replace(
+            first,
+            linear=_worst([each.linear for each in found]),
+            angular=_worst([each.angular for each in found]),
+        )
 
     @property
     def speeds(self) -> tuple[float, float]:
@@ -104,16 +120,14 @@ def _find(file: ParameterFile) -> list[PurePosixPath]:
 
 
 def _axis(keys: Parameters, axis: str, release: Release) -> AxisLimits:
-    """Return an axis's limits. Jazzy began with Humble's limiter, so the weaker of the two holds there."""
+    """Return an axis's limits. Jazzy began with Humble's limiter, so the weaker ramps hold there."""
     if release.distribution == "Humble":
         return _limits(keys, axis, humble=True, switched=True)
     newer = _limits(keys, axis, humble=False, switched=release.distribution == "Jazzy")
     if release.distribution != "Jazzy":
         return newer
     older = _limits(keys, axis, humble=True, switched=True)
-    if release.version >= RENAMED_SINCE:
-        older = older._replace(speed=newer.speed, reverse_speed=newer.reverse_speed)
-    return _worst([older, newer])
+    return _worst([older._replace(speed=newer.speed, reverse_speed=newer.reverse_speed), newer])
 
 
 def _limits(keys: Parameters, axis: str, *, humble: bool, switched: bool) -> AxisLimits:

@@ -182,6 +182,7 @@ class RealStops(Section):
     speed_range: Annotated[list[Annotated[float, Field(ge=0, le=MAX_SPEED)]], "m/s"] = Field(
         min_length=2, max_length=2
     )
+    ahead: bool = True  # false if they all reversed or spun
     reverse_speed: Annotated[float, "m/s"] = Field(default=0.0, ge=0, le=MAX_SPEED)  # the fastest in reverse
     source: Literal["pose", "wheels"] = "pose"
     independent: bool = True  # false if the real stops drifted, or may have

@@ -8,6 +8,7 @@ from brakelab.worlds.sections import OptionalQuantity, Point, Section, drawn
 
 SENSOR_LISTS = {"lidars": 8, "depth_cameras": 16, "range_sensors": 32}  # and the most tables in each
 Limits = Annotated[list[Annotated[float, Field(ge=0, le=1000)]], Field(min_length=2, max_length=2)]
+Sector = Annotated[list[Annotated[float, Field(ge=-360, le=360)]], Field(min_length=2, max_length=2)]
 
 
 class MountedSensor(Section):
@@ -41,6 +42,9 @@ class Lidar(MountedSensor):
     """A scanner that publishes one level layer of beams."""
 
     beams: int = Field(default=360, ge=1, le=20_000)
+    masked: Annotated[list[Sector] | None, "degrees"] = Field(
+        default=None, max_length=720
+    )  # from its heading
     range_bias: Annotated[OptionalQuantity, drawn(-100, 100), "m"] = None
 
 

@@ -20,7 +20,14 @@ MAX_BYTES = 1_000_000
 PYBULLET_URDF, OWN_URDF = "pybullet_data:", "brakelab:"  # prefixes of the descriptions that are installed
 _LISTS = ("patches", *SENSOR_LISTS, "obstacles", "people")  # of tables
 # Written as keys, these defaults would pass for facts about a robot, and the torque would limit a later ramp.
-NEVER_ASSUMED = ("robot.wheelbase", "robot.track", "brake.latency", "brake.torque")
+NEVER_ASSUMED = (
+    "robot.mass",
+    "robot.wheel_radius",
+    "robot.wheelbase",
+    "robot.track",
+    "brake.latency",
+    "brake.torque",
+)
 _FOLDER = Path(__file__).parent
 
 

@@ -124,12 +124,12 @@ class Auditor:
         setups, stand_in = read(simulator.topics), not self.robot.world.lidars and simulator.sources[0].topic
         if stand_in and stand_in not in setups[0].lidars.values():
             setups = read({topic: kind for topic, kind in simulator.topics.items() if topic != stand_in})
-        return list(map(with_all_commands, setups))
+        return [with_all_commands(each, self.base(files, each)) for each in setups]
 
     def base(self, files: LayeredFiles, setup: Nav2Setup) -> BaseController | None:
-        """Return the base controller in the files, as it behaves beside a setup's oldest release."""
+        """Return the base controller in the files, at its worst under a setup's releases."""
         with naming(*files.paths):
-            return BaseController.read(files, setup.versions[0])
+            return BaseController.under_any(files, setup.versions)
 
     def argument(self, files: LayeredFiles, setup: Nav2Setup, brake: Settings | None = None) -> Argument:
         """Return the argument for one of the files' setups. `brake` has keys to try instead."""

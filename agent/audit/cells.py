@@ -7,6 +7,7 @@ import numpy as np
 from brakelab.common.arrays import Integers
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Points, Range, Twist
+from brakelab.ros.controllers import BaseController
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape, Zone
@@ -65,18 +66,19 @@ def limits_of(setup: Nav2Setup) -> Commands:
     )
 
 
-def with_all_commands(setup: Nav2Setup) -> Nav2Setup:
-    """Let files with no smoother go as fast as their controller asks, or else as their bands expect."""
+def with_all_commands(setup: Nav2Setup, base: BaseController | None) -> Nav2Setup:
+    """Let files with no smoother go as fast as their controller asks, or else as bands and base allow."""
     if setup.smoother_given:
         return setup
     if setup.controller:
         return replace(setup, smoother=setup.controller)
+    stated = _edges(setup.monitor.zones)
+    for edges, own in zip(stated, (base.speeds, base.turn_rates) if base else (), strict=False):
+        edges += own
     # An edge beyond any robot's motion is only a way to write that the band has none.
     speeds, turns = (
         [*limits, *(edge for edge in own if abs(edge) < most)]
-        for own, limits, most in zip(
-            _edges(setup.monitor.zones), limits_of(setup), (MAX_SPEED, MAX_TURN_RATE), strict=True
-        )
+        for own, limits, most in zip(stated, limits_of(setup), (MAX_SPEED, MAX_TURN_RATE), strict=True)
     )
     limits = {"min_velocity": (min(speeds), 0.0, min(turns)), "max_velocity": (max(speeds), 0.0, max(turns))}
     return replace(setup, smoother=setup.smoother.model_copy(update=limits))

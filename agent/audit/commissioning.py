@@ -20,16 +20,17 @@ from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
+from brakelab.learning.export.turning_zones import CREEP
 from brakelab.ros.controllers import BaseController
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.releases import in_words
 from brakelab.ros.parameters.files import LayeredFiles
-from brakelab.worlds import WorldLike
+from brakelab.worlds import WorldLike, load_world
 from brakelab.worlds.schema import MAX_SPEED
 from brakelab.worlds.toml_files import Settings
 
-AT_REST = Commands((0.0, 0.0), (0.0, 0.0))
+CREEPING = Commands((0.0, CREEP), (0.0, 0.0))
 BLIND_SIDE = (
     "Even without reversing, the robot can touch a piece that no source sees, at about {:g} m/s. Add a "
     "sensor there, or give `accept_blind` the speed that you accept."
@@ -92,8 +93,9 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
     findings = [
         *robot.unknowns(argument.response, argument.sources),
         *(finding for each in judged for finding in each.argument.setup.findings),
-        *map(Finding, [*robot.logged.notes, *_remarks(argument, base)]),
+        *map(Finding, [*robot.notes(), *_remarks(argument, base)]),
     ]
+    world = robot.driven(limits_of(setup), base)
     return Audit(
         auditor.risk,
         in_words([release for each in shown for release in each.argument.setup.versions]),
@@ -106,7 +108,7 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
         list(simulator.footprint),
         {each.topic: each.view() for each in robot.sensors(simulator)},
         [*robot.facts(simulator, base), _commands(argument)],
-        robot.driven(limits_of(setup), base),
+        load_world(world, {"brake": {}}) if robot.outrunning(argument.response) else world,
         auditor.accept_blind,
         Workability.of(argument) if whole else None,
     )
@@ -118,8 +120,8 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
     if found.passed:
         return replace(found, fixed=FixedFile(original.path, original.text, original.text, found))
     argument = (draft := with_all_lidars(original)).argument()
-    # Speeds beyond the real stops are no obstacle, since a fix can lower them.
-    unknown = auditor.robot.unknowns(replace(argument.response, limits=AT_REST), argument.sources)
+    # Speeds beyond the real stops are no obstacle, since a fix can lower them, down to a creep.
+    unknown = auditor.robot.unknowns(replace(argument.response, limits=CREEPING), argument.sources)
     serious = (
         each for setup in auditor.setups(draft.files) for each in setup.findings if each.level != "note"
     )
@@ -132,6 +134,8 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
         advice = ["Time ran out, so raise `time_limit`."]
     elif not argument.setup.smoother_given:
         advice.append("With the velocity_smoother among the files, its limits could be lowered too.")
+    elif later := draft.overriding():
+        advice.append(f"'{later}' overrides any change to the smoother, so give it first.")
     elif argument.blind:
         ahead = argument.limits._replace(speeds=(0.0, argument.limits.speeds[1]))
         speed = argument.blind.likely(ahead, argument.response.acceleration)
@@ -146,7 +150,7 @@ def _commands(argument: Argument) -> Fact:
         if setup.smoother_given
         else "the controller"
         if setup.controller
-        else "Nav2's defaults, or the zones' bands"
+        else "Nav2's defaults, or the bands' or the base's limits"
     )
     source += ", clipped by the base controller or your settings" * (argument.limits != limits_of(setup))
     speeds = f"{ahead:g} m/s ahead, {abs(back):g} m/s in reverse, {max(map(abs, turn_rates)):g} rad/s"
@@ -163,6 +167,11 @@ def _remarks(argument: Argument, base: BaseController | None) -> Iterator[str]:
     elif base:
         yield "Without commands, the base drives on for good, since its cmd_vel_timeout is off."
     for name, feed in argument.sight.feeds.items():
+        if feed.source.hidden.any():
+            yield (
+                f"The robot's own parts are in the view of {name!r}. Their returns are taken to be filtered "
+                "out, or they would set off any zone that holds them."
+            )
         age, timeout = feed.source.bounds(0.5).age, setup.timeout(name)
         if not setup.stale_stops(name):
             yield f"The robot would drive on if the sensor of {name!r} died."

@@ -33,9 +33,12 @@ NO_BODY = (
 )
 NO_LIDAR = (
     "Nothing describes the lidar. Declare it in the URDF, give a bag of its scans in `logs`, or state it in "
-    "[[lidars]], or by `settings` such as lidars.0.beams=360."
+    "[[lidars]], or by `settings`, as in lidars.0.beams=360."
 )
-NO_BRAKE = "Give `logs` of its stops, or `settings` such as brake.latency=0.1 and brake.deceleration=1."
+NO_BRAKE = (
+    "Give `logs` of its stops, or state it by `settings`, as in brake.latency=0.1 and brake.deceleration=1. "
+    "A torque needs a URDF, or robot.mass and robot.wheel_radius."
+)
 
 
 class Fact(NamedTuple):
@@ -97,15 +100,22 @@ class DescribedRobot:
 
     @property
     def _has_strength(self) -> bool:
-        brake = self.world.brake
-        stated = self.world.states("brake.torque") or (brake.torque is None and brake.damping != 0)
-        return brake.deceleration is not None or stated
+        world, brake = self.world, self.world.brake
+        stated = world.states("brake.torque") or (brake.torque is None and brake.damping != 0)
+        # A torque says how hard the robot brakes only together with its mass and its wheels.
+        weighed = (
+            world.robot.urdf or world.evidence or all(map(world.states, ("robot.mass", "robot.wheel_radius")))
+        )
+        return brake.deceleration is not None or bool(stated and weighed)
 
     def untested(self, limits: Commands) -> tuple[float, float] | None:
         """Return the speeds (m/s) between which it made real stops, if the `limits` go beyond those."""
         if not (evidence := self.world.evidence):
             return None
-        (back, ahead), known = limits.speeds, (0.0 - evidence.reverse_speed, evidence.speed_range[1])
+        (back, ahead), known = (
+            limits.speeds,
+            (0.0 - evidence.reverse_speed, evidence.speed_range[1] * evidence.ahead),
+        )
         return known if back < BEYOND * known[0] or ahead > BEYOND * known[1] else None
 
     def driven(self, commands: Commands, base: BaseController | None, brake: Settings | None = None) -> World:
@@ -125,7 +135,12 @@ class DescribedRobot:
             "robot.max_turn_rate": max(left, -right, 0.0) + 0.0,
         }
         unset = {key: value for key, value in tops.items() if key not in self.changed}
-        world = load_world(self.world, unset | dict(parsed_settings(brake)))
+        own = self.world.brake.model_dump(
+            exclude_unset=True, exclude_none=True, exclude={"torque", "damping"}
+        )
+        world = load_world(
+            self.world, unset | ({"brake": own, **dict(parsed_settings(brake))} if brake else {})
+        )
         return limited(world, base) if base and (brake or self.has_brake) else world
 
     def unknowns(self, base: BaseResponse, sources: Sequence[Source]) -> Iterator[Finding]:
@@ -139,7 +154,7 @@ class DescribedRobot:
                 not self._has_strength
             )
             yield Finding(f"Nothing states the brake's {' or '.join(parts)}. {NO_BRAKE}", "conditional")
-        elif stop := self._outrunning(base):
+        elif stop := self.outrunning(base):
             yield Finding(
                 f"A stop in the logs took {stop.distance:.2f} m from {abs(stop.speed):.2f} m/s, which is "
                 "more than the stated brake would. Correct that, or record enough stops to replace it.",
@@ -152,7 +167,7 @@ class DescribedRobot:
                 "conditional",
             )
 
-    def _outrunning(self, base: BaseResponse) -> LoggedStop | None:
+    def outrunning(self, base: BaseResponse) -> LoggedStop | None:
         """Return a real stop that is clearly longer than a stated brake allows, if there is one."""
         if self.logged.stops and not any(key.startswith("brake") for key in self.changed):
             return None
@@ -163,6 +178,14 @@ class DescribedRobot:
             if (stop.distance or 0.0) > allowed + POSE_ERROR:
                 return stop
         return None
+
+    def notes(self) -> Iterator[str]:
+        """Yield what the logs showed besides, and name the declared sensors that the world overrides."""
+        yield from self.logged.notes
+        for kind in dict.fromkeys(
+            each.listed_in for each in self.body.sensors if getattr(self.given, each.listed_in)
+        ):
+            yield f"The world's [[{kind}]] replace the description's whole, even in the keys that they omit."
 
     def facts(self, simulator: Simulator, base: BaseController | None) -> Iterator[Fact]:
         """Yield what the `simulator` of a driven world takes the robot to be."""

@@ -7,7 +7,7 @@ import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument
-from brakelab.agent.audit.search.trials import LONGEST_RUN_UP, Order, Trial
+from brakelab.agent.audit.search.trials import Order, Trial
 from brakelab.common.geometry import ORIGIN, Twist
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.closed_loop import ClosedLoop
@@ -18,6 +18,7 @@ from brakelab.worlds.schema import Task
 
 CROSSINGS = 20  # enough to tell "often" from "seldom", in a fraction of a second
 PERSON_RADIUS, WALKING, SETTING_OFF = 0.2, 1.6, 2.0  # m, m/s, and s before they are in the path
+LONGEST_RUN_UP = 8.0  # s. A robot that takes longer to reach its speed meets the person short of it
 SPEEDS = 20  # tried between rest and a limit
 WALL = np.linspace(-0.5, 0.5, 201)  # its points, as shares of the robot's width
 

@@ -182,6 +182,7 @@ def _evidence(stops: Stops, straight: Stops | None) -> dict[str, Any]:
         "evidence": {
             "real_stops": count,
             "speed_range": [low, high],
+            "ahead": not every or bool(every.speed[every.ended].max() > BACKING),
             "source": "wheels" if whole.wheels_only else "pose",
             "independent": not (evidence.dependence or whole.dependence or drift),
             **_longer_reading(stops),

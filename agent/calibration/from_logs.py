@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from brakelab.learning.logs.extraction import Extraction, NoStopError, extract, 
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.learning.recordings.topic_roles import Topics, choose_roles
 from brakelab.ros.bags.reader import Bag
-from brakelab.ros.bags.scans import ScanTopic, read_scans
+from brakelab.ros.bags.scans import BEARINGS, ScanTopic, read_scans
 from brakelab.ros.bags.storage import is_bag, open_storage
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
@@ -119,6 +120,9 @@ def _with_lidars(world: World, scans: list[ScanTopic], notes: list[str]) -> tupl
         lidar = stated or Lidar(topic=topic)
         keys: dict[str, Any] = {"beams": scan.beams, "field_of_view": round(math.degrees(scan.view), 3)}
         keys |= {"range": scan.range, "rate": min(1 / scan.period, MAX_TICKS / world.task.time_limit)}
+        if masked := _dead_sectors(scan, max(scan.range[0], body.radius)):
+            keys["masked"] = masked + (lidar.masked or [])
+            notes.append(f"Some beams of '{topic}' never read beyond the robot, so they count as blind.")
         if placed := _place(scan, body):
             keys |= placed
         elif stated:
@@ -139,6 +143,21 @@ def _with_lidars(world: World, scans: list[ScanTopic], notes: list[str]) -> tupl
         return load_world(world, {"lidars": tables} if topics else None), tuple(topics)
     except WorldError as error:
         raise InputError(f"The scans in the logs give a lidar that cannot be simulated: {error}") from None
+
+
+def _dead_sectors(scan: ScanTopic, least: float) -> list[list[float]]:
+    """Return the degrees from the view's middle at which it never read `least` m, as behind a filter.
+
+    Each comes mirrored too, since the lidar may hang upside down.
+    """
+    (beams,), sectors = np.nonzero(~np.isnan(scan.longest)), []
+    half = math.degrees(scan.view / scan.beams) / 2 + 180 / BEARINGS
+    for dead, run in groupby(beams.tolist(), lambda bearing: scan.longest[bearing] < least):
+        if dead:
+            angles = np.array(list(run)) * 360 / BEARINGS - math.degrees(scan.middle)
+            low, high = angles[[0, -1]] + (-half, half) - 360 * round(angles.mean() / 360)
+            sectors += [[round(float(end), 2) for end in ends] for ends in ((low, high), (-high, -low))]
+    return sectors
 
 
 def _place(scan: ScanTopic, body: Body) -> dict[str, Any]:

@@ -73,6 +73,8 @@ def fix_in_words(audit: Audit) -> str:
     if audit.workability and after.workability:
         was, now = (in_metres(each.aisle_at_top_speed) for each in (audit.workability, after.workability))
         said += f" The narrowest aisle at top speed was {was}, and is now {now}."
+    if after.limits != audit.limits:
+        said += f" The robot is slower: its top speeds were {audit.facts[-1].value}."
     return f"{said} {after.verdict}"
 
 

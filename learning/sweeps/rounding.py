@@ -8,5 +8,5 @@ def round_up(value: float) -> float:
 
 def round_down(value: float) -> float:
     """Round down to a thousandth, leaving alone a number that already is one."""
-    nearest = round(value, 3)
+    nearest = round(float(value), 3)
     return nearest if nearest <= value else round(nearest - 0.001, 3)

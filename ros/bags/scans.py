@@ -16,6 +16,7 @@ from brakelab.ros.descriptions.frames import Frame
 SCAN = "sensor_msgs/msg/LaserScan"
 WINDOWS, WINDOW = 10, 10 * 10**9  # stretches of so many ns are read: more catch rarer stalls, and take longer
 SLOW_END = 0.99  # share of the scans that are no later than stated. The rest allow for a recorder's own stall
+BEARINGS = 720  # into which the beams are sorted, from straight ahead to the left
 FARTHEST = 1000.0  # m, for a lidar that states no limit
 OLDEST = 10.0  # s. A scan that seems older, or that arrives before its stamp, was stamped by another clock
 
@@ -37,6 +38,7 @@ class ScanTopic(NamedTuple):
     age: float
     timed: bool
     mounts: dict[str, Frame]
+    longest: Floats  # m that it ever read in each of the `BEARINGS`, or NaN where it has no beam
     namespace: str = ""
 
     @staticmethod
@@ -47,6 +49,7 @@ class ScanTopic(NamedTuple):
             period=max(each.period for each in topics),
             age=max(each.age for each in topics),
             timed=all(each.timed for each in topics),
+            longest=np.fmax.reduce([each.longest for each in topics]),
             mounts=max((each.mounts for each in topics), key=len),
         )
 
@@ -58,6 +61,7 @@ def read_scans(reader: Any, decode: Decoder) -> list[ScanTopic]:
     wanted = topics + [each for each in reader.connections if each.msgtype == ODOMETRY]
     step = max(reader.duration // WINDOWS + 1, WINDOW)
     rows, frames = defaultdict(list), {}
+    longest = {each.topic: np.full(BEARINGS, np.nan) for each in topics}
     for start in range(reader.start_time, reader.end_time, step):
         stretch = start * (step > WINDOW)  # those of a short bag join up
         for connection, recorded, data in reader.messages(wanted, start, start + WINDOW):
@@ -72,12 +76,23 @@ def read_scans(reader: Any, decode: Decoder) -> list[ScanTopic]:
                 frames[name], gaps = message.header.frame_id.lstrip("/"), len(message.ranges) - 1
                 row += [message.angle_min, message.angle_increment * gaps, gaps, message.range_min]
                 row += [message.range_max, abs(message.time_increment) * gaps]
+                turns = (
+                    np.nan_to_num(message.angle_min + message.angle_increment * np.arange(gaps + 1))
+                    / math.tau
+                )
+                np.fmax.at(
+                    longest[name],
+                    (turns * BEARINGS).round().astype(int) % BEARINGS,
+                    np.fmax(message.ranges, 0),
+                )
             rows[name if connection.msgtype == SCAN else ODOMETRY].append(row)
     odometry, links = np.reshape(rows[ODOMETRY], (-1, 3)), _static_links(reader, decode)
     spaces = [f"/{each.topic.strip('/').partition('/')[0]}/" for each in wanted[len(topics) :]]
     return [
         _describe(name, np.reshape(rows[name], (-1, 9)), odometry)._replace(
-            mounts=_mounts(frames[name], links), namespace=next(filter(name.startswith, spaces), "")
+            mounts=_mounts(frames[name], links),
+            longest=longest[name],
+            namespace=next(filter(name.startswith, spaces), ""),
         )
         for name in dict.fromkeys(each.topic for each in topics)
     ]
@@ -102,7 +117,9 @@ def _describe(topic: str, rows: Floats, odometry: Floats) -> ScanTopic:
     middle = math.remainder(first[narrowest] + span[narrowest] / 2, math.tau) * (view < math.tau)
     limits = [nearest.max(), min(farthest.min(), FARTHEST)]
     age = max(age, min(float(np.nan_to_num(sweep).max()), period))  # the first beam waits for the last
-    return ScanTopic(topic, beams, view, middle, np.round(limits, 6).tolist(), period, age, timed, {})
+    return ScanTopic(
+        topic, beams, view, middle, np.round(limits, 6).tolist(), period, age, timed, {}, np.empty(0)
+    )
 
 
 def _age(recorded: Floats, lag: Floats, odometry: Floats, period: float) -> tuple[float, bool]:

@@ -13,7 +13,7 @@ from brakelab.ros.nav2.monitor import CollisionMonitor, in_humbles_spelling, is_
 from brakelab.ros.nav2.reader import SUBSTITUTION, SettingsReader
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import MONITOR, SMOOTHER, CostmapSettings, MonitorSettings, SmootherSettings
-from brakelab.ros.parameters.files import ROOT, ParameterFile
+from brakelab.ros.parameters.files import ROOT, ParameterFile, matches
 
 CONTROLLER = "controller_server"
 PLACEHOLDER = "<robot_namespace>"
@@ -37,7 +37,7 @@ class Bringup:
         self.file, self.release, self.wired = file, release, wired
         self.findings: list[Finding] = []
         self._readers: list[SettingsReader] = []
-        monitor = self._find(MONITOR)
+        monitor = self._placed(self._find(MONITOR))
         smoother = self._find(SMOOTHER, monitor and monitor.parent)
         home = (monitor or smoother or ROOT).parent
         self.has_monitor, self.has_smoother = monitor is not None, smoother is not None
@@ -159,7 +159,7 @@ class Bringup:
             )
             ahead = usual[0] if ahead is None else ahead
             turn = max(usual[2] if turn is None else turn, *(keys.get(key, 0.0) for key in ALSO_TURNS))
-            tops.append(np.array([ahead, ahead if back is None else back, turn]))
+            tops.append(np.array([ahead, max(ahead, usual[1]) if back is None else back, turn]))
         ahead, back, turn = np.max(tops, axis=0).tolist()
         return SmootherSettings(
             max_velocity=(ahead, 0.0, turn),
@@ -201,6 +201,22 @@ class Bringup:
                 f"{str(found)!r} is taken for the {kind}, though the bringup has no such node."
             )
         return found
+
+    def _placed(self, monitor: PurePosixPath | None) -> PurePosixPath | None:
+        """Put a monitor that is named by a wildcard in the namespace that the files give its neighbours."""
+        if not monitor or "*" not in str(monitor):
+            return monitor
+        named = (
+            name
+            for name in self.file.sections
+            if name.name in (SMOOTHER, CONTROLLER) and "*" not in str(name)
+        )
+        homes = sorted({name.parent for name in named if matches(monitor.parent, name.parent)})
+        if len(homes) > 1:
+            raise InputError(
+                f"it sets robots in '{homes[0]}' and in '{homes[1]}'. Keep one robot's in a file of its own."
+            )
+        return homes[0] / monitor.name if homes else monitor
 
     def _check_topics(self, settings: MonitorSettings) -> None:
         topics = settings.cmd_vel_in_topic, settings.cmd_vel_out_topic

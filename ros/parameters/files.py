@@ -1,7 +1,7 @@
 """ROS 2 parameter files: which parameters reach which node, and how to change them."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any, Self
@@ -66,7 +66,7 @@ class ParameterFile:
 
     def names(self, node: PurePosixPath) -> bool:
         """Tell whether a section is for this node by name, in its namespace or in any."""
-        return any(name.name == node.name and _matches(name, node) for name in self.sections)
+        return any(name.name == node.name and matches(name, node) for name in self.sections)
 
     def parameters(self, node: PurePosixPath) -> Parameters:
         """Return what a node is given. Its own section overrides those with wildcards."""
@@ -100,7 +100,14 @@ class ParameterFile:
         except MarkedYAMLError as error:
             raise InputError(f"it cannot be rewritten: {error.problem:.200}.") from None
         before = TOP_KEY.split(as_text(tree, yaml))
-        keys = _section(tree, node.parts[1:])
+        # The changes go where the node's keys stand, into the section that overrides the others.
+        groups = {name.partition(".")[0] for name in changes}
+        holders = [
+            name
+            for name in _in_order(self.sections, node)
+            if name.name == node.name or any(key.partition(".")[0] in groups for key in self.sections[name])
+        ]
+        keys = _section(tree, [node, *holders][-1].parts[1:])
         for name in (name for name, value in changes.items() if value is None):
             _remove(keys, name)
         for name, value in dotted(changes).items():
@@ -201,12 +208,16 @@ def naming(*paths: PathLike) -> Iterator[None]:
         raise InputError(f"Cannot use {names}: {error}") from None
 
 
+def _in_order(names: Iterable[PurePosixPath], node: PurePosixPath) -> list[PurePosixPath]:
+    """Return the names that reach a node, of which each overrides those before it."""
+    return sorted((name for name in names if matches(name, node)), key=lambda name: "*" not in str(name))
+
+
 def _reaching(sections: Mapping[PurePosixPath, Parameters], node: PurePosixPath) -> Parameters:
-    names = sorted((name for name in sections if _matches(name, node)), key=lambda name: name == node)
-    return {key: value for name in names for key, value in sections[name].items()}
+    return {key: value for name in _in_order(sections, node) for key, value in sections[name].items()}
 
 
-def _matches(pattern: PurePosixPath, node: PurePosixPath) -> bool:
+def matches(pattern: PurePosixPath, node: PurePosixPath) -> bool:
     """Match a full name, where `*` stands for one of its parts and `**` for any number."""
     name, matched = node.parts, {0}  # how many parts of the name the pattern so far may have used
     for part in pattern.parts:
@@ -248,8 +259,16 @@ def _remove(keys: Any, name: str) -> None:
 def _set(keys: Any, name: str, value: Any) -> None:
     places = list(_places(keys, name))
     for holder, rest in [(holder, rest) for holder, rest in places if rest in holder]:
-        if isinstance(holder[rest], list) and holder[rest] == list(value)[: len(holder[rest])]:
-            holder[rest].extend(value[len(holder[rest]) :])  # which keeps the comments among its items
+        if (
+            isinstance(own := holder[rest], list)
+            and isinstance(value, list | tuple)
+            and len(value) >= len(own)
+        ):
+            for index in (
+                index for index, item in enumerate(own) if item != value[index] or type(item) is int
+            ):
+                own[index] = value[index]  # which keeps the comments among the items
+            own.extend(value[len(own) :])
         else:
             holder[rest] = value
     if not any(rest in holder for holder, rest in places):

@@ -36,14 +36,16 @@ def section(part: Floats, frame: Pose, height: float) -> tuple[Points, bool]:
     return np.column_stack([points[:-1], points[1:]])[line[:-1] == line[1:]], bool(len(housing))
 
 
-def clear_angles(walls: Sequence[Points], half_view: float) -> Floats:
+def clear_angles(walls: Sequence[Points], half_view: float, masked: Sequence[Sequence[float]]) -> Floats:
     """Return a row of the first and the last angle (rad) of each gap in the walls, within a field of view.
 
+    `masked` has the two ends (degrees) of more that is hidden.
     The rows cover five turns, so that no gap near the sensor's heading is cut where the angles wrap.
     """
     first, second = np.concatenate([np.empty((0, 2), complex), *walls]).T
     half = np.angle(second * first.conj()) / 2
     hidden = (np.angle(first) + half)[:, None] + abs(half)[:, None] * (-1, 1)
+    hidden = np.vstack([hidden, np.sort(np.radians(masked).reshape(-1, 2))])
     if half_view < math.pi:
         hidden = np.vstack([hidden, (half_view, math.tau - half_view)])
     hidden = np.vstack([hidden + math.tau * turn for turn in range(-2, 3)])

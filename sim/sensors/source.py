@@ -56,7 +56,9 @@ class Source:
         self._tilt, walls = math.tan(math.radians(table.tilt or 0.0)), []
         if self.height is not None:
             walls = [section(part, self.pose, self.height)[0] for part in (body.parts if body else ())]
-        self.clear = clear_angles(walls, math.pi if fan.all_round else fan.angles[-1])
+        self.clear = clear_angles(
+            walls, math.pi if fan.all_round else fan.angles[-1], getattr(table, "masked", None) or []
+        )
         if self._tilt and (not self.height or (table.tilt or 0.0) > MOST_TILT):
             self.clear = self.clear[:0]
         elif self._tilt and self.height:  # any further off, a beam may have met the floor

@@ -65,6 +65,11 @@ class Draft:
         """The narrowest aisle (m) at top speed."""
         return aisle(argument := self.argument(), argument.limits.speeds[1])
 
+    def overriding(self) -> str | None:
+        """Return the name of a later file that sets the smoother, if any."""
+        node, later = self.argument().setup.nodes[1], range(self.own + 1, len(self.files.layers))
+        return next((str(self.files.paths[at]) for at in later if self.files.layers[at].names(node)), None)
+
     def changed(
         self, *, monitor: dict[str, Any] | None = None, smoother: dict[str, Any] | None = None
     ) -> "Draft":

@@ -16,9 +16,10 @@ from numpy.typing import ArrayLike
 from brakelab.agent.audit.argument import Argument, Case
 from brakelab.agent.audit.cells import limits_of
 from brakelab.agent.audit.search.screening import NEAR, Screening
-from brakelab.agent.audit.search.trials import LONGEST_RUN_UP, Order, Trial, last_passed
+from brakelab.agent.audit.search.trials import Order, Trial, last_passed
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.arrays import Floats, Integers
+from brakelab.common.errors import InputError
 from brakelab.common.geometry import Points, Pose, Twist, as_pairs, as_points
 from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.surroundings import Disc, Surroundings
@@ -30,6 +31,8 @@ from brakelab.worlds import draws
 COMMANDS, DURATIONS, PLACE = slice(0, 8), slice(8, 11), slice(12, 14)
 SHARE, EVERY, CASE, CONDITIONS = 11, 14, 15, 16
 LONGEST = 1.5  # times the run-up to top speed, which the first three commands share at most
+LONGEST_RUN_UP = 60.0  # s. The search takes time and memory in proportion
+LONGEST_RUN_OUT = 20.0  # s that the rough model follows a stop. The closed loop follows it further
 NUDGE = 1e-3  # m/s or rad/s within the edge of a cell, which may belong to the next
 POPULATION = 800  # attempts in a generation. More take longer, and fewer save little
 REPLAYS, VARIED = 5, 2  # runs on the closed loop after each generation, and those that vary an earlier one
@@ -69,8 +72,8 @@ class Search:
         speed, turn = abs(np.array(argument.limits)).max(axis=1)
         base, smoother = argument.response, argument.setup.smoother
         gains = speed / (smoother.max_accel[0] or math.inf), turn / (smoother.max_accel[2] or math.inf)
-        self._run_up = min(max(*gains, (speed + base.lever * turn) / base.acceleration) + 1, LONGEST_RUN_UP)
-        self._run_out = min(base.latency + speed / base.deceleration + 1, LONGEST_RUN_UP)
+        self._run_up = max(*gains, (speed + base.lever * turn) / base.acceleration) + 1
+        self._run_out = min(base.latency + speed / base.deceleration + 1, LONGEST_RUN_OUT)
         self.nearest: dict[Case, Run] = {}
         self.runs = dict.fromkeys(cases, 0)
 
@@ -99,6 +102,11 @@ class Search:
 
         If it `extends`, a near miss earns more. It may go only `to_first` accident, and not a little further.
         """
+        if self._run_up > LONGEST_RUN_UP:
+            raise InputError(
+                f"The robot takes {self._run_up - 1:.0f} s to reach its top speed or turn rate, and a "
+                f"search covers {LONGEST_RUN_UP:g} s. Raise the acceleration, or lower the limits."
+            )
         size = POPULATION // 3 if self._argument.scrubs else POPULATION  # the rough model scrubs poorly
         made, tried = list[Run](), set[bytes]()
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)

@@ -10,7 +10,6 @@ from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim.closed_loop import ClosedLoop
 from brakelab.sim.scene.contact import Touch
 
-LONGEST_RUN_UP = 8.0  # s. A robot that takes longer to reach its speed is tried short of it
 LONGEST_TRIAL = 60.0  # s. A piece that takes longer to reach is tried from nearer by
 # Once the commands stand, a trial ends if the robot comes no nearer by so much (m) in so long (s). A robot
 # before an approach zone creeps for ever, and one that swings its tail may take a second to come round.

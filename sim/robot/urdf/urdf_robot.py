@@ -90,9 +90,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         outline=outline_around(np.vstack(outer)[..., :2].reshape(-1, 2)),
         # A bracket or a mast that is only drawn still blocks a beam.
         parts=tuple(
-            (part - (0, 0, floor)).astype(np.float32)
-            for link in links
-            for part in solids[link] or drawn[link]
+            (part - (0, 0, floor)).astype(np.float32) for link in links for part in solids[link] + drawn[link]
         ),
         overhang=overhang_of(
             standing, np.vstack([np.empty((0, 3, 3)), *hull]).reshape(-1, 3) - (x, y, floor)

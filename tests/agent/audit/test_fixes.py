@@ -118,3 +118,16 @@ def test_a_lidar_that_the_monitor_misses_is_read(quick, fixed):
 def test_what_no_change_can_mend_gives_no_file(quick, tmp_path, world, monitor, words):
     found = audit(world, write_file(tmp_path / "own.yaml", zone(1.0, 0.8, 0.8), monitor), fix=True)
     assert not found.fixed and words in found.unfixed
+
+
+def test_a_fix_stands_where_it_overrides_and_keeps_the_comments_of_a_list(quick, tmp_path):
+    (tmp_path / "own.yaml").write_text(
+        "/**:\n  ros__parameters:\n    max_velocity: [1.0, 0.0, 0.0]\n    min_velocity:\n"
+        "      - -0.5  # back\n      - 0.0\n      - 0.0  # turn\n"
+        "    observation_sources: [scan]\n    polygons: [Slow]\n"
+        "    Slow: {type: circle, action_type: slowdown, radius: 0.45}\n"
+    )
+    text = audit(carrier([FINE | {"field_of_view": 180}]), tmp_path / "own.yaml", fix=True).fixed.text
+    [keys] = (node["ros__parameters"] for node in yaml.safe_load(text).values())
+    assert (keys["polygons"], keys["min_velocity"]) == (["Slow", "BrakelabStop"], [0, 0, 0])
+    assert "# back" in text and "# turn" in text

@@ -9,9 +9,12 @@ from nav2_files import FINE, FRONT, NEEDED, carrier, write_file, zone
 from robot_bags import Drive, record
 from urdf_parts import CART, joint, link
 
+from brakelab.agent import calibrate
 from brakelab.agent.audit import audit
 from brakelab.agent.audit.robot_facts import DescribedRobot
 from brakelab.common.errors import InputError
+from brakelab.learning import Stops
+from brakelab.sim import measure
 from brakelab.worlds import bundled_worlds, to_toml, world_from_dict
 
 pytestmark = pytest.mark.usefixtures("short_search", "quick")
@@ -87,6 +90,7 @@ def test_later_files_override_earlier_ones(files):
     [
         ({"A": {"vx_max": 0.9, "vx_min": -0.2, "wz_max": 1.1}}, (-0.2, 0.9), 1.1),
         ({"A": {"max_vel_x": 0.26, "min_vel_x": 0.0, "max_vel_theta": 1.0}}, (0, 0.26), 1.0),
+        ({"A": {"vx_max": 0.2, "wz_max": 1.0}}, (-0.5, 0.2), 1.0),
         ({"A": {"desired_linear_vel": 0.8}}, (-0.8, 0.8), 2.5),
         (
             {"A": {"vx_max": 0.2, "vx_min": 0.0, "wz_max": 0.5, "rotate_to_heading_angular_vel": 1.5}},
@@ -175,6 +179,7 @@ def test_logs_give_the_brake_or_contradict_it(files, tmp_path):
     ]
     few = found(Drive((0.9, 1.0)), carrier(brake={"latency": 0.0, "deceleration": 4.0}), 1.5)
     assert few.status == "conditional" and "more than the stated brake" in few.verdict
+    assert not few.world.states("brake.latency")
 
 
 def test_a_description_gives_the_lidar_and_a_setting_changes_only_its_own_key(files, tmp_path):
@@ -208,3 +213,56 @@ def test_a_piece_that_was_seen_to_come_too_near_is_not_accepted(files, front, pa
         STRAIGHT | {"max_velocity": [0.2, 0.0, 0.0]},
     )
     assert audit(world, *files(zone(front), creeping), accept_blind=0.3).passed == passes
+
+
+def test_the_search_reaches_a_top_speed_however_gentle_the_ramp(files):
+    assert (
+        audit(carrier(), *files(zone(NEEDED - 0.03), STRAIGHT | {"max_accel": [0.08, 0.0, 1.0]})).status
+        == "failed"
+    )
+    with pytest.raises(InputError, match="takes 100 s to reach"):
+        audit(carrier(), *files(zone(0.4), STRAIGHT | {"max_accel": [0.01, 0.0, 1.0]}))
+
+
+def test_a_torque_says_nothing_without_the_mass_and_the_wheels():
+    keys = {"robot.footprint": carrier().robot.footprint, "brake.latency": 0.1, "brake.torque": 3}
+    assert not DescribedRobot.of(world_from_dict({}), keys, ()).has_brake
+    assert DescribedRobot.of(
+        world_from_dict({}), keys | {"robot.mass": 11, "robot.wheel_radius": 0.08}, ()
+    ).has_brake
+
+
+def test_stops_in_reverse_say_nothing_of_the_brake_ahead(files):
+    table = measure(
+        carrier(robot={"max_reverse_speed": 1.0}), 8, speeds=[-0.3, -0.5, -0.8, -1.0], turn_rates=[0]
+    )
+    world = calibrate(Stops.from_table(table.replace_schema_metadata()), without(carrier(), "brake")).world
+    assert "only 0 m/s ahead" in audit(world, *files(zone(2.0)), fix=True).verdict
+
+
+def test_a_wildcard_monitor_gets_the_smoother_of_the_robots_namespace(files):
+    own, robot = files(
+        zone(NEEDED - 0.05), STRAIGHT | {"max_velocity": [0.3, 0.0, 0.0]}, {"/r1/velocity_smoother": STRAIGHT}
+    )
+    own.write_text(
+        yaml.safe_dump({f"/**/{name}": keys for name, keys in yaml.safe_load(own.read_text()).items()})
+    )
+    assert audit(carrier(), own).passed and audit(carrier(), own, robot).status == "failed"
+
+
+def test_where_nothing_else_limits_the_commands_the_base_does(files):
+    own, base = files(
+        zone(1.5, 1.5, 1.5),
+        STRAIGHT,
+        {"base": {"linear.x.max_velocity": 0.9}},
+    )
+    own.write_text(
+        yaml.safe_dump({"collision_monitor": yaml.safe_load(own.read_text())["collision_monitor"]})
+    )
+    assert audit(carrier(), own, base).limits.speeds == (-0.9, 0.9)
+
+
+def test_a_limit_that_is_switched_off_counts_where_a_release_ignores_the_switch(files):
+    off = {"base": {"linear.x.has_acceleration_limits": False, "linear.x.max_acceleration": 0.5}}
+    paths = files(zone(), STRAIGHT, off)
+    assert audit(carrier(), *paths, nav2="jazzy").passed and audit(carrier(), *paths).status == "failed"

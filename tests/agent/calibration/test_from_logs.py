@@ -28,6 +28,7 @@ class Scans(Topic):
 
     angles: tuple[float, float] = (-110, 110)
     beams: int = 111
+    dead: float = np.inf  # what the beams read between 40° and 80°
 
     def _message(self, store, stamped, *_):
         header = (
@@ -35,6 +36,7 @@ class Scans(Topic):
         )
         low, high = np.radians(self.angles)
         ranges, step = np.full(self.beams, np.inf, np.float32), (high - low) / (self.beams - 1)
+        ranges[abs(np.linspace(*self.angles, self.beams) - 60) < 20] = self.dead
         kind = store.types["sensor_msgs/msg/LaserScan"]
         return kind(header, low, high, step, 0.0, 0.1, 0.25, 8.0, ranges, ranges[:0])
 
@@ -197,3 +199,10 @@ def test_what_is_no_log_is_refused(tmp_path, name):
         (tmp_path / file).write_text("hello")
     with pytest.raises(InputError, match=name or "no ROS 2 bag"):
         world_from_logs(world(), [tmp_path / name])
+
+
+@pytest.mark.parametrize(("reading", "blind"), [(np.nan, True), (0.0, True), (0.26, True), (2.0, False)])
+def test_beams_that_never_read_beyond_the_robot_are_blind(tmp_path, reading, blind):
+    [lidar] = Simulator(logged(tmp_path / "bag", ("/scan", scans(dead=reading))).world).sources
+    off = np.degrees(lidar.fan.angles)
+    assert lidar.hidden[abs(off - 60) < 19].all() == blind and not lidar.hidden[abs(off) < 35].any()
