@@ -8,10 +8,10 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.argument import Argument, Case
 from brakelab.agent.audit.cells import limits_of, with_all_commands
+from brakelab.agent.audit.described_robot import BEST_LIDAR, BrakeKeys, DescribedRobot
 from brakelab.agent.audit.remedies.causes import diagnose
 from brakelab.agent.audit.remedies.changes import changes
 from brakelab.agent.audit.results import BrakeTest, Corners, TrialRecord
-from brakelab.agent.audit.robot_facts import BEST_LIDAR, DescribedRobot
 from brakelab.agent.audit.search.evolution import Outcome, Run, Search
 from brakelab.agent.audit.search.trials import last_passed
 from brakelab.common.errors import InputError
@@ -23,7 +23,6 @@ from brakelab.ros.parameters.files import LayeredFiles, naming
 from brakelab.sim import Simulator
 from brakelab.worlds import World, load_world
 from brakelab.worlds.draws import STOP_KEYS, distributions
-from brakelab.worlds.toml_files import Settings
 
 # The search's runs for each minute of the time limit. Being a count, it gives every machine the same verdict.
 # A robot whose tyres scrub takes so much longer to simulate that it gets fewer.
@@ -131,8 +130,8 @@ class Auditor:
         with naming(*files.paths):
             return BaseController.under_any(files, setup.versions)
 
-    def argument(self, files: LayeredFiles, setup: Nav2Setup, brake: Settings | None = None) -> Argument:
-        """Return the argument for one of the files' setups. `brake` has keys to try instead."""
+    def argument(self, files: LayeredFiles, setup: Nav2Setup, brake: BrakeKeys = None) -> Argument:
+        """Return the argument for one of the files' setups."""
         if (
             key := repr(([each.text for each in files.layers], setup.versions, brake))
         ) not in self._arguments:
@@ -147,7 +146,7 @@ class Auditor:
     def judge(
         self,
         files: LayeredFiles,
-        brake: Settings | None = None,
+        brake: BrakeKeys = None,
         *,
         quick: bool = False,
         to_first: bool = False,

@@ -1,27 +1,25 @@
 """The audit, from the user's files to a verdict, and to a file that passes."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 
-from brakelab.agent.audit.argument import Argument
 from brakelab.agent.audit.auditor import Auditor, Judgement
 from brakelab.agent.audit.cells import limits_of
+from brakelab.agent.audit.described_robot import DescribedRobot
+from brakelab.agent.audit.facts import assumptions, facts_of, remarks
 from brakelab.agent.audit.remedies.causes import NO_ZONE_ADVICE
 from brakelab.agent.audit.remedies.fixes import Draft, mended, with_all_lidars
 from brakelab.agent.audit.remedies.needs import needs_of
 from brakelab.agent.audit.results import Audit, FixedFile
-from brakelab.agent.audit.robot_facts import DescribedRobot, Fact
-from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.defaults import DEFAULT_RISK, MAX_RISK, MIN_RISK
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.jobs.runner import Progress
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.export.turning_zones import CREEP
-from brakelab.ros.controllers import BaseController
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.releases import in_words
@@ -74,7 +72,8 @@ def audit(
         found = _audit(auditor, files, judged, whole=test is None)
         if found.status == "conditional" and robot.has_brake and robot.untested(found.limits) and not fix:
             needs = needs_of(auditor, files)[0] or None
-        found = replace(found, needs=needs)
+        # No brake makes up for a file that Nav2 would not run as it should.
+        found = replace(found, needs=needs and [need for need in needs if found.status != "failed"])
         found = _with_fix(auditor, files, found) if fix else found
     if test is None:
         return found
@@ -93,7 +92,7 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
     findings = [
         *robot.unknowns(argument.response, argument.sources),
         *(finding for each in judged for finding in each.argument.setup.findings),
-        *map(Finding, [*robot.notes(), *_remarks(argument, base)]),
+        *map(Finding, [*robot.notes(), *remarks(argument, base)]),
     ]
     world = robot.driven(limits_of(setup), base)
     return Audit(
@@ -104,10 +103,10 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
         argument.limits,
         max(each.argument.clear_at_start for each in shown),
         list(dict.fromkeys(findings)),
-        list(_assumptions(argument)),
+        list(assumptions(argument)),
         list(simulator.footprint),
         {each.topic: each.view() for each in robot.sensors(simulator)},
-        [*robot.facts(simulator, base), _commands(argument)],
+        list(facts_of(robot, argument, base)),
         load_world(world, {"brake": {}}) if robot.outrunning(argument.response) else world,
         auditor.accept_blind,
         Workability.of(argument) if whole else None,
@@ -141,57 +140,3 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
         speed = argument.blind.likely(ahead, argument.response.acceleration)
         advice = [BLIND_SIDE.format(math.ceil(20 * max(speed, 1.2 * auditor.accept_blind)) / 20)]
     return replace(found, unfixed=" ".join(dict.fromkeys(["No change was found that passes.", *advice])))
-
-
-def _commands(argument: Argument) -> Fact:
-    setup, ((back, ahead), turn_rates) = argument.setup, argument.limits
-    source = (
-        "the smoother"
-        if setup.smoother_given
-        else "the controller"
-        if setup.controller
-        else "Nav2's defaults, or the bands' or the base's limits"
-    )
-    source += ", clipped by the base controller or your settings" * (argument.limits != limits_of(setup))
-    speeds = f"{ahead:g} m/s ahead, {abs(back):g} m/s in reverse, {max(map(abs, turn_rates)):g} rad/s"
-    return Fact("Top speeds", speeds, source)
-
-
-def _remarks(argument: Argument, base: BaseController | None) -> Iterator[str]:
-    """Yield what a user should know of the sensors and the base, though it fails no file."""
-    setup, top = argument.setup, argument.limits.speeds[1]
-    seeing = " and ".join(map(repr, argument.sight.lying_piece()))
-    yield f"A piece lying on the floor, 200 mm thick, is seen by {seeing or 'no source, as far as is known'}."
-    if base and base.timeout < math.inf:
-        yield f"Without commands, the base drives on for {base.timeout:g} s, or {top * base.timeout:.2f} m."
-    elif base:
-        yield "Without commands, the base drives on for good, since its cmd_vel_timeout is off."
-    for name, feed in argument.sight.feeds.items():
-        if feed.source.hidden.any():
-            yield (
-                f"The robot's own parts are in the view of {name!r}. Their returns are taken to be filtered "
-                "out, or they would set off any zone that holds them."
-            )
-        age, timeout = feed.source.bounds(0.5).age, setup.timeout(name)
-        if not setup.stale_stops(name):
-            yield f"The robot would drive on if the sensor of {name!r} died."
-        elif age > timeout + 1e-9:
-            yield f"Scans of {name!r} grow {age:.3g} s old, so source_timeout will keep stopping the robot."
-
-
-def _assumptions(argument: Argument) -> Iterator[str]:
-    yield (
-        f"The test piece is {2000 * PIECE_RADIUS:g} mm thick, stands still, and reflects every beam. It may "
-        f"stand as near as {1000 * argument.clear_at_start:.0f} mm as the robot starts from rest."
-    )
-    yield (
-        "The worst conditions take each drawn key, and each error of a sensor, so far out that worse has a "
-        f"chance of {100 * argument.chance:.2g}%, all at once and with the worst timing."
-    )
-    if argument.wait:
-        yield f"The monitor waits up to {argument.wait:.3g} s for odometry."
-    if argument.simulator.world.floor.patches:
-        yield "The slipperiest patch of the floor was taken to lie under every stop."
-    yield "Both of Nav2's nodes are active, and nothing else commands the base."
-    yield "The stops are simulated, and hold for a real robot only as far as its facts describe it."
-    yield "This is no safety certification."

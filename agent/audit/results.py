@@ -8,7 +8,7 @@ from typing import Any, Literal, NamedTuple
 from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.argument import CLEAR
-from brakelab.agent.audit.robot_facts import Fact
+from brakelab.agent.audit.facts import Fact
 from brakelab.agent.audit.search.trials import Ending, Order, Tick
 from brakelab.agent.audit.workability import Workability
 from brakelab.common.geometry import Pose
@@ -199,13 +199,11 @@ class Audit:
         if wrong:
             return " ".join(["The file would not protect the robot.", *wrong[:2], *[tested] * touching])
         if self.needs:
+            opening = "With all else in order, this" if unknown[1:] else "This"
+            brakes = f"{opening} file is safe if your robot brakes {', or '.join(map(str, self.needs))}."
             return " ".join(
-                [
-                    f"This file is safe if your robot brakes {', or '.join(map(str, self.needs))}.",
-                    *unknown[:3],
-                    f"With such a brake: {tested}",
-                ]
-            )
+                [brakes, *unknown[:3], f"With such a brake: {tested}" * (not self._all_failures)]
+            ).strip()
         if self.status == "conditional":
             return " ".join([*unknown[:3], *[f"If that is in order: {tested}"] * (not self._all_failures)])
         return (
@@ -215,9 +213,7 @@ class Audit:
     def _tested(self) -> str:
         tests = [*self.tests, *self.others]
         bases, total = Counter(test.basis for test in tests), len(tests)
-        (reverse, top), turn = self.limits.speeds, max(map(abs, self.limits.turn_rates))
-        scope = f"up to {top:g} m/s ahead, {abs(reverse):g} m/s in reverse and {turn:g} rad/s"
-        scope = f"{scope}, on {self.releases}"
+        scope = f"up to {self.limits}, on {self.releases}"
         if self.accept_blind:
             scope += f". Touches on a blind side are accepted up to {self.accept_blind:g} m/s"
             scope += " toward the piece, however fast the robot passes it"

@@ -11,6 +11,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError, WorldError
 from brakelab.ros.controllers import AxisLimits, BaseController
 from brakelab.sim import Simulator
+from brakelab.sim.robot.body import Body
 from brakelab.worlds import Distribution, World, load_world
 from brakelab.worlds.distributions import plain_quantity, quantile
 
@@ -21,13 +22,13 @@ LONGEST_RISE = 2.0  # s. A jerk that needs longer lowers the ramp instead, since
 SCRUB = 1.5  # times its radius: the most that a skid-steered robot's tyres turn for each rad/s
 
 
-def limited(world: World, controller: BaseController) -> World:
+def limited(world: World, controller: BaseController, body: Body | None = None) -> World:
     """Return the world with the weaker of its own brake and acceleration, and the controller's."""
     brake, x, z = world.brake, controller.linear, controller.angular
     ahead, back = (min(each, x.jerk * LONGEST_RISE) for each in (x.deceleration, x.reverse_deceleration))
     turn = min(z.deceleration, z.reverse_deceleration, z.jerk * LONGEST_RISE)
     ramp, turn_ramp, share = brake.deceleration or math.inf, brake.turn_deceleration or math.inf, 1.0
-    turn_limit, body = turn, Simulator(world).body if turn < math.inf else None
+    turn_limit, body = turn, Simulator(world, body=body).body if turn < math.inf else None
     if body and brake.deceleration and not brake.turn_deceleration:
         # The world promises only its ramp at the fastest wheel. Either that ramp becomes gentle enough for
         # the turn's limit, or the turn gets its own and takes its part from it: whichever leaves more.

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Iterator
 from importlib.resources import files
 from xml.etree.ElementTree import Element, tostring
 
+from brakelab.agent.audit.facts import ASSUMED, UNKNOWN
 from brakelab.agent.audit.results import Audit, BrakeTest
-from brakelab.agent.audit.robot_facts import ASSUMED, UNKNOWN
 from brakelab.agent.audit.workability import in_metres
 from brakelab.app.audit_page.markup import tag
 from brakelab.app.audit_page.top_view import robot_view, top_view
@@ -74,7 +74,7 @@ def fix_in_words(audit: Audit) -> str:
         was, now = (in_metres(each.aisle_at_top_speed) for each in (audit.workability, after.workability))
         said += f" The narrowest aisle at top speed was {was}, and is now {now}."
     if after.limits != audit.limits:
-        said += f" The robot is slower: its top speeds were {audit.facts[-1].value}."
+        said += f" The robot is slower: its top speeds were {audit.limits}."
     return f"{said} {after.verdict}"
 
 

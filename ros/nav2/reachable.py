@@ -35,6 +35,10 @@ class Commands(NamedTuple):
     speeds: Range
     turn_rates: Range
 
+    def __str__(self) -> str:
+        (back, ahead), sharpest = self.speeds, max(map(abs, self.turn_rates))
+        return f"{ahead:g} m/s ahead, {abs(back):g} m/s in reverse and {sharpest:g} rad/s"
+
 
 @dataclass(frozen=True)
 class BaseResponse:

@@ -43,7 +43,7 @@ def test_each_release_brakes_by_its_own_keys(release, keys, ahead, reverse):
 
 
 def test_a_speed_limit_counts_only_where_it_surely_holds():
-    assert [linear("max_velocity: 1.0", name).reverse_speed for name in ("humble", "jazzy")] == [math.inf, 1]
+    assert [linear("max_velocity: 1.0", name).reverse_speed for name in ("humble", "jazzy")] == [inf, 1]
     assert linear("min_velocity: -0.2").reverse_speed == inf
 
 

@@ -151,11 +151,8 @@ def _larger_approach_zones(draft: Draft, argument: Argument) -> Iterator[Draft]:
 def _gentler(draft: Draft, argument: Argument) -> Draft:
     """Slow the command no faster than the brake slows the robot, which then trails it least."""
     base, (ahead, sideways, turn) = argument.response, argument.setup.smoother.max_decel
-    most = (
-        (base.deceleration, base.turn_deceleration)
-        if base.turn_deceleration
-        else (base.deceleration / 2, base.deceleration / 2 / base.lever)
-    )
+    shared = base.deceleration / 2, base.deceleration / 2 / base.lever  # by a wheel that slows for both
+    most = (base.deceleration, base.turn_deceleration) if base.turn_deceleration else shared
     ramps = [max(ahead, -round_down(most[0])), sideways, max(turn, -round_down(most[1]))]
     return draft.changed(smoother={"max_decel": ramps})
 
@@ -184,11 +181,8 @@ def with_all_lidars(draft: Draft) -> Draft:
 def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
     """Lower the smoother's limits to the speeds of the real stops, and to what a blind side allows."""
     argument = draft.argument()
-    blind, smoother, ((back, ahead), (right, left)) = (
-        argument.blind,
-        argument.setup.smoother,
-        limits_of(argument.setup),
-    )
+    blind, smoother = argument.blind, argument.setup.smoother
+    (back, ahead), (right, left) = limits_of(argument.setup)
     if known := draft.auditor.robot.untested(argument.limits):
         back, ahead = max(back, known[0]), min(ahead, known[1])
     (backing, forward), turning = argument.limits

@@ -32,9 +32,8 @@ def _weakest(
     low, high, harshest = 0, len(decelerations), len(decelerations)
     while low < high and auditor.has_time:
         middle = (low + high) // 2
-        outcome = auditor.judge(files, Need(latency, decelerations[middle]).keys, quick=True, to_first=True)[
-            -1
-        ].outcome
+        keys = Need(latency, decelerations[middle]).keys
+        outcome = auditor.judge(files, keys, quick=True, to_first=True)[-1].outcome
         low, high = (middle + 1, high) if outcome in ("touch", None) else (low, middle)
         harshest = middle if outcome == "tipped" else harshest
     for deceleration in decelerations[min(low, max(harshest - 1, 0)) : max(harshest, 1)]:

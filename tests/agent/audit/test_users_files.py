@@ -11,7 +11,7 @@ from urdf_parts import CART, joint, link
 
 from brakelab.agent import calibrate
 from brakelab.agent.audit import audit
-from brakelab.agent.audit.robot_facts import DescribedRobot
+from brakelab.agent.audit.described_robot import DescribedRobot
 from brakelab.common.errors import InputError
 from brakelab.learning import Stops
 from brakelab.sim import measure

@@ -1,13 +1,11 @@
-"""The robot as the user's files describe it: each fact, where it came from, and what nobody has said."""
+"""The robot as the user's files describe it, and what nobody has said of it."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from brakelab.agent.calibration.controller_limits import limited
 from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
-from brakelab.common.geometry import Outline
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
@@ -17,15 +15,12 @@ from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World, WorldLike, load_world
-from brakelab.worlds.distributions import quantile
-from brakelab.worlds.schema import BUILT_IN_BODY, UNITS, Robot
+from brakelab.worlds.schema import BUILT_IN_BODY, Robot
 from brakelab.worlds.sensor_keys import SENSOR_LISTS
 from brakelab.worlds.toml_files import Settings, parsed_settings
 
-ASSUMED, UNKNOWN = "assumed", "unknown"
 # It stands in for a lidar that nobody has described. No lidar could see a piece much better.
 BEST_LIDAR = {"beams": 3600, "range": [0.0, 100.0]}
-SENSOR_KEYS = ("position", "field_of_view", "beams", "range", "rate", "delay")  # named if they are assumed
 BEYOND = 1.03  # times the fastest real stop, since a robot runs a little under its command
 POSE_ERROR = 0.03  # m by which a logged stop may seem longer than it was
 NO_BODY = (
@@ -39,14 +34,7 @@ NO_BRAKE = (
     "Give `logs` of its stops, or state it by `settings`, as in brake.latency=0.1 and brake.deceleration=1. "
     "A torque needs a URDF, or robot.mass and robot.wheel_radius."
 )
-
-
-class Fact(NamedTuple):
-    """Something that the verdict rests on, in words, with its `source`."""
-
-    name: str
-    value: str
-    source: str
+BrakeKeys = dict[str, float] | None  # to try in place of the robot's own
 
 
 @dataclass(frozen=True)
@@ -96,10 +84,11 @@ class DescribedRobot:
     @property
     def has_brake(self) -> bool:
         """Whether the brake's delay and its strength were both stated or measured."""
-        return self.world.states("brake.latency") and self._has_strength
+        return self.world.states("brake.latency") and self.has_strength
 
     @property
-    def _has_strength(self) -> bool:
+    def has_strength(self) -> bool:
+        """Whether it is known how hard the robot brakes."""
         world, brake = self.world, self.world.brake
         stated = world.states("brake.torque") or (brake.torque is None and brake.damping != 0)
         # A torque says how hard the robot brakes only together with its mass and its wheels.
@@ -112,13 +101,11 @@ class DescribedRobot:
         """Return the speeds (m/s) between which it made real stops, if the `limits` go beyond those."""
         if not (evidence := self.world.evidence):
             return None
-        (back, ahead), known = (
-            limits.speeds,
-            (0.0 - evidence.reverse_speed, evidence.speed_range[1] * evidence.ahead),
-        )
+        known = 0.0 - evidence.reverse_speed, evidence.speed_range[1] * evidence.ahead
+        back, ahead = limits.speeds
         return known if back < BEYOND * known[0] or ahead > BEYOND * known[1] else None
 
-    def driven(self, commands: Commands, base: BaseController | None, brake: Settings | None = None) -> World:
+    def driven(self, commands: Commands, base: BaseController | None, brake: BrakeKeys = None) -> World:
         """Return the world that follows all these commands, as far as its base and the user's settings allow.
 
         A world's own top speeds do not count, since they may be our defaults.
@@ -134,14 +121,12 @@ class DescribedRobot:
             "robot.max_reverse_speed": max(-back, 0.0) + 0.0,
             "robot.max_turn_rate": max(left, -right, 0.0) + 0.0,
         }
-        unset = {key: value for key, value in tops.items() if key not in self.changed}
-        own = self.world.brake.model_dump(
-            exclude_unset=True, exclude_none=True, exclude={"torque", "damping"}
-        )
-        world = load_world(
-            self.world, unset | ({"brake": own, **dict(parsed_settings(brake))} if brake else {})
-        )
-        return limited(world, base) if base and (brake or self.has_brake) else world
+        unset: dict[str, Any] = {key: value for key, value in tops.items() if key not in self.changed}
+        if brake:  # which replaces a friction brake
+            kept = self.world.brake.model_fields_set - {"torque", "damping"}
+            unset |= {"brake": self.world.brake.model_dump(include=kept, exclude_none=True), **brake}
+        world = load_world(self.world, unset)
+        return limited(world, base, self.body) if base and (brake or self.has_brake) else world
 
     def unknowns(self, base: BaseResponse, sources: Sequence[Source]) -> Iterator[Finding]:
         """Yield what a pass needs and nobody has said, for a base's response and the monitor's `sources`."""
@@ -150,9 +135,8 @@ class DescribedRobot:
         if not self.world.lidars and any(each.kind == "scan" for each in sources):
             yield Finding(NO_LIDAR, "conditional")
         if not self.has_brake:
-            parts = ["delay"] * (not self.world.states("brake.latency")) + ["strength"] * (
-                not self._has_strength
-            )
+            known_parts = {"delay": self.world.states("brake.latency"), "strength": self.has_strength}
+            parts = [part for part, is_known in known_parts.items() if not is_known]
             yield Finding(f"Nothing states the brake's {' or '.join(parts)}. {NO_BRAKE}", "conditional")
         elif stop := self.outrunning(base):
             yield Finding(
@@ -187,89 +171,6 @@ class DescribedRobot:
         ):
             yield f"The world's [[{kind}]] replace the description's whole, even in the keys that they omit."
 
-    def facts(self, simulator: Simulator, base: BaseController | None) -> Iterator[Fact]:
-        """Yield what the `simulator` of a driven world takes the robot to be."""
-        world, body, outline = self.world, simulator.body, Outline.of(simulator.footprint)
-        urdf, xs, ys = Path(world.robot.urdf or "").name, outline.corners.real, outline.corners.imag
-        shape = (
-            f"round, with a radius of {outline.radius:.3f} m"
-            if outline.padding
-            else f"x from {xs.min():.3f} to {xs.max():.3f} m, y from {ys.min():.3f} to {ys.max():.3f} m"
-        )
-        drawn = self._source("robot.footprint", "robot.radius", otherwise=urdf or self._source("robot.track"))
-        yield Fact("Outline", shape, drawn if self.has_body else UNKNOWN)
-        yield Fact(
-            "Drive", f"{body.drive}, {body.mass:.3g} kg", urdf or self._source("robot.mass", "robot.drive")
-        )
-        for each in self.sensors(simulator):
-            yield self._sensor(each, urdf)
-        if not world.sensors:
-            yield Fact("Lidar", "not stated", UNKNOWN)
-        yield self._fact("Brake's delay", "brake.latency", otherwise=UNKNOWN)
-        strengths = [f"brake.{key}" for key, value in world.brake if key != "latency" and value]
-        yield self._fact("Brake's strength", *strengths * self._has_strength, otherwise=UNKNOWN)
-        if base:
-            yield Fact("Base controller", base.describe().removeprefix(f"{base.name}: "), base.name)
-            if self.has_brake and simulator.world.brake != world.brake:
-                keys = [f"brake.{key}" for key, value in simulator.world.brake if value]
-                yield Fact("Brake as tested", _listed(simulator.world, keys), "the weaker of the two")
-        yield self._fact("Acceleration", "robot.max_acceleration")
-        yield self._fact("Floor", "floor.friction", "floor.slope")
-        yield self._fact("Load", "robot.payload")
-        yield self._fact("Odometry", "sensor.odometry_rate")
-
     def sensors(self, simulator: Simulator) -> list[Source]:
         """Return a simulator's sensors, without a lidar that only stands in."""
         return simulator.sources[not self.world.lidars :]
-
-    def _sensor(self, sensor: Source, urdf: str) -> Fact:
-        kind, keys = sensor.key.partition(".")[0], sensor.table.model_fields_set
-        sources = {
-            "the world": sensor.topic in (each.topic for each in self.given.sensors),
-            urdf: not getattr(self.given, kind) and any(each.listed_in == kind for each in self.body.sensors),
-            "the logs": sensor.topic in self.logged.scanners,
-            "your settings": any(
-                f"{key}.".startswith((f"{sensor.key}.", f"{kind}.")[key == kind]) for key in self.changed
-            ),
-        }
-        unsaid = [
-            key
-            for key in SENSOR_KEYS
-            if not (key in keys or self.given.states(f"sensor.{key}") or not hasattr(sensor.table, key))
-        ]
-        source = ", ".join(
-            name for name, used in sources.items() if used
-        ) + f"; {ASSUMED}: {', '.join(unsaid)}" * bool(unsaid)
-        name = kind.removesuffix("s").replace("_", " ").capitalize()
-        return Fact(f"{name} on {sensor.topic}", sensor.describe(), source)
-
-    def _fact(self, name: str, *keys: str, otherwise: str = ASSUMED) -> Fact:
-        source = self._source(*keys, otherwise=otherwise)
-        return Fact(name, "not stated" if source == UNKNOWN else _listed(self.world, keys), source)
-
-    def _source(self, *keys: str, otherwise: str = ASSUMED) -> str:
-        """Say where the values of some keys came from."""
-        evidence, found = self.world.evidence, []
-        for key in keys:
-            if key in self.changed:
-                found.append("your settings")
-            elif evidence and key.startswith("brake."):
-                found.append(
-                    f"{evidence.real_stops:,} real stops"
-                    + ", by the wheels alone" * (evidence.source == "wheels")
-                )
-            elif self.given.states(key):
-                found.append("the world")
-        return ", ".join(dict.fromkeys(found)) or otherwise
-
-
-def _listed(world: World, keys: Sequence[str]) -> str:
-    """Word some keys with their values. A distribution is given from its first percentile to its last."""
-    said = []
-    for key in keys:
-        section, _, name = key.partition(".")
-        ends = dict.fromkeys(
-            f"{quantile(getattr(getattr(world, section), name), end):.3g}" for end in (0.01, 0.99)
-        )
-        said.append(f"{name.replace('_', ' ')} {' to '.join(ends)} {UNITS.get(key, '')}".strip())
-    return ", ".join(said).replace("^2", "²")
