@@ -23,7 +23,8 @@ INWARD = 0.4 ** np.arange(5)  # a view shrunk by each of these about its sensor 
 class BlindSide:
     """A piece may be `aside`, where no source looks, or only too near for one. Either way it is `hidden`.
 
-    `edge` goes round the outline. The body may meet a hidden piece at up to `speed` m/s.
+    `edge` goes round the outline, and a piece may be too near up to `depth` m from it. The body may meet a
+    hidden piece at up to `speed` m/s.
     """
 
     def __init__(self, body: BaseGeometry, sources: Sequence[Source], speed: float) -> None:
@@ -41,6 +42,8 @@ class BlindSide:
         self.edge = as_points(shapely.get_coordinates(shapely.shortest_line(body, shapely.points(ring)))[::2])
         self._ring = as_points(ring)
         self._outward = (self._ring - self.edge) / PIECE_RADIUS
+        places = self._ring + np.multiply.outer(DEPTHS, self._outward)
+        self.depth = float(DEPTHS[(self.hidden(places) & ~self.aside(places)).argmin(axis=0)].max())
 
     def __bool__(self) -> bool:
         """Whether a piece can be hidden as it touches the body."""
@@ -76,7 +79,5 @@ class BlindSide:
 
     def likely(self, motions: Commands, acceleration: float) -> float:
         """Return about how fast a touch can be. A piece that is too near was there as the robot set off."""
-        places = self._ring + np.multiply.outer(DEPTHS, self._outward)
-        depth = DEPTHS[(self.hidden(places) & ~self.aside(places)).argmin(axis=0)].max()
-        near = min(self.fastest(motions, too_near=True), math.sqrt(2 * acceleration * depth))
+        near = min(self.fastest(motions, too_near=True), math.sqrt(2 * acceleration * self.depth))
         return max(self.fastest(motions, too_near=False), near)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -86,19 +87,22 @@ def _source(robot: DescribedRobot, *keys: str) -> str:
     for key in keys:
         if key in robot.changed:
             found.append("your settings")
-        elif real and key.startswith("brake."):
+        elif real and key.startswith("brake.") and not (robot.logged.stops and _is_as_given(robot, key)):
             found.append(f"{real.real_stops:,} real stops" + ", by the wheels" * (real.source == "wheels"))
         elif robot.given.states(key):
             found.append("the world")
     return ", ".join(dict.fromkeys(found))
 
 
+def _is_as_given(robot: DescribedRobot, key: str) -> bool:
+    return bool(attrgetter(key)(robot.world) == attrgetter(key)(robot.given)) and robot.given.states(key)
+
+
 def _listed(world: World, keys: Sequence[str]) -> str:
     """Word some keys with their values. A distribution is given from its first percentile to its last."""
     said = []
     for key in keys:
-        section, _, name = key.partition(".")
-        value = getattr(getattr(world, section), name)
+        name, value = key.partition(".")[2], attrgetter(key)(world)
         ends = dict.fromkeys(f"{quantile(value, end):.3g}" for end in (0.01, 0.99))
         said.append(f"{name.replace('_', ' ')} {' to '.join(ends)} {UNITS.get(key, '')}".strip())
     return ", ".join(said).replace("^2", "²")

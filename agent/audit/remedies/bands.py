@@ -1,6 +1,8 @@
 """A stop zone that follows the command, sized from the audit's own sweeps."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -9,7 +11,8 @@ import shapely
 
 from brakelab.agent.audit.argument import Argument
 from brakelab.agent.audit.cells import limits_of
-from brakelab.common.geometry import Range
+from brakelab.common.arrays import Mask
+from brakelab.common.geometry import Points, Range
 from brakelab.learning.export.nav2 import POLYGON, stop_zone
 from brakelab.learning.export.nav2_robot import Band
 from brakelab.learning.export.turning_zones import CREEP
@@ -52,19 +55,19 @@ def _steps(name: str, limit: float, shares: tuple[float, ...], first: float) -> 
 def _polygon(argument: Argument, commands: Commands) -> list[list[float]]:
     """Return the least polygon around a band's sweep that notices all that any polygon could."""
     sweep, sight = argument.sweep(commands, 1), argument.sight
+    if argument.accept_blind and argument.blind.depth:  # a piece must be stopped for while it is still seen
+        sweep = replace(sweep, area=sweep.area.buffer(argument.blind.depth))
     settings = ZoneSettings(type="polygon", action_type="stop")
     zone = Zone(POLYGON, settings, [], list(sight.feeds), 1, argument.setup.release)
     corners = shapely.get_coordinates(sweep.area)
 
-    def noticed(spare: float) -> np.ndarray:
+    def noticed(spare: float, places: Points) -> Mask:
         around = polygon_beyond(corners, argument.outline.padding + spare)
         return sight.notices(zone, Shape(POLYGON, list(map(tuple, around))), places, sweep.pasts)
 
     places = argument.to_notice(commands, 1, sweep)
-    places = places[~noticed(SPARES[0])]
-    places = places[noticed(SPARES[-1])]
-    for spare in SPARES:
-        if not len(places := places[~noticed(spare)]):
-            break
+    places = places[~noticed(SPARES[0], places)]
+    places = places[noticed(SPARES[-1], places)]
+    spare = SPARES[bisect_left(SPARES[:-1], True, key=lambda each: bool(noticed(each, places).all()))]
     found: list[list[float]] = polygon_beyond(corners, argument.outline.padding + spare + BETWEEN).tolist()
     return found

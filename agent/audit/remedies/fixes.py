@@ -130,7 +130,9 @@ def _larger_approach_zones(draft: Draft, argument: Argument) -> Iterator[Draft]:
         for zone in zones:
             shape, body = zone.shapes[0], argument.body
             around = shape.outline.exterior.distance(body) * shape.outline.covers(body)
-            corners = shapely.get_coordinates([shape.outline, body.buffer(around + growth)])
+            corners = shapely.get_coordinates(
+                [shape.outline, body.buffer(max(around, argument.blind.depth) + growth)]
+            )
             if zone.min_points > 1:
                 keys[f"{zone.name}.min_points"] = 1
             if not growth or len(zone.shapes) > 1:

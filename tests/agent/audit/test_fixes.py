@@ -131,3 +131,9 @@ def test_a_fix_stands_where_it_overrides_and_keeps_the_comments_of_a_list(quick,
     [keys] = (node["ros__parameters"] for node in yaml.safe_load(text).values())
     assert (keys["polygons"], keys["min_velocity"]) == (["Slow", "BrakelabStop"], [0, 0, 0])
     assert "# back" in text and "# turn" in text
+
+
+def test_zones_reach_beyond_the_floor_that_is_too_near_to_see(quick, fixed):
+    world, creeping = carrier([FINE | {"range": [0.7, 9]}]), STRAIGHT | {"max_velocity": [0.2, 0.0, 0.0]}
+    monitor, *_ = fixed(world, zone(0.6, action_type="slowdown"), {}, creeping, accept_blind=0.3)
+    assert max(json.loads(monitor["BrakelabStop"]["forward_2"]["points"]))[0] > 0.7
