@@ -111,9 +111,9 @@ class Simulator:
         return [(x, y) for x, y in stated or self.body.outline or self.body.corners]
 
     @property
-    def base_frames(self) -> frozenset[str]:
-        """A URDF's root link, and every link that is fixed at the same x, y and heading."""
-        return frozenset(self.body.base_heights)
+    def frames(self) -> dict[str, bool]:
+        """For each link of a URDF, whether it is the root or is fixed at the same x, y and heading."""
+        return {name: name in self.body.base_heights for name in self.body.links}
 
     @cached_property
     def sources(self) -> list[Source]:

@@ -117,7 +117,7 @@ class Auditor:
                 nav2=self.nav2,
                 wired=self.wired,
                 footprint=simulator.footprint,
-                frames=simulator.base_frames,
+                frames=simulator.frames,
             )
 
         setups, stand_in = read(simulator.topics), not self.robot.world.lidars and simulator.sources[0].topic

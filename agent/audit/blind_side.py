@@ -60,10 +60,10 @@ class BlindSide:
     def accepts(self, places: Points, recent: Mask, speeds: Floats) -> Mask:
         """Tell which touches are accepted, from a column of places since the start and a speed for each.
 
-        A piece must have been aside at a `recent` time, or hidden all along. One that was seen to come too
-        near is a fault of the zones.
+        At a `recent` time a piece must have been aside, or hidden ever since the start. One that was seen to
+        come too near is a fault of the zones.
         """
-        unseen = (self.aside(places) & recent).any(axis=0) | self.hidden(places).all(axis=0)
+        unseen = ((self.aside(places) | np.logical_and.accumulate(self.hidden(places))) & recent).any(axis=0)
         return np.asarray(unseen & (speeds <= self.speed))
 
     def closing(self, motions: Commands) -> Floats:

@@ -78,7 +78,7 @@ def _moves_on(driver: SafeRoute, simulator: Simulator, poses: list[Pose]) -> boo
 def nav2_file(path: str, simulator: Simulator) -> Policy:
     """Return the policy that runs a file's velocity smoother and collision monitor."""
     world = simulator.world
-    setup = Nav2Setup.read(path, simulator.topics, simulator.footprint, simulator.base_frames)
+    setup = Nav2Setup.read(path, simulator.topics, simulator.footprint, simulator.frames)
     left_out = tuple(each.text for each in setup.findings)
     if not setup.lidars:
         raise InputError(" ".join([f"The collision monitor in '{path}' would see nothing.", *left_out]))

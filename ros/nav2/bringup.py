@@ -1,6 +1,5 @@
 """Where a file's nodes stand, and whether Nav2's bringup joins them so that the monitor protects the base."""
 
-from collections.abc import Collection
 from difflib import SequenceMatcher
 from pathlib import PurePosixPath
 from typing import Any
@@ -9,7 +8,7 @@ import numpy as np
 
 from brakelab.common.errors import InputError
 from brakelab.ros.nav2.findings import Finding
-from brakelab.ros.nav2.monitor import CollisionMonitor, in_humbles_spelling, is_base_frame
+from brakelab.ros.nav2.monitor import CollisionMonitor, Frames, in_humbles_spelling, is_base_frame
 from brakelab.ros.nav2.reader import SUBSTITUTION, SettingsReader
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import MONITOR, SMOOTHER, CostmapSettings, MonitorSettings, SmootherSettings
@@ -106,16 +105,13 @@ class Bringup:
         self.findings.append(Finding(text, "fails"))
         return None
 
-    def check(self, monitor: CollisionMonitor, smoother: SmootherSettings, frames: Collection[str]) -> None:
-        """Add the findings on how commands reach the base. `frames` are further names of the base's frame."""
+    def check(self, monitor: CollisionMonitor, smoother: SmootherSettings, frames: Frames) -> None:
+        """Add the findings on how commands reach the base."""
         self._check_topics(monitor.settings)
         self._check_stamps()
         if cause := self.sideways(smoother, monitor):
             self.findings.append(Finding(f"{cause}, which is not modelled.", "fails", "sideways"))
-        if (
-            not is_base_frame(frame := monitor.settings.base_frame_id)
-            and frame.rpartition("/")[2] not in frames
-        ):
+        if not is_base_frame(frame := monitor.settings.base_frame_id, frames):
             self.findings.append(Finding(f"The zones stand in the frame {frame!r}, not the base's.", "fails"))
         for node in self.release.bypasses:
             if self.file.names(self.monitor.parent / node):

@@ -25,6 +25,8 @@ from brakelab.ros.nav2.zones import Shape, Zone
 from brakelab.ros.parameters.yaml_text import dotted
 
 Outlines = Callable[[str], list[tuple[float, float]] | None]  # what is published on a footprint topic
+Frames = Mapping[str, bool] | None  # whether each link of a robot's description stands where its base does
+BASES = "base", "base_footprint", "base_link"
 NOTHING: Points = np.empty(0, complex)
 
 
@@ -57,7 +59,9 @@ class CollisionMonitor:
         )
 
     @classmethod
-    def read(cls, reader: SettingsReader, outlines: Outlines = lambda topic: None) -> Self:
+    def read(
+        cls, reader: SettingsReader, outlines: Outlines = lambda topic: None, frames: Frames = None
+    ) -> Self:
         """Read the node. `outlines` gives the corners (m) on a footprint topic, for an approach zone."""
         settings = reader.read(MonitorSettings)
         sources = {name: _read_source(reader, name) for name in settings.observation_sources}
@@ -71,7 +75,7 @@ class CollisionMonitor:
             {
                 name: shapes
                 for name, source in sources.items()
-                if (shapes := _read_exclusions(reader, source, settings.base_frame_id))
+                if (shapes := _read_exclusions(reader, source, settings.base_frame_id, frames))
             },
         )
 
@@ -148,9 +152,13 @@ def in_humbles_spelling(parameters: Mapping[str, Any]) -> bool:
     return "max_points" in dict(pairs) and all(HUMBLE.knows(f"zone {value}") for _, value in pairs)
 
 
-def is_base_frame(frame: str) -> bool:
-    """Tell by its name whether a frame is the base's, in which the model places all zones."""
-    return frame.endswith(("base", "base_footprint", "base_link"))
+def is_base_frame(frame: str, frames: Frames, *, prefixed: bool = True) -> bool:
+    """Tell whether a frame is the base's, in which the model places all zones.
+
+    One that the description lacks is judged by its name, which may be `prefixed` with the robot's.
+    """
+    name = frame.rpartition("/")[2]
+    return (frames or {}).get(name, name.endswith(BASES) if prefixed else name in BASES)
 
 
 def _read_source(reader: SettingsReader, name: str) -> SourceSettings:
@@ -162,14 +170,17 @@ def _read_source(reader: SettingsReader, name: str) -> SourceSettings:
     return source
 
 
-def _read_exclusions(reader: SettingsReader, source: SourceSettings, base_frame: str) -> list[Shape]:
+def _read_exclusions(
+    reader: SettingsReader, source: SourceSettings, base_frame: str, frames: Frames
+) -> list[Shape]:
     """Their heights are not looked at: a scan is taken to lie between them."""
     shapes = []
     for name in source.exclusion_zones:
         zone = reader.read(ExclusionSettings, name)
+        at_base = zone.frame_id in ("", base_frame) or is_base_frame(zone.frame_id, frames, prefixed=False)
         if not (zone.points or zone.radius):
             reader.refuse(f"The exclusion zone {name!r} has no shape. Give it 'points' or 'radius'.")
-        elif zone.enabled and zone.frame_id not in ("", base_frame) and not is_base_frame(zone.frame_id):
+        elif zone.enabled and not at_base:
             reader.find(
                 f"The exclusion zone {name!r} is in {zone.frame_id!r}, and may hide anything.", "fails"
             )

@@ -10,7 +10,7 @@ from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.ros.nav2.bringup import Bringup
 from brakelab.ros.nav2.findings import Finding, Level
-from brakelab.ros.nav2.monitor import CollisionMonitor
+from brakelab.ros.nav2.monitor import CollisionMonitor, Frames
 from brakelab.ros.nav2.releases import AFTER_HUMBLE, JAZZY, Release, in_words, releases_named
 from brakelab.ros.nav2.settings import SmootherSettings
 from brakelab.ros.parameters.files import LayeredFiles, naming
@@ -41,7 +41,7 @@ class Nav2Setup:
         path: PathLike,
         topics: Collection[str],
         footprint: Corners | None = None,
-        frames: Collection[str] = (),
+        frames: Frames = None,
     ) -> Self:
         """Read a file as the newest Jazzy does, or as Humble does if it has Humble's spelling."""
         return cls.read_all(path, topics, footprint=footprint, frames=frames, later=[JAZZY])[0]
@@ -55,14 +55,14 @@ class Nav2Setup:
         nav2: str | None = None,
         wired: bool = False,
         footprint: Corners | None = None,
-        frames: Collection[str] = (),
+        frames: Frames = None,
         later: Sequence[Release] = AFTER_HUMBLE,
     ) -> list[Self]:
         """Read files for a robot with sensors on these `topics`, once for each way that Nav2 may behave.
 
         `nav2` names the releases. By default they are Humble for its spelling, and else those of the `later`
         ones that load the file. `wired` vouches for topics that are not the bringup's. `footprint` (m) stands
-        in for the outline of a costmap that the file does not hold. `frames` name the base's frame.
+        in for the outline of a costmap that the file does not hold. `frames` are the robot's links.
         """
         releases = None if nav2 is None else releases_named(nav2)
         file = path if isinstance(path, LayeredFiles) else LayeredFiles.of(path)
@@ -81,13 +81,15 @@ class Nav2Setup:
         bringup: Bringup,
         topics: Collection[str],
         footprint: Corners | None = None,
-        frames: Collection[str] = (),
+        frames: Frames = None,
     ) -> Self:
         """Read a file under the one release of its bringup."""
         if not bringup.has_monitor:
             raise InputError("it has no 'collision_monitor:' with 'ros__parameters:' under it.")
         smoother, reader = bringup.read_smoother(), bringup.reader(bringup.monitor)
-        monitor = CollisionMonitor.read(reader, lambda topic: bringup.outline(topic, list(footprint or ())))
+        monitor = CollisionMonitor.read(
+            reader, lambda topic: bringup.outline(topic, list(footprint or ())), frames
+        )
         if "observation_sources" not in reader.groups[""]:
             reader.refuse("The monitor needs observation_sources.")
         if not (bringup.release.stale_stops or monitor.settings.source_timeout):

@@ -59,6 +59,7 @@ class Body:
     outline: tuple[tuple[float, float], ...] = ()  # convex, from above
     overhang: Overhang | None = None  # its x is from the centre of mass
     parts: tuple[Floats, ...] = field(default=(), compare=False, repr=False)  # the triangles of each shape
+    links: tuple[str, ...] = field(default=(), compare=False)  # their names
     base_heights: dict[str, float] = field(default_factory=dict, compare=False)  # of each frame of the base
     sensors: tuple[DeclaredSensor, ...] = field(default=(), compare=False)
 

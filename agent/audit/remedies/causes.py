@@ -135,10 +135,12 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
         detail = f"The piece must be seen {distance:.2f} m off, and the range is {source.farthest:g} m."
         return [Fault("scanner range", detail, ("Use a lidar that reaches farther, or go slower.",))]
     if not (rays and sparse):
-        detail = f"No lidar sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
-        detail += " It is nearer than a lidar's range begins." * (
+        detail = f"No source sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
+        detail += " It is nearer than a sensor's range begins." * (
             distance - 2 * PIECE_RADIUS < source.nearest
         )
+        detail += " An exclusion zone may hide it." * bool(argument.setup.monitor.exclusions)
+        detail += " Check the cloud's min_height, max_height and min_range." * (source.kind == "pointcloud")
         return [
             Fault(
                 "blind side",

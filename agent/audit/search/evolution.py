@@ -274,7 +274,9 @@ class Search:
         places = np.array([Pose(*pose).to_local(piece) for pose in poses.tolist()])
         gaps = np.asarray(shapely.distance(self._argument.body, shapely.points(as_pairs(places[:2]))))
         recent = ago[:, None] <= self._too_late
-        return bool(self._argument.blind.accepts(places[:, None], recent, -np.diff(gaps) / INSTANT)[0])
+        return bool(
+            self._argument.blind.accepts(places[::-1, None], recent[::-1], -np.diff(gaps) / INSTANT)[0]
+        )
 
     def _run(self, attempt: Floats, wanted: Points, piece: complex, turned: float) -> Run:
         argument, case = self._argument, self._cases[int(attempt[CASE])]

@@ -95,6 +95,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         overhang=overhang_of(
             standing, np.vstack([np.empty((0, 3, 3)), *hull]).reshape(-1, 3) - (x, y, floor)
         ),
+        links=tuple(link.name for link in links),
         base_heights={link.name: float(link.hub[2] - floor) for link in links if _is_base(link)},
         sensors=tuple(read_sensors(description, links, floor)),
     )

@@ -20,6 +20,7 @@ from brakelab.sim.steppers.tilt import tipping_angle
 from brakelab.worlds import Conditions
 
 LONGEST_TURN = 0.5  # rad in one move; the error of the path's cubics grows with its fourth power
+SLIGHT = 0.06  # rad of rocking. Held level beyond that, a loaded robot stops up to 6 mm short
 GENTLE = 0.5  # share of the grip up to which a rocking robot is held level; more is quicker, but errs longer
 
 
@@ -190,8 +191,8 @@ class TurningRun(RunState):
         """Return how far rocking carries the body in this move. That is undone when it next speeds up."""
         before, overreach, self.rocked = self._swung, self.rocked, None
         self.landed &= overreach is not None
-        if end.lean:  # the path follows the centre of mass, but the body may swing further
-            further = max(overhang.swing / overhang.pitch - self._load.com_height, 0.0)
+        if end.lean:  # the path follows the empty body's centre of mass, but the body may swing further
+            further = max(overhang.swing / overhang.pitch - self.body.com_height, 0.0)
             overreach = further * overhang.pitch * max(end.lean.pitch / overhang.pitch, 0.0)
         if not start.lean and abs(end.velocity.real) > abs(start.velocity.real) + SAME_SPEED:
             self._swung = 0j
@@ -227,7 +228,8 @@ class TurningRun(RunState):
         most = (
             friction * height * (abs(overhang.x) - height * abs(overhang.pitch)) / (span + friction * height)
         )
-        if abs(shift) >= GENTLE * most or not overhang.holds(shift.real, height):
+        swings_a_load = abs(overhang.pitch) > SLIGHT and height > self.body.com_height + 1e-6
+        if abs(shift) >= GENTLE * most or swings_a_load or not overhang.holds(shift.real, height):
             return None
         return overhang.swing + height * overhang.pitch * abs(shift) / (most - abs(shift))
 

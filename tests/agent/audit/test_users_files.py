@@ -266,3 +266,21 @@ def test_a_limit_that_is_switched_off_counts_where_a_release_ignores_the_switch(
     off = {"base": {"linear.x.has_acceleration_limits": False, "linear.x.max_acceleration": 0.5}}
     paths = files(zone(), STRAIGHT, off)
     assert audit(carrier(), *paths, nav2="jazzy").passed and audit(carrier(), *paths).status == "failed"
+
+
+@pytest.mark.parametrize(("x", "status"), [(0.0, "passed"), (-0.2, "failed")])
+@pytest.mark.parametrize("key", ["base_frame_id", "Hidden.frame_id"])
+def test_the_description_and_not_a_name_tells_the_bases_frame(files, tmp_path, key, x, status):
+    urdf, mast = (
+        tmp_path / "robot.urdf",
+        link("arm_base_link", 0) + joint("arm_base_link", f"{x} 0 0.2", "fixed"),
+    )
+    urdf.write_text(f'<robot name="r">{CART}{mast}</robot>')
+    hidden = {
+        "Hidden.type": "circle",
+        "Hidden.radius": 0.05,
+        "Hidden.enabled": True,
+        "scan.exclusion_zones": ["Hidden"],
+    }
+    paths = files(zone(1.2), monitor=hidden | {key: "arm_base_link"})
+    assert audit(urdf, *paths, settings=BRAKE | {"lidars.0.beams": 900}, nav2="1.5").status == status

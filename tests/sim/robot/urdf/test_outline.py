@@ -78,8 +78,9 @@ def test_the_base_s_frames_are_those_fixed_above_the_root(robot):
         + (link("lift", 0) + joint("lift", "0 0 0.1", "prismatic"))
         + (link("on_lift", 0) + joint("on_lift", "0 0 0", "fixed", parent="lift"))
     )
-    assert Simulator(robot(CART + others)).base_frames == {"base", "footprint"}
-    assert not Simulator(World()).base_frames
+    frames = Simulator(robot(CART + others)).frames
+    assert set(filter(frames.get, frames)) == {"base", "footprint"} and "nose" in frames
+    assert not Simulator(World()).frames
 
 
 def test_an_outline_holds_what_is_only_drawn_and_not_the_ball_that_a_wheel_collides_as(robot):

@@ -99,3 +99,11 @@ def test_a_high_overhang_or_one_that_the_weight_goes_over_does_not_save_it(rocke
     assert (simulator.body.overhang is None) == (shape["gap"] / shape.get("reach", 0.2) > math.radians(10))
     assert simulator.stop(conditions, 2.0).outcome == "tipped"
     assert simulator.turning_stop(conditions, 2.0, 0.0).outcome == "tipped"
+
+
+@pytest.mark.parametrize(("height", "deceleration"), [(0.3, 3.0), (0.4, 1.5)])
+def test_a_high_load_does_not_hide_the_swing_of_the_body(rocker, height, deceleration):
+    loaded = {"robot__payload": 10.0, "robot__payload_height": height, "floor__friction": 0.9}
+    simulator, conditions = rocker(NOSE, 0.3, 0.04, 0.1, brake__deceleration=deceleration, **loaded)
+    straight, turning = simulator.stop(conditions, 0.6), simulator.turning_stop(conditions, 0.6, 0.0)
+    assert max(knot.place.real for knot in turning.path.knots) > straight.distance - 0.002
