@@ -122,7 +122,7 @@ class SweptAreas:
             )
             clipped = speeds.clip(along.low, along.high) + 1j * turns.clip(around.low, around.high)
             if self._is_open(along, around) and len(twists := np.unique(clipped[beyond])[:, None]):
-                stops = self._stops(along, around, twists)
+                stops = self._stops(along, around, twists, blended=True)
                 moved = composed(arcs(twists.real, twists.imag, seconds), stops)
                 way = np.sign([along.outer, 0, around.outer])
                 start = np.minimum(way * stops, 0)
@@ -134,8 +134,11 @@ class SweptAreas:
         region = self._regions.get((speed, turn_rate))
         return None if region is None else np.asarray(abs(region).max(axis=0))
 
-    def _stops(self, along: Piece, around: Piece, twists: Points) -> Floats:
-        """Scale the regions of a cell's four commands to each of a column of twists within it."""
+    def _stops(self, along: Piece, around: Piece, twists: Points, *, blended: bool = False) -> Floats:
+        """Scale the regions of a cell's four commands to each of a column of twists within it.
+
+        If `blended`, the faster reaches no farther than the line between the two, as a stop grows convexly.
+        """
         scaled, ones = [], np.ones(twists.shape)
         for grid_speed, grid_turn in product({along.inner, along.outer}, {around.inner, around.outer}):
             faster = twists.real / grid_speed if grid_speed else ones
@@ -146,6 +149,11 @@ class SweptAreas:
                 own, measured = (abs(self._regions[grid_speed, each]).max(axis=0)[1:] for each in around[:2])
                 sharper = np.minimum(sharper, np.maximum(measured / own, 1))
             scales = np.hstack([faster, faster * sharper[:, :1], sharper[:, 1:]])
+            if blended and grid_speed != along.inner:
+                slow, fast = (abs(self._regions[each, grid_turn]).max(axis=0) for each in along[:2])
+                share = (twists.real - along.inner) / (along.outer - along.inner)
+                between = (slow / fast).clip(max=1) * (1 - share) + share
+                scales = np.minimum(scales, between * np.hstack([ones, sharper]))
             scaled.append(self._regions[grid_speed, grid_turn] * scales[:, None])
         return np.concatenate(scaled, axis=1)
 
