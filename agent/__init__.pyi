@@ -12,6 +12,8 @@ from .rare_events.rare_crashes import StressReport as StressReport
 from .rare_events.rare_crashes import stress as stress
 from .routes.messages import RouteObservation as RouteObservation
 from .routes.nav2_policy import CollisionMonitor as CollisionMonitor
+from .routes.safety.safe_route import SafeRoute as SafeRoute
+from .routes.site import Site as Site
 from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
 from .tasks.episodes import Result as Result

@@ -24,6 +24,8 @@ BESIDE_THE_STOPS = (
     "sensor.accelerometer_",
     "sensor.gyro_",
     "sensor.encoder_ticks",
+    "sensor.travel_drift",
+    "sensor.heading_drift",
     *SENSOR_LISTS,
     "scene",
 )

@@ -6,7 +6,7 @@ from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
 from brakelab.learning.bound.claim import Claim
 
-THINGS = {"wall": "a wall", "obstacle": "something standing", "person": "someone walking"}
+THINGS = {"wall": "a wall", "obstacle": "an obstacle", "person": "a person"}
 
 
 def percent(share: float) -> str:
@@ -21,6 +21,8 @@ def report_scores(evaluation: Evaluation) -> None:
     header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
     print_table(header, [_row(each) for each in policies])
     for each, scores in zip(policies, evaluation.scores, strict=True):
+        if "promise" in each:
+            say(f"\n{scores.policy.title} promises that {each['promise']}.", *each["waits"])
         if each["tipped"]:
             say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
         if hits := [
@@ -28,7 +30,7 @@ def report_scores(evaluation: Evaluation) -> None:
         ]:
             say(f"\n{each['name']}: of its crashes, {', '.join(hits)}.")
         if each.get("bumps"):
-            say(f"\n{each['name']}: people who walked into it at rest: {each['bumps']:,} (no crash).")
+            say(f"\n{each['name']}: people who met it at a harmless speed: {each['bumps']:,} (no crash).")
         if each["clipped"]:
             say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
         report_unproven(each["name"], scores.policy.claim)

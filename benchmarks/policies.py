@@ -1,17 +1,66 @@
-"""`safe` in `approach`, from default stops, beside a policy tuned by hand and what no policy can beat."""
+"""`safe` in `approach`, from default stops, beside a policy tuned by hand and what no policy can beat.
 
+With the argument `routes`, it scores `safe` among people instead.
+"""
+
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
 
-from brakelab.agent import evaluate
+from brakelab.agent import evaluate, stress
 from brakelab.learning import Stops, fit
 from brakelab.sim import Simulator, measure
-from brakelab.worlds import draws
+from brakelab.worlds import draws, load_world
 
 EPISODES = 2000
 TUNED = Path(__file__).parents[2] / "shared" / "bench" / "tuned_policy.py"
 CLASSES = {"wet-floor": "WetFloor", "warehouse": "Warehouse"}
+
+
+def between(low: float, high: float) -> dict[str, list[float]]:
+    """Return a uniform distribution."""
+    return {"uniform": [low, high]}
+
+
+WALKER, LINE = {"heading": 90, "speed": between(0.8, 1.4)}, [[0, 0], [8, 0]]
+DOOR = [[[-1, 1], [10, 1]], [[-1, -1], [4, -1], [4, -4]], [[5, -4], [5, -1], [10, -1]]]
+CROWD = [
+    {"x": between(1.5, 9), "y": 3 * side, "start": between(0, 8), "speed": between(0.5, 1.6)}
+    | {"waypoints": [[number + 1, -2 * side], [8 - number, 4 * side]], "pause": between(0, 2)}
+    | {"behaviour": "steps_aside" if number % 3 else "heedless"}
+    for number, side in enumerate([1, -1] * 4)
+]
+SCENES = {  # for the robot of `corner`
+    "side door": {
+        "walls": DOOR,
+        "people": [WALKER | {"x": 4.5, "y": -3.5, "distance": 4.2, "start": between(0, 4)}],
+    },
+    "standing start": {"people": [WALKER | {"x": between(3, 6), "y": -1, "start": between(0, 6)}]},
+    "crowd": {"people": CROWD},
+    "adversary": {
+        "walls": DOOR,
+        "people": [{"x": 4.25, "y": -1.3, "after": between(2, 5), "behaviour": "adversary"}],
+    },
+}
+
+
+def routes(episodes: int = 1000, others: int = 200, searched: int = 500) -> None:
+    """Print each policy's crashes, timeouts, speed and CPU time in each scene, and what `stress` finds."""
+    model = fit(Stops.from_table(measure("corner", turning=True)))
+    worlds = {
+        name: load_world("corner", {"scene": {"route": LINE} | scene}) for name, scene in SCENES.items()
+    }
+    for name, world in (worlds | {name: name for name in ("corner", "aisle", "crossing")}).items():
+        for policy, count in ("safe", episodes), ("textbook", others), ("reckless", others):
+            began = time.process_time()
+            [each] = evaluate(world, policy, count, model=model, task="route").summary()["policies"]
+            print(
+                f"{name:16}{policy:10}{each['crashes']:5} of {count:,} crash,{each['timeouts']:4} time out, "
+                f"{each['mean_speed']:.3f} m/s, {(time.process_time() - began) / count:.2f} CPU s"
+            )
+        print(f"{name:16}stress finds", stress(world, "safe", searched, model=model, task="route").likeliest)
 
 
 def ceiling(world: str) -> float:
@@ -43,4 +92,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    routes() if sys.argv[1:] == ["routes"] else main()

@@ -71,6 +71,10 @@ class Twist(NamedTuple):
         """The velocity of the frame's origin, in m/s."""
         return complex(self.ahead, self.sideways)
 
+    def scaled(self, share: float) -> "Twist":
+        """Return the motion along the same arc, at a share of the speed."""
+        return Twist(self.ahead * share, self.sideways * share, self.turn * share)
+
     def at(self, point: complex) -> "Twist":
         """Return the same motion as the twist of another point of the robot."""
         return Twist(self.ahead - self.turn * point.imag, self.sideways + self.turn * point.real, self.turn)

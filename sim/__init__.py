@@ -1,8 +1,8 @@
 """Stops in PyBullet, which nothing else touches. `agent`, `app` and users call it. Start at `simulator`."""
 
-from brakelab.common.errors import JobError
-from brakelab.sim.measurement import measure
-from brakelab.sim.robot.path import Path, Samples
-from brakelab.sim.simulator import Simulator, Stop
+import lazy_loader
 
-__all__ = ["JobError", "Path", "Samples", "Simulator", "Stop", "measure"]
+from brakelab.common.errors import JobError as JobError
+
+# The names in `__init__.pyi` load when first used, so that a robot can use `sensors` without PyBullet.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

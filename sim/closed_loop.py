@@ -8,7 +8,7 @@ from brakelab.sim.scene.surroundings import Surroundings
 from brakelab.sim.sensors.scan import Feed, Scan
 from brakelab.sim.simulator import Simulator
 from brakelab.worlds import Conditions
-from brakelab.worlds.schema import Robot
+from brakelab.worlds.schema import AT_REST, Robot
 
 BULGE = 0.01  # m by which a path may bulge within one step. More looks for a touch needlessly often
 
@@ -22,7 +22,7 @@ def within_limits(robot: Robot, command: Twist) -> Twist:
 class ClosedLoop:
     """A robot that starts at rest among its `surroundings`. Routes, Gymnasium and the audit all run on it.
 
-    Someone who walks into the robot at rest counts among the `bumps`, and leaves the scene.
+    Someone who meets it at up to the `harmless_speed` (m/s) counts among the `bumps`, and leaves the scene.
     """
 
     def __init__(
@@ -32,10 +32,11 @@ class ClosedLoop:
         feeds: Sequence[Feed],
         surroundings: Surroundings,
         start: Pose,
+        harmless_speed: float = AT_REST,
     ) -> None:
         self.surroundings, self._feeds, self._robot = surroundings, feeds, simulator.world.robot
         self.drive = simulator.steer(conditions, pose=start)
-        self.contact, self.bumps = Contact(simulator.footprint, surroundings), 0
+        self.contact, self.bumps = Contact(simulator.footprint, surroundings, harmless_speed), 0
         self._checked = self.drive.path.knots[-1]  # up to where contact has been looked for
 
     @property

@@ -11,13 +11,13 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.worlds.distributions import Distribution, quantile
-from brakelab.worlds.scene_keys import Person, Post
-from brakelab.worlds.schema import KEYS, Patch, World, may_be_drawn
+from brakelab.worlds.schema import KEYS, World, may_be_drawn
 from brakelab.worlds.sections import leaves
 
 Stream = Literal["measure", "evaluate", "stress", "gymnasium", "calibrate"]
 _DRAWN = list(filter(may_be_drawn, KEYS))
 _SCENERY = ("floor.patches.", "obstacle.", "scene.obstacles.", "scene.people.", "lidars.")
+_WIDTHS = [sum(key.startswith(f"{prefix}0.") for key in _DRAWN) for prefix in _SCENERY[:-1]] + [0]
 STOP_KEYS = tuple(key for key in _DRAWN if not key.startswith(("task.", *_SCENERY)))
 _FIELDS = [*(key.partition(".")[2] for key in STOP_KEYS), "distance"]
 _FIELDS += ["patches", "obstacle", "posts", "people", "lidar_biases"]
@@ -36,7 +36,7 @@ class Conditions(cast(Any, namedtuple)("Conditions", _FIELDS, defaults=[math.inf
     patches: tuple[tuple[float, ...], ...]  # (distance, length, friction) of each
     obstacle: tuple[float, ...]  # (distance, after), if there is one
     posts: tuple[tuple[float, ...], ...]  # (x, y, radius) of each of `scene.obstacles`
-    people: tuple[tuple[float, ...], ...]  # (x, y, radius, heading, speed, distance, start, after) of each
+    people: tuple[tuple[float, ...], ...]  # the keys that may be drawn of each, from `x` to `pause`
     lidar_biases: tuple[float, ...]  # of each listed lidar; NaN where `range_bias` holds for it
     if TYPE_CHECKING:
 
@@ -83,7 +83,8 @@ def quantities(world: World) -> dict[str, float | Distribution]:
         found |= {f"floor.patches.{index}.{name}": value for name, value in patch}
     found |= {f"obstacle.{name}": value for name, value in world.obstacle or ()}
     if world.scene:
-        found |= {key: value for key, value in leaves(world.scene, "scene.") if key.startswith(_SCENERY)}
+        values = leaves(world.scene, "scene.")
+        found |= {key: value for key, value in values if key.startswith(_SCENERY) and may_be_drawn(key)}
     for index, lidar in enumerate(world.lidars):
         found[f"lidars.{index}.range_bias"] = math.nan if lidar.range_bias is None else lidar.range_bias
     return found
@@ -115,9 +116,8 @@ def conditions(world: World, drawn: Mapping[str, Floats], count: int) -> Iterato
             parts = [zip(*parts[at : at + width], strict=True) for at in range(0, len(parts), width)]
         return zip(*parts, strict=True) if parts else repeat((), count)
 
-    widths = (len(Patch.model_fields), 0, len(Post.model_fields), len(Person.model_fields), 0)
     plain = [columns[key] for key in (*STOP_KEYS, "task.distance")]
-    return map(Conditions, *plain, *map(rows, _SCENERY, widths))
+    return map(Conditions, *plain, *map(rows, _SCENERY, _WIDTHS))
 
 
 def sample(world: World, seed: int, stream: Stream, numbers: range) -> list[Conditions]:

@@ -19,6 +19,7 @@ MAX_TURN_RATE = 20.0  # rad/s
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel
 MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
+AT_REST = 0.005  # m/s of the footprint's fastest point
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 
@@ -141,10 +142,12 @@ class Sensor(Section):
     gyro_noise: Annotated[float, "rad/s"] = Field(default=0.0, ge=0, le=10)
     gyro_bias: Annotated[Quantity, drawn(-10, 10), "rad/s"] = 0.0
     encoder_ticks: int = Field(default=0, ge=0, le=10**9)
+    travel_drift: float = Field(default=0.0, ge=0, le=0.2)
+    heading_drift: Annotated[float, "degrees/m"] = Field(default=0.0, ge=0, le=90)
 
 
 class Task(Section):
-    """Where the wall is, and the rules of the approach task."""
+    """Where the wall is, the rules of an episode, and what the site of a route is declared to be like."""
 
     distance: Annotated[Quantity, drawn(0.001, 10_000), "m"] = Distribution(
         "uniform", (0.5, 3.0), 0.001, 10_000
@@ -153,6 +156,10 @@ class Task(Section):
     near: Annotated[float, "m"] = Field(default=0.3, gt=0, le=10_000)
     time_limit: Annotated[float, "s"] = Field(default=30.0, gt=0, le=3600)
     known: list[str] = Field(default=[], max_length=20)
+    people_speed: Annotated[float | None, "m/s"] = Field(default=None, ge=0, le=20)
+    harmless_speed: Annotated[float, "m/s"] = Field(default=AT_REST, ge=AT_REST, le=MAX_SPEED)
+    smallest_obstacle: Annotated[float, "m"] = Field(default=0.07, ge=0.001, le=200)
+    clear_at_start: Annotated[float, "m"] = Field(default=0.3, ge=0, le=100)
 
 
 class Obstacle(Section):

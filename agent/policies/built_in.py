@@ -11,7 +11,7 @@ import numpy as np
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.known_limits import KnownLimits
 from brakelab.agent.policies.policy_files import PolicyFile
-from brakelab.agent.policies.route_policies import nav2_file, safe_route
+from brakelab.agent.policies.route_policies import along_the_path, nav2_file, safe_route
 from brakelab.agent.policies.safe_approach import safe_approach, sight
 from brakelab.agent.tasks import EPISODES, Task
 from brakelab.agent.tasks.wall_episodes import Observation
@@ -111,7 +111,7 @@ def _by_distance(
     return min(speed_for(min(observation.distance, sight)), observation.max_speed)
 
 
-def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float]:
+def _textbook(simulator: Simulator, task: Task) -> Callable[..., float]:
     """Return the rule distance = v·t + v²/2a + offset, from typical stops at half speed."""
     world = simulator.world
     usual, speed = typical(world), world.robot.max_speed / 2
@@ -121,7 +121,10 @@ def _textbook(simulator: Simulator, task: Task) -> Callable[[Observation], float
     rise, rolled = _cost_of_rising(simulator, prompt, speed) if deceleration and usual.rise_time else (0, 0)
     blind = 1 / world.task.control_rate + world.sensor.delay if EPISODES[task].closed_loop else 0
     reaction, offset = usual.latency + rise + blind, LINE_MARGIN + usual.range_bias + rolled
-    return partial(_by_distance, partial(_textbook_speed, reaction, deceleration, offset))
+    return partial(
+        along_the_path if task == "route" else _by_distance,
+        partial(_textbook_speed, reaction, deceleration, offset),
+    )
 
 
 def _cost_of_rising(simulator: Simulator, conditions: Conditions, speed: float) -> tuple[float, float]:

@@ -2,8 +2,8 @@
 
 import math
 import traceback
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any
 
 from brakelab.agent.policies.policy_files import PolicyFile
@@ -31,6 +31,8 @@ class Policy:
     warnings: tuple[str, ...] = ()  # what is known to go wrong, before any episode is played
     omissions: tuple[Finding, ...] | None = None  # what a Nav2 file sets that is not modelled
     rate: float | None = None  # Hz at which it is asked, if not `task.control_rate`
+    promise: str = ""  # what its claim means on a route, as a clause
+    why_it_waits: Mapping[str, str] = field(default_factory=dict)  # a clause for each zone that can hold it
 
     @property
     def claims(self) -> dict[str, Any]:

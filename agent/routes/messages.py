@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from brakelab.agent.routes.site import Site
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.sensors.scan import Scan
 
 
@@ -25,6 +26,12 @@ class RouteObservation(NamedTuple):
     scans: tuple[Scan, ...]  # the latest of each lidar
     footprint: Sequence[tuple[float, float]]  # the robot's corners
     others: tuple[Scan, ...] = ()  # the latest of each depth camera and range sensor, for Nav2's monitor
+    site: Site = Site()  # the map of the walls, and what is declared of the place
+
+    @property
+    def twist(self) -> Twist:
+        """The robot's velocity as it measures it."""
+        return Twist(self.speed, 0.0, self.turn_rate)
 
     @property
     def distance(self) -> float:

@@ -9,7 +9,7 @@ from brakelab.common.geometry import Twist
 from brakelab.ros.nav2.chain import Nav2Chain
 from brakelab.ros.nav2.monitor import CollisionMonitor as CollisionMonitor  # which `agent` offers to users
 from brakelab.ros.nav2.setup import Nav2Setup
-from brakelab.sim.scene.contact import AT_REST
+from brakelab.worlds.schema import AT_REST
 
 # It asks for less after so many seconds held at rest, and for more after so many unhindered. Shorter times
 # get through a narrow place sooner, but run into the monitor more often.

@@ -78,10 +78,12 @@ class Overhead:
         around = self._record.surroundings
         for ends in around.walls.near(self._centre, math.ceil(span / 2)):
             self._line(ends, COLOURS["wall"], 2.5)
-        discs = zip(around.centres(time), around.radii, around.speeds, around.leaves, strict=True)
-        for centre, radius, speed, leaves in discs:
+        discs = zip(around.centres(time), around.radii, around.is_person, around.leaves, strict=True)
+        for centre, radius, is_person, leaves in discs:
             if time < leaves:
-                self._disc(centre, max(radius, 2 * self._metres), COLOURS["person" if speed else "obstacle"])
+                self._disc(
+                    centre, max(radius, 2 * self._metres), COLOURS["person" if is_person else "obstacle"]
+                )
 
     def _line(self, places: Points, colour: str, width: float) -> None:
         self._draw.line(self._pixels(places), colour, round(width * FINER))

@@ -16,9 +16,10 @@ GLANCE = 1e-3  # s over which a speed is taken from the poses
 class RouteEnd(NamedTuple):
     """The columns that the route task adds to an episode's row."""
 
-    hit: str  # in a crash: "wall", "obstacle", or a "person" who was walking
-    bumps: int  # people who walked into the robot while it was at rest
+    hit: str  # in a crash: "wall", "obstacle", or "person"
+    bumps: int  # people who met the robot while it was no faster than the harmless speed
     progress: float  # m along the route
+    held_by: str  # in a timeout: the policy's zone that last acted, if any
 
     def verdict(self, outcome: str, clearance: float, impact_speed: float) -> str:
         """Say in a few words how the episode ended."""
@@ -26,9 +27,10 @@ class RouteEnd(NamedTuple):
             "safe": f"arrived, {clearance:.2f} m to spare",
             "crash": f"hit {'an' if self.hit == 'obstacle' else 'a'} {self.hit} at {impact_speed:.2f} m/s",
             "tipped": "tipped over",
-            "timeout": f"out of time, {self.progress:.2f} m along",
+            "timeout": f"out of time, {self.progress:.2f} m along"
+            + f", held by the zone '{self.held_by}'" * bool(self.held_by),
         }[outcome]
-        return said + f", {self.bumps} walked into it" * bool(self.bumps)
+        return said + f", {self.bumps} bumped into it" * bool(self.bumps)
 
 
 @dataclass

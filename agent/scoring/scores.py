@@ -83,7 +83,13 @@ class Scores:
         if "bumps" not in self.columns:
             return {}
         hits = {thing: int(np.sum(self.columns["hit"] == thing)) for thing in ("wall", "obstacle", "person")}
-        return {"hits": hits, "bumps": int(self.columns["bumps"].sum())}
+        waits = [
+            f"In {count:,} of its timeouts it waited or crawled, since {why}."
+            for zone, why in self.policy.why_it_waits.items()
+            if (count := int(np.sum(self.columns["held_by"] == zone)))
+        ]
+        promised = {"promise": self.policy.promise, "waits": waits} if self.policy.promise else {}
+        return {"hits": hits, "bumps": int(self.columns["bumps"].sum()), **promised}
 
     def worst_episodes(self, count: int = 3) -> list[int]:
         """Return the numbers of the hardest crashes."""

@@ -1,25 +1,31 @@
 """The `route` task: follow a route among walls, obstacles and people, and park at its end."""
 
+import cmath
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
 from brakelab.agent.routes.follower import Follower
 from brakelab.agent.routes.messages import Command, RouteObservation, slowed
+from brakelab.agent.routes.odometry import DriftingPose, drift_counts
 from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
+from brakelab.agent.routes.site import Site
 from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import as_number
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Twist
+from brakelab.common.geometry import Outline, Twist
 from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import ClosedLoop, within_limits
 from brakelab.sim.robot.run_state import Outcome
 from brakelab.sim.scene.contact import TOUCH, Contact
+from brakelab.sim.scene.free_path import free_path
 from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.sim.scene.walks import Disc, RobotInSight
 from brakelab.sim.scene.walls import walls_of
 from brakelab.sim.sensors import noise_counts
 from brakelab.sim.sensors.range_errors import NoiseDraws
@@ -30,13 +36,20 @@ from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 RECORD_RATE = 50  # poses a second; more draw smoother, and take memory
 
 
-def scene_of(world: World) -> Scene:
-    """Return the scene that the task needs."""
-    if world.scene is None:
+def scene_of(simulator: Simulator) -> Scene:
+    """Return the scene that the task needs, with its route."""
+    if (scene := simulator.world.scene) is None:
         raise InputError(
             "The route task needs a world with a [scene], such as 'aisle', 'corner' or 'crossing'."
         )
-    return world.scene
+    return scene if scene.route else _with_route(scene, Outline.of(simulator.footprint).radius)
+
+
+@lru_cache(maxsize=2)
+def _with_route(scene: Scene, radius: float) -> Scene:
+    assert scene.start and scene.goal
+    route = free_path(walls_of(scene), complex(*scene.start), complex(*scene.goal), radius)
+    return scene.model_copy(update={"route": route})
 
 
 class RouteEpisode(Episode[RouteObservation, Command]):
@@ -49,22 +62,33 @@ class RouteEpisode(Episode[RouteObservation, Command]):
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
-        scene, footprint, drawn = scene_of(self.world), simulator.footprint, self.conditions
-        self._around = Surroundings([*drawn.posts, *drawn.people], walls_of(scene), math.inf)
+        scene, footprint, drawn = scene_of(simulator), simulator.footprint, self.conditions
+        self._site = site = Site.of(self.world)
+        people = [
+            Disc._make([*values, person.waypoints, person.behaviour])
+            for person, values in zip(scene.people, drawn.people, strict=True)
+        ]
+        people = [
+            each._replace(speed=site.people_speed) if each.behaviour == "adversary" else each
+            for each in people
+        ]
+        self._around = Surroundings([*drawn.posts, *people], site.walls, math.inf)
         self._follower = Follower(self.world, scene, footprint)
         feeds = [each.start(drawn, scenario.readings) for each in simulator.sources]
         start = self._follower.start
-        self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start)
+        self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start, site.harmless_speed)
+        sensor = self.world.sensor
+        self._drift = DriftingPose(sensor, scenario.readings, start) if drift_counts(sensor) else None
         # Whatever chance has put where the robot stands is left out.
         self._around.leaves[self._loop.contact.gaps(np.zeros(1), np.array([start]))[1][0] <= TOUCH] = 0
         self.stage = RouteRecord(scene.route, footprint, self._around, [], [0.0], [list(start)])
-        self._ticks, self._drive = 0, self._loop.drive
+        self._ticks, self._drive, self._held_by = 0, self._loop.drive, ""
         self._seen = self._look(self._follower.command(self._drive.pose, 0.0))
 
     @classmethod
     def check(cls, simulator: Simulator) -> None:
         """Refuse a world without a scene, and a robot that always starts against something."""
-        scene = scene_of(world := simulator.world)
+        world, scene = simulator.world, scene_of(simulator)
         start = np.array([Follower(world, scene, simulator.footprint).start])
         posts = zip(scene.obstacles, typical(world).posts, strict=True)
         fixed = [values for post, values in posts if (post.x, post.y) == values[:2]]
@@ -72,7 +96,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         for thing, gaps in zip(("a wall", "an obstacle"), contact.gaps(np.zeros(1), start), strict=True):
             if (gaps <= TOUCH).any():
                 raise InputError(
-                    f"The robot's footprint touches {thing} where scene.route starts, at {scene.route[0]}. "
+                    f"The robot's footprint touches {thing} where the route starts, at {scene.route[0]}. "
                     "Start the route further from it."
                 )
 
@@ -86,6 +110,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         began, allowed = drive.time, self.allowed(action)
         self._clipped += allowed[:2] != action[:2]
         self._ticks += 1
+        self._held_by = next((zone.name for zone in action.zones if zone.acting), self._held_by)
         until = min(self._ticks / self.rate, limit)
         touch = self._loop.step(Twist(allowed.speed, 0.0, allowed.turn_rate), until)
         wanted = follower.command(drive.pose, drive.speed)
@@ -98,7 +123,9 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             self.stage.ticks.append((self._seen, allowed))
             self.stage.times += times.tolist()
             self.stage.poses += drive.path.poses(times).tolist()
-        self._around.cue(follower.progress, now)
+        pose = drive.pose
+        velocity = drive.run.twist.velocity * cmath.rect(1, pose.heading)
+        self._around.cue(follower.progress, now, RobotInSight(pose, velocity, self._loop.contact.reach))
         self._seen = self._look(wanted)
 
         if not (touch or over):
@@ -110,7 +137,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         points = score(outcome, speed, impact_speed, self.world.robot.max_speed)
         clearance = 0.0 if touch else min(self._loop.contact.clearance, follower.length)
         measures = (follower.length, speed, clearance, impact_speed, now, points)
-        end = RouteEnd(touch.thing if touch else "", self._loop.bumps, follower.progress)
+        held_by = self._held_by if outcome == "timeout" else ""
+        end = RouteEnd(touch.thing if touch else "", self._loop.bumps, follower.progress, held_by)
         return Result(outcome, *measures, self._clipped, drive.run.tilt, None, end)
 
     def allowed(self, action: Command) -> Command:
@@ -141,7 +169,11 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         """Return an observation's fields, with every range in place of the scans."""
         ranges = np.concatenate([scan.ranges for scan in seen.scans], dtype=np.float32)
         fields = {"distance": seen.distance, **seen._asdict(), "ranges": ranges}
-        return {name: value for name, value in fields.items() if name not in ("scans", "footprint", "others")}
+        return {
+            name: value
+            for name, value in fields.items()
+            if name not in ("scans", "footprint", "others", "site")
+        }
 
     def as_cell(self, action: Command) -> tuple[float, float]:
         """Return the speed and the turn rate that the base was told."""
@@ -163,8 +195,8 @@ class RouteEpisode(Episode[RouteObservation, Command]):
 
     @classmethod
     def noise_counts(cls, world: World) -> dict[str, int]:
-        """Return the draws of the sensors."""
-        return noise_counts(world)
+        """Return the draws of the sensors, and of the pose's drift."""
+        return noise_counts(world) | drift_counts(world.sensor)
 
     @classmethod
     def readings(cls, world: World, count: int, noise: NoiseDraws) -> Sequence[NoiseDraws]:
@@ -184,6 +216,10 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         drive, scale = self._drive, 1 + self.conditions.speed_error
         now, pose = drive.time, drive.pose
         messages, lidars = self._loop.sense(), len(self.world.fitted_lidars)
+        if drift := self._drift:
+            drift.advance(pose)
+            pose = drift.believed(pose)
+            messages = tuple(each._replace(pose=drift.believed(each.pose)) for each in messages)
         scans = messages[:lidars]
         return RouteObservation(
             self._loop.odometry.ahead,
@@ -198,4 +234,5 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             scans,
             self.stage.footprint,
             messages[lidars:],
+            self._site,
         )

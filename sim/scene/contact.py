@@ -10,11 +10,11 @@ import shapely
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Outline, as_pairs, as_points, placed
 from brakelab.sim.scene.surroundings import Surroundings
+from brakelab.worlds.schema import AT_REST
 
 Poses = Callable[[Floats], Floats]  # from n times to n rows of (x, y, heading)
 TOUCH = 1e-4  # m of gap that count as a touch; less takes more splitting to tell
 HARDEST = 100.0  # m/s², more than any point of a robot accelerates
-AT_REST = 0.005  # m/s of the footprint's fastest point
 PARTS = 8  # into which a stretch of time that may hold a touch is split; more take fewer, larger rounds
 LONGEST = 0.125  # s between the first samples; less costs samples, and more costs splits
 GLANCE = 1e-3  # s over which the speed at a touch is taken
@@ -25,24 +25,26 @@ class Touch(NamedTuple):
 
     time: float  # s
     speed: float  # m/s of the footprint's fastest point
-    thing: Literal["wall", "obstacle", "person"]  # a person who stands still is an obstacle
+    thing: Literal["wall", "obstacle", "person"]
     disc: int | None  # its number in the surroundings
-
-    @property
-    def is_bump(self) -> bool:
-        """Whether a person walked into the robot while it was at rest."""
-        return self.thing == "person" and self.speed <= AT_REST
+    is_bump: bool = False  # a person met the robot while it was no faster than the harmless speed
 
 
 class Contact:
     """Follows a footprint through its surroundings. `clearance` is the least gap (m) while it moved.
 
+    A gap to a person counts only while the robot is faster than the `harmless_speed` (m/s).
     Two samples of the gap rule out a touch between them only if nothing can have moved far enough to close
     it. Otherwise that stretch of time is split, down to a tenth of a millimetre of motion.
     """
 
-    def __init__(self, footprint: Sequence[Sequence[float]], surroundings: Surroundings) -> None:
-        self.surroundings, self.clearance = surroundings, math.inf
+    def __init__(
+        self,
+        footprint: Sequence[Sequence[float]],
+        surroundings: Surroundings,
+        harmless_speed: float = AT_REST,
+    ) -> None:
+        self.surroundings, self.clearance, self._harmless_speed = surroundings, math.inf, harmless_speed
         self._last = (0.0, 0.0)  # the gaps to the walls and to the discs at the last sample
         self._corners, self._outline = as_points(footprint), Outline.of(footprint)
         # A round robot is a point with padding, so that a spin brings it no nearer to anything.
@@ -95,7 +97,13 @@ class Contact:
         moved = straight + bent
         clear = np.minimum(to_walls[:-1] + to_walls[1:], to_disc[:-1] + to_disc[1:] - walked) > moved
         least = np.minimum(gaps[:-1], gaps[1:])
-        counted = np.where((straight > 0) | (times[:-1] == 0), least, np.inf)
+        to_things = np.minimum(
+            to_walls, to_discs[:, ~self.surroundings.is_person].min(axis=1, initial=np.inf)
+        )
+        counted = np.where(
+            straight > self._harmless_speed * step, least, np.minimum(to_things[:-1], to_things[1:])
+        )
+        counted[(straight == 0) & (times[:-1] > 0)] = np.inf
         for index in np.flatnonzero(~clear | (least <= 0)).tolist():
             time: float | None = float(times[index])
             if gaps[index] > 0 and moved[index] + walked >= TOUCH:
@@ -121,4 +129,6 @@ class Contact:
         if to_walls <= to_discs.min(initial=np.inf):
             return Touch(time, speed, "wall", None)
         disc = int(to_discs.argmin())
-        return Touch(time, speed, "person" if self.surroundings.walks(disc, time) else "obstacle", disc)
+        if self.surroundings.is_person[disc]:
+            return Touch(time, speed, "person", disc, speed <= self._harmless_speed)
+        return Touch(time, speed, "obstacle", disc)

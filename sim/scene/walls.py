@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Points
@@ -43,6 +44,28 @@ class Walls:
                 return gaps
             reach *= 4
 
+    def lines(self, place: complex, reach: float) -> BaseGeometry:
+        """Return the walls within a square that reaches so many metres to each side of a place."""
+        ends = self.near(place, math.ceil(math.sqrt(2) * reach)).view(float).reshape(-1, 2, 2)
+        square = shapely.Point(place.real, place.imag).buffer(reach).bounds
+        return shapely.clip_by_rect(shapely.MultiLineString(shapely.multilinestrings(ends)), *square)
+
+    def room(self, place: complex, steps: Points, radius: float) -> Points:
+        """Return each of these steps from a place, cut short where a disc would run into a wall."""
+        lengths, ways = np.abs(steps), np.exp(1j * np.angle(steps))
+        # In each step's own frame, the disc's centre moves from the origin along the x axis.
+        ends = (self.near(place, math.ceil(lengths.max() + radius)) - place) / ways[:, None, None]
+        in_way = (ends.real > 0) & (np.abs(ends.imag) < radius)
+        to_ends = np.where(in_way, ends.real - np.sqrt(np.abs(radius**2 - ends.imag**2)), np.inf)
+        first, along = ends[..., 0], ends[..., 1] - ends[..., 0]
+        with np.errstate(divide="ignore", invalid="ignore"):  # a wall may be parallel to the step
+            crossing = first.real - first.imag * along.real / along.imag
+            to_face = crossing - radius * np.abs(along / along.imag)
+            share = ((to_face.clip(0) - first) / along).real
+        to_faces = np.where((crossing > 0) & (share >= 0) & (share <= 1), to_face, np.inf)
+        free = np.minimum(to_ends.min(axis=2), to_faces).min(axis=1, initial=np.inf)
+        return np.asarray(ways * free.clip(0, lengths))
+
     def __reduce__(self) -> tuple[type["Walls"], tuple[Points]]:
         return Walls, (self.ends,)
 
@@ -59,6 +82,11 @@ class Walls:
             below, above = part(ends) < part(centre) - half, part(ends) > part(centre) + half
             ends = ends[~((below[:, 0] & below[:, 1]) | (above[:, 0] & above[:, 1]))]
         return ends
+
+
+def dots_along(lines: BaseGeometry, spacing: float) -> Points:
+    """Return points on some lines, at most `spacing` metres apart."""
+    return shapely.get_coordinates(shapely.segmentize(lines, spacing)).view(complex).ravel()
 
 
 def _snapped(place: complex, step: float) -> complex:

@@ -157,6 +157,16 @@ def test_each_value_in_a_scene_has_its_own_draws():
     value = {key: values[2] for key, values in drawn.items()}
     assert len(set(value.values())) == len(value)
     assert last.posts == ((4, value["scene.obstacles.0.y"], 0.15),)
-    assert last.people[1] == (value["scene.people.1.x"], 3, 0.2, 0, 1.2, 10, value["scene.people.1.start"], 0)
+    assert last.people[1] == (
+        value["scene.people.1.x"],
+        3,
+        0.2,
+        0,
+        1.2,
+        10,
+        value["scene.people.1.start"],
+        0,
+        0,
+    )
     assert last.lidar_biases == (value["lidars.0.range_bias"],)
     assert typical(world).patches == typical(load_world("puddle")).patches == ((0.5, 1, 0.185),)

@@ -9,9 +9,10 @@ from PIL import Image
 from scipy.stats import norm
 
 from brakelab.agent import PolicyError, StressReport, evaluate, replay, stress
-from brakelab.learning import InputError
+from brakelab.common.errors import InputError, WorldError
 from brakelab.sim import Simulator
-from brakelab.worlds import typical
+from brakelab.worlds import load_world, typical, world_from_dict
+from brakelab.worlds.occupancy import pack
 
 MONITOR = """
 velocity_smoother:
@@ -78,7 +79,7 @@ def test_a_crash_is_timed_within_its_tick_even_with_a_long_footprint(carrier):
 
 
 def test_someone_who_walks_into_it_at_rest_is_counted_apart(carrier):
-    world = carrier(people=[{"x": 0, "y": -2, "heading": 90}])
+    world = carrier(settings={"task.harmless_speed": 0.005}, people=[{"x": 0, "y": -2, "heading": 90}])
     waits, creeps = (lambda seen: 2 * (seen.time > 2)), (lambda seen: 0.05)
     waiting, creeping = evaluate(world, [waits, creeps], 1, task="route").summary()["policies"]
     assert (waiting["crashes"], waiting["bumps"], waiting["timeouts"]) == (0, 1, 0)
@@ -203,3 +204,44 @@ def test_a_nav2_section_that_comes_twice_is_refused_if_the_two_readings_differ(c
         InputError, match=r"'velocity_smoother\.max_accel' stands under a heading that comes again"
     ):
         speed("\nvelocity_smoother: {ros__parameters: {max_velocity: [0.2, 0.0, 1.0]}}\n")
+
+
+def test_a_start_and_a_goal_on_a_map_give_a_route(carrier):
+    cells = np.zeros((40, 60), bool)
+    cells[:28, 28:32] = True
+    grid = {"resolution": 0.1, "origin": [-1, -2, 0], "size": [60, 40], "cells": pack(cells)}
+    world = load_world(carrier(), {"scene": {"start": [0, 0], "goal": [4, 0], "map": grid}})
+    played = play(world, lambda seen: 0.6)
+    assert played.result.outcome == "safe" and math.dist(played.stage.poses[-1][:2], (4, 0)) < 0.4
+    assert world_from_dict(world.to_dict()).scene == world.scene
+    for scene in {"start": [0, 0]}, {"start": [0, 0], "goal": [1, 0], "route": [[0, 0], [1, 0]]}, {}:
+        with pytest.raises(WorldError, match=r"either scene\.route, or both"):
+            load_world(world, {"scene": scene})
+
+
+def test_every_policy_is_told_the_site(carrier):
+    def site(settings, **scene):
+        return play(carrier(settings=settings | {"task.time_limit": 0.1}, **scene)).ticks[0][0].site
+
+    walled = site({"task.clear_at_start": 0.1}, walls=[[[0, 1], [2, 1]]])
+    assert walled.walls.ends.tolist() == [[1j, 2 + 1j]] and walled[1:] == (0, 0.3, 0.07, 0.1)
+    assert site({}, people=[{"x": 3, "y": 3}]).people_speed == 1.6
+    assert site({"task.people_speed": 2}).people_speed == 2
+
+
+def test_the_pose_drifts_with_the_way_and_the_scans_go_with_it(carrier):
+    drift = {"sensor.heading_drift": 1, "sensor.travel_drift": 0.02, "sensor.delay": 0.2}
+    world, errors = carrier([(0, 0), (3, 0)], drift, obstacles=[{"x": 5, "y": 0}]), []
+    for episode in range(20):
+        played = play(world, episode=episode)
+        seen, true = played.ticks[25][0], played.stage.poses_at(np.array([2.5]))[0]
+        errors.append((math.hypot(*seen.pose[:2]) / true[0] - 1, math.degrees(seen.pose.heading) / true[0]))
+        assert seen.distance == pytest.approx(5 - 0.15 - 0.4 - true[0], abs=1e-3)
+    assert np.std(errors, axis=0) == pytest.approx((0.02, 1), rel=0.4)
+
+
+def test_the_textbook_brakes_for_what_is_on_its_arc_and_lies_between_the_others(carrier):
+    bend = carrier([(0, 0), (2, 0), (2, 3)], {"task.time_limit": 6}, obstacles=[{"x": 2, "y": 1}])
+    assert (play(bend).result.outcome, play(bend, "textbook").result.outcome) == ("crash", "timeout")
+    reckless, textbook = evaluate("crossing", ["reckless", "textbook"], 15, task="route").scores
+    assert 0 < textbook.crashed.sum() < 0.7 * reckless.crashed.sum()
