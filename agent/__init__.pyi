@@ -2,6 +2,7 @@ import brakelab.common.errors
 
 from .calibration.calibrated_world import Calibration as Calibration
 from .calibration.calibrated_world import calibrate as calibrate
+from .calibration.from_logs import calibrate_logs as calibrate_logs
 from .dataset import write_dataset as write_dataset
 from .pipeline import Experiment as Experiment
 from .pipeline import run as run

@@ -23,7 +23,7 @@ from brakelab.common.errors import InputError, JobError, PolicyError, WorldError
 COMMANDS = {
     ("Simulate and learn", "simulate"): ("run", "worlds", "measure", "fit", "speed"),
     ("Test policies", "policies"): ("evaluate", "replay", "stress"),
-    ("Your own robot", "robot"): ("extract", "calibrate", "export", "audit"),
+    ("Your own robot", "robot"): ("extract", "health", "calibrate", "export", "audit"),
     ("Teach", "teach"): ("watch", "lesson", "homework", "check"),
 }
 BAD_INPUT, BUG = 2, 70

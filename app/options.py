@@ -147,6 +147,7 @@ def spell_out_groups(command: Any) -> Any:
         "policy_timeout": POLICY_TIMEOUT,
         "seed": 0,
         "workers": 1,
+        "no_pose": False,
     }
     *own, last = signature(command).parameters.values()
     if last.kind is last.VAR_KEYWORD:

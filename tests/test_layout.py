@@ -28,6 +28,7 @@ ROOMS = {
     "learning.stops": "tables",
     "learning.bound": "stops",
     "learning.logs": "tables recordings stops",
+    "learning.health": "recordings logs",
     "learning.export": "tables stops bound sweeps given",
     "sim.robot": "",
     "sim.sensors": "scene robot",

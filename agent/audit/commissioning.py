@@ -92,7 +92,7 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
     findings = [
         *robot.unknowns(argument.response, argument.sources),
         *(finding for each in judged for finding in each.argument.setup.findings),
-        *map(Finding, [*robot.notes(), *remarks(argument, base)]),
+        *map(Finding, [*robot.notes(argument.limits), *remarks(argument, base)]),
     ]
     world = robot.driven(limits_of(setup), base)
     return Audit(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from brakelab.agent.calibration.controller_limits import limited
+from brakelab.agent.calibration.from_driving import settling_test
 from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.findings import LoggedStop
@@ -97,6 +98,11 @@ class DescribedRobot:
         )
         return brake.deceleration is not None or bool(stated and weighed)
 
+    @property
+    def is_cautious(self) -> bool:
+        """Whether its brake is only what everyday driving has shown."""
+        return bool(self.world.evidence and self.world.evidence.everyday)
+
     def untested(self, limits: Commands) -> tuple[float, float] | None:
         """Return the speeds (m/s) between which it made real stops, if the `limits` go beyond those."""
         if not (evidence := self.world.evidence):
@@ -163,9 +169,12 @@ class DescribedRobot:
                 return stop
         return None
 
-    def notes(self) -> Iterator[str]:
+    def notes(self, limits: Commands) -> Iterator[str]:
         """Yield what the logs showed besides, and name the declared sensors that the world overrides."""
         yield from self.logged.notes
+        if self.is_cautious:
+            (back, ahead), known = limits.speeds, self.untested(limits)
+            yield settling_test(back if known and ahead <= BEYOND * known[1] else ahead)
         for kind in dict.fromkeys(
             each.listed_in for each in self.body.sensors if getattr(self.given, each.listed_in)
         ):

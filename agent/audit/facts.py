@@ -84,11 +84,17 @@ def _sensor(robot: DescribedRobot, sensor: Source, urdf: str) -> Fact:
 def _source(robot: DescribedRobot, *keys: str) -> str:
     """Say where the values of some keys came from, if from anywhere."""
     real, found = robot.world.evidence, []
+    by_logs = real != robot.given.evidence
     for key in keys:
         if key in robot.changed:
             found.append("your settings")
-        elif real and key.startswith("brake.") and not (robot.logged.stops and _is_as_given(robot, key)):
-            found.append(f"{real.real_stops:,} real stops" + ", by the wheels" * (real.source == "wheels"))
+        elif real and key.startswith("brake.") and not (by_logs and _is_as_given(robot, key)):
+            basis = (
+                "everyday driving, at the cautious end"
+                if real.everyday
+                else f"{real.real_stops:,} real stops"
+            )
+            found.append(basis + ", by the wheels" * (real.source == "wheels"))
         elif robot.given.states(key):
             found.append("the world")
     return ", ".join(dict.fromkeys(found))

@@ -1,7 +1,8 @@
 """A world that takes its brake and its lidars from a robot's logs, and is otherwise no milder than it was."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -9,20 +10,22 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from brakelab.agent.calibration.calibrated_world import FEWEST_STOPS, OTHER_BODY, calibrate
-from brakelab.agent.calibration.controller_limits import RARE, combined
+from brakelab.agent.calibration.calibrated_world import FEWEST_STOPS, OTHER_BODY, Calibration, calibrate
+from brakelab.agent.calibration.controller_limits import combined
+from brakelab.agent.calibration.from_driving import CautiousWorld, cautious_world, easiest, settling_test
 from brakelab.common.errors import InputError, WorldError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops
-from brakelab.learning.logs.extraction import Extraction, NoStopError, extract, naming
+from brakelab.learning.logs.extraction import Extraction, listed, naming, search_logs
 from brakelab.learning.logs.findings import LoggedStop
+from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.topic_roles import Topics, choose_roles
 from brakelab.ros.bags.reader import Bag
 from brakelab.ros.bags.scans import BEARINGS, ScanTopic, read_scans
 from brakelab.ros.bags.storage import is_bag, open_storage
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
-from brakelab.worlds import World, load_world
+from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.distributions import plain_quantity, quantile
 from brakelab.worlds.schema import MAX_TICKS
 from brakelab.worlds.sensor_keys import SENSOR_LISTS, Lidar
@@ -56,28 +59,55 @@ def world_from_logs(world: World, paths: Sequence[PathLike]) -> LoggedWorld:
                 moving.remove(path)
                 notes.append(f"'{path}' gives no stops. {str(error).partition('. ')[0]}.")
     world, scanners = _with_lidars(world, scans, notes) if scans else (world, ())
-    try:
-        found = extract(moving) if moving else None
-    except NoStopError as error:
-        found, notes = None, [*notes, " ".join(str(error).split())]
-    world, count = _with_brake(world, found, notes) if found else (world, 0)
-    return LoggedWorld(world, count, scanners, notes, found.stops if found else ())
+    if not moving:
+        return LoggedWorld(world, 0, scanners, notes)
+    count, (found, stops) = 0, _brake_tests(moving, notes)
+    if stops:
+        world, count = _with_brake(world, stops, notes)
+    elif cautious := cautious_world(world, moving, found, notes):
+        world = cautious.world
+    return LoggedWorld(world, count, scanners, notes, found.stops)
 
 
-def _with_brake(world: World, found: Extraction, notes: list[str]) -> tuple[World, int]:
-    """Return the world with the brake of the logs' stops, and their number. Add to the `notes`."""
+def calibrate_logs(
+    logs: PathLike | Iterable[PathLike], base: WorldLike | None = None
+) -> Calibration | CautiousWorld:
+    """Calibrate a world to the brake tests in some bags and tables, or with too few, to the driving."""
+    notes, paths, start = list[str](), listed(logs), load_world(World() if base is None else base)
+    found, stops = _brake_tests(paths, notes)
+    if stops:
+        return calibrate(stops, start)
+    if not (cautious := cautious_world(start, paths, found, notes)):
+        raise InputError(" ".join(["The logs show no braking ahead that can be measured.", *notes]))
+    assert cautious.world.evidence
+    top = cautious.world.evidence.speed_range[1]
+    keys = {
+        "description": f"The cautious ends of everyday driving at up to {top:.3g} m/s.",
+        "robot.max_speed": top,
+        "robot.max_reverse_speed": cautious.world.evidence.reverse_speed,
+    }
+    return replace(cautious, world=load_world(cautious.world, keys), notes=[*notes, settling_test(top)])
+
+
+def _brake_tests(paths: Sequence[Path], notes: list[str]) -> tuple[Extraction, Stops | None]:
+    """Return what the logs hold, and their stops if those suffice to fit a brake. Add to the `notes`."""
+    found = search_logs(paths, LogColumns(), Topics(), True)
     notes += [f"Orders to stop that were no brake test: {len(found.rejected)}."] * bool(found.rejected)
-    speeds, lengths = np.array([(abs(stop.speed), stop.distance) for stop in found.stops], float).T
-    if np.isfinite(lengths).all() and (len(speeds) < FEWEST_STOPS or speeds.min() > SLOWER * speeds.max()):
+    tests = Extraction([stop for stop in found.stops if not stop.sideways_speed])
+    speeds = [abs(stop.speed) for stop in tests.stops]
+    few = len(speeds) < FEWEST_STOPS or min(speeds) > SLOWER * max(speeds)
+    if few and all(stop.distance is not None for stop in tests.stops):
         notes.append(
-            f"The brake needs {FEWEST_STOPS} stops or more, from slow to fast. The logs hold {len(speeds)}, "
-            f"from {speeds.min():.2g} to {speeds.max():.2g} m/s and up to {lengths.max():.2f} m long."
+            f"A full fit needs {FEWEST_STOPS} stops or more, from slow to fast. The logs hold {len(speeds)}."
         )
-        return world, 0
-    # Logs do not say what load or slope they had. The easiest that the world states gives the weakest brake.
-    load, slope = quantile(world.robot.payload, RARE), min(quantile(world.floor.slope, 0.5), 0.0)
-    base = load_world(world, {"robot.payload": load, "floor.slope": slope, "sensor": {}})
-    fit = calibrate(Stops.from_table(pa.Table.from_pylist(found.rows())), base)
+        return found, None
+    return found, Stops.from_table(pa.Table.from_pylist(tests.rows()))
+
+
+def _with_brake(world: World, stops: Stops, notes: list[str]) -> tuple[World, int]:
+    """Return the world with the brake of the logs' stops, and their number. Add to the `notes`."""
+    base = load_world(world, {**easiest(world), "sensor": {}})
+    fit, load = calibrate(stops, base), base.robot.payload
     fitted, evidence = fit.world, fit.world.to_dict()["evidence"]
     brake = fitted.brake.model_dump(exclude_unset=True, exclude_none=True)
     for key, stated in world.brake:  # a key that was not fitted stays drawn

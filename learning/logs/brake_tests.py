@@ -9,7 +9,7 @@ from brakelab.common.arrays import Floats
 from brakelab.learning.logs import flaws
 from brakelab.learning.logs.findings import LoggedStop, NoTestError, Rejection
 from brakelab.learning.logs.instruments import Sensors
-from brakelab.learning.logs.onsets import STEADY, Onset, find_onsets
+from brakelab.learning.logs.onsets import LATE, STEADY, Onset, find_halts, find_onsets
 from brakelab.learning.logs.slips import Slip
 from brakelab.learning.logs.starts import beginning
 from brakelab.learning.logs.tracks import EXACT, LEAD, STILL
@@ -21,6 +21,7 @@ FASTEST = 100.0  # m/s: a faster reading is in another unit
 LONGEST_STOP = 60.0  # s: a robot that still rolls after this long is recorded as never stopping
 UNSEEN = "the wheels skid in this log, and no correction saw where this stop ended: drive on after each"
 PARKED = "it ends the last drive, so no correction saw it, and faster stops were seen"
+CUT_SHORT = f"cut off by the next command, before the robot had stood still for {STILL:g} s"
 UNSURE = "something else begins stops in this log, and the noise hides whether it began this one"
 
 
@@ -29,9 +30,10 @@ def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
     sensors = Sensors(log)
     whole = sensors.unrolled.track if sensors.unrolled else sensors.track
     onsets = find_onsets(log, [whole, *filter(None, [sensors.wheels])])
-    followers = [*(each.earliest for each in onsets[1:]), np.inf]
-    trials = [_Trial(sensors, *pair) for pair in zip(onsets, followers, strict=False)]
-    outcomes = [trial.outcome() for trial in trials]
+    halts = find_halts(log, sensors.track)
+    if any(each.flaw == LATE for each in onsets):
+        halts = [replace(each, flaw=LATE) for each in halts]
+    trials, outcomes = _tried(sensors, sorted(onsets + halts, key=lambda each: each.latest))
     # What one stop shows of the robot or its sensors holds for the others.
     independent = log.independent or any(trial.outslid_wheels for trial in trials)
     skids = any(trial.slip.skidded for trial in trials)
@@ -53,6 +55,21 @@ def find_stops(log: Log) -> tuple[list[LoggedStop], list[Rejection]]:
     if _only_drove_on(stops):
         rejections.append(Rejection(log.name, stops.pop().time, PARKED))
     return stops, rejections
+
+
+def _tried(sensors: Sensors, onsets: list[Onset]) -> tuple[list["_Trial"], list[LoggedStop | Rejection]]:
+    """Measure each order. A halt counts in place of a whole stop only if the spin cut that one short."""
+    times = np.array([*(each.latest for each in onsets), np.inf])
+    starts = [*(each.earliest for each in onsets), np.inf]
+    trials, outcomes = list[_Trial](), list[LoggedStop | Rejection]()
+    for onset in onsets:
+        if onset.into_spin and trials and (last := trials[-1].onset).moment <= onset.latest < last.end:
+            if not (isinstance(outcomes[-1], Rejection) and outcomes[-1].reason == CUT_SHORT):
+                continue
+            del trials[-1], outcomes[-1]
+        trials.append(_Trial(sensors, onset, starts[times.searchsorted(onset.latest, "right")]))
+        outcomes.append(trials[-1].outcome())
+    return trials, outcomes
 
 
 def _only_drove_on(stops: list[LoggedStop]) -> bool:
@@ -78,9 +95,13 @@ class _Trial:
 
     def __post_init__(self) -> None:
         self.log, self.track = self.sensors.log, self.sensors.track
+        if self.onset.into_spin:  # a spinning robot's centre wanders
+            self.track = replace(self.track, creep=max(self.track.creep, SLOWEST))
         self.turn: Unrolled | None = None  # in a turn this gives the track, whose speed counts the turn in
         self.slip = Slip()
         self.clock_error = self.log.clock_error(self.onset.moment)
+        sideways = self.log.sideways_command
+        self.asked_left = float(sideways.held(self.onset.earliest)) if sideways else 0.0
         self.in_doubt = False  # braking may have begun before the command
         self.facing = 1.0  # -1 if the heading points backward
         self.outslid_wheels = False  # a pose that slides on past the wheels cannot come from them
@@ -100,31 +121,37 @@ class _Trial:
         if onset.latest >= self.track.time[-1]:
             raise NoTestError("cut off by the end of the log")
         until = min(onset.end, onset.moment + LONGEST_STOP)
-        if sensors.unrolled and sensors.turns(sensors.unrolled, onset, until):
-            self.turn, self.track = sensors.unrolled, sensors.unrolled.track
+        crabs = abs(self.asked_left) >= SLOWEST / 2
+        if crabs and (onset.into_spin or not sensors.unrolled):
+            raise NoTestError("a sideways stop needs a pose with x, y and a heading, and must end at rest")
+        unrolled = None if onset.into_spin else sensors.unrolled
+        if unrolled and (crabs or sensors.turns(unrolled, onset, until)):
+            self.turn, self.track = unrolled, unrolled.track
         rest = self.track.rest(onset.earliest, until)
         arrival = rest[0] if rest else min(until, self.track.time[-1])
         if gap := self.track.gap(onset.earliest - LEAD, arrival + (STILL if rest else 0)):
             raise NoTestError(f"a gap of {gap:.3g} s in the log's time")
-        if rest and not self.turn:
+        if rest and not (self.turn or onset.into_spin):
             sensors.refuse_blind_turn(onset, *rest)
         pace = self._pace()
         direction, self.facing = sensors.directions(onset)
-        speed, turn_rate = self._rates(self.turn) if self.turn else (pace, 0.0)
+        left = self.turn.left.velocity(onset.earliest) if self.turn and crabs else 0.0
+        speed, turn_rate = self._rates(self.turn, left) if self.turn else (pace, 0.0)
         if not speed:
-            self.facing = 1.0
+            self.facing = -1.0 if left * self.asked_left < 0 else 1.0
         stop = LoggedStop(
             log=self.log.name,
             time=self.log.start + onset.moment,
             speed=direction * speed + 0.0,
             timing_uncertainty=onset.latest - onset.earliest,
             turn_rate=turn_rate,
+            sideways_speed=self.facing * left + 0.0,
         )
         if rest:
             stop = self._with_distance(stop, pace, *rest)
         elif arrival < onset.moment + LONGEST_STOP:
             by = "the next command" if arrival == onset.end else "the end of the log"
-            raise NoTestError(f"cut off by {by}, before the robot had stood still for {STILL:g} s")
+            raise NoTestError(CUT_SHORT.replace("the next command", by))
         return self._with_traces(
             stop, min(onset.end, onset.moment + (stop.stop_time or LONGEST_STOP) + 2 * STILL)
         )
@@ -156,15 +183,15 @@ class _Trial:
             np.clip(reading, (1 - EARLY_LOSS) * speed, speed + max(acceleration, 0) * (latest - moment))
         )
 
-    def _rates(self, turn: Unrolled) -> tuple[float, float]:
-        """Return the size of the speed (m/s) and the turn rate (rad/s) in a turn."""
+    def _rates(self, turn: Unrolled, left: float) -> tuple[float, float]:
+        """Return the size of the speed (m/s) and the turn rate (rad/s), beside `left` m/s sideways."""
         sensors, moment = self.sensors, self.onset.earliest
-        if turn.moves_sideways(moment):
+        if not left and turn.moves_sideways(moment):
             raise NoTestError("the robot moves across its heading: check the heading's unit and its zero")
         speed, turn_rate = turn.rates(moment)
         if abs(turn_rate) > FASTEST_TURN:
             raise NoTestError(f"{turn_rate:.3g} rad/s is past {FASTEST_TURN:g}: check the heading's unit")
-        if sensors.wheels and abs(speed) > ARM * abs(turn_rate) / 2:
+        if sensors.wheels and not left and abs(speed) > ARM * abs(turn_rate) / 2:
             flaws.refuse_other_speed(self.track, sensors.wheels, moment, abs(speed))
         if sensors.localiser:
             self.slip = Slip(true_share=sensors.localiser.true_share(moment, turn.round))
@@ -201,7 +228,7 @@ class _Trial:
         else:
             distance = rolled + slip.distance
             upper = max(rolled, track.distance(earliest, arrival, place)) + 2 * track.noise + slip.upper
-            seen = sensors.straight_way(onset, arrival, slip, self.facing)
+            seen = None if onset.into_spin else sensors.straight_way(onset, arrival, slip, self.facing)
             way = seen or straight_way(copysign(distance, stop.speed))
         # The wheels' speed checks a pose. It checks odometry, which it only trails, in a very brief stop.
         if self.log.pose or arrival - onset.moment < STILL:
@@ -215,6 +242,7 @@ class _Trial:
             stop,
             speed=share * stop.speed,
             turn_rate=share * stop.turn_rate,
+            sideways_speed=share * stop.sideways_speed,
             distance=distance,
             distance_upper=upper,
             stop_time=max(arrival - onset.moment, 0.0) + skidding,
@@ -241,7 +269,8 @@ class _Trial:
             return 0.0
         rolled = float(np.ptp(wheels.at([start, end + STILL])))
         slack = 0.02 + speed * max(wheels.interval, self.track.interval) + 3 * self.track.tolerance
-        self.outslid_wheels = self.log.pose is not None and rolled < 0.9 * by_pose - slack
+        # A table's speed may be only the part ahead.
+        self.outslid_wheels = bool(self.log.pose and not self.asked_left and rolled < 0.9 * by_pose - slack)
         return rolled
 
     def _with_traces(self, stop: LoggedStop, end: float) -> LoggedStop:

@@ -3,14 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 
 from brakelab.common.errors import InputError
-from brakelab.common.saving.whole_files import PathLike, printable
+from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.brake_tests import find_stops
 from brakelab.learning.logs.findings import LoggedStop, Rejection
 from brakelab.learning.recordings.bags import read_bag
@@ -34,10 +34,6 @@ UNITS = {
 POSE_UNITS = {each.name: each.si for stage in STAGES for each in pose_quantities(stage)}
 
 
-class NoStopError(InputError):
-    """The logs could be read, and hold no stop."""
-
-
 @dataclass
 class Extraction:
     """The stops in some logs, what was rejected, and by log the column or topic read for each role."""
@@ -45,15 +41,21 @@ class Extraction:
     stops: list[LoggedStop] = field(default_factory=list)
     rejected: list[Rejection] = field(default_factory=list)
     signals: dict[str, dict[str, str]] = field(default_factory=dict)
+    lack: str = ""  # what was seen instead, if there is no stop
 
     @property
     def turning(self) -> bool:
-        """Whether any stop is in a turn or in reverse."""
+        """Whether any stop is in a turn, sideways or in reverse."""
         return any(stop.turns or stop.speed < 0 for stop in self.stops)
+
+    @property
+    def sideways(self) -> bool:
+        """Whether any stop is sideways."""
+        return any(stop.sideways_speed for stop in self.stops)
 
     def rows(self) -> list[dict[str, object]]:
         """Return the table of stops, one row a stop. If they are `turning`, each has its poses too."""
-        turning = self.turning
+        turning, sideways = self.turning, self.sideways
         return [
             {
                 "trial": trial,
@@ -66,6 +68,7 @@ class Extraction:
                 "log": stop.log,
                 "time": stop.time,
                 "timing_uncertainty": stop.timing_uncertainty,
+                **({"sideways_speed": stop.sideways_speed} if sideways else {}),
                 **(_turn_columns(stop) if turning else {}),
             }
             for trial, stop in enumerate(self.stops)
@@ -73,9 +76,10 @@ class Extraction:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the stops as `.csv` or `.parquet`, with a record of the logs and the rejections."""
+        units = UNITS | ({"turn_rate": "rad/s", **POSE_UNITS} if self.turning else {})
         record = {
             "made_by": "extract",
-            "units": UNITS | ({"turn_rate": "rad/s", **POSE_UNITS} if self.turning else {}),
+            "units": units | ({"sideways_speed": "m/s"} if self.sideways else {}),
             "logs": self.signals,
             "rejected": [asdict(rejection) for rejection in self.rejected],
         }
@@ -105,12 +109,20 @@ def extract(
 
     Tables that hold one topic each, such as cmd_vel.csv and odom.csv, make one log when given together.
     """
+    found = search_logs(listed(logs), columns or LogColumns(), topics or Topics(), use_pose)
+    if not found.stops:
+        raise InputError(found.lack)
+    return found
+
+
+def search_logs(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: bool) -> Extraction:
+    """Find the stops, of which there may be none."""
     result = Extraction()
     seen: dict[tuple[float, float, float | None], str] = {}
-    paths = list(map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs))
-    hint = ""
-    for log in _read(paths, columns or LogColumns(), topics or Topics(), use_pose):
-        log = replace(log, name=printable(log.name))
+    hint, recorded, driven = "", 0.0, 0.0
+    for log in read_logs(paths, columns, topics, use_pose):
+        recorded += np.ptp(log.command.time)
+        driven += np.diff(log.command.time) @ (log.command.values[:-1] != 0)
         result.signals[log.name] = log.sources()
         if raised := [alarm.name for alarm in log.alarms if alarm.values.any()]:
             hint = f" If '{raised[0]}' starts the stops, give it as `topics.trigger`."
@@ -131,13 +143,20 @@ def extract(
                 result.stops.append(stop)
     if not result.stops:
         reasons = "".join(f"\n  {rejection}" for rejection in result.rejected[:MOST_REASONS])
-        raise NoStopError(
-            f"Found no stop. Drive steadily, step the command to zero, and log on past rest.{hint}{reasons}"
+        result.lack = (
+            f"Found no stop in {recorded:,.0f} s of commands, of which {driven:,.0f} s told the robot to "
+            f"move. `health` estimates the delay and the brake from any driving. For a brake test, drive "
+            f"steadily, step the command to zero, and log on past rest.{hint}{reasons}"
         )
     return result
 
 
-def _read(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: bool) -> Iterator[Log]:
+def listed(logs: PathLike | Iterable[PathLike]) -> list[Path]:
+    """Return one path or several as a list."""
+    return list(map(Path, [logs] if isinstance(logs, str | os.PathLike) else logs))
+
+
+def read_logs(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_pose: bool) -> Iterator[Log]:
     """Yield the logs one at a time, and last those that are made of one table a topic."""
     parts = []
     for path in paths:

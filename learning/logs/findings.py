@@ -17,6 +17,7 @@ class LoggedStop:
     speed: float  # negative in reverse
     turn_rate: float  # positive to the left
     timing_uncertainty: float  # s between the earliest and the latest moment at which the stop may have begun
+    sideways_speed: float = 0.0  # positive to the left
     distance: float | None = None  # along the path
     distance_upper: float | None = None  # from the earliest such moment
     stop_time: float | None = None

@@ -18,6 +18,7 @@ ALREADY_SLOWING = (
     "the robot was already slowing before the command: record what stopped it, or stamp the commands"
 )
 ECHO = "the odometry only repeats the command, so it measures nothing: log the encoders, or a tracker's pose"
+LOCKED = "the wheels stop dead, which hides a skid: log a pose that is independent of them"
 FROZEN = "the pose stops dead: tracking was lost or froze, or the robot hit something"
 # A body does not end a stop this many times harder than it was slowing. A lower ratio rejects more brakes
 # that grab at the end, and a higher one leaves more for `distance_upper` to cover.
@@ -71,7 +72,7 @@ def refuse_dead_stop(
     # A pose of unknown origin clears the wheels only if it is seen not to lock with them.
     witnesses = speeds[:1] if log.pose else speeds
     if dead or any(speed and sensor.locks(onset.earliest, arrival, speed) for sensor, speed in witnesses):
-        raise NoTestError("the wheels stop dead, which hides a skid: log a pose that is independent of them")
+        raise NoTestError(LOCKED)
 
 
 def unseen_slides(pose: SensorTrack, onset: Onset, arrival: float, place: Floats) -> Floats:

@@ -1,6 +1,5 @@
 """The tracks in one log, and what they show together: whether the robot turns, and which way it drives."""
 
-from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -33,20 +32,18 @@ class Sensors:
         self.localiser = Localiser(log.corrections, track) if log.corrections else None
         self.unrolled = None
         # A heading that never changes was not filled in, or belongs to straight stops, which need none.
-        if place and place.values.shape[1] > 1 and log.heading and np.ptp(log.heading.values):
-            self.unrolled = Unrolled(place, log.heading)
+        heading, sideways = log.heading, log.sideways_command
+        if place and place.values.shape[1] > 1 and heading and (np.ptp(heading.values) or sideways):
+            self.unrolled = Unrolled(place, heading, sideways)
         self.asked, self.turned = (
-            rate and SensorTrack.from_wheels(rate) for rate in (log.turn_command, log.turn_rate)
+            SensorTrack.from_wheels(rate) if rate else None for rate in (log.turn_command, log.turn_rate)
         )
 
     @cached_property
     def echoes_command(self) -> bool:
         """Whether the odometry merely repeats either part of the command, as in open-loop control."""
-        ahead, turn = self.log.command, self.log.turn_command
-        if turn:
-            share = ARM * np.interp(ahead.time, turn.time, turn.values)
-            ahead = replace(ahead, values=np.sqrt(np.maximum(ahead.values**2 - share**2, 0)))
-        return echoes(ahead, self.rolling or self.track) or bool(
+        turn = self.log.turn_command
+        return echoes(self.log.command.without(turn, ARM), self.rolling or self.track) or bool(
             turn and self.turned and echoes(turn, self.turned)
         )
 
@@ -64,7 +61,7 @@ class Sensors:
     @cached_property
     def _unrolled_odometry(self) -> SensorTrack | None:
         place, heading = self.log.odometry, self.log.odometry_heading
-        return Unrolled(place, heading).track if place and heading else None
+        return Unrolled(place, heading, self.log.sideways_command).track if place and heading else None
 
     def turns(self, unrolled: Unrolled, onset: Onset, until: float) -> bool:
         """Say whether a stop that is over by some time must be measured as a turn."""

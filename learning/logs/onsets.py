@@ -9,7 +9,7 @@ import numpy as np
 from brakelab.common.arrays import Floats
 from brakelab.learning.logs.change_points import head_start
 from brakelab.learning.logs.tracks import LEAD, SURE, SensorTrack, along
-from brakelab.learning.recordings.signals import MAX_INTERVAL, Log, Signal, longest_pause
+from brakelab.learning.recordings.signals import ARM, MAX_INTERVAL, Log, Signal, longest_pause
 
 ZERO = 1e-3  # a smaller command is no command
 STEADY = 0.8  # a command or speed below this share of what it was is on its way down
@@ -17,6 +17,8 @@ LONGEST_STEP = 0.12  # s that a command may spend on its way down: one stray sam
 LONGEST_TIMEOUT = 2.0  # s that a base may wait for the next command before it stops
 SCHEDULE = 10  # commands that show when the next was due: more see through longer hold-ups, but drift
 STARTS = 25  # starts from rest that are tested for late commands: more take longer and add little
+GENTLE_TURN = 0.25  # rad/s: in a sharper arc, the tyres' scrub may shorten a halt
+TURNED_ON = "an arc goes straight into a spin, so it shows neither a straight stop nor one in a turn"
 LATE = (
     "the robot moves off before its command in this log, so the commands are recorded late: "
     "stamp them, or record on the robot"
@@ -34,6 +36,7 @@ class Onset:
     ramp: Signal | None = None  # the command on its way down, if it did not step
     flaw: str | None = None  # why no stop can be measured from it
     direction: float = 1.0  # -1 if the command was to reverse
+    into_spin: bool = False  # only the travel was told to stop
 
 
 def find_onsets(log: Log, sensors: Sequence[SensorTrack]) -> list[Onset]:
@@ -48,6 +51,21 @@ def find_onsets(log: Log, sensors: Sequence[SensorTrack]) -> list[Onset]:
         if not onsets or onset.moment >= onsets[-1].end:
             onsets.append(onset)
     return [replace(onset, flaw=LATE) for onset in onsets] if commands.are_late(sensors) else onsets
+
+
+def find_halts(log: Log, track: SensorTrack) -> list[Onset]:
+    """Return the orders to stop driving after which the robot is told to spin, before it drives on."""
+    if not (turn := log.turn_command):
+        return []
+    halts = []
+    for onset in _Commands(replace(log, command=log.command.without(turn, ARM)), track).falls():
+        # A turn that ends within `LEAD` of the travel belongs to the same stop.
+        zero = onset.ramp.time[-1] if onset.ramp else onset.latest
+        during = turn.values[slice(*turn.time.searchsorted([zero + LEAD, onset.end]))]
+        if np.abs(during).max(initial=0.0) >= ZERO / ARM:
+            arc = abs(turn.held(onset.earliest)) > GENTLE_TURN
+            halts.append(replace(onset, flaw=onset.flaw or (TURNED_ON if arc else None), into_spin=True))
+    return halts
 
 
 class _Commands:
@@ -90,7 +108,7 @@ class _Commands:
 
     def are_late(self, sensors: Sequence[SensorTrack]) -> bool:
         """Say whether the robot is usually under way before it is told to go."""
-        rises = self.rises[self.rises > 0] if not self.messages else self.rises
+        rises = self.rises[self.rises > 0]  # a recorder may have joined after the first command was sent
         before = self.time[rises] - min(self.interval, 0.1) / 2 if self.messages else self.time[rises - 1]
         # A start can be timed only if the row before it is recent.
         before = before[(self.time[rises] - before < LEAD)][:STARTS]

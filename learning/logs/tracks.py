@@ -50,7 +50,7 @@ class SensorTrack:
         # A logger that outruns its sensor repeats readings, which would hide their noise.
         fresh = is_fresh(pose.values)
         interval = float(np.median(np.diff(pose.time[fresh]))) if fresh.sum() > 1 else pose.interval()
-        noise = _noise(pose.values[fresh])
+        noise = noise_of(pose.values[fresh])
         scatter = noise * np.sqrt(2 / _averaged(interval)) / (STILL / 2)
         return cls(pose.time, pose.values, interval, noise, max(0.002, 4 * scatter))
 
@@ -59,7 +59,7 @@ class SensorTrack:
         """Add up the wheels' speed into a distance."""
         steps = np.diff(speed.time) * (speed.values[1:] + speed.values[:-1]) / 2
         interval = speed.interval()
-        scatter = _noise(speed.values[:, None]) / np.sqrt(_averaged(interval))
+        scatter = noise_of(speed.values[:, None]) / np.sqrt(_averaged(interval))
         points = np.append(0.0, np.cumsum(steps))[:, None]
         return cls(speed.time, points, interval, 0.0, max(0.01, 4 * scatter), speed.values)
 
@@ -149,7 +149,7 @@ class SensorTrack:
         assert self.readings is not None
         first, now, last = self.time.searchsorted(moment + np.array([-LEAD, 1e-9, LEAD]))
         around = np.abs(self.readings[self.around(moment - 4 * LEAD, moment + 2 * LEAD)])
-        noise, bounds = _noise(around[around > 0, None]), []
+        noise, bounds = noise_of(around[around > 0, None]), []
         for readings in np.abs(self.readings[now:last]), np.abs(self.readings[first:now][::-1]):
             counts = np.arange(1, len(readings) + 1)
             means, errors = readings.cumsum() / counts, noise / np.sqrt(counts)
@@ -252,7 +252,7 @@ class SensorTrack:
         time, points = self.time[near], self.points[near]
         if self.readings is not None:
             readings = self.readings[near]
-            return np.abs(readings[1:]), np.diff(time), _noise(readings[:, None])
+            return np.abs(readings[1:]), np.diff(time), noise_of(readings[:, None])
         fresh = is_fresh(points)
         spans, points = np.diff(time[fresh]), points[fresh]
         # Only the part of each step along the way counts, or noise to the side would add to it.
@@ -261,7 +261,7 @@ class SensorTrack:
         lengths = np.maximum(np.linalg.norm(ways, axis=1), 1e-12)
         speeds = (np.diff(points, axis=0) * ways).sum(axis=1) / lengths / spans
         # Neighbouring speeds share a point, which widens their third differences by this factor.
-        noise = _noise(speeds[:, None]) / np.sqrt(1.75)
+        noise = noise_of(speeds[:, None]) / np.sqrt(1.75)
         return speeds, spans, max(noise, np.sqrt(2) * self.noise / self.interval)
 
 
@@ -287,7 +287,7 @@ def _running_mean(rows: Floats, width: int) -> Floats:
     return np.asarray(rows[0] + (sums[width:] - sums[:-width]) / width)
 
 
-def _noise(rows: Floats) -> float:
+def noise_of(rows: Floats) -> float:
     """Estimate the standard deviation of readings from third differences, in which smooth motion cancels."""
     if len(rows) < 4:
         return 0.0

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from brakelab.common.arrays import Floats
+from brakelab.common.arrays import Floats, Mask
 from brakelab.common.geometry import Points, Pose, as_pairs, as_points, composed
 from brakelab.learning.logs.slips import Slip
-from brakelab.learning.logs.tracks import CHORD, LEAD, SensorTrack
+from brakelab.learning.logs.tracks import CHORD, LEAD, SETTLE, SensorTrack
 from brakelab.learning.recordings.signals import ARM, FASTEST_TURN, Signal, longest_pause
 
 FLIP = 0.5  # rad: a heading that jumps by more than this, beyond any turn, is a tracker's mistake
@@ -31,7 +31,7 @@ class Way:
 class Unrolled:
     """A pose's `track` of three axes (m): ahead, to the left, and its heading times `ARM`."""
 
-    def __init__(self, place: Signal, heading: Signal) -> None:
+    def __init__(self, place: Signal, heading: Signal, sideways: Signal | None = None) -> None:
         # Where the heading was lost for long, the track has a gap too.
         later = np.clip(heading.time.searchsorted(place.time), 1, len(heading.time) - 1)
         known = np.diff(heading.time)[later - 1] <= longest_pause(heading.interval())
@@ -39,7 +39,10 @@ class Unrolled:
         known[[0, -1]] = True
         time, path = place.time[known], place.values[known, :2]
         angle = np.interp(time, heading.time, _without_flips(heading, place))
-        angle += _offset(time, as_points(path), angle)
+        # Only where the robot was not told to go sideways, now or lately, does its way show its front.
+        crabbed = np.cumsum(sideways.held(time) != 0 if sideways else np.zeros(len(time)))
+        ahead = crabbed == np.interp(time - SETTLE, time, crabbed, left=0)
+        angle += _offset(time, as_points(path), angle, ahead)
         self.first = float(angle[0])
         points = _unroll(np.column_stack([path, angle]))
         self.track, self.ahead, self.left, self.round = (
@@ -157,7 +160,7 @@ def _without_flips(heading: Signal, place: Signal) -> Floats:
     return np.asarray(heading.values[0] + np.append(0.0, np.cumsum(steps)))
 
 
-def _offset(time: Floats, place: Points, angle: Floats) -> float:
+def _offset(time: Floats, place: Points, angle: Floats, ahead: Mask) -> float:
     """Return the angle (rad, within ±90°) from the heading to the way that the robot drives straight.
 
     A tracker's markers seldom line up with the robot.
@@ -166,6 +169,7 @@ def _offset(time: Floats, place: Points, angle: Floats) -> float:
         time.searchsorted(np.linspace(time[0], time[-1], min(int(np.ptp(time) / LEAD), len(time)) + 1))
     )
     steps = np.diff(place[ticks]) / _chords(angle[ticks])
+    steps *= ahead[ticks[1:]]
     straight = steps[(np.abs(np.diff(angle[ticks])) < 0.1 * np.abs(steps)) & (np.abs(steps) > 0.05)]
     if (sizes := np.abs(straight)).sum() <= 0.5:
         return 0.0

@@ -7,6 +7,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import printable
 from brakelab.learning.recordings.clocks import Clock
 from brakelab.learning.recordings.signals import (
     MAX_INTERVAL,
@@ -34,7 +35,7 @@ def read_bag(path: Path, topics: Topics, *, use_pose: bool = True) -> Log:
         bag.load(
             {roles.command, roles.speed, roles.pose, roles.tree, roles.trigger, *roles.alarms}, MAX_SAMPLES
         )
-        return _assemble(str(path), bag, roles, pose_chosen=topics.pose is not None)
+        return _assemble(printable(str(path)), bag, roles, pose_chosen=topics.pose is not None)
 
 
 def _assemble(name: str, bag: Bag, roles: Roles, *, pose_chosen: bool) -> Log:
@@ -73,12 +74,13 @@ def _assemble(name: str, bag: Bag, roles: Roles, *, pose_chosen: bool) -> Log:
         placed = None  # too coarse to trace a stop, and with no position to correct
     trigger = flag(roles.trigger) if roles.trigger else None
     if command:
-        forward, turn = command.twists.T
+        forward, turn, left = command.twists.T
         sent = clock.read(command.times.without_stale_stamps())
         orders, steering = signal(command, drive_command(forward, turn), sent), signal(command, turn, sent)
+        sideways = signal(command, left, sent) if left.any() else None
     else:  # driven by other means, and free to drive until the trigger
         assert trigger
-        orders, trigger, steering = replace(trigger, values=1 - trigger.values), None, None
+        orders, trigger, steering, sideways = replace(trigger, values=1 - trigger.values), None, None, None
     facing = placed or rolled
     # AMCL's poses come late by the time that it computes, which says nothing of its clock.
     tracker = pose if placed or (pose and corrections and "amcl" not in pose.name) else None
@@ -98,6 +100,7 @@ def _assemble(name: str, bag: Bag, roles: Roles, *, pose_chosen: bool) -> Log:
         heading=facing and replace(facing, values=facing.values[:, 3]),
         turn_rate=signal(speed, speed.twists[:, 1]) if speed else None,
         turn_command=steering,
+        sideways_command=sideways,
         trigger=trigger,
         alarms=tuple(map(flag, roles.alarms)),
         clock_errors=tuple(clock.error(cause, motion, zero) for cause in causes for motion in motions),

@@ -71,6 +71,7 @@ def _rates(amounts: dict[str, float]) -> dict[str, float]:
 _ORDERS = ("cmd", "command", "commanded", "throttle", "setpoint", "target", "desired")
 _SPEEDS = ("speed", "velocity", "vel", "v", "vx", "spd", "linear x")
 _OTHERS = ("angular", "yaw", "steer", "steering", "brake", "y", "z", "acc", "accel", "acceleration", "stamp")
+_SIDEWAYS = ("linear y", "vel y", "velocity y", "cmd y", "vy", "sideways", "lateral")
 _TURNS = ("angular z", "yaw rate", "turn rate", "omega", "wz", "angular velocity", "angular speed")
 _NO_HEADING = (
     "rate",
@@ -98,10 +99,11 @@ TIME = Channel(
     "time", ("time", "t", "timestamp", "stamp", "elapsed", "seconds", "millis"), _SECONDS, ("header",)
 )
 STAMP = Channel("time", ("header stamp",), _SECONDS, ())
-COMMAND = Channel("command", _ORDERS, SPEED_UNITS, (*_OTHERS, *_TURNS, "w"))
-SPEED = Channel("speed", _SPEEDS, _ALONG | _SPINS, _ORDERS + _OTHERS)
+COMMAND = Channel("command", _ORDERS, SPEED_UNITS, (*_OTHERS, *_TURNS, *_SIDEWAYS, "w"))
+SPEED = Channel("speed", _SPEEDS, _ALONG | _SPINS, _ORDERS + _OTHERS + _SIDEWAYS)
 TURN_RATE = Channel("turn rate", _TURNS[:3], _SPINS, _ORDERS)
 STEERING = Channel("turn command", (*_TURNS, "angular", "w"), _SPINS, ("x", "y"))
+SIDEWAYS = Channel("sideways command", _SIDEWAYS, SPEED_UNITS, ("angular", "acc", "accel", "acceleration"))
 HEADING = Channel("heading", ("yaw", "heading", "theta", "psi"), ANGLE_UNITS, _ORDERS + _NO_HEADING)
 POSE = Channel(
     "pose",
@@ -125,6 +127,17 @@ def read_time(table: Table, name: str, unit: str | None) -> Floats:
     if not (unit or TIME.split(name)[1]):
         unit = _unstated_time_unit(table, name)
     return table.measure(TIME, name, unit).values
+
+
+def read_split_time(table: Table, chosen: str | None) -> Floats | None:
+    """Return each row's time in seconds, if its only time is in two columns such as `sec` and `nsec`."""
+    stems = {words(name): name for name in table.names}
+    for stem, nanoseconds in stems.items():
+        seconds = stems.get(re.sub(r"\b(n|nano)(?=sec(ond)?s?$)", "", stem), nanoseconds)
+        meant = {chosen} if chosen else set(TIME.among(table))
+        if seconds != nanoseconds and meant <= {seconds, nanoseconds}:
+            return table.numbers(seconds) + table.numbers(nanoseconds) / 1e9
+    return None
 
 
 def read_stamps(table: Table) -> Floats:
@@ -182,15 +195,13 @@ def read_speed(table: Table, name: str, columns: LogColumns) -> Floats:
     return speeds
 
 
-def read_turn_command(table: Table, *, only_commands: bool) -> Floats | None:
-    """Return the commanded turn rate (rad/s), if one column holds it."""
-    names = [
-        name for name in STEERING.among(table) if only_commands or set(words(name).split()) & set(_ORDERS)
-    ]
+def read_command_part(table: Table, part: Channel, *, only_commands: bool) -> Floats | None:
+    """Return the commanded turn rate (rad/s) or sideways speed (m/s), if one column holds it."""
+    names = [name for name in part.among(table) if only_commands or set(words(name).split()) & set(_ORDERS)]
     if len(names) != 1:
         return None
-    turns = table.numbers(names[0]) * _SPINS.get(STEERING.split(names[0])[1] or "", 1.0)
-    return turns if np.isfinite(turns).sum() > 1 else None
+    values = table.numbers(names[0]) * part.units.get(part.split(names[0])[1] or "", 1.0)
+    return values if np.isfinite(values).sum() > 1 else None
 
 
 def pose_axes(table: Table, chosen: tuple[str, ...]) -> list[str]:

@@ -11,28 +11,34 @@ from pyarrow import compute
 
 from brakelab.common.arrays import Floats, filled_forward
 from brakelab.common.errors import InputError
+from brakelab.common.saving.whole_files import printable
 from brakelab.learning.recordings.channels import (
     COMMAND,
     HEADING,
     POSE,
+    SIDEWAYS,
     SPEED,
     STAMP,
+    STEERING,
     TIME,
     TURN_RATE,
     Channel,
     LogColumns,
     pose_axes,
+    read_command_part,
     read_speed,
+    read_split_time,
     read_stamps,
     read_time,
-    read_turn_command,
 )
 from brakelab.learning.recordings.clocks import Clock
 from brakelab.learning.recordings.headings import read_heading
 from brakelab.learning.recordings.signals import Log, Signal, drive_command, is_independent
 from brakelab.learning.tables.named_columns import Table, may_hold_words
+from brakelab.learning.tables.quantities import DISTANCE
 from brakelab.learning.tables.reader import read_table
 from brakelab.ros.bags.messages import Times
+from brakelab.ros.bags.storage import is_bag
 
 
 @dataclass(frozen=True)
@@ -45,6 +51,7 @@ class Series:
     chosen: bool = False  # by the user
     independent: bool = False  # of the wheels
     turn: "Series | None" = None  # a pose's heading, or the turn rate in a command
+    sideways: "Series | None" = None  # the part of a command to the left
 
     @classmethod
     def if_read(cls, name: str, times: Times, values: Floats) -> "Series | None":
@@ -74,6 +81,16 @@ class TableLog:
         return bool(np.nanmin(own) < np.nanmax(others) and np.nanmin(others) < np.nanmax(own))
 
 
+def is_log(path: Path) -> bool:
+    """Say whether a path holds a bag, or a table with a command, and not a table of stops."""
+    if not path.exists() or is_bag(path):
+        return path.exists()
+    with suppress(InputError):
+        table = read_table(path)
+        return bool(COMMAND.among(table)) and not any(map(DISTANCE.matches, table.names))
+    return False
+
+
 def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True, alone: bool = True) -> TableLog:
     """Read any table that `read_table` reads. A blank cell or NaN is a lost reading.
 
@@ -81,8 +98,10 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True, al
     """
     table = _blank_nans(read_table(path))
     if STAMP.among(table) and not (columns.time or TIME.among(table)):
-        time = read_stamps(table)
+        time: Floats | None = read_stamps(table)
     else:
+        time = read_split_time(table, columns.time)
+    if time is None:
         time = read_time(table, table.find(TIME, columns.time), columns.time_unit)
     alone &= not (COMMAND.matches(path.stem) or "odom" in path.stem)  # a topic that lacks its partner
     order = _command_column(table, path, columns.command)
@@ -105,13 +124,13 @@ def read_log_table(path: Path, columns: LogColumns, *, use_pose: bool = True, al
 
 
 def _command(table: Table, name: str, times: Times, *, only_commands: bool) -> Series:
-    forward, turn = table.numbers(name), read_turn_command(_without(table, name), only_commands=only_commands)
-    if turn is None:
-        return Series(name, times, forward)
-    both = drive_command(np.nan_to_num(filled_forward(forward)), np.nan_to_num(filled_forward(turn)))
-    return Series(
-        name, times, np.where(np.isnan(np.fmin(forward, turn)), np.nan, both), turn=Series(name, times, turn)
-    )
+    forward, others = table.numbers(name), _without(table, name)
+    found = [read_command_part(others, part, only_commands=only_commands) for part in (STEERING, SIDEWAYS)]
+    parts = np.array([forward, *(np.nan * forward if each is None else each for each in found)])
+    whole = drive_command(*(np.nan_to_num(filled_forward(each)) for each in parts))
+    turn, left = (Series.if_read(name, times, each) for each in parts[1:])
+    whole[np.isnan(parts).all(axis=0)] = np.nan
+    return Series(name, times, whole, turn=turn, sideways=left if np.nan_to_num(parts[2]).any() else None)
 
 
 def _with_motion(log: TableLog, table: Table, columns: LogColumns, use_pose: bool) -> TableLog:
@@ -192,7 +211,7 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
         return Signal.from_readings(series.name, clock.read(series.times) - start, series.values)
 
     return Log(
-        " + ".join(str(part.path) for part in parts),
+        printable(" + ".join(str(part.path) for part in parts)),
         signal(command),
         signal(speed) if speed else None,
         signal(pose) if pose else None,
@@ -202,6 +221,7 @@ def join_tables(parts: Sequence[TableLog], columns: LogColumns) -> Log:
         heading=signal(pose.turn) if pose and pose.turn else None,
         turn_rate=signal(turn_rate) if turn_rate else None,
         turn_command=signal(command.turn) if command.turn else None,
+        sideways_command=signal(command.sideways) if command.sideways else None,
         clock_errors=(clock.error(command.times, motion.times, start),) if len(parts) > 1 and motion else (),
     )
 

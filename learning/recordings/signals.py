@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Set
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -60,6 +60,15 @@ class Signal:
         """Return the usual time between samples (s)."""
         return float(np.median(np.diff(self.time)))
 
+    def held(self, times: Floats | float) -> Floats:
+        """Return the latest value at each time, as a command holds until the next."""
+        return np.asarray(self.values[np.maximum(self.time.searchsorted(times, "right") - 1, 0)])
+
+    def without(self, part: "Signal | None", scale: float = 1.0) -> "Signal":
+        """Return a command less one of the parts that `drive_command` joined."""
+        squares = self.values**2 - (scale * part.held(self.time) if part else 0.0) ** 2
+        return replace(self, values=np.sign(self.values) * np.sqrt(squares.clip(0)).round(6))
+
 
 @dataclass(frozen=True)
 class Corrections:
@@ -110,6 +119,7 @@ class Log:
     heading: Signal | None = None  # rad, to the left: of the pose, or else of the odometry
     turn_rate: Signal | None = None  # rad/s
     turn_command: Signal | None = None  # rad/s: its size is part of the `command` too
+    sideways_command: Signal | None = None  # m/s, to the left: likewise. None if it is always 0
     trigger: Signal | None = None  # a stop starts when it turns from 0 to 1
     alarms: tuple[Signal, ...] = ()  # flags that may be triggers, though nobody said so
     clock_errors: tuple[Signal, ...] = ()  # s by which a command may have come earlier than its time says
@@ -146,9 +156,9 @@ class Log:
                 )
 
 
-def drive_command(forward: Floats, turn: Floats) -> Floats:
-    """Join the two parts of a command into one that is zero only if both are: to spin is not to stop."""
-    return np.where(forward < 0, -1, 1) * np.hypot(forward, ARM * turn)
+def drive_command(forward: Floats, turn: Floats, sideways: Floats | float = 0.0) -> Floats:
+    """Join the parts of a command into one that is zero only if all are."""
+    return np.where(forward < 0, -1, 1) * np.hypot(np.hypot(forward, sideways), ARM * turn)
 
 
 def longest_pause(interval: float) -> float:

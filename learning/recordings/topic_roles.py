@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from brakelab.common.errors import InputError
 from brakelab.learning.recordings.signals import is_independent, names_tracker
-from brakelab.ros.bags.messages import BOOL, POSES, TREES, TWISTS
+from brakelab.ros.bags.messages import BOOL, POSES, STEERED, TREES, TWISTS
 
 # From the base upstream: a driver's own input, the chain's usual end, a smoother's output, any other.
 COMMAND_CHAIN = (
@@ -64,8 +64,9 @@ def choose_roles(types: Mapping[str, str], asked: Topics, *, use_pose: bool) -> 
         return found[0] if found else None
 
     trigger = choose("trigger", flags)
-    chain = ([name for name in twists if re.search(link, name)] for link in COMMAND_CHAIN)
-    command = choose("command", twists, *chain)
+    steered = [name for name, kind in types.items() if kind in STEERED]
+    chain = ([name for name in twists + steered if re.search(link, name)] for link in COMMAND_CHAIN)
+    command = choose("command", twists + steered, *chain, steered)
     if command is None and trigger is None:
         raise InputError(f"Found no command. Name it with `topics.command`. {_listing(types, twists)}")
     odometry = [name for name in twists if name in places and not is_independent(name, chosen=False)]

@@ -144,8 +144,10 @@ def _join_spaced_names(line: str, names: list[str], width: int) -> list[str]:
             joined[-1] += f" {name}"
         else:
             joined.append(name)
-    aligned = re.split(r"\s{2,}|\t", line.strip())
-    return aligned if len(joined) > width == len(aligned) else joined
+    # Names of several words end at a wide gap, at punctuation, or with their unit.
+    ends = r"\s{2,}|\t", r"\s*[,;|]\s*", r"(?<=[)\]])\s+"
+    splits = (re.split(end, line.strip().lstrip("# ")) for end in ends)
+    return next((each for each in splits if len(joined) > width == len(each)), joined)
 
 
 def _are_labels(cells: list[str]) -> bool:

@@ -16,6 +16,9 @@ TWISTS = {
     "geometry_msgs/msg/TwistWithCovarianceStamped": "twist.twist.",
     ODOMETRY: "twist.twist.",
 }
+# The commands of a car-like robot, which give a steering angle in place of a turn rate.
+STEERED = {"ackermann_msgs/msg/AckermannDrive": "", "ackermann_msgs/msg/AckermannDriveStamped": "drive."}
+SHORT_WHEELBASE = 0.3  # m, since a bag does not state it. A longer one would take more turns for straight
 POSES = {
     "geometry_msgs/msg/Pose": ("position", "orientation"),
     "geometry_msgs/msg/PoseStamped": ("pose.position", "pose.orientation"),
@@ -55,9 +58,12 @@ class Messages:
 
     @property
     def twists(self) -> Floats:
-        """Forward speed (m/s) and turn rate (rad/s)."""
+        """The whole speed (m/s, negative in reverse), the turn rate (rad/s), and the speed to the left."""
+        if self.kind in STEERED:
+            speed, angle = self.rows.T
+            return np.column_stack([speed, speed * np.tan(angle) / SHORT_WHEELBASE, 0 * speed])
         x, y, turn = self.rows[:, :3].T
-        return np.column_stack([np.where(x < 0, -1, 1) * np.hypot(x, y), turn])
+        return np.column_stack([np.where(x < 0, -1, 1) * np.hypot(x, y), turn, y])
 
     @property
     def poses(self) -> Floats:
@@ -72,6 +78,8 @@ class Messages:
 
 def fields(kind: str) -> list[str]:
     """Return the attributes of a message type that make a row of `Messages`."""
+    if kind in STEERED:
+        return [STEERED[kind] + part for part in ("speed", "steering_angle")]
     names = [TWISTS[kind] + part for part in ("linear.x", "linear.y", "angular.z")] if kind in TWISTS else []
     if kind in POSES:
         position, orientation = POSES[kind]

@@ -6,24 +6,18 @@ from array import array
 from collections import defaultdict
 from collections.abc import Collection
 from operator import attrgetter
+from struct import Struct
 from typing import Any
 
 import numpy as np
 
 from brakelab.common.errors import InputError
 from brakelab.ros.bags.frames import LOCATING, Link, link_name
-from brakelab.ros.bags.messages import (
-    BOOL,
-    ODOMETRY,
-    POSES,
-    TRANSFORM,
-    TREES,
-    TWISTS,
-    Messages,
-    Times,
-    fields,
-)
+from brakelab.ros.bags.messages import BOOL, ODOMETRY, TRANSFORM, TREES, Messages, Times, fields
 from brakelab.ros.bags.storage import Decoder
+
+# In ROS 1 and 2 alike, odometry has its stamp after four bytes, and ends in its pose and its twist.
+STAMP, BODY = Struct("<4xiI"), Struct("<7d 288x 2d 24x d 288x")
 
 
 class Bag:
@@ -43,16 +37,21 @@ class Bag:
         for name, topic in topics.items():
             if topic.msgcount > most:
                 raise InputError(f"'{name}' has {topic.msgcount:,} messages, past {most:,}. Split the bag.")
-        rows = {kind: attrgetter(*fields(kind)) for kind in (*TWISTS, *POSES)}
+        rows = {kind: attrgetter(*fields(kind)) for kind in (TRANSFORM, *self.types.values())}
         connections = [each for topic in topics.values() for each in topic.connections]
+        plain: dict[str, int] = {}  # by topic: the size of odometry that `_unpacked` was seen to read rightly
         for connection, recorded, data in self._reader.messages(connections):
             name, kind, time = connection.topic, connection.msgtype, (recorded - self.origin * 10**9) / 1e9
-            if kind not in TREES:
+            if plain.get(name) == len(data):
+                self._numbers[name].extend((time, *self._unpacked(data)))
+            elif kind not in TREES:
                 message = self._decode(data, kind)
                 row = [message.data] if kind == BOOL else rows[kind](message)
                 self._numbers[name].extend((time, self._stamp(message), *row))
-                if kind == ODOMETRY and name not in self.base_frames:
-                    self.base_frames[name] = message.child_frame_id.lstrip("/")
+                if kind == ODOMETRY:
+                    self.base_frames.setdefault(name, message.child_frame_id.lstrip("/"))
+                    if self._unpacked(data) == (self._stamp(message), *row) and any(row[:3]):
+                        plain[name] = len(data)
             elif LOCATING.search(data):
                 for each in self._decode(data, TREES[0]).transforms:
                     link = each.header.frame_id.lstrip("/"), each.child_frame_id.lstrip("/")
@@ -68,6 +67,11 @@ class Bag:
             link: _collect(f"{name} ({link_name(link)})", TRANSFORM, numbers)
             for link, numbers in self._links.items()
         }
+
+    def _unpacked(self, data: bytes) -> tuple[float, ...]:
+        """Return the stamp and the row of odometry, ten times as fast as decoding all of the message."""
+        (sec, nanosec), body = STAMP.unpack_from(data), BODY.unpack(data[-BODY.size :])
+        return sec - self.origin + nanosec / 1e9 if sec or nanosec else np.nan, *body[7:], *body[:7]
 
     def _stamp(self, message: Any) -> float:
         stamp = message.header.stamp if hasattr(message, "header") else None

@@ -8,10 +8,15 @@ from typing import Any
 from urllib.parse import quote
 
 from brakelab.common.errors import InputError
-from brakelab.ros.bags.messages import TREES
+from brakelab.ros.bags.messages import STEERED, TREES
 
 METADATA = "metadata.yaml"
 ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
+ACKERMANN = (  # which no release of ROS has at its core
+    "float32 steering_angle\nfloat32 steering_angle_velocity\n"
+    "float32 speed\nfloat32 acceleration\nfloat32 jerk",
+    "std_msgs/Header header\nackermann_msgs/AckermannDrive drive",
+)
 Decoder = Callable[[bytes, str], Any]  # from a message's bytes and its type
 
 
@@ -34,6 +39,8 @@ def open_storage(path: Path) -> Iterator[tuple[Any, Decoder]]:
     store = get_typestore(Stores.ROS1_NOETIC if ros1 else Stores.ROS2_JAZZY)
     if ros1:  # whose store has no tf
         store.register(get_types_from_msg("geometry_msgs/TransformStamped[] transforms", TREES[0]))
+    for kind, text in zip(STEERED, ACKERMANN, strict=True):
+        store.register(get_types_from_msg(text, kind))
 
     def decode_ros2(data: bytes, kind: str) -> Any:
         if data[:4] == ZSTD_MAGIC:

@@ -11,7 +11,9 @@ from brakelab.app.terminal import note, print_json, print_table, say
 
 
 def calibrate(
-    data: Annotated[Path, Argument(metavar="DATA", help="A table of your robot's stops.")],
+    data: Annotated[
+        list[Path], Argument(metavar="DATA...", help="A table of your robot's stops, or its logs.")
+    ],
     output: Annotated[Path, options.output("WORLD", "The TOML file to write, with a plot.")],
     base: Annotated[
         str | None,
@@ -29,12 +31,25 @@ def calibrate(
     from brakelab.app.figures.calibration import calibration_figure
     from brakelab.app.figures.style import saving
     from brakelab.learning import read_stops
+    from brakelab.learning.recordings.log_tables import is_log
     from brakelab.worlds import World, load_world
 
     plot = claim_with_plot(output, force=force)
-    stops = read_stops(data, **columns)
-    note(*stops.notes)
-    found = agent.calibrate(stops, load_world(base or World(), settings))
+    start = load_world(base or World(), settings)
+    if len(data) > 1 or (not any(columns.values()) and is_log(data[0])):
+        found = agent.calibrate_logs(data, start)
+    else:
+        stops = read_stops(data[0], **columns)
+        note(*stops.notes)
+        found = agent.calibrate(stops, start)
+    if not isinstance(found, agent.Calibration):  # there are no stops to draw
+        found.save(output, force=force)
+        if json:
+            print_json(found.summary())
+        else:
+            values = (f"brake.{key} = {each:.4g}" for key, each in found.values.items())
+            say(found.world.description, "", *values, "", *found.notes, f"\nWrote {output}.")
+        return
     with saving(calibration_figure(found), plot, force=force):
         found.save(output, force=force)
     if json:

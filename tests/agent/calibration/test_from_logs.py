@@ -185,12 +185,18 @@ def test_a_friction_brake_is_credited_with_the_lightest_load(tmp_path):
     assert empty == pytest.approx(DRIVE.distances[3], abs=0.03) and new.robot == base.robot
 
 
-@pytest.mark.parametrize(("drive", "zero"), [(Drive(), 3), (Drive((0.5, 0.52) * 3), 3), (Drive(), 9)])
-def test_too_few_stops_leave_the_brake_alone(tmp_path, drive, zero):
-    commands = drive.commands(zero=zero)
-    found = logged(tmp_path / "bag", ("/cmd_vel", commands), ("/odom", drive.odometry(20)))
+@pytest.mark.parametrize("drive", [Drive(), Drive((0.5, 0.52) * 3)])
+def test_too_few_stops_give_the_cautious_ends(tmp_path, drive):
+    found = logged(tmp_path / "bag", ("/cmd_vel", drive.commands()), ("/odom", drive.odometry(20)))
+    brake, evidence = found.world.brake, found.world.evidence
+    assert brake.latency >= drive.latency and 0.7 * drive.braking < brake.deceleration <= drive.braking
+    assert evidence.everyday and evidence.speed_range[1] == pytest.approx(max(drive.speeds), abs=0.02)
+
+
+@pytest.mark.parametrize(("drive", "zero"), [(Drive(), 9), (Drive((0.3, 0.4), wheel_braking=100), 3)])
+def test_no_braking_or_locked_wheels_leave_the_brake_alone(tmp_path, drive, zero):
+    found = logged(tmp_path / "bag", ("/cmd_vel", drive.commands(zero=zero)), ("/odom", drive.odometry(50)))
     assert (found.stops, found.world) == (0, world(lidars=[STATED]))
-    assert ("needs 5 stops" if zero == 3 else "Found no stop") in found.notes[-1]
 
 
 @pytest.mark.parametrize("name", ["missing.bag", "notes.txt", "broken.mcap", ""])

@@ -127,10 +127,10 @@ def test_commands_sent_only_on_change_leave_no_gap(tmp_path):
     assert stop.distance == pytest.approx(ROLL.distance, abs=1e-4)
 
 
-def test_a_command_to_spin_is_no_stop(tmp_path):
+def test_an_arc_that_goes_on_as_a_spin_is_no_stop(tmp_path):
     topics = topics_of(ROLL)
     topics["/cmd_vel", "Twist"] = [(*row, (0.0, 0.0), 1.0) for row in topics["/cmd_vel", "Twist"]]
-    with pytest.raises(InputError, match="never falls to zero"):
+    with pytest.raises(InputError, match="an arc goes straight into a spin"):
         extract(write_bag(tmp_path / "bag", topics))
 
 
