@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from math import isfinite
+from math import isfinite, sqrt
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,7 +23,7 @@ from brakelab.learning.recordings.topic_roles import Topics
 from brakelab.ros.bags.storage import is_bag
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim import Simulator
-from brakelab.worlds import Conditions, World, WorldLike, load_world
+from brakelab.worlds import Conditions, World, WorldLike, load_world, typical
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
 FALSE_ALARM_RATE = 0.05  # for all the logs of a sound robot together
@@ -124,13 +124,15 @@ class Allowance(NamedTuple):
     """A world's longest stops, as a `latency` (s) and a `slowness` (s for each m/s or rad/s).
 
     A ramp that keeps an arc takes as much longer as if the speed were higher by `coupling` times the other
-    axis's. A `damped` brake has no latency or deceleration of its own, but only their joint effect.
+    axis's. A `damped` brake has no latency or deceleration of its own, but only their joint effect. `scatter`
+    (s) is how much later the latest stops begin than the usual ones.
     """
 
     latency: float
     slowness: float
     coupling: float
     damped: bool
+    scatter: float
 
 
 def _allowance(simulator: Simulator, worst: Conditions, axis: str, speed: float) -> Allowance | None:
@@ -143,7 +145,8 @@ def _allowance(simulator: Simulator, worst: Conditions, axis: str, speed: float)
     lever, real = simulator.body.braked[0].track / 2, simulator.world.evidence
     coupling = 0.0 if isfinite(worst.turn_deceleration) else 1 / lever if axis == "turn" else lever
     slowness = 2 * max(full - latency, 0) / abs(speed)
-    return Allowance(latency + (real.timing if real else 0.0), slowness, coupling, worst.damping > 0)
+    scatter = worst.latency - typical(simulator.world).latency
+    return Allowance(latency + (real.timing if real else 0.0), slowness, coupling, worst.damping > 0, scatter)
 
 
 def _judge(
@@ -169,7 +172,9 @@ def _judge(
         faults.append(
             f"reacts after {fit.response.latency:.2f} s, where its world allows {allowed.latency:.2f} s"
         )
-    if not allowed.damped and hardest * slowness < 1:
+    # A few stops that are late by chance look like a weaker brake, if they are the fast ones.
+    by_chance = 2 * allowed.scatter / fit.top / sqrt(max(len(slowdowns), 1))
+    if not allowed.damped and hardest * (slowness + by_chance) < 1:
         faults.append(f"brakes at {hardest:.2f} {unit}/s² at most, where its world has {1 / slowness:.2f}")
     if not faults and max(excess, default=0.0) > 0:
         faults.append(f"went at least {max(excess):.2f} {unit} farther than its world allows")
