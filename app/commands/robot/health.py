@@ -60,5 +60,6 @@ def _cells(motion: str, shown: "Braking") -> tuple[str, str, str]:
     delay = f"{shown.latency:.2f} ({shown.latency_low:.2f} to {shown.latency_high:.2f})"
     if not shown.deceleration:
         return delay, "not shown", ""
-    brake = f"{shown.deceleration:.2f} to {high:.2f}" if high else f"at least {shown.deceleration:.2f}"
+    least = shown.deceleration // 0.01 / 100  # never rounded up
+    brake = f"{least:.2f} to {high:.2f}" if high else f"at least {least:.2f}"
     return delay, f"{brake} {unit}²", f"{shown.speed:.2f} {unit}"

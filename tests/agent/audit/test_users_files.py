@@ -164,20 +164,22 @@ def test_what_the_real_stops_leave_in_doubt_needs_its_room(files):
 
 
 def test_logs_give_the_brake_or_contradict_it(files, tmp_path):
-    def found(drive, world, front):
+    def found(drive, world, front, settings=None):
         path = record(
             tmp_path / f"bag{len(drive.speeds)}{front}",
             ("/cmd_vel", drive.commands()),
             ("/odom", drive.odometry()),
         )
-        return audit(world, *files(zone(front)), logs=[path])
+        return audit(world, *files(zone(front)), logs=[path], settings=settings)
 
     drive, unknown = Drive((0.3, 0.9, 0.5, 1.0, 0.7)), without(carrier(), "brake")
     roomy, short = (found(drive, unknown, FRONT + 0.07 + drive.distances[3] + by) for by in (0.12, -0.03))
     assert (roomy.status, short.status) == ("passed", "failed") and "5 real stops" in sources(roomy)[
         "Brake's delay"
     ]
-    few = found(Drive((0.9, 1.0)), carrier(brake={"latency": 0.0, "deceleration": 4.0}), 1.5)
+    two, stated = Drive((0.9, 1.0)), {"latency": 0.0, "deceleration": 4.0}
+    assert found(two, carrier(brake=stated), FRONT + 0.07 + two.distances[1] - 0.03).status == "failed"
+    few = found(two, unknown, 1.5, {f"brake.{key}": value for key, value in stated.items()})
     assert few.status == "conditional" and "more than the stated brake" in few.verdict
     assert not few.world.states("brake.latency")
 
