@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brakelab.agent.audit.worst_case import chance_each, worst_conditions
-from brakelab.common.errors import InputError
+from brakelab.common.errors import InputError, WorldError
 from brakelab.common.geometry import Twist
 from brakelab.common.jobs.runner import Runner
 from brakelab.common.saving.whole_files import PathLike, printable
@@ -117,6 +117,8 @@ def compare(log: LogHealth, fits: dict[str, AxisFit], world: World, chance: floa
         for name, way in motions:
             if allowed := _allowance(simulator, worst, name, way * fits[name].top):
                 _judge(log, fits, name, way, allowed, chance / CHECKS / len(motions))
+            else:
+                log.notes.append(f"The world's robot makes no such stop ({name}), so that was not compared.")
     log.notes[:] = dict.fromkeys(log.notes)  # left and right say the same
 
 
@@ -137,14 +139,17 @@ class Allowance(NamedTuple):
 
 def _allowance(simulator: Simulator, worst: Conditions, axis: str, speed: float) -> Allowance | None:
     """Match the stops from a speed and from half of it. That is None if the world's robot makes none."""
-    stops = [simulator.stop_from(worst, Twist(**{axis: share * speed})) for share in (1.0, 0.5)]
-    if any(stop.outcome != "safe" for stop in stops):
+    try:
+        stops = [simulator.stop_from(worst, Twist(**{axis: share * speed})) for share in (1.0, 0.5)]
+    except WorldError:  # such as a speed beyond any robot's
         return None
     full, half = (abs(stop.end.heading if axis == "turn" else stop.distance) / abs(speed) for stop in stops)
     latency = max(4 * half - full, worst.latency)
+    if any(stop.outcome != "safe" for stop in stops) or not full > latency:
+        return None
     lever, real = simulator.body.braked[0].track / 2, simulator.world.evidence
     coupling = 0.0 if isfinite(worst.turn_deceleration) else 1 / lever if axis == "turn" else lever
-    slowness = 2 * max(full - latency, 0) / abs(speed)
+    slowness = 2 * (full - latency) / abs(speed)
     scatter = worst.latency - typical(simulator.world).latency
     return Allowance(latency + (real.timing if real else 0.0), slowness, coupling, worst.damping > 0, scatter)
 
