@@ -87,11 +87,11 @@ def _draw_turn(panel: Axes, trial: int, stop: LoggedStop) -> None:
     assert stop.turns
     colour, style = LOOKS["pose" if "pose" in stop.traces else "wheels"]
     rates = f"{stop.speed:.2f} m/s, {stop.turn_rate:.2f} rad/s"
-    rates += f", {stop.sideways_speed:.2f} m/s left" * bool(stop.sideways_speed)
+    left = f", {stop.sideways_speed:.2f} m/s left" * bool(stop.sideways_speed)
     result = (
         f"{stop.distance:.3f} m, {np.degrees(stop.way.poses[-1, 2]):.0f}°" if stop.way else "never stopped"
     )
-    title = f"Trial {trial}: {rates}, {result}\n{_where(stop)}"
+    title = f"Trial {trial}: {rates}, {result}\n{_where(stop)}{left}"
     if stop.way and (stop.speed or stop.sideways_speed):
         panel.plot(*stop.way.poses[:, :2].T, color=colour, linestyle=style)
         panel.plot(*stop.way.poses[-1, :2], "o", color="black", markersize=4, zorder=4)

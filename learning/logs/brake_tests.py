@@ -277,7 +277,8 @@ class _Trial:
         sensors, moment = self.sensors, self.onset.moment
         track, turns = sensors.track, None
         if self.turn:
-            track, (time, turned) = self.turn.ahead, self.turn.round.trace(moment, end)
+            track = track if stop.sideways_speed else self.turn.ahead
+            time, turned = self.turn.round.trace(moment, end)
             slid = np.interp(time + moment, self.slip.time[: len(self.slip.moves)], self.slip.moves[:, 2])
             turns = time, np.copysign(1, stop.turn_rate) * turned / ARM + slid
         tracks = {"pose": track, "wheels": sensors.wheels} if self.log.pose else {"wheels": track}
