@@ -7,7 +7,7 @@ import pytest
 import shapely
 from urdf_parts import CART, fixed, joint, link, mesh
 
-from brakelab.agent.routes.scan_views import TrustedRanges, View
+from brakelab.agent.routes.safety.scan_views import View
 from brakelab.agent.saved_world import difference
 from brakelab.ros.nav2.chain import Intake
 from brakelab.ros.nav2.settings import SourceSettings
@@ -170,8 +170,10 @@ def test_safe_takes_a_shadow_for_a_blind_side_and_never_for_free_floor(robot):
     scan = Scanner(lidar, typical(simulator.world), np.random.default_rng(0)).scan(
         0, (0, 0, 0), Surroundings()
     )
-    within, free = View(TrustedRanges(simulator.world, lidar, 0.01), scan).covers(np.array([1, 1 + 1j]))
-    assert within.tolist() == free.tolist() == [False, True]
+    view = View(lidar, lidar.bounds(0.01), scan)
+    nobody_there = view.is_within(view.depths(0.08), np.array([1, 1 + 1j]))
+    free = shapely.contains_xy(view.free_floor(0.07), [1, 1], [0, 1])
+    assert lidar.has_blind_side and nobody_there.tolist() == free.tolist() == [False, True]
 
 
 def test_a_lidar_on_the_chassis_s_face_does_not_see_through_it(robot):
