@@ -27,7 +27,7 @@ class Written(NamedTuple):
     stops: int
     never_stopped: int
     lost_readings: int
-    unheld: int = 0  # commands that the tyres cannot hold, from which nothing was measured
+    unheld: int = 0  # commands that the robot cannot hold, from which nothing was measured
     tipped: int = 0  # among those that never stopped
 
 
@@ -41,6 +41,7 @@ def write_dataset(
     turn_rates: Sequence[float] | None = None,
     turn_range: Sequence[float] | None = None,
     turning: bool = False,
+    sideways_speeds: Sequence[float] | None = None,
     seed: int = 0,
     timestep: float | None = None,
     traces: PathLike | None = None,
@@ -60,7 +61,7 @@ def write_dataset(
     Until the end, the rows wait in the folder `<path>.partial`, from which `resume` finishes a broken run.
     """
     rate = None if traces is None else trace_rate
-    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning)
+    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning, sideways_speeds)
     job = Measurement(
         world, n, plan, seed=seed, timestep=timestep, trace_rate=rate, cross_patches=cross_patches
     )

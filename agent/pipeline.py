@@ -54,9 +54,9 @@ def run(
     """
     world = load_world(world)
     kind = EPISODES[check_task(task)]
-    kind.check(Simulator(world))
+    kind.check(simulator := Simulator(world))
     episodes = episodes if episodes is not None else kind.batch
-    stops = stops if stops is not None else default_count(world) if kind.turns else RUN_STOPS
+    stops = stops if stops is not None else default_count(world, simulator.body) if kind.turns else RUN_STOPS
     check_range("stops", stops, 1, MAX_STOPS)  # `measure` and `evaluate` would both call theirs `n`
     check_range("episodes", episodes, 1, MAX_EPISODES // len(BUILT_IN))
     common: dict[str, Any] = {"seed": seed, "timestep": timestep, "workers": workers, "progress": progress}

@@ -6,6 +6,7 @@ from itertools import cycle, islice
 
 from brakelab.agent.playback import MOST_PANELS
 from brakelab.common.errors import InputError, check_range
+from brakelab.common.geometry import Twist
 from brakelab.sim import Simulator, Stop
 from brakelab.worlds import Conditions, World, WorldLike, draws, typical
 
@@ -20,11 +21,12 @@ class TurningReplay:
     speed: float
     turn_rate: float
     stop: Stop
+    sideways_speed: float = 0.0
 
     @property
     def title(self) -> str:
         """The command, in a few words."""
-        return f"{self.speed:.3g} m/s, {self.turn_rate:.3g} rad/s"
+        return Twist(self.speed, self.sideways_speed, self.turn_rate).in_words()
 
 
 def turning_replays(
@@ -33,24 +35,27 @@ def turning_replays(
     speeds: Sequence[float] | None = None,
     episode: int | None = None,
     *,
+    sideways_speeds: Sequence[float] | None = None,
     seed: int = 0,
     timestep: float | None = None,
 ) -> list[TurningReplay]:
     """Stop from each pair of a turn rate (rad/s, default 0) and a speed (m/s, negative in reverse).
 
-    A single rate or speed goes with each of the others. The default speed is half the top speed, or less if
-    the tyres cannot hold that. The conditions are typical ones, or those of stop `episode` in `measure`.
+    `sideways_speeds` (m/s, to the left) go with them. A single value goes with each of the others. The
+    default speed is half the top speed, or less if the tyres cannot hold that.
+    The conditions are typical ones, or those of stop `episode` in `measure`.
     """
     with Simulator(world, timestep) as simulator:
         played = simulator.world
         turn_rates, choices = turn_rates or [0.0], [[speed] for speed in speeds or ()]
         choices = choices or [[played.robot.max_speed / share for share in (2, 3, 5, 10)]]
-        count = max(len(turn_rates), len(choices))
+        sideways_speeds = sideways_speeds or [0.0]
+        count = max(len(turn_rates), len(choices), len(sideways_speeds))
         check_range("The number of stops", count, 1, MOST_PANELS)
-        if {len(turn_rates), len(choices)} - {1, count}:
+        if {len(turn_rates), len(choices), len(sideways_speeds)} - {1, count}:
             raise InputError(
                 f"There are {len(choices)} `speeds` and {len(turn_rates)} `turn_rates`. "
-                "Give as many of each, or just one of either."
+                "Give as many of each, and of any `sideways_speeds`, or just one."
             )
         conditions, label = typical(played), "typical stop"
         if episode is not None:
@@ -58,14 +63,17 @@ def turning_replays(
             [conditions] = draws.sample(played, seed, "measure", range(episode, episode + 1))
             label = f"stop {episode}"
         replays = []
-        for tried, turn_rate in islice(zip(cycle(choices), cycle(turn_rates)), count):
+        for tried, sideways, turn_rate in islice(
+            zip(cycle(choices), cycle(sideways_speeds), cycle(turn_rates)), count
+        ):
             for speed in tried:
-                if (stop := simulator.turning_stop(conditions, speed, turn_rate)).outcome != "unheld":
+                command = Twist(speed, sideways, turn_rate)
+                if (stop := simulator.stop_from(conditions, command)).outcome != "unheld":
                     break
             else:
                 raise InputError(
-                    f"The tyres cannot hold {speed:g} m/s at {turn_rate:g} rad/s as a steady turn, "
+                    f"The robot cannot hold {command.in_words('g')} as a steady motion, "
                     "so there is no stop to show. Lower `speeds` or `turn_rates`."
                 )
-            replays.append(TurningReplay(played, conditions, label, speed, turn_rate, stop))
+            replays.append(TurningReplay(played, conditions, label, speed, turn_rate, stop, sideways))
     return replays

@@ -1,6 +1,5 @@
 """How far the corners of turning stops end from those of a separate model, over random robots."""
 
-import cmath
 import math
 import sys
 from pathlib import Path
@@ -9,14 +8,16 @@ import numpy as np
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests"))
 
-from planar_robot import NoReferenceError, PlanarRobot
+from planar_comparison import worst_miss
+from planar_robot import NoReferenceError
 
+from brakelab.common.geometry import Twist
 from brakelab.sim import Simulator
-from brakelab.worlds import World, draws
+from brakelab.worlds import World
 
 
-def random_case(seed: int) -> tuple[dict, float, float]:
-    """Return a world's keys, a speed and a turn rate."""
+def random_case(seed: int, drives: tuple[str, ...]) -> tuple[dict, Twist]:
+    """Return a world's keys and a command."""
     rng = np.random.default_rng(seed)
     even = rng.uniform
 
@@ -26,7 +27,7 @@ def random_case(seed: int) -> tuple[dict, float, float]:
     mass, friction = spread(2, 300), even(0.15, 0.9)
     size = 0.15 * mass ** (1 / 3)
     robot = {
-        "drive": str(rng.choice(["skid", "differential"])),
+        "drive": str(rng.choice(drives)),
         "mass": mass,
         "wheel_mass": mass * spread(0.003, 0.05),
         "wheel_radius": size * even(0.15, 0.35),
@@ -49,54 +50,40 @@ def random_case(seed: int) -> tuple[dict, float, float]:
         "slope": even(-1.5, 1.5) * (even() < 0.25),
     }
     speed = float(rng.choice([0, even(-0.6, 0), even(0, 2)], p=[0.2, 0.2, 0.6]))
-    return {"robot": robot, "brake": brake, "floor": floor}, speed, even(-1.5, 1.5)
+    command = Twist(speed, 0.0, even(-1.5, 1.5))
+    if robot["drive"] in ("mecanum", "omni"):
+        sideways = rng.choice([0, speed, -speed, even(-1.5, 1.5)], p=[0.1, 0.2, 0.1, 0.6])
+        command = Twist(speed, float(sideways), command.turn * bool(even() < 0.6 or not speed))
+    elif robot["drive"] in ("ackermann", "tricycle"):
+        robot |= {"payload": mass * even(0, 1.5) * (even() < 0.5), "payload_height": size * even(0.2, 0.7)}
+        brake.pop("turn_deceleration", None)
+        if robot["drive"] == "ackermann":
+            speed = speed or 1.0
+            command = Twist(speed, 0.0, speed * math.tan(even(-0.6, 0.6)) / robot["wheelbase"])
+    return {"robot": robot, "brake": brake, "floor": floor}, command
 
 
-def error(keys: dict, speed: float, turn_rate: float) -> tuple[bool, float] | None:
-    """Return whether a tyre slid, and the worst corner's miss as a share of its tolerance."""
-    world, direction = World.model_validate(keys), math.copysign(1, speed)
-    with Simulator(world) as simulator:
-        stop, body = simulator.turning_stop(draws.typical(world), speed, turn_rate), simulator.body
-    if stop.outcome != "safe":
-        return None
-    rows, weight_x = body.stance(direction)
-    feet = {
-        kind: [(row.x, side * row.track / 2) for row in rows if row.kind == kind for side in (1, -1)]
-        for kind in ("driven", "caster")
-    }
-    wheel, floor = (
-        stop.path.wheels[0],
-        keys["floor"] | {"slope": direction * math.radians(keys["floor"]["slope"])},
-    )
-    makings = (body.mass, body.inertia[2], body.com_height, feet["driven"], wheel.radius, wheel.inertia)
-    reference = PlanarRobot(*makings, feet["caster"], weight_x=weight_x, **keys["brake"], **floor)
-    start = stop.path.knots[0].motion
-    place, heading, length = reference.stop(speed, turn_rate, near=(start.velocity, start.tyres))
-    swing = cmath.rect(1, stop.end.heading) - cmath.rect(1, heading)
-    miss = max(
-        abs(complex(*stop.end[:2]) - place + complex(*corner) * swing) for corner in simulator.footprint
-    )
-    slid = any(
-        abs(knot.motion.at(each.place) - tyre) > 1e-3
-        for knot in stop.path.knots
-        for each, tyre in zip(stop.path.wheels, knot.motion.tyres, strict=True)
-    )
-    return slid, miss / max(length, 1) / (0.003 if slid else 0.002)
-
-
-def main() -> None:
+def report(drives: tuple[str, ...], seeds: range) -> None:
     """Print the median and the worst error, as a share of the tolerance."""
     results, unsolved = [], 0
-    for seed in range(3000, 3500):
+    for keys, command in (random_case(seed, drives) for seed in seeds):
         try:
-            results.append(error(*random_case(seed)))
+            with Simulator(World.model_validate(keys)) as simulator:
+                results.append(worst_miss(simulator, command))
         except NoReferenceError:
             unsolved += 1
+    print(", ".join(drives))
     for name, slid in (("Every tyre grips", False), ("A tyre slides", True)):
         shares = np.array([share for kind, share in filter(None, results) if kind == slid])
         spread = f"median {np.median(shares):.2f}, worst {shares.max():.2f}"
         print(f"{name}: {len(shares)} stops, {spread}, {(shares > 1).sum()} over the tolerance")
     print(f"Not held or not stopped: {results.count(None)}. The separate model could not solve {unsolved}.")
+
+
+def main() -> None:
+    """Try 500 robots with plain wheels, and 500 with rollers or steering."""
+    report(("skid", "differential"), range(3000, 3500))
+    report(("mecanum", "omni", "ackermann", "tricycle"), range(4000, 4500))
 
 
 if __name__ == "__main__":

@@ -7,6 +7,9 @@ An array of poses has x, y and heading along its last axis.
 import cmath
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -75,6 +78,11 @@ class Twist(NamedTuple):
         """Return the motion along the same arc, at a share of the speed."""
         return Twist(self.ahead * share, self.sideways * share, self.turn * share)
 
+    def in_words(self, spec: str = ".3g") -> str:
+        """Return it with its units, in a format of numbers."""
+        aside = f", {self.sideways:{spec}} m/s to the left" * bool(self.sideways)
+        return f"{self.ahead:{spec}} m/s{aside}, {self.turn:{spec}} rad/s"
+
     def at(self, point: complex) -> "Twist":
         """Return the same motion as the twist of another point of the robot."""
         return Twist(self.ahead - self.turn * point.imag, self.sideways + self.turn * point.real, self.turn)
@@ -130,3 +138,44 @@ def arcs(velocity: ArrayLike, turn_rate: ArrayLike, seconds: ArrayLike) -> Float
     heading = np.multiply(turn_rate, seconds)
     place = np.multiply(velocity, seconds) * np.sinc(heading / math.tau) * np.exp(0.5j * heading)
     return np.stack(np.broadcast_arrays(place.real, place.imag, heading), axis=-1)
+
+
+@cache
+def directions(fineness: int) -> Floats:
+    """Return rows of vectors that point to a grid on a cube, with `2 * fineness` steps to an edge."""
+    grid = np.array(list(product(range(-fineness, fineness + 1), repeat=3)))
+    return np.asarray(np.tan(grid[abs(grid).max(axis=1) == fineness] * math.pi / 4 / fineness))
+
+
+def outermost(points: Floats, ways: Floats) -> Floats:
+    """Return the column of points in space that lies farthest in each way, once they are scaled to a cube."""
+    return points[:, (ways / (np.ptp(points, axis=1) + 1e-12) @ points).argmax(axis=1)]
+
+
+@dataclass(frozen=True)
+class Bicycle:
+    """A robot that steers one axle, `wheelbase` m ahead of a fixed one, by up to `lock` rad.
+
+    Its origin is `offset` m ahead of the fixed axle. A share of its driven wheels steer, and so `pull` it.
+    The mean speed of the driven wheels is its *traction*. `curvature` (1/m) is the origin's tightest, if any.
+    """
+
+    wheelbase: float
+    lock: float
+    pull: float
+    offset: float
+    curvature: float | None
+
+    def twists(self, traction: ArrayLike, angle: ArrayLike) -> Floats:
+        """Return the speed ahead, a sideways speed of 0 and the turn rate, along a new first axis."""
+        cosine, sine = np.cos(angle), np.sin(angle)
+        speed = np.divide(traction, self.pull + (1 - self.pull) * cosine)
+        return np.array([speed * cosine, 0 * speed, speed * sine / self.wheelbase])
+
+    def controls(self, ahead: Floats, turn: Floats) -> tuple[Floats, Floats]:
+        """Return the traction (m/s) and the steering angle (rad) that its controller makes of commands."""
+        way = np.where(ahead < 0, -1, 1)
+        angle = np.arctan2(way * turn * self.wheelbase, abs(ahead)).clip(-self.lock, self.lock)
+        front = np.hypot(ahead, turn * self.wheelbase)
+        front = np.minimum(front, abs(ahead) / math.cos(self.lock)) if self.curvature else front
+        return ahead + self.pull * (way * front - ahead), angle

@@ -16,6 +16,7 @@ from threadpoolctl import ThreadpoolController
 from brakelab.common.arrays import Floats, finished
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError, check_version
+from brakelab.common.geometry import Bicycle
 from brakelab.common.saving.whole_files import PathLike, write_text
 from brakelab.learning.bound.estimate import Estimate
 from brakelab.learning.bound.growth import rounding_step
@@ -48,6 +49,7 @@ class Model:
     too few stops went that way. `sweeps` come from stops in turns and in reverse, if there were any.
     `given` holds a bound for each value of a column that the robot knows, if the stops were read with one.
     `filtered` is the model of simulated stops without the sensor's outliers, for a policy that outvotes them.
+    `steering` is that of a simulated robot with steered wheels, and a `holonomic` one moves sideways.
     """
 
     __pydantic_config__: ClassVar[dict[str, Any]] = {"allow_inf_nan": False}
@@ -66,6 +68,8 @@ class Model:
     straight: bool = True
     given: Given | None = None
     filtered: "Model | None" = None
+    steering: Bicycle | None = None
+    holonomic: bool = False
 
     @property
     def bound(self) -> SpeedBound:
@@ -206,11 +210,26 @@ def _fit(stops: Stops, lr: float | None, steps: int | None) -> Model:
     rounding = rounding_step(distance) / 2 if np.array_equal(stops.distance, stops.distance_upper) else 0.0
     bound = SpeedBound.of(stops, rounding)
     speeds = max(float(stops.speed.min()), stops.evidence.speed_low), bound.estimate.speeds[-1]
-    sweeps = None if stops.turning is None else Sweeps.of(stops.turning)
+    sweeps = (
+        None
+        if stops.turning is None
+        else Sweeps.of(stops.turning, stops.steering.curvature if stops.steering else None)
+    )
     given = None if stops.known is None else Given.of(stops, stops.known, rounding)
     parts = speeds, bound.evidence, bound.estimate, bound.tails
     robot = stops.origin, sweeps, stops.footprint, stops.straight
-    return Model(len(speed), line, curve, suits, *parts, *robot, given, _fit_filtered(stops))
+    return Model(
+        len(speed),
+        line,
+        curve,
+        suits,
+        *parts,
+        *robot,
+        given,
+        _fit_filtered(stops),
+        stops.steering,
+        stops.holonomic,
+    )
 
 
 def _fields_of(part: Any) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The limits of ros2_control's diff_drive controller. They come after the monitor, so they ramp its zero."""
+"""The limits of ros2_control's base controllers. They come after the monitor, so they ramp its zero."""
 
 import math
 import re
@@ -12,12 +12,24 @@ from brakelab.common.errors import InputError
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.parameters.files import ParameterFile, Parameters
 
-# A controller is known by its plugin's type, or by a key that only it has.
-DIFF_DRIVE = re.compile(r"diff_drive_controller/|left_wheel_names|(linear\.x|angular\.z)\.(has|max|min)_")
-OTHER_DRIVE = re.compile(
-    r"\w*(mecanum|omni|steering|tricycle|swerve)\w*/\w+Controller|linear\.y\.|traction(\.|_joint)"
-    r"|front_left_wheel_command_joint_name|rear_wheels_names|wheel_offset"
-)
+# A controller is known by its plugin's type, or else by a key that only it has.
+TYPES = {
+    "differential": r"diff_drive_controller/",
+    "mecanum": r"\w*mecanum\w*/\w+Controller",
+    "omni": r"\w*omni\w*/\w+Controller",
+    "tricycle": r"\w*tricycle\w*/\w+Controller",
+    "swerve": r"\w*(swerve|four_wheel_steering)\w*/\w+Controller",
+    "steered": r"\w*steering\w*/\w+Controller",
+}
+KEYS = {
+    "mecanum": r"linear\.y\.|front_left_wheel_command_joint_name",
+    "omni": r"wheel_offset",
+    "tricycle": r"traction(\.|_joint_name)",
+    "steered": r"traction_joints|rear_wheels_names",
+    "differential": r"left_wheel_names|(linear\.x|angular\.z)\.(has|max|min)_",
+}
+# The values of `robot.drive` that a controller may go with, where there are several.
+DRIVES_OF = {"differential": ("differential", "skid"), "steered": ("ackermann", "tricycle")}
 
 
 class AxisLimits(NamedTuple):
@@ -35,6 +47,9 @@ class AxisLimits(NamedTuple):
     jerk: float
 
 
+UNLIMITED = AxisLimits(*[math.inf] * 7)
+
+
 @dataclass(frozen=True)
 class BaseController:
     """What a controller lets the base do. It sends a zero once a command is `timeout` s old."""
@@ -47,17 +62,16 @@ class BaseController:
     @classmethod
     def read(cls, file: ParameterFile, release: Release) -> Self | None:
         """Read the controller that goes with a release of Nav2. Of several, the worst of each limit holds."""
-        if not (nodes := {node: file.parameters(node) for node in _find(file)}):
+        if not (found := find_controller(file)):
             return None
+        nodes = {node: file.parameters(node) for node in found.nodes}
         try:
-            linear, angular = (
-                _worst([_axis(keys, axis, release) for keys in nodes.values()])
-                for axis in ("linear.x.", "angular.z.")
+            linears, angulars, timeouts = zip(
+                *(_read(keys, found.kind, release) for keys in nodes.values()), strict=True
             )
-            timeout = max(_size(keys, "cmd_vel_timeout", 1, 0.5) or math.inf for keys in nodes.values())
         except InputError as error:
             raise InputError(f"In the base controller '{next(iter(nodes)).name}', {error}") from None
-        return cls(", ".join(str(node).lstrip("/*") or "/**" for node in nodes), linear, angular, timeout)
+        return cls(found.name, _worst([*linears]), _worst([*angulars]), max(timeouts))
 
     @classmethod
     def under_any(cls, file: ParameterFile, releases: Sequence[Release]) -> Self | None:
@@ -101,22 +115,65 @@ class BaseController:
         return f"{self.name}: {', '.join(said) or 'no limits'}{', no time-out' * math.isinf(self.timeout)}"
 
 
-def _find(file: ParameterFile) -> list[PurePosixPath]:
-    """Return the names of the diff_drive controllers. Refuse the controller of any other drive."""
+class FoundController(NamedTuple):
+    """The `nodes` that control the base, and their `kind`, as a key of `TYPES`."""
+
+    nodes: list[PurePosixPath]
+    kind: str
+
+    @property
+    def name(self) -> str:
+        """What the file calls them."""
+        return ", ".join(str(node).lstrip("/*") or "/**" for node in self.nodes)
+
+    @property
+    def drives(self) -> tuple[str, ...]:
+        """The drives that they may belong to."""
+        return DRIVES_OF.get(self.kind, (self.kind,))
+
+
+def find_controller(file: ParameterFile) -> FoundController | None:
+    """Return the base's controller in a file, if it has one."""
     signs = [(node, key) for node, keys in file.sections.items() for key in keys]
     for node, keys in file.sections.items():
         for key in (key for key in keys if key.rpartition(".")[2] == "type"):
             typed = node if key == "type" else node.parent / key.removesuffix(".type")
             sections = [each for each in file.sections if each.name == typed.name]
             signs += [(each, str(keys[key])) for each in sections or [typed]]
-    for node, sign in reversed(signs):
-        if OTHER_DRIVE.match(sign):
-            raise InputError(
-                f"The base controller '{node.name}' is of another drive ({sign:.100}), and only diff_drive's "
-                "limits can be read. Leave it out, and state its limits as the world's brake."
-            )
-    nodes = sorted({node for node, sign in signs if DIFF_DRIVE.match(sign)})
-    return [node for node in nodes if "*" not in str(node)] or [n for n in nodes if n.name != "**"] or nodes
+    kinds: dict[PurePosixPath, str] = {}
+    for kind, pattern in (*TYPES.items(), *KEYS.items()):
+        kinds = {node: kind for node, sign in signs if re.match(pattern, sign)} | kinds
+    nodes = sorted(kinds)
+    nodes = [node for node in nodes if "*" not in str(node)] or [n for n in nodes if n.name != "**"] or nodes
+    if len(found := sorted({kinds[node] for node in nodes})) > 1:
+        raise InputError(f"The files hold base controllers of several drives: {', '.join(found)}. Keep one.")
+    return FoundController(nodes, found[0]) if nodes else None
+
+
+def _read(keys: Parameters, kind: str, release: Release) -> tuple[AxisLimits, AxisLimits, float]:
+    """Return the linear and the angular limits of one controller, and its time-out (s)."""
+    timeout = _size(keys, "cmd_vel_timeout", 1, 500 if kind == "tricycle" else 0.5) or math.inf
+    if kind == "differential":
+        return _axis(keys, "linear.x.", release), _axis(keys, "angular.z.", release), timeout
+    if kind == "mecanum":  # older ones have no limits, so only the ramps count
+        x, y, z = (
+            _limits(keys, axis, humble=False, switched=False)._replace(speed=math.inf, reverse_speed=math.inf)
+            for axis in ("linear.x.", "linear.y.", "angular.z.")
+        )
+        sideways = min(y.deceleration, y.reverse_deceleration)
+        y = y._replace(deceleration=sideways, reverse_deceleration=sideways)
+        return _worst([x, y]), z, _size(keys, "reference_timeout", 1, 0.0)
+    if kind == "tricycle" and any(key.startswith("traction.") for key in keys):
+        if not (radius := _size(keys, "wheel_radius", 1, 0.0)):
+            raise InputError("the traction's limits are in radians of the wheel, so give its wheel_radius.")
+        gain, loss, jerk = (
+            radius * _size(keys, f"traction.max_{each}", 1, math.inf)
+            for each in ("acceleration", "deceleration", "jerk")
+        )
+        return AxisLimits(math.inf, math.inf, gain, gain, loss, loss, jerk), UNLIMITED, timeout / 1000
+    if "cmd_vel_timeout" in keys or kind == "omni":
+        return UNLIMITED, UNLIMITED, timeout / (1000 if kind == "tricycle" else 1)
+    return UNLIMITED, UNLIMITED, _size(keys, "reference_timeout", 1, 1.0)
 
 
 def _axis(keys: Parameters, axis: str, release: Release) -> AxisLimits:

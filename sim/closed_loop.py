@@ -16,7 +16,8 @@ BULGE = 0.01  # m by which a path may bulge within one step. More looks for a to
 def within_limits(robot: Robot, command: Twist) -> Twist:
     """Return the nearest command that the base accepts."""
     ahead = min(max(command.ahead, -robot.top_reverse_speed), robot.max_speed)
-    return Twist(ahead, command.sideways, min(max(command.turn, -robot.max_turn_rate), robot.max_turn_rate))
+    sideways = min(max(command.sideways, -robot.top_sideways_speed), robot.top_sideways_speed)
+    return Twist(ahead, sideways, min(max(command.turn, -robot.max_turn_rate), robot.max_turn_rate))
 
 
 class ClosedLoop:
@@ -42,8 +43,9 @@ class ClosedLoop:
     @property
     def odometry(self) -> Twist:
         """The robot's velocity as it measures it."""
-        ahead, _, turn = self.drive.run.twist
-        return Twist(ahead / (1 + self.drive.run.conditions.speed_error), 0.0, turn)
+        run = self.drive.run
+        (ahead, sideways, turn), scale = run.twist, 1 + run.conditions.speed_error
+        return Twist(ahead / scale, sideways / scale if run.body.holonomic else 0.0, turn)
 
     def sense(self) -> tuple[Scan, ...]:
         """Return the latest message of each source."""

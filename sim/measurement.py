@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 MAX_STOPS = 100_000_000
 PIECE_SAMPLES = 30_000  # of traces, which one piece of work holds in memory
 COLUMN_UNITS = {
-    **dict.fromkeys(("speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
+    **dict.fromkeys(("speed", "sideways_speed", "true_speed", "real_speed_low", "real_speed_high"), "m/s"),
     "real_sideslip": "m/rad",
     **dict.fromkeys(("distance", "true_distance", "distance_upper", "crossing_length"), "m"),
     **dict.fromkeys(("stop_time", "timing_uncertainty"), "s"),
@@ -67,7 +67,8 @@ class Measurement:
     ) -> None:
         self.simulator = Simulator(world, timestep)
         self.world, self.seed, self.trace_rate = self.simulator.world, seed, trace_rate
-        self.plan, self.n = plan, n if n is not None else plan.default_count(self.world)
+        self.plan, self.n = plan, n if n is not None else plan.default_count(self.world, self.simulator.body)
+        self._sideways = bool(plan.sideways_speeds or (plan.turning and self.simulator.body.holonomic))
         check_range("n", self.n, 1, MAX_STOPS)
         largest = 20 if timestep else 500 if plan.turns else 2000  # stops in about a second's work
         if trace_rate is not None:
@@ -95,6 +96,8 @@ class Measurement:
             "n": self.n,
             **asdict(self.plan),
             "footprint": self.simulator.footprint,
+            **({"steering": asdict(bicycle)} if (bicycle := self.simulator.body.bicycle) else {}),
+            "holonomic": self.simulator.body.holonomic and self.world.robot.top_sideways_speed > 0,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
             "cross_patches": self.cross_patches,
@@ -104,14 +107,20 @@ class Measurement:
     def starts(self, trials: range) -> list[tuple[Conditions, Twist]]:
         """Return the conditions and the command of these trials."""
         conditions = draws.sample(self.world, self.seed, "measure", trials)
-        return list(zip(conditions, self.plan.commands(self.world, self.seed, trials), strict=True))
+        return list(
+            zip(
+                conditions,
+                self.plan.commands(self.world, self.simulator.body, self.seed, trials),
+                strict=True,
+            )
+        )
 
     def __call__(self, trials: range) -> Batch:
         """Simulate these trials."""
         world, count, numbers = self.world, len(trials), np.arange(trials.start, trials.stop)
         drawn = draws.draw(world, self.seed, "measure", trials)
         conditions = list(draws.conditions(world, drawn, count))
-        commands = self.plan.commands(world, self.seed, trials)
+        commands = self.plan.commands(world, self.simulator.body, self.seed, trials)
         stops = list(map(self._stop, conditions, commands))
         speeds = np.array([each.ahead for each in commands])
 
@@ -123,6 +132,7 @@ class Measurement:
         columns: Columns = {
             "trial": numbers,
             "speed": speeds,
+            **({"sideways_speed": np.array([each.sideways for each in commands])} if self._sideways else {}),
             "distance": distance,
             "true_speed": speeds * (1 + speed_error),
             "true_distance": true_distance,
@@ -147,7 +157,10 @@ class Measurement:
         timing, excess = (world.evidence.timing, world.evidence.doubt) if world.evidence else (0.0, 0.0)
         if timing or excess or world.sensor.quantisation:
             columns["distance_upper"] = (
-                distance + np.abs(speeds) * timing + excess + world.sensor.quantisation
+                distance
+                + np.abs([each.velocity for each in commands]) * timing
+                + excess
+                + world.sensor.quantisation
             )
         if excess and self.plan.turns:
             columns["timing_uncertainty"] = np.full(count, timing)
@@ -162,7 +175,7 @@ class Measurement:
             ]
             columns |= crossing_columns(crossings)
         shown: Sequence[Stop | Crossing] = crossings or stops
-        traced = zip(trials, conditions, shown, strict=True) if self.trace_rate else ()
+        traced = zip(trials, conditions, commands, shown, strict=True) if self.trace_rate else ()
         traces = [self._trace(*each) for each in traced]
         return Batch(columns, concatenate(traces) if traces else None)
 
@@ -186,7 +199,7 @@ class Measurement:
         columns = {name: np.full(count, fact) for name, fact in zip(names, facts, strict=True)}
         return columns | ({} if evidence.independent else {"real_independent": np.full(count, False)})
 
-    def _trace(self, trial: int, conditions: Conditions, stop: Stop | Crossing) -> Columns:
+    def _trace(self, trial: int, conditions: Conditions, command: Twist, stop: Stop | Crossing) -> Columns:
         rate, traced = self.trace_rate or 0, stop.stop if isinstance(stop, Crossing) else stop
         course = course_columns(traced.path, rate, turns=self.plan.turns)
         if traced.outcome == "unheld":
@@ -195,7 +208,7 @@ class Measurement:
             "trial": np.full(len(course["time"]), trial),
             **course,
             **(stop.frictions(course["position"]) if isinstance(stop, Crossing) else {}),
-            **recorded(course, self.world.sensor, conditions, self.seed, trial),
+            **recorded(course, self.world.sensor, conditions, command, self.seed, trial),
         }
 
 
@@ -208,6 +221,7 @@ def measure(
     turn_rates: Sequence[float] | None = None,
     turn_range: Sequence[float] | None = None,
     turning: bool = False,
+    sideways_speeds: Sequence[float] | None = None,
     seed: int = 0,
     timestep: float | None = None,
     workers: int = 1,
@@ -220,10 +234,11 @@ def measure(
 
     Speeds (m/s) are `speeds` in turn, or uniform over `speed_range`. By default they are uniform on a log
     scale, from 8% of `max_speed` up to it. Turn rates (rad/s) are `turn_rates` in turn, or uniform over
-    `turn_range`, and with either a speed may be negative. `turning` covers every speed and turn rate that
-    the robot may use. `progress` is called with the stops done and their total.
+    `turn_range`, and with either a speed may be negative. `sideways_speeds` (m/s, to the left) go with them.
+    `turning` covers every command that the robot may get. `progress` is called with the stops done and their
+    total.
     """
-    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning)
+    plan = CommandPlan(speeds, speed_range, turn_rates, turn_range, turning, sideways_speeds)
     job = Measurement(world, n, plan, seed=seed, timestep=timestep)
     with job.simulator, Runner(workers, scheduler) as runner:
         batches = runner.map(job, job.pieces(), progress)

@@ -1,5 +1,6 @@
 """A world in PyBullet, built once and reused for any number of stops."""
 
+import cmath
 import math
 from collections.abc import Callable
 from functools import cached_property
@@ -7,7 +8,7 @@ from typing import NamedTuple, Self
 
 from brakelab.common.errors import WorldError, check_range
 from brakelab.common.geometry import ORIGIN, Pose, Twist
-from brakelab.sim.engine.floor import worst_floors
+from brakelab.sim.engine.floor import scaled_floor, worst_floors
 from brakelab.sim.engine.straight_assembly import StraightAssembly
 from brakelab.sim.engine.turning_assembly import TurningAssembly
 from brakelab.sim.robot.body import Body, built_in_body
@@ -136,6 +137,8 @@ class Simulator:
     ) -> Drive[TorqueControl]:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         _check_brake(conditions)
+        if (shares := self.body.straight_shares) != (1, 1):
+            conditions = scaled_floor(conditions, *shares)
         load = self.deck.load(conditions)
         folded = load.feedback * conditions.most_friction < FOLDABLE and not self.timestep
         if folded not in self._straight:
@@ -172,7 +175,7 @@ class Simulator:
             run = drive.controller.run
             if friction is not None:  # only once the brake acts, since a slippery climb would slow the robot
                 drive.controller.hold(conditions.latency)
-                run.floor.frictions = [friction] * len(self.body.axles)
+                run.floor.frictions = [friction * self.body.straight_shares[0]] * len(self.body.axles)
                 run.feel_floor()
             outcome = drive.brake_to_rest()
             # Plain steps, and strides where the grip may change, would only do the same again.
@@ -192,11 +195,10 @@ class Simulator:
         """
         check_range("The speed", command.ahead, -MAX_SPEED, MAX_SPEED)
         check_range("The turn rate", command.turn, -MAX_TURN_RATE, MAX_TURN_RATE)
-        if command.ahead < 0 and conditions.slope:
-            conditions = conditions._replace(slope=-conditions.slope)
-        stops = []
+        check_range("The sideways speed", command.sideways, -MAX_SPEED, MAX_SPEED)
+        stops, downhill = [], cmath.phase(command.velocity + 0)
         for floor in worst_floors(conditions) if conditions.patches else [conditions]:
-            drive = self._on_open_floor(floor, command, ORIGIN)
+            drive = self._on_open_floor(floor, command, ORIGIN, downhill)
             held = drive.controller.begin(drive.setpoint)
             stops.append(Stop.of(drive.run, drive.brake_to_rest() if held else "unheld"))
         return _worst(stops, lambda stop: stop.path.knots[-1].way) if conditions.patches else stops[0]
@@ -217,9 +219,11 @@ class Simulator:
             )
         return drive
 
-    def _on_open_floor(self, conditions: Conditions, command: Twist, pose: Pose) -> Drive[SpeedControl]:
+    def _on_open_floor(
+        self, conditions: Conditions, command: Twist, pose: Pose, downhill: float = 0.0
+    ) -> Drive[SpeedControl]:
         _check_brake(conditions)
-        run = TurningRun(self._stance, conditions, pose)
+        run = TurningRun(self._stance, conditions, pose, downhill)
         return Drive(SpeedControl(run, AdaptiveStepper(self.timestep)), command)
 
     def _stance(self, speed: float, rocked: bool) -> Stance:

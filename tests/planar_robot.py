@@ -36,36 +36,47 @@ class PlanarRobot:
     rise_time: float = 0.0
     slope: float = 0.0
     rolling_resistance: float = 0.0
+    downhill: float = 0.0
     weight_x: float = 0.0
     lifted: bool = False
+    headings: tuple = (0.0,)  # in which each wheel rolls
+    rollers: tuple = ()  # the direction in which each wheel grips, if in only one
+    driven: tuple = (True,)
 
     def __post_init__(self):
         self.places = np.array([complex(*each) for each in self.wheels])
         self.feet = np.array([complex(*each) for each in (*self.wheels, *self.casters)])
+        self.ways = np.exp(1j * np.resize(self.headings, len(self.wheels)))
+        self.axes = np.exp(1j * np.array(self.rollers)) if self.rollers else self.ways
+        self.motors = np.resize(self.driven, len(self.wheels))
+
+    def rolling(self, velocity, turn):
+        return ((velocity + 1j * turn * self.places) / self.axes).real / (self.ways / self.axes).real
 
     def rates(self, velocity, turn, tyres, heading, pushes):
         """The accelerations, given each motor's force at the tyre. With None, the tyres keep their speed."""
-        slips = velocity + 1j * turn * self.places - tyres
+        slips = velocity + 1j * turn * self.places - tyres * self.ways
+        if self.rollers:
+            slips = (slips / self.axes).real * self.axes
         grips = np.zeros(len(self.feet), complex)  # force for each newton of load
         grips[: len(tyres)] = -self.friction * slips / np.hypot(abs(slips), SMOOTH)
-        drags = np.zeros(len(self.feet))
-        drags[: len(tyres)] = -self.rolling_resistance * tyres / np.hypot(tyres, SMOOTH)
-        spun, hubs = (
-            (0, -self.radius * drags) if pushes is None else (pushes.sum(), -self.radius * grips.real)
-        )
-        balance = np.array([np.ones(len(grips)), self.feet.real + self.height * grips.real + hubs,
-                            self.feet.imag + self.height * grips.imag])  # fmt: skip
-        gyroscopic = self.spin_inertia * tyres.sum() / self.radius * turn
+        drags = -self.rolling_resistance * tyres / np.hypot(tyres, SMOOTH)
+        along = (grips[: len(tyres)] / self.ways).real
+        arms = self.feet + self.height * grips
+        arms[: len(tyres)] -= self.radius * (drags if pushes is None else along) * self.ways
+        balance = np.array([np.ones(len(grips)), arms.real, arms.imag])
+        gyroscopic = 1j * turn * self.spin_inertia * tyres / self.radius
+        spun = ((gyroscopic + (0 if pushes is None else self.radius * pushes)) * self.ways).sum()
         weight = self.mass * G * np.cos(self.slope)
-        needs = [weight, weight * self.weight_x - self.radius * spun, -gyroscopic]
+        needs = [weight, weight * self.weight_x - spun.real, -spun.imag]
         springs = np.array([np.ones(len(grips)), self.feet.real, self.feet.imag]).T
         loads = springs @ np.linalg.solve(balance @ springs, needs)
         if len(loads) == 4 and loads.min() < 0:
             springs[loads.argmin()], self.lifted = 0, True
             loads = springs @ np.linalg.solve(balance @ springs, needs)
         forces = loads * grips
-        pull = G * np.sin(self.slope) * np.exp(-1j * heading)
-        spins = 0 if pushes is None else pushes + (loads * drags - forces.real)[: len(tyres)]
+        pull = G * np.sin(self.slope) * np.exp(1j * (self.downhill - heading))
+        spins = 0 if pushes is None else pushes + loads[: len(tyres)] * (drags - along)
         return (
             forces.sum() / self.mass + pull - 1j * turn * velocity,
             (self.feet.conj() * forces).imag.sum() / self.yaw_inertia,
@@ -111,15 +122,18 @@ class PlanarRobot:
         def rest(value, rate):
             return max(1 - fallen(rate) / abs(value), 0.0) if value else 0.0
 
+        gearing = self.rolling(1, 0).max() if self.rollers else 1
         if self.turn_deceleration is None:
-            return start * rest(abs(start).max(), self.deceleration)
-        mean = start.mean()
-        return mean * rest(mean, self.deceleration) + (start - mean) * rest(turn, self.turn_deceleration)
+            return start * rest(abs(start[self.motors]).max() / gearing, self.deceleration)
+        travel = start - self.rolling(-1j * turn * self.places.mean(), turn) if self.rollers else start.mean()
+        slowing = rest(abs(travel).max() / gearing, self.deceleration)
+        return travel * slowing + (start - travel) * rest(turn, self.turn_deceleration)
 
     def stop(self, speed, turn, near=None):
         """The origin's place and heading at rest, and the length of its path."""
-        velocity, start = self.steady(speed, turn, near)
+        return self.stop_from(*self.steady(speed, turn, near), turn)
 
+    def stop_from(self, velocity, start, turn):
         calls = count()
 
         def change(time, state):
@@ -130,7 +144,7 @@ class PlanarRobot:
             most = (self.torque + self.damping * abs(tyres) / self.radius) / self.radius
             pushes = (
                 np.minimum(most * min((time + 1e-12) / (self.rise_time or 1e-12), 1), 30 * self.mass)
-                * lag
+                * (lag * self.motors)
                 / np.hypot(lag, SMOOTH)
             )
             linear, angular, spins = self.rates(velocity, turn_now, tyres, heading, pushes)

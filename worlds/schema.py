@@ -21,13 +21,14 @@ MAX_HEIGHT = 10.0  # m
 MAX_TICKS = 100_000
 AT_REST = 0.005  # m/s of the footprint's fastest point
 DEFAULT_TORQUE, MAX_TORQUE = 0.3, 1e12  # N·m
+STEERING_RATE = 90.0  # degrees a second
 BUILT_IN_BODY = ("mass", "wheel_mass", "wheel_radius", "wheelbase", "track", "com_height")
 
 
 class Robot(Section):
     """A built-in body with its centre of mass in the middle, or the body in a URDF file."""
 
-    drive: Literal["skid", "differential"] = "skid"
+    drive: Literal["skid", "differential", "mecanum", "omni", "ackermann", "tricycle"] = "skid"
     mass: Annotated[float, "kg"] = Field(default=11.0, ge=0.02, le=20_000)
     wheel_mass: Annotated[float, "kg"] = Field(default=0.25, ge=0.001, le=1000)
     wheel_radius: Annotated[float, "m"] = Field(default=0.08, ge=0.005, le=2)
@@ -37,6 +38,9 @@ class Robot(Section):
     max_speed: Annotated[float, "m/s"] = Field(default=3.0, ge=0.02, le=MAX_SPEED)
     max_turn_rate: Annotated[float, "rad/s"] = Field(default=1.0, ge=0, le=MAX_TURN_RATE)
     max_reverse_speed: Annotated[float, "m/s"] = Field(default=0.3, ge=0, le=MAX_SPEED)
+    max_sideways_speed: Annotated[float | None, "m/s"] = Field(default=None, ge=0, le=MAX_SPEED)
+    max_steering_angle: Annotated[float | None, "degrees"] = Field(default=None, ge=1, le=90)
+    steering_rate: Annotated[float | None, "degrees/s"] = Field(default=None, ge=1, le=100_000)
     footprint: Annotated[list[Point] | None, "m"] = Field(default=None, min_length=3, max_length=100)
     radius: Annotated[float | None, "m"] = Field(default=None, ge=0.01, le=10)
     max_acceleration: Annotated[float, "m/s^2"] = Field(default=1.0, ge=0.01, le=100)
@@ -51,6 +55,15 @@ class Robot(Section):
     def top_reverse_speed(self) -> float:
         """How fast it may back up, in m/s: never faster than it drives ahead."""
         return min(self.max_reverse_speed, self.max_speed)
+
+    @property
+    def top_sideways_speed(self) -> float:
+        """How fast it may move sideways, in m/s, if its drive can."""
+        return self.max_speed if self.max_sideways_speed is None else self.max_sideways_speed
+
+    def steering_angle(self, drive: str) -> float:
+        """Return `max_steering_angle`, or else the default for a drive."""
+        return self.max_steering_angle or (90.0 if drive == "tricycle" else 35.0)
 
     @property
     def states_drive(self) -> bool:
@@ -69,6 +82,8 @@ class Robot(Section):
     def _check_body(self) -> Self:
         if self.radius and self.footprint:
             raise ValueError("robot.radius and robot.footprint both give the outline. Leave one out")
+        if self.max_sideways_speed and not self.urdf and self.drive not in ("mecanum", "omni"):
+            raise ValueError(f"robot.max_sideways_speed needs a mecanum or omni drive, not '{self.drive}'")
         if self.urdf is not None:
             for key in BUILT_IN_BODY:
                 if getattr(self, key) != Robot.model_fields[key].default:
@@ -288,7 +303,7 @@ class World(Section):
         unused: dict[str, Any] = {"robot": set(BUILT_IN_BODY) if self.robot.urdf else set()}
         if self.robot.urdf and not self.robot.states_drive:
             unused["robot"].add("drive")
-        if not self.robot.urdf and self.robot.drive == "skid":
+        if not self.robot.urdf and self.robot.drive != "differential":
             unused["robot"] = {"wheel_load"}
         if not self.task.known:
             unused["task"] = {"known"}

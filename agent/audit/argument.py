@@ -10,6 +10,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import product
 from statistics import fmean
 
 import numpy as np
@@ -22,7 +23,17 @@ from brakelab.agent.audit.sight import PIECE_RADIUS, Sight
 from brakelab.agent.audit.sweeps import WEAKEST, StopTable, hull_of
 from brakelab.agent.audit.worst_case import chance_each, worst_conditions
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import STANDSTILL, Outline, Points, Pose, Twist, as_pairs, as_points, placed
+from brakelab.common.geometry import (
+    STANDSTILL,
+    Outline,
+    Points,
+    Pose,
+    Twist,
+    as_pairs,
+    as_points,
+    outermost,
+    placed,
+)
 from brakelab.ros.nav2.reachable import Commands, histories
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.smoother import VelocitySmoother
@@ -30,7 +41,6 @@ from brakelab.ros.nav2.zones import Zone
 from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import within_limits
 from brakelab.sim.robot.drive import Drive
-from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.stop_timeout import LONGEST_STOP
 from brakelab.sim.steppers.turning.speed_control import SpeedControl
 from brakelab.worlds import draws
@@ -43,6 +53,7 @@ ALONG_EDGE, WITHIN, MOST_PLACES = 0.01, 0.03, 3000
 PAST_DIRECTIONS = np.exp(
     1j * np.radians([0, 60, 120, 180, 240, 300])
 )  # of the earlier motions that are tried
+PAST_IN_SPACE = np.r_[np.eye(3), -np.eye(3), [*product((-1, 1), repeat=3)]]  # the same on rollers
 # In turns, a sweep grows by a share of how far it reaches past the body. Arcs bulge between the poses that
 # stand for them. Tyres that scrub carry the robot off the path of steady turns, and more so across a slope.
 # Each is about twice what PyBullet's robots need.
@@ -97,11 +108,8 @@ class Argument:
         self.body = (hull_of(corners) if padding else shapely.Polygon(simulator.footprint)).buffer(
             padding, 32
         )
-        low, high = (
-            within_limits(world.robot, Twist(speed, 0.0, turn))
-            for speed, turn in zip(*limits_of(setup), strict=True)
-        )
-        self.limits = Commands((low.ahead, high.ahead), (low.turn, high.turn))  # of the true motion
+        low, high = (within_limits(world.robot, Twist(*each)) for each in limits_of(setup).box.T.tolist())
+        self.limits = Commands.between(low, high)  # of the true motion
         sources = [each for each in simulator.sources if each.topic in setup.lidars.values()]
         self.chance = chance_each(world, sources, risk)
         self.wait = setup.waits_for_odometry / world.sensor.odometry_rate
@@ -146,10 +154,7 @@ class Argument:
     @cached_property
     def scrubs(self) -> bool:
         """Whether the robot's tyres have to slide for it to turn."""
-        body = self.simulator.body
-        return DRIVES[body.drive]([each for each in body.wheels if each.kind != "caster"]).scrubs and any(
-            self.limits.turn_rates
-        )
+        return self.simulator.body.kinematics.scrubs and any(self.limits.turn_rates)
 
     @cached_property
     def clear_at_start(self) -> float:
@@ -160,9 +165,10 @@ class Argument:
         if at_once or self.trigger == 1:
             return CLEAR
         base, seconds = self.response, (self.trigger - 1) * self.setup.period
-        gains = np.minimum(self.setup.smoother.max_accel[::2], base.acceleration / np.array([1, base.lever]))
-        speed, turn = np.minimum(abs(np.array(self.limits)).max(axis=1), gains * seconds) * base.overspeed
-        seconds += base.delay + base.stop_time(speed, turn) / 2
+        gains = np.minimum(self.setup.smoother.max_accel, base.acceleration / base.scale)
+        x, y, turn = np.minimum(np.abs(self.limits.hardest), gains * seconds) * base.overspeed
+        speed, turn = math.hypot(x, y), max(turn, x * (base.steering.curvature or 0) if base.steering else 0)
+        seconds += base.delay + base.stop_time((x, y, turn)) / 2
         return max(CLEAR, math.ceil(1000 * seconds * (speed + turn * abs(self.outline.corners).max())) / 1000)
 
     @property
@@ -193,6 +199,8 @@ class Argument:
             poses = np.concatenate([history.poses(-feed.age)[:, -1] for history in each])
             ways = poses[:, 0] + 1j * poses[:, 2] * self.outline.radius
             farthest = poses[(ways[:, None] * PAST_DIRECTIONS).real.argmax(axis=0)]
+            if any(self.limits.sideways):
+                farthest = outermost(poses.T, PAST_IN_SPACE).T
             pasts[name] = np.unique(np.vstack([farthest, np.zeros(3)]).round(4), axis=0)
         area = hull_of(np.concatenate(corners))
         share = BULGE + self.scrubs * (SCRUB + SCRUB_PER_DEGREE * max(each.slope for each in self.conditions))
@@ -201,13 +209,9 @@ class Argument:
             reach = shapely.distance(self.body, shapely.points(edge))
             spare = share * np.minimum(reach + NEAR_END, reach.max())
             area = hull_of((as_points(edge)[:, None] + spare[:, None] * AROUND).ravel())
-        twists = np.concatenate(
-            [
-                [0j],
-                *(history.twists[:, max(history.times.searchsorted(0) - 1, 0) :].ravel() for history in each),
-            ]
-        )
-        motions = Commands(*((float(axis.min()), float(axis.max())) for axis in (twists.real, twists.imag)))
+        later = (history.twists[..., max(history.times.searchsorted(0) - 1, 0) :] for history in each)
+        twists = np.hstack([np.zeros((3, 1)), *(part.reshape(3, -1) for part in later)])
+        motions = Commands.between(twists.min(axis=1), twists.max(axis=1))
         return Sweep(area, pasts, all(sure), motions)
 
     def to_notice(self, commands: Commands, ticks: int, sweep: Sweep) -> Points:
@@ -242,8 +246,8 @@ class Argument:
 
     def _may_have_no_shape(self, zone: Zone, cells: list[Cell]) -> bool:
         """Whether no band need cover the first command that it gets. An earlier zone may keep any from it."""
-        first = np.array(self.setup.smoother.max_accel[::2]) * self.setup.period
-        boxes = (np.array(cell.commands) for cell in cells if cell.shapes[zone] is None)
+        first = np.array(self.setup.smoother.max_accel) * self.setup.period
+        boxes = (cell.commands.box for cell in cells if cell.shapes[zone] is None)
         return zone is not self._stops[0] or any(
             ((box[:, 0] <= first) & (-first <= box[:, 1])).all() for box in boxes
         )
@@ -280,6 +284,8 @@ class Argument:
         for index in range(CHECK_COMMANDS):
             box = self.cases[chance.integers(len(self.cases))].cell.commands if index % 2 else limits
             wanted = Twist(box.speeds[chance.random() < 0.7], 0.0, box.turn_rates[chance.random() < 0.5])
+            if any(box.sideways):
+                wanted = wanted._replace(sideways=box.sideways[chance.random() < 0.5])
             held = drive.time + chance.exponential(0.3) * (chance.random() < 0.3)
             end = drive.time + chance.uniform(0.3, 1.0) + run_up * (index % 6 == 0)
             while drive.time < end and not drive.tipped:

@@ -87,6 +87,7 @@ class Judgement:
             _corners(case.sweep.area.buffer(argument.outline.padding + 1e-6).simplify(0.002)),
             self.search.runs.get(case, 0),
             run and _record(argument, run),
+            sideways_speed=cell.hardest.sideways,
         )
 
 
@@ -123,7 +124,10 @@ class Auditor:
         setups, stand_in = read(simulator.topics), not self.robot.world.lidars and simulator.sources[0].topic
         if stand_in and stand_in not in setups[0].lidars.values():
             setups = read({topic: kind for topic, kind in simulator.topics.items() if topic != stand_in})
-        return [with_all_commands(each, self.base(files, each)) for each in setups]
+        return [
+            with_all_commands(each, self.base(files, each), holonomic=simulator.body.holonomic)
+            for each in setups
+        ]
 
     def base(self, files: LayeredFiles, setup: Nav2Setup) -> BaseController | None:
         """Return the base controller in the files, at its worst under a setup's releases."""

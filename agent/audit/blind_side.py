@@ -68,7 +68,7 @@ class BlindSide:
 
     def closing(self, motions: Commands) -> Floats:
         """Return the most speed (m/s) at which each point of the `edge` moves outward in some motions."""
-        velocities = np.array([speed + 1j * turn * self.edge for speed, turn in product(*motions)])
+        velocities = np.array([complex(x, y) + 1j * turn * self.edge for x, turn, y in product(*motions)])
         return np.asarray((velocities * self._outward.conj()).real.max(axis=0))
 
     def fastest(self, motions: Commands, *, too_near: bool) -> float:

@@ -1,19 +1,26 @@
 """The commands that a file allows, divided into cells in which the same stop zones are in force."""
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from brakelab.common.arrays import Integers
+from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Points, Range, Twist
 from brakelab.ros.controllers import BaseController
 from brakelab.ros.nav2.reachable import Commands
+from brakelab.ros.nav2.settings import SmootherSettings
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.ros.nav2.zones import Shape, Zone
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
-MOST_CORNERS = 2000  # at which bands meet. Each takes a look through all the bands
+MOST_TRIED = 400_000  # commands at the edges of bands. Each takes a look through all the bands
+HAIR = 1e-9  # from an edge to a command beside it
+ALL_ROUND = 72  # directions that are tried besides. They include the axes, where an arc is outermost
+KINDS = "straight", "arc", "spin", "sideways", "reverse"
+AXES = "min_velocity", "max_velocity", "max_accel", "max_decel"  # the smoother's keys with a sideways part
+NOT_HOLONOMIC = "The robot's wheels show no rollers. If they have some, set robot.drive to mecanum or omni."
 GENTLE = 0.1  # m/s or rad/s: a cell within that is called a spin, or straight
 
 
@@ -26,92 +33,79 @@ class Cell:
 
     @property
     def hardest(self) -> Twist:
-        """The fastest speed, with the sharpest turn."""
-        speed, turn_rate = (max(each[::-1], key=abs) for each in self.commands)
-        return Twist(speed, 0.0, turn_rate)
+        """The fastest speeds, with the sharpest turn."""
+        return self.commands.hardest
 
     @property
     def kind(self) -> str:
-        """One of straight, arc, spin and reverse."""
-        speed, _, turn_rate = self.hardest
-        return (
-            "reverse"
-            if speed < 0
-            else "straight"
-            if abs(turn_rate) <= GENTLE
-            else "spin"
-            if speed < GENTLE
-            else "arc"
-        )
+        """One of the `KINDS`."""
+        speed, sideways, turn_rate = self.hardest
+        if abs(sideways) > max(GENTLE, abs(speed) / 2):
+            return "sideways"
+        if speed < 0:
+            return "reverse"
+        return "straight" if abs(turn_rate) <= GENTLE else "spin" if speed < GENTLE else "arc"
 
     def holds(self, command: Twist) -> bool:
         """Whether a command is one of its own."""
-        (slowest, fastest), (right, left) = self.commands
+        (slowest, fastest), (right, left), (least, most) = self.commands
         boxed = slowest <= command.ahead <= fastest and right <= command.turn <= left
+        boxed = boxed and least <= command.sideways <= most
         return boxed and all(zone.shape_for(command) is shape for zone, shape in self.shapes.items())
 
     def __str__(self) -> str:
-        speeds, turn_rates = self.commands
+        speeds, turn_rates, sideways = self.commands
         way = "in reverse" if speeds[0] < 0 else "ahead"
         parts = [f"{way} at {_span(sorted(map(abs, speeds)))} m/s"] * any(speeds)
+        parts += [f"to the left at {_span(sideways)} m/s"] * any(sideways)
         return ", ".join(parts + [f"turning at {_span(turn_rates)} rad/s"] * any(turn_rates))
 
 
 def limits_of(setup: Nav2Setup) -> Commands:
     """Return all the commands that the smoother lets through, as far as any robot could follow them."""
-    low, high = setup.smoother.min_velocity, setup.smoother.max_velocity
-    return Commands(
-        (max(low[0], -MAX_SPEED), min(high[0], MAX_SPEED)),
-        (max(low[2], -MAX_TURN_RATE), min(high[2], MAX_TURN_RATE)),
-    )
+    smoother = setup.smoother
+    most = np.array([MAX_SPEED, MAX_SPEED * bool(smoother.max_accel[1]), MAX_TURN_RATE])
+    return Commands.between(*np.clip([smoother.min_velocity, smoother.max_velocity], -most, most))
 
 
-def with_all_commands(setup: Nav2Setup, base: BaseController | None) -> Nav2Setup:
+def with_all_commands(setup: Nav2Setup, base: BaseController | None, *, holonomic: bool) -> Nav2Setup:
     """Let files with no smoother go as fast as their controller asks, or else as bands and base allow."""
-    if setup.smoother_given:
-        return setup
-    if setup.controller:
-        return replace(setup, smoother=setup.controller)
+    smoother = setup.smoother if setup.smoother_given else setup.controller or _guessed(setup, base)
+    findings = [each for each in setup.findings if each.subject != "sideways"]
+    if not holonomic:
+        findings += [
+            each._replace(text=f"{each.text} {NOT_HOLONOMIC}")
+            for each in setup.findings
+            if each not in findings
+        ]
+        smoother = smoother.model_copy(
+            update={key: (x, 0.0, turn) for key in AXES for x, _, turn in [getattr(smoother, key)]}
+        )
+    return replace(setup, smoother=smoother, findings=findings)
+
+
+def _guessed(setup: Nav2Setup, base: BaseController | None) -> SmootherSettings:
+    """Return Nav2's smoother, as fast as any band or the base's limits, and as fast sideways as ahead."""
     stated = _edges(setup.monitor.zones)
     for edges, own in zip(stated, (base.speeds, base.turn_rates) if base else (), strict=False):
         edges += own
     # An edge beyond any robot's motion is only a way to write that the band has none.
     speeds, turns = (
         [*limits, *(edge for edge in own if abs(edge) < most)]
-        for own, limits, most in zip(stated, limits_of(setup), (MAX_SPEED, MAX_TURN_RATE), strict=True)
+        for own, limits, most in zip(stated, limits_of(setup), (MAX_SPEED, MAX_TURN_RATE), strict=False)
     )
-    limits = {"min_velocity": (min(speeds), 0.0, min(turns)), "max_velocity": (max(speeds), 0.0, max(turns))}
-    return replace(setup, smoother=setup.smoother.model_copy(update=limits))
-
-
-class BandGrid:
-    """All commands, cut at the edges of some zones' bands. Each edge is a row or a column by itself."""
-
-    def __init__(self, setup: Nav2Setup, zones: list[Zone]) -> None:
-        self.speeds, self.turns = map(_pieces, _edges(zones), limits_of(setup))
-        if len(self.speeds) * len(self.turns) > 4 * MOST_CORNERS:
-            raise InputError(f"The file's bands meet in over {MOST_CORNERS:,} corners. Use fewer bands.")
-        self.commands = [
-            [Twist(sum(speed) / 2, 0.0, sum(turn) / 2) for turn in self.turns] for speed in self.speeds
-        ]
-
-    def shape_numbers(self, zone: Zone) -> Integers:
-        """Return which of its shapes a zone has in each row and column, or -1 if no band covers it."""
-        numbers: dict[Shape | None, int] = {shape: number for number, shape in enumerate(zone.shapes)}
-        return np.array([[numbers.get(zone.shape_for(each), -1) for each in row] for row in self.commands])
-
-    def cells(self, commands: Points) -> tuple[Integers, Integers]:
-        """Return the row and the column of each command: speed + j × turn rate."""
-        row, column = (
-            (np.searchsorted(lines, values) + np.searchsorted(lines, values, "right") - 1).clip(
-                0, 2 * len(lines) - 2
-            )
-            for lines, values in (
-                (np.unique(self.speeds), commands.real),
-                (np.unique(self.turns), commands.imag),
-            )
-        )
-        return row, column
+    top, (gain, _, turn_gain), (loss, _, turn_loss) = (
+        max(speeds),
+        setup.smoother.max_accel,
+        setup.smoother.max_decel,
+    )
+    limits = (
+        (min(speeds), -top, min(turns)),
+        (top, top, max(turns)),
+        (gain, gain, turn_gain),
+        (loss, loss, turn_loss),
+    )
+    return setup.smoother.model_copy(update=dict(zip(AXES, limits, strict=True)))
 
 
 def cells_of(setup: Nav2Setup, *, with_zero: bool) -> list[Cell]:
@@ -119,33 +113,65 @@ def cells_of(setup: Nav2Setup, *, with_zero: bool) -> list[Cell]:
 
     A zero moves nothing, and matters only to a zone that counts commands.
     """
-    from scipy.ndimage import find_objects, label
+    from scipy.ndimage import label
 
     zones = [zone for zone in setup.monitor.zones if zone.settings.action_type == "stop"]
-    grid, kinds = BandGrid(setup, zones), dict[tuple[bool, tuple[Shape | None, ...]], int]()
-
-    def kind_of(command: Twist) -> int:
-        kind = command.ahead < 0, tuple(zone.shape_for(command) for zone in zones)
-        return kinds.setdefault(kind, len(kinds) + 1) if with_zero or any(command) else 0
-
-    numbers = np.array([[kind_of(command) for command in row] for row in grid.commands])
-    cells = [
-        Cell(
-            Commands(_joined(grid.speeds[rows]), _joined(grid.turns[columns])),
-            dict(zip(zones, shapes, strict=True)),
-        )
-        for (_, shapes), number in kinds.items()
-        for rows, columns in find_objects(label(numbers == number, np.ones((3, 3)))[0])
-    ]
-    order = "straight", "arc", "spin", "reverse"
+    limits, (speeds, rates) = limits_of(setup), _edges(zones)
+    turns = _beside(rates, limits.turn_rates)
+    velocities = (
+        _all_round(zones, speeds, limits) if any(limits.sideways) else _beside(speeds, limits.speeds) + 0j
+    )
+    if velocities.size * len(turns) > MOST_TRIED:
+        raise InputError("The file's bands meet in too many corners. Use fewer bands.")
+    commands = np.array(np.broadcast_arrays(velocities.real[..., None], velocities.imag[..., None], turns))
+    flat = commands.reshape(3, -1)
+    kinds, numbers = np.unique(
+        [flat[0] < 0, *(zone.shape_numbers(flat) for zone in zones)], axis=1, return_inverse=True
+    )
+    numbers = np.where(flat.any(axis=0) | with_zero, numbers, -1).reshape(commands.shape[1:])
+    cells = []
+    for number, (_, *chosen) in enumerate(kinds.T.tolist()):
+        shapes = {zone: zone.shapes[at] if at >= 0 else None for zone, at in zip(zones, chosen, strict=True)}
+        parts = numbers == number if velocities.ndim > 1 else label(numbers == number, np.ones((3, 3)))[0]
+        for part in range(1, int(parts.max()) + 1):
+            own = commands[:, parts == part].round(7)
+            cells.append(Cell(Commands.between(own.min(axis=1), own.max(axis=1)), shapes))
     return sorted(
         cells,
         key=lambda cell: (
-            order.index(cell.kind),
-            -abs(cell.hardest.ahead),
+            KINDS.index(cell.kind),
+            -abs(cell.hardest.velocity),
             -abs(cell.hardest.turn),
             cell.commands,
         ),
+    )
+
+
+def _all_round(zones: list[Zone], speeds: list[float], limits: Commands) -> Points:
+    """Return a row of velocities in each direction at which a band or a limit may begin, and between them."""
+    bands = [shape.band for zone in zones for shape in zone.shapes if shape.band]
+    edges = [angle for band in bands for angle in (band.direction_start_angle, band.direction_end_angle)]
+    edges += [math.atan2(y, x) for x in (*limits.speeds, *speeds) for y in limits.sideways]
+    edges += [
+        math.acos(x / speed) * side
+        for x in limits.speeds
+        for speed in speeds
+        if abs(x) < speed
+        for side in (1, -1)
+    ]
+    edges += [
+        side * math.pi / 2 - math.acos(y / speed) * way * side
+        for y in map(abs, limits.sideways)
+        for speed in speeds
+        if y < speed
+        for side in (1, -1)
+        for way in (1, -1)
+    ]
+    angles = np.union1d(_beside(edges, (-math.pi, math.pi)), np.linspace(-math.pi, math.pi, ALL_ROUND + 1))
+    rays, sizes = np.exp(1j * angles)[:, None], _beside([*map(abs, speeds)], (0.0, MAX_SPEED * 2))
+    return np.asarray(
+        np.minimum(np.hstack([sizes + 0 * rays.real, sizes / abs(rays.real).clip(1e-9)]), limits.reach(rays))
+        * rays
     )
 
 
@@ -161,14 +187,10 @@ def _edges(zones: list[Zone]) -> tuple[list[float], list[float]]:
     return speeds, [edge for _, band in bands for edge in (band.theta_min, band.theta_max)]
 
 
-def _pieces(edges: list[float], limits: Range) -> list[Range]:
-    """Return each edge by itself, since a band may hold just that value, and the spans between them."""
-    lines = sorted({0.0, *(edge + 0.0 for edge in (*edges, *limits) if limits[0] <= edge <= limits[1])})
-    return [(lines[index // 2], lines[(index + 1) // 2]) for index in range(2 * len(lines) - 1)]
-
-
-def _joined(pieces: list[Range]) -> Range:
-    return pieces[0][0], pieces[-1][1]
+def _beside(edges: list[float], limits: Range) -> Floats:
+    """Return each edge within some limits, since a band may hold just that value, and its two neighbours."""
+    lines = np.array([0.0, *(edge for edge in (*edges, *limits) if limits[0] <= edge <= limits[1])])
+    return np.unique(np.add.outer(lines, [-HAIR, 0.0, HAIR]).clip(*limits))
 
 
 def _span(ends: Range | list[float]) -> str:

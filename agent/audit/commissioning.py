@@ -66,7 +66,7 @@ def audit(
     check_range("time_limit", time_limit, 10, 86_400)
     check_range("accept_blind", accept_blind, 0, MAX_SPEED)
     files = LayeredFiles.of(parameters, *more)
-    robot = DescribedRobot.of(world, settings, logs)
+    robot = DescribedRobot.of(world, settings, logs, files)
     with closing(Auditor(robot, nav2, wired, accept_blind, risk, seed, time_limit, progress)) as auditor:
         needs, judged = (None, auditor.judge(files)) if robot.has_brake else needs_of(auditor, files)
         found = _audit(auditor, files, judged, whole=test is None)

@@ -10,10 +10,14 @@ from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
+from brakelab.ros.descriptions.links import read_links
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import BaseResponse, Commands
+from brakelab.ros.parameters.files import ParameterFile
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.urdf.drive_of import modelled, named_drive, with_controller
+from brakelab.sim.robot.urdf.urdf_robot import describe
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.schema import BUILT_IN_BODY, Robot
@@ -49,14 +53,18 @@ class DescribedRobot:
     changed: frozenset[str]
     body: Body
     logged: LoggedWorld
+    reason: str  # for its drive
 
     @classmethod
-    def of(cls, world: WorldLike, settings: Settings | None, logs: Sequence[PathLike]) -> "DescribedRobot":
+    def of(
+        cls, world: WorldLike, settings: Settings | None, logs: Sequence[PathLike], files: ParameterFile
+    ) -> "DescribedRobot":
         """Read a world or a URDF, and then the logs. The user's `settings` outrank both."""
         changes = dict(parsed_settings(settings))
         # A change to one key of a declared or recorded sensor must not replace the whole of it.
         first = {key: value for key, value in changes.items() if key.partition(".")[0] not in SENSOR_LISTS}
         given = load_world(world, first).model_copy(update={"scene": None})
+        given, reason = _with_drive(given, files)
         with Simulator(given) as simulator:
             described = load_world(simulator.world, changes)
         logged = world_from_logs(described, logs) if logs else LoggedWorld(described, 0, (), [])
@@ -65,6 +73,7 @@ class DescribedRobot:
             frozenset(changes),
             simulator.body,
             logged._replace(world=load_world(logged.world, changes)),
+            reason,
         )
 
     @property
@@ -109,6 +118,7 @@ class DescribedRobot:
             return None
         known = 0.0 - evidence.reverse_speed, evidence.speed_range[1] * evidence.ahead
         back, ahead = limits.speeds
+        ahead = max(ahead, abs(limits.hardest.sideways))
         return known if back < BEYOND * known[0] or ahead > BEYOND * known[1] else None
 
     def driven(self, commands: Commands, base: BaseController | None, brake: BrakeKeys = None) -> World:
@@ -119,7 +129,7 @@ class DescribedRobot:
         (back, ahead), (right, left) = (
             (max(low, least), min(high, most))
             for (low, high), (least, most) in zip(
-                commands, (base.speeds, base.turn_rates) if base else commands, strict=True
+                commands[:2], (base.speeds, base.turn_rates) if base else commands[:2], strict=True
             )
         )
         tops = {
@@ -127,6 +137,7 @@ class DescribedRobot:
             "robot.max_reverse_speed": max(-back, 0.0) + 0.0,
             "robot.max_turn_rate": max(left, -right, 0.0) + 0.0,
         }
+        tops |= {"robot.max_sideways_speed": abs(commands.hardest.sideways)} if self.body.holonomic else {}
         unset: dict[str, Any] = {key: value for key, value in tops.items() if key not in self.changed}
         if brake:  # which replaces a friction brake
             kept = self.world.brake.model_fields_set - {"torque", "damping"}
@@ -162,9 +173,7 @@ class DescribedRobot:
         if self.logged.stops and not any(key.startswith("brake") for key in self.changed):
             return None
         for stop in self.logged.extracted:
-            allowed = abs(stop.speed) * (
-                base.delay + base.stop_time(abs(stop.speed), abs(stop.turn_rate)) / 2
-            )
+            allowed = abs(stop.speed) * (base.delay + base.stop_time((stop.speed, 0.0, stop.turn_rate)) / 2)
             if (stop.distance or 0.0) > allowed + POSE_ERROR:
                 return stop
         return None
@@ -183,3 +192,24 @@ class DescribedRobot:
     def sensors(self, simulator: Simulator) -> list[Source]:
         """Return a simulator's sensors, without a lidar that only stands in."""
         return simulator.sources[not self.world.lidars :]
+
+
+def _with_drive(world: World, files: ParameterFile) -> tuple[World, str]:
+    """Return the world with the drive that a base controller shows, if nothing else does, and the reason."""
+    robot = world.robot
+    if robot.states_drive:
+        return world, "robot.drive says so"
+    named = (
+        named_drive(description := describe(robot), read_links(description), robot) if robot.urdf else None
+    )
+    if (sign := with_controller(named, files, robot)) is named:
+        return (
+            world,
+            named.reason
+            if named
+            else "it has plain, unsteered wheels"
+            if robot.urdf
+            else "that is the default",
+        )
+    assert sign
+    return load_world(world, {"robot.drive": modelled(sign, robot).drive}), sign.reason

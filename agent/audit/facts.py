@@ -10,6 +10,7 @@ from brakelab.agent.audit.argument import Argument
 from brakelab.agent.audit.cells import limits_of
 from brakelab.agent.audit.described_robot import DescribedRobot
 from brakelab.agent.audit.sight import PIECE_RADIUS
+from brakelab.learning.export.nav2 import AXES_APART
 from brakelab.ros.controllers import BaseController
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World
@@ -41,7 +42,14 @@ def facts_of(robot: DescribedRobot, argument: Argument, base: BaseController | N
     drawn = _source(robot, "robot.footprint", "robot.radius") or urdf or _source(robot, "robot.track")
     yield Fact("Outline", shape, drawn if robot.has_body else UNKNOWN)
     weighed = urdf or _source(robot, "robot.mass") or ASSUMED
-    yield Fact("Drive", f"{simulator.body.drive}, {simulator.body.mass:.3g} kg", weighed)
+    yield Fact(
+        "Drive", f"{simulator.body.drive}, since {robot.reason}; {simulator.body.mass:.3g} kg", weighed
+    )
+    if simulator.body.steers:
+        stated = _source(robot, "robot.max_steering_angle") or urdf or ASSUMED
+        yield Fact(
+            "Steering", f"any angle up to {math.degrees(simulator.body.lock):.3g}°, at any time", stated
+        )
     sensors = [_sensor(robot, each, urdf) for each in robot.sensors(simulator)]
     yield from sensors or [Fact("Lidar", "not stated", UNKNOWN)]
     yield fact("Brake's delay", "brake.latency", otherwise=UNKNOWN)
@@ -146,6 +154,8 @@ def assumptions(argument: Argument) -> Iterator[str]:
         "The worst conditions take each drawn key, and each error of a sensor, so far out that worse has a "
         f"chance of {100 * argument.chance:.2g}%, all at once and with the worst timing."
     )
+    if argument.response.axes_apart:
+        yield AXES_APART
     if argument.wait:
         yield f"The monitor waits up to {argument.wait:.3g} s for odometry."
     if argument.simulator.world.floor.patches:

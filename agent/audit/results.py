@@ -62,6 +62,7 @@ class BrakeTest:
     detail: str | None = None
     advice: tuple[str, ...] = ()
     changes: tuple[tuple[str, Any], ...] = ()  # parameters of the monitor, by dotted name
+    sideways_speed: float = 0.0
 
     @property
     def evidence(self) -> str:
@@ -84,10 +85,14 @@ class BrakeTest:
 
     def summary(self) -> dict[str, Any]:
         """Return it as plain data, with the commands and the piece of any run, but not its path."""
-        keys = "number name kind speed turn_rate passed basis runs cause detail fix"
+        keys = "number name kind speed sideways_speed turn_rate passed basis runs cause detail fix"
+        aside = bool(self.trial and any(order.command.sideways for order in self.trial.orders))
         run = self.trial and {
             "ending": self.trial.ending,
-            "commands": [[order.time, *order.command[::2]] for order in self.trial.orders],
+            "commands": [
+                [order.time, *order.command[::2], *[order.command.sideways] * aside]
+                for order in self.trial.orders
+            ],
             "piece": list(self.trial.piece),
             "conditions": self.trial.conditions,
         }

@@ -1,5 +1,6 @@
 """The floor that the robot may sweep if the monitor passes on a command once more, and then stops it."""
 
+import math
 from itertools import product
 
 import numpy as np
@@ -7,16 +8,20 @@ import shapely
 from shapely.geometry.base import BaseGeometry
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Outline, Points, as_pairs, as_points, placed
+from brakelab.common.geometry import Outline, Points, Twist, as_pairs, as_points, placed
 from brakelab.learning.stops.turning_columns import LEANING
 from brakelab.learning.sweeps.pose_regions import MIRROR
 from brakelab.ros.nav2.reachable import TURN_MARGIN, BaseResponse, Commands, Histories
 from brakelab.sim import Simulator, Stop
+from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.brakes import MOTOR, brake_law
+from brakelab.sim.robot.kinematics import SteeredDrive
 from brakelab.worlds import Conditions
 
 # Stops are simulated at so many speeds ahead, speeds in reverse and turn rates each way. Between them they
 # are interpolated, which errs long by up to 0.5% of the longest.
 AHEAD, REVERSE, TURNS = 7, 3, 4
+IN_SPACE = 3, 1, 3, 2  # the same and the speeds to each side, on rollers. So few err long by up to 3%
 HEADING_STEP, MOST_WAYPOINTS = 0.08, 48  # rad between the poses of a stop: a corner's arc bulges under 0.1%
 OFF_CENTRE = 1e-4  # m by which the weight of a symmetric robot may lie to one side
 WEAKEST, STRONGEST = 1e-3, 1e3  # m/s², for a brake that cannot stop the robot, and one that is never tried
@@ -27,19 +32,27 @@ class StopTable:
     """PyBullet's stops from a grid of true twists, with no latency, in one set of `conditions`."""
 
     def __init__(self, simulator: Simulator, conditions: Conditions, limits: Commands) -> None:
-        self.conditions, body = conditions, simulator.body
+        self.conditions, body, self._steering = conditions, simulator.body, simulator.body.bicycle
         prompt, overspeed = conditions._replace(latency=0.0, speed_error=0.0), 1 + conditions.speed_error
-        (back, ahead), (right, left) = limits
-        self._speeds = overspeed * np.unique(
-            np.r_[np.linspace(back, 0, REVERSE + 1), np.linspace(0, ahead, AHEAD + 1)]
-        )
-        sharpest = TURN_MARGIN * max(-right, left)
-        self._turns = np.unique(sharpest * np.arange(-TURNS, TURNS + 1) / TURNS)
+        (back, ahead), (_, sideways, sharpest) = limits.speeds, map(abs, limits.hardest)
+        counts, sharpest = IN_SPACE if sideways else (AHEAD, REVERSE, 0, TURNS), TURN_MARGIN * sharpest
+        if self._steering:  # the grid is then one of tractions and steering angles
+            back, ahead = (
+                TURN_MARGIN * self._steering.controls(np.array([back, ahead]), np.array(sharpest))[0]
+            )
+            sharpest = self._steering.lock * bool(sharpest)
+        self._lines = [
+            overspeed
+            * np.unique(np.r_[np.linspace(back, 0, counts[1] + 1), np.linspace(0, ahead, counts[0] + 1)]),
+            overspeed * np.unique(np.linspace(-sideways, sideways, 2 * counts[2] + 1).round(12)),
+            np.unique(sharpest * np.arange(-counts[3], counts[3] + 1) / counts[3]),
+        ]
+        grid = [Twist(*each) for each in product(*(lines.tolist() for lines in self._lines))]
         symmetric = max(abs(body.centre_line), abs(body.origin.imag)) < OFF_CENTRE
         stops = {
-            (speed, turn): simulator.turning_stop(prompt, speed, turn)
-            for speed, turn in product(self._speeds.tolist(), self._turns.tolist())
-            if turn >= 0 or not symmetric
+            each: simulator.stop_from(prompt, self._twist(each))
+            for each in grid
+            if each[1:] >= (0, 0) or not symmetric
         }
         held = [stop for stop in stops.values() if stop.outcome == "safe"]
         count = (
@@ -50,37 +63,51 @@ class StopTable:
             )
             + 1
         )
-        rows = []  # for each stop: whether it is unsure, its sideways speed, and its poses
-        for speed, turn in product(self._speeds.tolist(), self._turns.tolist()):
-            side = 1 if (speed, turn) in stops else -1
-            stop = stops[speed, side * turn]
+        rows = []  # for each stop: whether it is unsure, how fast it drifts sideways, and its poses
+        for point in grid:
+            side = 1 if point in stops else -1
+            stop = stops[own := Twist(point.ahead, side * point.sideways, side * point.turn)]
             unsure = stop.outcome != "safe" or stop.tilt > LEANING
-            if stop.outcome == "unheld":  # the straight stop stands in, for the search to start from
-                stop = stops[speed, 0.0]
+            if stop.outcome == "unheld":  # the stop without a turn stands in, for the search to start from
+                stop = stops[own._replace(turn=0.0)]
             poses = np.array([*stop.path.waypoints(count), stop.end]) * (MIRROR if side < 0 else 1)
             poses *= min(ENDLESS / (stop.distance or 1), 1) if stop.outcome == "timeout" else 1
-            rows.append([unsure, side * stop.path.knots[0].velocity.imag, *_swung(poses, -0.5).ravel()])
-        self._table = np.reshape(rows, (len(self._speeds), len(self._turns), -1))
-        self.response = _response(simulator, conditions, limits, stops)
+            slip = side * stop.path.knots[0].velocity.imag - point.sideways
+            rows.append([unsure, slip, *_swung(poses, -0.5).ravel()])
+        self._table = np.reshape(rows, (*map(len, self._lines), -1))
+        self.response = _response(
+            simulator, conditions, limits, {self._twist(key): each for key, each in stops.items()}
+        )
+
+    def _twist(self, point: Twist) -> Twist:
+        if not self._steering:
+            return point
+        ahead, _, turn = self._steering.twists(point.ahead, point.turn).tolist()
+        most = abs(ahead) * self._steering.curvature if self._steering.curvature else math.inf
+        return Twist(ahead, 0.0, min(max(turn, -most), most))
 
     def sweep(self, history: Histories, outline: Outline) -> tuple[Points, bool]:
         """Return points whose hull holds the body's corners up to the stop's end, and whether that is sure.
 
         Any history may end in any of the stops, since the robot can change its turn meanwhile.
         """
-        last = history.twists[:, -1]
-        found = self._between(last)
-        slip = np.divide(found[:, 1], last.imag, out=np.zeros(len(last)), where=abs(last.imag) > 1e-9)
-        passed = history.poses(history.times[-1], slip)
+        found, turns = self._between(history.last), history.twists[2, :, -1]
+        drift = self._between(history.twists[..., -1])[:, 1]
+        passed = history.poses(
+            history.times[-1], np.divide(drift, turns, out=0 * turns, where=abs(turns) > 1e-9)
+        )
         stopping = hull_of(placed(_swung(found[:, 2:].reshape(-1, 3), 0.5), outline.corners).ravel())
         ends = placed(passed[:, -1], as_points(shapely.get_coordinates(stopping)))
         return np.append(placed(passed, outline.corners), ends), found[:, 0].max() < 1e-6
 
-    def _between(self, twists: Points) -> Floats:
-        total = np.zeros((len(twists), self._table.shape[2]))
-        rows, columns = _neighbours(self._speeds, twists.real), _neighbours(self._turns, twists.imag)
-        for (row, one), (column, other) in product(rows, columns):
-            total += (one * other)[:, None] * self._table[row, column]
+    def _between(self, twists: Floats) -> Floats:
+        if self._steering:
+            traction, angle = self._steering.controls(twists[0], twists[2])
+            twists = np.array([traction, twists[1], angle])
+        total = np.zeros((twists.shape[1], self._table.shape[-1]))
+        for corner in product(*map(_neighbours, self._lines, twists)):
+            index, weights = zip(*corner, strict=True)
+            total += np.prod(weights, axis=0)[:, None] * self._table[index]
         return total
 
 
@@ -98,41 +125,63 @@ def _neighbours(lines: Floats, values: Floats) -> list[tuple[np.ndarray, Floats]
     """Return the index of the line below each value and of that above, each with its weight."""
     place = np.interp(values, lines, np.arange(len(lines)))
     below = place.astype(int)
-    return [(below, 1 - place + below), (np.minimum(below + 1, len(lines) - 1), place - below)]
+    return [(below, 1 - place + below), (np.minimum(below + 1, len(lines) - 1), place - below)][: len(lines)]
 
 
 def _response(
-    simulator: Simulator, conditions: Conditions, limits: Commands, stops: dict[tuple[float, float], Stop]
+    simulator: Simulator, conditions: Conditions, limits: Commands, stops: dict[Twist, Stop]
 ) -> BaseResponse:
     """Return how the base follows its commands: as its brake says, but no better than any of its stops."""
-    held = {command: stop for command, stop in stops.items() if stop.outcome == "safe"}
-    levers = [
-        np.ptp(stop.path.knots[0].motion.tyres) / 2 / abs(turn) for (_, turn), stop in held.items() if turn
-    ]
-    lever, own_ramp = float(max(levers, default=simulator.body.radius)), conditions.turn_deceleration > 0
+    body, steering = simulator.body, simulator.body.bicycle
+    lever, side_lever = _levers(body, stops)
+    own_ramp = conditions.turn_deceleration > 0 and not steering
     risen = conditions._replace(latency=0.0, speed_error=0.0, rise_time=0.0)
     ahead, around = [conditions.deceleration], [conditions.turn_deceleration]
     back = [conditions.reverse_deceleration] if conditions.reverse_deceleration > 0 else ahead
-    fastest, sharpest = np.abs(list(stops)).max(axis=0)
+    fastest, _, sharpest = np.abs(list(stops)).max(axis=0)
     creeping = simulator.turning_stop(risen, fastest / 50, 0.0) if conditions.damping and fastest else None
     lag = creeping.distance / (fastest / 50) if creeping and creeping.outcome == "safe" else 0.0
-    for (speed, turn), stop in stops.items():
+    for twist, stop in stops.items():
+        speed, turn = abs(twist.velocity), abs(twist.turn)
         # In a slow, sharp turn the origin's way is mostly its swing about the wheels.
-        if (
-            (turn and stop.outcome == "unheld")
-            or not (speed or turn)
-            or (turn and 0 < abs(speed) < fastest / 2)
-        ):
+        if (turn and stop.outcome == "unheld") or not any(twist) or (turn and 0 < speed < fastest / 2):
             continue
-        stop = simulator.turning_stop(risen, speed, turn) if conditions.rise_time else stop
+        stop = simulator.stop_from(risen, twist) if conditions.rise_time else stop
         if speed:
-            tyre = abs(speed) + lever * abs(turn) * (not own_ramp)
-            braked = max(abs(stop.end.place) - lag * abs(speed), 1e-9)
-            rate = abs(speed) * tyre / 2 / braked if stop.outcome == "safe" else WEAKEST
-            (ahead if speed > 0 else back).append(rate)
-        if abs(turn) == sharpest > 0:
+            tyre = abs(twist.ahead) + side_lever * abs(twist.sideways) + lever * turn * (not own_ramp)
+            tyre = abs(float(steering.controls(*np.array(twist[::2]))[0])) if steering else tyre
+            braked = max(abs(stop.end.place) - lag * speed, 1e-9)
+            rate = speed * tyre / 2 / braked if stop.outcome == "safe" else WEAKEST
+            (back if twist.ahead < 0 else ahead).append(rate)
+        if turn == sharpest > 0:
             around.append(turn**2 / 2 / max(abs(stop.end.heading), WEAKEST))
-    acceleration, turning = simulator.body.max_acceleration, min(around) if own_ramp else None
-    lags, weakest = (conditions.rise_time, 1 + conditions.speed_error, lag), min(*ahead, *back, STRONGEST)
-    firmer = min(*ahead, STRONGEST) / weakest if limits.speeds[1] > 0 else 1.0
-    return BaseResponse(limits, conditions.latency, acceleration, weakest, lever, turning, *lags, firmer)
+    # The outer wheel of a steered robot sets the pace of its ramps.
+    kinematics = body.kinematics if steering else None
+    outer = max(kinematics.shares(body.lock)) if isinstance(kinematics, SteeredDrive) else 1.0
+    weakest = min(*ahead, *back, conditions.deceleration / outer, STRONGEST)
+    return BaseResponse(
+        limits,
+        conditions.latency,
+        body.max_acceleration / outer,
+        weakest,
+        lever,
+        min(around) if own_ramp else None,
+        conditions.rise_time,
+        1 + conditions.speed_error,
+        lag,
+        min(*ahead, conditions.deceleration / outer, STRONGEST) / weakest if limits.speeds[1] > 0 else 1.0,
+        side_lever=side_lever,
+        axes_apart=body.holonomic and brake_law(conditions) == MOTOR,
+        steering=steering,
+    )
+
+
+def _levers(body: Body, stops: dict[Twist, Stop]) -> tuple[float, float]:
+    """Return the most that a tyre needs for 1 rad/s and for 1 m/s sideways, against what it needs ahead."""
+    if body.holonomic:
+        units = Twist(1.0), Twist(turn=1.0).at(body.kinematics.centre - body.origin), Twist(sideways=1.0)
+        ahead, around, sideways = (max(map(abs, body.kinematics.speeds(each))) for each in units)
+        return around / ahead, sideways / ahead
+    turns = [(twist.turn, stop) for twist, stop in stops.items() if twist.turn and stop.outcome == "safe"]
+    levers = [np.ptp(stop.path.knots[0].motion.tyres) / 2 / abs(turn) for turn, stop in turns]
+    return float(max(levers, default=body.radius)), 0.0

@@ -30,7 +30,9 @@ def worst_conditions(simulator: Simulator, limits: Commands, chance: float) -> l
     """
     world = simulator.world
     ends = {key: law.quantile(np.array([chance, 1 - chance])) for key, law in _moving(world).items()}
-    speed, turn_rate = (max(each, key=abs) for each in limits)
+    speed, turn_rate, sideways = (max(each, key=abs) for each in limits)
+    if (steering := simulator.body.bicycle) and steering.curvature:
+        turn_rate = min(abs(turn_rate), abs(speed) / 2 * steering.curvature)
 
     def floor(corner: tuple[bool, ...], grippy: bool) -> Conditions:
         values = {key: each[[int(high)]] for (key, each), high in zip(ends.items(), corner, strict=True)}
@@ -56,7 +58,7 @@ def worst_conditions(simulator: Simulator, limits: Commands, chance: float) -> l
             )
         return floor(best, harsh)
 
-    straight, turning = Twist(speed), Twist(speed / 2, 0.0, turn_rate)
+    straight, turning = Twist(speed), Twist(speed / 2, sideways / 2, turn_rate)
     return list(dict.fromkeys([climb(straight, False), climb(turning, False), climb(straight, True)]))
 
 

@@ -93,7 +93,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     with Simulator(_without(world, {REVERSE_RAMP}) if backed else world) as simulator:
         brake, motor, reason, in_turns, misshapen = fit_drive(simulator, straight, turning)
     # Stops that never turned say nothing of the turn's own ramp, nor those ahead of the ramp in reverse.
-    turned = turning and not is_straight(abs(turning.speed), turning.turn_rate).all()
+    turned = turning and not is_straight(abs(turning.speed), turning.turn_rate, 0 * turning.speed).all()
     unseen = {key for key, seen in ((TURN_RAMP, turned), (REVERSE_RAMP, backed)) if not seen}
     world = load_world(_without(world, LIMITS.keys() - unseen), motor | brake.values)
     if straight:

@@ -9,6 +9,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError, WorldError
+from brakelab.common.geometry import Twist
 from brakelab.ros.controllers import AxisLimits, BaseController
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
@@ -32,8 +33,9 @@ def limited(world: World, controller: BaseController, body: Body | None = None) 
     if body and brake.deceleration and not brake.turn_deceleration:
         # The world promises only its ramp at the fastest wheel. Either that ramp becomes gentle enough for
         # the turn's limit, or the turn gets its own and takes its part from it: whichever leaves more.
-        lever = body.braked[0].track / 2
-        low, longest = quantile(ramp, RARE), lever if len(body.braked) == 1 else SCRUB * body.radius
+        spinning, straight = (body.kinematics.speeds(each) for each in (Twist(turn=1.0), Twist(1.0)))
+        lever = max(map(abs, spinning)) / max(straight)
+        low, longest = quantile(ramp, RARE), SCRUB * body.radius if body.kinematics.scrubs else lever
         if min(ahead, quantile(ramp, 1 - RARE)) <= lever * turn or low - longest * turn < lever * turn:
             ahead, turn_limit = min(ahead, lever * turn), math.inf
         else:
@@ -54,7 +56,7 @@ def limited(world: World, controller: BaseController, body: Body | None = None) 
         strict=True,
     )
     delay = max(delays)
-    if body and len(body.braked) > 1 and brake.torque is not None:
+    if body and body.kinematics.scrubs and brake.torque is not None:
         # Motors that are held to the brake's torque stall in the tyres' scrub, while the real ones may drive
         # the turn down its ramp. A latency turns the robot as far.
         sharpest = max(z.speed, z.reverse_speed)

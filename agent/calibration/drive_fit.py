@@ -37,12 +37,13 @@ class DriveFit(NamedTuple):
 def fit_drive(base: Simulator, straight: Stops | None, turning: TurningStops | None) -> DriveFit:
     """Fit the brake to the `straight` stops if there are any, since the body's shape cannot mislead those."""
     every = straight.turning if straight else turning
-    reverse = reverse_ramp(every, or_firmer=not straight) if every else None
+    planar = every and every.where(every.sideways_speed == 0)
+    reverse = reverse_ramp(planar, or_firmer=not straight) if planar else None
     if straight:
         speed, distance = straight.speed, straight.distance
     else:
         assert turning
-        speed, distance = as_if_straight(turning, base.body.braked[0].track)
+        speed, distance = as_if_straight(turning, base.body.kinematics.track)
     brake, ramp, allowed = fit_drives(base, speed, distance, unbiased=not straight or _poses_agree(straight))
     skid = fit_skid(base, speed, distance) if turning else None
     if reverse:  # a first guess, which the turning stops refine
@@ -93,5 +94,5 @@ def _squares(fit: BrakeFit, distance: Floats) -> float:
 
 def as_if_straight(stops: TurningStops, track: float) -> tuple[Floats, Floats]:
     """Return about how fast (m/s) and how far (m) the outer wheels went, for a first guess."""
-    lever = track / 2
-    return abs(stops.speed) + abs(stops.turn_rate) * lever, stops.length + abs(stops.end[:, 2]) * lever
+    lever, speed = track / 2, abs(stops.speed) + abs(stops.sideways_speed)
+    return speed + abs(stops.turn_rate) * lever, stops.length + abs(stops.end[:, 2]) * lever

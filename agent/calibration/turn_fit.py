@@ -17,7 +17,7 @@ from brakelab.agent.calibration.value_search import (
     worthwhile,
 )
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import as_pairs, as_points, placed
+from brakelab.common.geometry import Twist, as_pairs, as_points, placed
 from brakelab.learning.stops.turning_columns import STRAIGHT_AHEAD, TurningStops
 from brakelab.sim import Simulator
 from brakelab.worlds import Conditions, typical
@@ -53,8 +53,8 @@ class Turns:
 
     def ends(self, conditions: Conditions) -> Floats:
         """Return each command's simulated pose at rest, or NaN if it does not come to one."""
-        commands = zip(self.stops.speed.tolist(), self.stops.turn_rate.tolist(), strict=True)
-        stops = (self.simulator.turning_stop(conditions, *command) for command in commands)
+        commands = np.c_[self.stops.speed, self.stops.sideways_speed, self.stops.turn_rate].tolist()
+        stops = (self.simulator.stop_from(conditions, Twist(*command)) for command in commands)
         return np.array([stop.end if stop.outcome == "safe" else [np.nan] * 3 for stop in stops])
 
     def misses(self, ends: Floats) -> Floats:
@@ -99,11 +99,11 @@ def fit_turns(turns: Turns, start: BrakeFit, *, whole: bool) -> Candidate:
     free = start.scales.keys() - {"sensor.range_bias"} if whole else {REVERSE_RAMP}
     scales = {key: scale for key, scale in start.scales.items() if key in free}
     # A skid-steered turn depends on the friction, which straight stops on rolling wheels do not show.
-    scrubs = len(turns.simulator.body.braked) > 1 and "floor.friction" not in start.slopes
+    scrubs = turns.simulator.body.kinematics.scrubs and "floor.friction" not in start.slopes
     solve = _solve_on_least_grip if scrubs and np.any(abs(few.stops.turn_rate) >= STRAIGHT_AHEAD) else _solve
     plain = solve(few, values, scales)
     turn, heading = abs(few.stops.turn_rate), abs(few.stops.end[:, 2])
-    if np.count_nonzero(turn >= STRAIGHT_AHEAD) < 3:
+    if np.count_nonzero(turn >= STRAIGHT_AHEAD) < 3 or turns.simulator.body.steers:
         return plain
     guess = float(np.sum(turn**2) / 2 / np.sum((heading - turn * values["brake.latency"]).clip(1e-3 * turn)))
     values = plain.values | {TURN_RAMP: guess, "floor.friction": values["floor.friction"]}

@@ -11,7 +11,7 @@ from brakelab.sim.measurement import Measurement
 
 MOST_STOPS, POSES = 12, 60  # more panels are too small to read, and fewer poses leave a ragged edge
 PALE = {BLUE: "#CCE3F0", RED: "#F7DFCC"}
-ENDINGS = {"tipped": "tips over", "timeout": "cannot stop", "unheld": "the tyres cannot hold this turn"}
+ENDINGS = {"tipped": "tips over", "timeout": "cannot stop", "unheld": "it cannot hold this command"}
 
 
 def swept_figure(job: Measurement) -> Figure:
@@ -20,7 +20,7 @@ def swept_figure(job: Measurement) -> Figure:
     figure, axes = grid(len(starts), (3.6, 3.3))
     with job.simulator:
         stops = [job.simulator.stop_from(*start) for start in starts]
-    for panel, (_, (speed, _, turn_rate)), stop in zip(axes, starts, stops, strict=True):
+    for panel, (_, command), stop in zip(axes, starts, stops, strict=True):
         poses = stop.path.poses(np.linspace(0, stop.time * (stop.outcome != "timeout"), POSES))
         corners = placed(poses, as_points(job.simulator.footprint))
         colour = BLUE if stop.outcome == "safe" else RED
@@ -32,7 +32,7 @@ def swept_figure(job: Measurement) -> Figure:
         ending = ENDINGS.get(
             stop.outcome, f"{stop.distance:.2f} m, turning {round(math.degrees(stop.end.heading))}°"
         )
-        panel.set_title(f"{speed:.2f} m/s, {turn_rate:.2f} rad/s\n{ending}", fontsize="medium")
+        panel.set_title(f"{command.in_words('.2f')}\n{ending}", fontsize="medium")
         panel.set_aspect("equal", "datalim")
     figure.suptitle("Swept from the brake command (dashed) to rest", fontsize="medium")
     figure.supxlabel("Ahead (m)", fontsize="medium")

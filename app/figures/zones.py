@@ -17,6 +17,8 @@ def zones_figure(zones: Nav2Zones) -> Figure:
     turns = sorted(
         {zone.turn_rates for zone in zones.bands}, key=lambda band: (band[1] < 0, abs(sum(band)), band[1])
     )
+    if zones.limits:
+        return _by_direction(zones)
     speeds = sorted({zone.speeds for zone in zones.bands}, key=lambda band: -sum(band))
     figure, (*axes, key) = grid(len(turns) + 1, size=(3.6, 3.4))
     colours = {band: colormaps["viridis"](index / len(speeds)) for index, band in enumerate(speeds)}
@@ -28,11 +30,7 @@ def zones_figure(zones: Nav2Zones) -> Figure:
             panel.add_patch(
                 Polygon(zone.points, fill=False, color=colours[zone.speeds], linestyle=style, linewidth=1.3)
             )
-        _draw_robot(panel, zones.robot.footprint)
-        panel.update_datalim([point for zone in zones.bands for point in zone.points])
-        panel.autoscale_view()
-        panel.set(aspect="equal", xlabel="Ahead (m)", ylabel="Left (m)")
-        panel.set_title(_title(*band), fontsize="medium")
+        _frame(panel, zones, _title(*band))
     key.set_axis_off()
     keys = [
         Patch(
@@ -45,6 +43,34 @@ def zones_figure(zones: Nav2Zones) -> Figure:
         f"Stop zones{'' if zones.proven else ' (not proven)'}. Any other command keeps the robot stopped."
     )
     return figure
+
+
+def _by_direction(zones: Nav2Zones) -> Figure:
+    """Draw a panel for each direction of travel."""
+    ways = list(dict.fromkeys(zone.way for zone in zones.bands))
+    figure, axes = grid(len(ways), size=(3.4, 3.4))
+    for panel, way in zip(axes, ways, strict=True):
+        for zone in (each for each in zones.bands if each.way == way):
+            colour, turns = (
+                colormaps["viridis"](zone.speeds[1] / zones.bands[-1].speeds[1] * 0.6),
+                sum(zone.turn_rates),
+            )
+            label = None if turns else f"to {zone.speeds[1]:.2g} m/s"
+            panel.add_patch(
+                Polygon(zone.points, fill=False, color=colour, linestyle=":" if turns else "-", label=label)
+            )
+        _frame(panel, zones, way.replace("_", " and ").capitalize())
+        panel.legend(fontsize="x-small", frameon=False)
+    figure.suptitle(f"Stop zones{'' if zones.proven else ' (not proven)'}. Dotted ones are for turning.")
+    return figure
+
+
+def _frame(panel: Axes, zones: Nav2Zones, title: str) -> None:
+    _draw_robot(panel, zones.robot.footprint)
+    panel.update_datalim([point for zone in zones.bands for point in zone.points])
+    panel.autoscale_view()
+    panel.set(aspect="equal", xlabel="Ahead (m)", ylabel="Left (m)")
+    panel.set_title(title, fontsize="medium")
 
 
 def _draw_robot(axes: Axes, footprint: Footprint) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Bicycle
 from brakelab.learning.bound.claim import Claim
 from brakelab.learning.bound.limits import Limits
 from brakelab.learning.given.by_value import Values
@@ -35,6 +36,8 @@ class Clearance:
     areas: SweptAreas | None = None
     accept_unproven: bool = False
     world: dict[str, Any] = field(default_factory=dict)  # the keys of the world that simulated the stops
+    steering: Bicycle | None = None
+    holonomic: bool = False
 
     @classmethod
     def of(
@@ -75,7 +78,8 @@ class Clearance:
             )
         areas = model.swept_areas(risk) if model.sweeps else None
         world = model.origin.world if model.origin else {}
-        return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven, world)
+        robot = world, model.steering, model.holonomic
+        return cls(limits, reaction_time, margin, top, _evidence(model), areas, accept_unproven, *robot)
 
     def room(self, speed: float) -> float:
         """Return the free distance (m) that a speed (m/s) needs, from the moment an obstacle is in view."""

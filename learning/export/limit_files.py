@@ -57,7 +57,9 @@ def nav2_file(clearance: Clearance, robot: Nav2Robot, merge: PathLike | None = N
             zones.parameters(clearance.reaction_time)
         )
     with _merging_into(merge):
-        own = OwnParameters(merge, robot, EARLIER_COMMENT)
+        own = OwnParameters(
+            merge, replace(robot, holonomic=robot.holonomic or clearance.holonomic), EARLIER_COMMENT
+        )
     zones = nav2_zones(clearance, own.robot)
     with _merging_into(merge):
         text, remarks = own.with_zones(zones, clearance.reaction_time)

@@ -52,7 +52,7 @@ class OwnParameters:
         for setup in Nav2Setup.grouped(setups, must_load=self.robot.nav2 is not None):
             self._check_exclusions(setup)
             for finding in setup.findings:
-                if finding.subject == "sideways":  # which the zones cover, though the audit does not
+                if finding.subject == "sideways":
                     if not self.robot.holonomic:
                         raise InputError(f"{finding.text} Give `holonomic=True`.")
                 elif finding.level == "fails" or finding.subject == "substitution":

@@ -9,17 +9,20 @@ from bisect import bisect_left
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
 import shapely
 
 from brakelab.common.errors import InputError
 from brakelab.learning.bound.claim import Claim
 from brakelab.learning.export.clearance import Clearance
+from brakelab.learning.export.direction_bands import direction_bands
 from brakelab.learning.export.nav2_robot import ANY, Band, Nav2Robot
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.export.straight_zones import UNMEASURED, rectangle, straight_zones
-from brakelab.learning.export.turning_zones import turning_zones
-from brakelab.learning.sweeps.rounding import round_down, round_up
+from brakelab.learning.export.turning_zones import turning_zones, zone_for
+from brakelab.learning.sweeps.rounding import round_up
 from brakelab.learning.sweeps.sweep_claims import HOW_TO_TURN
+from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import (
     MONITOR,
@@ -45,19 +48,28 @@ HELD = (
     "At top speed the robot is known to hold a turn of only {:g} rad/s, so keep the smoother's limit to "
     "that. A lower `max_speed` may allow more."
 )
-SIDEWAYS_UNBOUNDED = (
-    "Before 1.3.12, and in Kilted, no band bounds the sideways speed. So the smoother's limits for x and y "
-    "must keep a diagonal command within the top speed."
+SIDEWAYS = (
+    "Moving sideways at up to {:g} m/s, the robot needs an aisle of {:g} m. Before 1.3.12, and in Kilted, no "
+    "band tells that speed from a creep, so give `nav2` if yours is another."
 )
+AXES_APART = (
+    "Until it is told to stop, the base ramps x, y and its turn each by itself, as ros2_control's does."
+)
+ALL_ROUND = "Reversing and turning get one zone, which reaches all round."
+ANY_ANGLE = "A zero leaves the steering as it is, so each zone allows for any steering angle."
 
 
 @dataclass(frozen=True)
 class Nav2Zones:
-    """The `bands` of a `robot` in the monitor's order. Under Humble they all share one polygon."""
+    """The `bands` of a `robot` in the monitor's order. Under Humble they all share one polygon.
+
+    `limits` are those of a holonomic robot's commands, which its bands cannot enforce.
+    """
 
     robot: Nav2Robot
     bands: list[Band]
     claim: Claim
+    limits: Commands | None = None
 
     @property
     def proven(self) -> bool:
@@ -67,36 +79,32 @@ class Nav2Zones:
     @property
     def aisles(self) -> list[tuple[float, float]]:
         """The narrowest aisle (m) for driving straight at up to each speed (m/s, negative in reverse)."""
-        lanes = (zone for zone in self.bands if sum(zone.turn_rates) == 0 and sum(zone.speeds) != 0)
-        return sorted((max(zone.speeds, key=abs), zone.width) for zone in lanes)
+        lanes = [zone for zone in self.bands if sum(zone.turn_rates) == 0]
+        if self.limits:
+            (back, top), ways = self.limits.speeds, {"forward": 1, "reverse": -1}
+            return sorted(
+                (min(max(ways[zone.way] * zone.speeds[1], back), top), zone.width)
+                for zone in lanes
+                if zone.way in ways
+            )
+        return sorted((max(zone.speeds, key=abs), zone.width) for zone in lanes if sum(zone.speeds))
 
     @property
     def halts_when_too_fast(self) -> bool:
         """Whether any command outside the bands keeps the robot stopped. If not, the smoother must bar it."""
-        return self.robot.releases[-1].has_bands and self.robot.bands_bound_speed
+        return self.robot.releases[-1].has_bands and not self.limits
 
     def polygon(self) -> dict[str, Any]:
         """Return the dotted parameters of the monitor's polygon, in the release's spelling."""
-        robot = self.robot
-        return stop_zone(
-            self.bands, robot.releases[-1], holonomic=robot.holonomic, whole=robot.bands_bound_speed
-        )
+        return stop_zone(self.bands, self.robot.releases[-1])
 
     def smoother(self) -> SmootherSettings:
         """Return the limits that the zones rely on."""
-        low, high = min(band.speeds[0] for band in self.bands), max(band.speeds[1] for band in self.bands)
-        sharpest = _sharpest_at_any_speed(self.bands)
-        if self.bands[-1].name == UNMEASURED:  # so nothing speaks for more than Nav2's own limits
-            nav2 = SmootherSettings()
-            low, sharpest = max(low, nav2.min_velocity[0]), min(sharpest, nav2.max_velocity[2])
-        if not self.robot.bands_bound_speed:
-            high = round_down(high / math.sqrt(2))
-            low = max(low, -high)
-        sideways, (ramp, side_ramp, turn_ramp) = high * self.robot.holonomic, self.robot.smoother.max_decel
+        own, limits = self.robot.smoother, self.limits or _limits_of(self.bands)
+        (low, high), (ramp, side_ramp, turn_ramp) = map(tuple, (limits.box.T + 0.0).tolist()), own.max_decel
+        ramps: dict[str, Any] = {"max_accel": own.max_accel} if self.limits else {}
         return SmootherSettings(
-            max_velocity=(high, sideways, sharpest),
-            min_velocity=(low + 0.0, 0.0 - sideways, 0.0 - sharpest),
-            max_decel=(ramp, side_ramp, round(turn_ramp, 6)),
+            max_velocity=high, min_velocity=low, max_decel=(ramp, side_ramp, round(turn_ramp, 6)), **ramps
         )
 
     def scan_timeout(self, reaction_time: float) -> float:
@@ -120,32 +128,26 @@ class Nav2Zones:
         return {MONITOR: {MARKER: monitor}, SMOOTHER: {MARKER: self.smoother().written()}}
 
 
-def stop_zone(
-    bands: list[Band], release: Release, *, holonomic: bool = False, whole: bool = True
-) -> dict[str, Any]:
-    """Return the dotted parameters of a stop zone with these bands, in a release's spelling.
-
-    A holonomic band bounds the `whole` speed, or else only its part ahead.
-    """
+def stop_zone(bands: list[Band], release: Release) -> dict[str, Any]:
+    """Return the dotted parameters of a stop zone with these bands, in a release's spelling."""
+    holonomic = bands[0].directions is not None
     polygons, shape = {}, dict[str, Any](type="polygon", points=_around(bands))
     if release.has_bands:
         reach = EVERYWHERE + max(band.reach for band in bands)
         last = Band("too_fast", (-ANY, ANY), (-ANY, ANY), rectangle(*[reach] * 4))
-        polygons = {band.name: _settings(band, whole).written() for band in [*bands, last]}
+        polygons = {band.name: _settings(band).written() for band in [*bands, last]}
         shape = {"type": "velocity_polygon", "holonomic": holonomic, "velocity_polygons": [*polygons]}
     zone = ZoneSettings(action_type="stop", enabled=True, min_points=1, **shape)  # a leg may be one point
     shown = {"visualize": True, "polygon_pub_topic": "brakelab_stop"}
     return release.spelled(dotted({POLYGON: zone.written() | shown | polygons}))
 
 
-def _settings(band: Band, whole: bool) -> BandSettings:
+def _settings(band: Band) -> BandSettings:
     right, left = band.turn_rates
     keys: dict[str, Any] = {"points": band.points, "theta_min": right, "theta_max": left}
-    along = 1.0  # the least share of the speed that the monitor compares with the band's bounds
-    if band.direction is not None:
-        keys |= {"direction_start_angle": -band.direction, "direction_end_angle": band.direction}
-        along = 1.0 if whole else math.cos(band.direction)
-    return BandSettings(linear_min=band.speeds[0] * along, linear_max=band.speeds[1] * along, **keys)
+    if band.directions:
+        keys |= dict(zip(("direction_start_angle", "direction_end_angle"), band.directions, strict=True))
+    return BandSettings(linear_min=band.speeds[0], linear_max=band.speeds[1], **keys)
 
 
 def _around(bands: list[Band]) -> list[list[float]]:
@@ -157,15 +159,24 @@ def _around(bands: list[Band]) -> list[list[float]]:
 
 def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     """Size a zone for each band of commands. They follow turns and reverse if the model's stops did."""
-    areas = None if robot.holonomic else clearance.areas
+    areas, robot = clearance.areas, replace(robot, holonomic=robot.holonomic or clearance.holonomic)
     if areas and not (areas.proven or clearance.accept_unproven):
         raise InputError(f"{' '.join(areas.claim.verdict)} To export anyway, give `accept_unproven=True`.")
     slowing = Slowing.of(robot, clearance, areas)
+    if robot.holonomic and not robot.own_smoother:
+        robot = (slowing := slowing.gentler()).robot
 
     def bands_up_to(top: float) -> list[Band]:
         slower = replace(clearance, top_speed=top)
+        if robot.holonomic:
+            limits = _holonomic_limits(slower, robot)
+            return list(
+                direction_bands(
+                    limits, robot.releases, lambda band: zone_for(band, limits, slower, areas, slowing)
+                )
+            )
         return list(
-            turning_zones(slower, areas, robot, slowing) if areas else straight_zones(slower, robot, slowing)
+            turning_zones(slower, areas, slowing) if areas else straight_zones(slower, robot, slowing)
         )
 
     def outreach(bands: list[Band]) -> bool:
@@ -186,8 +197,41 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
         around = _around(bands)
         bands = [replace(band, points=around) for band in bands]
     claim = areas.claim & clearance.claim if areas else clearance.claim
-    assumed = *_assumptions(bands, robot, slowing, areas is not None), _blind_side(clearance.world)
-    return Nav2Zones(robot, bands, claim & Claim((), (), assumed))
+    limits = _holonomic_limits(clearance, robot) if robot.holonomic else None
+    measured = bool(areas and (areas.sideways or not limits))
+    assumed = *_assumptions(bands, limits, slowing, measured), _blind_side(clearance.world)
+    return Nav2Zones(robot, bands, claim & Claim((), (), assumed), limits)
+
+
+def _holonomic_limits(clearance: Clearance, robot: Nav2Robot) -> Commands:
+    """Return the commands that a holonomic robot gets zones for: as measured, or else its smoother's."""
+    top, areas, smoother = clearance.top_speed, clearance.areas, robot.smoother
+    back, sharpest = smoother.min_velocity[0], max(smoother.max_velocity[2], -smoother.min_velocity[2])
+    if not (areas and areas.sideways):
+        if areas:  # turns that fail must not be made
+            speeds = (areas.speeds[0], min(top, areas.speeds[-1]))
+            sharpest = max(
+                (each for each in areas.turn_rates if areas.allows(speeds, (-each, each))), default=0.0
+            )
+        return Commands((max(back, -top), top), (-sharpest, sharpest), (-top, top))
+    box = np.array([lines[[0, -1]] for lines in areas.sideways.lines])
+    box[:2] = box[:2].clip(-top, top)
+    if not areas.sideways.allows(box):
+        raise InputError(
+            "The robot too often slides out of a turn, leans or runs on when it also moves sideways. Measure "
+            "it again with a lower robot.max_turn_rate or robot.max_sideways_speed, or give `max_speed`."
+        )
+    return Commands.between(*box.T)
+
+
+def _limits_of(bands: list[Band]) -> Commands:
+    """Return the commands that have a zone."""
+    low, high = min(band.speeds[0] for band in bands), max(band.speeds[1] for band in bands)
+    sharpest = _sharpest_at_any_speed(bands)
+    if bands[-1].name == UNMEASURED:  # so nothing speaks for more than Nav2's own limits
+        nav2 = SmootherSettings()
+        low, sharpest = max(low, nav2.min_velocity[0]), min(sharpest, nav2.max_velocity[2])
+    return Commands((low, high), (-sharpest, sharpest))
 
 
 def _blind_side(world: dict[str, Any]) -> str:
@@ -213,28 +257,41 @@ def _sharpest_at_any_speed(bands: list[Band]) -> float:
     )
 
 
-def _assumptions(bands: list[Band], robot: Nav2Robot, slowing: Slowing, turning: bool) -> tuple[str, ...]:
+def _assumptions(
+    bands: list[Band], limits: Commands | None, slowing: Slowing, turning: bool
+) -> tuple[str, ...]:
+    robot = slowing.robot
     low, high = min(zone.speeds[0] for zone in bands), max(zone.speeds[1] for zone in bands)
-    sharpest = max(zone.turn_rates[1] for zone in bands)
+    sharpest, (low, high) = (
+        max(zone.turn_rates[1] for zone in bands),
+        limits.speeds if limits else (low, high),
+    )
+    aside = max(
+        (zone.width for zone in bands if zone.way == "left" and not sum(zone.turn_rates)), default=0.0
+    )
     turns = f", or turning at over {sharpest:g} rad/s," if sharpest < ANY else ""
     has_bands, (ramp, turn_ramp) = robot.releases[-1].has_bands, robot.ramps
-    beyond = "stops the robot whenever the sensor sees anything" if has_bands else "outruns the zone"
-    gentler = f", or in reverse at {slowing.reverse:.2g} m/s²" * (slowing.reverse < slowing.ahead.braking)
-    unmeasured = (
-        "Reversing, turning and moving sideways get one zone, which reaches all round. In them, each wheel "
-        f"is taken to brake as it does straight ahead{gentler}. {'' if robot.holonomic else HOW_TO_TURN}"
+    beyond = (
+        "stops the robot whenever the sensor sees anything"
+        if has_bands and not limits
+        else "outruns the zone"
     )
+    gentler = f", or in reverse at {slowing.reverse:.2g} m/s²" * (slowing.reverse < slowing.ahead.braking)
+    lacking = "No grid of sideways stops was measured." if limits else ALL_ROUND
+    unmeasured = f"{lacking} In those, each wheel is taken to brake as it does straight ahead{gentler}."
     return (
         "The monitor comes last before the drive, which brakes on a zero command as it did in the tests. "
         "It goes no faster and turns no more sharply than it is told, except while it slows. "
         f"A wheel gains speed at {slowing.acceleration:.2g} m/s² or more.",
         f"The command falls by at most {ramp:g} m/s² and {turn_ramp:g} rad/s²: the velocity "
-        f"smoother's max_decel is [{-ramp}, 0.0, {-round(turn_ramp, 6)}] or gentler. " + slowing.advice(),
-        *([] if turning else [unmeasured.strip()]),
+        f"smoother's max_decel is {[round(each, 6) for each in robot.smoother.max_decel]} or gentler. "
+        + slowing.advice(),
+        *([] if turning else [f"{unmeasured} {HOW_TO_TURN}"]),
         f"A command outside {low:g} to {high:g} m/s{turns} {beyond}, so keep the velocity smoother's "
         "max_velocity and min_velocity within that.",
-        *([] if (held := _sharpest_at_any_speed(bands)) == sharpest else [HELD.format(held)]),
+        *([] if limits or (held := _sharpest_at_any_speed(bands)) == sharpest else [HELD.format(held)]),
         *([] if has_bands else [ONE_POLYGON]),
-        *([] if robot.bands_bound_speed else [SIDEWAYS_UNBOUNDED]),
-        *([] if robot.holonomic else ["The robot cannot move sideways."]),
+        SIDEWAYS.format(limits.sideways[1], aside) if limits else "The robot cannot move sideways.",
+        *[AXES_APART] * slowing.axes_apart,
+        *[ANY_ANGLE] * bool(slowing.steering),
     )

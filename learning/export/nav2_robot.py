@@ -69,31 +69,37 @@ class Nav2Robot:
     def smoother(self) -> SmootherSettings:
         """The user's smoother, or else Nav2's default, slowing by `ramps`."""
         (ramp, turn_ramp), own = self.ramps, self.own_smoother or SmootherSettings()
-        return own.model_copy(update={"max_decel": (-ramp, -ramp * self.holonomic + 0.0, -turn_ramp)})
+        if not self.holonomic:
+            return own.model_copy(update={"max_decel": (-ramp, 0.0, -turn_ramp)})
+        gains = own.max_accel if self.own_smoother else (ramp, ramp, turn_ramp)
+        # A sideways limit that is still 0 may be raised as far as that ahead.
+        sideways = own.max_decel[1] or -ramp, gains[1] or gains[0]
+        ramps = {
+            "max_decel": (-ramp, sideways[0], -turn_ramp),
+            "max_accel": (gains[0], sideways[1], gains[2]),
+        }
+        return own.model_copy(update=ramps)
 
     @property
     def releases(self) -> list[Release]:
         """The releases under which the zones must hold, oldest first."""
         return AFTER_HUMBLE if self.nav2 is None else releases_named(self.nav2)
 
-    @property
-    def bands_bound_speed(self) -> bool:
-        """Whether each release bounds the whole speed by a band. Some overlook its sideways part."""
-        return not self.holonomic or all(release.bands_by_magnitude for release in self.releases)
-
 
 @dataclass(frozen=True)
 class Band:
     """The `points` (m) of a polygon, for commands within `speeds` (m/s) and `turn_rates` (rad/s).
 
-    For a robot that can move sideways, the command must also point within `direction` rad of straight ahead.
+    For a robot that can move sideways, the command must also point within `directions` (rad), and
+    `speeds` then bound its magnitude. That `way` has a name.
     """
 
     name: str
     speeds: tuple[float, float]
     turn_rates: tuple[float, float]
     points: list[list[float]]
-    direction: float | None = None
+    directions: tuple[float, float] | None = None
+    way: str = ""
 
     @property
     def reach(self) -> float:
@@ -102,5 +108,6 @@ class Band:
 
     @property
     def width(self) -> float:
-        """The narrowest aisle in which it touches neither wall, in m."""
-        return round(max(y for _, y in self.points) - min(y for _, y in self.points), 3)
+        """The narrowest aisle along its way in which it touches neither wall, in m."""
+        across = [point[self.way not in ("left", "right")] for point in self.points]
+        return round(max(across) - min(across), 3)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import arcs, as_pairs, as_points, placed
+from brakelab.common.geometry import Bicycle, arcs, as_pairs, as_points, placed
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot
 from brakelab.learning.sweeps.pose_regions import CHORD_ERROR, covered_points
@@ -18,6 +18,7 @@ SCRUBS = 4  # times the braking ahead: if a spin's rim slows faster, more than t
 SCRUB_ARM = 1.2  # times the body's radius: a skid-steered robot's wheel speed for each rad/s
 OWN_RAMP = 1.3  # the same, beyond which no wheel can lie, so that turns must have a gentler ramp of their own
 RARE = 4  # standard deviations below a drawn ramp's middle: more covers rarer stops, and lengthens the zones
+SIDE_LEVER = 1.16  # a tyre's m/s for each m/s sideways: 1 on mecanum wheels, and this on three omni ones
 ACCELERATION = 1.0  # m/s², as in a default world. Stops do not show it, and less lets a turn trail farther
 
 
@@ -68,6 +69,8 @@ class Slowing:
     fades: bool
     own_ramp: bool  # whether turns slow by a ramp of their own, and not with the wheels all together
     reverse: float  # m/s² of braking in reverse, which is at most that ahead
+    steering: Bicycle | None
+    axes_apart: bool  # whether a holonomic base ramps each axis by itself
 
     @classmethod
     def of(cls, robot: Nav2Robot, clearance: Clearance, areas: SweptAreas | None) -> "Slowing":
@@ -92,7 +95,21 @@ class Slowing:
             bool(brake.get("turn_deceleration") and areas)
             or ahead.braking > OWN_RAMP * radius * around.braking
         )
-        return cls(robot, ahead, around, acceleration, brake.get("damping") != 0, own_ramp, reverse)
+        fades, ramped = brake.get("damping") != 0, "deceleration" in brake and "torque" not in brake
+        drive = clearance.steering, robot.holonomic and ramped and not fades
+        return cls(
+            robot, ahead, around, acceleration, fades, own_ramp and not clearance.steering, reverse, *drive
+        )
+
+    def gentler(self) -> "Slowing":
+        """Return it with ramps that each wheel can follow, even if the command changes on all three axes."""
+        most = self.reverse / 3
+        ramps = map(
+            min,
+            self.robot.ramps,
+            (_two_digits(most), _two_digits(most * self.around.braking / self.ahead.braking)),
+        )
+        return replace(self, robot=replace(self.robot, max_decel=next(ramps), max_turn_decel=next(ramps)))
 
     def swept(
         self, band: Commands, limits: Commands, clearance: Clearance, areas: SweptAreas | None
@@ -103,34 +120,60 @@ class Slowing:
         """
         import shapely
 
-        (back, top), (right, left) = limits
-        ranges = {"min_velocity": (back, 0.0, right), "max_velocity": (top, 0.0, left)}
-        smoother = self.robot.smoother.model_copy(update=ranges | {"max_accel": (ANY, ANY, ANY)})
+        ranges = dict(zip(("min_velocity", "max_velocity"), map(tuple, limits.box.T), strict=True))
+        at_once = {} if self.robot.holonomic else {"max_accel": (ANY, ANY, ANY)}
+        smoother = self.robot.smoother.model_copy(update=ranges | at_once)
         early = max(clearance.reaction_time - 1 / smoother.smoothing_frequency, 0.0)
         stale = early * (not self.robot.base_shift_correction)  # an old scan that is taken for the present
         base, (corners, padding) = self._base(limits, stale), self.robot.footprint.outline
         history = histories(band, smoother, base)
-        last, passed = history.twists[:, -1], history.poses(history.times[-1])
-        if areas:
-            stops = areas.poses_from(last, early - base.latency)
-        else:  # along its arc, for as long as the faster wheel takes
-            braking = (abs(last.real) + base.lever * abs(last.imag)) / self.ahead.braking
-            seconds = early - stale + base.lag + (braking + base.reverse_delay(last, 0 * last)) / 2
-            stops = arcs(last.real[:, None], last.imag[:, None], seconds[:, None] * np.linspace(0, 1, 12))
-        points, slack = covered_points(np.r_[STANDING, stops.reshape(-1, 3)], corners)
+        last, stops = history.last, [STANDING]
+        passed = history.poses(history.times[-1], self.steering.offset if self.steering else 0.0)
+        if measured := areas and (areas.sideways if self.robot.holonomic else areas):
+            stops.append(measured.poses_from(last, early - base.latency))
+        if self.steering or not measured:  # its steering may stand further over than any command had it
+            stops.append(self._along_arcs(last, base, early - stale))
+        points, slack = covered_points(np.concatenate(stops), corners)
         # Any history may end in any of the stops.
         ends = placed(
             passed[:, -1], as_points(shapely.get_coordinates(shapely.LineString(points).convex_hull))
         )
         points = as_pairs(np.append(placed(passed, corners), ends))
         spare = clearance.margin + padding + slack + CHORD_ERROR * float(abs(points).max())
-        return Reach(points, spare, min(float(last.real.max()), top))
+        return Reach(points, spare, min(float(last[0].max()), limits.speeds[1]))
+
+    def _along_arcs(self, twists: Floats, base: BaseResponse, early: float) -> Floats:
+        """Return the poses of stops that keep to their arcs for as long as the fastest wheel takes."""
+        ahead, sideways, turn = twists
+        braking = base.scale @ abs(twists) / self.ahead.braking
+        if self.steering:  # its driven wheels are no faster than the traction and half of its width allow
+            traction, width = (
+                self.steering.controls(ahead, turn)[0],
+                self.robot.footprint.left + self.robot.footprint.right,
+            )
+            braking = (abs(traction) + (1 - self.steering.pull) * width / 2 * abs(turn)) / self.ahead.braking
+        seconds = early + base.lag + (braking + base.reverse_delay(ahead, 0 * ahead)) / 2
+        velocity = ahead + 1j * (sideways + turn * (self.steering.offset if self.steering else 0.0))
+        # Rollers that brake by friction slow the faster axis first, and so may carry the other twice as far.
+        lesser = np.where(abs(ahead) < abs(sideways), ahead, 1j * sideways)
+        ways = np.array([velocity, velocity + lesser * braking / (2 * seconds + 1e-12)])[..., None]
+        return arcs(ways, turn[:, None], seconds[:, None] * np.linspace(0, 1, 12)).reshape(-1, 3)
 
     def _base(self, limits: Commands, stale: float) -> BaseResponse:
         lag, braking, radius = self.ahead.delay * self.fades, self.ahead.braking, self.robot.footprint.radius
         lever, latency = braking / self.around.braking, self.ahead.delay - lag + stale
         base = BaseResponse(limits, latency, self.acceleration, self.reverse, lever, lag=lag)
-        base = replace(base, firmer_ahead=braking / self.reverse)
+        base = replace(base, firmer_ahead=braking / self.reverse, axes_apart=self.axes_apart)
+        base = replace(base, side_lever=SIDE_LEVER * self.robot.holonomic)
+        if self.steering:  # the outer wheel sets the pace of a ramp
+            ahead, _, turn = self.steering.twists(1.0, self.steering.lock)
+            outer = max(float(ahead + (1 - self.steering.pull) * radius * abs(turn)), 1.0)
+            return replace(
+                base,
+                steering=self.steering,
+                acceleration=self.acceleration / outer,
+                deceleration=self.reverse / outer,
+            )
         if self.own_ramp:  # a tyre still gains speed as if it lay at the rim
             return replace(base, lever=max(radius, 0.01), turn_deceleration=self.around.braking)
         return base
@@ -139,7 +182,9 @@ class Slowing:
         """Say what the zones allow for, and which ramps the brake could keep up with."""
         (ramp, turn_ramp), ahead = self.robot.ramps, self.ahead
         braking = self.reverse if self.robot.smoother.min_velocity[0] else ahead.braking
-        load = ramp / braking + turn_ramp / self.around.braking  # of the brake, by both ramps at once
+        load = (
+            ramp / braking * (1 + self.robot.holonomic) + turn_ramp / self.around.braking
+        )  # of the brake, by all ramps at once
         said = f"The zones allow for a robot that trails its command, with a delay of {ahead.delay:.2f} s."
         if load <= 1:
             return f"{said} The brake keeps up with these ramps."

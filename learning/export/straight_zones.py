@@ -13,7 +13,6 @@ from brakelab.ros.nav2.reachable import Commands
 
 BANDS = 10
 UNMEASURED = "unmeasured_direction"
-ASKEW = 0.1  # rad of sideways heading that still count as driving straight
 
 
 def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> Iterator[Band]:
@@ -35,18 +34,12 @@ def straight_zones(clearance: Clearance, robot: Nav2Robot, slowing: Slowing) -> 
         # Steady braking takes twice as long as covering its distance at full speed.
         turn = min(STEERING * 2 * travel / speed, math.pi / 2)
         spare = clearance.margin + body.radius * turn  # the corners swing as the heading turns
-        side = spare + travel * math.sin(min(turn / 2 + ASKEW * robot.holonomic, math.pi / 2))
+        side = spare + travel * math.sin(turn / 2)
         own = (body.front + spare + travel, body.back + spare, body.left + side, body.right + side)
         box = list(map(max, box, own, trailing))  # the robot may be slower than its command
-        direction = ASKEW if robot.holonomic else None
-        yield Band(f"forward_{band}", (low, high), (-STEERING, STEERING), rectangle(*box), direction)
-    reach, sharpest = max(body.radius + clearance.room(top), *box, *swept(limits)[0]), ANY
-    if areas := clearance.areas:  # of a robot that moves sideways: its turns that fail must still stop it
-        speeds = (areas.speeds[0], min(top, areas.speeds[-1]))
-        sharpest = max(
-            (each for each in areas.turn_rates if areas.allows(speeds, (-each, each))), default=0.0
-        )
-    yield Band(UNMEASURED, (-top, top), (-sharpest, sharpest), rectangle(*[reach] * 4))
+        yield Band(f"forward_{band}", (low, high), (-STEERING, STEERING), rectangle(*box))
+    reach = max(body.radius + clearance.room(top), *box, *swept(limits)[0])
+    yield Band(UNMEASURED, (-top, top), (-ANY, ANY), rectangle(*[reach] * 4))
 
 
 def rectangle(front: float, back: float, left: float, right: float) -> list[list[float]]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from brakelab.common.geometry import Range, as_pairs
 from brakelab.learning.export.clearance import Clearance
-from brakelab.learning.export.nav2_robot import Band, Nav2Robot
+from brakelab.learning.export.nav2_robot import Band
 from brakelab.learning.export.slowing import Slowing
 from brakelab.learning.sweeps.swept_areas import SweptAreas, polygon_beyond
 from brakelab.ros.nav2.reachable import Commands
@@ -18,27 +18,33 @@ UNSTEADY = 0.02  # rad: a robot that is slowing slips differently, and may swing
 WIDEST = 3.5  # times its lower edge: a wider band of turn rates is split
 
 
-def turning_zones(
-    clearance: Clearance, areas: SweptAreas, robot: Nav2Robot, slowing: Slowing
-) -> Iterator[Band]:
+def turning_zones(clearance: Clearance, areas: SweptAreas, slowing: Slowing) -> Iterator[Band]:
     """Yield a zone for each band that the robot stops from, mildest first, to take the shared edges."""
     top = min(clearance.top_speed, areas.speeds[-1])
     reverse, sharpest = min(clearance.top_speed, -areas.speeds[0]), areas.turn_rates[-1]
     limits = Commands((-reverse, top), (-sharpest, sharpest))
 
-    def polygon(band: Commands) -> list[list[float]]:
-        points, spare, speed = slowing.swept(band, limits, clearance, areas)
-        if speed > 0:  # no less than the table of limits asks for
-            ahead = robot.footprint.outline.corners + clearance.room(speed) - clearance.margin
-            points = np.vstack([points, as_pairs(ahead)])
-        corners: list[list[float]] = polygon_beyond(
-            points, spare + UNSTEADY * robot.footprint.radius
-        ).tolist()
-        return corners
-
     for row, speeds in _speed_bands(areas.speeds, top, reverse):
         for column, turn_rates in _turn_bands(areas, speeds):
-            yield Band(row + column, speeds, turn_rates, polygon(Commands(speeds, turn_rates)))
+            yield Band(
+                row + column,
+                speeds,
+                turn_rates,
+                zone_for(Commands(speeds, turn_rates), limits, clearance, areas, slowing),
+            )
+
+
+def zone_for(
+    band: Commands, limits: Commands, clearance: Clearance, areas: SweptAreas | None, slowing: Slowing
+) -> list[list[float]]:
+    """Return the polygon for a band of commands, among all those within some `limits`."""
+    (points, spare, speed), footprint = slowing.swept(band, limits, clearance, areas), slowing.robot.footprint
+    if speed > 0:  # no less than the table of limits asks for
+        points = np.vstack(
+            [points, as_pairs(footprint.outline.corners + clearance.room(speed) - clearance.margin)]
+        )
+    corners: list[list[float]] = polygon_beyond(points, spare + UNSTEADY * footprint.radius).tolist()
+    return corners
 
 
 def _speed_bands(lines: list[float], top: float, reverse: float) -> Iterator[tuple[str, Range]]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Bicycle
 from brakelab.learning.tables.named_columns import MAX_VALUE, Table
 
 SIMULATOR_COLUMNS = ("true_speed", "true_distance", "tipped")
@@ -94,6 +95,13 @@ def footprint_of(table: Table) -> tuple[tuple[float, float], ...] | None:
         corners = table.record.get("footprint") or table.record["world"]["robot"]["footprint"]
         if np.isfinite(corners).all():
             return tuple((float(x), float(y)) for x, y in corners)
+    return None
+
+
+def steering_of(table: Table) -> Bicycle | None:
+    """Return how the simulated robot steers, if a table's record says that it does."""
+    with suppress(LookupError, TypeError, ValueError):
+        return Bicycle(**{key: each and float(each) for key, each in table.record["steering"].items()})
     return None
 
 

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 
 from brakelab.common.arrays import Floats, Integers, Mask, picked
 from brakelab.common.errors import InputError
+from brakelab.common.geometry import Bicycle
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.stops.evidence import (
     Evidence,
@@ -19,6 +20,7 @@ from brakelab.learning.stops.evidence import (
     footprint_of,
     is_simulated,
     origin_of,
+    steering_of,
 )
 from brakelab.learning.stops.known_column import Known, read_known
 from brakelab.learning.stops.repeated_rows import find_copies, find_repeats
@@ -30,6 +32,7 @@ from brakelab.learning.stops.turning_columns import (
     has_poses,
     is_straight,
     read_turning,
+    sideways_speeds,
     turn_rates,
     turns_made,
 )
@@ -70,6 +73,8 @@ class Stops:
     filtered: Stops | None = None  # those without an outlier of the sensor, if the simulator marked any
     timeline: Timeline = field(default_factory=Timeline)
     error_known: bool = False  # no stop was longer than its `distance_upper`
+    steering: Bicycle | None = None  # of a simulated robot that steers its wheels
+    holonomic: bool = False  # the robot is known to move sideways
 
     def __len__(self) -> int:
         return len(self.speed)
@@ -167,6 +172,7 @@ def read_stops(
         upper = np.fmax.reduce([distance, *(column.values for column in uppers)])
         distance = np.where(np.isnan(distance), upper, distance)
     kept, turn_rate = ~np.isnan(distance), turn_rates(table)
+    sideways = sideways_speeds(table)
     table.refuse(kept & np.isnan(speed), speeds.name, "is blank. Give the speed, or remove the row")
     table.refuse((speed < 0) & (not posed), speeds.name, "is negative. Give each speed without its sign")
     too_fast, too_long = (
@@ -184,15 +190,16 @@ def read_stops(
         notes.append(f"Skipped {count_of(lost, 'row')} with a blank distance (a lost reading).")
     refuse_bare_total(table, speeds, distances)
     timeline = Timeline() if is_simulated(table) else Timeline.of(table, speed, distance)
-    if (repeats := _repeats(table, timeline, speed, distance, upper, turn_rate)).any():
+    if (repeats := _repeats(table, timeline, speed, distance, upper, turn_rate + sideways)).any():
         kept &= ~repeats
         notes.append(_repeats_note(table.rows[repeats]))
     turning, straight = None, True
-    if turns := np.count_nonzero(~is_straight(speed, turn_rate) & ~np.isnan(speed) & ~repeats):
+    ahead = is_straight(speed, turn_rate, sideways)
+    if turns := np.count_nonzero(~ahead & ~np.isnan(speed) & ~repeats):
         turning = (
             read_turning(table, speed, turn_rate, distance, upper, ~repeats, timeline) if posed else None
         )
-        kept, straight = _for_the_line(table, speed, turn_rate, kept, unheld)
+        kept, straight = _for_the_line(table, speed, ahead, kept, unheld)
         notes.append(_turning_note(turns, posed, straight))
     if never := np.count_nonzero(endless & kept):
         notes.append(
@@ -225,6 +232,8 @@ def read_stops(
         _without_outliers(table, origin, given) if origin else None,
         timeline.where(kept),
         error_known,
+        steering_of(table),
+        bool(table.record.get("holonomic") or sideways.any()),
     )
 
 
@@ -280,11 +289,9 @@ def _without_outliers(table: Table, origin: Origin, given: str | None) -> Stops 
     return None
 
 
-def _for_the_line(
-    table: Table, speed: Floats, turn_rate: Floats, kept: Mask, unheld: Mask
-) -> tuple[Mask, bool]:
+def _for_the_line(table: Table, speed: Floats, straight: Mask, kept: Mask, unheld: Mask) -> tuple[Mask, bool]:
     """Choose the straight stops and say so or, if they are too few, others whose paths stand in for them."""
-    straight, ahead, moving = is_straight(speed, turn_rate), speed > 0, speed != 0
+    ahead, moving = speed > 0, speed != 0
     enough = min(FEWEST_STRAIGHT, np.count_nonzero(kept & ahead) / 5)
     for chosen in (straight, ahead & ~unheld, moving & ~unheld):
         speeds = abs(speed[kept & chosen])

@@ -10,19 +10,23 @@ from brakelab.learning.stops.evidence import Evidence, evidence_of, is_symmetric
 from brakelab.learning.stops.independence import find_drift
 from brakelab.learning.stops.timeline import Timeline
 from brakelab.learning.tables.named_columns import Table
-from brakelab.learning.tables.quantities import ANGLE_UNITS, DISTANCE, Quantity
+from brakelab.learning.tables.quantities import ANGLE_UNITS, DISTANCE, SPEED, Quantity
 
 STRAIGHT_AHEAD = 0.05  # rad/s: a gentler turn is the wander of a robot that drives straight
+WANDER = 0.005  # m/s: a robot that moves sideways more slowly drives straight
 LARGEST = 1e4  # m, rad, rad/s or s: a larger value is a mistake in the table
 LEANING = 0.55  # of `tilt`: the robot is off its feet, and its top swings out farther than its poses show
 STAGES = ("via1", "via2", "via3", "end")
 TURN_RATE = Quantity("turn_rate", (), {f"{unit}/s": size for unit, size in ANGLE_UNITS.items()})
+SIDEWAYS_SPEED = Quantity("sideways_speed", (), SPEED.units)
 POSE_UNITS = {"x": DISTANCE.units, "y": DISTANCE.units, "heading": ANGLE_UNITS}
 
 
 @dataclass(frozen=True, eq=False)
 class TurningStops:
     """Stops from any `speed` (m/s, negative in reverse) and `turn_rate` (rad/s, positive to the left).
+
+    `sideways_speed` (m/s) is to the left too.
 
     `poses` has the shape (stops, 4, 3): x, y and heading at three places on the way and at rest, in the frame
     at the brake command. They are NaN where not known, and all NaN for a stop that never ended, leaned
@@ -34,6 +38,7 @@ class TurningStops:
 
     speed: Floats
     turn_rate: Floats
+    sideways_speed: Floats
     poses: Floats
     timing: Floats
     doubt: Floats
@@ -65,17 +70,25 @@ class TurningStops:
     @property
     def straight(self) -> Mask:
         """Which stops went straight ahead."""
-        return is_straight(self.speed, self.turn_rate)
+        return is_straight(self.speed, self.turn_rate, self.sideways_speed)
 
     def where(self, chosen: Mask) -> "TurningStops":
         """Return some of the stops."""
-        parts = ("speed", "turn_rate", "poses", "timing", "doubt", "rows")
+        parts = ("speed", "turn_rate", "sideways_speed", "poses", "timing", "doubt", "rows")
         return replace(self, **{name: getattr(self, name)[chosen] for name in parts})
 
 
-def is_straight(speed: Floats, turn_rate: Floats) -> Mask:
+def is_straight(speed: Floats, turn_rate: Floats, sideways_speed: Floats) -> Mask:
     """Mark the commands that go straight ahead."""
-    return (speed >= 0) & (turn_rate > -STRAIGHT_AHEAD) & (turn_rate < STRAIGHT_AHEAD)
+    return np.asarray((speed >= 0) & (abs(turn_rate) < STRAIGHT_AHEAD) & (sideways_speed == 0))
+
+
+def sideways_speeds(table: Table) -> Floats:
+    """Return each row's speed to the left in m/s: 0 where the table gives none."""
+    if not _column_of(table, SIDEWAYS_SPEED):
+        return np.zeros(len(table))
+    speeds = _optional(table, SIDEWAYS_SPEED)
+    return np.where(abs(speeds) > WANDER, speeds, 0.0)
 
 
 def turn_rates(table: Table) -> Floats:
@@ -113,12 +126,12 @@ def read_turning(
     timeline: Timeline,
 ) -> TurningStops:
     """Take the `counted` rows of a table that `has_poses`. A `distance` of inf marks a stop without end."""
-    endless = np.isinf(distance)
+    endless, sideways = np.isinf(distance), sideways_speeds(table)
     stages = [[_optional(table, each, endless) for each in pose_quantities(stage)] for stage in STAGES]
     poses = np.array(stages).transpose(2, 0, 1)
     unplaced = np.isnan(poses[:, -1]).any(axis=1) & ~endless
     table.refuse(
-        counted & unplaced & ~is_straight(speed, turn_rate) & ~np.isnan(distance),
+        counted & unplaced & ~is_straight(speed, turn_rate, sideways) & ~np.isnan(distance),
         next(filter(None, (_column_of(table, each) for each in pose_quantities("end")))),
         "is part of a pose with a blank. Give the whole pose at rest, or remove the row",
     )
@@ -129,16 +142,19 @@ def read_turning(
         poses[table.numbers(tilt) > LEANING] = np.nan
     sharpest = _optional(table, replace(TURN_RATE, name="real_turn_rate"))
     sideslip = _optional(table, Quantity("real_sideslip", (), {"m/rad": 1.0}))
-    timing, doubt = _doubts(table, abs(speed), upper - np.where(endless, np.nan, distance))
+    timing, doubt = _doubts(table, np.hypot(speed, sideways), upper - np.where(endless, np.nan, distance))
     evidence = evidence_of(table, abs(speed[rows]))
     if not evidence.simulated:  # each command stands for a speed, and metres and radians for a distance
-        command = np.unique(speed[rows] + 1j * turn_rate[rows], return_inverse=True)[1].astype(float)
+        command = np.unique(np.c_[speed, turn_rate, sideways][rows], axis=0, return_inverse=True)[1].astype(
+            float
+        )
         way = np.nan_to_num(abs(poses[rows, -1]).sum(axis=1), nan=np.inf)
         drift = find_drift(command, way, timeline.where(rows), share=0.5)
         evidence = replace(evidence, dependence=replace(drift.dependence, worst=None) if drift else None)
     return TurningStops(
         speed[rows],
         turn_rate[rows],
+        sideways[rows],
         poses[rows],
         timing[rows],
         doubt[rows],

@@ -1,6 +1,6 @@
 """A grid of commands, and the stops that speak for each. Right turns are mirrored into left ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,7 @@ CLOSE = 0.1  # log distance past the nearest command within which stops count to
 PLENTY, MOST = 30, 1000  # stops for one command; `PLENTY` of its own need no neighbours
 UNKNOWN_SCATTER = 0.2  # of a stop's length, taken where the stops are too few to show theirs
 CLEAR = 0.2  # of its length: a stop whose poses are so uncertain has half the weight in the scatter
+MOST_SIDEWAYS = 200  # commands; more are scattered, and too few stops speak for each
 CHUNK = 20_000  # stops worked on at once
 
 
@@ -31,17 +32,29 @@ class Sample:
     turn_rate: float
     index: Integers
     carried: bool
+    sideways: float = 0.0
+    asked: float | None = None  # the command's turn rate, if the robot cannot turn so tightly
 
 
 class CommandGrid:
-    """The lines of the grid: `speeds` (m/s) of both signs, and `turn_rates` (rad/s) from 0 up."""
+    """The lines of the grid: `speeds` (m/s) of both signs, and `turn_rates` (rad/s) from 0 up.
 
-    def __init__(self, stops: TurningStops) -> None:
-        self._stops, evidence = stops, stops.evidence
+    A robot that is told to turn more tightly than its `curvature` (1/m) drives its tightest circle.
+    """
+
+    def __init__(self, stops: TurningStops, curvature: float | None = None) -> None:
+        self._stops, self._curvature, evidence = stops, curvature, stops.evidence
         spins = abs(stops.speed) < min(SPINNING, 0.02 * abs(stops.speed).max())
         self._speed = speed = np.where(spins & ~stops.straight, 0.0, stops.speed)
         self._turn = turn = np.where(abs(stops.turn_rate) < STRAIGHT_AHEAD, 0.0, abs(stops.turn_rate))
-        turning = ~stops.straight
+        self._sideways = stops.sideways_speed
+        # Each stop is mirrored so that it moves to the left, or else turns to the left.
+        self._side = np.where(
+            self._sideways != 0, np.sign(self._sideways), np.sign(stops.turn_rate) * (turn > 0)
+        )
+        self._planar = self._sideways == 0
+        turning = ~stops.straight & self._planar
+        at_lock = turn >= abs(speed) * curvature * (1 - 1e-9) if curvature else np.zeros(len(turn), bool)
         # Limits that somebody set stay exact, and those that were measured are rounded.
         limit = float if evidence.simulated and not evidence.calibrated else round_down
         ahead, back = (
@@ -53,17 +66,20 @@ class CommandGrid:
         sharpest = max(
             limit(float(min(turn.max(), stops.real_turn_rate))), STEERING * (not evidence.simulated)
         )
-        turns = [each for each in _lines(turn[turning], sharpest, TURN_STEPS) if each > STEERING]
+        turns = [each for each in _lines(turn[turning & ~at_lock], sharpest, TURN_STEPS) if each > STEERING]
         self.turn_rates = sorted({0.0, float(min(STEERING, sharpest)), *turns})
 
     def sample(self, speed: float, turn_rate: float) -> Sample | None:
         """Return the stops of this command, or else those nearest to it. None come near, if unmeasured."""
-        own = np.flatnonzero((self._speed == speed) & (self._turn == turn_rate))
+        if self._curvature and turn_rate > (tightest := abs(speed) * self._curvature):
+            found = self.sample(speed, tightest) if speed else None
+            return found and replace(found, asked=turn_rate)
+        own = np.flatnonzero((self._speed == speed) & (self._turn == turn_rate) & self._planar)
         if len(own) >= PLENTY:
             return Sample(speed, turn_rate, own, False)
         fast_enough = (speed == 0) | (FARTHEST * self._speed * speed >= speed**2)
         sharp_enough = (FARTHEST * self._turn >= turn_rate) | ((self._turn == 0) & (turn_rate <= STEERING))
-        index = np.flatnonzero(fast_enough & sharp_enough)
+        index = np.flatnonzero(fast_enough & sharp_enough & self._planar)
         if not len(index):
             return None
         speeds, turns, slow = abs(self._speed[index]), self._turn[index], 0.1 * max(map(abs, self.speeds))
@@ -74,6 +90,18 @@ class CommandGrid:
         carried = (speeds[nearest] < abs(speed)).any() or (turns[nearest] < turn_rate).any()
         return Sample(speed, turn_rate, index[nearest], bool(carried))
 
+    def sideways_samples(self) -> list[Sample]:
+        """Return the stops of each simulated command that moves to the left, if those lie on a small grid."""
+        aside = np.flatnonzero(~self._planar)
+        mirrored = np.c_[self._stops.speed, self._sideways * self._side, self._stops.turn_rate * self._side]
+        commands, which = np.unique(mirrored[aside] + 0.0, axis=0, return_inverse=True)
+        if not self._stops.evidence.simulated or len(commands) > MOST_SIDEWAYS:
+            return []
+        return [
+            Sample(speed, turn_rate, aside[which == number], False, sideways)
+            for number, (speed, sideways, turn_rate) in enumerate(commands.tolist())
+        ]
+
     def scatter(self) -> float:
         """Return how much stops from one command differ, as a share of their length, erring high.
 
@@ -82,7 +110,7 @@ class CommandGrid:
         from scipy.special import chdtri
 
         length = np.hypot(*self._stops.end[:, :2].T)
-        moving = np.flatnonzero((self._speed != 0) & (length > 0))[:CHUNK]
+        moving = np.flatnonzero((self._speed != 0) & (length > 0) & self._planar)[:CHUNK]
         speed, turn, length = self._speed[moving], self._turn[moving], length[moving]
         pace, bend = np.log(abs(speed)), np.log1p(turn / abs(speed))
         terms = np.c_[np.ones(len(moving)), pace, pace**2, bend, bend**2, speed < 0][
@@ -107,8 +135,7 @@ class CommandGrid:
         """Return those of some stops that speak for left turns, and for right ones, if those may differ."""
         if self._stops.symmetric:
             return [index]
-        way = np.sign(self._stops.turn_rate[index]) * self._turn[index]
-        return [index[way >= 0], index[way <= 0]]
+        return [index[self._side[index] >= 0], index[self._side[index] <= 0]]
 
     def paths(self, sample: Sample, index: Integers) -> list[Floats]:
         """Return paths that enclose each of some finished stops, as if it had had the sample's command."""
@@ -116,11 +143,16 @@ class CommandGrid:
         poses = np.concatenate([np.zeros((len(index), 1, 3)), stops.poses[index]], axis=1)
         unknown = np.isnan(poses).any(axis=(1, 2), keepdims=True)
         ways = [np.where(unknown, way, poses) for way in ways_to(poses[:, -1])] if unknown.any() else [poses]
+        side = np.where(self._side[index, None, None] < 0, MIRROR, 1.0)
+        if sample.sideways:  # they are all its own. What is in doubt lies along the way
+            velocity = speed + 1j * self._sideways[index, None]
+            early = arcs(velocity, stops.turn_rate[index, None], stops.timing[index, None])
+            onward = arcs(np.sign(velocity), 0.0, stops.doubt[index, None])
+            return [each * side for way in ways for each in (way, composed(composed(early, way), onward))]
         # The gentle arc of a stop that counts as straight is no scatter, and is taken out. Any veer stays.
         gentle = (turn == 0) * stops.turn_rate[index, None] / np.where(speed == 0, np.inf, speed)
         ways = [way - arcs(way[..., 0], gentle * way[..., 0], 1.0) * [0, 1, 1] for way in ways]
         early = arcs(speed, stops.turn_rate[index, None], stops.timing[index, None])
-        side = np.where((stops.turn_rate[index, None, None] < 0) & (turn[..., None] > 0), MIRROR, 1.0)
         paths = [_carried(composed(early, way) * side, speed, turn, sample) for way in ways]
         # What the pose leaves in doubt does not depend on the command, and lies along the way.
         onward = np.sign(sample.speed) * stops.doubt[index, None, None] * [1, 0, 0]

@@ -51,6 +51,7 @@ class CommandSweep:
     size: tuple[float, float, float]
     shape: tuple[float, ...]
     scores: tuple[float, ...]
+    sideways: float = 0.0  # m/s to the left. With it, the turn may be to the right
 
     def __post_init__(self) -> None:
         if not (0 <= self.endless <= self.count and 0 < self.count < RANKS[-1] and min(self.size) > 0):
@@ -70,10 +71,17 @@ class CommandSweep:
             return np.concatenate([np.max([reaches(way, directions) for way in ways], 0) for ways in parts])
 
         index, ended = sample.index, grid.ended(sample.index)
-        command = sample.speed, sample.turn_rate
+        command = sample.speed, sample.asked or sample.turn_rate
         if not len(ended):
             return cls(
-                *command, len(index), len(index), sample.carried, (1, 1, 1), (0,) * len(DIRECTIONS), ()
+                *command,
+                len(index),
+                len(index),
+                sample.carried,
+                (1, 1, 1),
+                (0,) * len(DIRECTIONS),
+                (),
+                sample.sideways,
             )
         if few := len(index) <= PLENTY:
             # So few stops prove nothing, so all give the shape. Against a shape from one or two, the others'
@@ -99,8 +107,10 @@ class CommandSweep:
         scores = _worse_side([scores_of(side) for side in ([judged] if few else grid.sides(judged))])
         endless = int(np.isinf(scores).sum())
         kept = np.ceil(scores[endless:][RANKS[len(scores) - endless >= RANKS] - 1] * 1e3) / 1e3 + 0.0
-        parts = (tuple(each.tolist()) for each in (size, shape, kept))
-        return cls(*command, len(scores), endless, sample.carried or few, *parts)
+        sizes, reach_of, ranked = (tuple(each.tolist()) for each in (size, shape, kept))
+        return cls(
+            *command, len(scores), endless, sample.carried or few, sizes, reach_of, ranked, sample.sideways
+        )
 
     def region(
         self, risk: float, significance: float, evidence: int, scatter: float, part: float = 1.0
@@ -145,6 +155,7 @@ class Sweeps:
     `share` is their part of the chance that a proof is wrong. `on_the_way` tells whether every stop gave
     poses besides its last. `scatter` is how much stops from one command differ, as a share of their length.
     `sides` says how left and right turns were judged. Only older models have `pooled` those of any robot.
+    Any `commands` that move sideways lie on a coarser grid. A steered robot has a tightest `curvature` (1/m).
     """
 
     speeds: tuple[float, ...]
@@ -155,6 +166,7 @@ class Sweeps:
     share: float
     scatter: float
     sides: Literal["symmetric", "apart", "pooled"] = "pooled"
+    curvature: float | None = None
 
     def __post_init__(self) -> None:
         ordered = all(0 in lines and (np.diff(lines) > 0).all() for lines in (self.speeds, self.turn_rates))
@@ -167,18 +179,20 @@ class Sweeps:
             raise ValueError("the grid of commands is out of order, or its evidence is impossible")
 
     @classmethod
-    def of(cls, stops: TurningStops) -> "Sweeps":
+    def of(cls, stops: TurningStops, curvature: float | None = None) -> "Sweeps":
         """Summarise stops with any commands, few or many."""
-        grid = CommandGrid(stops)
+        grid = CommandGrid(stops, curvature)
         samples = (grid.sample(*command) for command in product(grid.speeds, grid.turn_rates) if any(command))
-        sweeps = tuple(CommandSweep.of(grid, sample) for sample in samples if sample)
+        sweeps = tuple(
+            CommandSweep.of(grid, sample) for sample in (*samples, *grid.sideways_samples()) if sample
+        )
         scatter = max(
             grid.scatter(), LEAST_SCATTER + HIDDEN_SCATTER / math.sqrt(max(stops.evidence.count, 1))
         )
         on_the_way = not np.isnan(stops.poses[stops.ended & ~stops.straight]).any()
         lines = tuple(grid.speeds), tuple(grid.turn_rates)
         sides: Literal["symmetric", "apart"] = "symmetric" if stops.symmetric else "apart"
-        return cls(*lines, sweeps, stops.evidence, on_the_way, 1.0, scatter, sides)
+        return cls(*lines, sweeps, stops.evidence, on_the_way, 1.0, scatter, sides, curvature)
 
     @property
     def significance(self) -> float:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import MIN_RISK
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Points, Range, arcs, as_points, composed
+from brakelab.common.geometry import Points, Range, Twist, arcs, as_points, composed
 from brakelab.learning.bound.speed_bound import check_risk
 from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.pose_regions import (
@@ -20,8 +20,9 @@ from brakelab.learning.sweeps.pose_regions import (
     MIRROR,
     covered_points,
 )
+from brakelab.learning.sweeps.sideways_areas import SidewaysAreas
 from brakelab.learning.sweeps.sweep_claims import sweep_claim
-from brakelab.learning.sweeps.sweep_summary import Sweeps
+from brakelab.learning.sweeps.sweep_summary import CommandSweep, Sweeps
 
 MOST_CORNERS = 12
 FINEST = 0.004  # m: how closely a polygon first tries to follow an area
@@ -41,7 +42,8 @@ class SweptAreas:
     """Areas that a stop leaves with a chance of at most `risk`, at every command that they are asked for.
 
     `speeds` (m/s) and `turn_rates` (rad/s) are the ascending lines of the measured grid, with both signs.
-    Keeping only a `part` of the risk keeps all of it among any stops that make up that part.
+    Keeping only a `part` of the risk keeps all of it among any stops that make up that part. `sideways`
+    has the areas of a holonomic robot's other commands, if those were measured.
     """
 
     def __init__(self, sweeps: Sweeps, risk: float, part: float = 1.0) -> None:
@@ -49,10 +51,15 @@ class SweptAreas:
         risk = max(risk * part, MIN_RISK)
         self.risk, self.evidence, self.speeds = risk, sweeps.evidence, list(sweeps.speeds)
         self.turn_rates = [-each for each in sweeps.turn_rates[:0:-1]] + list(sweeps.turn_rates)
-        self._regions, usable = {(0.0, 0.0): STANDING}, []
+        self._curvature, usable, aside = sweeps.curvature, list[CommandSweep](), {}
+        # A car that is told to spin stands still.
+        self._regions = {(0.0, turn): STANDING for turn in (self.turn_rates if self._curvature else [0.0])}
         for each in sweeps.commands:
             left = each.region(risk, sweeps.significance, sweeps.evidence.count, sweeps.scatter, part)
-            if left is not None:
+            if each.sideways:
+                aside[Twist(each.speed, each.sideways, each.turn_rate)] = left
+                usable += [each] * (left is not None)
+            elif left is not None:
                 usable.append(each)
                 self._regions[each.speed, -each.turn_rate] = left * MIRROR
                 self._regions[each.speed, each.turn_rate] = (
@@ -62,8 +69,9 @@ class SweptAreas:
         self._bent = {
             (each.speed, side * STEERING)
             for each, side in product(usable, (1, -1))
-            if each.carried and each.speed and each.turn_rate == STEERING
+            if each.carried and each.speed and each.turn_rate == STEERING and not each.sideways
         }
+        self.sideways = SidewaysAreas(aside, self._regions) if aside else None
         self.claim = sweep_claim(sweeps, usable, risk)
 
     @property
@@ -101,6 +109,9 @@ class SweptAreas:
                 f"In a `reaction_time` of {reaction_time:g} s the robot would turn full circle. Give seconds."
             )
         found = [STANDING]
+        if self._curvature:  # it may turn less than it is told
+            tightest = self._curvature * max(speeds[0], -speeds[1], 0.0)
+            turn_rates = min(turn_rates[0], tightest), max(turn_rates[1], -tightest)
         for along, around in self._cells(speeds, turn_rates):
             if self._is_open(along, around):
                 turns = _steps(around.low, around.high, reaction_time)
@@ -109,21 +120,21 @@ class SweptAreas:
                 found += [reacting, composed(reacting[:, -1:], self._stops(along, around, twists))]
         return np.concatenate([each.reshape(-1, 3) for each in found])
 
-    def poses_from(self, outline: Points, seconds: float) -> Floats:
-        """Return the same for each allowed command within an `outline` of twists (speed + j × turn rate).
+    def poses_from(self, twists: Floats, seconds: float) -> Floats:
+        """Return the same for each allowed command within an outline, given as columns of `twists`.
 
         The robot first drives on for so many `seconds`. A negative time takes off part of the brake's delay,
         but never takes the robot back past its start.
         """
-        found, speeds, turns = [STANDING], outline.real, outline.imag
+        found, (speeds, _, turns) = [STANDING], twists
         for along, around in self._cells((speeds.min(), speeds.max()), (turns.min(), turns.max())):
             beyond = ((speeds - along.inner) * along.outer >= 0) & (
                 (turns - around.inner) * around.outer >= 0
             )
             clipped = speeds.clip(along.low, along.high) + 1j * turns.clip(around.low, around.high)
-            if self._is_open(along, around) and len(twists := np.unique(clipped[beyond])[:, None]):
-                stops = self._stops(along, around, twists, blended=True)
-                moved = composed(arcs(twists.real, twists.imag, seconds), stops)
+            if self._is_open(along, around) and len(own := np.unique(clipped[beyond])[:, None]):
+                stops = self._stops(along, around, own, blended=True)
+                moved = composed(arcs(own.real, own.imag, seconds), stops)
                 way = np.sign([along.outer, 0, around.outer])
                 start = np.minimum(way * stops, 0)
                 found.append(np.where(way * moved < start, way * start, moved).reshape(-1, 3))

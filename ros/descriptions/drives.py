@@ -28,15 +28,26 @@ SLICK = 0.1  # friction across a wheel that means rollers; skid-steered robots a
 
 
 class DriveSign(NamedTuple):
-    """A kind of drive, and the clause that says how it is known."""
+    """A kind of drive, the clause that says how it is known, and any links that steer its wheels."""
 
     drive: str
     reason: str
+    pivots: tuple[Link, ...] = ()
+
+
+def motor_joints(robot: Element) -> set[str | None]:
+    """Return the names of the joints that a transmission or ros2_control commands."""
+    motors = robot.findall("ros2_control/joint[command_interface]") + robot.findall("transmission/joint")
+    return {each.get("name") for each in motors}
 
 
 def drive_signs(description: Description, links: list[Link]) -> Iterator[DriveSign]:
     """Yield each sign of a drive other than plain fixed wheels and casters, the surest first."""
-    rolling = [link for link in links if link.shapes and (_lies_flat(link) or "wheel" in link.name.lower())]
+    rolling = [
+        link
+        for link in links
+        if link.shapes and (_lies_flat(link) or link.is_skate or "wheel" in link.name.lower())
+    ]
     floor = min((link.bottom for link in rolling), default=0.0)
     wheels = [link for link in rolling if link.bottom < floor + NEAR]
     yield from _steering(description.xml, links, wheels)
@@ -73,8 +84,7 @@ def _lies_flat(link: Link) -> bool:
 
 def _steering(robot: Element, links: list[Link], wheels: list[Link]) -> Iterator[DriveSign]:
     """Yield the drive that the upright joints above some of these wheels make, unless all are casters'."""
-    motors = robot.findall("ros2_control/joint[command_interface]") + robot.findall("transmission/joint")
-    driven, steered = {each.get("name") for each in motors}, list[Link]()
+    driven, steered = motor_joints(robot), list[Link]()
     for pivot in (link for link in links if link.pivots):
         carried = [wheel for wheel in wheels if wheel.hangs_from(pivot)]
         if not 0 < len(carried) < len(wheels):
@@ -91,7 +101,7 @@ def _steering(robot: Element, links: list[Link], wheels: list[Link]) -> Iterator
         fixed = [each for each in wheels if not (each.is_caster or any(map(each.hangs_from, steered)))]
         abreast = np.ptp([pivot.hub[0] for pivot in steered]) < NEAR
         drive = "swerve" if not (fixed and abreast) else "tricycle" if len(steered) == 1 else "ackermann"
-        yield DriveSign(drive, f"it steers by {', '.join(pivot.joint for pivot in steered)}")
+        yield DriveSign(drive, f"it steers by {', '.join(pivot.joint for pivot in steered)}", tuple(steered))
 
 
 def _friction(robot: Element, wheel: Link) -> Iterator[DriveSign]:

@@ -42,6 +42,7 @@ class Link:
     fixed: bool  # no joint between it and the root can move
     parent: "Link | None"
     pivots: bool  # its own joint turns about the vertical, with or without end
+    limits: tuple[float, float]  # of its joint: rad to either side and rad/s, or 0 where it has none
 
     def hangs_from(self, other: "Link") -> bool:
         """Whether it is that link, or is carried by it."""
@@ -85,9 +86,34 @@ class Link:
     @property
     def is_wheel(self) -> bool:
         """Whether it can roll forward: as long as it is tall, and centred on a sideways joint."""
-        if self.low is None or abs(self.axis[1]) < 0.99:
+        return abs(self.axis[1]) >= 0.99 and self._is_centred([0, 2])
+
+    @property
+    def is_askew_wheel(self) -> bool:
+        """Whether it can roll some other way than forward."""
+        return bool(np.hypot(*self.axis[:2]) >= 0.99 > abs(self.axis[1])) and self._is_centred([2])
+
+    @property
+    def is_skate(self) -> bool:
+        """Whether it is shaped like a wheel and steers, but was given no joint to roll on."""
+        return self.pivots and self._is_centred([0, 2])
+
+    @property
+    def heading(self) -> float:
+        """The radians to the left of ahead or behind in which it rolls."""
+        x, y, _ = self.axis.tolist()
+        return 0.0 if not self.is_askew_wheel else -math.atan(x / y) if abs(y) > 0.01 else math.pi / 2
+
+    @property
+    def spin_inertia(self) -> float:
+        """Its inertia about its axle, as a wheel."""
+        x, y, z = self.inertia.tolist()
+        return float(x + y - z if self.is_askew_wheel else y)
+
+    def _is_centred(self, axes: list[int]) -> bool:
+        if self.low is None:
             return False
-        reaches = np.concatenate([self.high - self.hub, self.hub - self.low])[[0, 2, 3, 5]]
+        reaches = np.array([self.high - self.hub, self.hub - self.low])[:, axes]
         return bool(np.ptp(reaches) < ROUND * reaches.max())
 
 
@@ -116,6 +142,26 @@ def read_links(description: Description) -> list[Link]:
         ]
     if len(links) < len(declared):
         raise no_tree
+    return links
+
+
+def with_rollers_merged(links: list[Link]) -> list[Link]:
+    """Return the links with each wheel that has rollers as one link, which reaches as far as they do."""
+    for hub in [each for each in links if np.hypot(*each.axis[:2]) > 0.99]:
+        parts = [each for each in links if each.hangs_from(hub)]
+        if sum(each.parent is hub and bool(each.axis.any()) for each in parts) > 2:
+            shapes, mass = (
+                [shape for each in parts for shape in each.shapes],
+                sum(each.mass for each in parts),
+            )
+            spread = np.sum([each.mass * (each.centre - hub.hub) ** 2 for each in parts], axis=0)
+            inertia = np.sum([each.inertia for each in parts], axis=0) + spread.sum() - spread
+            points = np.vstack([hub.hub, *(shape.outline() for shape in shapes)])
+            reach = abs(points - hub.hub).max(axis=0)
+            reach[[0, 2] if abs(hub.axis[1]) >= 0.99 else [2]] = 0  # until it is rounded
+            whole = replace(hub, mass=mass, centre=hub.hub, inertia=inertia, shapes=shapes)
+            whole = _rounded(replace(whole, low=hub.hub - reach, high=hub.hub + reach), points)
+            links = [whole if each is hub else each for each in links if each is hub or each not in parts]
     return links
 
 
@@ -161,9 +207,13 @@ def _measure(description: Description, xml: Element, joint: Element, parent: Lin
         fixed,
         parent,
         pivots,
+        (
+            0.0 if axis.any() else max(abs(number(limit, end, "0")) for end in ("lower", "upper")),
+            number(limit, "velocity", "0"),
+        ),
     )
     meshes = [each for shape, each in zip(shapes, outlines, strict=True) if shape.geometry.tag == "mesh"]
-    return _rounded(link, np.vstack(meshes)) if meshes and link.is_wheel else link
+    return _rounded(link, np.vstack(meshes)) if meshes and (link.is_wheel or link.is_askew_wheel) else link
 
 
 def _turns_without_end(joint: Element) -> bool:
@@ -194,5 +244,6 @@ def _rounded(wheel: Link, vertices: Floats) -> Link:
     """Return a mesh wheel as the circle through its corners. Standing on a flat, it would brake too hard."""
     radius = np.linalg.norm(np.cross(vertices - wheel.hub, wheel.axis), axis=1).max()
     low, high = np.round([wheel.hub - radius, wheel.hub + radius], DECIMALS)
-    low[1], high[1] = wheel.low[1], wheel.high[1]
+    kept = [1] if abs(wheel.axis[1]) >= 0.99 else [0, 1]
+    low[kept], high[kept] = wheel.low[kept], wheel.high[kept]
     return replace(wheel, low=np.minimum(wheel.low, low), high=np.maximum(wheel.high, high))

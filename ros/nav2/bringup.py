@@ -20,6 +20,7 @@ MISSPELT = 0.8  # likeness of two names: above that of collision_detector, and b
 TELLTALES = {MONITOR: {"polygons"}, SMOOTHER: {"smoothing_frequency", "max_velocity"}}  # of a renamed node
 # The keys by which MPPI, DWB, TEB, pure pursuit and the graceful controller limit each speed.
 AHEAD = ("vx_max", "max_vel_x", "desired_linear_vel", "max_linear_vel", "v_linear_max")
+ASIDE = ("vy_max", "max_vel_y", "min_vel_y")
 BACK = ("vx_min", "min_vel_x", "max_vel_x_backwards")
 TURN, ALSO_TURNS = (
     ("wz_max", "max_vel_theta", "v_angular_max"),
@@ -110,7 +111,7 @@ class Bringup:
         self._check_topics(monitor.settings)
         self._check_stamps()
         if cause := self.sideways(smoother, monitor):
-            self.findings.append(Finding(f"{cause}, which is not modelled.", "fails", "sideways"))
+            self.findings.append(Finding(f"{cause}.", "fails", "sideways"))
         if not is_base_frame(frame := monitor.settings.base_frame_id, frames):
             self.findings.append(Finding(f"The zones stand in the frame {frame!r}, not the base's.", "fails"))
         for node in self.release.bypasses:
@@ -126,7 +127,7 @@ class Bringup:
             return None
         for name, value in self._beside(CONTROLLER).items():
             key = name.rpartition(".")[2]
-            if (key == "motion_model" and str(value).lower() == "omni") or (key == "max_vel_y" and value):
+            if (key == "motion_model" and str(value).lower() == "omni") or (key in ASIDE[1:] and value):
                 return f"The controller's {name!r} asks for sideways motion"
         if monitor and any(zone.settings.holonomic for zone in monitor.zones):
             return "The holonomic bands expect sideways motion"
@@ -141,10 +142,10 @@ class Bringup:
         usual = np.array([nav2.max_velocity[0], -nav2.min_velocity[0], nav2.max_velocity[2]])
         stated: dict[str, dict[str, float]] = {name: {} for name in given.get("controller_plugins") or ()}
         for name, value in given.items():
-            if "." in name and (key := name.rpartition(".")[2]) in AHEAD + BACK + TURN + ALSO_TURNS:
+            if "." in name and (key := name.rpartition(".")[2]) in AHEAD + BACK + TURN + ALSO_TURNS + ASIDE:
                 if type(value) not in (int, float) or not abs(value) < 1e6:
                     raise InputError(f"'{CONTROLLER}.{name:.100}' is {value!r:.80}. Write a number.")
-                speed = -value if key in ("vx_min", "min_vel_x") else value
+                speed = -value if key in ("vx_min", "min_vel_x", "min_vel_y") else value
                 stated.setdefault(name.partition(".")[0], {})[key] = max(speed, 0.0)
         if not any(stated.values()):
             return None
@@ -157,11 +158,13 @@ class Bringup:
             turn = max(usual[2] if turn is None else turn, *(keys.get(key, 0.0) for key in ALSO_TURNS))
             tops.append(np.array([ahead, max(ahead, usual[1]) if back is None else back, turn]))
         ahead, back, turn = np.max(tops, axis=0).tolist()
+        sides = [keys[key] for keys in stated.values() for key in ASIDE if key in keys]
+        aside = max(sides, default=0.0) or max(ahead, usual[0]) if self.sideways(nav2) else 0.0
         return SmootherSettings(
-            max_velocity=(ahead, 0.0, turn),
-            min_velocity=(-back, 0.0, -turn),
-            max_accel=(AT_ONCE, 0.0, AT_ONCE),
-            max_decel=(-AT_ONCE, 0.0, -AT_ONCE),
+            max_velocity=(ahead, aside, turn),
+            min_velocity=(-back, 0.0 - aside, -turn),
+            max_accel=(AT_ONCE, AT_ONCE * bool(aside), AT_ONCE),
+            max_decel=(-AT_ONCE, 0.0 - AT_ONCE * bool(aside), -AT_ONCE),
         )
 
     def _beside(self, node: str) -> dict[str, Any]:

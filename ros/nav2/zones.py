@@ -4,11 +4,13 @@ import cmath
 import math
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import shapely
 from numpy.typing import NDArray
 
+from brakelab.common.arrays import Floats, Integers
 from brakelab.common.geometry import STANDSTILL, Points, Twist
 from brakelab.ros.nav2.releases import Release
 from brakelab.ros.nav2.settings import BandSettings, ZoneSettings
@@ -84,17 +86,35 @@ class Zone:
     def shape_for(self, command: Twist) -> Shape | None:
         """Return the first shape that covers a command, if any does."""
         x, y, turn = command
-        speed = math.hypot(x, y) if self.by_magnitude else x
-        for shape in self.shapes:
-            if not (band := shape.band):
-                return shape
-            if band.linear_min <= speed <= band.linear_max and band.theta_min <= turn <= band.theta_max:
-                direction = math.atan2(y + 0.0, x) if x or y else 0.0
-                after, before = direction >= band.direction_start_angle, direction <= band.direction_end_angle
-                wraps = band.direction_start_angle > band.direction_end_angle
-                if not self.settings.holonomic or ((after or before) if wraps else (after and before)):
-                    return shape
-        return None
+        speed, direction = math.hypot(x, y) if self.by_magnitude else x, math.atan2(y + 0.0, x + 0.0)
+        return next(
+            (
+                each
+                for each in self.shapes
+                if not each.band or self._covers(each.band, speed, turn, direction)
+            ),
+            None,
+        )
+
+    def shape_numbers(self, commands: Floats) -> Integers:
+        """Return the index of `shape_for`, or -1 for none, for each column of an array of commands."""
+        x, y, turn = commands
+        speed, direction = np.hypot(x, y) if self.by_magnitude else x, np.arctan2(y + 0.0, x + 0.0)
+        numbers = np.full(len(x), -1)
+        for number, shape in reversed([*enumerate(self.shapes)]):
+            numbers[self._covers(shape.band, speed, turn, direction) if shape.band else ...] = number
+        return numbers
+
+    def _covers(self, band: BandSettings, speed: Any, turn: Any, direction: Any) -> Any:
+        """Tell it for one command, or for arrays of them."""
+        within = (band.linear_min <= speed) & (speed <= band.linear_max)
+        within &= (band.theta_min <= turn) & (turn <= band.theta_max)
+        if not self.settings.holonomic:
+            return within
+        after, before = direction >= band.direction_start_angle, direction <= band.direction_end_angle
+        return within & (
+            after | before if band.direction_start_angle > band.direction_end_angle else after & before
+        )
 
     def hit(self, shape: Shape, points: Points) -> bool:
         """Tell whether a shape holds enough points."""

@@ -7,12 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create
+from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create, yawed
 
 GRAVITY = 9.81
 PROBE = 1e-6  # s; so short a step reports the accelerations of the state that it starts from
 SOLVER_TOLERANCE = 1e-6  # m/s² by which the last iteration may still change a speed; less costs iterations
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
+MIRROR = (1.0, -1.0, 0.0)  # the anisotropic friction of a floor that mirrors its axes
 
 
 class Motor(NamedTuple):
@@ -21,6 +22,7 @@ class Motor(NamedTuple):
     joints: list[int]
     radius: float
     wheels_in_one: int = 1  # how many real wheels each joint stands for
+    tyre: int | None = None  # the link that touches the floor, if not that of the joint
 
 
 class Engine:
@@ -49,11 +51,12 @@ class Engine:
             # The alternative, a pyramid, leaves friction acting on a wheel that has lost its load.
             enableConeFriction=1,
             deterministicOverlappingPairs=1,
+            collisionFilterMode=0,  # two bodies touch only if each one's mask allows it
             physicsClientId=client,
         )
-        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=client)
-        self.floor = pybullet.createMultiBody(0, plane, useMaximalCoordinates=True, physicsClientId=client)
-        pybullet.setCollisionFilterGroupMask(self.floor, -1, FLOOR, WHEELS, client)
+        self._floors: list[int] = []
+        self.floor = self._lay_floor(FLOOR)
+        self._groups: dict[int, int] = {}  # the collision group of each foot that has a floor of its own
         shape = -1
         if hull:
             shape = pybullet.createCollisionShape(
@@ -65,6 +68,7 @@ class Engine:
         self.motors, self.radii = motors, [motor.radius for motor in motors]
         self._wheel_joints = [joint for motor in motors for joint in motor.joints]
         self._motor_of = [number for number, motor in enumerate(motors) for _ in motor.joints]
+        self._tyres = [motor.tyre or joint for motor in motors for joint in motor.joints]
         self.joints = self._wheel_joints + hinges
         self.zeros = [[0.0]] * len(self.joints)
         self.change = partial(pybullet.changeDynamics, robot, physicsClientId=client)
@@ -80,6 +84,35 @@ class Engine:
         self._gravity: Vector | None = None
         self._tyre_grips = self._plain_tyres = [1.0] * len(motors)
         self._iterations, self._rolling_resistance, self._locked = 0, 0.0, frozenset[int]()
+
+    def _lay_floor(self, group: int) -> int:
+        plane = pybullet.createCollisionShape(pybullet.GEOM_PLANE, physicsClientId=self.client)
+        floor: int = pybullet.createMultiBody(
+            0, plane, useMaximalCoordinates=True, physicsClientId=self.client
+        )
+        pybullet.setCollisionFilterGroupMask(floor, -1, group, WHEELS, self.client)
+        self._floors.append(floor)
+        return floor
+
+    def own_floor(self, foot: int) -> int:
+        """Return a new floor that carries only this link, and whose friction `aim_friction` can turn."""
+        self._groups[foot] = WHEELS << len(self._floors)
+        floor = self._lay_floor(self._groups[foot])
+        pybullet.changeDynamics(floor, -1, anisotropicFriction=MIRROR, physicsClientId=self.client)
+        self.set_touching(foot)
+        return floor
+
+    def aim_friction(self, floor: int, angle: float) -> None:
+        """Turn the first axis of friction on an `own_floor` from x to this angle (rad).
+
+        PyBullet scales the world's axes by the floor's anisotropy, so a negative one mirrors them.
+        """
+        pybullet.resetBasePositionAndOrientation(floor, (0, 0, 0), yawed(angle / 2), self.client)
+
+    def set_touching(self, foot: int, *, touches: bool = True) -> None:
+        """Let a link stand on its floor, or pass through it."""
+        group = self._groups.get(foot, FLOOR) * touches
+        pybullet.setCollisionFilterGroupMask(self.robot, foot, WHEELS, group, self.client)
 
     def set_solver(self, iterations: int, tolerance: float = SOLVER_TOLERANCE) -> None:
         """Let the solver take so many iterations in a step, unless it settles to `tolerance` m/s² sooner."""
@@ -98,7 +131,7 @@ class Engine:
     def set_rolling_resistance(self, share: float, locked: frozenset[int] = frozenset()) -> None:
         """Resist the wheels with this share of their load, except those of `locked` motors."""
         if (share, locked) != (self._rolling_resistance, self._locked):
-            for wheel, motor in zip(self._wheel_joints, self._motor_of, strict=True):
+            for wheel, motor in zip(self._tyres, self._motor_of, strict=True):
                 self.change(wheel, rollingFriction=0 if motor in locked else share * self.radii[motor])
         self._rolling_resistance, self._locked = share, locked
 
@@ -107,10 +140,10 @@ class Engine:
         # PyBullet multiplies a wheel's rolling friction by the floor's friction, which must then be 1.
         even = frictions.count(frictions[0]) == len(frictions) and not self._rolling_resistance
         floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))
-        if floor != self._floor_grip:
-            pybullet.changeDynamics(self.floor, -1, lateralFriction=floor, physicsClientId=self.client)
+        for each in self._floors if floor != self._floor_grip else ():
+            pybullet.changeDynamics(each, -1, lateralFriction=floor, physicsClientId=self.client)
         if tyres != self._tyre_grips:
-            for wheel, motor in zip(self._wheel_joints, self._motor_of, strict=True):
+            for wheel, motor in zip(self._tyres, self._motor_of, strict=True):
                 self.change(wheel, lateralFriction=tyres[motor])
         self._floor_grip, self._tyre_grips = floor, tyres
 

@@ -38,3 +38,12 @@ def worst_floors(conditions: Conditions) -> list[Conditions]:
     """Return the even floors that stand in for patches with no place: the slipperiest, then the grippiest."""
     frictions = [conditions.friction, *(patch[2] for patch in conditions.patches)]
     return [conditions._replace(friction=pick(frictions), patches=()) for pick in (min, max)]
+
+
+def scaled_floor(conditions: Conditions, grip: float, rolling: float) -> Conditions:
+    """Return the conditions with these shares of every friction and of the rolling resistance."""
+    return conditions._replace(
+        friction=conditions.friction * grip,
+        rolling_resistance=conditions.rolling_resistance * rolling,
+        patches=tuple((gap, length, friction * grip) for gap, length, friction in conditions.patches),
+    )

@@ -1,5 +1,6 @@
 """Builds a robot from its parts in a PyBullet client, curing the stock settings that make stops too short."""
 
+import math
 from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
@@ -22,6 +23,12 @@ class Part(NamedTuple):
     radius: float = 0.0
     grip: float = 0.0
     centre: Vector = (0.0, 0.0, 0.0)  # of its mass, from its joint
+    heading: float = 0.0  # rad by which its frame is turned about the vertical
+
+
+def yawed(angle: float) -> tuple[float, float, float, float]:
+    """Return the quaternion of a turn (rad) about the vertical."""
+    return 0.0, 0.0, math.sin(angle / 2), math.cos(angle / 2)
 
 
 def create(mass: float, hull: int, links: list[Part], client: int) -> int:
@@ -40,7 +47,7 @@ def create(mass: float, hull: int, links: list[Part], client: int) -> int:
         linkCollisionShapeIndices=shapes,
         linkVisualShapeIndices=[-1] * len(links),
         linkPositions=[link.position for link in links],
-        linkOrientations=[LEVEL] * len(links),
+        linkOrientations=[yawed(link.heading) for link in links],
         linkInertialFramePositions=[link.centre for link in links],
         linkInertialFrameOrientations=[LEVEL] * len(links),
         linkParentIndices=[link.parent + 1 for link in links],

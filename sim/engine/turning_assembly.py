@@ -4,6 +4,9 @@ PyBullet's friction cone works along the world's axes, each scaled by the mass t
 way. A wheel feels light along its roll and heavy across it, which bends the friction of a slide. At 45° both
 axes feel the same. So a robot that may slide stands `DIAGONAL`. One that grips stands `ALIGNED`, where the
 solver is quicker.
+
+A steered wheel has a floor of its own, whose friction axes turn with it. So has a wheel with rollers, which
+keeps only the first axis, along its roller. That needs the robot to stand `ALIGNED`.
 """
 
 import cmath
@@ -13,15 +16,17 @@ from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.engine.engine import GRAVITY, SINK, Engine, Motor
-from brakelab.sim.engine.parts import FLOOR, SLIDER_RADIUS, WEIGHTLESS, WHEELS, Part
+from brakelab.sim.engine.parts import SLIDER_RADIUS, WEIGHTLESS, Part
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
+from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.motion import BodyMotion, Lean
 
 ALIGNED, DIAGONAL = 0.0, math.pi / 4  # rad
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is lifting; less takes solver noise for that
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000  # in a step; fewer for the many short ones of a lean
 AMPLE = 10  # iterations for each lightest wheel's worth of mass; a solver that needs more will not settle
+KNUCKLE = 0.01  # a steering joint's inertia, in robot masses at the tyre. No force turns it, so any will do
 RIGID = 1e12  # N·m that hold a locked hinge
 
 
@@ -31,6 +36,7 @@ class WheelInputs(NamedTuple):
     targets: list[float]  # m/s at the tyre
     torques: list[float]  # N·m, the most that the motor exerts
     flywheels: list[float]  # kg·m² added to the wheel
+    drags: Sequence[float] = ()  # N·m against its rolling ahead, if the robot is `askew`
 
 
 class Setting(NamedTuple):
@@ -63,6 +69,7 @@ class TurningAssembly:
         parts: list[Part] = []
         self._slices: list[tuple[int, float, list[int]]] = []  # each one's link, share and mounts
         self._foot_links, self._rolling_casters, motors = [], [], {}
+        tyres, self._knuckles = {}, list[int]()  # the link on which each wheel stands, and those that steer
         for row in sorted(rows, key=lambda row: not row.track):
             parent = -1
             if row.track and self._slices:
@@ -76,23 +83,52 @@ class TurningAssembly:
             for wheel in row.wheels(line):
                 y = wheel.place.imag
                 self.feet.append(wheel.place)
-                self._foot_links.append(len(parts))
                 if row.kind == "caster":
+                    self._foot_links.append(len(parts))
                     # A caster's spin resists a change of speed as would a mass that it carries itself.
                     self._rolling_casters += [len(parts)] if row.inertia else []
                     mass, at = row.inertia / row.radius**2, (row.x, left + y, up + SLIDER_RADIUS)
                     parts.append(Part(parent, at, mass + WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
                     continue
+                hub = Part(parent, (row.x, left + y, up + row.radius), WEIGHTLESS, (0, 0, 0))
+                if wheel.steers:
+                    self._knuckles.append(len(parts))
+                    parts.append(
+                        hub._replace(inertia=(0, 0, KNUCKLE * body.mass * row.radius**2), axis=(0, 0, 1))
+                    )
+                    hub = hub._replace(parent=len(parts) - 1, position=(0, 0, 0))
                 motors[wheel] = Motor([len(parts)], row.radius)
-                at = (row.x, left + y, up + row.radius)
-                parts.append(Part(parent, at, WEIGHTLESS, (0, row.inertia, 0), (0, 1, 0), row.radius, 1.0))
+                parts.append(hub._replace(inertia=(0, row.inertia, 0), axis=(0, 1, 0), heading=wheel.heading))
+                if (
+                    wheel.heading
+                ):  # its tyre stays square with the robot, since only that keeps one friction axis
+                    parts.append(
+                        Part(len(parts) - 1, (0, 0, 0), WEIGHTLESS, (0, 0, 0), heading=-wheel.heading)
+                    )
+                parts[-1] = parts[-1]._replace(radius=row.radius, grip=1.0)
+                tyres[wheel] = len(parts) - 1
+                self._foot_links.append(tyres[wheel])
         if body.overhang and not rocked:
             at = (body.overhang.x, line, body.overhang.clearance + SLIDER_RADIUS - height)
             parts.append(Part(-1, at, WEIGHTLESS, (0, 0, 0), radius=SLIDER_RADIUS))
         # All but the casters. The driven ones come first, so that they have their numbers in a command.
         self.wheels = sorted(motors, key=lambda wheel: wheel.kind != "driven")
         self._hinges = [link for link, _, _ in self._slices[1:]]
-        self.engine = Engine(body.mass, parts, [motors[wheel] for wheel in self.wheels], self._hinges)
+        motor_list = [motors[wheel]._replace(tyre=tyres[wheel]) for wheel in self.wheels]
+        self.engine = engine = Engine(body.mass, parts, motor_list, self._hinges)
+        self.kinematics, self._angle = DRIVES[body.drive](self.wheels, body.lock), math.nan
+        # PyBullet's rolling friction is true only for wheels that all face one way.
+        self.askew, self._tyres = (
+            any(each.heading or each.steers for each in self.wheels),
+            [*map(tyres.get, self.wheels)],
+        )
+        self._steered = {
+            self.wheels.index(wheel): engine.own_floor(tyre) for wheel, tyre in tyres.items() if wheel.steers
+        }
+        for wheel, tyre in tyres.items():
+            if wheel.roller is not None:
+                engine.aim_friction(engine.own_floor(tyre), wheel.heading + wheel.roller)
+                engine.change(tyre, anisotropicFriction=(1, 0, 0))
         self._flywheels = [0.0] * len(self.wheels)
         reach = max(abs(foot) for foot in self.feet)
         self._own_inertia = [max(each / body.mass, 0.01 * reach**2) for each in body.inertia]  # of each kg
@@ -108,7 +144,8 @@ class TurningAssembly:
         if self._pitch:  # it is held level, but the lean moves its weight from the wheels toward the overhang
             self.weight_x = max(load.com_height - self.wheels[0].radius, 0.0) * math.sin(self._pitch)
         # The inertia (kg·m²) that each wheel may take, and leave half of its slice's roll inertia.
-        self.largest_flywheel = min(share for _, share, _ in self._slices) * self.inertia[0] / 4
+        roll = min(self.inertia[:2]) if self.askew else self.inertia[0]
+        self.largest_flywheel = min(share for _, share, _ in self._slices) * roll / 4
 
     def _weigh_slices(self) -> None:
         """Share the empty robot among the slices."""
@@ -156,6 +193,8 @@ class TurningAssembly:
         self, seconds: float, start: BodyMotion, inputs: WheelInputs, gravity: complex, setting: Setting
     ) -> BodyMotion:
         """Take one step, with `gravity` (m/s²) along the floor. The result has a `lean` if a foot lifts."""
+        if self.kinematics.holonomic:
+            setting = setting._replace(facing=ALIGNED)
         if start.lean:
             return self._step_with(seconds, start, inputs, gravity, setting, locked=True)
         after = self._step_with(seconds, start, inputs, gravity, setting, locked=False)
@@ -166,11 +205,11 @@ class TurningAssembly:
         states = pybullet.getLinkStates(robot, self._foot_links, 1, 0, client)
         rises = [state[6][2] for state in states]
         lifted = self._foot_links[rises.index(max(rises))]
-        pybullet.setCollisionFilterGroupMask(robot, lifted, WHEELS, 0, client)
+        self.engine.set_touching(lifted, touches=False)
         after = self._step_with(seconds, start, inputs, gravity, setting, locked=True)
         # A foot that is put back goes last in the solver's order. Restore the order, which sways results.
         for foot in self._foot_links[self._foot_links.index(lifted) :]:
-            pybullet.setCollisionFilterGroupMask(robot, foot, WHEELS, FLOOR, client)
+            self.engine.set_touching(foot)
         return after
 
     def _step_with(
@@ -190,13 +229,23 @@ class TurningAssembly:
             self._lock_hinges(locked=locked)
         self._pull(gravity * axes, axes)
         self._put(seconds, start, setting)
+        if self._knuckles:
+            self._steer(start.angle)
+        if inputs.drags:
+            headings = self.kinematics.headings(start.angle)
+            for motor, heading, drag in zip(engine.motors, headings, inputs.drags, strict=True):
+                torque = -1j * cmath.rect(drag, heading) * axes
+                engine.apply_torque(motor.joints[0], (torque.real, torque.imag, 0))
         self._set_solver(setting)
         engine.step(seconds, inputs.targets, inputs.torques)
 
         (x, y, rise), (about_x, about_y, turn) = engine.velocity()
         joints = engine.joint_states()
         tyres = [joint[1] * radius for joint, radius in zip(joints, engine.radii, strict=False)]
-        after, tumble = BodyMotion(complex(x, y) / axes, turn, tyres), complex(about_x, about_y)
+        after, tumble = (
+            BodyMotion(complex(x, y) / axes, turn, tyres, None, start.angle),
+            complex(about_x, about_y),
+        )
         hinged = sum(abs(joint[1]) for joint in joints[len(tyres) :])
         if start.lean or abs(tumble) + hinged > LIFTING * seconds:
             (_, _, height), orientation = engine.pose()
@@ -221,6 +270,20 @@ class TurningAssembly:
         velocity, tumble = start.velocity * axes, lean.tumble * axes
         linear, angular = (velocity.real, velocity.imag, lean.rise), (tumble.real, tumble.imag, start.turn)
         engine.set_speeds(linear, angular, start.tyres)
+
+    def loads(self) -> list[float]:
+        """Return the newtons that each wheel carried in the last step."""
+        contacts = pybullet.getContactPoints(self.engine.robot, physicsClientId=self.engine.client)
+        return [sum(each[9] for each in contacts if each[3] == tyre) for tyre in self._tyres]
+
+    def _steer(self, angle: float) -> None:
+        if angle != self._angle:
+            self._angle, headings = angle, self.kinematics.headings(angle)
+            self._headings = [[headings[number]] for number in self._steered]
+            for number, floor in self._steered.items():
+                self.engine.aim_friction(floor, headings[number])
+        robot, still = self.engine.robot, [[0.0]] * len(self._knuckles)
+        pybullet.resetJointStatesMultiDof(robot, self._knuckles, self._headings, still, self.engine.client)
 
     def _set_solver(self, setting: Setting) -> None:
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS

@@ -11,10 +11,11 @@ from typing import Any, NamedTuple, get_args
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError
+from brakelab.common.geometry import Bicycle
 from brakelab.ros.descriptions.sensors import DeclaredSensor
-from brakelab.sim.robot.kinematics import DRIVES
+from brakelab.sim.robot.kinematics import DRIVES, Kinematics, SteeredDrive
 from brakelab.sim.robot.wheels import Axle, Kind, Wheel, axles_of
-from brakelab.worlds.schema import Robot
+from brakelab.worlds.schema import STEERING_RATE, Robot
 
 TALLEST = 10  # wheelbases; beyond it the solver cannot balance the robot
 LEAST_MASS, LEAST_INERTIA = 1e-3, 1e-9  # of a wheel; PyBullet holds one that has none still
@@ -55,6 +56,8 @@ class Body:
     origin: complex  # the place of the base link's origin
     box: tuple[float, float, float, float]  # around the whole robot, from there: rear, right, front, left
     height: float
+    lock: float  # rad; the most that a steered wheel on the centre line may turn
+    steering_rate: float  # rad/s
     # Only a URDF gives the rest. Its x and y are from the base link's origin.
     outline: tuple[tuple[float, float], ...] = ()  # convex, from above
     overhang: Overhang | None = None  # its x is from the centre of mass
@@ -108,6 +111,36 @@ class Body:
         return sorted((row for wheels in kinds for row in axles_of(wheels)), key=lambda row: -row.x)
 
     @cached_property
+    def kinematics(self) -> Kinematics:
+        """Its drive, on the wheels of its `rows`."""
+        wheels = [
+            wheel for row in self.rows if row.kind != "caster" for wheel in row.wheels(self.centre_line)
+        ]
+        return DRIVES[self.drive](wheels, self.lock)
+
+    @property
+    def holonomic(self) -> bool:
+        """Whether it can move sideways."""
+        return DRIVES[self.drive].holonomic
+
+    @cached_property
+    def steers(self) -> bool:
+        """Whether some wheel does."""
+        return any(wheel.steers for wheel in self.wheels)
+
+    @cached_property
+    def bicycle(self) -> Bicycle | None:
+        """How it steers, if it does."""
+        if not (self.steers and isinstance(drive := self.kinematics, SteeredDrive)):
+            return None
+        offset, pull = (
+            self.origin - drive.centre,
+            fmean(each.steers for each in self.wheels if each.kind == "driven"),
+        )
+        curvature = 1 / (1 / drive.curvature + abs(offset.imag)) if drive.curvature < math.inf else None
+        return Bicycle(drive.wheelbase, self.lock, pull, offset.real, curvature)
+
+    @cached_property
     def between_casters(self) -> bool:
         """Whether feet stand before and behind the driven wheels. Unknown springs then share the weight."""
         return not (self.rows[0].braked or self.rows[-1].braked)
@@ -149,15 +182,17 @@ class Body:
     @cached_property
     def _straight_stance(self) -> tuple[list[Axle], list[float]]:
         """The `axles` and the `sliders`."""
-        driven = [row for row in self.rows if row.braked]
+        wheels = [wheel.facing_ahead() for wheel in self.wheels]
+        driven = axles_of(wheel for wheel in wheels if wheel.kind == "driven")
         # Unbraked wheels only carry weight and spin, so one on the centre line stands for each row of them.
-        rolling = axles_of(wheel for wheel in self.wheels if wheel.kind != "driven" and not wheel.glides)
+        rolling = axles_of(wheel for wheel in wheels if wheel.kind != "driven" and not wheel.glides)
         driven, free = [*map(_with_some_mass, driven)], [_with_some_mass(axle.folded()) for axle in rolling]
-        sliders = sorted({round(wheel.place.real, 4) for wheel in self.wheels if wheel.glides})
-        if self.between_casters:
+        sliders = sorted({round(wheel.place.real, 4) for wheel in wheels if wheel.glides})
+        others = [*sliders, *(axle.x for axle in free)]
+        if others and min(others) < driven[0].x < max(others):
             # On the front casters, with the driven axle moved to where it carries `wheel_load`, the robot
             # has just one way to stand.
-            front = max([*sliders, *(axle.x for axle in free)])
+            front = max(others)
             driven = [replace(driven[0], x=-front * (1 - self.wheel_load) / self.wheel_load)]
             free, sliders = ([replace(_standing_for(free, free[0]), x=front)], []) if free else ([], [front])
         return sorted(driven + free, key=lambda axle: -axle.x), sliders
@@ -171,6 +206,13 @@ class Body:
     def sliders(self) -> list[float]:
         """The x of each caster that glides in a straight stop."""
         return self._straight_stance[1]
+
+    @cached_property
+    def straight_shares(self) -> tuple[float, float]:
+        """The shares of its wheels' friction and rolling resistance that act along a straight line."""
+        wheels = [wheel for wheel in self.wheels if wheel.facing_ahead().kind == "driven"]
+        grip = min(math.cos(wheel.heading + (wheel.roller or 0.0)) for wheel in wheels)
+        return grip, min(math.cos(wheel.heading) for wheel in wheels)
 
     @cached_property
     def feet(self) -> list[float]:
@@ -217,6 +259,7 @@ class Body:
         return {
             **values(self, "mass max_acceleration com_height pitch_inertia front rear width height sliders"),
             "axles": [values(axle, "x radius track mass inertia braked") for axle in self.axles],
+            **(values(self, "drive lock") if self.drive not in ("differential", "skid") else {}),
             "plan": {
                 "rows": rows,
                 **values(self, "centre_line inertia"),
@@ -241,6 +284,9 @@ def built_in_body(robot: Robot) -> Body:
     """Return a compact chassis on the solid wheels that its drive lays out."""
     wheels, radius = DRIVES[robot.drive].layout(robot), robot.wheel_radius
     reach, width = robot.wheelbase / 2 + radius, robot.track + radius / 2
+    fixed = [wheel.place.real for wheel in wheels if not wheel.steers]
+    origin = fixed[0] if len(fixed) < len(wheels) else 0.0  # a steered robot's is on its fixed axle
+    front = max(wheel.place.real for wheel in wheels) + radius - origin
     height, rolling = 2 * max(robot.com_height, radius), sum(wheel.mass for wheel in wheels)
     chassis = robot.mass - rolling
     pitch_inertia = chassis * (robot.wheelbase**2 + min(height, robot.wheelbase) ** 2) / 6
@@ -262,7 +308,9 @@ def built_in_body(robot: Robot) -> Body:
             chassis * (4 * reach**2 + width**2) / 12 + along + across + spin / 2,
         ),
         pitch_inertia=pitch_inertia,
-        origin=0j,
-        box=(-reach, -width / 2, reach, width / 2),
+        origin=complex(origin),
+        box=(front - 2 * reach, -width / 2, front, width / 2),
         height=height,
+        lock=math.radians(robot.steering_angle(robot.drive)),
+        steering_rate=math.radians(robot.steering_rate or STEERING_RATE),
     )

@@ -12,7 +12,7 @@ from brakelab.sim.robot.stop_timeout import FIRST_LOOK, LONGEST_STOP, will_not_s
 
 
 class Setpoint(NamedTuple):
-    """The command in force, and the speed (m/s, of its sign) up to which the robot may accelerate."""
+    """The command in force, and the speed (m/s, along it) up to which the robot may accelerate."""
 
     twist: Twist
     ceiling: float
@@ -59,16 +59,19 @@ class Drive(Generic[AnyController]):
         self.controller, self.run = controller, controller.run
         self._latest, self.setpoint = first, HALT
         if any(first):  # however slight a turn the robot starts in, a long stop carries it sideways
-            self._latest = twist = Twist(*self._true(first)[:2], first.turn)
-            self.setpoint = Setpoint(twist, twist.ahead)
+            true = self._true(first)
+            self._latest = twist = true if true.turn else true._replace(turn=first.turn)
+            self.setpoint = Setpoint(twist, abs(twist.velocity))
         self.waiting: list[tuple[float, Twist]] = []  # the commands not yet in force, each after its time
 
-    def command(self, speed: float, turn_rate: float = 0.0) -> None:
-        """Ask for a speed (m/s, negative in reverse) and a turn rate (rad/s), from now on."""
-        self.send(Twist(speed, 0.0, turn_rate))
+    def command(self, speed: float, turn_rate: float = 0.0, sideways_speed: float = 0.0) -> None:
+        """Ask for a speed (m/s, negative in reverse), a turn rate (rad/s) and a speed to the left."""
+        self.send(Twist(speed, sideways_speed, turn_rate))
 
     def send(self, command: Twist) -> None:
         """Ask for a twist, from now on."""
+        if command.sideways and not self.run.body.holonomic:
+            command = command._replace(sideways=0.0)
         if (twist := self._true(command)) != self._latest:
             self._latest = twist
             self.waiting.append((self.run.time + self.run.conditions.latency, twist))
@@ -77,6 +80,7 @@ class Drive(Generic[AnyController]):
     def _true(self, command: Twist) -> Twist:
         """Return what a command means to a robot whose speedometer errs. Less than `REST` is nothing."""
         (ahead, sideways, turn), scale = command, 1 + self.run.conditions.speed_error
+        turn *= scale if self.run.body.steers else 1  # its steering sets the arc, whatever the speed
         return Twist(
             ahead * scale if abs(ahead) > REST else 0.0,
             sideways * scale if abs(sideways) > REST else 0.0,
@@ -92,10 +96,12 @@ class Drive(Generic[AnyController]):
             self.controller.follow(self.setpoint, min(until, waiting[0][0]) if waiting else until)
 
     def _aim_at(self, twist: Twist) -> None:
-        sign, ceiling = math.copysign(1, twist.ahead), abs(twist.ahead)
-        for _, later in self.waiting:
-            ceiling = min(ceiling, sign * later.ahead)
-        self.setpoint = Setpoint(twist, sign * max(ceiling, 0.0))
+        ceiling = speed = abs(twist.velocity)
+        for _, later in self.waiting if speed else ():
+            ceiling = min(
+                ceiling, later.ahead * (twist.ahead / speed) + later.sideways * (twist.sideways / speed)
+            )
+        self.setpoint = Setpoint(twist, max(ceiling, 0.0))
 
     def brake_to_rest(self) -> Outcome:
         """Make the stop that is commanded at the start of the run: wait out the latency, and then brake."""

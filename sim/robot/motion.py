@@ -25,6 +25,7 @@ class BodyMotion:
     turn: float  # rad/s, positive to the left
     tyres: list[float]  # m/s at each wheel's surface
     lean: Lean | None = None
+    angle: float = 0.0  # rad to the left, of a steered wheel on the centre line
 
     def at(self, place: complex) -> complex:
         """Return the velocity of a place on the robot."""
@@ -40,4 +41,6 @@ class BodyMotion:
             self.velocity + share * (other.velocity - self.velocity),
             self.turn + share * (other.turn - self.turn),
             [own + share * (theirs - own) for own, theirs in zip(self.tyres, other.tyres, strict=True)],
+            None,
+            self.angle + share * (other.angle - self.angle),
         )

@@ -13,6 +13,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Pose
 from brakelab.sim.robot.forecast import Forecast, GrowingCurve, SpeedCurve
+from brakelab.sim.robot.kinematics import Kinematics
 from brakelab.sim.robot.motion import BodyMotion, Lean
 from brakelab.sim.robot.state import INSTANT
 from brakelab.sim.robot.wheels import Wheel
@@ -45,6 +46,8 @@ class Samples(NamedTuple):
     turn_rate: Floats  # rad/s
     roll: Floats  # rad, positive right side down
     pitch: Floats  # rad, positive nose down
+    hub_speeds: Floats  # m/s that each tyre would have if it rolled
+    wheel_headings: Floats  # rad
     wheel_speeds: Floats  # rad/s
     wheel_angles: Floats  # rad
     slip: Floats  # 0 rolling, 1 locked, negative spinning
@@ -64,11 +67,17 @@ class Path:
     """The steps that a run took. Recording them does not change the run.
 
     `wheels` are those whose tyres its motions hold; in a straight run, one for each axle, front first.
-    `origin` is the place of the base link's origin among them.
+    `origin` is the place of the base link's origin among them. Any `kinematics` says how they are steered.
     """
 
-    def __init__(self, knots: list[Knot], wheels: Sequence[Wheel], origin: complex) -> None:
-        self.knots, self.wheels, self.origin = knots, wheels, origin
+    def __init__(
+        self,
+        knots: list[Knot],
+        wheels: Sequence[Wheel],
+        origin: complex,
+        kinematics: Kinematics | None = None,
+    ) -> None:
+        self.knots, self.wheels, self.origin, self.kinematics = knots, wheels, origin, kinematics
 
     def poses(self, times: ArrayLike) -> Floats:
         """Return a row of x, y and heading for each of these times (s) within the run so far."""
@@ -98,13 +107,30 @@ class Path:
 
         at, ahead, tyres = np.array(times), np.array(speeds[0]), np.transpose(speeds[1:])
         sideways, turn, roll, pitch = self._attitudes(at)
-        hubs = ahead[:, None] - np.outer(turn, [(wheel.place - self.origin).imag for wheel in self.wheels])
+        headings = self._headings(at)
+        arms = np.array([wheel.place - self.origin for wheel in self.wheels])
+        gains = np.array([wheel.gain(0.0) for wheel in self.wheels]) * np.exp(-1j * headings)
+        hubs = (((ahead + 1j * sideways)[:, None] + 1j * np.outer(turn, arms)) * gains).real
         onward = np.where(hubs < 0, -1, 1)  # a locked wheel stays locked as a diving robot rocks back
         slip = onward * (hubs - tyres) / np.maximum(np.maximum(np.abs(hubs), np.abs(tyres)), 1e-9)
         radii = np.array([wheel.radius for wheel in self.wheels])
         braked = [index for index, wheel in enumerate(self.wheels) if wheel.kind == "driven"]
         spins, angles = tyres / radii, np.transpose(ways[1:]) / radii
-        return Samples(at, np.array(ways[0]), ahead, sideways, turn, roll, pitch, spins, angles, slip, braked)
+        return Samples(
+            at,
+            np.array(ways[0]),
+            ahead,
+            sideways,
+            turn,
+            roll,
+            pitch,
+            hubs,
+            headings,
+            spins,
+            angles,
+            slip,
+            braked,
+        )
 
     def _curves(self, before: Knot, after: Knot) -> tuple[SpeedCurve, Forecast]:
         """Return how the speed along the path, and those ahead and of the tyres, go from knot to knot."""
@@ -119,6 +145,13 @@ class Path:
         growth = 6 * (start + end - 2 * mean) / span**2
         along = GrowingCurve(start, (end - start) / span - growth * span / 2, growth=growth)
         return along, Forecast(ahead, tyres)
+
+    def _headings(self, times: Floats) -> Floats:
+        """Return a row of the directions (rad) in which the wheels roll at each of these times."""
+        if not self.kinematics:
+            return np.zeros((len(times), len(self.wheels)))
+        columns = zip(*(self.kinematics.headings(knot.motion.angle) for knot in self.knots), strict=True)
+        return np.transpose([np.interp(times, [*map(TIME, self.knots)], column) for column in columns])
 
     def _attitudes(self, times: Floats) -> Floats:
         """Return rows of the sideways speed, the turn rate, the roll and the pitch at these times."""

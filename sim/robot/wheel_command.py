@@ -1,8 +1,9 @@
 """What the driven wheels are told to do. Only a stepper's `step` reads the torque's law in it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from brakelab.sim.robot.brakes import MOTOR, Constant, Ramp, TorqueLaw
 from brakelab.sim.robot.forecast import SpeedCurve
@@ -10,6 +11,25 @@ from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
 
 PASSED = 1e-5  # s; a change so near counts as past, since a leap is confirmed a few microseconds from its end
+
+
+class SteeringRamp(NamedTuple):
+    """The steering turns steadily from a `start` to a `goal` (rad), between two times (s)."""
+
+    start: float
+    goal: float
+    since: float
+    end: float
+    shares: Callable[[float], list[float]]  # of the traction for each driven tyre, at an angle
+
+    def angle(self, time: float) -> float:
+        """Return the angle at a time."""
+        return self.goal + (self.start - self.goal) * max((self.end - time) / (self.end - self.since), 0.0)
+
+    def shared(self, speeds: Sequence[float], time: float) -> list[float]:
+        """Return tyre speeds that suit the `start`, as a differential shares them out at a time."""
+        traction = sum(speeds) / len(speeds)
+        return [traction * share for share in self.shares(self.angle(time))]
 
 
 @dataclass(slots=True)
@@ -29,6 +49,7 @@ class WheelCommand:
     until_rolling: bool = False  # or, if this is set, rolls at the goal on tyres that all grip.
     # A turning run has once it is in this motion, if the engine has found one that the goals lead to.
     steady: BodyMotion | None = None
+    steering: SteeringRamp | None = None  # without one, steered wheels hold their angle
 
     varies: bool = field(init=False)  # the torque may change with speed or time
     _targets: dict[float, Sequence[float]] = field(init=False)  # by time, since a step asks many times
@@ -43,15 +64,19 @@ class WheelCommand:
 
     def targets(self, time: float) -> Sequence[float]:
         """Return the speed (m/s) that is asked of each tyre at this time."""
-        if not self.ramps:
+        if not (self.ramps or self.steering):
             return self.goals
         if time not in self._targets:
             targets = self.goals
             for ramp in self.ramps:
                 if (rest := ramp.curve(time).speed) > 0:
                     targets = [each + rest * share for each, share in zip(targets, ramp.shares, strict=True)]
-            self._targets[time] = targets
+            self._targets[time] = self.steering.shared(targets, time) if self.steering else targets
         return self._targets[time]
+
+    def angle(self, time: float, held: float) -> float:
+        """Return the steering angle (rad) at this time, or the one that is `held`."""
+        return self.steering.angle(time) if self.steering else held
 
     def moving_target(self, time: float) -> SpeedCurve | None:
         """Return how the speed asked of a straight run goes on from this time, or None if it is the goal."""
@@ -68,4 +93,5 @@ class WheelCommand:
     def next_change(self, time: float) -> float:
         """Return when the brake has risen or a ramp ends, whichever comes next."""
         changes = [self.since + self.rise_time, *(ramp.end for ramp in self.ramps)]
+        changes += [self.steering.end] if self.steering else []
         return min([each for each in changes if each > time + PASSED], default=math.inf)

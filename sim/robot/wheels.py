@@ -3,14 +3,17 @@
 A place is a complex number, ahead + left·j metres from the centre of mass.
 """
 
+import cmath
+import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from statistics import fmean
 from typing import Literal
 
 Kind = Literal["driven", "idle", "caster"]
 SAME_AXLE = 0.005  # m; more than a description's rounding, and less than any two wheels stand apart
+CROSSWISE = 0.05  # cosine of the heading under which a wheel stands across the robot, rounding aside
 
 
 @dataclass(frozen=True)
@@ -26,18 +29,37 @@ class Wheel:
     mass: float = 0.0  # kg
     inertia: float = 0.0  # kg·m² about its axle
     glides: bool = False  # a caster with no joint, which is part of the chassis and has no friction
+    heading: float = 0.0  # rad to the left of straight ahead, in which it rolls
+    roller: float | None = None  # rad from there to the axis of its lowest roller, the only way that it grips
+    steers: bool = False
 
     @classmethod
     def disc(cls, kind: Kind, place: complex, radius: float, mass: float) -> "Wheel":
         """Return a solid wheel."""
         return cls(kind, place, radius, mass, mass * radius**2 / 2)
 
+    def gain(self, heading: float) -> complex:
+        """Return what multiplies its hub's velocity, so that the real part is the speed of a rolling tyre."""
+        roller = self.roller or 0.0
+        return cmath.rect(1 / math.cos(roller), -heading - roller)
+
+    def slip(self, hub: complex, tyre: float, heading: float) -> float:
+        """Return how fast (m/s) it slides, at this velocity of its hub and speed of its tyre."""
+        slip = hub * cmath.rect(1, -heading) - tyre if heading else hub - tyre
+        return abs(slip if self.roller is None else (slip * cmath.rect(1, -self.roller)).real)
+
+    def facing_ahead(self) -> "Wheel":
+        """Return the plain wheel that spins and brakes as this one does on a straight line."""
+        if (share := math.cos(self.heading)) < CROSSWISE:
+            return Wheel("caster", self.place, self.radius, glides=True)
+        return replace(self, radius=self.radius / share, heading=0.0, roller=None, steers=False)
+
 
 @dataclass(frozen=True)
 class Axle:
     """Wheels abreast, evened out into a mirrored pair or, with no track, one on the centre line.
 
-    Mass and inertia are those of one wheel.
+    Mass and inertia are those of one wheel, and the heading and the roller those of the left one.
     """
 
     kind: Kind
@@ -46,6 +68,9 @@ class Axle:
     track: float
     mass: float
     inertia: float
+    heading: float = 0.0
+    roller: float | None = None
+    steers: bool = False
 
     @classmethod
     def of(cls, wheels: list[Wheel]) -> "Axle":
@@ -54,7 +79,10 @@ class Axle:
         track, count = (span, 2) if (span := max(across) - min(across)) > SAME_AXLE else (0.0, 1)
         x, radius = fmean(wheel.place.real for wheel in wheels), fmean(wheel.radius for wheel in wheels)
         mass, inertia = sum(wheel.mass for wheel in wheels), sum(wheel.inertia for wheel in wheels)
-        return cls(wheels[0].kind, x, radius, track, mass / count, inertia / count)
+        left = max(wheels, key=lambda wheel: wheel.place.imag)
+        return cls(
+            left.kind, x, radius, track, mass / count, inertia / count, left.heading, left.roller, left.steers
+        )
 
     @cached_property
     def braked(self) -> bool:
@@ -73,10 +101,15 @@ class Axle:
 
     def wheels(self, centre_line: float = 0.0) -> list[Wheel]:
         """Return its wheels, about a line so many metres to the left."""
-        offsets = (self.track / 2, -self.track / 2)[: self.count]
+        wheel = Wheel(self.kind, 0j, self.radius, self.mass, self.inertia, steers=self.steers)
         return [
-            Wheel(self.kind, complex(self.x, centre_line + offset), self.radius, self.mass, self.inertia)
-            for offset in offsets
+            replace(
+                wheel,
+                place=complex(self.x, centre_line + side * self.track / 2),
+                heading=side * self.heading + 0.0,
+                roller=self.roller and side * self.roller,
+            )
+            for side in (1, -1)[: self.count]
         ]
 
     def folded(self) -> "Axle":

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import repeat
 
 import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import WorldError, check_range
 from brakelab.common.geometry import Twist
+from brakelab.sim.robot.body import Body
 from brakelab.sim.rows import coverage
 from brakelab.worlds import World, draws
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
@@ -26,12 +26,15 @@ class CommandPlan:
     turn_rates: Numbers | None = None
     turn_range: Numbers | None = None
     turning: bool = False
+    sideways_speeds: Numbers | None = None
 
     def __post_init__(self) -> None:
-        for name in ("speeds", "speed_range", "turn_rates", "turn_range"):
+        for name in ("speeds", "speed_range", "turn_rates", "turn_range", "sideways_speeds"):
             if (values := getattr(self, name)) is not None:  # an array would not go into the record
                 setattr(self, name, [*map(float, values)])
-        if self.turning and any((self.speeds, self.speed_range, self.turn_rates, self.turn_range)):
+        if self.turning and any(
+            (self.speeds, self.speed_range, self.turn_rates, self.turn_range, self.sideways_speeds)
+        ):
             raise WorldError("`turning` chooses the speeds and turn rates itself, so give none beside it.")
         if not self.turns and min(self.speeds or self.speed_range or [0]) < 0:
             raise WorldError(
@@ -40,31 +43,41 @@ class CommandPlan:
             )
         _check("speed", "speeds", self.speeds, "speed_range", self.speed_range, MAX_SPEED)
         _check("turn rate", "turn_rates", self.turn_rates, "turn_range", self.turn_range, MAX_TURN_RATE)
-        if self.speeds and self.turn_rates and len(self.turn_rates) not in (1, len(self.speeds)):
-            raise WorldError(
-                f"`turn_rates` has {len(self.turn_rates)} values and `speeds` {len(self.speeds)}. "
-                "Give one turn rate for each speed, or one for all."
-            )
+        for value in self.sideways_speeds or ():
+            check_range("A sideways speed", value, -MAX_SPEED, MAX_SPEED)
+        for name, what in (("turn_rates", "turn rate"), ("sideways_speeds", "sideways speed")):
+            values = getattr(self, name)
+            if values is not None and len(values) not in (1, len(self.speeds or values or [0])):
+                raise WorldError(
+                    f"`{name}` has {len(values)} values and `speeds` {len(self.speeds or ())}. "
+                    f"Give one {what} for each speed, or one for all."
+                )
 
     @property
     def turns(self) -> bool:
         """Whether the stops get the columns of a turn."""
-        return self.turning or self.turn_rates is not None or self.turn_range is not None
+        return (
+            self.turning
+            or self.turn_rates is not None
+            or self.turn_range is not None
+            or bool(self.sideways_speeds)
+        )
 
-    def default_count(self, world: World) -> int:
+    def default_count(self, world: World, body: Body) -> int:
         """Return how many stops to make if nobody says."""
         if self.turning:
-            return coverage.default_count(world)
+            return coverage.default_count(world, body)
         return len(self.speeds or range(DEFAULT_STOPS))
 
-    def commands(self, world: World, seed: int, trials: range) -> list[Twist]:
+    def commands(self, world: World, body: Body, seed: int, trials: range) -> list[Twist]:
         """Return the commands of these consecutive stops."""
-        speeds, turn_rates = self._speeds_and_turn_rates(world, seed, trials)
-        return list(map(Twist, speeds.tolist(), repeat(0.0), turn_rates.tolist()))
+        axes = (
+            coverage.commands(world, body, seed, trials) if self.turning else self._axes(world, seed, trials)
+        )
+        return list(map(Twist, *(each.tolist() for each in axes)))
 
-    def _speeds_and_turn_rates(self, world: World, seed: int, trials: range) -> tuple[Floats, Floats]:
-        if self.turning:
-            return coverage.commands(world, seed, trials)
+    def _axes(self, world: World, seed: int, trials: range) -> Floats:
+        sideways = _chosen(self.sideways_speeds, None, seed, "sideways_speed", trials)
         turn_rates = _chosen(self.turn_rates, self.turn_range, seed, "turn_rate", trials)
         speeds = _chosen(self.speeds, self.speed_range, seed, "speed", trials)
         if speeds is None:
@@ -72,7 +85,9 @@ class CommandPlan:
             # A bound learns from stops within a few percent of a speed, so each such step gets as many.
             slowest = max(low / (high or 1), coverage.SLOWEST)
             speeds = np.asarray(high * slowest ** (1 - draws.shares(seed, "measure", "speed", trials)))
-        return speeds, np.zeros(len(trials)) if turn_rates is None else turn_rates
+        return np.array(
+            [np.zeros(len(trials)) if each is None else each for each in (speeds, sideways, turn_rates)]
+        )
 
 
 def is_straight(command: Twist) -> bool:

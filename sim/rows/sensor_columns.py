@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from brakelab.common.arrays import Floats
+from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.rows.result_columns import Columns
 from brakelab.sim.sensors import range_errors
@@ -15,7 +16,9 @@ from brakelab.worlds.schema import Sensor
 SENSOR_UNITS = {"range": "m", "accelerometer_x": "m/s^2", "accelerometer_y": "m/s^2", "gyro_z": "rad/s"}
 
 
-def recorded(course: Columns, sensor: Sensor, conditions: Conditions, seed: int, trial: int) -> Columns:
+def recorded(
+    course: Columns, sensor: Sensor, conditions: Conditions, command: Twist, seed: int, trial: int
+) -> Columns:
     """Return the readings along a true `course`. Each has a random stream of its own."""
     count = len(course["time"])
     none = np.zeros(count)
@@ -27,7 +30,7 @@ def recorded(course: Columns, sensor: Sensor, conditions: Conditions, seed: int,
         return {name: truth + bias + deviation * noise}
 
     # An accelerometer does not feel gravity's pull. The slope falls the way that the robot set off.
-    pull = GRAVITY * math.sin(math.radians(conditions.slope)) * np.where(course["speed"][:1] < -1e-9, -1, 1)
+    pull = GRAVITY * math.sin(math.radians(conditions.slope)) * (np.sign(command.velocity) or 1)
     felt = course["acceleration"] + 1j * course.get("sideways_acceleration", none)
     felt = felt - pull * np.exp(-1j * course.get("heading", none))
     accelerometer = conditions.accelerometer_bias, sensor.accelerometer_noise

@@ -9,6 +9,7 @@ import numpy as np
 
 from brakelab.common.geometry import ORIGIN, Pose
 from brakelab.sim.engine.bullet import pybullet
+from brakelab.sim.engine.parts import yawed
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.path import Path
 from brakelab.sim.robot.wheels import Wheel
@@ -28,7 +29,7 @@ class Posture(NamedTuple):
     speed: float = 0.0  # m/s ahead
     turn_rate: float = 0.0  # rad/s
     skids: bool = False
-    wheel_angles: Sequence[tuple[Wheel, float]] = ()  # rad
+    wheel_angles: Sequence[tuple[Wheel, float, float]] = ()  # rad that each has rolled, and its heading
     origin: complex = 0j  # the place on the robot that `pose` follows
 
     def frame(self, body: Body, start: float = 0.0) -> Frame:
@@ -45,29 +46,37 @@ class Posture(NamedTuple):
         x, y, _ = turned((self.origin.real, self.origin.imag, body.com_height))
         return (start + self.pose.x - x, self.pose.y - y, -lowest), turn
 
-    def wheel_angle(self, hub: Triple, *, driven: bool) -> float:
-        """Return how far (rad) the simulated wheel of this kind that is nearest to a hub has turned."""
+    def wheel_turn(self, hub: Triple, heading: float, *, driven: bool) -> Sequence[float]:
+        """Return the quaternion by which a wheel that is drawn at this heading (rad) has rolled and steered.
+
+        It follows the simulated wheel of its kind that is nearest to its hub.
+        """
         matches = (
-            ((wheel.kind == "driven") != driven, abs(wheel.place - complex(*hub[:2])), angle)
-            for wheel, angle in self.wheel_angles
+            (
+                (wheel.kind == "driven") != driven,
+                abs(wheel.place - complex(*hub[:2])),
+                angle,
+                steered * wheel.steers,
+            )
+            for wheel, angle, steered in self.wheel_angles
         )
-        return min(matches, default=(0.0,))[-1]
+        *_, angle, steered = min(matches, default=(0.0, 0.0))
+        turn = pybullet.getQuaternionFromEuler((0, angle, heading + steered))
+        return tuple(pybullet.multiplyTransforms((0, 0, 0), turn, (0, 0, 0), yawed(-heading))[1])
 
 
 def postures(path: Path, rate: float) -> list[Posture]:
     """Return the postures along a path `rate` times a second, and at the very end."""
     samples, wheels = path.sample(rate), path.wheels
     tyres = samples.wheel_speeds * [wheel.radius for wheel in wheels]
-    hubs = samples.speed[:, None] - np.outer(
-        samples.turn_rate, [(each.place - path.origin).imag for each in wheels]
-    )
-    skids = np.asarray((np.abs(tyres) < np.abs(hubs) / 2 - 0.01)[:, samples.braked].any(axis=1))
+    skids = np.asarray((np.abs(tyres) < np.abs(samples.hub_speeds) / 2 - 0.01)[:, samples.braked].any(axis=1))
     skids[-1] = False  # the last frame stays on show
     poses = map(Pose._make, path.poses(samples.time).tolist())
     columns = (
         each.tolist() for each in (samples.roll, samples.pitch, samples.speed, samples.turn_rate, skids)
     )
-    angles = (list(zip(wheels, row, strict=True)) for row in samples.wheel_angles.tolist())
+    rows = zip(samples.wheel_angles.tolist(), samples.wheel_headings.tolist(), strict=True)
+    angles = (list(zip(wheels, *row, strict=True)) for row in rows)
     return list(map(partial(Posture, origin=path.origin), poses, *columns, angles))
 
 
@@ -77,5 +86,5 @@ def turning_verdict(stop: Stop) -> str:
         "safe": f"stopped in {stop.distance:.2f} m and {abs(math.degrees(stop.end.heading)):.0f} degrees",
         "tipped": "tipped over",
         "timeout": "cannot stop",
-        "unheld": "the tyres cannot hold this turn",
+        "unheld": "it cannot hold this turn",
     }[stop.outcome]

@@ -3,18 +3,21 @@
 import math
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from brakelab.ros.descriptions.appearance import coloured_surfaces
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.robot.body import Body, built_in_body
 from brakelab.sim.robot.deck import Load
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
+from brakelab.sim.robot.wheels import Wheel
 from brakelab.sim.view.postures import UNTURNED, Posture, Triple
 from brakelab.worlds.schema import Robot
 
 HIDDEN = (0.0, 0.0, -1000.0)
 BLUE, DARK, PALE, YELLOW = (0.0, 0.45, 0.7), (0.13, 0.13, 0.15), (0.93, 0.93, 0.93), (0.98, 0.8, 0.15)
 BROWN, CRATE_DENSITY = (0.76, 0.6, 0.4), 600.0  # kg/m³
+ORANGE, ROLLERS = (0.9, 0.45, 0.1), 10
 SIDEWAYS = (math.sqrt(0.5), 0.0, 0.0, math.sqrt(0.5))
 
 
@@ -38,12 +41,12 @@ def _disc(
 
 
 class Visual:
-    """Parts that move with a body. Each part of a wheel comes with whether that is driven, and its hub."""
+    """Parts that move with a body. With each part of a wheel go whether it is driven, its hub and heading."""
 
     def __init__(self, body: Body, client: int) -> None:
         self.body, self._client = body, client
         self._chassis: list[int] = []
-        self._wheels: list[tuple[int, bool, Triple]] = []
+        self._wheels: list[tuple[int, bool, Triple, float]] = []
         self._crate: list[int] = []
 
     def carry(self, load: Load) -> None:
@@ -63,8 +66,8 @@ class Visual:
         frame = posture.frame(self.body, start)
         for part in self._chassis + self._crate:
             pybullet.resetBasePositionAndOrientation(part, *frame, self._client)
-        for part, driven, hub in self._wheels:
-            spin = pybullet.getQuaternionFromEuler((0, posture.wheel_angle(hub, driven=driven), 0))
+        for part, driven, hub, heading in self._wheels:
+            spin = posture.wheel_turn(hub, heading, driven=driven)
             pybullet.resetBasePositionAndOrientation(
                 part, *pybullet.multiplyTransforms(*frame, hub, spin), self._client
             )
@@ -75,13 +78,24 @@ class BuiltInVisual(Visual):
 
     def __init__(self, robot: Robot, client: int) -> None:
         super().__init__(body := built_in_body(robot), client)
-        radius, length, width = robot.wheel_radius, 2 * body.front, 0.8 * robot.track
+        radius, length, width = robot.wheel_radius, body.front - body.rear, 0.8 * robot.track
+        middle = (body.front + body.rear) / 2
         tall, tyre = body.height - radius / 2, radius / 2
         top, eye = body.height, min(radius / 2, length / 8)
         self._chassis = [
-            block(client, (0.92 * length, width, tall), HIDDEN, BLUE, (-0.02 * length, 0, top - tall / 2)),
             block(
-                client, (0.06 * length, body.width, 0.6 * radius), HIDDEN, YELLOW, (0.47 * length, 0, radius)
+                client,
+                (0.92 * length, width, tall),
+                HIDDEN,
+                BLUE,
+                (middle - 0.02 * length, 0, top - tall / 2),
+            ),
+            block(
+                client,
+                (0.06 * length, body.width, 0.6 * radius),
+                HIDDEN,
+                YELLOW,
+                (middle + 0.47 * length, 0, radius),
             ),
             block(client, (0.5 * length, 0.8 * width, eye), HIDDEN, PALE, (-0.12 * length, 0, top + eye / 2)),
             _disc(client, eye / 3, 2 * eye, PALE, (0.27 * length, 0, top + eye), upright=True),
@@ -94,16 +108,53 @@ class BuiltInVisual(Visual):
             for side in (1, -1)
         ]
         self._wheels = [
-            (part, True, (row.x, side * row.track / 2, radius))
-            for row in body.rows
-            if row.braked
-            for side in (1, -1)
-            for part in (
-                _disc(client, radius, tyre, DARK, (0, 0, 0)),
-                _disc(client, 0.28 * radius, 1.2 * tyre, PALE, (0, 0, 0)),
-                block(client, (0.3 * radius, 1.1 * tyre, 0.9 * radius), HIDDEN, PALE, (0, 0, 0.48 * radius)),
-            )
+            (part, wheel.kind == "driven", (wheel.place.real, wheel.place.imag, radius), wheel.heading)
+            for wheel in body.wheels
+            if wheel.kind != "caster"
+            for part in _wheel_parts(client, wheel)
         ]
+
+
+def _wheel_parts(client: int, wheel: Wheel) -> list[int]:
+    """Add a tyre, a hub cap and a spoke, and any rollers round the rim."""
+    radius, tyre = wheel.radius, wheel.radius / 2
+
+    def part(kind: int, colour: Triple, at: Triple, turn: Triple, spun: float = 0.0, **size: Any) -> int:
+        wheel_turn = pybullet.getQuaternionFromEuler((0, spun, wheel.heading))
+        place, frame = pybullet.multiplyTransforms(
+            (0, 0, 0), wheel_turn, at, pybullet.getQuaternionFromEuler(turn)
+        )
+        return add_shape(
+            client, kind, colour, visualFramePosition=place, visualFrameOrientation=frame, **size
+        )
+
+    across, rim = (math.pi / 2, 0, 0), radius if wheel.roller is None else 0.75 * radius
+    parts = [
+        part(pybullet.GEOM_CYLINDER, DARK, (0, 0, 0), across, radius=rim, length=tyre),
+        part(pybullet.GEOM_CYLINDER, PALE, (0, 0, 0), across, radius=0.28 * radius, length=1.2 * tyre),
+        part(
+            pybullet.GEOM_BOX,
+            PALE,
+            (0, 0, 0.48 * rim),
+            (0, 0, 0),
+            halfExtents=(0.15 * rim, 0.55 * tyre, 0.45 * rim),
+        ),
+    ]
+    if wheel.roller is not None:
+        lowest, along = (0, 0, -0.85 * radius), (0, math.pi / 2, wheel.roller)
+        parts += [
+            part(
+                pybullet.GEOM_CYLINDER,
+                ORANGE,
+                lowest,
+                along,
+                math.tau * each / ROLLERS,
+                radius=0.15 * radius,
+                length=tyre,
+            )
+            for each in range(ROLLERS)
+        ]
+    return parts
 
 
 class UrdfVisual(Visual):
@@ -121,6 +172,8 @@ class UrdfVisual(Visual):
                     surface.export(file)
                     part = add_shape(client, pybullet.GEOM_MESH, colour, fileName=str(file))
                     if link in urdf.wheels:
-                        self._wheels.append((part, urdf.wheels[link], (link.hub + urdf.offset).tolist()))
+                        self._wheels.append(
+                            (part, urdf.wheels[link], (link.hub + urdf.offset).tolist(), link.heading)
+                        )
                     else:
                         self._chassis.append(part)

@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -13,11 +14,13 @@ from brakelab.agent.audit.argument import Argument
 from brakelab.agent.audit.cells import limits_of
 from brakelab.common.arrays import Mask
 from brakelab.common.geometry import Points, Range
+from brakelab.learning.export.direction_bands import direction_bands
 from brakelab.learning.export.nav2 import POLYGON, stop_zone
 from brakelab.learning.export.nav2_robot import Band
 from brakelab.learning.export.turning_zones import CREEP
 from brakelab.learning.sweeps.swept_areas import polygon_beyond
 from brakelab.ros.nav2.reachable import Commands
+from brakelab.ros.nav2.releases import AFTER_HUMBLE
 from brakelab.ros.nav2.settings import ZoneSettings
 from brakelab.ros.nav2.zones import Shape, Zone
 
@@ -31,7 +34,12 @@ BETWEEN = 0.005  # m more, for the pieces between those that were tried
 
 def following_zone(argument: Argument) -> dict[str, Any]:
     """Return the monitor's dotted parameters that add the zone, in its release's spelling."""
-    setup, ((back, ahead), (right, left)) = argument.setup, limits_of(argument.setup)
+    setup, limits = argument.setup, limits_of(argument.setup)
+    names = list(dict.fromkeys([*setup.monitor.settings.polygons, POLYGON]))
+    if any(limits.sideways):
+        bands = list(direction_bands(limits, AFTER_HUMBLE, partial(_polygon, argument)))
+        return {"polygons": names} | stop_zone(bands, setup.release)
+    (back, ahead), (right, left), _ = limits
     lane = max(right, -LANE), min(left, LANE)
     rows = [*_steps("forward", ahead, SPEEDS, CREEP), *_steps("reverse", back, REVERSE_SPEEDS, CREEP)]
     turns = [*_steps("_left", left, TURN_RATES, LANE)][1:] + [*_steps("_right", right, TURN_RATES, LANE)][1:]
@@ -40,7 +48,6 @@ def following_zone(argument: Argument) -> dict[str, Any]:
         for row, speeds in rows or [("spin", (0.0, 0.0))]
         for column, turn_rates in [("", lane), *turns]
     ]
-    names = list(dict.fromkeys([*setup.monitor.settings.polygons, POLYGON]))
     return {"polygons": names} | stop_zone(bands, setup.release)
 
 

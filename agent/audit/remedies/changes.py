@@ -70,7 +70,11 @@ def _reshaped(argument: Argument, zone: Zone | None, shape: Shape | None, room: 
     if shape:
         return {f"{shape.name}.points": points}
     assert zone
-    fastest, sharpest = (max(map(abs, limits)) for limits in limits_of(argument.setup))
+    hardest = limits_of(argument.setup).hardest
+    fastest, sharpest = (
+        _up(abs(hardest.velocity)) if hardest.sideways else abs(hardest.ahead),
+        abs(hardest.turn),
+    )
     bounds = {"linear_min": -fastest, "linear_max": fastest, "theta_min": -sharpest, "theta_max": sharpest}
     listed = {f"{zone.name}.velocity_polygons": [*(zone.settings.velocity_polygons or ()), NEW_BAND]}
     return listed | {

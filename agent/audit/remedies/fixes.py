@@ -155,7 +155,12 @@ def _gentler(draft: Draft, argument: Argument) -> Draft:
     base, (ahead, sideways, turn) = argument.response, argument.setup.smoother.max_decel
     shared = base.deceleration / 2, base.deceleration / 2 / base.lever  # by a wheel that slows for both
     most = (base.deceleration, base.turn_deceleration) if base.turn_deceleration else shared
-    ramps = [max(ahead, -round_down(most[0])), sideways, max(turn, -round_down(most[1]))]
+    most = (base.deceleration / 3, base.deceleration / 3 / base.lever) if any(base.limits.sideways) else most
+    ramps = [
+        max(ahead, -round_down(most[0])),
+        max(sideways, -round_down(most[0])),
+        max(turn, -round_down(most[1])),
+    ]
     return draft.changed(smoother={"max_decel": ramps})
 
 
@@ -184,10 +189,11 @@ def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
     """Lower the smoother's limits to the speeds of the real stops, and to what a blind side allows."""
     argument = draft.argument()
     blind, smoother = argument.blind, argument.setup.smoother
-    (back, ahead), (right, left) = limits_of(argument.setup)
+    (back, ahead), (right, left), aside = limits_of(argument.setup)
     if known := draft.auditor.robot.untested(argument.limits):
         back, ahead = max(back, known[0]), min(ahead, known[1])
-    (backing, forward), turning = argument.limits
+        aside = max(aside[0], -known[1]), min(aside[1], known[1])
+    (backing, forward), turning, sideways = argument.limits
     fastest = partial(blind.fastest, too_near=ahead_too or not blind.speed)
     if blind.speed and fastest(argument.limits) > blind.speed:  # of which turning may take half
         swing = fastest(Commands((0.0, 0.0), turning))
@@ -196,13 +202,15 @@ def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
             right, left = (each * blind.speed / 2 / swing for each in turning)
         if (closing := fastest(Commands((backing, 0.0), (0.0, 0.0)))) > left_over:
             back = max(back, backing * left_over / closing)
+        if (closing := fastest(Commands((0.0, 0.0), (0.0, 0.0), sideways))) > left_over / 2:
+            aside = aside[0] * left_over / 2 / closing, aside[1] * left_over / 2 / closing
         if ahead_too and (closing := fastest(Commands((0.0, forward), (0.0, 0.0)))) > left_over:
             ahead = min(ahead, forward * left_over / closing)
     elif not blind.speed and fastest(Commands((backing, 0.0), (0.0, 0.0))) > -backing / 2:
         back = 0.0  # but its turns stay, since a robot that cannot turn does not drive
     limits = {
-        "max_velocity": (round_down(ahead), smoother.max_velocity[1], round_down(left)),
-        "min_velocity": (round_up(back), smoother.min_velocity[1], round_up(right)),
+        "max_velocity": (round_down(ahead), round_down(aside[1]), round_down(left)),
+        "min_velocity": (round_up(back), round_up(aside[0]), round_up(right)),
     }
     changed = {
         key: list(each)

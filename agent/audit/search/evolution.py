@@ -28,8 +28,8 @@ from brakelab.worlds import draws
 # An attempt is a row. The controller gives four commands, and the third is meant for the attempt's case.
 # Without a monitor, the robot would be at some pose after a share of the first three. The piece has its
 # place from there. The last command may also interrupt the third `EVERY` few steps, as can upset a count.
-COMMANDS, DURATIONS, PLACE = slice(0, 8), slice(8, 11), slice(12, 14)
-SHARE, EVERY, CASE, CONDITIONS = 11, 14, 15, 16
+COMMANDS, DURATIONS, PLACE = slice(0, 12), slice(12, 15), slice(16, 18)
+SHARE, EVERY, CASE, CONDITIONS = 15, 18, 19, 20
 LONGEST = 1.5  # times the run-up to top speed, which the first three commands share at most
 LONGEST_RUN_UP = 60.0  # s. The search takes time and memory in proportion
 LONGEST_RUN_OUT = 20.0  # s that the rough model follows a stop. The closed loop follows it further
@@ -67,13 +67,12 @@ class Search:
     """Looks for a touch in some cases of an argument. `nearest` holds the run that came nearest in each."""
 
     def __init__(self, argument: Argument, cases: Sequence[Case]) -> None:
-        self._argument, self._cases, self._limits = argument, cases, np.array(limits_of(argument.setup))
+        self._argument, self._cases, self._limits = argument, cases, limits_of(argument.setup).box
         self._chance = draws.generator(argument.seed, "evaluate", "audit search")
-        speed, turn = abs(np.array(argument.limits)).max(axis=1)
-        base, smoother = argument.response, argument.setup.smoother
-        gains = speed / (smoother.max_accel[0] or math.inf), turn / (smoother.max_accel[2] or math.inf)
-        self._run_up = max(*gains, (speed + base.lever * turn) / base.acceleration) + 1
-        self._run_out = min(base.latency + speed / base.deceleration + 1, LONGEST_RUN_OUT)
+        base, smoother, tops = argument.response, argument.setup.smoother, np.abs(argument.limits.hardest)
+        gains = (top / (gain or math.inf) for top, gain in zip(tops, smoother.max_accel, strict=True))
+        self._run_up = float(max(*gains, base.scale @ tops / base.acceleration)) + 1
+        self._run_out = min(base.latency + base.stop_time(tops * [1, 1, 0]) + 1, LONGEST_RUN_OUT)
         self.nearest: dict[Case, Run] = {}
         self.runs = dict.fromkeys(cases, 0)
 
@@ -86,7 +85,7 @@ class Search:
         """The seconds before a touch, in which a piece that comes into view can no longer be avoided."""
         argument, base = self._argument, self._argument.response
         age = max((feed.age for feed in argument.sight.feeds.values()), default=0.0)
-        braking = base.delay + base.stop_time(*abs(np.array(argument.limits)).max(axis=1))
+        braking = base.delay + base.stop_time(argument.limits.hardest)
         return age + self._screening.step + braking
 
     @property
@@ -116,7 +115,7 @@ class Search:
         while True:
             wanted, pieces, headings = self._aimed(queue)
             for attempt, commands, piece, heading in zip(
-                queue, wanted.T, pieces.tolist(), headings.tolist(), strict=True
+                queue, np.moveaxis(wanted, 2, 0), pieces.tolist(), headings.tolist(), strict=True
             ):
                 if len(made) >= count or not goes_on(len(made), count):
                     return self.found or ("clear" if len(made) >= count else "timeout")
@@ -157,9 +156,11 @@ class Search:
         fast, near = self._fresh(len(cases), cases), []
         fast[:, DURATIONS], fast[:, SHARE] = (0, 0, self._run_up), 1
         for attempt, case in zip(fast, self._cases, strict=False):
-            (speed, _, turn), box = case.cell.hardest, self._inner(np.array(case.cell.commands))
+            (speed, sideways, turn), box = case.cell.hardest, self._inner(case.cell.commands.box)
             ahead = case.unnoticed[(case.unnoticed.real * speed > 0) & case.sweep.sure]
-            attempt[COMMANDS] = np.tile(np.clip((speed, turn * (not len(ahead))), *box.T), 4)
+            attempt[COMMANDS] = np.tile(
+                np.clip(np.array([speed, sideways, turn]) * [1, not len(ahead), not len(ahead)], *box.T), 4
+            )
             if len(ahead):
                 place = ahead[np.argmin(abs(ahead.imag) + abs(ahead.real) / 3)]
                 attempt[PLACE], attempt[CONDITIONS] = (place.real, place.imag), 0
@@ -174,13 +175,13 @@ class Search:
         """
         chance, attempts = self._chance, np.zeros((count, CONDITIONS + 1))
         cases = chance.integers(len(self._cases), size=count) if cases is None else cases
-        cells = np.array([self._inner(np.array(case.cell.commands)) for case in self._argument.cases])
+        cells = np.array([self._inner(case.cell.commands.box) for case in self._argument.cases])
         boxes = np.where(
             chance.random((count, 4, 1, 1)) < 0.5, self._limits, chance.choice(cells, (count, 4))
         )
-        boxes[:, 2] = [self._inner(np.array(self._cases[each].cell.commands)) for each in cases]
+        boxes[:, 2] = [self._inner(self._cases[each].cell.commands.box) for each in cases]
         # Mostly an end of each range, and the far end more often than the near one.
-        shares = chance.uniform(-1, 2, (count, 4, 2)).clip(0, 1)
+        shares = chance.uniform(-1, 2, (count, 4, 3)).clip(0, 1)
         shares = np.where(chance.random(shares.shape) < 0.25, abs(boxes[..., 1]) > abs(boxes[..., 0]), shares)
         commands = (boxes[..., 0] + shares * np.diff(boxes)[..., 0]) * (chance.random(shares.shape) > 0.08)
         commands[:, 3] = np.where(chance.random((count, 1)) < 0.5, commands[:, 2], commands[:, 3])
@@ -198,8 +199,8 @@ class Search:
         attempts[brief, DURATIONS] = chance.exponential(0.25, (np.count_nonzero(brief), 3)).clip(
             0, self._run_up
         )
-        turns = attempts[:, COMMANDS][:, 1::2]
-        turns[one_way] = np.copysign(turns, turns[:, 2:3])[one_way].clip(*self._limits[1])
+        turns = attempts[:, COMMANDS][:, 2::3]
+        turns[one_way] = np.copysign(turns, turns[:, 2:3])[one_way].clip(*self._limits[2])
         alternating |= chance.random(count) < 0.4 * (self._argument.trigger > 1)
         attempts[:, EVERY] = chance.integers(2, max(self._argument.trigger, 5) + 1, count) * alternating
         for number, case in enumerate(self._cases):
@@ -231,15 +232,15 @@ class Search:
         attempts[:, SHARE] = attempts[:, SHARE].clip(0, 1)
         return attempts
 
-    def _aimed(self, attempts: Floats) -> tuple[Points, Points, Floats]:
+    def _aimed(self, attempts: Floats) -> tuple[Floats, Points, Floats]:
         """Return the attempts' commands at each step, their pieces, and how far each turns on its way."""
         switches, runs = self._switches(attempts), np.arange(len(attempts))
         steps = np.arange(switches.max() + round(self._run_out / self._screening.step))
-        commands = as_points(attempts[:, COMMANDS].reshape(-1, 4, 2))
+        commands = attempts[:, COMMANDS].reshape(-1, 4, 3)
         phases, every = (steps[:, None, None] >= switches).sum(axis=2), attempts[:, EVERY].clip(1)
         wanted = commands[
             runs, np.where((phases >= 2) & (every > 1), 2 + (steps[:, None] % every == 0), phases)
-        ]
+        ].swapaxes(1, 2)
         ends = (attempts[:, SHARE] * switches[:, -1]).astype(int)
         places, headings = (each[ends, runs] for each in self._screening.drive(wanted[: ends.max()], None))
         pieces = places + as_points(attempts[:, PLACE]) * np.exp(1j * headings)
@@ -278,19 +279,18 @@ class Search:
             self._argument.blind.accepts(places[::-1, None], recent[::-1], -np.diff(gaps) / INSTANT)[0]
         )
 
-    def _run(self, attempt: Floats, wanted: Points, piece: complex, turned: float) -> Run:
+    def _run(self, attempt: Floats, wanted: Floats, piece: complex, turned: float) -> Run:
         argument, case = self._argument, self._cases[int(attempt[CASE])]
         gap = argument.body.distance(shapely.Point(piece.real, piece.imag)) - PIECE_RADIUS
-        changes = [0, *(np.flatnonzero(np.diff(wanted)) + 1).tolist()]
-        orders = [
-            Order(each * self._screening.step, Twist(float(wanted[each].real), 0.0, float(wanted[each].imag)))
-            for each in changes
-        ]
-        start = Pose(0.0, 0.0, math.pi * bool(attempt[COMMANDS][4] < 0) - turned)  # so that it ends downhill
+        changes = [0, *(np.flatnonzero(np.diff(wanted, axis=0).any(axis=1)) + 1).tolist()]
+        orders = [Order(each * self._screening.step, Twist(*wanted[each].tolist())) for each in changes]
+        start = Pose(0.0, 0.0, -math.atan2(*attempt[COMMANDS][7:5:-1]) - turned)  # so that it ends downhill
         conditions, piece = argument.conditions[int(attempt[CONDITIONS])], start.to_world(piece)
         around = Surroundings([Disc(piece.real, piece.imag, PIECE_RADIUS)])
         loop = ClosedLoop(argument.simulator, conditions, [*argument.sight.feeds.values()], around, start)
-        alternates = attempt[EVERY] > 1 and len(orders) > 3 and len(set(wanted[-int(attempt[EVERY]) :])) > 1
+        alternates = (
+            attempt[EVERY] > 1 and len(orders) > 3 and np.ptp(wanted[-int(attempt[EVERY]) :], axis=0).any()
+        )
         trial = Trial(loop, argument.sight.setup, orders, attempt[EVERY] * self._screening.step * alternates)
         trial.finish(piece)
         nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0

@@ -13,10 +13,9 @@ import numpy as np
 import shapely
 
 from brakelab.agent.audit.argument import Argument
-from brakelab.agent.audit.cells import BandGrid
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.arrays import Floats, Integers
-from brakelab.common.geometry import Points, Twist, as_pairs, as_points
+from brakelab.common.geometry import Points, Twist
 from brakelab.ros.nav2.reachable import SHORTEST_STEP
 from brakelab.ros.nav2.zones import Zone
 from brakelab.sim.sensors.source import RAYS
@@ -37,15 +36,13 @@ class Rays(NamedTuple):
 
 
 class Screening:
-    """Many robots under one file. Their commands and twists are points: speed + j × turn rate."""
+    """Many robots under one file. Their commands and twists have the three parts along the first axis."""
 
     def __init__(self, argument: Argument) -> None:
         self._argument, self._smoother = argument, argument.setup.smoother
         self._base = replace(argument.response, reverses_slowly=False)
         self.step = argument.setup.period * math.ceil(SHORTEST_STEP / argument.setup.period - 1e-9)
         self._zones = [zone for zone in argument.setup.monitor.zones if zone.settings.action_type != "none"]
-        self._grid = BandGrid(argument.setup, self._zones)
-        self._shapes = {zone: self._grid.shape_numbers(zone) for zone in self._zones}
         left, low, right, high = argument.body.buffer(NEAR).bounds
         self._corner, self._cell = complex(left, low), complex(right - left, high - low) / (CELLS - 1)
         xs, ys = np.meshgrid(np.linspace(left, right, CELLS), np.linspace(low, high, CELLS), indexing="ij")
@@ -60,38 +57,52 @@ class Screening:
         cells = [offsets.real / self._cell.real, offsets.imag / self._cell.imag]
         return np.asarray(map_coordinates(self._gaps, cells, order=1, cval=NEAR) - PIECE_RADIUS)
 
-    def drive(self, wanted: Points, pieces: Points | None) -> tuple[Points, Floats]:
-        """Return the places and headings after each step. `wanted` has a row of commands for each step."""
-        count, base, (speeds, turns) = wanted.shape[1], self._base, self._base.limits
-        smoothed, twist, place = np.zeros((3, count), complex)
-        places, headings = [place], [heading := np.zeros(count)]
+    def drive(self, wanted: Floats, pieces: Points | None) -> tuple[Points, Floats]:
+        """Return the places and headings after each step. `wanted` has an array of commands for each step."""
+        count, base, (low, high) = wanted.shape[2], self._base, self._base.limits.box.T[..., None]
+        smoothed, true, state = np.zeros((3, 3, count))  # its state is what `_follow` makes the twist of
+        places, headings = [place := np.zeros(count, complex)], [heading := np.zeros(count)]
         late, part = divmod((base.latency + base.rise_time / 2) / self.step, 1)
-        sent = deque([twist] * (int(late) + 2), int(late) + 2)
+        sent = deque([smoothed] * (int(late) + 2), int(late) + 2)
         memory = {zone: (np.full(count, -1), np.zeros(count)) for zone in self._zones}
         for commands in wanted:
-            true = twist.real + 1j * twist.imag / base.lever
             smoothed = self._smoothed(commands, smoothed if self._smoother.feedback == "OPEN_LOOP" else true)
             scans = {} if pieces is None else dict(self._scans(places, headings, pieces))
             passed = smoothed * (self._share(smoothed, scans, memory) if scans else 1)
-            speed, turn = passed.real.clip(*speeds), passed.imag.clip(*turns)
-            sent.append(speed * base.overspeed + 1j * turn * base.lever)
+            sent.append(passed.clip(low, high) * [[base.overspeed], [base.overspeed], [1]])
             for index, seconds in enumerate(self.step * np.array([part, 1 - part]) + 1e-9):
-                before, twist = twist, base.toward(twist, _goal(twist, list(sent)[index:]), seconds)
-                moved = (before + twist) / 2 * seconds
-                place = place + moved.real * np.exp(1j * (heading + moved.imag / base.lever / 2))
-                heading = heading + moved.imag / base.lever
+                before, (state, true) = true, self._follow(state, list(sent)[index:], seconds)
+                ahead, sideways, turned = (before + true) / 2 * seconds
+                sideways += turned * (base.steering.offset if base.steering else 0.0)
+                place = place + (ahead + 1j * sideways) * np.exp(1j * (heading + turned / 2))
+                heading = heading + turned
             places.append(place)
             headings.append(heading)
         return np.array(places), np.array(headings)
 
-    def _smoothed(self, wanted: Points, current: Points) -> Points:
-        settings, goal, now = self._smoother, as_pairs(wanted), as_pairs(current)
-        gains, change = (abs(goal) >= abs(now)) & (goal * now >= 0), goal - now
-        most = abs(np.where(gains, settings.max_accel[::2], settings.max_decel[::2])) * self.step
+    def _follow(self, state: Floats, waiting: list[Floats], seconds: float) -> tuple[Floats, Floats]:
+        """Return the next state and its twist. A steered robot's is its traction, 0 and its angle."""
+        base, scale = self._base, self._base.scale[:, None]
+        goal = waiting[0] if base.side_lever else _goal(state[0], waiting)
+        if not base.steering:
+            return (state := base.toward(state * scale, goal * scale, seconds) / scale), state
+        traction, _ = base.steering.controls(goal[0], goal[2])
+        angle, most = (
+            base.steering.controls(*waiting[0][::2])[1],
+            self._argument.simulator.body.steering_rate * seconds,
+        )
+        angle = state[2] + (angle - state[2]).clip(-most, most) * (traction != 0)
+        traction = base.toward(state * [[1], [0], [0]], traction * np.array([[1], [0], [0]]), seconds)[0]
+        return np.array([traction, state[1], angle]), base.steering.twists(traction, angle)
+
+    def _smoothed(self, goal: Floats, now: Floats) -> Floats:
+        settings, gains, change = self._smoother, (abs(goal) >= abs(now)) & (goal * now >= 0), goal - now
+        most = abs(np.where(gains.T, settings.max_accel, settings.max_decel).T) * self.step
         if settings.scale_velocities:
-            steps = np.divide(abs(change), most, out=np.ones_like(most), where=most > 0)
-            change /= steps.max(axis=1, initial=1, keepdims=True)
-        return as_points(now + change.clip(-most, most))
+            change /= np.divide(abs(change), most, out=np.ones_like(most), where=most > 0).max(
+                axis=0, initial=1
+            )
+        return np.asarray(now + change.clip(-most, most))
 
     def _scans(
         self, places: list[Points], headings: list[Floats], pieces: Points
@@ -114,11 +125,11 @@ class Screening:
                 points = points * np.exp(1j * (heading - headings[now]))[:, None] + shift[:, None]
             yield name, Rays(np.where(monitor.kept(name, points) & (not feed.blind), points, np.nan), beams)
 
-    def _share(self, commands: Points, scans: dict[str, Rays], memory: Memory) -> Floats:
+    def _share(self, commands: Floats, scans: dict[str, Rays], memory: Memory) -> Floats:
         """Return the share of each command that the monitor passes on."""
-        shares, cells = np.ones(len(commands)), self._grid.cells(commands)
+        shares = np.ones(commands.shape[1])
         for zone, (chosen, streak) in memory.items():
-            np.copyto(chosen, self._shapes[zone][cells], where=self._shapes[zone][cells] >= 0)
+            np.copyto(chosen, numbers := zone.shape_numbers(commands), where=numbers >= 0)
             left = self._time_left(
                 zone, chosen, commands, [scans[name] for name in zone.sources if name in scans]
             )
@@ -128,13 +139,13 @@ class Screening:
             shares = np.minimum(shares, left)
         return shares
 
-    def _time_left(self, zone: Zone, chosen: Integers, commands: Points, scans: list[Rays]) -> Floats:
+    def _time_left(self, zone: Zone, chosen: Integers, commands: Floats, scans: list[Rays]) -> Floats:
         """Return the share of its look ahead before a zone holds enough points, or 1 if it never does."""
         ahead = zone.settings.time_before_collision
         step = max(zone.settings.simulation_time_step, ahead / MOST_LOOKS)
         looks = np.arange(int(ahead / step + 1e-9) + 2 if zone.settings.action_type == "approach" else 1)
-        turns = np.exp(1j * commands.imag[:, None] * step * looks)
-        places = commands.real[:, None] * step * (turns.cumsum(axis=1) - turns)
+        turns = np.exp(1j * commands[2, :, None] * step * looks)
+        places = (commands[0] + 1j * commands[1])[:, None] * step * (turns.cumsum(axis=1) - turns)
         beams, needed = np.zeros(turns.shape), self._argument.sight.beams_for(zone.min_points)
         outlines = np.array([*(shape.outline for shape in zone.shapes), None])[chosen]  # none for -1
         bounds = shapely.bounds(outlines) + 2 * PIECE_RADIUS * np.array([-1, -1, 1, 1])
@@ -163,17 +174,17 @@ def _widest_angle(rays: Points) -> Floats:
     return np.asarray(np.fmax.reduce(abs(np.angle(rays[:, 1:] * rays[:, :-1].conj())), axis=1, initial=0))
 
 
-def _goal(twists: Points, waiting: list[Points]) -> Points:
+def _goal(speeds: Floats, waiting: list[Floats]) -> Floats:
     """Return what a `Drive` heads for: it gains no speed beyond a later command, and stops to reverse."""
-    goal, way = waiting[0], np.sign(waiting[0].real)
-    ceiling = np.min([way * each.real for each in waiting], axis=0)
-    speed = way * np.minimum(abs(goal.real), np.maximum(ceiling, way * twists.real).clip(0))
-    return np.where(way * twists.real < -1e-3, 0, speed + 1j * goal.imag)
+    (ahead, sideways, turn), way = waiting[0], np.sign(waiting[0][0])
+    ceiling = np.min([way * each[0] for each in waiting], axis=0)
+    ahead = way * np.minimum(abs(ahead), np.maximum(ceiling, way * speeds).clip(0))
+    return np.where(way * speeds < -1e-3, 0, [ahead, sideways, turn])
 
 
-def _held(zone: Zone, commands: Points) -> Floats:
+def _held(zone: Zone, commands: Floats) -> Floats:
     """Return the share of each command that a zone leaves while it holds enough points."""
     if zone.settings.action_type == "limit":
-        limits = np.maximum([zone.settings.linear_limit, zone.settings.angular_limit], 1e-9)
-        return np.asarray(1 / (abs(as_pairs(commands)) / limits).max(axis=1, initial=1))
-    return np.full(len(commands), zone.held(Twist(1.0)).ahead)
+        limits = np.maximum([[zone.settings.linear_limit], [zone.settings.angular_limit]], 1e-9)
+        return np.asarray(1 / ([np.hypot(*commands[:2]), abs(commands[2])] / limits).max(axis=0, initial=1))
+    return np.full(commands.shape[1], zone.held(Twist(1.0)).ahead)

@@ -191,19 +191,18 @@ def _report_trial(test: "BrakeTest") -> None:
         *(f"  {key} = {value:.4g}" for key, value in trial.conditions.items()),
         "The robot starts at rest, with the piece at x = {:.3f}, y = {:.3f} m.".format(*trial.piece),
         "The controller asks for:",
-        *(
-            f"  {speed:.4g} m/s and {turn:.4g} rad/s from {time:.2f} s"
-            for time, (speed, _, turn) in trial.orders
-        ),
+        *(f"  {command.in_words('.4g')} from {time:.2f} s" for time, command in trial.orders),
     )
     pairs = zip([None, *trial.ticks], trial.ticks, strict=False)
     changes = [now for before, now in pairs if not before or before.command != now.command]
+    step = 1 if any(order.command.sideways for order in trial.orders) else 2
+    parts = [("speed", "sideways", "turn rate"), ("commanded speed", "commanded sideways", "commanded turn")]
     print_table(
-        ["zone acting", "time (s)", "speed", "turn rate", "commanded speed", "commanded turn"],
+        ["zone acting", "time (s)", *parts[0][::step], *parts[1][::step]],
         (
             [
                 tick.zone or "",
-                *(f"{value:z.2f}" for value in (tick.time, *tick.twist[::2], *tick.command[::2])),
+                *(f"{value:z.2f}" for value in (tick.time, *tick.twist[::step], *tick.command[::step])),
             ]
             for tick in dict.fromkeys([*changes, trial.ticks[-1]])
         ),

@@ -38,6 +38,9 @@ def measure(
         tuple[float, float] | None,
         options.in_panel(TURNS, "LOW HIGH", "Draw turn rates (rad/s) evenly from here."),
     ] = None,
+    sideways_speeds: Annotated[
+        str | None, options.in_panel(TURNS, "0.5,0", "A speed to the left (m/s) for each of --speeds.")
+    ] = None,
     turning: Annotated[
         bool,
         Option(
@@ -74,6 +77,7 @@ def measure(
         "turn_rates": options.numbers(turn_rates, "--turn-rates"),
         "turn_range": turn_range,
         "turning": turning,
+        "sideways_speeds": options.numbers(sideways_speeds, "--sideways-speeds"),
     }
     claim_outputs(plot, force=force)
     loaded = load_world(world, settings)
@@ -118,7 +122,7 @@ def measure(
     elif traces and loaded.floor.patches:
         say("The worst even floor stands in for the patches. Add --cross-patches for traces that cross them.")
     if written.unheld:
-        say(f"Skipped {written.unheld:,} that the tyres cannot hold as a steady turn: `held` is false.")
+        say(f"Skipped {written.unheld:,} that the robot cannot hold as a steady motion: `held` is false.")
     if written.tipped:
         say(f"In {written.tipped:,} the robot tipped over: `tipped` is true, and `distance` is blank.")
     if endless := written.never_stopped - written.tipped:

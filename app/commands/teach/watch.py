@@ -30,6 +30,10 @@ def watch(
             "--speed", metavar="M/S", help="That stop's speed: 0 spins, and below 0 reverses. Repeatable."
         ),
     ] = None,
+    sideways_speeds: Annotated[
+        list[float] | None,
+        Option("--sideways-speed", metavar="M/S", help="Its speed to the left. Repeatable."),
+    ] = None,
     gui: Annotated[bool, Option("--gui", help="Open a live window with sliders instead.")] = False,
     settings: options.Settings = None,
     force: options.Force = False,
@@ -52,14 +56,20 @@ def watch(
 
     check_video_output(output, force=force)
     claim_outputs(output, force=force)
-    if turn_rates or speeds:
+    if turn_rates or speeds or sideways_speeds:
         if policies or crash or playing["model"] or playing["task"] != "stop":
             raise InputError(
                 "A stop from `turn_rates` or `speeds` has no wall and no policy. "
                 "Leave out `policies`, `crash`, `model` and `task`."
             )
         turns = turning_replays(
-            loaded, turn_rates, speeds, episode, seed=playing["seed"], timestep=playing["timestep"]
+            loaded,
+            turn_rates,
+            speeds,
+            episode,
+            sideways_speeds=sideways_speeds,
+            seed=playing["seed"],
+            timestep=playing["timestep"],
         )
         with working("frames") as progress:
             write_video(turns, output, force=force, progress=progress)

@@ -12,9 +12,11 @@ from brakelab.worlds.schema import Robot
 class DifferentialDrive(Kinematics):
     """It turns by driving one side faster than the other. All the wheels of a side get one speed."""
 
-    def __init__(self, wheels: Sequence[Wheel]) -> None:
+    def __init__(self, wheels: Sequence[Wheel], lock: float = 0.0) -> None:
         super().__init__(wheels)
         across = [place.imag for place in self.places]
+        self.track = max(across) - min(across)
+        self.scrubs = len({wheel.place.real for wheel in wheels}) > 1
         if min(map(abs, across)) < SAME_AXLE / 2:
             raise WorldError(
                 "This robot cannot turn by its wheels' speeds: a braked axle has only one wheel."
@@ -34,12 +36,12 @@ class DifferentialDrive(Kinematics):
             ),
         ]
 
-    def speeds(self, twist: Twist) -> list[float]:
+    def speeds(self, twist: Twist, angle: float = 0.0) -> list[float]:
         """Return the speeds (m/s) at which the outermost tyres roll without slip."""
         ahead, _, turn = twist
         return [ahead - turn * lever for lever in self._levers]
 
-    def odometry(self, speeds: Sequence[float]) -> Twist:
+    def odometry(self, speeds: Sequence[float], angle: float = 0.0) -> Twist:
         """Return the twist of the fastest tyre on each side, since a slower one is being dragged."""
         left = right = 0.0
         for lever, speed in zip(self._levers, speeds, strict=True):
@@ -48,7 +50,3 @@ class DifferentialDrive(Kinematics):
             else:
                 right = speed if speed * speed > right * right else right
         return Twist((left + right) / 2, 0.0, (right - left) / self.track)
-
-    def nearest(self, twist: Twist) -> Twist:
-        """Return the twist without its sideways speed."""
-        return Twist(twist.ahead, 0.0, twist.turn)

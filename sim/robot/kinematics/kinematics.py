@@ -1,5 +1,6 @@
 """What the simulator asks of every kind of drive."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from statistics import fmean
@@ -12,34 +13,52 @@ from brakelab.worlds.schema import Robot
 class Kinematics(ABC):
     """Relates twists to the driven ones among these `wheels`, which are all but the casters.
 
-    A twist is that of the wheels' `centre`. Lists hold a value for each driven wheel, in their order.
+    A twist is that of the wheels' `centre`. Lists of speeds hold one for each driven wheel, in their order.
+    An `angle` is that of a steered wheel on the centre line, in radians to the left, and at most the `lock`.
     """
 
-    def __init__(self, wheels: Sequence[Wheel]) -> None:
-        along = [wheel.place.real for wheel in wheels]
+    holonomic = False  # it can move sideways
+    scrubs = False  # its tyres have to slide for it to turn
+    curvature = math.inf  # 1/m, of the tightest circle that it can drive
+
+    def __init__(self, wheels: Sequence[Wheel], lock: float = 0.0) -> None:
+        self.wheels, self.lock = wheels, lock
         driven = [wheel.place for wheel in wheels if wheel.kind == "driven"]
-        self.centre = complex(fmean(along), fmean(place.imag for place in driven))  # from the centre of mass
+        along = fmean(wheel.place.real for wheel in wheels if not wheel.steers)
+        self.centre = complex(along, fmean(place.imag for place in driven))  # from the centre of mass
         self.places = [place - self.centre for place in driven]
-        self.track = max(place.imag for place in driven) - min(place.imag for place in driven)
-        self.scrubs = max(along) > min(along)  # its tyres have to slide for it to turn
+        self.track = max(wheel.place.imag for wheel in wheels) - min(wheel.place.imag for wheel in wheels)
 
     @staticmethod
     @abstractmethod
     def layout(robot: Robot) -> list[Wheel]:
         """Return the wheels and casters of a built-in robot with this drive."""
 
-    @abstractmethod
-    def speeds(self, twist: Twist) -> list[float]:
-        """Return the speed (m/s) of each tyre's surface."""
+    @staticmethod
+    def fitted(wheels: list[Wheel]) -> list[Wheel]:
+        """Return the wheels of a description with what it cannot show of this drive, such as rollers."""
+        return wheels
 
-    def angles(self, twist: Twist) -> list[float]:
-        """Return each wheel's steering angle, in radians to the left."""
-        return [0.0] * len(self.places)
+    def headings(self, angle: float) -> list[float]:
+        """Return the direction (rad) in which each of the `wheels` rolls."""
+        return [wheel.heading for wheel in self.wheels]
+
+    def speeds(self, twist: Twist, angle: float = 0.0) -> list[float]:
+        """Return the speed (m/s) at which each tyre's surface keeps up with the floor."""
+        return [
+            (twist.at(wheel.place - self.centre).velocity * wheel.gain(heading)).real
+            for wheel, heading in zip(self.wheels, self.headings(angle), strict=True)
+            if wheel.kind == "driven"
+        ]
 
     @abstractmethod
-    def odometry(self, speeds: Sequence[float]) -> Twist:
-        """Return the twist that these speeds of the tyres imply. It undoes `speeds`."""
+    def odometry(self, speeds: Sequence[float], angle: float = 0.0) -> Twist:
+        """Return the twist that these speeds of the tyres imply, leaving out any NaN. It undoes `speeds`."""
 
-    @abstractmethod
     def nearest(self, twist: Twist) -> Twist:
-        """Return the nearest twist that the drive can hold, given enough grip."""
+        """Return what its controller makes of a command, given enough grip."""
+        return twist if self.holonomic else Twist(twist.ahead, 0.0, twist.turn)
+
+    def gripping(self, velocity: complex, turn: float, angle: float) -> tuple[complex, float]:
+        """Return the nearest velocity (m/s) and turn rate (rad/s) at which no tyre has to slide."""
+        return velocity if self.holonomic else complex(velocity.real), turn

@@ -6,45 +6,20 @@ import numpy as np
 
 from brakelab.common.arrays import Floats
 from brakelab.common.errors import suggest
-from brakelab.ros.descriptions.description import Description
-from brakelab.ros.descriptions.drives import DriveSign, drive_signs
 from brakelab.ros.descriptions.errors import UrdfError
 from brakelab.ros.descriptions.links import Link
 from brakelab.sim.robot.body import Body, Overhang
-from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.wheels import SAME_AXLE, Axle, Kind, Wheel, abreast, axles_of
 from brakelab.worlds.schema import Robot
 
 TOUCHING = 0.004  # m above the lowest point that count as on the floor, since casters are often drawn high
+MIRRORED = 0.05  # rad by which two wheels' headings may miss each other's mirror image, as rounding
 MOST_ROCKING = math.radians(10)  # a turning robot is held level on its overhang, which suits only small leans
 
 
-def named_drive(description: Description, links: list[Link], robot: Robot) -> DriveSign | None:
-    """Return the drive that the world states or the description shows, unless that is just plain wheels."""
-    sign = next(drive_signs(description, links), None)
-    if robot.states_drive:
-        despite = f", though {sign.reason}" if sign and sign.drive != robot.drive else ""
-        return DriveSign(robot.drive, f"robot.drive says so{despite}")
-    if sign and sign.drive not in DRIVES:
-        raise UrdfError(
-            robot.urdf,
-            f"has a drive that brakelab does not model: {sign.drive}, since {sign.reason}. Simulated as "
-            "another, it could seem to stop sooner than it does. If that is not its drive, set robot.drive "
-            f"to one of: {', '.join(DRIVES)}.",
-        )
-    return sign
-
-
-def plain_drive(wheels: list[Wheel]) -> DriveSign:
-    """Return the drive of wheels that neither steer nor roll sideways."""
-    if (axles := len(abreast(wheel for wheel in wheels if wheel.kind != "caster"))) > 1:
-        return DriveSign("skid", f"it has plain, unsteered wheels on {axles} axles")
-    return DriveSign("differential", "it has plain, unsteered wheels on one axle")
-
-
-def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
-    """Return the wheels named in `robot.wheels`, or else those that look driven."""
-    wheels = {link.joint: link for link in links if link.is_wheel}
+def braked_wheels(rolling: list[Link], robot: Robot, likely: list[Link]) -> list[Link]:
+    """Return the wheels named in `robot.wheels`, or else any `likely` ones, or those that look driven."""
+    wheels = {link.joint: link for link in rolling}
     if not wheels:
         raise UrdfError(
             robot.urdf,
@@ -57,6 +32,8 @@ def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
                     robot.urdf, f"has no wheel joint '{name}' for robot.wheels. {suggest(name, wheels)}"
                 )
         return [wheels[name] for name in dict.fromkeys(robot.wheels)]
+    if likely:
+        return likely
     floor = min(link.bottom for link in wheels.values())
     driven = [link for link in wheels.values() if link.bottom < floor + TOUCHING and not link.is_caster]
     if not driven:
@@ -68,18 +45,38 @@ def braked_wheels(links: list[Link], robot: Robot) -> list[Link]:
     return [link for link in driven if link.radius > 0.7 * largest]
 
 
-def measured_wheels(braked: list[Link], others: list[Link], centre: complex, robot: Robot) -> list[Wheel]:
+def measured_wheels(
+    braked: list[Link],
+    others: list[Link],
+    rolling: list[Link],
+    steered: list[Link],
+    centre: complex,
+    robot: Robot,
+) -> list[Wheel]:
     """Return the links on the floor as wheels about the `centre` of mass, if the robot can stand on them."""
-    driven = [_wheel("driven", link, centre) for link in braked]
-    rest = [
-        _wheel("idle" if link.is_wheel and not link.is_caster else "caster", link, centre) for link in others
-    ]
+
+    def measured(link: Link) -> Wheel:
+        x, y, z = link.middle.tolist()
+        if link not in rolling:
+            return Wheel("caster", complex(x, y) - centre, max(z - link.bottom, 1e-3), glides=True)
+        kind: Kind = (
+            "driven" if link in braked else "caster" if link.is_caster and link not in steered else "idle"
+        )
+        place = complex(x if link.heading else link.hub[0], y) - centre
+        makings = link.radius, link.mass, link.spin_inertia
+        return Wheel(kind, place, *makings, heading=link.heading, steers=link in steered)
+
+    driven, rest = [*map(measured, braked)], [*map(measured, others)]
     for group in abreast(driven):
         if len(group) > Axle.of(group).count or np.ptp([wheel.radius for wheel in group]) > TOUCHING:
             names = ", ".join(
                 link.joint for link, wheel in zip(braked, driven, strict=True) if wheel in group
             )
             raise UrdfError(robot.urdf, f"must have one or two equal braked wheels on an axle, not {names}.")
+        if abs(math.sin(group[0].heading + group[-1].heading)) > MIRRORED:
+            raise UrdfError(
+                robot.urdf, "must have the same omni wheels to the left as to the right, mirrored."
+            )
     axles, unbraked = [axle.x for axle in axles_of(driven)], [wheel.place.real for wheel in rest]
     rear, front = min(axles + unbraked), max(axles + unbraked)
     if not rear - 1e-4 <= 0 <= front + 1e-4 or front - rear < SAME_AXLE:
@@ -122,10 +119,3 @@ def braked_shares(body: Body) -> tuple[float, float]:
     braked = [axle.x for axle in body.axles if axle.braked]
     shares = [min(max(foot / (foot - braked[0]), 0.0), 1.0) for foot in body.feet if foot not in braked]
     return min(shares, default=1.0), max(shares, default=1.0)
-
-
-def _wheel(kind: Kind, link: Link, centre: complex) -> Wheel:
-    x, y, z = link.middle.tolist()
-    if not link.is_wheel:
-        return Wheel(kind, complex(x, y) - centre, max(z - link.bottom, 1e-3), glides=True)
-    return Wheel(kind, complex(link.hub[0], y) - centre, link.radius, link.mass, link.pitch_inertia)

@@ -13,18 +13,18 @@ from brakelab.common.arrays import Floats
 from brakelab.ros.descriptions.appearance import drawn_triangles
 from brakelab.ros.descriptions.description import Description
 from brakelab.ros.descriptions.errors import UrdfError
-from brakelab.ros.descriptions.links import Link, read_links
+from brakelab.ros.descriptions.links import Link, read_links, with_rollers_merged
 from brakelab.ros.descriptions.sensors import read_sensors
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.kinematics import DRIVES
+from brakelab.sim.robot.urdf.drive_of import named_drive, plain_drive, running_gear, steering_limits
 from brakelab.sim.robot.urdf.outline import outline_around
 from brakelab.sim.robot.urdf.supports import (
     TOUCHING,
     braked_shares,
     braked_wheels,
     measured_wheels,
-    named_drive,
     overhang_of,
-    plain_drive,
 )
 from brakelab.worlds import toml_files
 from brakelab.worlds.distributions import quantile
@@ -43,18 +43,24 @@ class UrdfRobot(NamedTuple):
     offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
 
 
+def describe(robot: Robot) -> Description:
+    """Return the description in `robot.urdf`."""
+    return Description(robot.urdf or "", urdf_path(robot.urdf or ""), robot.urdf_args or {})
+
+
 def read_urdf(robot: Robot) -> UrdfRobot:
     """Return the robot in `robot.urdf`, which must face along +x with z up."""
-    description = Description(robot.urdf or "", urdf_path(robot.urdf or ""), robot.urdf_args or {})
+    description = describe(robot)
     links = read_links(description)
+    named, links = named_drive(description, links, robot), with_rollers_merged(links)
     shaped = [link for link in links if link.low is not None]
-    named = named_drive(description, links, robot)
-    braked = braked_wheels(links, robot)
+    rolling, steered, driven = running_gear(description, links, named)
+    braked = braked_wheels(rolling, robot, driven)
     floor = min(link.bottom for link in braked)
     if lower := [link for link in shaped if link.bottom < floor - TOUCHING]:
         raise UrdfError(robot.urdf, f"has a link '{lower[0].name}' that reaches below its wheels.")
     casters = [link for link in shaped if link.bottom < floor + TOUCHING and link not in braked]
-    wheels = braked + [link for link in casters if link.is_wheel]
+    wheels = braked + [link for link in casters if link in rolling]
     rigid = [link for link in links if link not in wheels]
     mass = sum(link.mass for link in links)
     _check_masses(robot, mass, rigid, braked)
@@ -64,11 +70,12 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         link.pitch_inertia + link.mass * np.sum((link.centre - chassis)[::2] ** 2) for link in rigid
     )
     x, y, z = centre.tolist()
-    standing = measured_wheels(braked, casters, complex(x, y), robot)
+    standing = measured_wheels(braked, casters, rolling, steered, complex(x, y), robot)
     spread = np.sum([link.mass * (link.centre - centre) ** 2 for link in links], axis=0)
     roll, pitch, yaw = (sum(link.inertia for link in links) + spread.sum() - spread).tolist()
     low, high = np.min([link.low for link in shaped], axis=0), np.max([link.high for link in shaped], axis=0)
-    drive, reason = named or plain_drive(standing)
+    drive, reason, _ = sign = named or plain_drive(standing)
+    lock, steering_rate = steering_limits(sign, robot)
     solids = {link: [shape.triangles() for shape in link.shapes] for link in links}
     drawn = {link: list(drawn_triangles(description, link)) for link in links}
     # A wheel often collides as a ball, though it is far thinner. A cover may be drawn beyond what collides.
@@ -77,7 +84,7 @@ def read_urdf(robot: Robot) -> UrdfRobot:
     hull = [part for link in rigid for part in solids[link]]
     body = Body(
         drive=drive,
-        wheels=tuple(standing),
+        wheels=tuple(DRIVES[drive].fitted(standing)),
         wheel_load=robot.wheel_load,
         mass=mass,
         max_acceleration=robot.max_acceleration,
@@ -87,6 +94,8 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         origin=complex(-x, -y),
         box=(float(low[0]), float(low[1]), float(high[0]), float(high[1])),
         height=float(high[2] - floor),
+        lock=lock,
+        steering_rate=steering_rate,
         outline=outline_around(np.vstack(outer)[..., :2].reshape(-1, 2)),
         # A bracket or a mast that is only drawn still blocks a beam.
         parts=tuple(
@@ -105,12 +114,21 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         f"Drive: {drive}, since {reason}. "
         f"Braked: {', '.join(link.joint for link in braked)} (radius {braked[0].radius:.4g} m), "
         f"with {' to '.join(shares)} of the weight at rest. "
-        f"Casters: {', '.join(link.name for link in casters) or 'none'}. "
+        f"{_steering(body, steered)}"
+        f"{'Unbraked' if steered else 'Casters'}: {', '.join(link.name for link in casters) or 'none'}. "
         f"The bumper is {high[0]:.3f} m ahead of the origin of {links[0].name}."
     )
     return UrdfRobot(
         body, summary, description, links, {link: link in braked for link in wheels}, (-x, -y, -floor)
     )
+
+
+def _steering(body: Body, steered: list[Link]) -> str:
+    names, (lock, rate) = (
+        ", ".join(link.name for link in steered),
+        np.degrees([body.lock, body.steering_rate]),
+    )
+    return f"Steered: {names}, by up to {lock:.3g}° at {rate:.3g}° a second. " if steered else ""
 
 
 def _is_base(link: Link) -> bool:
@@ -124,7 +142,7 @@ def _check_masses(robot: Robot, mass: float, rigid: list[Link], braked: list[Lin
         raise UrdfError(robot.urdf, "gives its chassis no mass. Add an <inertial>.")
     loaded = mass + quantile(robot.payload, 0.999)
     for link in braked:
-        if loaded > HEAVIEST * min(link.mass, 2 * link.pitch_inertia / link.radius**2):
+        if loaded > HEAVIEST * min(link.mass, 2 * link.spin_inertia / link.radius**2):
             raise UrdfError(
                 robot.urdf,
                 f"gives the wheel '{link.name}' too little mass or inertia: "

@@ -30,6 +30,7 @@ SOLVED = 3e-4  # m/s², the solver's tolerance in a stride. Less only costs iter
 SETTLED = 5e-3  # share of the speed within which a steady turn is reached, and then cruised at no cost
 MOST_GROWTH = 3.0  # from one stride to the next; more saves strides, but more are taken again
 PAST_REST = 1.1  # times the foreseen time to rest, so that one stride ends the stop
+FLIPPING = 3.0  # how much tighter they get on rollers, whose friction flips at once; 1 errs by up to 5 mm
 MAGNIFYING = 10.0  # how much tighter the tolerances get for a ramped stop at the limit of its grip
 
 
@@ -48,6 +49,8 @@ class AdaptiveStepper:
         self._strictness = (
             1 + MAGNIFYING * min(run.grip_used(run.motion), 1) ** 2 if self._stops and command.ramps else 1
         )
+        if self._stops and run.stance.kinematics.holonomic:
+            self._strictness = max(self._strictness, FLIPPING)
         self._last: tuple[BodyMotion, float] | None = None  # the last stride's middle, and the seconds since
         return Arcs(run, command)
 
@@ -76,7 +79,7 @@ class AdaptiveStepper:
     def _has_settled(self) -> bool:
         """Whether the robot has reached the command's steady turn. If so, put it exactly there."""
         run, steady = self._run, self._command.steady
-        if not steady or self._command.targets(run.time) != self._command.goals:
+        if not steady or self._command.next_change(run.time) < math.inf:
             return False
         if settled := _apart(run.motion, steady, run.stance.radius) < SETTLED * (run.pace + 0.05):
             run.jump_to(steady)
@@ -144,7 +147,7 @@ class AdaptiveStepper:
         )
         end = whole.toward(halves, 2.0) if same and halves.pace(radius) > REST else halves
         velocity, turn = (end.velocity - halves.velocity) / 2, (end.turn - halves.turn) / 2
-        midway = BodyMotion(half.velocity + velocity, half.turn + turn, half.tyres)
+        midway = BodyMotion(half.velocity + velocity, half.turn + turn, half.tyres, None, half.angle)
         self._last = midway, seconds / 2
         run.move(seconds, midway, end)
         run.feel(2 * (half.velocity - start.velocity) / seconds, half)
@@ -173,6 +176,8 @@ class AdaptiveStepper:
         run, robot = self._run, self._run.robot
         most = min(HEAVY_WHEELS[1], robot.largest_flywheel / robot.mass / robot.wheels[0].radius ** 2)
         slips = run.stance.slips(run.motion)
+        if run.stance.kinematics.holonomic:  # a roller's friction has one direction, which nothing can skew
+            return [most] * len(slips)
         common = max(SLIP_SCALE / max(*slips, 1e-9), HEAVY_WHEELS[0])
         return [
             min(max(common, min(SLIP_SCALE / max(slip, 1e-9), GRIPPING_WHEELS[1])), most) for slip in slips

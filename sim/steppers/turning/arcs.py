@@ -1,7 +1,4 @@
-"""Leaps for a robot whose tyres all grip: ask the engine, carry its answer ahead, and have it confirm.
-
-Such a robot has two speeds, forward and turn. They are kept in one complex number, forward + turn·j.
-"""
+"""Leaps for a robot whose tyres all grip: ask the engine, carry its answer ahead, and have it confirm."""
 
 import math
 
@@ -9,6 +6,7 @@ from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.steppers.turning.coupling import UNCOUPLED, Coupling, Pair, change_rate, coupled, coupling
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
@@ -21,7 +19,7 @@ SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands s
 TOLERANCE = 1e-3  # share of the speed that a leap may be off by: half of a stop's tolerance
 MOST_CHANGE = 0.5  # share that the rates may change by in a Runge-Kutta step; more fails more probes
 
-Step = tuple[float, complex, complex]  # seconds, and the speeds midway and at the end
+Step = tuple[float, Pair, Pair]  # seconds, and the speeds midway and at the end
 
 
 class Arcs:
@@ -30,9 +28,10 @@ class Arcs:
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self.run, self._command, self._stance = run, command, run.stance
         self._tracked = [False] * len(command.goals)  # for each driven tyre, whether it keeps to its target
-        self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
-        self._rates: complex | None = None  # the engine's last answer, while it still holds
-        self._growth, self._trust = 0j, math.inf
+        self._coupling = UNCOUPLED
+        self._rates: Pair | None = None  # the engine's last answer, while it still holds
+        self._growth: Pair = 0j, 0.0
+        self._trust = math.inf
 
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
@@ -40,90 +39,89 @@ class Arcs:
         rates, self._rates = self._rates, None
         if rates is None and (rates := self._begin(until - run.time)) is None:
             return False
-        speeds = _speeds_of(run.motion)
-        run.feel(complex(rates.real, -rates.imag * self._stance.axle))
+        speeds = run.motion.velocity, run.motion.turn
+        run.feel(rates[0])
         while True:
             steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
             tracked, end = self._tracked, steps[-1][2]
-            turned = sum(seconds * midway.imag for seconds, midway, _ in steps)
+            turned = sum(seconds * midway[1] for seconds, midway, _ in steps)
             found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
             if found is not None:
-                miss = found - expected
-                self._growth += miss / span
-                error = (abs(miss.real) + abs(miss.imag) * self._stance.radius) * span
+                miss = _plus(found, expected, -1.0)
+                self._growth = _plus(self._growth, miss, 1 / span)
+                error = (abs(miss[0]) + abs(miss[1]) * self._stance.radius) * span
                 if error <= TOLERANCE * (run.pace + 0.1) and tracked == self._tracked:
                     break
             if span < 2 * SHORTEST:
                 return False
             self._trust = span / 2
-        rolling = self._stance.rolling
+        began = run.time
         for seconds, midway, end in steps:
-            run.move(seconds, rolling(midway.real, midway.imag), rolling(end.real, end.imag))
-        run.jump_to(self._on_target(steps[-1][2], run.time))
-        run.feel(complex(found.real, -found.imag * self._stance.axle))
+            if not event:  # the miss grew steadily. Before an event, making up for it would pass that
+                midway = _plus(midway, miss, (run.time - began + seconds / 2) ** 2 / (2 * span))
+                end = _plus(end, miss, (run.time - began + seconds) ** 2 / (2 * span))
+            run.move(
+                seconds, self._rolling(midway, run.time + seconds / 2), self._rolling(end, run.time + seconds)
+            )
+        run.jump_to(self._on_target(end, run.time))
+        run.feel(found[0])
         if not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
 
-    def _begin(self, horizon: float) -> complex | None:
+    def _begin(self, horizon: float) -> Pair | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
-        run, stance, targets = self.run, self._stance, self._command.targets
-        near, now = REST if stance.scrubs else ARRIVED, targets(run.time)
+        run, stance = self.run, self._stance
+        near, speeds = REST if stance.scrubs else ARRIVED, (run.motion.velocity, run.motion.turn)
         if max(stance.slips(run.motion)) > near:
             return None
-        speeds = _speeds_of(run.motion)
         self._tracked = [abs(gap) < near for gap in self._gaps(speeds, run.time)]
-        motion = self._on_target(complex(speeds.real, 0) if stance.scrubs else speeds, run.time)
+        motion = self._on_target((speeds[0], 0.0) if stance.scrubs else speeds, run.time)
         if stance.scrubs and motion.turn:
             return None
         run.jump_to(motion)
-        speeds = _speeds_of(motion)
-        rates: complex | None
+        speeds = motion.velocity, motion.turn
+        rates: Pair | None
         if all(self._tracked) and horizon < CONTROL_TICK:  # the probe at its end is check enough
-            soon = targets(run.time + PROBE)
-            rates = self._speeds([later - target for later, target in zip(soon, now, strict=True)]) / PROBE
+            rates = self._rates_between(motion, self._on_target(speeds, run.time + PROBE))
         elif (rates := self._probe(speeds, 0.0, 0.0)) is None:
             return None
-        self._growth, self._trust = 0j, math.inf
-        self._expect_coupling()
+        self._growth, self._trust = (0j, 0.0), math.inf
+        self._coupling = self._expect_coupling()
         return rates
 
-    def _expect_coupling(self) -> None:
-        """Work out how the rates of free wheels change with the speeds. That only shapes the forecast."""
-        self._pull = self._sway = self._forward_fade = self._turn_fade = 0.0
-        if any(self._tracked):
-            return
-        robot, axle, tyres = self.run.robot, self._stance.axle, self.run.motion.tyres
-        mass, inertia, drag, twist = robot.mass, robot.inertia[2] + robot.mass * axle**2, 0.0, 0.0
-        for number, wheel in enumerate(robot.wheels):
-            place, radius, spin, tyre, damping = wheel.place, wheel.radius, wheel.inertia, tyres[number], 0.0
-            if wheel.kind == "driven":
-                damping = self._command.law_for(number, tyre).damping(abs(tyre) / radius)
-            mass, inertia = mass + spin / radius**2, inertia + spin * (place.imag / radius) ** 2
-            drag, twist = drag + damping / radius**2, twist + damping * (place.imag / radius) ** 2
-        self._pull, self._sway = -robot.mass * axle / mass, robot.mass * axle / inertia
-        if self.run.time > self._command.since + self._command.rise_time - PROBE:
-            self._forward_fade, self._turn_fade = drag / mass, twist / inertia
+    def _expect_coupling(self) -> Coupling:
+        run, command = self.run, self._command
+        if all(self._tracked):
+            return UNCOUPLED
+        risen, dampings = run.time > command.since + command.rise_time - PROBE, list[float | None]()
+        for number, (wheel, tyre) in enumerate(zip(run.robot.wheels, run.motion.tyres, strict=True)):
+            if wheel.kind != "driven":
+                dampings.append(0.0)
+            elif self._tracked[number]:
+                dampings.append(None)
+            else:
+                dampings.append(risen * command.law_for(number, tyre).damping(abs(tyre) / wheel.radius))
+        return coupling(self._stance, run.robot.mass, run.motion.angle, tuple(dampings))
 
-    def _coupling(self, speeds: complex) -> complex:
-        forward, turn = speeds.real, speeds.imag
-        return complex(
-            self._pull * turn * turn - self._forward_fade * forward,
-            (self._sway * forward - self._turn_fade) * turn,
-        )
+    def _runge_kutta(self, speeds: Pair, rates: Pair, rest: Pair, seconds: float) -> tuple[Pair, Pair]:
+        """Return the speeds and their rates after a step. `rest` is the part of the rates that only grows."""
+        (velocity, turn), half, terms = speeds, seconds / 2, self._coupling
+        middle, last = _plus(rest, self._growth, half), _plus(rest, self._growth, seconds)
+        second = coupled(terms, middle, velocity + rates[0] * half, turn + rates[1] * half)
+        third = coupled(terms, middle, velocity + second[0] * half, turn + second[1] * half)
+        fourth = coupled(terms, last, velocity + third[0] * seconds, turn + third[1] * seconds)
+        velocity += (rates[0] + 2 * (second[0] + third[0]) + fourth[0]) * seconds / 6
+        turn += (rates[1] + 2 * (second[1] + third[1]) + fourth[1]) * seconds / 6
+        return (velocity, turn), coupled(terms, last, velocity, turn)
 
-    def _forecast(
-        self, speeds: complex, rates: complex, horizon: float
-    ) -> tuple[list[Step], float, complex, bool]:
+    def _forecast(self, speeds: Pair, rates: Pair, horizon: float) -> tuple[list[Step], float, Pair, bool]:
         """Return Runge-Kutta steps, their seconds, the rates after them, and if a tyre has arrived."""
-        coupling, growth, now = self._coupling, self._growth, self.run.time
-        rest, time, steps = rates - coupling(speeds), 0.0, list[Step]()
-        gaps = self._gaps(speeds, now)
+        now, time, steps = self.run.time, 0.0, list[Step]()
+        rest, gaps = _plus(rates, coupled(self._coupling, (0j, 0.0), *speeds), -1.0), self._gaps(speeds, now)
         while True:
-            soon = self._gaps(speeds + rates * PROBE, now + time + PROBE)
-            change = (
-                abs(self._sway * speeds.real) + abs(speeds.imag) + max(self._forward_fade, self._turn_fade)
-            )
+            soon = self._gaps(_plus(speeds, rates, PROBE), now + time + PROBE)
+            change = change_rate(self._coupling, *speeds)
             seconds = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
             closing = [
                 wheel for wheel, gap in enumerate(gaps) if not self._tracked[wheel] and abs(gap) > SAME_SPEED
@@ -135,14 +133,7 @@ class Arcs:
                 if (pace := (abs(gaps[wheel]) - abs(soon[wheel])) / PROBE) > 0:
                     seconds = min(seconds, max((abs(gaps[wheel]) - ARRIVED / 2) / pace, 4 * PROBE))
             while True:
-                middle = rest + growth * (time + seconds / 2)
-                second = middle + coupling(speeds + rates * seconds / 2)
-                third = middle + coupling(speeds + second * seconds / 2)
-                last = rest + growth * (time + seconds)
-                end = (
-                    speeds
-                    + (rates + 2 * (second + third) + last + coupling(speeds + third * seconds)) * seconds / 6
-                )
+                end, end_rates = self._runge_kutta(speeds, rates, _plus(rest, self._growth, time), seconds)
                 ends = self._gaps(end, now + time + seconds)
                 overshot = [wheel for wheel in closing if ends[wheel] / gaps[wheel] < 0]
                 if not overshot or seconds <= 4 * PROBE:
@@ -151,37 +142,43 @@ class Arcs:
                     max(1 - ARRIVED / 2 / abs(gaps[wheel]), 0.5) / (1 - ends[wheel] / gaps[wheel])
                     for wheel in overshot
                 )
-            end_rates = last + coupling(end)
-            steps.append((seconds, (speeds + end) / 2 + (rates - end_rates) * seconds / 8, end))
+            mean = (speeds[0] + end[0]) / 2, (speeds[1] + end[1]) / 2
+            steps.append((seconds, _plus(mean, _plus(rates, end_rates, -1.0), seconds / 8), end))
             arrived = any(abs(ends[wheel]) < min(ARRIVED, abs(gaps[wheel])) for wheel in closing)
             event = arrived or bool(overshot)
             speeds, rates, gaps, time = end, end_rates, ends, time + seconds
             if event or time >= horizon - 1e-12:
                 return steps, time, rates, event
 
-    def _gaps(self, speeds: complex, time: float) -> list[float]:
+    def _rolling(self, speeds: Pair, time: float) -> BodyMotion:
+        return self._stance.rolling(*speeds, self._command.angle(time, self.run.motion.angle))
+
+    def _gaps(self, speeds: Pair, time: float) -> list[float]:
         """Return by how much each driven tyre is faster than its target."""
-        forward, turn, gaps = speeds.real, speeds.imag, [*self._command.targets(time)]
-        for wheel, (ahead, turning) in enumerate(self._stance.tyre_gains):
-            gaps[wheel] = forward * ahead + turn * turning - gaps[wheel]
+        (velocity, turn), gaps = speeds, [*self._command.targets(time)]
+        angle = self._command.angle(time, self.run.motion.angle)
+        for wheel, (along, around) in enumerate(self._stance.gains(angle, driven=True)):
+            gaps[wheel] = (velocity * along).real + turn * around - gaps[wheel]
         return gaps
 
-    def _on_target(self, speeds: complex, time: float, near: float = ARRIVED) -> BodyMotion:
+    def _on_target(self, speeds: Pair, time: float, near: float = ARRIVED) -> BodyMotion:
         """Return the motion, with each tyre that is tracked or `near` its target exactly on it."""
-        gaps = self._gaps(speeds, time)
+        if self.run.body.steers:  # the forecast need not have kept to its arc
+            speeds = (motion := self._rolling(speeds, time)).velocity, motion.turn
+        gaps, off = self._gaps(speeds, time), False
         for wheel, gap in enumerate(gaps):
-            gaps[wheel] = gap if self._tracked[wheel] or abs(gap) < near else 0.0
-        if any(gaps):
-            speeds -= self._speeds(gaps)
-        return self._stance.rolling(speeds.real, speeds.imag)
+            gaps[wheel] = gap if self._tracked[wheel] or abs(gap) < near else math.nan
+            off |= abs(gaps[wheel]) > 0
+        if off:
+            kinematics = self._stance.kinematics
+            excess = kinematics.odometry(gaps, self._command.angle(time, self.run.motion.angle))
+            speeds = (
+                speeds[0] - excess.velocity + 1j * excess.turn * kinematics.centre,
+                speeds[1] - excess.turn,
+            )
+        return self._rolling(speeds, time)
 
-    def _speeds(self, tyres: list[float]) -> complex:
-        """Return the speeds that go with these of the driven tyres."""
-        kinematics = self._stance.kinematics
-        ahead, _, turn = kinematics.odometry(tyres)
-        return complex(ahead + turn * kinematics.centre.imag, turn)
-
-    def _probe(self, speeds: complex, ahead: float, turned: float) -> complex | None:
+    def _probe(self, speeds: Pair, ahead: float, turned: float) -> Pair | None:
         """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
 
         A wheel whose motor falls behind its target is no longer tracked.
@@ -192,11 +189,17 @@ class Arcs:
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
         if any(self._tracked):
-            gaps = zip(self._tracked, self._gaps(_speeds_of(end), run.time + ahead + PROBE), strict=True)
-            self._tracked = [tracked and abs(gap) < SLIPPING * PROBE for tracked, gap in gaps]
-        turned_faster = 0.0 if self._stance.scrubs else end.turn - start.turn
-        return complex(end.velocity.real - start.velocity.real, turned_faster) / PROBE
+            gaps = self._gaps((end.velocity, end.turn), run.time + ahead + PROBE)
+            self._tracked = [
+                was and abs(gap) < SLIPPING * PROBE for was, gap in zip(self._tracked, gaps, strict=True)
+            ]
+        return self._rates_between(start, end)
+
+    def _rates_between(self, start: BodyMotion, end: BodyMotion) -> Pair:
+        if self._stance.scrubs:
+            return complex(end.velocity.real - start.velocity.real) / PROBE, 0.0
+        return (end.velocity - start.velocity) / PROBE, (end.turn - start.turn) / PROBE
 
 
-def _speeds_of(motion: BodyMotion) -> complex:
-    return complex(motion.velocity.real, motion.turn)
+def _plus(one: Pair, other: Pair, share: float) -> Pair:
+    return one[0] + share * other[0], one[1] + share * other[1]

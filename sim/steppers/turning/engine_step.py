@@ -1,5 +1,7 @@
 """One engine step of a turning run under a command. Only this exerts the brake's law."""
 
+import math
+
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.engine.turning_assembly import ALIGNED, DIAGONAL, Setting, WheelInputs
 from brakelab.sim.robot.brakes import Constant
@@ -8,6 +10,7 @@ from brakelab.sim.robot.state import SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.run import TurningRun
 
+SAME_DRAG = 0.01  # share by which guessed rolling resistance may be off; less takes steps again more often
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
 # Where tyres grip, heavy wheels do no harm and solve quickly. Where they slide, wheels have to be light.
 GRIPPING, SLIDING = Setting(ALIGNED, [0.5], capped=True), Setting(DIAGONAL, [0.001])
@@ -59,12 +62,12 @@ def _step(
     """Step the engine on the present stance.
 
     Some of the engine's settings depend on how the step ends. They are guessed, and the step is taken
-    again until the guesses hold: which wheels keep to their target, which slide, and how fast a damped
-    one turns.
+    again until the guesses hold: which wheels keep to their target, which slide, how fast a damped
+    one turns, and what load resists the rolling of one that stands askew.
     """
     robot, conditions, time = run.robot, run.conditions, run.time + ahead
     before, after = command.targets(time), command.targets(time + seconds)
-    gravity = run.gravity(run.heading + turned)
+    gravity, angle = run.gravity(run.heading + turned), command.angle(time + seconds, start.angle)
     least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
     targets = [*after, *[0.0] * (len(robot.wheels) - len(after))]
     tracked = {
@@ -73,15 +76,18 @@ def _step(
     sliding = _sliding(run, start, 1e-3) if share < 1 else set()
     shares = setting.wheel_shares
     expected, elapsed = start.tyres, time + seconds / 2 - command.since
+    drags: list[float] = []
     for _ in range(MOST_RETAKES):
-        if conditions.rolling_resistance:  # on a locked wheel it would compete with the brake
+        if (
+            conditions.rolling_resistance and not robot.askew
+        ):  # on a locked wheel it would compete with the brake
             locked = frozenset(number for number in tracked if not targets[number])
             robot.engine.set_rolling_resistance(conditions.rolling_resistance, locked)
         if share < 1:
             robot.engine.set_grip(
                 [conditions.friction * share ** (each in sliding) for each in range(len(targets))]
             )
-        inputs, tyres, dampers = WheelInputs(targets, [], []), [], []
+        inputs, tyres, dampers = WheelInputs(targets, [], [], drags), [], []
         for number, wheel in enumerate(robot.wheels):
             tyre, torque, damper, radius = start.tyres[number], 0.0, 0.0, wheel.radius
             guess = targets[number] if number in tracked else expected[number]
@@ -99,9 +105,8 @@ def _step(
             inputs.torques.append(torque)
             inputs.flywheels.append(flywheel)
             dampers.append(damper)
-        end = robot.step(
-            seconds, BodyMotion(start.velocity, start.turn, tyres, start.lean), inputs, gravity, setting
-        )
+        begun = BodyMotion(start.velocity, start.turn, tyres, start.lean, angle)
+        end = robot.step(seconds, begun, inputs, gravity, setting)
 
         # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.
         near = least + max(run.stance.slips(end)) / 10 if setting is GRIPPING else least
@@ -111,6 +116,9 @@ def _step(
             damper * abs(found - guess) > 0.02 * robot.mass * GRAVITY
             for damper, found, guess in zip(dampers, end.tyres, expected, strict=True)
         )
+        if conditions.rolling_resistance and robot.askew:
+            guessed, drags = drags, _drags(run, start)
+            misjudged |= not guessed or math.dist(guessed, drags) > SAME_DRAG * math.hypot(*drags)
         if kept == tracked and not (broke or misjudged):
             break
         tracked, sliding, expected = kept, sliding | broke, end.tyres if misjudged else expected
@@ -118,6 +126,16 @@ def _step(
         if abs(end.tyres[number] - target) < least:
             end.tyres[number] = target
     return end
+
+
+def _drags(run: TurningRun, start: BodyMotion) -> list[float]:
+    """Return the torque (N·m) of rolling resistance on each wheel, at the last step's loads."""
+    wheels = zip(run.robot.wheels, run.robot.loads(), start.tyres, strict=True)
+    return [
+        math.copysign(run.conditions.rolling_resistance * load * wheel.radius, tyre)
+        * (abs(tyre) > SAME_SPEED)
+        for wheel, load, tyre in wheels
+    ]
 
 
 def _sliding(run: TurningRun, motion: BodyMotion, least: float) -> set[int]:

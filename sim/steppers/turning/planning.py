@@ -32,8 +32,8 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     wheels, above all through a skid-steered robot's scrub. They then slow no harder than the brake would.
     """
     conditions, now, acceleration = run.conditions, run.time, run.body.max_acceleration
-    kinematics, track = run.stance.kinematics, run.stance.track
-    (tyres, straight), goals = _ramp_starts(run), kinematics.speeds(goal)
+    kinematics, gearing = run.stance.kinematics, run.stance.gearing
+    (tyres, straight), goals = _ramp_starts(run), kinematics.speeds(goal, run.motion.angle)
     slowing = [abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
     stops = not any(goals)
     brakes, last = stops or any(slowing), earlier.command
@@ -41,42 +41,58 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     law: TorqueLaw = MOTOR
     deceleration, reverse, expires = conditions.deceleration, conditions.reverse_deceleration, math.inf
     reverse = deceleration if math.isnan(reverse) else reverse
-    if stops or (all(slowing) and straight and not goal.turn):
+    if stops or (all(slowing) and straight and not (goal.turn or goal.sideways)):
         law = brake
     elif brakes and brake != MOTOR:
-        most = _braking(run, brake, max(map(abs, tyres)))
+        most = _braking(run, brake, max(map(abs, tyres)) / gearing)
         deceleration, reverse = min(deceleration, most), min(reverse, most)
         expires = math.inf if type(brake) is Constant else now + FADING
 
     def ramp(gaps: list[float], rate: float, *, rises: bool) -> tuple[Ramp, ...]:
-        """Return the ramp that closes these gaps together, the widest at `rate` m/s², if they need one."""
+        """Return the ramp that closes these gaps together, as fast as `rate` m/s² ahead would, if any."""
         if not (widest := max(map(abs, gaps))) or rate == math.inf:
             return ()
         shares = [gap / widest for gap in gaps]
         return (
-            Ramp(0.0, rate, conditions.rise_time * rises, since if rises else now, shares).through(
+            Ramp(0.0, rate * gearing, conditions.rise_time * rises, since if rises else now, shares).through(
                 widest, now
             ),
         )
 
     gaps = [tyre - end for tyre, end in zip(tyres, goals, strict=True)]
-    backing = max(min(goal.ahead, 0.0) - kinematics.odometry(tyres).ahead, 0.0)  # m/s to lose in reverse
-    if math.isnan(conditions.turn_deceleration) or not turn_gain:
+    backing = max(min(goal.ahead, 0.0) - run.odometry.ahead, 0.0) * gearing  # m/s to lose in reverse
+    # Only a differential drive stops to reverse. On the others, a wheel that reverses must also brake.
+    direct = kinematics.holonomic or run.body.steers
+    reversing = [direct and tyre * end < 0 for tyre, end in zip(tyres, goals, strict=True)]
+    if kinematics.holonomic and brake == MOTOR and not stops:  # as ros2_control's controller does
+        ramps: tuple[Ramp, ...] = ()
+        for axis, (start, end) in enumerate(zip(run.odometry, goal, strict=True)):
+            unit = kinematics.speeds(Twist(*(float(each == axis) for each in range(3))))
+            braking = reverse if axis == 0 and start < 0 else deceleration
+            if axis == 2 and not math.isnan(conditions.turn_deceleration):
+                braking = conditions.turn_deceleration * max(map(abs, unit)) / gearing
+            slows = abs(end) < abs(start) or start * end < 0
+            rate = min(braking, acceleration) if start * end < 0 else braking if slows else acceleration
+            ramps += ramp([(start - end) * each for each in unit], rate, rises=slows and brakes)
+    elif math.isnan(conditions.turn_deceleration) or not turn_gain or run.body.steers:
         # All the wheels arrive together, which keeps an arc. The ramp in reverse takes only the robot's own
         # speed, and not what a turn adds to a wheel's, so a stop changes smoothly into that of a spin.
         seconds = max(
             gap / deceleration + min(gap, backing) * (1 / reverse - 1 / deceleration)
-            if slows or stops
-            else gap / acceleration
-            for gap, slows in zip(map(abs, gaps), slowing, strict=True)
+            if (slows and not swings) or stops
+            else gap / (min(acceleration, deceleration, reverse) if swings else acceleration)
+            for gap, slows, swings in zip(map(abs, gaps), slowing, reversing, strict=True)
         )
         ramps = ramp(gaps, max(map(abs, gaps)) / seconds if seconds else math.inf, rises=brakes)
     else:
-        gap, start, end = map(kinematics.odometry, (gaps, tyres, goals))
-        slows, straightens = abs(end.velocity) < abs(start.velocity), abs(end.turn) < abs(start.turn)
+        gap, first, final = map(kinematics.odometry, (gaps, tyres, goals))
+        slows, straightens = abs(final.velocity) < abs(first.velocity), abs(final.turn) < abs(first.turn)
         travel, turning = kinematics.speeds(gap._replace(turn=0.0)), kinematics.speeds(Twist(turn=gap.turn))
-        turn_rate = conditions.turn_deceleration * turn_gain * track / 2 if straightens else acceleration
+        lever = max(map(abs, kinematics.speeds(Twist(turn=1.0)))) / gearing
+        turn_rate = conditions.turn_deceleration * turn_gain * lever if straightens else acceleration
         deceleration = reverse if backing else deceleration
+        if kinematics.holonomic and not stops:  # a change of direction both slows it and speeds it up
+            deceleration = acceleration = min(acceleration, deceleration)
         ramps = ramp(travel, deceleration if slows else acceleration, rises=slows and brakes)
         ramps += ramp(turning, turn_rate, rises=straightens and brakes)
     return Manoeuvre(WheelCommand(goals, law, since, conditions.rise_time * brakes, ramps), brakes, expires)
@@ -89,15 +105,17 @@ def _ramp_starts(run: TurningRun) -> tuple[list[float], bool]:
     exactly, or rounding would start a ramp.
     """
     stance, twist = run.stance, run.odometry
-    straight = abs(twist.turn) * stance.track < REST
-    implied = stance.kinematics.speeds(twist._replace(turn=0.0) if straight and stance.scrubs else twist)
+    straight = abs(twist.turn) * stance.track + abs(twist.sideways) < REST
+    implied = stance.kinematics.speeds(
+        twist._replace(turn=0.0) if straight and stance.scrubs else twist, run.motion.angle
+    )
     tyres = zip(implied, run.motion.tyres, strict=False)
     return [own if abs(own - speed) < ROUNDING else speed for speed, own in tyres], straight
 
 
 def _braking(run: TurningRun, brake: TorqueLaw, speed: float) -> float:
     """Return the deceleration (m/s²) that the engine finds for the risen brake, straight on at this speed."""
-    start = run.stance.rolling(math.copysign(speed, run.motion.velocity.real), 0.0)
+    start = run.stance.rolling(complex(math.copysign(speed, run.motion.velocity.real)), 0.0)
     command = WheelCommand([0.0] * len(run.stance.kinematics.places), brake, -math.inf)
     end = step(run, command, start, 0.0, PROBE, SLIDING)
     if any(locks := [slip > LOCKING * PROBE for slip in run.stance.slips(end)]):

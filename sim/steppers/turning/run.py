@@ -6,21 +6,23 @@ from collections.abc import Callable
 from copy import copy
 from itertools import permutations
 
-from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.turning_assembly import TurningAssembly
 from brakelab.sim.robot.body import Overhang
-from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.path import Knot, Path
 from brakelab.sim.robot.run_state import RunState
 from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
+from brakelab.sim.robot.wheels import Wheel
 from brakelab.sim.steppers.tilt import tipping_angle
 from brakelab.worlds import Conditions
 
 LONGEST_TURN = 0.5  # rad in one move; the error of the path's cubics grows with its fourth power
 SLIGHT = 0.06  # rad of rocking. Held level beyond that, a loaded robot stops up to 6 mm short
+ANGLED_GRIP = (
+    0.15  # of rollers and steered wheels, well below their least; more saves probes of a steady turn
+)
 GENTLE = 0.5  # share of the grip up to which a rocking robot is held level; more is quicker, but errs longer
 
 
@@ -30,18 +32,19 @@ class Stance:
     def __init__(self, robot: TurningAssembly) -> None:
         self.robot, body = robot, robot.body
         self.origin, self.radius = body.origin, body.radius
-        self.kinematics = DRIVES[body.drive](robot.wheels)
-        if any(self.kinematics.angles(Twist(1.0, 1.0, 1.0))):
-            raise WorldError(f"The drive '{body.drive}' steers its wheels, which the engine cannot assemble.")
-        self.axle = self.kinematics.centre.real  # the x that does not move sideways in a turn
-        self.scrubs, self.track = self.kinematics.scrubs, self.kinematics.track
-        # The m/s of each driven tyre for 1 m/s of the centre of mass, and for 1 rad/s about it.
-        units = Twist(1.0), Twist(turn=1.0).at(1j * self.kinematics.centre.imag)
-        self.tyre_gains = list(zip(*map(self.kinematics.speeds, units), strict=True))
-        self._across = [wheel.place.imag for wheel in robot.wheels]
-        casters = [foot.real for foot in robot.feet if foot.real != self.axle]
-        # The least share of the weight that a differential robot's wheels carry at rest.
-        self.wheel_load = min((x - robot.weight_x) / (x - self.axle) for x in casters)
+        self.kinematics = kinematics = robot.kinematics
+        self.scrubs, self.track = kinematics.scrubs, kinematics.track
+        self.axle = (
+            0.0 if kinematics.holonomic else kinematics.centre.real
+        )  # the x that does not move sideways
+        self.gearing = max(kinematics.speeds(Twist(1.0)))  # the fastest tyre's m/s for 1 m/s straight ahead
+        self._angle = math.nan
+        # The share of `friction × weight` that its tyres surely have for a pull in any direction.
+        self.sure_grip = ANGLED_GRIP
+        if not (kinematics.holonomic or body.steers):
+            casters = [foot.real for foot in robot.feet if foot.real != self.axle]
+            wheel_load = min((x - robot.weight_x) / (x - self.axle) for x in casters)
+            self.sure_grip = wheel_load / (1 + 2 * abs(self.axle) / self.track)
         # A point is outside the feet if its product with one of these has a real part over 1.
         feet = [foot - robot.weight_x for foot in robot.feet]
         if body.between_casters:  # the trailing ones are off the floor, but catch a robot that rears up
@@ -61,59 +64,91 @@ class Stance:
         return (max if speed > 0 else min)(wheel.place.real for wheel in self.robot.wheels)
 
     def at_wheels(self, command: Twist) -> Twist:
-        """Return a command as a twist of the wheels' centre. Its speed ahead is that of the origin."""
-        return command.at(1j * (self.kinematics.centre - self.origin).imag)
+        """Return the origin's command as a twist of the wheels' centre. Only rollers move that sideways."""
+        offset = self.kinematics.centre - self.origin
+        return command.at(offset if self.kinematics.holonomic else 1j * offset.imag)
 
-    def moving_at(self, twist: Twist) -> BodyMotion:
+    def moving_at(self, twist: Twist, angle: float = 0.0) -> BodyMotion:
         """Return the motion in which the tyres roll along with this twist of the wheels' centre."""
-        motion = self.rolling(twist.at(-self.kinematics.centre).ahead, twist.turn)
-        motion.velocity += 1j * twist.sideways
-        return motion
+        return self.rolling(twist.at(-self.kinematics.centre).velocity, twist.turn, angle)
 
-    def rolling(self, forward: float, turn: float) -> BodyMotion:
-        """Return the motion in which no tyre slips, at this speed of the centre of mass."""
-        tyres = self._across.copy()  # a loop beats a comprehension in Python 3.11
-        for wheel, y in enumerate(tyres):
-            tyres[wheel] = forward - turn * y
-        return BodyMotion(complex(forward, -turn * self.axle), turn, tyres)
+    def rolling(self, velocity: complex, turn: float, angle: float = 0.0) -> BodyMotion:
+        """Return the nearest motion in which no tyre slips, at this velocity of the centre of mass."""
+        centre = self.kinematics.centre
+        velocity, turn = self.kinematics.gripping(velocity + 1j * turn * centre, turn, angle)
+        velocity -= 1j * turn * centre
+        if angle != self._angle:
+            self._steer(angle)
+        tyres = self._headings.copy()  # a loop beats a comprehension in Python 3.11
+        for wheel, (along, around) in enumerate(self._gains):
+            tyres[wheel] = (velocity * along).real + turn * around
+        return BodyMotion(velocity, turn, tyres, None, angle)
+
+    def gains(self, angle: float, *, driven: bool = False) -> list[tuple[complex, float]]:
+        """Return what multiplies the velocity and the turn rate in the speed of each (`driven`) tyre."""
+        if angle != self._angle:
+            self._steer(angle)
+        return self._driven_gains if driven else self._gains
 
     def slips(self, motion: BodyMotion) -> list[float]:
         """Return how fast each tyre slides over the floor, in m/s."""
-        velocity, spin, wheels = motion.velocity, 1j * motion.turn, self.robot.wheels
+        if motion.angle != self._angle:
+            self._steer(motion.angle)
+        velocity, spin = motion.velocity, 1j * motion.turn
         return [
-            abs(velocity + spin * wheel.place - tyre)
-            for wheel, tyre in zip(wheels, motion.tyres, strict=True)
+            wheel.slip(velocity + spin * wheel.place, tyre, heading)
+            for wheel, tyre, heading in zip(self.robot.wheels, motion.tyres, self._headings, strict=True)
         ]
+
+    def _steer(self, angle: float) -> None:
+        kinematics, wheels = self.kinematics, self.robot.wheels
+        self._angle, self._headings = angle, kinematics.headings(angle)
+        gains = map(Wheel.gain, wheels, self._headings)
+        self._gains = [
+            (gain, (1j * wheel.place * gain).real) for wheel, gain in zip(wheels, gains, strict=True)
+        ]
+        self._driven_gains = self._gains[: len(kinematics.places)]
+        if self.scrubs:  # all the wheels of a side get one speed
+            spin = kinematics.speeds(Twist(turn=1.0).at(kinematics.centre))
+            self._driven_gains = [(1 + 0j, around) for around in spin]
 
 
 class TurningRun(RunState):
-    """Steppers `move` it through time. The floor is even, and falls toward +x by `conditions.slope`."""
+    """Steppers `move` it through time. The floor is even, and falls by `conditions.slope`.
 
-    def __init__(self, stances: Callable[[float, bool], Stance], conditions: Conditions, pose: Pose) -> None:
+    `downhill` is the direction (rad) in which it does."""
+
+    def __init__(
+        self,
+        stances: Callable[[float, bool], Stance],
+        conditions: Conditions,
+        pose: Pose,
+        downhill: float = 0.0,
+    ) -> None:
         self.stances, stance = stances, stances(1.0, False)  # by the speed, and whether it has rocked
         super().__init__(stance.robot.body, conditions)
         self._load = stance.robot.deck.load(conditions)
-        self._downhill = GRAVITY * math.sin(math.radians(conditions.slope))
+        self._downhill = cmath.rect(GRAVITY * math.sin(math.radians(conditions.slope)), downhill)
         self._unloaded = self._leaned = 0.0
         self.rocked: float | None = None  # the `overreach` of a step on the overhang since the last move
         self.landed = False  # it has leaned onto its overhang step by step, and still rests there
         self._swung = 0j  # m by which rocking has carried the body, on the floor's axes
         self.take(stance)
-        self.motion, self.heading = stance.rolling(0.0, 0.0), pose.heading
+        self.motion, self.heading = stance.rolling(0j, 0.0), pose.heading
         start = Knot(0.0, pose.place, pose.heading, 0.0, 0.0, 0j, self.motion)
-        self.path = Path([start], stance.robot.wheels, stance.origin)
+        self.path = Path([start], stance.robot.wheels, stance.origin, stance.kinematics)
 
     def take(self, stance: Stance) -> None:
         """Stand in this way from now on."""
         self.stance, self.robot, conditions = stance, stance.robot, self.conditions
         self.robot.set_load(self._load, conditions.friction, conditions.rolling_resistance)
-        self.robot.engine.set_rolling_resistance(conditions.rolling_resistance)
+        self.robot.engine.set_rolling_resistance(0.0 if self.robot.askew else conditions.rolling_resistance)
         self.robot.engine.set_grip([conditions.friction] * len(self.robot.wheels))
 
     def fork(self) -> "TurningRun":
         """Return one that goes on from here by itself, and whose path begins here."""
         fork = copy(self)
-        fork.path = Path(self.path.knots[-1:], self.path.wheels, self.path.origin)
+        fork.path = Path(self.path.knots[-1:], self.path.wheels, self.path.origin, self.path.kinematics)
         fork.take(self.stance)
         return fork
 
@@ -137,7 +172,7 @@ class TurningRun(RunState):
     def odometry(self) -> Twist:
         """The twist of the wheels' centre that the driven tyres imply."""
         kinematics = self.stance.kinematics
-        return kinematics.odometry(self.motion.tyres[: len(kinematics.places)])
+        return kinematics.odometry(self.motion.tyres[: len(kinematics.places)], self.motion.angle)
 
     @property
     def distance(self) -> float:
@@ -166,7 +201,7 @@ class TurningRun(RunState):
 
     def gravity(self, heading: float) -> complex:
         """Return the pull along the floor (m/s²) in the frame of a robot at this heading."""
-        return self._downhill and cmath.rect(self._downhill, -heading)
+        return self._downhill and self._downhill * cmath.rect(1, -heading)
 
     def move(self, seconds: float, midway: BodyMotion, end: BodyMotion) -> None:
         """Follow a motion that passes through these speeds, by Simpson's rule."""
@@ -241,7 +276,7 @@ class TurningRun(RunState):
     def grip_used(self, motion: BodyMotion) -> float:
         """Return the share of the tyres' grip that it takes to keep a motion on its arc."""
         grip = self.conditions.friction * GRAVITY
-        return abs(motion.velocity.real * motion.turn) / grip if grip else math.inf
+        return abs(motion.velocity * motion.turn) / grip if grip else math.inf
 
     def unloads(self, acceleration: float) -> float:
         """Return the most that this acceleration (m/s²) can move the load toward an edge, as a share."""

@@ -2,13 +2,15 @@
 
 import math
 from copy import copy
+from statistics import fmean
 
 from brakelab.common.geometry import STANDSTILL, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.brakes import MOTOR, brake_law
 from brakelab.sim.robot.drive import HALT, Setpoint
+from brakelab.sim.robot.kinematics import SteeredDrive
 from brakelab.sim.robot.state import INSTANT, REST
-from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.robot.wheel_command import SteeringRamp, WheelCommand
 from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
 from brakelab.sim.steppers.turning.planning import Manoeuvre, plan
 from brakelab.sim.steppers.turning.run import TurningRun
@@ -48,7 +50,11 @@ class SpeedControl:
             return False
         run.jump_to(steady.motion)
         run.feel(0j)
-        self._take(Manoeuvre(WheelCommand(kinematics.speeds(steady.driven), MOTOR)), twist, steady)
+        self._take(
+            Manoeuvre(WheelCommand(kinematics.speeds(steady.driven, steady.motion.angle), MOTOR)),
+            twist,
+            steady,
+        )
         return True
 
     def fork(self) -> "SpeedControl":
@@ -85,21 +91,30 @@ class SpeedControl:
         command, end = self._manoeuvre.command, min(until, self._replan)
         self._stepper.advance(run, command, end)
         if not any(command.goals) and run.at_rest:
-            run.jump_to(run.stance.rolling(0.0, 0.0))
+            run.jump_to(run.stance.rolling(0j, 0.0, run.motion.angle))
         return end
 
     def _plan(self) -> None:
         """Work out what the wheels have to do about the setpoint."""
         run, speed = self.run, self.run.twist.ahead
         self._face(speed if abs(speed) > MOVING else self._setpoint.twist.ahead)
-        twist = run.stance.kinematics.nearest(run.stance.at_wheels(self._aim(run.odometry.ahead)))
-        driven, steady = twist, None
+        kinematics = run.stance.kinematics
+        twist = kinematics.nearest(run.stance.at_wheels(self._aim(run.odometry.velocity)))
+        driven, steady, steering = twist, None, None
+        if isinstance(kinematics, SteeredDrive) and any(twist):
+            # It drives on at once, though its wheels still point the old way.
+            start, goal = run.motion.angle, kinematics.angle(twist)
+            driven = kinematics.driven_at(fmean(kinematics.speeds(twist, goal)), start)
+            if (seconds := abs(goal - start) / run.body.steering_rate) > INSTANT:
+                steering = SteeringRamp(start, goal, run.time, run.time + seconds, kinematics.shares)
         if twist.turn and run.stance.scrubs:
             if twist not in self._known:
                 self._known[twist] = steady_turn(run, twist)
             steady = self._known[twist]
             driven = steady.driven if steady else twist._replace(turn=twist.turn * self._turn_gain)
-        self._take(plan(run, self._brake, self._manoeuvre, driven, abs(self._turn_gain)), twist, steady)
+        manoeuvre = plan(run, self._brake, self._manoeuvre, driven, abs(self._turn_gain))
+        manoeuvre.command.steering = steering
+        self._take(manoeuvre, twist, steady)
 
     def _take(self, manoeuvre: Manoeuvre, twist: Twist, steady: SteadyTurn | None) -> None:
         """Go on with a manoeuvre toward a twist, which leads to a `steady` turn if that is known."""
@@ -109,16 +124,19 @@ class SpeedControl:
         if steady and not self.run.conditions.slope:  # on a slope the pull turns with the robot
             manoeuvre.command.steady = steady.motion
 
-    def _aim(self, rolling: float) -> Twist:
-        """Return the twist to head for now, with the wheels rolling ahead at this speed (m/s)."""
-        (speed, sideways, turn), ceiling = self._setpoint
-        self._replan, self._gaining = math.inf, abs(speed) > abs(rolling)
-        if speed * rolling < 0 and abs(rolling) > MOVING:  # it has to stop before it reverses
+    def _aim(self, rolling: complex) -> Twist:
+        """Return the twist to head for now, with the wheels rolling at this velocity (m/s)."""
+        (twist, ceiling), kinematics = self._setpoint, self.run.stance.kinematics
+        speed = abs(twist.velocity)
+        along = (rolling / twist.velocity).real * speed if speed else 0.0
+        self._replan, self._gaining = math.inf, speed > abs(along)
+        if along < -MOVING and not kinematics.holonomic:  # it has to stop before it reverses
             self._replan = self.run.time + REVERSAL
             return STANDSTILL
-        if self._gaining:
-            speed = max(ceiling, rolling) if speed > 0 else min(ceiling, rolling)
-        return Twist(speed, sideways, turn)
+        if not self._gaining or (share := max(ceiling, along) / speed) == 1:
+            return twist
+        keeps_arc = kinematics.holonomic or self.run.body.steers
+        return Twist(twist.ahead * share, twist.sideways * share, twist.turn * (share if keeps_arc else 1))
 
     def _face(self, speed: float) -> None:
         """Stand as the robot does when it drives this way."""

@@ -12,6 +12,7 @@ from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.engine.turning_assembly import DIAGONAL, Setting
 from brakelab.sim.robot.brakes import MOTOR
+from brakelab.sim.robot.kinematics import SteeredDrive
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
@@ -35,10 +36,10 @@ class SteadyTurn(NamedTuple):
 
 def steady_turn(run: TurningRun, twist: Twist) -> SteadyTurn | None:
     """Return the steady motion at this twist of the wheels' centre, or None if nothing holds it."""
-    stance, rolling = run.stance, SteadyTurn(run.stance.moving_at(twist), twist)
+    stance, rolling = run.stance, _rolling(run, twist)
     if stance.scrubs and twist.turn:
         return _Scrub(run, rolling).solve()
-    if not twist.sideways and _is_gentle(run, rolling.motion):
+    if _is_gentle(run, rolling.motion):
         return rolling
     end = _hold(run, rolling, PROBE, GRIPPING)
     return None if end.lean or max(stance.slips(end)) > 5 * STEADY * PROBE else rolling
@@ -46,23 +47,29 @@ def steady_turn(run: TurningRun, twist: Twist) -> SteadyTurn | None:
 
 def lifts_a_side(run: TurningRun, twist: Twist) -> bool:
     """Whether this turn takes the robot off its feet before its tyres give way."""
-    motion = run.stance.moving_at(twist)
-    motion.velocity = complex(motion.velocity.real, -twist.turn * run.stance.leading_axle(twist.ahead))
-    return bool(_hold(run, SteadyTurn(motion, twist), PROBE, HEAVY).lean)
+    motion = (rolling := _rolling(run, twist)).motion
+    if run.stance.scrubs:
+        motion.velocity = complex(motion.velocity.real, -twist.turn * run.stance.leading_axle(twist.ahead))
+    return bool(_hold(run, rolling, PROBE, HEAVY).lean)
+
+
+def _rolling(run: TurningRun, twist: Twist) -> SteadyTurn:
+    kinematics = run.stance.kinematics
+    angle = kinematics.angle(twist) if isinstance(kinematics, SteeredDrive) else 0.0
+    return SteadyTurn(run.stance.moving_at(twist, angle), twist)
 
 
 def _hold(run: TurningRun, turn: SteadyTurn, seconds: float, setting: Setting) -> BodyMotion:
     """Return the motion after one step in which the motors keep to this turn."""
-    command = WheelCommand(run.stance.kinematics.speeds(turn.driven), MOTOR)
+    command = WheelCommand(run.stance.kinematics.speeds(turn.driven, turn.motion.angle), MOTOR)
     return step(run, command, turn.motion, 0.0, seconds, setting)
 
 
 def _is_gentle(run: TurningRun, motion: BodyMotion) -> bool:
-    """Whether a differential robot's turn needs under half its grip and balance, and so no probe."""
+    """Whether a turn needs under half its grip and balance, and so no probe."""
     stance = run.stance
     pull = abs(motion.turn * motion.velocity) + abs(run.gravity(0.0))
-    steering = 1 + 2 * abs(stance.axle) / stance.track
-    grips = pull * steering < run.conditions.friction * GRAVITY * stance.wheel_load / 2
+    grips = pull < run.conditions.friction * GRAVITY * stance.sure_grip / 2
     return grips and not stance.scrubs and run.unloads(pull) < 0.25
 
 

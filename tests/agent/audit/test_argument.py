@@ -48,9 +48,7 @@ def test_a_weak_brake_in_reverse_lengthens_only_the_sweeps_behind(tmp_path, turn
     for name, world in (("firm", firm), ("weak", weak)):
         with Simulator(world) as simulator:
             response = StopTable(simulator, typical(world), limits).response
-        speeds = (
-            reachable.histories(limits._replace(speeds=(0.1, 0.2)), smoother, response).twists[:, -1].real
-        )
+        speeds = reachable.histories(limits._replace(speeds=(0.1, 0.2)), smoother, response).last[0]
         reach[name] = speeds.min(), speeds.max()
     assert reach["weak"][1] == pytest.approx(reach["firm"][1], abs=0.01)
     # The smoother gets from -0.3 to 0.1 m/s in 0.16 s, in which the weak brake takes off only 0.04 m/s.

@@ -110,7 +110,7 @@ def test_without_a_smoother_the_controller_gives_the_commands(files, plugins, sp
         yaml.safe_dump({"collision_monitor": yaml.safe_load(own.read_text())["collision_monitor"]})
     )
     found = audit(carrier(), own, controller)
-    assert found.limits == (speeds, (-turn, turn)) and sources(found)["Top speeds"] == "the controller"
+    assert found.limits[:2] == (speeds, (-turn, turn)) and sources(found)["Top speeds"] == "the controller"
 
 
 @pytest.mark.parametrize(("key", "words"), [("robot.footprint", "URDF"), ("lidars", "[[lidars]]")])
