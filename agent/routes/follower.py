@@ -51,10 +51,16 @@ _plan = lru_cache(maxsize=2)(Plan)
 
 
 class Follower:
-    """Pure pursuit: it steers along the arc to a point a little way ahead on the route."""
+    """Pure pursuit: it steers along the arc to a point a little way ahead on the route.
 
-    def __init__(self, world: World, scene: Scene, footprint: Sequence[Sequence[float]]) -> None:
-        robot, size = world.robot, Outline.of(footprint).radius
+    A robot with a tightest `curvature` (1/m) looks as far ahead as its turning radius, and never spins.
+    """
+
+    def __init__(
+        self, world: World, scene: Scene, footprint: Sequence[Sequence[float]], curvature: float | None = None
+    ) -> None:
+        self._tightest = curvature or math.inf
+        robot, size = world.robot, max(Outline.of(footprint).radius, 1 / self._tightest)
         self._plan = _plan(scene, size, robot.max_speed, robot.max_turn_rate, robot.max_acceleration)
         self._near, self._sharpest, self._index = world.task.near, robot.max_turn_rate, 0
         self.length, self.progress = self._plan.length, 0.0  # m along the route
@@ -73,9 +79,11 @@ class Follower:
         if off_route <= look:  # aim through the end, so that the last steps stay calm
             goal += complex(plan.directions[index]) * max(self.progress + look - self.length, 0.0)
         distance, bearing = cmath.polar(pose.to_local(goal))
-        if abs(bearing) > PIVOT:
+        if abs(bearing) > PIVOT and self._tightest == math.inf:
             return 0.0, math.copysign(min(self._sharpest, PIVOT / LOOK_TIME), bearing)
         curvature = 2 * math.sin(bearing) / max(distance, plan.look / 2)
+        if abs(curvature) > self._tightest or abs(bearing) > PIVOT:
+            curvature = math.copysign(self._tightest, bearing)
         wanted = float(plan.speeds[min(self._index, len(plan.speeds) - 2)])
         if self._sharpest and wanted * abs(curvature) > self._sharpest:
             wanted = self._sharpest / abs(curvature)

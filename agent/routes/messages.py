@@ -27,11 +27,12 @@ class RouteObservation(NamedTuple):
     footprint: Sequence[tuple[float, float]]  # the robot's corners
     others: tuple[Scan, ...] = ()  # the latest of each depth camera and range sensor, for Nav2's monitor
     site: Site = Site()  # the map of the walls, and what is declared of the place
+    sideways_speed: float = 0.0  # m/s to the left, of a holonomic robot
 
     @property
     def twist(self) -> Twist:
         """The robot's velocity as it measures it."""
-        return Twist(self.speed, 0.0, self.turn_rate)
+        return Twist(self.speed, self.sideways_speed, self.turn_rate)
 
     @property
     def distance(self) -> float:
@@ -56,6 +57,12 @@ class Command(NamedTuple):
     speed: float
     turn_rate: float
     zones: Sequence[WatchedZone] = ()
+    sideways_speed: float = 0.0
+
+    @property
+    def twist(self) -> Twist:
+        """The command itself."""
+        return Twist(self.speed, self.sideways_speed, self.turn_rate)
 
 
 def slowed(command: tuple[float, float], limit: float) -> tuple[float, float]:

@@ -45,7 +45,7 @@ class Nav2Policy:
             BACK_OFF**self._back_offs * each for each in self._within_limits(*observation.command)
         )
         scans = {scan.topic: scan for scan in observation.scans + observation.others}
-        odometry = Twist(observation.speed, 0.0, observation.turn_rate)
+        odometry = observation.twist
         speed, _, turn_rate = self._chain.step(
             observation.time, Twist(speed, 0.0, turn_rate), observation.pose, odometry, scans
         )

@@ -57,12 +57,13 @@ class RouteEpisode(Episode[RouteObservation, Command]):
 
     turns, batch, stress_episodes = True, 10, 2000
     unused = ("task.distance", "obstacle.")
-    action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s"
+    action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s (on rollers, also a twist)"
     stage: RouteRecord
 
     def __init__(self, simulator: Simulator, scenario: Scenario, *, record: bool = False) -> None:
         super().__init__(simulator, scenario, record=record)
         scene, footprint, drawn = scene_of(simulator), simulator.footprint, self.conditions
+        steering, self._holonomic = simulator.body.bicycle, simulator.body.holonomic
         self._site = site = Site.of(self.world)
         people = [
             Disc._make([*values, person.waypoints, person.behaviour])
@@ -73,7 +74,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             for each in people
         ]
         self._around = Surroundings([*drawn.posts, *people], site.walls, math.inf)
-        self._follower = Follower(self.world, scene, footprint)
+        self._follower = Follower(self.world, scene, footprint, steering.curvature if steering else None)
         feeds = [each.start(drawn, scenario.readings) for each in simulator.sources]
         start = self._follower.start
         self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start, site.harmless_speed)
@@ -108,11 +109,11 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         """Drive for one control period."""
         drive, follower, limit = self._drive, self._follower, self.world.task.time_limit
         began, allowed = drive.time, self.allowed(action)
-        self._clipped += allowed[:2] != action[:2]
+        self._clipped += allowed.twist != action.twist
         self._ticks += 1
         self._held_by = next((zone.name for zone in action.zones if zone.acting), self._held_by)
         until = min(self._ticks / self.rate, limit)
-        touch = self._loop.step(Twist(allowed.speed, 0.0, allowed.turn_rate), until)
+        touch = self._loop.step(allowed.twist, until)
         wanted = follower.command(drive.pose, drive.speed)
         arrived = follower.finished and drive.parked
         over = arrived or drive.tipped or until == limit
@@ -142,19 +143,23 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         return Result(outcome, *measures, self._clipped, drive.run.tilt, None, end)
 
     def allowed(self, action: Command) -> Command:
-        """Return the nearest speed and turn rate within the robot's limits."""
-        speed, _, turn_rate = within_limits(self.world.robot, Twist(action.speed, 0.0, action.turn_rate))
-        return Command(speed, turn_rate, action.zones)
+        """Return the nearest command within the robot's limits."""
+        speed, sideways, turn_rate = within_limits(self.world.robot, action.twist)
+        return Command(speed, turn_rate, action.zones, sideways if self._holonomic else 0.0)
 
     def as_action(self, answer: Any) -> Command | None:
-        """Return the follower's command held to a speed, or a pair in its place."""
+        """Return the follower's command held to a speed, or a pair or a twist in its place."""
         if isinstance(answer, Command):
             return answer
-        if isinstance(answer, np.ndarray) and answer.size == 2:
+        if isinstance(answer, Twist):
+            answer = answer if self._holonomic or answer.sideways else answer[::2]
+        if isinstance(answer, np.ndarray) and answer.size in (2, 3):
             answer = answer.ravel().tolist()
-        if isinstance(answer, tuple | list) and len(answer) == 2:
-            speed, turn_rate = map(as_number, answer)
-            return None if speed is None or turn_rate is None else Command(speed, turn_rate)
+        if isinstance(answer, tuple | list) and len(answer) in (2, 2 + self._holonomic):
+            numbers = [each for each in map(as_number, answer) if each is not None]
+            return (
+                Command(numbers[0], numbers[-1], (), *numbers[1:-1]) if len(numbers) == len(answer) else None
+            )
         limit = as_number(answer)
         return None if limit is None else Command(*slowed(self._seen.command, limit))
 
@@ -175,9 +180,10 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             if name not in ("scans", "footprint", "others", "site")
         }
 
-    def as_cell(self, action: Command) -> tuple[float, float]:
-        """Return the speed and the turn rate that the base was told."""
-        return self.allowed(action)[:2]
+    def as_cell(self, action: Command) -> tuple[float, ...]:
+        """Return the speed and the turn rate that the base was told, and then any sideways speed."""
+        speed, turn_rate, _, sideways = self.allowed(action)
+        return (speed, turn_rate, sideways)[: 2 + self._holonomic]
 
     @classmethod
     def observation_bounds(cls, world: World) -> Bounds:
@@ -235,4 +241,5 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             self.stage.footprint,
             messages[lidars:],
             self._site,
+            self._loop.odometry.sideways,
         )

@@ -260,11 +260,9 @@ def _in_space(boxes: Floats, steps: Floats, times: Floats, base: BaseResponse) -
         sets.append(outermost(np.hstack([moved.reshape(3, -1), targets]), IN_SPACE))
     twists = np.stack(sets, axis=-1) / scale[..., None] * (1 + SPACE_MARGIN)
     fastest = goals[0, ..., None] / scale[..., None]
-    twists = twists.clip(
-        fastest.min(axis=1, keepdims=True), fastest.max(axis=1, keepdims=True)
-    )
-    last = np.unique(twists[..., -1], axis=1)
-    return Histories(times, twists, np.hstack([last * [[1], [1], [share]] for share in (1, 2 / 3, 1 / 3, 0)]))
+    inside = twists.clip(fastest.min(axis=1, keepdims=True), fastest.max(axis=1, keepdims=True))
+    last = np.unique(inside[..., -1], axis=1)
+    return Histories(times, inside, np.hstack([last * [[1], [1], [share]] for share in (1, 2 / 3, 1 / 3, 0)]))
 
 
 def _twists(points: Points) -> Floats:

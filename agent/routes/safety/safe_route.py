@@ -11,6 +11,7 @@ from collections import deque
 from functools import lru_cache
 from itertools import chain
 
+import numpy as np
 import shapely
 
 from brakelab.agent.routes.messages import Command, RouteObservation, WatchedZone
@@ -18,9 +19,10 @@ from brakelab.agent.routes.safety.free_floor import FreeFloor
 from brakelab.agent.routes.safety.people_grid import PERSON_RADIUS, PeopleGrid
 from brakelab.agent.routes.safety.scan_views import View
 from brakelab.agent.routes.safety.stop_zones import StopZone, StopZones
+from brakelab.common.arrays import Floats
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
-from brakelab.common.geometry import Twist, as_pairs, as_points
+from brakelab.common.geometry import Bicycle, Twist, as_pairs, as_points
 from brakelab.learning import Model
 from brakelab.sim.robot.body import built_in_body
 from brakelab.sim.robot.urdf.declared import with_declared
@@ -35,6 +37,7 @@ CREEP = 0.995  # of a harmless speed that it uses; more lets the least error in 
 FORESIGHT = 0.25  # s by which it slows early for people; less makes it stop and go, and more is slower
 STRAIGHT_ON = 0.2  # of the top speed, at which it leaves a blind start; more strays farther from the route
 HEADROOM = 2  # ticks of acceleration that it asks for once held back; more makes it stop and go
+ROLLING = 0.02  # m/s from which the turn rate shows the steering angle; less takes noise for it
 FARTHEST = 15.0  # m within which it follows people; more lets a fast robot be faster, and takes longer
 ASSUMED = (
     "Assumed on a route: the site is as declared, the map and the pose are exact, and a robot that is "
@@ -69,12 +72,14 @@ class SafeRoute:
         self._in_flight = max(math.ceil(longest / self._period), 1)  # commands that may be yet to act
         self._headroom = world.robot.max_acceleration * (longest + HEADROOM * self._period)
         self._speed_scales = [1 + quantile(world.sensor.speed_error, share) for share in (rare, 1 - rare)]
+        self._steering = body.bicycle
         self.reset()
 
     def reset(self) -> None:
         """Forget all that it has seen and sent. The robot must then be at rest, as at the start."""
         self._views: dict[int, View] = {}  # the latest of each lidar
         self._sent: deque[Twist] = deque(maxlen=self._in_flight)
+        self._angles = [0.0]  # rad between which any steering stands
         self._time, self._last_share = -math.inf, 1.0
         self.watched: list[WatchedZone] = []  # the zone behind its last answer
 
@@ -106,6 +111,9 @@ class SafeRoute:
         for other in otherwise:
             allowed = allowed if any(allowed) else other.scaled(self._largest_share(seen, other)[0])
         self._sent.append(allowed)
+        if self._steering:
+            angles = self._controls(seen, self._steering, allowed)[1]
+            self._angles = [angles.min(), angles.max()]
         return allowed
 
     def _largest_share(self, seen: RouteObservation, wanted: Twist) -> tuple[float, list[WatchedZone]]:
@@ -133,6 +141,13 @@ class SafeRoute:
         """Return the zone of a tick of this command and a stop, and the name of what forbids it, if any."""
         zones, people = self._zones, self._people
         motions = [seen.twist, *self._sent, command]
+        if self._steering:  # its speed and its steering change each at its own pace
+            tractions, angles = self._controls(seen, self._steering, command)
+            ends = (
+                np.array([[tractions.min()], [tractions.max()]]),
+                np.linspace(angles.min(), angles.max(), 5),
+            )
+            motions = list(map(Twist._make, self._steering.twists(*ends).reshape(3, -1).T.tolist()))
         if (zone := zones.holding(motions)) is None:
             return None, STOP_ZONE
         if people and zones.fastest_point(motions) > zones.harmless_speed:
@@ -146,6 +161,14 @@ class SafeRoute:
             if is_in_reach(zone) or (steady and is_in_reach(steady, FORESIGHT * command.velocity)):
                 return zone, PEOPLE_ZONE
         return zone, "" if self._floor.holds(seen.pose.to_world(zone.corners)) else STOP_ZONE
+
+    def _controls(self, seen: RouteObservation, steering: Bicycle, command: Twist) -> tuple[Floats, Floats]:
+        """Return the tractions and the steering angles that it has now, or is heading for."""
+        ahead, _, turn = np.transpose([seen.twist, *self._sent, command])
+        tractions, angles = steering.controls(ahead, turn)
+        # A zero leaves the steering as it is, and only a robot that rolls shows where that is.
+        known = angles[:1] if abs(tractions[0]) > ROLLING else self._angles
+        return tractions, np.append(known, angles[1:][tractions[1:] != 0])
 
     def _look(self, seen: RouteObservation) -> None:
         if len(seen.scans) != len(self._lidars):

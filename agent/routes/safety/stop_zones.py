@@ -108,7 +108,7 @@ class StopZones:
     def _poses(self, ranges: Sequence[Range], seconds: float) -> Floats | None:
         """Look up the poses of a drive and a stop, for a range of each part of a twist, if known."""
         speeds, _, turn_rates = ranges
-        outline = np.add.outer(speeds, 1j * np.array(turn_rates)).ravel()
+        outline = np.transpose([*product(*ranges)])
         return self._areas.poses_from(outline, seconds) if self._areas.allows(speeds, turn_rates) else None
 
     def _time_to_harmless(self, command: Twist) -> float:
