@@ -275,11 +275,11 @@ def _boxes(band: Commands, smoother: SmootherSettings, count: int, *, later: boo
         abs(np.array(each))[:, None] / smoother.smoothing_frequency
         for each in (smoother.max_accel, smoother.max_decel)
     )
-    most = abs(np.array([smoother.min_velocity, smoother.max_velocity]).T)
+    most: Floats = abs(np.array([smoother.min_velocity, smoother.max_velocity]).T)
     dead = abs(np.array(smoother.deadband_velocity))[:, None]
     ends = band.box * [-1, 1]  # how far the box reaches each way from zero
     ends = np.where(ends >= 0, np.maximum(ends, dead), ends)  # a zero may hide a slight command
-    found = [np.minimum(ends, most)]
+    found: list[Floats] = [np.minimum(ends, most)]
     for _ in range(count):
         ends = found[-1]
         if smoother.feedback == "CLOSED_LOOP":  # it starts from the odometry, and not from its last command
