@@ -7,6 +7,7 @@ from pathlib import Path
 if __name__ == "__main__":
     for name in (
         "stops",
+        "drives",
         "robots",
         "accuracy",
         "turning_accuracy",

@@ -17,7 +17,14 @@ from brakelab.common.geometry import Twist, as_points
 from brakelab.sim import Simulator
 from brakelab.worlds import load_world, typical
 
-ROBOT = {"mass": 30, "wheel_mass": 1, "wheel_radius": 0.1, "wheelbase": 0.5, "track": 0.45, "com_height": 0.15}
+ROBOT = {
+    "mass": 30,
+    "wheel_mass": 1,
+    "wheel_radius": 0.1,
+    "wheelbase": 0.5,
+    "track": 0.45,
+    "com_height": 0.15,
+}
 TORQUES = {"mecanum": 1.0, "omni": 1.5, "ackermann": 2.0, "tricycle": 4.0}  # N·m: about 1.2 m/s² ahead
 RATES, FINE_RATE, TOLERANCE = (60, 100, 150, 220, 300, 450, 700, 1000, 2000), 10_000, 0.002  # Hz, Hz and m
 COMMANDS, STOPS = 40, 10_000
@@ -35,7 +42,8 @@ class Peer:
             wheels += f"""<body pos="{wheel.place.real} {wheel.place.imag} {wheel.radius - body.com_height}">
             <joint axis="0 1 0" armature="{wheel.inertia}" {brake * (wheel.kind == "driven")}/>
             {f'<joint axis="{roller}" armature="1e-5"/>' * bool(roller)}
-            <inertial pos="0 0 0" mass="1e-6" diaginertia="1e-9 1e-9 1e-9"/><geom size="{wheel.radius}"/></body>"""
+            <inertial pos="0 0 0" mass="1e-6" diaginertia="1e-9 1e-9 1e-9"/>
+            <geom size="{wheel.radius}"/></body>"""
         self.model = mujoco.MjModel.from_xml_string(
             f"""<mujoco><default><geom friction=".8" solimp=".99 .99 .001" solref=".002 1"/></default>
             <option cone="elliptic"/><worldbody><geom type="plane" size="20 20 .1"/>
@@ -79,7 +87,9 @@ def compare(drive: str, folder: str) -> None:
     ahead, aside, turn = np.random.default_rng(0).uniform([0.2, -0.7, -1], [1.5, 0.7, 1], (COMMANDS, 3)).T
     axes = np.round([ahead, aside * simulator.body.holonomic, turn * np.minimum(ahead, 1)], 3)
     commands, peer = [*map(Twist, *axes.tolist())], Peer(simulator, TORQUES[drive])
-    work = [(peer.start_of(each), simulator.stop_from(typical(simulator.world), each).time) for each in commands]
+    work = [
+        (peer.start_of(each), simulator.stop_from(typical(simulator.world), each).time) for each in commands
+    ]
     right = np.array([peer.stop(start, FINE_RATE, seconds) for start, seconds in work])
 
     def theirs(rate: float) -> tuple[float, float]:

@@ -9,11 +9,11 @@ from timing import brakelab, python
 
 from brakelab.worlds import bundled_worlds
 
-PEERS = Path(__file__).resolve().parents[2] / "shared" / "bench"
+PEERS = Path(__file__).resolve().with_name("peers")
 WORK = (
     "measure plain.toml --speed-range 0.2 2 --force -o stops.csv"  # the default robot, as the peers stop it
 )
-TURNS = f"measure {PEERS / 'turn.toml'} --speed-range 0.2 1.5 --turn-range -1 1 --force -o stops.csv"
+TURNS = "measure {} --speed-range 0.2 1.5 --turn-range -1 1 --force -o stops.csv"
 
 
 def peer(script: str) -> float:
@@ -35,15 +35,14 @@ def main() -> None:
             "brakelab, 50,000 skids": lambda: rate(f"{WORK} --set brake.torque=10000", 50_000),
             "brakelab, 50,000 partly locked": lambda: rate(f"{WORK} --set brake.torque=1.6", 50_000),
         }
-        if PEERS.is_dir():
-            runs = {
-                "tuned MuJoCo": lambda: peer("tuned_mujoco.py"),
-                "plain PyBullet": lambda: peer("plain_pybullet.py"),
-                "tuned MuJoCo, turning": lambda: peer("tuned_mujoco_turn.py"),
-                "brakelab, 20,000 turning stops": lambda: rate(TURNS, 20_000),
-            } | runs
-        else:
-            print("The peers' scripts are missing, so they are skipped.")
+        runs |= {
+            "tuned MuJoCo": lambda: peer("tuned_mujoco.py"),
+            "plain PyBullet": lambda: peer("plain_pybullet.py"),
+            "brakelab, 20,000 turning stops": lambda: rate(TURNS.format(PEERS / "turn.toml"), 20_000),
+            "tuned MuJoCo, turning": lambda: peer("tuned_mujoco_turn.py"),
+            "brakelab, 20,000 skid-steered": lambda: rate(TURNS.format(PEERS / "skid.toml"), 20_000),
+            "MuJoCo, skid-steered": lambda: peer("mujoco_skid.py"),
+        }
         rounds = [[run() for run in runs.values()] for _ in range(3)]  # interleaved, so drift hits all alike
         for name, rates in zip(runs, zip(*rounds, strict=True), strict=True):
             print(f"{name:32}{statistics.median(rates):8,.0f}")

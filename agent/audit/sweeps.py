@@ -11,7 +11,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Outline, Points, Twist, as_pairs, as_points, placed
 from brakelab.learning.stops.turning_columns import LEANING
 from brakelab.learning.sweeps.pose_regions import MIRROR
-from brakelab.ros.nav2.reachable import TURN_MARGIN, BaseResponse, Commands, Histories
+from brakelab.ros.nav2.reachable import TURN_MARGIN, BaseResponse, Commands, Histories, turn_steps
 from brakelab.sim import Simulator, Stop
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.brakes import MOTOR, brake_law
@@ -21,7 +21,7 @@ from brakelab.worlds import Conditions
 # Stops are simulated at so many speeds ahead, speeds in reverse and turn rates each way. Between them they
 # are interpolated, which errs long by up to 0.5% of the longest.
 AHEAD, REVERSE, TURNS = 7, 3, 4
-IN_SPACE = 3, 1, 3, 2  # the same and the speeds to each side, on rollers. So few err long by up to 3%
+IN_SPACE = 3, 1, 3  # speeds ahead, in reverse and to each side, on rollers. So few err long by up to 3%
 HEADING_STEP, MOST_WAYPOINTS = 0.08, 48  # rad between the poses of a stop: a corner's arc bulges under 0.1%
 OFF_CENTRE = 1e-4  # m by which the weight of a symmetric robot may lie to one side
 WEAKEST, STRONGEST = 1e-3, 1e3  # m/s², for a brake that cannot stop the robot, and one that is never tried
@@ -35,7 +35,10 @@ class StopTable:
         self.conditions, body, self._steering = conditions, simulator.body, simulator.body.bicycle
         prompt, overspeed = conditions._replace(latency=0.0, speed_error=0.0), 1 + conditions.speed_error
         (back, ahead), (_, sideways, sharpest) = limits.speeds, map(abs, limits.hardest)
-        counts, sharpest = IN_SPACE if sideways else (AHEAD, REVERSE, 0, TURNS), TURN_MARGIN * sharpest
+        counts, sharpest = (AHEAD, REVERSE, 0, TURNS), TURN_MARGIN * sharpest
+        if sideways:  # as many turn rates as it takes for their stops to end near one another
+            seconds = simulator.stop_from(prompt, limits.hardest._replace(turn=0.0)).time
+            counts = *IN_SPACE, turn_steps(sharpest * seconds)
         if self._steering:  # the grid is then one of tractions and steering angles
             back, ahead = (
                 TURN_MARGIN * self._steering.controls(np.array([back, ahead]), np.array(sharpest))[0]

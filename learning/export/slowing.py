@@ -11,6 +11,7 @@ from brakelab.common.geometry import Bicycle, arcs, as_pairs, as_points, placed
 from brakelab.learning.export.clearance import Clearance
 from brakelab.learning.export.nav2_robot import ANY, Nav2Robot
 from brakelab.learning.sweeps.pose_regions import CHORD_ERROR, covered_points
+from brakelab.learning.sweeps.sideways_areas import SidewaysAreas
 from brakelab.learning.sweeps.swept_areas import STANDING, SweptAreas
 from brakelab.ros.nav2.reachable import BaseResponse, Commands, histories
 
@@ -91,10 +92,8 @@ class Slowing:
         acceleration = clearance.world.get("robot", {}).get(
             "max_acceleration", min(ahead.braking, ACCELERATION)
         )
-        own_ramp = (
-            bool(brake.get("turn_deceleration") and areas)
-            or ahead.braking > OWN_RAMP * radius * around.braking
-        )
+        rim = OWN_RAMP * radius * (math.sqrt(2) if robot.holonomic else 1)  # a roller adds its x to its y
+        own_ramp = bool(brake.get("turn_deceleration") and areas) or ahead.braking > rim * around.braking
         fades, ramped = brake.get("damping") != 0, "deceleration" in brake and "torque" not in brake
         drive = clearance.steering, robot.holonomic and ramped and not fades
         return cls(
@@ -134,6 +133,7 @@ class Slowing:
         if self.steering or not measured:  # its steering may stand further over than any command had it
             stops.append(self._along_arcs(last, base, early - stale))
         points, slack = covered_points(np.concatenate(stops), corners)
+        slack += measured.bulge(last) if isinstance(measured, SidewaysAreas) else 0.0
         # Any history may end in any of the stops.
         ends = placed(
             passed[:, -1], as_points(shapely.get_coordinates(shapely.LineString(points).convex_hull))

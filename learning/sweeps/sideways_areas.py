@@ -13,6 +13,7 @@ from brakelab.common.geometry import Twist, arcs, composed, directions, outermos
 from brakelab.learning.sweeps.pose_regions import MIRROR
 
 BLENDED = directions(3)  # in which regions are matched up. More would lose less than the 1% that these do
+BULGE = 0.25  # a steady ramp needs 1/6. The rest is for a brake that fades, and a chord for a path's length
 
 
 class SidewaysAreas:
@@ -55,8 +56,22 @@ class SidewaysAreas:
 
     def poses_from(self, twists: Floats, seconds: float) -> Floats:
         """Return poses whose blends hold the stops from columns of twists, after `seconds` of each."""
-        inside = np.transpose(
-            [each.clip(lines[0], lines[-1]) for each, lines in zip(twists, self.lines, strict=True)]
-        )
         moved = arcs(twists[0] + 1j * twists[1], twists[2], seconds)[:, None]
-        return outermost(composed(moved, self._blend(inside)).reshape(-1, 3).T, directions(5)).T
+        return outermost(composed(moved, self._blend(self._inside(twists))).reshape(-1, 3).T, directions(5)).T
+
+    def bulge(self, twists: Floats) -> float:
+        """Return how far (m) the stops from columns of twists may lie outside those blends.
+
+        A sharper turn swings a stop along an arc, where a blend cuts across it.
+        """
+        turns, inside = self.lines[2], self._inside(twists)
+        below = (turns.searchsorted(inside[:, 2], "right") - 1).clip(0, max(len(turns) - 2, 0))
+        low, high = turns[below], turns[(below + 1).clip(max=len(turns) - 1)]
+        share = np.divide(inside[:, 2] - low, high - low, out=0 * low, where=high > low)
+        ends = np.hstack([self._blend(np.c_[inside[:, :2], each]) for each in (low, high)])
+        length, swing = np.hypot(ends[..., 0], ends[..., 1]).max(axis=1), np.ptp(ends[..., 2], axis=1)
+        return float((BULGE * share * (1 - share) * length * swing**2).max())
+
+    def _inside(self, twists: Floats) -> Floats:
+        pairs = zip(twists, self.lines, strict=True)
+        return np.transpose([each.clip(lines[0], lines[-1]) for each, lines in pairs])

@@ -156,7 +156,7 @@ def with_rollers_merged(links: list[Link]) -> list[Link]:
             )
             spread = np.sum([each.mass * (each.centre - hub.hub) ** 2 for each in parts], axis=0)
             inertia = np.sum([each.inertia for each in parts], axis=0) + spread.sum() - spread
-            points = np.vstack([hub.hub, *(shape.outline() for shape in shapes)])
+            points = np.vstack([hub.hub, *(shape.triangles().reshape(-1, 3) for shape in shapes)])
             reach = abs(points - hub.hub).max(axis=0)
             reach[[0, 2] if abs(hub.axis[1]) >= 0.99 else [2]] = 0  # until it is rounded
             whole = replace(hub, mass=mass, centre=hub.hub, inertia=inertia, shapes=shapes)

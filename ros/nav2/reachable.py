@@ -31,6 +31,7 @@ SPACING, HEADING_STEP, MOST_ON_A_SIDE = 1 / 12, 0.08, 60
 # A set in three dimensions is carried as its outermost twists in these directions, and in longer steps. The
 # margin is a share of its size, and more than seven times as many directions would add.
 IN_SPACE, SPACE_STEP, SPACE_MARGIN = directions(3), 0.1, 0.06
+SPACE_HEADING, MOST_TURN_STEPS = 0.35, 10  # rad between stops; with twice that, arcs bulge by millimetres
 SLIGHT = 1e-3  # share of a command that is next to nothing, and yet no stop
 FAN = np.linspace(-1, 1, 17)  # shares of its lock that stand for any steering angle
 TURN_MARGIN = 1.02  # for histories that change from one side of the set to another, which add a little
@@ -262,7 +263,14 @@ def _in_space(boxes: Floats, steps: Floats, times: Floats, base: BaseResponse) -
     fastest = goals[0, ..., None] / scale[..., None]
     inside = twists.clip(fastest.min(axis=1, keepdims=True), fastest.max(axis=1, keepdims=True))
     last = np.unique(inside[..., -1], axis=1)
-    return Histories(times, inside, np.hstack([last * [[1], [1], [share]] for share in (1, 2 / 3, 1 / 3, 0)]))
+    turned = abs(last[2]).max() * (base.delay + base.stop_time(abs(last).max(axis=1)) / 2)
+    shares = np.linspace(0, 1, turn_steps(turned) + 2)
+    return Histories(times, inside, np.hstack([last * [[1], [1], [share]] for share in shares]))
+
+
+def turn_steps(heading: float) -> int:
+    """Return how many turn rates stand for all of a holonomic robot's, if its stops turn so far (rad)."""
+    return min(max(math.ceil(heading / SPACE_HEADING), 2), MOST_TURN_STEPS)
 
 
 def _twists(points: Points) -> Floats:

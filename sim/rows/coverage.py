@@ -13,14 +13,14 @@ from brakelab.sim.robot.body import Body
 from brakelab.worlds import World, draws
 
 ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
-MORE_ROUNDS = 770  # the same with the commands that move sideways
+MORE_ROUNDS = 785  # the same with the commands that move sideways
 # A finer grid gives tighter zones, and needs `ROUNDS` more stops for each command.
 SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the grid too
 TURN_SHARES = (0.3, 0.6)
 STEERING = 0.1  # rad/s: the gentlest turn on the grid, which is what keeps a robot in its lane
 SLOW_REVERSE = 0.25  # of a fast reverse, so that a robot that fails there can still back away
 STRAIGHT_DRAWS = 4  # stops in a round that go straight ahead from any speed. One more has any command
-SIDEWAYS_SHARE = SPEED_SHARES[2]  # the one line between 0 and the limit, for commands that move sideways
+SIDEWAYS_SHARE = SPEED_SHARES[1]  # the one line between 0 and the limit, for commands that move sideways
 SLOWEST = 0.08  # of the top speed, among those
 
 
@@ -66,6 +66,8 @@ def _grid(world: World, body: Body) -> Floats:
         grid = [(speed, 0.0, min(turn, abs(speed) * curvature)) for speed, _, turn in grid]
     if aside := min(world.robot.top_sideways_speed, top) * body.holonomic:
         ahead = top, round(top * SIDEWAYS_SHARE, 3), 0.0, -reverse
-        grid += product(ahead, (aside, round(aside * SIDEWAYS_SHARE, 3)), (0.0, sharpest, -sharpest))
+        gentle = max(round(sharpest * TURN_SHARES[0], 3), turns[1])
+        turns = [0.0, sharpest, -sharpest, gentle, -gentle]
+        grid += product(ahead, (aside, round(aside * SIDEWAYS_SHARE, 3)), turns)
     grid = [each for each in dict.fromkeys(grid) if any(each)]
     return np.array([*grid, (top, 0.0, 0.0)])  # twice, since no faster stop can help to prove the top speed

@@ -46,7 +46,7 @@ def test_wheels_are_seen_to_turn(name):
     shown = side_by_side(name, ["reckless", "textbook"], 0)[0]
     with Camera(shown.world) as camera:
         still, turned = (
-            camera.shoot(shown.stage, Posture(wheel_angles=[(camera.body.wheels[0], angle)]))
+            camera.shoot(shown.stage, Posture(wheel_angles=[(camera.body.wheels[0], angle, 0.0)]))
             for angle in (0.0, 1.0)
         )
     assert 20 < np.any(still != turned, axis=-1).sum() < 5000
@@ -78,7 +78,7 @@ def test_a_robot_is_drawn_facing_the_way_that_it_turned(name, side):
 def test_a_spin_turns_the_wheels_against_each_other():
     [shown] = turning_replays(world(robot__drive="differential", brake__deceleration=0.5), [2.0], [0.0])
     last = postures(shown.stop.path, 1000)[-1]
-    rolled = [0.08 * last.wheel_angle((0.0, y, 0.08), driven=True) for y in (0.19, -0.19)]
+    rolled = [0.08 * angle for wheel, angle, _ in last.wheel_angles if wheel.kind == "driven"]
     assert rolled == pytest.approx([-(0.38**2), 0.38**2], rel=0.01)
 
 

@@ -1,11 +1,11 @@
-"""Reading ros2_control's diff_drive controller, as each release does."""
+"""Reading ros2_control's base controllers, as each release does."""
 
 from math import inf
 
 import pytest
 
 from brakelab.common.errors import InputError
-from brakelab.ros.controllers import BaseController
+from brakelab.ros.controllers import BaseController, find_controller
 from brakelab.ros.nav2.releases import releases_named
 from brakelab.ros.parameters.files import ParameterFile
 
@@ -93,13 +93,23 @@ def test_a_bad_value_is_named(keys, cause):
 
 
 @pytest.mark.parametrize(
-    "text",
+    ("text", "drives", "deceleration"),
     [
-        TYPED % "mecanum_drive_controller/MecanumDriveController" + "base: " + LIMITS % 0.4,
-        TYPED % "ackermann_steering_controller/AckermannSteeringController",
-        "base: {ros__parameters: {traction: {max_deceleration: 2.0}}}",
+        (
+            TYPED % "mecanum_drive_controller/MecanumDriveController" + "base: " + LIMITS % 0.4,
+            {"mecanum"},
+            0.4,
+        ),
+        (
+            "base: {ros__parameters: {linear.x.max_acceleration: 2.0, linear.y.max_acceleration: 0.3}}",
+            {"mecanum"},
+            0.3,
+        ),
+        (TYPED % "omni_wheel_drive_controller/OmniWheelDriveController", {"omni"}, inf),
+        (TYPED % "ackermann_steering_controller/AckermannSteeringController", {"ackermann", "tricycle"}, inf),
+        ("base: {ros__parameters: {wheel_radius: 0.25, traction.max_deceleration: 2.0}}", {"tricycle"}, 0.5),
     ],
 )
-def test_the_controller_of_another_drive_is_refused(text):
-    with pytest.raises(InputError, match="'base' is of another drive"):
-        read(text)
+def test_the_controller_of_another_drive_names_it_and_its_weakest_ramp(text, drives, deceleration):
+    assert set(find_controller(ParameterFile(text)).drives) == drives
+    assert read(text).linear.deceleration == deceleration

@@ -11,6 +11,7 @@ from reference_loop import find_touch, random_case
 from brakelab.agent.audit import argument, audit
 from brakelab.agent.audit.argument import CHECK_SLACK, Argument
 from brakelab.agent.audit.sweeps import StopTable
+from brakelab.common.geometry import directions
 from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, export_nav2, fit
 from brakelab.ros.nav2 import reachable
 from brakelab.ros.nav2.settings import SmootherSettings
@@ -26,7 +27,11 @@ def farthest_escape(world, tmp_path, seeds=2):
     zones = banded((0.0, 0.3, 1.0), (0.3, 1.0, 1.0), (-1.0, 1.0, 1.0))
     for name in ("band0", "band1"):
         zones[name] |= {"theta_min": -0.2, "theta_max": 0.2}
-    path = write_file(tmp_path / "params.yaml", zones, {}, {"max_velocity": [1.0, 0.0, 1.5]})
+    smoother = {"max_velocity": [1.0, 0.0, 1.5]}
+    if world.robot.drive in ("mecanum", "omni"):
+        smoother = {"max_velocity": [1.0, 0.6, 1.5], "min_velocity": [-0.5, -0.6, -1.5]}
+        smoother |= {"max_accel": [2.5, 2.5, 3.2], "max_decel": [-2.5, -2.5, -3.2]}
+    path = write_file(tmp_path / "params.yaml", zones, {}, smoother)
     with Simulator(world) as simulator:
         argued = Argument(simulator, Nav2Setup.read(path, ["scan"]), 0.01, 0)
         return max(max(argued.escapes(0)) for argued.seed in range(seeds))
@@ -121,3 +126,35 @@ def test_an_export_of_straight_stops_allows_for_the_worlds_weak_brake_in_reverse
     (firm_ahead, firm_behind), (ahead, behind) = reach
     assert ahead == pytest.approx(firm_ahead, abs=0.02)
     assert firm_behind < FRONT + 0.5**2 / (2 * 0.1) < behind  # the smoother's default backs up at 0.5 m/s
+
+
+def other_drive(drive, **brake):
+    return carrier(robot=TURNING | {"drive": drive}, brake=brake)
+
+
+@pytest.mark.parametrize("drive", ["mecanum", "omni", "ackermann", "tricycle"])
+def test_other_drives_keep_to_their_sweeps_but_not_if_taken_to_follow_at_once(tmp_path, monkeypatch, drive):
+    world = other_drive(drive, deceleration=0.6)
+    assert farthest_escape(world, tmp_path, seeds=1) <= CHECK_SLACK
+    monkeypatch.setattr(reachable.BaseResponse, "toward", lambda _, twists, goals, __: goals + 0 * twists)
+    assert farthest_escape(world, tmp_path, seeds=1) > 0.05
+
+
+@pytest.mark.parametrize("ramps", [{}, {"axes_apart": True}, {"turn_deceleration": 1.0}])
+def test_the_margin_in_three_axes_covers_what_more_directions_would_add(monkeypatch, ramps):
+    limits = reachable.Commands((-1.0, 1.0), (-1.0, 1.0), (-1.0, 1.0))
+    base = reachable.BaseResponse(limits, 0.1, 1.0, 0.8, 0.5, side_lever=1.0, **ramps)
+    axes = {"max_accel": (1.0, 1.0, 2.0), "max_decel": (-1.0, -1.0, -2.0)}
+    smoother = SmootherSettings(max_velocity=(1.0,) * 3, min_velocity=(-1.0,) * 3, **axes)
+
+    def reach():
+        last = reachable.histories(reachable.Commands((0.1, 0.3), (0, 0.1), (0, 0.1)), smoother, base).twists
+        return (directions(4) @ (last[..., -1] * base.scale[:, None])).max(axis=1)
+
+    ours = reach()
+    monkeypatch.setattr(reachable, "SPACE_MARGIN", 0.0)
+    bare = reach()
+    monkeypatch.setattr(reachable, "IN_SPACE", directions(7))
+    dense = reach()
+    assert (dense - ours).max() <= 1e-9
+    assert ramps or (dense - bare).max() > 1e-3

@@ -14,6 +14,7 @@ from brakelab.agent.audit import audit
 from brakelab.agent.audit.described_robot import DescribedRobot
 from brakelab.common.errors import InputError
 from brakelab.learning import Stops
+from brakelab.ros.parameters.files import ParameterFile
 from brakelab.sim import measure
 from brakelab.worlds import bundled_worlds, to_toml, world_from_dict
 
@@ -25,6 +26,7 @@ FRONT_LIDAR = (
     "<samples>900</samples><min_angle>-1.57</min_angle><max_angle>1.57</max_angle></horizontal></scan>"
     "<range><min>0.02</min><max>8</max></range></lidar></sensor></gazebo>"
 )
+NO_FILES = ParameterFile("node: {ros__parameters: {unused: 0}}")
 
 
 @pytest.fixture
@@ -128,7 +130,7 @@ def test_a_touch_by_a_default_body_says_nothing_but_one_with_the_best_lidar_does
 
 @pytest.mark.parametrize("name", bundled_worlds())
 def test_a_bundled_world_states_all_that_a_pass_needs(name):
-    robot = DescribedRobot.of(name, ["floor.slope=0"], ())
+    robot = DescribedRobot.of(name, ["floor.slope=0"], (), NO_FILES)
     assert robot.has_body and robot.has_brake and robot.world.lidars
 
 
@@ -228,9 +230,9 @@ def test_the_search_reaches_a_top_speed_however_gentle_the_ramp(files):
 
 def test_a_torque_says_nothing_without_the_mass_and_the_wheels():
     keys = {"robot.footprint": carrier().robot.footprint, "brake.latency": 0.1, "brake.torque": 3}
-    assert not DescribedRobot.of(world_from_dict({}), keys, ()).has_brake
+    assert not DescribedRobot.of(world_from_dict({}), keys, (), NO_FILES).has_brake
     assert DescribedRobot.of(
-        world_from_dict({}), keys | {"robot.mass": 11, "robot.wheel_radius": 0.08}, ()
+        world_from_dict({}), keys | {"robot.mass": 11, "robot.wheel_radius": 0.08}, (), NO_FILES
     ).has_brake
 
 

@@ -57,7 +57,7 @@ def zone_for(document, x, y=0.0, turn=0.0, by_magnitude=True):
         if (
             zone["linear_min"] <= linear <= zone["linear_max"]
             and zone["theta_min"] <= turn <= zone["theta_max"]
-            and start <= math.atan2(y, x) <= end
+            and (math.atan2(y, x) - start) % math.tau <= (end - start) % (math.tau + 1e-9)
         ):
             xs, ys = np.array(json.loads(zone["points"])).T
             return np.array([xs.max(), -xs.min(), ys.max(), -ys.min()])
@@ -76,9 +76,9 @@ def test_every_key_and_type_is_one_that_nav2_declares(cli, model, holonomic):
     assert (polygon["type"], polygon["action_type"], source["type"]) == ("velocity_polygon", "stop", "scan")
     assert node["source_timeout"] == 0.2
     for name, zone in zones.items():
-        assert kinds(zone) == ZONE | (DIRECTION if holonomic and "forward" in name else {})
-        assert np.shape(json.loads(zone["points"])) == (4, 2)  # Nav2 refuses three corners
-    for claim in ("Risk: 0.01 per stop, proven", "600 stops", "no safety certification", "2.5 m/s²"):
+        assert kinds(zone) == ZONE | (DIRECTION if holonomic and name != "too_fast" else {})
+        assert len(json.loads(zone["points"])) >= 4  # Nav2 refuses three corners
+    for claim in ("Risk: 0.01 per stop, proven", "600 stops", "no safety certification", "max_decel is"):
         assert claim in text
 
 
@@ -97,13 +97,12 @@ def test_every_command_gets_a_zone_with_room_to_stop(cli, model):
 
 
 @pytest.mark.parametrize("by_magnitude", [False, True])
-def test_sideways_is_an_unmeasured_direction(cli, model, by_magnitude):
+def test_a_holonomic_robot_has_room_to_stop_in_each_direction(cli, model, by_magnitude):
     cli(*NAV2, "--footprint", "0.3", "--holonomic")
-    document = yaml.safe_load(Path("zones.yaml").read_bytes())
-    ahead = zone_for(document, 1.9, by_magnitude=by_magnitude)
-    assert ahead[1] < ahead[0]
-    for x, y in [(0, 1), (1, -0.2), (-1, 0)]:
-        assert zone_for(document, x, y, by_magnitude=by_magnitude).min() >= ahead[0]
+    document, needed = yaml.safe_load(Path("zones.yaml").read_bytes()), 0.3 + model.limits().distance(1.9)
+    for (x, y), way, across in [((1.9, 0), 0, 2), ((0, 1.9), 2, 0), ((0, -1.9), 3, 1)]:
+        zone = zone_for(document, x, y, by_magnitude=by_magnitude)
+        assert zone[way] > needed and zone[way] > zone[across]
 
 
 @settings(max_examples=150)

@@ -181,14 +181,12 @@ def test_humble_gets_one_polygon_around_all_bands_and_only_for_speeds_that_it_co
 
 
 def test_no_release_lets_a_sideways_command_outrun_its_band(merged, tmp_path):
-    with pytest.raises(InputError, match="too small"):
-        merged(SIDEWAYS)
-    zones, _ = merged(SIDEWAYS.replace("[1.0, 0.3, 1.0]", "[0.7, 0.7, 1.0]"))
+    zones, _ = merged(SIDEWAYS)
     fastest = {f"BrakelabStop.{band.name}": band.speeds[1] for band in zones.bands}
     setups = Nav2Setup.read_all(tmp_path / "new.yaml", ["front/scan"])
     assert len(setups) == 2
     for setup in setups:
-        for x, y in [(0.7, 0.7), *((x, 0.1 * x) for x in np.arange(1, 8) / 10)]:
+        for x, y in [(1.0, 0.3), *((x, 0.04 * x) for x in np.arange(1, 8) / 10 + 0.02)]:
             assert np.hypot(x, y) <= fastest[setup.monitor.zones[-1].shape_for((x, y, 0.0)).name]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 
 import numpy as np
 import pytest
@@ -46,9 +47,8 @@ def swept(corners, speed, turn_rate, direction=0.0):
 @pytest.mark.parametrize("holonomic", [False, True])
 @pytest.mark.parametrize(("footprint", "corners"), [(LONG_ROBOT, CORNERS), (Footprint(0, 0, 0, 0, 0), 0)])
 def test_a_robot_that_turns_as_much_as_its_zone_allows_stays_inside(clearance, footprint, corners, holonomic):
-    forward = [
-        zone for name, zone in zones(clearance, footprint, holonomic=holonomic).items() if "forward" in name
-    ]
+    found = zones(clearance, footprint, holonomic=holonomic)
+    forward = [zone for name, zone in found.items() if re.fullmatch(r"forward_\d+", name)]
     assert forward
     for zone in forward:
         direction = zone.get("direction_end_angle", 0.0)

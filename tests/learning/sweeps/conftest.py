@@ -8,10 +8,12 @@ import pytest
 import shapely
 
 from brakelab.learning import Stops, fit
+from brakelab.sim.robot.body import built_in_body
 from brakelab.sim.rows.coverage import commands, default_count
 from brakelab.worlds import world_from_dict
 
 WORLD = world_from_dict({"robot": {"max_speed": 1.6, "max_turn_rate": 1.0, "max_reverse_speed": 0.3}})
+BODY = built_in_body(WORLD.robot)
 SAMPLES = 41  # poses along a stop
 
 
@@ -54,7 +56,7 @@ class Robot:
         return pa.table(given | {name: pa.array(values, mask=~held) for name, values in results.items()})
 
     def default_table(self, n=None, **options):
-        return self.table(*commands(WORLD, 0, range(n or default_count(WORLD))), **options)
+        return self.table(*commands(WORLD, BODY, 0, range(n or default_count(WORLD, BODY)))[::2], **options)
 
     def escapes(self, polygon, corners, speed, turn_rate, n=1, reaction=0.0):
         """Return the share of fresh stops in which some corner leaves the polygon."""

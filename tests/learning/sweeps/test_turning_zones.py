@@ -159,7 +159,7 @@ def test_a_turn_that_is_not_held_keeps_the_robot_stopped(fitted):
     for speed, turn in product(np.linspace(-0.3, 1.6, 39), np.linspace(-1, 1, 41)):
         assert not (abs(speed * turn) > 0.7 and zone_for(zones, speed, turn))
     assert zone_for(zones, 1.6, -0.3) and zone_for(zones, 0.6, 1.0)
-    assert zones_of(model, holonomic=True).bands[-1].turn_rates == (-0.3, 0.3)
+    assert zones_of(model, holonomic=True).limits.turn_rates == (-0.3, 0.3)
 
 
 def test_a_zone_past_the_scanner_is_refused_with_the_speed_that_fits(fitted):

@@ -2,15 +2,16 @@
 
 from typing import get_args
 
+import numpy as np
 import pytest
 from physics import rolling, tolerance, world
 
 from brakelab.common.geometry import Twist
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import built_in_body
-from brakelab.sim.robot.kinematics import DRIVES, Kinematics
+from brakelab.sim.robot.kinematics import DRIVES, Kinematics, SteeredDrive
 from brakelab.sim.robot.wheels import Wheel
-from brakelab.worlds import WorldError, typical
+from brakelab.worlds import typical
 from brakelab.worlds.schema import Robot
 
 
@@ -22,10 +23,11 @@ class Tug(Kinematics):
         rear = [Wheel.disc("driven", -0.1 + y, robot.wheel_radius, robot.wheel_mass) for y in (0.2j, -0.2j)]
         return [*rear, Wheel("caster", 0.2 + 0j, 0.02, glides=True)]
 
-    def speeds(self, twist):
+    def speeds(self, twist, angle=0.0):
         return [twist.at(place).ahead for place in self.places]
 
-    def odometry(self, speeds):
+    def odometry(self, speeds, angle=0.0):
+        speeds = np.nan_to_num(speeds).tolist()
         return Twist(sum(speeds) / 2, 0.0, (speeds[1] - speeds[0]) / 0.4)
 
     def nearest(self, twist):
@@ -63,19 +65,13 @@ def test_a_twist_that_a_drive_cannot_hold_has_no_stop(tug):
     assert [simulator.stop_from(usual, each).outcome for each in commands] == ["safe", "unheld", "unheld"]
 
 
-def test_steered_wheels_are_not_taken_for_fixed_ones(tug, monkeypatch):
-    monkeypatch.setattr(Tug, "angles", lambda self, twist: [twist.turn] * 2)
-    simulator, usual = tug
-    with pytest.raises(WorldError, match="steers its wheels"):
-        simulator.steer(usual)
-
-
 def test_every_value_of_the_schema_has_its_kinematics():
     assert set(DRIVES) == set(get_args(Robot.model_fields["drive"].annotation))
 
 
 @pytest.mark.parametrize("name", DRIVES)
 def test_odometry_undoes_the_speeds_of_a_twist_that_is_held(name):
-    kinematics = DRIVES[name]([wheel for wheel in DRIVES[name].layout(Robot()) if wheel.kind != "caster"])
+    kinematics = built_in_body(Robot(drive=name)).kinematics
     twist = kinematics.nearest(Twist(0.7, 0.2, -1.1))
-    assert twist.turn and kinematics.odometry(kinematics.speeds(twist)) == pytest.approx(twist)
+    angle = kinematics.angle(twist) if isinstance(kinematics, SteeredDrive) else 0.0
+    assert twist.turn and kinematics.odometry(kinematics.speeds(twist, angle), angle) == pytest.approx(twist)

@@ -1,12 +1,25 @@
 import numpy as np
 import pytest
 
-from brakelab.sim.rows.coverage import commands, default_count
-from brakelab.worlds import world_from_dict
+from brakelab.learning import Stops, fit
+from brakelab.learning.bound.speed_windows import stops_needed
+from brakelab.learning.sweeps.sweep_summary import SHAPING
+from brakelab.sim import measure
+from brakelab.sim.robot.body import built_in_body
+from brakelab.sim.rows import coverage
+from brakelab.worlds import load_world, world_from_dict
 
 
 def world(evidence=None, **robot):
     return world_from_dict({"robot": robot} | ({"evidence": evidence} if evidence else {}))
+
+
+def commands(world, seed, trials):
+    return coverage.commands(world, built_in_body(world.robot), seed, trials)[::2]
+
+
+def default_count(world):
+    return coverage.default_count(world, built_in_body(world.robot))
 
 
 @pytest.mark.parametrize("n", [5, 50, 3000])
@@ -38,3 +51,12 @@ def test_a_calibrated_world_goes_no_faster_than_its_real_stops():
     calibrated = world({"real_stops": 9, "speed_range": [0.1, 0.25]})
     speeds, _ = commands(calibrated, 0, range(500))
     assert (speeds.min(), speeds.max()) == (-0.25, 0.25)
+
+
+def test_the_default_count_proves_every_command_of_a_holonomic_robot():
+    robot = load_world("mecanum")
+    count = default_count(robot) // coverage.MORE_ROUNDS
+    table = measure(robot, count, turning=True)
+    sweeps = fit(Stops.from_table(table)).sweeps
+    assert any(each.sideways for each in sweeps.commands)
+    assert stops_needed(0.01, sweeps.significance) <= coverage.MORE_ROUNDS * (1 - 1 / SHAPING)

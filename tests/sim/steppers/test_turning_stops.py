@@ -4,7 +4,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
-from planar_robot import PlanarRobot
+from planar.robot import PlanarRobot
 
 from brakelab.common.geometry import Pose
 from brakelab.sim import Simulator, measure

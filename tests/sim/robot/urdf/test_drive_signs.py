@@ -1,14 +1,19 @@
 """A description's drive is told from its joints, plugins and friction, and never guessed."""
 
 import math
+import re
 
 import pytest
+from nav2_files import write_file, zone
 from urdf_parts import BASE, CART, CYLINDER, DRIVE, SWIVEL, joint, link
 
-from brakelab.sim.robot.kinematics import DRIVES, SkidSteer
+from brakelab.common.geometry import Twist
+from brakelab.sim import Simulator
+from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.urdf.urdf_robot import read_urdf
-from brakelab.worlds import World, WorldError, load_world, world_from_dict
+from brakelab.worlds import World, WorldError, load_world, typical, world_from_dict
 
+KNOWN = "--set", "brake.latency=0.1", "--set", "lidars=[{}]"
 LIMIT = '<limit lower="-0.5" upper="0.5"/></joint>'
 
 
@@ -78,7 +83,11 @@ COMMANDED = control('<joint name="fork_joint"><command_interface name="position"
     ],
     ids=lambda value: value[:12],
 )
-def test_a_drive_that_is_not_modelled_is_refused_by_name(robot, parts, drive, reason):
+def test_a_drive_is_told_with_its_reason_or_refused_by_name(robot, parts, drive, reason):
+    if drive in DRIVES:
+        urdf = read_urdf(robot(parts).robot)
+        assert urdf.body.drive == drive and re.search(f"Drive: {drive}, since .*{reason}", urdf.summary)
+        return
     with pytest.raises(WorldError, match=f"does not model: {drive}, since .*{reason}.*robot.drive"):
         read_urdf(robot(parts).robot)
 
@@ -105,14 +114,42 @@ def test_only_a_stated_drive_overrides_the_description(robot, cli):
     world = robot(FOUR + plugin("planar_move"))
     assert "drive" not in world.to_dict()["robot"]
     for unstated in (world_from_dict(world.to_dict()), load_world(World(), {"robot.urdf": world.robot.urdf})):
-        with pytest.raises(WorldError, match="mecanum"):
-            read_urdf(unstated.robot)
+        assert read_urdf(unstated.robot).body.drive == "mecanum"
     stated = load_world(world, {"robot.drive": "skid"})
     assert read_urdf(world_from_dict(stated.to_dict()).robot).body.drive == "skid"
     out = cli("measure", "world.toml", "-n", 1, "-o", "s.csv", "--set", "robot.drive=skid").out
     assert "Drive: skid, since robot.drive says so, though it has the plugin" in " ".join(out.split())
 
 
-def test_listing_a_drive_lifts_its_refusal(robot, monkeypatch):
-    monkeypatch.setitem(DRIVES, "mecanum", SkidSteer)
-    assert read_urdf(robot(FOUR + plugin("mecanum")).robot).body.drive == "mecanum"
+@pytest.mark.parametrize("sign", [plugin("mecanum"), rollers("1 1 0")], ids=["plugin", "rollers"])
+def test_a_described_mecanum_robot_skids_on_its_rollers(robot, sign):
+    world = load_world(robot(FOUR + sign), {"brake.torque": 100, "floor.friction": 0.5})
+    with Simulator(world) as simulator:
+        stop = simulator.stop_from(typical(world), Twist(1.0))
+    assert stop.distance == pytest.approx(1 / (2 * 0.5 * 9.81 / math.sqrt(2)), abs=0.003)
+
+
+def test_a_described_car_steers_no_further_than_its_joints(robot):
+    world = robot(BASE + DRIVE + steered("a", "0.2 0 0"))
+    with Simulator(world) as simulator:
+        turns = [math.tan(angle) / 0.3 * 0.3 for angle in (0.49, 0.51)]
+        outcomes = [simulator.stop_from(typical(world), Twist(0.3, 0.0, turn)).outcome for turn in turns]
+    assert outcomes == ["safe", "unheld"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "nodes"),
+    [
+        (FOUR + plugin("mecanum"), "base: {ros__parameters: {left_wheel_names: [left]}}"),
+        (
+            FOUR,
+            "velocity_smoother: {ros__parameters: {max_velocity: [.2, .2, .2], max_accel: [1., 1., 1.]}}",
+        ),
+    ],
+    ids=["controller", "smoother"],
+)
+def test_files_that_disagree_about_the_drive_never_pass_and_ask_for_it(robot, cli, tmp_path, parts, nodes):
+    robot(parts)
+    (tmp_path / "more.yaml").write_text(nodes)
+    found = cli("audit", "world.toml", write_file(tmp_path / "nav2.yaml", zone()), "more.yaml", *KNOWN)
+    assert found.status and "robot.drive" in found.out + found.err
