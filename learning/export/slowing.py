@@ -102,7 +102,7 @@ class Slowing:
 
     def gentler(self) -> "Slowing":
         """Return it with ramps that each wheel can follow, even if the command changes on all three axes."""
-        most = self.reverse / 3
+        most = self.reverse / 4  # a third would do, but the turn then trails far while the monitor holds it
         ramps = map(
             min,
             self.robot.ramps,

@@ -143,7 +143,8 @@ def test_a_described_car_steers_no_further_than_its_joints(robot):
         (FOUR + plugin("mecanum"), "base: {ros__parameters: {left_wheel_names: [left]}}"),
         (
             FOUR,
-            "velocity_smoother: {ros__parameters: {max_velocity: [.2, .2, .2], max_accel: [1., 1., 1.]}}",
+            "velocity_smoother: {ros__parameters: {max_velocity: [.2, .2, 0.], min_velocity: [0., 0., 0.], "
+            "max_accel: [1., 1., 1.]}}",
         ),
     ],
     ids=["controller", "smoother"],
