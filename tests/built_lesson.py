@@ -13,6 +13,10 @@ SHIPPED = Path(__file__).resolve().parents[1] / "docs" / "lesson.html"
 DATA = re.compile(r'(?<=id="page-data">).*?(?=</script>)')
 PLOTLY = re.compile(r'(?<=id="plotly">).*?(?=</script>)', re.DOTALL)
 SCREENS = ["crash", "fit", "bowl", "descend", "drive", "recap"]
+PASTE = """(target, text) => {
+    const event = new Event("paste", { bubbles: true, cancelable: true });
+    target.dispatchEvent(Object.assign(event, { clipboardData: { getData: () => text } }));
+}"""
 WORK = ("rolls", "tries", "beaten", "exploded", "counted", "runs", "answers")
 
 lesson_data = cache(page_data)
@@ -28,7 +32,8 @@ def write_page(path, data, plotly=False):
 
 
 def numbers_in(text):
-    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?(?:e-?\d+)?", text.replace("−", "-"))]
+    plain = text.replace("×10", "e").translate(str.maketrans("−⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "--0123456789"))
+    return [float(number) for number in re.findall(r"-?\d+(?:\.\d+)?(?:e-?\d+)?", plain)]
 
 
 def text_of(page, name):
@@ -68,10 +73,21 @@ def set_line(page, w, b):
         page.fill(f".screen:not([hidden]) .number[data-line={name}]", str(value))
 
 
-def enter_rolls(page, text):
-    page.press("#rolls-open", "Enter")
-    page.fill("#rolls-text", text)
-    page.press("#rolls-use", "Enter")
+def cell(page, name):
+    return page.locator(f"#grid [aria-label^='{name},']")
+
+
+def paste(page, text, name="A1"):
+    """Paste into a cell of the grid."""
+    cell(page, name).evaluate(PASTE, text)
+
+
+def type_rows(page, rows):
+    """Type from the cell in focus: Tab between the cells of a row, and Enter after it."""
+    for row in rows:
+        for number, text in enumerate(row, 1):
+            page.keyboard.insert_text(str(text))
+            page.keyboard.press("Tab" if number < len(row) else "Enter")
 
 
 def code_of(page):

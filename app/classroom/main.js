@@ -10,6 +10,7 @@ import { drawDescend } from "lesson/screens/descend.js";
 import { drawDrive } from "lesson/screens/drive.js";
 import { drawFit } from "lesson/screens/fit.js";
 import { drawRecap } from "lesson/screens/recap.js";
+import { drawRolls } from "lesson/screens/rolls.js";
 import { bindInputs, showInputs } from "lesson/controls/inputs.js";
 import { state, subscribe } from "lesson/model/state.js";
 import { drawTopBar } from "lesson/controls/top-bar.js";
@@ -21,6 +22,7 @@ const SCREENS = {
   descend: drawDescend,
   drive: drawDrive,
   recap: drawRecap,
+  rolls: drawRolls,
 };
 
 function draw() {

@@ -4,9 +4,18 @@ export const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 export const mean = (values) => values.reduce((sum, value) => sum + value, 0) / values.length;
 export const rounded = (value, digits = 12) => Number(value.toPrecision(digits));
 
-/** The number in a text, which may have a decimal comma or the page's own minus sign. Else NaN. */
+const RAISED = "⁰¹²³⁴⁵⁶⁷⁸⁹";
+
+/** The number in a text, which may have a decimal comma, or be written as `format` writes it. Else NaN. */
 export function readNumber(text) {
-  const plain = text.trim().replace(",", ".").replaceAll("−", "-");
+  const plain = text
+    .trim()
+    .replace(",", ".")
+    .replace(/[−⁻]/g, "-")
+    .replace(
+      /×10(-?[⁰¹²³⁴-⁹]+)$/,
+      (_, power) => `e${power.replace(/[^-]/g, (digit) => RAISED.indexOf(digit))}`,
+    );
   return /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i.test(plain) ? Number(plain) : NaN;
 }
 
@@ -30,12 +39,15 @@ const FORMATS = Array.from(
   (_, index) => new Intl.NumberFormat("en-US", { maximumSignificantDigits: index + 1, useGrouping: false }),
 );
 
+export const powerOfTen = (power) => `10${String(power).replace(/./g, (digit) => RAISED[digit] ?? "⁻")}`;
+
 /** A number to so many significant digits, with a power of ten only where it would be too long. */
 export function format(value, digits = 4) {
   const size = Math.abs(value);
+  const [front, power] = value.toExponential(Math.min(digits - 1, 2)).split("e");
   const text =
     size >= 1e7 || (size > 0 && size < 1e-6)
-      ? value.toExponential(Math.min(digits - 1, 2)).replace("+", "")
+      ? `${Number(front)}×${powerOfTen(Number(power))}`
       : FORMATS[digits - 1].format(value + 0);
   return text.replaceAll("-", "−");
 }

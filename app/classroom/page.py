@@ -10,12 +10,12 @@ from urllib.parse import quote
 from plotly.offline import get_plotlyjs
 
 from brakelab.agent.lesson_robot import record_robot
-from brakelab.app.classroom.rolls import HEADINGS, LIMITS, Rolls, Y
+from brakelab.app.classroom.rolls import LIMITS, ROLES, Rolls, Y
 from brakelab.learning.lesson import STOP_DATA
 from brakelab.worlds import World, WorldLike, load_world
 
 SOURCES = Path(__file__).parent
-STYLES = ("theme.css", "layout.css", "screens.css", "pictures.css")
+STYLES = ("theme.css", "layout.css", "screens.css", "grid.css", "pictures.css")
 DELIVERIES = tomllib.loads((SOURCES / "deliveries.toml").read_text(encoding="utf-8"))
 EXAMPLE_ROLLS = Rolls(
     ("Books", "Distance (cm)"),
@@ -42,9 +42,7 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
         "deliveries": DELIVERIES,
         "ramp": {
             "name": "Your own data" if rolls else "Your ramp rolls",
-            "source": f"{len(own.points)} points from your file."
-            if rolls
-            else "Made-up rolls, until you enter your own.",
+            "source": f"{len(own.points)} points from your file." if rolls else "10 made-up rolls.",
             "labels": own.labels,
             "points": own.points,
             "start": {"w": 0, "b": 0},
@@ -58,7 +56,7 @@ def page_data(world: WorldLike = "lesson", rolls: Rolls | None = None, seed: int
         "datasets": datasets,
         "opening": "ramp" if rolls else robot["data"],
         "robot": robot,
-        "rolls": {"limits": LIMITS, "headings": HEADINGS, "lengths": Y.units},
+        "rolls": {"limits": LIMITS, "headings": ROLES, "lengths": Y.units},
         "world": fingerprint(world, rolls, seed),
     }
 

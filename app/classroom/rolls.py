@@ -1,6 +1,7 @@
 """The class's own measurements, from a file."""
 
 import re
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -16,22 +17,21 @@ LIMITS = {"points": 2000, "size": 1e6, "spread": 1e-6}
 X = Quantity("x", ("books", "book", "height", "speed"), {**DISTANCE_UNITS, **SPEED_UNITS})
 Y = Quantity("y", ("distance", "dist", "rolled", "minutes"), DISTANCE_UNITS)
 ROLL = "(roll|try|trial|run|test|attempt|go|distance)"
-# What a heading's words say of its column. The page reads pasted headings by the same patterns.
-HEADINGS = {
-    "input": rf"\b({'|'.join((X.name, *X.usual))})$",
-    "output": rf"\b({'|'.join((Y.name, *Y.usual))})$",
-    "rolled": r"\brolled$",
-    "repeat": rf"^({ROLL}[ _#]*\d|(\d+(st|nd|rd|th)|first|second|third|fourth|fifth)[ _]{ROLL}$)",
-    "counter": rf"^({TRIAL.pattern}|roll ?(no|nr|number)?|#|no|nr|id|team|group|name)$",
-}
+REPEAT = rf"{ROLL} ?#?\d+( distance)?|(\d+(st|nd|rd|th)|first|second|third|fourth|fifth) {ROLL}"
+UNNAMED = re.compile(r"column \d+")
+COUNTER = rf"{TRIAL.pattern}|roll ?(no|nr|number)?|#|no|nr|id|team|group|name"
+# The headings for which the page's grid proposes a role. It asks about any other.
+ROLES = {"input": r"\b(books?|height|speed)\b", "roll": rf"^({REPEAT}|distance( rolled)?)$"}
 
 
 class Rolls(NamedTuple):
-    """Points in the file's own units, the names of their axes, and how many were skipped for a blank."""
+    """Points in the file's own units, the names of their axes, and what became of the file's columns."""
 
     labels: tuple[str, str]
     points: list[tuple[float, float]]
-    skipped: int = 0
+    skipped: int = 0  # points that had a blank
+    used: tuple[str, ...] = ()  # the input first
+    left_out: tuple[str, ...] = ()
 
 
 def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None = None) -> Rolls:
@@ -51,7 +51,7 @@ def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None
     if x_name in y_names:
         raise InputError(f"Column '{x_name}' cannot be on both axes. Choose with `x_column` and `y_column`.")
     x = np.repeat(_numbers(table, x_name), len(y_names))
-    y = np.column_stack([_numbers(table, name) * size for name, size in _sizes(table, y_names)]).ravel()
+    y = (np.column_stack([_numbers(table, name) for name in y_names]) * _sizes(table, y_names)).ravel()
     y = y.round(12)  # a conversion leaves 1.01 m as 101.00000000000001 cm
     whole = ~np.isnan(x + y)
     points = list(zip(x[whole].tolist(), y[whole].tolist(), strict=True))
@@ -64,31 +64,31 @@ def read_rolls(path: PathLike, x_column: str | None = None, y_column: str | None
             f"A line needs at least two different values of '{x_name}' in {table.source}. Measure more."
         )
     labels = (" ".join(x_name.split())[:60], " ".join(y_label.split())[:60])
-    return Rolls(labels, points, int(np.count_nonzero(np.isnan(x) != np.isnan(y))))
+    used, skipped = (x_name, *y_names), int(np.count_nonzero(np.isnan(x) != np.isnan(y)))
+    return Rolls(labels, points, skipped, used, tuple(name for name in table.names if name not in used))
 
 
-def _is(kind: str, name: str) -> bool:
-    return re.search(HEADINGS[kind], Y.split(name)[0]) is not None
+def _is(pattern: str, name: str) -> bool:
+    return re.fullmatch(pattern, Y.split(name)[0]) is not None
 
 
 def _repeats(table: Table) -> list[str]:
-    """Return the numbered columns. `Distance` is one of them if they start at `Distance 2`."""
-    first = next((Y.split(name)[0] for name in table.names if _is("repeat", name)), None)
-    return [name for name in table.names if _is("repeat", name) or f"{Y.split(name)[0]} 2" == first]
+    """Return the numbered columns, with `Distance` before `Distance 2`, or those under a merged heading."""
+    for index, name in enumerate(table.names):
+        if Y.matches(name) and (merged := list(takewhile(UNNAMED.fullmatch, table.names[index + 1 :]))):
+            return [name, *merged]
+    first = next((Y.split(name)[0] for name in table.names if _is(REPEAT, name)), None)
+    return [name for name in table.names if _is(REPEAT, name) or f"{Y.split(name)[0]} 2" == first]
 
 
-def _sizes(table: Table, names: list[str]) -> list[tuple[str, float]]:
-    """Return each column with the size of its unit, in the first one's."""
+def _sizes(table: Table, names: list[str]) -> list[float]:
+    """Return the size of each column's unit, in the first one's."""
     units = [Y.split(name)[1] for name in names]
-    stated = list(dict.fromkeys(filter(None, units)))
-    if len(stated) < 2:
-        return [(name, 1.0) for name in names]
+    if len(set(filter(None, units))) < 2:
+        return [1.0] * len(names)
     if not set(units) <= set(Y.units):
-        raise InputError(
-            f"The rolls in {table.source} are in different units: {', '.join(map(repr, names))}. "
-            "Use one unit."
-        )
-    return [(name, Y.units[str(unit)] / Y.units[stated[0]]) for name, unit in zip(names, units, strict=True)]
+        raise InputError(f"The rolls in {table.source} are in different units: {names}. Use one unit.")
+    return [Y.units[str(unit)] / Y.units[str(units[0])] for unit in units]
 
 
 def _numbers(table: Table, name: str) -> NDArray[np.float64]:
@@ -102,7 +102,7 @@ def _columns(table: Table, x_column: str | None, y_column: str | None) -> tuple[
     if len(names) > 2 and "column 2" not in names:  # R and pandas write their row numbers under no heading
         names = [name for name in names if name != "column 1"]
     if len(names) > 2:
-        names = [name for name in names if not _is("counter", name)]
+        names = [name for name in names if not _is(COUNTER, name)]
     chosen = {table.find(axis, name) for axis, name in ((X, x_column), (Y, y_column)) if name}
     if len(names) != 2 or (x_column and y_column) or not chosen <= set(names):
         return _find(table, X, x_column), _find(table, Y, y_column)
@@ -110,7 +110,7 @@ def _columns(table: Table, x_column: str | None, y_column: str | None) -> tuple[
     if chosen:
         backward = (second if x_column else first) in chosen
     else:
-        backward = not X.matches(first) and (X.matches(second) or _is("rolled", first))
+        backward = not X.matches(first) and (X.matches(second) or _is("(.* )?rolled", first))
     return (second, first) if backward else (first, second)
 
 

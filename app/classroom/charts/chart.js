@@ -77,6 +77,7 @@ export class Chart {
       { x: left, y: top, width, height, viewBox: `${left} ${top} ${width} ${height}` },
       ...marks(x, y, area),
     );
+    this.plot = plot;
     this.picture.ariaLabel = description;
     this.picture.replaceChildren(
       ...xTicks.flatMap((tick) => [
@@ -110,7 +111,7 @@ export class Chart {
     ];
   }
 
-  /** Add a grip that a pointer or the arrow keys `move(x, y)`. Return a function that places it. */
+  /** Add a grip that a pointer or the arrow keys `move(x, y, gesture)`. Return a function that places it. */
   grip(name, move) {
     const button = this.element.appendChild(
       html("button", { type: "button", class: "grip", "aria-label": `${name}: drag, or use the arrow keys` }),
@@ -118,7 +119,7 @@ export class Chart {
     let place;
     button.addEventListener("pointerdown", (event) => button.setPointerCapture(event.pointerId));
     button.addEventListener("pointermove", (event) => {
-      if (button.hasPointerCapture(event.pointerId)) move(...this.locate(event));
+      if (button.hasPointerCapture(event.pointerId)) move(...this.locate(event), button);
     });
     button.addEventListener("keydown", (event) => {
       const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, 1], ArrowDown: [0, -1] }[
@@ -130,6 +131,7 @@ export class Chart {
         ...[this.x, this.y].map(
           ({ range }, axis) => place[axis] + (direction[axis] * (range[1] - range[0])) / 200,
         ),
+        button,
       );
     });
     return (x, y) => {

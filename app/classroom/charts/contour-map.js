@@ -3,7 +3,8 @@
 import { Chart, dot, label, polyline, star, thinned } from "lesson/charts/chart.js";
 import { colour, svg } from "lesson/dom.js";
 import { clamp, format, rounded, roundUp } from "lesson/numbers.js";
-import { setByHand, training } from "lesson/model/training.js";
+import { update } from "lesson/model/state.js";
+import { lineAt, training } from "lesson/model/training.js";
 
 const RINGS = 12;
 
@@ -27,13 +28,17 @@ function ringLabels(bowl, rings, pixels, { unit, top, right }) {
   });
 }
 
-/** Return a function that draws the map, of the scaled bowl or the plain one. */
-export function contourMap(element) {
+/** Return a function that draws the map, of the scaled bowl or the plain one. A click moves the line if `clickable`. */
+export function contourMap(element, clickable = false) {
   const chart = new Chart(element);
   let ground;
-  const move = (w, b) => setByHand(ground.back({ w: rounded(w, 4), b: rounded(b, 4) }));
+  // The map shows where the bottom is, so a line that is placed on it was not fitted by hand.
+  const move = (w, b, gesture) =>
+    update({ ...lineAt(ground.back({ w: rounded(w, 4), b: rounded(b, 4) })), helped: true }, gesture);
   const place = chart.grip("Your line", move);
-  chart.picture.addEventListener("click", (event) => move(...chart.locate(event)));
+  chart.picture.addEventListener("click", (event) => {
+    if (clickable && chart.plot.contains(event.target)) move(...chart.locate(event));
+  });
 
   return (scaled) => {
     const { data, path, line, mse, diverging } = training();

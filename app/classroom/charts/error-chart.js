@@ -1,7 +1,7 @@
 // The error against the step, on a scale where each line is ten times the last.
 
 import { Chart, dot, label, polyline, segment, thinned } from "lesson/charts/chart.js";
-import { format, ticks } from "lesson/numbers.js";
+import { format, powerOfTen, ticks } from "lesson/numbers.js";
 import { training } from "lesson/model/training.js";
 
 /** Return a function that draws the chart. */
@@ -15,7 +15,7 @@ export function errorChart(element) {
     const highest = Math.max(power(data.bowl.mse(data.start)), ...curve.map(([, height]) => height));
     const top = Math.ceil(highest + 0.1);
     const range = [lowest - 0.22 * (top - lowest), top];
-    const text = (tick) => (Math.abs(tick) > 4 ? `1e${format(tick)}` : format(10 ** tick));
+    const text = (tick) => (Math.abs(tick) > 4 ? powerOfTen(tick) : format(10 ** tick));
     const across = { range: [0, Math.max(10, 1.06 * steps)], title: "step", finest: 1 };
     const up = { range, title: "MSE (log scale)", ticks: ticks(range, 6, 1), text };
     chart.draw(

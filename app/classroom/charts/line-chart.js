@@ -14,20 +14,20 @@ const GRIPS = [
   { name: "Right end of the line", at: 0.95, pivot: 0.05 },
 ];
 
-/** Return a function that draws the chart. A `detailed` one has squares, and can be dragged. */
+/** Return a function that draws the chart. A `detailed` one can be dragged, and can show the best line. */
 export function lineChart(element, detailed = false) {
   const chart = new Chart(element);
   const along = (share) => chart.x.range[0] + share * (chart.x.range[1] - chart.x.range[0]);
   const grips = (detailed ? GRIPS : []).map(({ name, at, pivot }) => {
-    const place = chart.grip(name, (_, height) => {
+    const place = chart.grip(name, (_, height, gesture) => {
       const { line } = training();
       const w = pivot ? (height - predict(line, along(pivot))) / (along(at) - along(pivot)) : line.w;
-      setByHand({ w: rounded(w, 4), b: rounded(height - w * along(at), 4) });
+      setByHand({ w: rounded(w, 4), b: rounded(height - w * along(at), 4) }, gesture);
     });
     return (line) => place(along(at), predict(line, along(at)));
   });
 
-  return () => {
+  return (squared = false) => {
     const { data, line, mse } = training();
     const across = {
       range: padded(
@@ -69,7 +69,7 @@ export function lineChart(element, detailed = false) {
         ),
       ];
       return [
-        ...(detailed && state.squares ? squares : []),
+        ...(squared ? squares : []),
         ...misses.map(([at, from, to]) => segment(at, from, at, to, "miss")),
         drawn(line, "your-line"),
         ...(detailed && state.best ? best : []),

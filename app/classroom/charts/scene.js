@@ -3,7 +3,7 @@
 import { label, segment, star } from "lesson/charts/chart.js";
 import { reducedMotion, rem, svg } from "lesson/dom.js";
 import { format, metres, metresPerSecond, ticks } from "lesson/numbers.js";
-import { state, update } from "lesson/model/state.js";
+import { amend, state } from "lesson/model/state.js";
 
 const LONGEST_SHOW = 4; // seconds: a longer slide is shown speeded up
 const box = (x, y, width, height, kind, rx = 0) => svg("rect", { x, y, width, height, rx, class: kind });
@@ -11,7 +11,7 @@ const box = (x, y, width, height, kind, rx = 0) => svg("rect", { x, y, width, he
 /** What happened, in words. */
 export function describe({ outcome, end, free }) {
   return {
-    safe: `Safe. It slid ${metres(end.position)} and stopped ${metres(free - end.position)} from the wall.`,
+    safe: `Stopped in time. It slid ${metres(end.position)}, with ${metres(free - end.position)} to spare.`,
     crash: `Crash! It hit the wall at ${metresPerSecond(end.speed)}.`,
     tipped: "Crash! It tipped over.",
     timeout: "It was still moving when the recording ended.",
@@ -63,7 +63,7 @@ export class Scene {
     const tick = () => {
       if (state.motion !== "braking") return;
       const elapsed = (performance.now() - began) / 1000;
-      if (elapsed >= seconds) return update({ motion: null });
+      if (elapsed >= seconds) return amend({ motion: null });
       this.draw(stop, span, elapsed / seconds);
       this.request = requestAnimationFrame(tick);
     };

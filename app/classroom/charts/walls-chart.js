@@ -16,7 +16,7 @@ export function wallsChart(element) {
       title: "True distance to the wall (m)",
     };
     const up = { range: padded(speeds, 0.1), title: "m/s" };
-    const description = `The speed chosen for each wall: ${run?.safe ?? 0} safe, ${run?.crashes ?? 0} crashed.`;
+    const description = `The speed chosen for each wall: ${run?.safe ?? 0} stopped in time, ${run?.crashes ?? 0} crashed.`;
     chart.draw(across, up, description, (x, y, { unit }) => {
       const at = ({ free, speed }) => [x(free), y(speed)];
       return [

@@ -1,40 +1,39 @@
-// The address follows the state. Back and Forward change only the screen, so they never bring back older work.
+// The address follows the state, and the tab stores its history for a reload.
+// Back and Forward change only the screen, so they never bring back older work.
 
 import { all } from "lesson/dom.js";
-import { defaults } from "lesson/model/fields.js";
-import { decode, encode } from "lesson/model/link.js";
+import { stopTyping } from "lesson/controls/inputs.js";
+import { encode } from "lesson/model/link.js";
 import { openCode } from "lesson/controls/share.js";
-import { state, subscribe, update } from "lesson/model/state.js";
+import { page } from "lesson/model/page-data.js";
+import { amend, restore, saved, state, subscribe, update } from "lesson/model/state.js";
 
 // Marks this visit's entries in the browser's history. An entry without a mark is a link that was just opened.
 const visit = history.state?.visit ?? `brakelab-${Date.now()}-${Math.random()}`;
+const key = `${visit}-${page.world}`;
 let [timer, arriving] = [null, false];
 
-function record(method = "replaceState") {
-  clearTimeout(timer);
-  const code = encode(state);
+/** A browser may refuse storage, or too many changes of address. The lesson goes on without them. */
+function attempt(act) {
   try {
-    history[method]({ visit, screen: state.screen }, "", `#${code}`);
-    sessionStorage.setItem(visit, code);
+    act();
+    return true;
   } catch {
-    // A browser may refuse storage, or too many changes of address. The lesson goes on without them.
+    return false;
   }
 }
 
-/** The latest state of this visit. The address of an earlier screen may be older. */
-function latest() {
-  try {
-    const given = decode(sessionStorage.getItem(visit));
-    return { ...defaults(given), ...given };
-  } catch {
-    return undefined;
-  }
+function record(method = "replaceState") {
+  clearTimeout(timer);
+  attempt(() => history[method]({ visit, screen: state.screen }, "", `#${encode(state)}`));
+  // Without the older history, a reload reads the address.
+  if (!attempt(() => sessionStorage.setItem(key, saved()))) attempt(() => sessionStorage.removeItem(key));
 }
 
 /** Act on the entry of the history that the browser has come to. */
 function arrive(act) {
   for (const dialog of all("dialog[open]")) dialog.close();
-  document.activeElement?.blur(); // a box that is being typed in does not follow the state
+  stopTyping();
   arriving = true;
   act();
   arriving = false;
@@ -53,14 +52,15 @@ export function followAddress() {
   const onMove = () => {
     if (!history.state) arrive(() => openCode(location.href));
     else if (history.state.screen !== state.screen) arrive(() => update({ screen: history.state.screen }));
+    else record(); // the entry still has the address that it was left with
   };
   addEventListener("popstate", onMove);
   addEventListener("hashchange", onMove);
   addEventListener("pagehide", () => record());
   arrive(() => {
-    const kept = history.state && latest();
-    if (kept) update({ ...kept, screen: history.state.screen });
+    const restored = history.state && attempt(() => restore(sessionStorage.getItem(key)));
+    if (restored) update({ screen: history.state.screen });
     else if (location.hash) openCode(location.href, true);
-    update();
+    amend({});
   });
 }

@@ -5,17 +5,15 @@ import { byId, verdict } from "lesson/dom.js";
 import { follow, onEntry } from "lesson/controls/inputs.js";
 import { state, update } from "lesson/model/state.js";
 import { freshOn, lineAt } from "lesson/model/training.js";
-import { replace } from "lesson/model/work.js";
 
 const SET_UPS = { hand: { screen: "fit" }, diverge: { rate: 0.5 }, count: { rate: CRAWL.rate } };
 const part = (name, selector) => byId(`challenge-${name}`).querySelector(selector);
 
 for (const [name, changes] of Object.entries(SET_UPS)) {
   part(name, "button").addEventListener("click", () => {
-    replace("setting up a challenge", {
+    update({
       ...freshOn("lesson"),
       ...lineAt({ w: 0, b: 0 }),
-      scaled: false,
       ...changes,
     });
     if (state.screen !== "descend") return;
@@ -23,7 +21,7 @@ for (const [name, changes] of Object.entries(SET_UPS)) {
     byId("run").focus();
   });
 }
-onEntry(byId("counted"), "counted", (counted) => update({ counted }), "0");
+onEntry(byId("counted"), "counted", (counted, gesture) => update({ counted }, gesture), "0");
 follow(byId("counted"), () => state.counted || "");
 
 export function drawChallenges() {

@@ -10,7 +10,7 @@ export function lineSliders(screen, stretch = 1) {
   screen.querySelector("[data-line-sliders]").prepend(byId("line-sliders").content.cloneNode(true));
   for (const input of all("[data-line]", screen)) {
     const name = input.dataset.line;
-    onEntry(input, name, (value) => setByHand({ [name]: value }));
+    onEntry(input, name, (value, gesture) => setByHand({ [name]: value }, gesture));
     follow(input, () => rounded(training().line[name], 4));
   }
   return () => {

@@ -36,7 +36,7 @@ export function readouts() {
     next: `w ${format(next.w)}, b ${format(next.b)}`,
     steps: format(steps, 9),
     limit: format(bowl.largestStableRate),
-    safeSpeed: brief ? `none: ${brief}` : metresPerSecond(maxSafeSpeed(line, 1, state.margin)),
+    allowed: brief ? `none: ${brief}` : metresPerSecond(maxSafeSpeed(line, 1, state.margin)),
     margin: format(state.margin),
     source: data.source,
     askUnit: x.unit || x.name,

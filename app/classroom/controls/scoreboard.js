@@ -6,26 +6,23 @@ import { format } from "lesson/numbers.js";
 import { lineText } from "lesson/controls/readouts.js";
 import { onRobotData } from "lesson/controls/trainer.js";
 import { scoreboard } from "lesson/model/runs.js";
-import { state } from "lesson/model/state.js";
+import { state, update } from "lesson/model/state.js";
 import { lineAt } from "lesson/model/training.js";
-import { replace } from "lesson/model/work.js";
 
 const table = byId("scoreboard");
 let drawn; // the rows as they are shown, since drawing them again would take the keyboard's place away
 
-byId("clear-runs").addEventListener("click", () =>
-  replace("clearing the scoreboard", { runs: [], watched: [] }),
-);
+byId("clear-runs").addEventListener("click", () => update({ runs: [], watched: [] }));
 
 table.addEventListener("click", ({ target }) => {
   if (!target.value) return;
   const { driver, learned, line, margin, floor, number } = scoreboard()[target.value - 1];
   const own = driver === "line" ? { ...onRobotData(), ...lineAt(line), helped: true, margin } : { learned };
-  replace("going back to a row", { driver, floor, ...own, watched: [[number, 0]] });
+  update({ driver, floor, ...own, watched: [[number, 0]] });
 });
 
 export function driverName({ driver, learned, line, margin }) {
-  if (driver === "safe") return `Safe, learned ${learned}`;
+  if (driver === "safe") return `Safe policy, learned ${learned}`;
   return (
     lineText(line, "v", 3).replace(" × ", "") +
     (margin === USUAL_MARGIN ? "" : `, margin ${format(margin, 3)}`)

@@ -2,8 +2,8 @@
 
 import { all, announce, byId, verdict } from "lesson/dom.js";
 import { decode, encode } from "lesson/model/link.js";
-import { state, update } from "lesson/model/state.js";
-import { opened, replace, withoutWork } from "lesson/model/work.js";
+import { amend, state, update } from "lesson/model/state.js";
+import { opened, withoutWork } from "lesson/model/work.js";
 
 function report(tone, text) {
   verdict(byId("share-status"), tone, text);
@@ -35,10 +35,9 @@ export function openCode(code, fresh = false) {
     return;
   }
   byId("share").close();
-  if (fresh) return update(opened(given));
-  const { undos } = state;
-  replace("opening a code", opened(given));
-  if (state.undos !== undos) announce("Code opened. Your work is kept, and Undo brings back your line.");
+  if (fresh) return amend(opened(given));
+  update(opened(given));
+  announce("Code opened. Your work is kept, and Undo brings back your line.");
 }
 
 byId("share-open").addEventListener("click", () => openDialog());

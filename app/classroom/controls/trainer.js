@@ -4,9 +4,8 @@ import { datasetOf } from "lesson/model/datasets.js";
 import { byId } from "lesson/dom.js";
 import { MAX_STEPS } from "lesson/model/fields.js";
 import { page } from "lesson/model/page-data.js";
-import { state } from "lesson/model/state.js";
+import { state, update } from "lesson/model/state.js";
 import { dataset, descended, freshOn, lineAt, training } from "lesson/model/training.js";
-import { replace } from "lesson/model/work.js";
 
 const ZERO = lineAt({ w: 0, b: 0 });
 
@@ -22,9 +21,9 @@ function train(count) {
     count,
     (at) => at.converged,
   );
-  replace("training", { ...start, ...steps });
+  update({ ...start, ...steps });
 }
 
 byId("half-train").addEventListener("click", () => train(1));
 byId("train").addEventListener("click", () => train(MAX_STEPS));
-byId("untrain").addEventListener("click", () => replace("resetting the line", { ...onRobotData(), ...ZERO }));
+byId("untrain").addEventListener("click", () => update({ ...onRobotData(), ...ZERO }));

@@ -30,14 +30,24 @@ export function otherCount() {
   return legs.some(([rate]) => rate !== CRAWL.rate) ? "some of its steps had another rate" : "";
 }
 
+/** How far from the safe policy the challenge is decided. */
+export const NEAR = { speed: 0.025 * page.robot.speeds.at(-1), crashes: 3 };
+
+export const nearRival = ({ floor, meanSpeed, crashes }) =>
+  floor === "wet" &&
+  Math.abs(meanSpeed - rival.meanSpeed) <= NEAR.speed + 1e-9 &&
+  crashes <= rival.crashes + NEAR.crashes;
+
+export const isEntry = ({ driver, floor, complete }) => driver === "line" && floor === "wet" && complete;
+
+export const wins = (run) => isEntry(run) && run.crashes <= rival.crashes && run.meanSpeed > rival.meanSpeed;
+
 /** The tone and the words for the challenge of beating the safe policy on the wet floor. */
 export function againstRival() {
-  const entries = scoreboard().filter((run) => run.driver === "line" && run.floor === "wet" && run.complete);
+  const entries = scoreboard().filter(isEntry);
   const sound = entries.filter(({ crashes }) => crashes <= rival.crashes);
   const [best] = sound.sort((one, other) => other.meanSpeed - one.meanSpeed);
-  if (!best) return ["plain", entries.length ? "Not yet: too many crashes with your line." : ""];
-  const speed = `row ${best.number} has ${metresPerSecond(best.meanSpeed)}`;
-  return best.meanSpeed > rival.meanSpeed
-    ? ["good", `Done: ${speed}. Would it hold on new walls?`]
-    : ["plain", `Not yet: ${speed}.`];
+  if (!best) return ["plain", entries.length ? "Not yet: too many crashes." : ""];
+  const speed = `row ${best.number} has ${metresPerSecond(best.meanSpeed)}.`;
+  return wins(best) ? ["good", `Done: ${speed}`] : ["plain", `Not yet: ${speed}`];
 }

@@ -3,7 +3,7 @@
 import { Bowl, terrain } from "lesson/model/least-squares.js";
 import { rounded } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
-import { readRolls } from "lesson/pasting/rolls.js";
+import { counted, leftOut, readGrid } from "lesson/grid/points.js";
 
 /** Wrap a function so that it runs again only when its arguments change. */
 export function remembered(compute) {
@@ -21,10 +21,11 @@ export const datasetOf = ({ data, rolls, shared }) => load(data, { ramp: rolls, 
 const load = remembered((name, rolls) => {
   const data = { ...(page.datasets[name] ?? page.datasets.ramp) };
   if (rolls) {
-    const { labels, points, titles } = readRolls(rolls);
-    const title = titles.length ? `, under “${titles.join(" ").slice(0, 30)}”` : "";
-    const source = `${points.length} rolls ${name === "ramp" ? "of your own" : "from a code"}${title}.`;
-    Object.assign(data, { points, labels, source });
+    const { labels, points, fits, faults, undecided } = readGrid(rolls);
+    const whose = name === "ramp" ? "of your own" : "from a code";
+    const own = { points, labels, source: `${counted(points.length, "roll")} ${whose}. ${leftOut(rolls)}` };
+    Object.assign(data, fits ? own : { source: `The grid gives no line yet. Shown instead: ${data.source}` });
+    data.unfinished = !fits || faults.size > 0 || undecided.length > 0;
   }
   const bowl = new Bowl(data.points);
   const { start } = data;

@@ -3,7 +3,7 @@
 import { datasetOf } from "lesson/model/datasets.js";
 import { format, readNumber } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
-import { readRolls } from "lesson/pasting/rolls.js";
+import { parseGrid } from "lesson/grid/code.js";
 
 export const MAX_STEPS = 20000;
 export const MAX_ROWS = 200;
@@ -20,12 +20,16 @@ const oneOf = (options) => (text) => {
   const list = options.length > 6 ? [options[0], `${options[1]} … ${options.at(-1)}`] : options;
   return checked(options.find(meant), options.some(meant), `one of ${list.join(", ")}`);
 };
-const between = (low, high, kind) => (text) => {
-  const value = readNumber(text);
-  const good = value >= low && value <= high && (kind !== "whole" || Number.isInteger(value));
-  return checked(value, good, `a ${kind ? `${kind} ` : ""}number from ${format(low)} to ${format(high)}`);
+const between =
+  (low, high, wanted = `a number from ${format(low)} to ${format(high)}`) =>
+  (text) => {
+    const value = readNumber(text);
+    return checked(value, value >= low && value <= high, wanted);
+  };
+const whole = (low, high) => (text) => {
+  const wanted = `a whole number from ${low} to ${high}`;
+  return checked(between(low, high, wanted)(text), Number.isInteger(readNumber(text)), wanted);
 };
-const whole = (low, high) => between(low, high, "whole");
 const rows =
   (...readers) =>
   (text) => {
@@ -36,29 +40,30 @@ const rows =
   };
 
 const flag = oneOf([false, true]);
-const parameter = between(-1e100, 1e100); // room for a line that has blown up
-const rate = between(1e-15, 100);
+const PLAIN = "a number such as 0.5, with no unit";
+const parameter = between(-1e100, 1e100, PLAIN); // room for a line that has blown up
+const rate = between(1e-15, 100, "a number above 0, up to 100");
 const margin = between(0, 100);
 const speed = oneOf(speeds.slice(1));
 const wall = oneOf(walls);
 const floor = oneOf(["dry", "wet"]);
 const driver = oneOf(["line", "safe"]);
-const rolls = (text) => text && readRolls(text) && text;
+const rolls = (text) => text && parseGrid(text);
 
 // name: [start, reader]. A start of null comes from the data set.
 // The set-up is what is chosen now. A code replaces it.
 const SET_UP = {
   screen: [
     page.opening === "ramp" ? "fit" : "crash",
-    oneOf(["crash", "fit", "bowl", "descend", "drive", "recap"]),
+    oneOf(["crash", "fit", "bowl", "descend", "drive", "recap", "rolls"]),
   ],
   data: [page.opening, oneOf([...Object.keys(page.datasets), "shared"])],
-  ask: [null, between(-1e18, 1e18)],
+  ask: [null, between(-1e18, 1e18, PLAIN)],
   // The line as it was last set, and the descent since: [learning rate, scaled, steps] for each leg.
   w: [null, parameter],
   b: [null, parameter],
   legs: [[], rows(rate, flag, whole(1, MAX_STEPS))],
-  helped: [false, flag], // whether descent brought the line to where it is
+  helped: [false, flag], // whether descent or the map brought the line to where it is
   rate: [null, rate],
   scaled: [false, flag],
   solid: [false, flag],
@@ -71,11 +76,12 @@ const SET_UP = {
   margin: [USUAL_MARGIN, margin],
   floor: ["dry", floor],
   learned: ["dry", floor],
+  zoom: [false, flag],
 };
 
 // The work is what the pupil has entered and achieved. A code only adds to it, as work.js says.
 const WORK = {
-  rolls: ["", rolls],
+  rolls: ["", rolls], // a grid, once the pupil has changed it
   shared: ["", rolls], // somebody else's rolls, from a code
   tries: [[], rows(speed, wall)],
   beaten: [false, flag],

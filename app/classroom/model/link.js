@@ -1,14 +1,17 @@
 // The state as a code: the part of the link after "#". People mistype codes, so every part is checked.
 
 import { defaults, fields, readField } from "lesson/model/fields.js";
+import { writeGrid } from "lesson/grid/code.js";
 import { page } from "lesson/model/page-data.js";
 
 const FREE_TEXT = ["rolls", "shared"];
 const LOST_POINT = /(^|[_*])-?0\d/; // 05 for 0.5
 const CUT_NUMBER = /[.,]$/;
 
-export const written = (value) =>
-  Array.isArray(value) ? value.map((row) => row.join("_")).join("*") : String(value);
+function written(value) {
+  if (Array.isArray(value)) return value.map((row) => row.join("_")).join("*");
+  return value.cells ? writeGrid(value) : String(value);
+}
 
 /** The screen, and whatever else differs from a fresh page. A code that lacks its `end` was cut short. */
 export function encode(state) {

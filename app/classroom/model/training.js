@@ -8,6 +8,7 @@ import { state, update } from "lesson/model/state.js";
 export const HAND_TARGET = 0.0005;
 const NEARLY_THERE = 10 * HAND_TARGET;
 const OVERFLOW = 1e100;
+const TOO_LITTLE = 0.1; // of the data's slope or mean. One step of training on the lesson's stops reaches 0.3
 const FAR_OFF = 25; // times the error of an untrained line, so misses that are five times as long
 
 export const dataset = () => datasetOf(state);
@@ -49,31 +50,37 @@ export const training = () => walk(dataset(), state.w, state.b, state.legs);
  */
 export function flaw() {
   const { data, line, diverging, farOff } = training();
+  const { best, centre } = data.bowl;
+  const [flat, low] = [
+    line.w <= TOO_LITTLE * best.w,
+    predict(line, centre) <= TOO_LITTLE * predict(best, centre),
+  ];
   const flaws = [
     [diverging, "diverged", "has diverged", false],
     [farOff, "far off the data", "is far off all the data", false],
     [line.w <= 0, "it must slope up", "says that going faster takes no more room", true],
-    [predict(line, data.bowl.centre) <= 0, "far too low", "says that a usual stop takes no room", true],
+    [flat, "far too flat", "says that going faster takes hardly more room", true],
+    [low, "far too low", "says that a usual stop takes hardly any room", true],
   ];
   const [found, brief, full, predicts] = flaws.find(([applies]) => applies) ?? [];
   return found && { brief, full, predicts };
 }
 
-export function setByHand(changes) {
+export function setByHand(changes, gesture) {
   const { line: before, mse } = training();
   const line = { ...before, ...changes };
   const helped = state.helped && mse < NEARLY_THERE; // from further away, the fit is the pupil's own
   const beaten = state.data === "lesson" && !helped && dataset().bowl.mse(line) < HAND_TARGET;
-  update({ ...line, legs: [], helped, beaten: state.beaten || beaten });
+  update({ ...line, legs: [], helped, beaten: state.beaten || beaten }, gesture);
 }
 
 /** The changes that put the line at a point, with no descent behind it. */
 export const lineAt = ({ w, b }) => ({ w, b, legs: [], helped: false });
 
-/** The changes that start afresh on a data set. */
-export function freshOn(data, rolls = state.rolls) {
-  const { fresh } = datasetOf({ ...state, data, rolls });
-  return { data, rolls, ...fresh, ...lineAt(fresh), best: false };
+/** The changes that start afresh on a data set, with any new `grids` of rolls. */
+export function freshOn(data, grids = {}) {
+  const { fresh } = datasetOf({ ...state, data, ...grids });
+  return { data, ...grids, ...fresh, ...lineAt(fresh), best: false, scaled: false };
 }
 
 /**

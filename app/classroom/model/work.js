@@ -1,9 +1,9 @@
-// Keeps the pupil's work: a code only adds to it, and whatever replaces or clears something can be undone.
+// What a code does to the pupil's work: it only adds to it.
 
-import { defaults, fields, MAX_ROWS, only, setUpFields, workFields } from "lesson/model/fields.js";
-import { written } from "lesson/model/link.js";
+import { defaults, MAX_ROWS, only, setUpFields, workFields } from "lesson/model/fields.js";
+import { writeGrid } from "lesson/grid/code.js";
 import { DRIVES, sameRun } from "lesson/model/runs.js";
-import { PASSING, state, update } from "lesson/model/state.js";
+import { state } from "lesson/model/state.js";
 
 const either = (mine, theirs) => mine || theirs;
 
@@ -34,34 +34,12 @@ const MERGES = {
   answers: (mine, theirs) => joined(mine, theirs, ([own], [question]) => own === question),
 };
 
-const same = (name, one, other) => written(one[name]) === written(other[name]);
-
-/** Make changes that `undo` can take back. `what` names them, as in "clearing your tries". */
-export function replace(what, changes) {
-  const [before, after] = [only(fields, state), only(fields, { ...state, ...changes })];
-  const lost = !fields.every((name) => name === "screen" || same(name, before, after));
-  update({ ...changes, undos: lost ? [...state.undos, { what, before, after }] : state.undos });
-}
-
-/** Take back the last `replace`, and return its name. Work that was done since is kept. */
-export function undo() {
-  const { what, before, after } = state.undos.at(-1);
-  const changed = (name) => !same(name, before, after);
-  const restored = (name) =>
-    same(name, state, after) ? before[name] : MERGES[name](state[name], before[name]);
-  update({
-    ...only(setUpFields.some(changed) ? setUpFields : ["screen"], before),
-    ...Object.fromEntries(workFields.filter(changed).map((name) => [name, restored(name)])),
-    undos: state.undos.slice(0, -1),
-  });
-  return what;
-}
-
 /** The fields after opening a code that has these `given` ones: its set-up, and its work added to the pupil's. */
 export function opened(given) {
   const theirs = { ...defaults(given), ...given };
   // Their rolls go beside the pupil's own, as a data set of their own.
-  if (state.rolls && theirs.rolls && theirs.rolls !== state.rolls && theirs.data !== "shared")
+  const differ = state.rolls && theirs.rolls && writeGrid(theirs.rolls) !== writeGrid(state.rolls);
+  if (differ && theirs.data !== "shared")
     Object.assign(theirs, { shared: theirs.rolls, data: theirs.data === "ramp" ? "shared" : theirs.data });
   const work = Object.fromEntries(workFields.map((name) => [name, MERGES[name](state[name], theirs[name])]));
   return { ...defaults({ ...work, data: theirs.data }), ...given, data: theirs.data, ...work };
@@ -72,5 +50,3 @@ export function withoutWork() {
   const inUse = { ramp: ["rolls"], shared: ["shared"] }[state.data] ?? [];
   return { ...defaults(), ...only([...setUpFields, ...inUse], state) };
 }
-
-export const startAgain = () => replace("starting again", { ...defaults(), ...PASSING });

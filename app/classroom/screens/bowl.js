@@ -7,7 +7,7 @@ import { lineSliders } from "lesson/controls/line-sliders.js";
 import { Surface } from "lesson/charts/surface.js";
 
 const surface = new Surface(byId("bowl-surface"));
-const drawMap = contourMap(byId("bowl-map"));
+const drawMap = contourMap(byId("bowl-map"), true);
 const drawChart = lineChart(byId("bowl-chart"));
 const fitSliders = lineSliders(byId("bowl"));
 
@@ -18,6 +18,6 @@ for (const button of all("[data-turn]")) {
 export function drawBowl() {
   surface.draw(false);
   drawMap(false);
-  drawChart();
+  drawChart(true);
   fitSliders();
 }

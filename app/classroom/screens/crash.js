@@ -8,7 +8,6 @@ import { page } from "lesson/model/page-data.js";
 import { replay } from "lesson/model/replay.js";
 import { describe, Scene } from "lesson/charts/scene.js";
 import { state, update } from "lesson/model/state.js";
-import { replace } from "lesson/model/work.js";
 
 const { speeds, walls, readings, bias, noisy } = page.robot;
 const table = new Map(page.datasets[page.robot.data].points);
@@ -24,7 +23,7 @@ function attempt([speed, wall], number) {
 
 byId("speed").max = speeds.at(-1);
 byId("wall").append(...walls.map((wall) => html("option", { value: wall }, `${format(wall)} m`)));
-byId("clear-tries").addEventListener("click", () => replace("clearing your tries", { tries: [] }));
+byId("clear-tries").addEventListener("click", () => update({ tries: [] }));
 byId("brake").addEventListener("click", () => {
   update({ tries: [...state.tries, [state.speed, state.wall]], motion: "braking" });
   scene.play(state.tries.map(attempt).at(-1), state.wall);
@@ -80,7 +79,7 @@ function drawTries(tries) {
       label(
         area.right - 0.4 * area.unit,
         area.bottom - 0.4 * area.unit,
-        `● safe   ✕ crash${state.guess ? "   ○ table" : ""}`,
+        `● stopped   ✕ crash${state.guess ? "   ○ table" : ""}`,
         "end halo",
       ),
       ...(state.guess ? [segment(x(0), y(0), x(x.range[1]), y(x.range[1]), "your-line")] : []),

@@ -9,10 +9,9 @@ import { lineChart } from "lesson/charts/line-chart.js";
 import { MAX_STEPS } from "lesson/model/fields.js";
 import { format, rounded } from "lesson/numbers.js";
 import { follow } from "lesson/controls/inputs.js";
-import { state, update } from "lesson/model/state.js";
+import { amend, state, update } from "lesson/model/state.js";
 import { Surface } from "lesson/charts/surface.js";
 import { dataset, descended, lineAt, training } from "lesson/model/training.js";
-import { replace } from "lesson/model/work.js";
 
 const drawMap = contourMap(byId("descend-map"));
 const surface = new Surface(byId("descend-surface"));
@@ -27,7 +26,7 @@ function run() {
   const startedAbove = training().mse >= CRAWL.target;
   const done = ({ converged, exploded, diverging, exhausted, mse }) =>
     converged || exhausted || (exploded && diverging) || (startedAbove && crawling() && mse < CRAWL.target);
-  let [taken, owed, last] = [0, 1, performance.now()];
+  let [taken, owed, last] = [1, 0, performance.now()];
   const tick = () => {
     if (state.motion !== "descent") return;
     const now = performance.now();
@@ -36,27 +35,36 @@ function run() {
     const count = Math.floor(owed);
     [taken, owed, last] = [taken + count, owed - count, now];
     request = requestAnimationFrame(tick);
-    if (!count) return;
-    update(descended(state, count, done));
-    if (done(training())) update({ motion: null });
+    if (count && !done(training())) amend(descended(state, count, done));
+    if (done(training())) amend({ motion: null });
   };
   cancelAnimationFrame(request);
-  update({ motion: "descent" });
+  update({ ...descended(state, 1), motion: "descent" });
   tick();
 }
 
-byId("run").addEventListener("click", () => (state.motion ? update({ motion: null }) : run()));
+byId("run").addEventListener("click", () => (state.motion ? amend({ motion: null }) : run()));
 byId("step").addEventListener("click", () => update({ ...descended(state, 1), motion: null }));
-byId("reset").addEventListener("click", () => replace("resetting the line", lineAt(dataset().start)));
-slider.addEventListener("input", () => update({ rate: rounded(10 ** slider.value, 2) }));
+byId("reset").addEventListener("click", () => update(lineAt(dataset().start)));
+slider.addEventListener("input", () => update({ rate: rounded(10 ** slider.value, 2) }, slider));
 follow(slider, () => Math.log10(state.rate));
 byId("rates").addEventListener(
   "click",
   ({ target }) => target.value && update({ rate: Number(target.value) }),
 );
 
+/** A setting with which descent does reach the bottom of this bowl. */
+function remedy({ bowl, fresh }) {
+  if (state.scaled) return "run at a rate of 0.5";
+  // Each step along the valley's floor covers this share of the way that is left.
+  const share = 2 * fresh.rate * bowl.spread ** 2 * bowl.largestStableRate;
+  const plainWorks = share * MAX_STEPS > 20;
+  return plainWorks ? `run at a rate of ${format(fresh.rate)}` : "scale the input and run at a rate of 0.5";
+}
+
 function progress() {
-  const { steps, mse, diverging, farOff, converged, exhausted } = training();
+  const { data, steps, mse, diverging, farOff, converged, exhausted } = training();
+  const unstable = state.rate > data.terrains.get(state.scaled).bowl.largestStableRate;
   const cases = [
     [
       diverging,
@@ -66,12 +74,19 @@ function progress() {
     [
       exhausted && !converged,
       "bad",
-      "That is all the steps this page will take. Reset, then raise the rate or scale the input.",
+      `That is all the steps this page will take. Reset, then ${remedy(data)}.`,
     ],
     [
       farOff,
       "bad",
       "This line is far off all the data, so it predicts nothing. Reset, or run at a low rate.",
+    ],
+    [
+      unstable,
+      "plain",
+      converged
+        ? "This is the best line, but at this rate the smallest nudge would explode. Reset, and run to see it."
+        : "This rate is too high for this bowl: each step will overshoot the valley. Run to see it.",
     ],
     [converged, "good", "At the bottom. The ground is flat here, so this is the best line."],
     [

@@ -1,12 +1,12 @@
 // Screen 5: the line, or the safe policy, chooses the speed.
 
-import { againstRival } from "lesson/model/challenges.js";
-import { byId, setText, show, verdict } from "lesson/dom.js";
+import { againstRival, isEntry, nearRival, wins } from "lesson/model/challenges.js";
+import { byId, show, verdict } from "lesson/dom.js";
 import { lineSliders } from "lesson/controls/line-sliders.js";
 import { format, metres, metresPerSecond } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
 import { replay } from "lesson/model/replay.js";
-import { boardIsFull, driven, rival, scoreboard, watchedDrive } from "lesson/model/runs.js";
+import { boardIsFull, driven, results, rival, scoreboard, watchedDrive } from "lesson/model/runs.js";
 import { describe, Scene } from "lesson/charts/scene.js";
 import { drawScoreboard, driverName } from "lesson/controls/scoreboard.js";
 import { state, update } from "lesson/model/state.js";
@@ -22,7 +22,10 @@ const drawTradeOff = tradeOff(byId("trade-chart"));
 const fitSliders = lineSliders(byId("drive"), 2); // the wet floor needs a line far from the best one
 
 function drive(everything) {
-  update({ ...driven(everything), motion: "braking" });
+  const changes = driven(everything);
+  const run = results(changes.runs[changes.watched[0][0] - 1]);
+  const zoom = run.complete ? isEntry(run) && nearRival(run) : state.zoom;
+  update({ ...changes, zoom, motion: "braking" });
   scene.play(watchedDrive(scoreboard().find(({ watched }) => watched)), span);
 }
 
@@ -53,9 +56,14 @@ function advice(run) {
   if (!run) return `Drive 100 with this line. ${question()}`;
   const { complete, crashes, meanSpeed } = run;
   const cases = [
+    [
+      wins(run),
+      `You beat the safe policy, at ${metresPerSecond(meanSpeed)}! Would your line hold on new walls?`,
+    ],
     [!crashes && !complete, "So far, so good. But a few drives prove little: try 100."],
     [!crashes && meanSpeed < speeds.at(-1) / 10, "No crashes, but it hardly moves. It should be quick too."],
     [!crashes && floor === "dry", "No crashes. What if the floor gets wet?"],
+    [!crashes && isEntry(run), "No crashes, but no faster than the safe policy. Try a lower intercept."],
     [!crashes, "No crashes: it slows down enough for this floor."],
     [driver === "safe" && learned === floor, "A small risk is not no risk."],
     [driver === "safe", "Its promise holds only for the floor it measured. Measure again."],
@@ -89,9 +97,9 @@ function driverTexts() {
 function drawStage(run) {
   const status = byId("drive-verdict");
   show(byId("drive"), {
-    tally: `● ${run?.safe ?? 0} safe   ✕ ${run?.crashes ?? 0} crashed`,
+    tally: `● ${run?.safe ?? 0} stopped   ✕ ${run?.crashes ?? 0} crashed`,
     watched: run ? `${driverName(run)}, ${run.floor} floor` : "",
-    wallsKey: run?.floor === "wet" ? "gold: ★'s speeds" : "",
+    wallsKey: run?.floor === "wet" ? "gold: safe policy" : "",
   });
   if (state.motion === "braking") return verdict(status, "plain", "Braking…");
   const shown = run && watchedDrive(run);
@@ -123,11 +131,13 @@ export function drawDrive() {
   byId("safe-options").hidden = state.driver !== "safe";
   byId("line-settings").disabled = !training().data.robot;
   byId("drive-once").disabled = byId("drive-all").disabled = Boolean(objection());
-  setText(byId("drive-advice"), objection() || advice(runs.find(({ chosen }) => chosen)));
+  const own = runs.find(({ chosen }) => chosen);
+  const won = !objection() && own && wins(own);
+  verdict(byId("drive-advice"), won ? "good" : "plain", objection() || advice(own));
   verdict(byId("challenge-wet"), ...againstRival());
   fitSliders();
   drawScoreboard(runs);
   drawStage(watched);
-  drawTradeOff(runs);
+  drawTradeOff(runs, state.zoom);
   drawWalls(watched);
 }

@@ -20,11 +20,11 @@ const PRAISE = [
 const challenge = () =>
   state.beaten
     ? `✓ Under ${HAND_TARGET}, and the first challenge is yours.`
-    : `Under ${HAND_TARGET}, but not by hand: the computer found this line. For the challenge, drag it well away and bring it back yourself.`;
+    : `Under ${HAND_TARGET}, but not by hand: descent or the map found this line. For the challenge, drag it well away and bring it back yourself.`;
 
 export function drawFit() {
   const { data, mse } = training();
-  drawChart();
+  drawChart(state.squares);
   fitSliders();
   for (const row of all("[data-robot]")) row.hidden = !data.robot;
   const floor = data.bowl.lowest + 1e-9 * data.reach ** 2;

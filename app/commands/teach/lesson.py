@@ -38,7 +38,9 @@ def lesson(
         )
     rolls = read_rolls(data, x_column, y_column) if data else None
     if rolls:
-        note(f"Predicting '{rolls.labels[1]}' from '{rolls.labels[0]}', with {len(rolls.points)} points.")
+        x, *ys = map(repr, rolls.used)
+        note(f"Predicting {', '.join(ys)} from {x}, with {len(rolls.points)} points.")
+        note(f"Columns left out: {', '.join(map(repr, rolls.left_out)) or 'none'}.")
         if rolls.skipped:
             note(f"Points skipped for a blank cell: {rolls.skipped}.")
     write_text(output, lesson_page(load_world(world, settings or []), rolls, seed), force=force)

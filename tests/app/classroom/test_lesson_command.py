@@ -47,6 +47,8 @@ def test_the_command_writes_a_page_for_another_world_with_the_class_s_data(cli, 
     result = cli(*arguments)
     assert result.status == 0
     assert "blank cell: 1" in result.err
+    assert "Predicting 'Distance (cm)' from 'Books'" in result.err
+    assert "left out: 'Roll'" in result.err
     data = json.loads(DATA.search((tmp_path / "a.html").read_text(encoding="utf-8"))[0])
     assert (data["opening"], data["robot"]["data"], data["robot"]["speeds"][-1]) == ("ramp", "world", 0.3)
     assert data["datasets"]["ramp"]["points"] == [[1, 30], [3, 91]]
@@ -83,6 +85,7 @@ def test_bad_input_leaves_no_page(cli, tmp_path, arguments, message):
         ('"","distance.rolled","start.mark"\n"1",30.5,1\n"2",61,2\n"3",149.5,5', {}),
         ("Books,Distance,Distance 2\n1,30.5,\n2,,61\n5,149.5,", {}),
         ("Books,Roll 1 (cm),Roll 2 (m)\n1,30.5,\n2,,0.61\n5,,1.495", {}),
+        ("Books,Distance (cm),,\n1,30.5,,\n2,,61,\n5,,,149.5", {}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"x_column": "q"}),
         ("p,q\n30.5,1\n61,2\n149.5,5", {"y_column": "1"}),
         ("p,q,r\n0,30.5,1\n0,61,2\n0,149.5,5", {"x_column": "r", "y_column": "q"}),
@@ -93,9 +96,13 @@ def test_the_columns_of_a_file_are_found(tmp_path, text, columns):
     assert read_rolls(tmp_path / "rolls.csv", **columns).points == ROLLS
 
 
-def test_each_numbered_roll_is_a_point(tmp_path):
-    (tmp_path / "rolls.csv").write_text("Team,Books,Try 1 (cm),Try 2 (cm)\nA,1,30,33\nA,2,61,\n")
-    assert read_rolls(tmp_path / "rolls.csv") == (("Books", "Distance (cm)"), [(1, 30), (1, 33), (2, 61)], 1)
+def test_each_numbered_roll_is_a_point_and_other_columns_are_named(tmp_path):
+    text = "Team,Books,Try 1 (cm),Try 1 time,Try 2 (cm),Tyr 3\nA,1,30,2,33,31\nA,2,61,3,,62\n"
+    (tmp_path / "rolls.csv").write_text(text)
+    rolls = read_rolls(tmp_path / "rolls.csv")
+    assert rolls[:3] == (("Books", "Distance (cm)"), [(1, 30), (1, 33), (2, 61)], 1)
+    assert rolls.used == ("Books", "Try 1 (cm)", "Try 2 (cm)")
+    assert rolls.left_out == ("Team", "Try 1 time", "Tyr 3")
 
 
 @pytest.mark.parametrize(

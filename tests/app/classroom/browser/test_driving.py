@@ -1,16 +1,16 @@
 """The Drive screen: its story, its scoreboard, its picture and its challenge."""
 
-import json
-import re
+from urllib.parse import urlencode
 
 import numpy as np
 import pytest
-from built_lesson import DATA, SHIPPED, board, lesson_data, near, press, set_line, shown, text_of, write_page
+from built_lesson import board, lesson_data, near, press, set_line, settled, shown, text_of
 from playwright.sync_api import expect
+from scipy.spatial.distance import pdist
 
 from brakelab.learning import STOP_DATA, fit_line, gradients, max_safe_speed
 
-WINNER = {"w": 2.1, "b": -1, "margin": 0.25}  # as in the teacher's guide
+WINNER = {"w": 2.1, "b": -1, "margin": 0.25}
 
 
 def score(floor, w, b, margin=0.2):
@@ -22,6 +22,14 @@ def score(floor, w, b, margin=0.2):
         slide = stops[number % len(stops)][robot["speeds"].index(speeds[-1])]["position"][-1]
         crashes += slide >= episode["free"]
     return floor, 100 - crashes, crashes, pytest.approx(np.mean(speeds), abs=0.0051)
+
+
+def marks_of(page, selector=".run > :first-child"):
+    """The x, y, width and height of the marks of speed against crashes, in the order of the scoreboard."""
+    boxes = """(marks) => marks
+        .sort((one, other) => one.parentNode.dataset.number - other.parentNode.dataset.number)
+        .map((mark) => ["x", "y", "width", "height"].map((side) => mark.getBBox()[side]))"""
+    return np.array(page.locator(f"#trade-chart {selector}").evaluate_all(boxes))
 
 
 def test_the_story_of_the_drive_and_its_picture(visit):
@@ -38,23 +46,11 @@ def test_the_story_of_the_drive_and_its_picture(visit):
     _, _, crashes, speeds = map(np.array, zip(*rows, strict=True))
     assert list(crashes > 25) == [True, False, True, True, False, False]
 
-    marks = page.locator("#trade-chart .run text").evaluate_all(
-        "(marks) => marks.map((mark) => [mark.textContent, mark.getAttribute('x'), mark.getAttribute('y')])"
-    )
-    _, x, y = np.array(sorted(marks), float).T
+    x, y = (marks_of(page)[:, :2] + marks_of(page)[:, 2:] / 2).T
     assert np.corrcoef(x, speeds)[0, 1] == pytest.approx(1)
-    assert np.corrcoef(y, np.sqrt(crashes))[0, 1] == pytest.approx(-1)
-
-
-def test_the_guide_s_table_of_crashes_is_that_of_the_shipped_page(visit, tmp_path):
-    data = json.loads(DATA.search(SHIPPED.read_text(encoding="utf-8"))[0])
-    lines = [fit_line(STOP_DATA, steps=steps)[:2] for steps in (1, 2000)]
-    drivers = [f"line_dry_{w}_{b}" for w, b in lines] + ["safe_dry_0_0", "safe_wet_0_0"]
-    runs = "*".join(f"{driver}_{floor}_100" for driver in drivers for floor in ("dry", "wet"))
-    page = visit(f"screen=drive&runs={runs}", path=write_page(tmp_path / "shipped.html", data))
-    guide = SHIPPED.with_name("teacher.md").read_text(encoding="utf-8")
-    quoted = [int(count) for row in re.findall(r"\| (\d+) \| (\d+) \|", guide) for count in row]
-    assert [crashes for _, _, crashes, _ in board(page)] == quoted
+    crashed = crashes > 0
+    assert np.corrcoef(y[crashed], np.sqrt(crashes[crashed]))[0, 1] == pytest.approx(-1)
+    assert y[~crashed] == pytest.approx([y.max()] * 3)
 
 
 def test_the_safe_policy_has_its_own_heading_and_advice(visit):
@@ -113,8 +109,28 @@ def test_the_safe_policy_can_be_beaten_only_by_more_speed_without_more_crashes(v
     assert (page.input_value("#margin"), shown(page, "tally")) == ("0.5", [100, 0])
 
 
-def test_on_a_phone_a_drive_brings_its_counts_into_view(visit):
-    page = visit("screen=drive", (360, 625))
+@pytest.mark.parametrize("size", [(1366, 625), (360, 740)], ids=["chromebook", "phone"])
+def test_near_the_star_marks_stand_apart_and_no_crash_touches_the_green_band(visit, size):
+    runs = "*".join(f"line_dry_2_{b}_wet_100" for b in (-0.7, -0.8, -0.83, -0.86, -0.87, -0.88))
+    page = visit(f"screen=drive&floor=wet&w=2&b=-0.85&runs=line_dry_1_0_dry_100*{runs}", size)
     press(page, "Drive 100")
-    for part in ("[data-show=tally]", "#drive-verdict", "#drive-all"):
+    assert page.get_by_label("Zoom on").is_checked()
+    for rows in (board(page)[1:], board(page)):
+        marks, ((left, top, _, _),) = marks_of(settled(page)), marks_of(page, ".goal")
+        _, _, crashes, speeds = map(np.array, zip(*rows, strict=True))
+        assert 1 in crashes
+        assert list(marks[:, 1] + marks[:, 3] < top) == list(crashes > 0)
+        assert list(marks[:, 0] + marks[:, 2] / 2 > left) == list(speeds > shown(page, "rival")[0])
+        numbered = marks[marks[:, 2] > marks[:, 2].max() - 1]
+        assert pdist(numbered[:, :2], "chebyshev").min() >= numbered[0, 2] - 0.01
+        if len(rows) == 7:
+            assert len(numbered) == len(set(rows))
+        page.get_by_label("Zoom on").uncheck()
+
+
+def test_on_a_phone_a_drive_brings_its_counts_and_a_win_into_view(visit):
+    page = visit(f"screen=drive&floor=wet&{urlencode(WINNER)}", (360, 625))
+    press(page, "Drive 100")
+    assert "You beat the safe policy" in page.inner_text("#drive-advice")
+    for part in ("[data-show=tally]", "#drive-verdict", "#drive-all", "#drive-advice"):
         expect(page.locator(part)).to_be_in_viewport(ratio=0.99)

@@ -1,10 +1,13 @@
 """Codes, links, Back, Undo and Start again: none of them may lose a pupil's work."""
 
+import csv
+from pathlib import Path
+
 import pytest
 from built_lesson import (
     board,
+    cell,
     code_of,
-    enter_rolls,
     fields_of,
     follow_link,
     go_through_history,
@@ -39,7 +42,7 @@ BAD_CODES = {
     "legs=1_2": "legs=1_2",
     "data=__proto__": "data=__proto__",
     "constructor=1": "“constructor” is no part",
-    "rolls=1,2": "two different heights",
+    "rolls=grid:input%09input%0A%0A": "grid is damaged",
     "": "empty",
 }
 
@@ -55,6 +58,14 @@ def test_a_code_of_the_first_release_opens_whole(visit):
     assert page.locator("#tries li").count() == 2
     press(page, "✓ Recap")
     assert shown(page, "quiz") == [1, 5]
+
+
+def test_codes_that_earlier_pages_wrote_give_the_figures_that_those_showed(visit):
+    with Path(__file__).with_name("earlier_codes.tsv").open(encoding="utf-8") as file:
+        for row in csv.DictReader(file, delimiter="\t"):
+            page = visit(row["code"])
+            assert shown(page, "count", "mse", "steps") == [int(row["points"]), float(row["mse"]), 2], row
+    assert {"tries", "runs"} <= set(work_of(page))
 
 
 def test_the_link_and_the_code_restore_the_state(visit):
@@ -140,6 +151,10 @@ def test_back_goes_to_the_screen_before_and_keeps_later_work(visit):
         go_through_history(page, move)
         expect(page.locator(f"#{screen}")).to_be_visible()
         assert work_of(page) == work
+        assert page.evaluate("location.hash") == f"#{code_of(page)}"
+    follow_link(page, "screen=fit&w=0.3")
+    go_through_history(page, -1)  # to the same screen, but an older address
+    assert page.evaluate("location.hash") == f"#{code_of(page)}"
     page.reload()
     assert work_of(page) == work
 
@@ -163,20 +178,12 @@ def test_starting_again_leaves_nothing_but_can_be_undone(visit):
     assert code_of(page) == fresh
     press(page, "Undo")
     assert code_of(page) == before
-    enter_rolls(page, "half-typed")
-    page.keyboard.press("Escape")
     press(page, "Start again")
     go_through_history(page, -1)
-    press(page, "Enter your own")
-    assert page.input_value("#rolls-text") == ""
+    press(page, "2 Fit", "Enter your own")
+    assert cell(page, "A2").input_value() == ""
     page.reload()
     assert work_of(page) == {}
-
-
-def test_undoing_a_clear_keeps_what_was_done_since(visit):
-    page = visit("screen=crash&tries=1_1*1_1&speed=2")
-    press(page, "Clear", "Brake!", "Undo")
-    assert sorted(work_of(page)["tries"].split("*")) == ["1_1", "1_1", "2_1"]
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from built_lesson import (
     SCREENS,
-    enter_rolls,
+    code_of,
     follow_link,
     lesson_data,
     near,
     numbers_in,
+    paste,
     press,
     set_line,
     settled,
@@ -37,7 +38,7 @@ def test_each_try_is_what_pybullet_does_with_that_wall(visit):
             page.locator("#speed").fill(str(speed))
             press(page, "Brake!")
             stop, said = simulator.stop(typical(world), speed, 1.0), page.inner_text("#crash-verdict")
-            assert said.lower().startswith(stop.outcome)
+            assert said.lower().startswith({"safe": "stopped", "crash": "crash"}[stop.outcome])
             if stop.outcome == "safe":
                 assert numbers_in(said)[0] == pytest.approx(stop.distance, abs=0.006)
             else:
@@ -72,7 +73,7 @@ def test_the_live_formulas(visit):
             *(error, 13 * error, math.sqrt(error), dw, db, w - 0.1 * dw, b - 0.1 * db, 0),
             fit_line(STOP_DATA)[2][-1],
         )
-        assert shown(page, "safeSpeed") == ([max_safe_speed(w, b, 1.0)] if w > 0 else [])
+        assert shown(page, "allowed") == ([max_safe_speed(w, b, 1.0)] if w > 0 else [])
 
 
 def test_every_number_box_takes_a_decimal_comma(visit):
@@ -88,13 +89,33 @@ def test_every_number_box_takes_a_decimal_comma(visit):
     type_in("#fit .number[data-line=w]", "0,8")
     type_in("#fit .number[data-line=b]", "-,25")
     assert shown(page, "stepRule", "prediction", "mse") == near(0.01, 0.95, mse(0.8, -0.25, STOP_DATA))
+    type_in("#ask", "2,5e-7")
+    page.keyboard.press("Enter")
+    assert page.input_value("#ask") == "2.5×10⁻⁷"
+    page.fill("#ask", "3×10⁷")
+    assert shown(page, "prediction") == near(0.8 * 3e7)
     press(page, "5 Drive")
     type_in("#margin", "0,35")
     assert shown(page, "rule") == [0.35]
-    page.fill("#margin", "1,2,3")
-    page.keyboard.press("Tab")
-    assert "“1,2,3” was not used" in page.inner_text("#notice")
-    assert page.input_value("#margin") == "0.35"
+
+
+def test_a_refused_number_leaves_the_earlier_value_and_no_step(visit):
+    page = visit("screen=drive&margin=0.35")
+    before = code_of(page)
+    for box, text, key in [
+        ("#margin", "25cm", "Tab"),
+        ("#margin", "500", "Enter"),
+        ("#drive .number[data-line=w]", "1/2", "Tab"),
+    ]:
+        earlier = page.input_value(box)
+        page.locator(box).select_text()
+        page.keyboard.type(text)
+        page.keyboard.press(key)
+        assert f"“{text}” was not used" in page.inner_text("#notice")
+        assert not re.search(r"\de", page.inner_text("#notice"))
+        assert (page.input_value(box), code_of(page)) == (earlier, before)
+    press(page, "Undo")
+    assert "margin" not in code_of(page)
 
 
 def test_misses_are_true_squares_and_the_line_can_be_dragged(visit):
@@ -132,6 +153,42 @@ def test_the_bowl_marks_the_bottom_and_your_line_even_beyond_its_rim(visit, tmp_
     assert all(np.min(surface[axis]) < yours[axis][0] < np.max(surface[axis]) for axis in "xyz")
     page.locator("#bowl-map .bottom").click()
     assert shown(page, "mse")[0] < 0.001
+    assert page.locator("#bowl-chart .square").count() == 13
+
+
+def test_the_map_neither_wins_the_first_challenge_nor_wipes_a_run(visit):
+    page = settled(visit("screen=bowl&w=0.3&b=0.5"))
+    page.locator("#bowl-map").get_by_text("slope w").click()
+    assert shown(page, "mse") == near(mse(0.3, 0.5, STOP_DATA))
+    star, errors = page.locator("#bowl-map .bottom"), []
+    box = star.bounding_box()
+    for pixel in range(-3, 4):  # down the star's middle, since one pixel can miss the target
+        at = {"clientX": box["x"] + box["width"] / 2, "clientY": box["y"] + box["height"] / 2 + pixel}
+        star.dispatch_event("click", at)
+        errors += shown(page, "mse")
+    assert min(errors) < 0.0005
+    assert "beaten" not in code_of(page)
+    press(page, "4 Descend", "Step")
+    page.click("#descend-map", position={"x": 150, "y": 40})
+    assert shown(page, "steps") == [1]
+
+
+def test_descent_s_advice_suits_the_rate_and_the_bowl(visit):
+    page = visit("screen=descend")
+    press(page, "Run", "0.5")
+    assert "would explode" in page.inner_text("#descend-verdict")
+    far_from_zero = "data=ramp&rolls=1000,5%0A1001,7%0A1003,8"
+    for code in ("rate=0.42644", "rate=1e-6", "rate=1e-6&scaled=true", far_from_zero):
+        press(visit(f"screen=descend&w=0&b=0&{code}"), "Run", "Run")
+        advice = page.inner_text("#descend-verdict")
+        assert "all the steps" in advice, code
+        if "scale the input" in advice:
+            page.get_by_label("Scale the input").check()
+        page.fill("#rate", str(numbers_in(advice)[0]))
+        press(page, "Reset to (0, 0)", "Run")
+        assert "At the bottom" in page.inner_text("#descend-verdict"), code
+    page.select_option("#dataset", "lesson")
+    assert not page.get_by_label("Scale the input").is_checked()
 
 
 def test_steps_follow_fit_line_and_a_run_reaches_the_bottom(visit):
@@ -176,7 +233,11 @@ def test_new_data_end_a_run(visit, change):
     press(page, "Run")
     {
         "data": lambda: page.select_option("#dataset", "deliveries"),
-        "rolls": lambda: enter_rolls(page, "1, 30\n2, 61"),
+        "rolls": lambda: (
+            press(page, "Enter your own"),
+            paste(page, "1\t30\n2\t61"),
+            press(page, "4 Descend"),
+        ),
         "code": lambda: follow_link(page, "screen=descend&data=world"),
     }[change]()
     page.wait_for_timeout(400)
@@ -248,10 +309,10 @@ def test_a_useless_line_gets_no_speed_however_it_came_about(visit):
 
     def assert_no_speed():
         press(page, "2 Fit")
-        assert text_of(page, "safeSpeed").startswith("none")
+        assert text_of(page, "allowed").startswith("none")
         press(page, "5 Drive")
         assert page.is_disabled("#drive-once") and page.is_disabled("#drive-all")
-        assert not re.search("NaN|Infinity|∞", page.text_content("main"))
+        assert not re.search(r"NaN|Infinity|∞|\de[−+]?\d", page.text_content("main"))
 
     press(page, "Run")
     assert_no_speed()
@@ -260,7 +321,14 @@ def test_a_useless_line_gets_no_speed_however_it_came_about(visit):
     assert_no_speed()
     page.press("#drive [type=range][data-line=b]", "ArrowRight")
     assert_no_speed()
-    for code in ("w=0&b=0&legs=0.5_false_20000", "w=6551&b=0", "w=-0.1&b=1", "w=0.5&b=-1"):
+    for code in (
+        "w=0&b=0&legs=0.5_false_20000",
+        "w=6551&b=0",
+        "w=-0.1&b=1",
+        "w=0.5&b=-1",
+        "w=0.001&b=0.001",
+        "w=0.001&b=0.7",
+    ):
         follow_link(page, code)
         assert_no_speed()
         press(page, "Train fully")
@@ -309,8 +377,8 @@ def test_on_a_phone_a_challenge_leads_to_run_and_nothing_moves_while_training(vi
 def test_every_screen_fits_and_is_legible(visit, size):
     runs = "*".join(f"line_dry_1.{row}_-0.123_wet_100_0.35" for row in range(9))
     page = visit(f"tries=1_1*2_2&guess=true&counted=12&rate=0.01&w=0.81&b=0.07&floor=wet&runs={runs}", size)
-    for screen in SCREENS:
-        page.press(f"nav [data-go={screen}]", "Enter")
+    for screen in [*SCREENS, "rolls"]:
+        page.locator(f"[data-go={screen}]").first.dispatch_event("click")
         width, height, smallest = page.evaluate(
             """() => {
                 const texts = document.querySelectorAll("main :is(p, text, label, small, button, dt, dd)");
