@@ -50,6 +50,7 @@ class Setting(NamedTuple):
     wheel_shares: Sequence[float]  # of the robot's mass, for each wheel, or one for all
     tolerance: float = 1e-5  # m/s² by which an iteration may still change a speed
     capped: bool = False  # the iterations are limited to what the lightest wheel should need
+    iterations: int = 0  # a fixed limit in place of that
     steady: bool = False  # the speeds are expected to stay as they are
 
 
@@ -287,7 +288,9 @@ class TurningAssembly:
 
     def _set_solver(self, setting: Setting) -> None:
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
-        if setting.capped and not self._leaned:
+        if setting.iterations:
+            iterations = setting.iterations
+        elif setting.capped and not self._leaned:
             wheels = zip(self.wheels, self._flywheels, strict=True)
             lightest = min([(wheel.inertia + flywheel) / wheel.radius**2 for wheel, flywheel in wheels])
             iterations = min(100 + int(AMPLE * self.mass / max(lightest, WEIGHTLESS)), iterations)

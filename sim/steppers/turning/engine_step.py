@@ -14,6 +14,8 @@ SAME_DRAG = 0.01  # share by which guessed rolling resistance may be off; less t
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
 # Where tyres grip, heavy wheels do no harm and solve quickly. Where they slide, wheels have to be light.
 GRIPPING, SLIDING = Setting(ALIGNED, [0.5], capped=True), Setting(DIAGONAL, [0.001])
+# A roller's missing friction axis spoils the solver's residual, so it never ends early. Most probes need few.
+HASTY = GRIPPING._replace(iterations=36)
 
 
 def step(
@@ -77,6 +79,7 @@ def _step(
     shares = setting.wheel_shares
     expected, elapsed = start.tyres, time + seconds / 2 - command.since
     drags: list[float] = []
+    hasty = setting is GRIPPING and robot.kinematics.holonomic
     for _ in range(MOST_RETAKES):
         if (
             conditions.rolling_resistance and not robot.askew
@@ -106,11 +109,14 @@ def _step(
             inputs.flywheels.append(flywheel)
             dampers.append(damper)
         begun = BodyMotion(start.velocity, start.turn, tyres, start.lean, angle)
-        end = robot.step(seconds, begun, inputs, gravity, setting)
+        end = robot.step(seconds, begun, inputs, gravity, HASTY if hasty else setting)
 
         # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.
-        near = least + max(run.stance.slips(end)) / 10 if setting is GRIPPING else least
-        kept = {number for number in tracked if abs(end.tyres[number] - targets[number]) < near}
+        slip = max(run.stance.slips(end)) if setting is GRIPPING else 0.0
+        kept = {each for each in tracked if abs(end.tyres[each] - targets[each]) < least + slip / 10}
+        if hasty and (end.lean or kept != tracked or slip > least):
+            hasty = False
+            continue
         broke = _sliding(run, end, 10 * least) - sliding if share < 1 and not end.lean else set()
         misjudged = any(dampers) and any(
             damper * abs(found - guess) > 0.02 * robot.mass * GRAVITY
