@@ -49,12 +49,10 @@ export function tradeOff(element) {
     const runs = allRuns
       .filter((run) => run.complete && (!zoomed || nearRival(run)))
       .sort((one, other) => other.watched - one.watched || other.number - one.number);
-    const means = [rival, ...(zoomed ? [] : runs)].map(({ meanSpeed }) => meanSpeed);
-    const spare = 1.1 * NEAR.speed;
-    const across = {
-      range: [Math.min(...means) - spare, Math.max(...means) + spare],
-      title: "Mean speed (m/s)",
-    };
+    const speeds = [...NEAR.speeds, ...runs.map(({ meanSpeed }) => meanSpeed)];
+    const [low, high] = [Math.min(...speeds), Math.max(...speeds)];
+    const spare = zoomed ? 0 : 0.06 * (high - low);
+    const across = { range: [low - spare, high + spare], title: "Mean speed (m/s)" };
     const rems = chart.area().height / chart.area().unit;
     const up = { ...(zoomed ? CLOSE_CRASHES : allCrashes(rems)), title: "Crashes" };
     const words = runs.map(

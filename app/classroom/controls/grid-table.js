@@ -56,7 +56,7 @@ export function drawGrid(table, grid, { faults, undecided }) {
   const kinds = roles.map((role, column) => (undecided.includes(column) ? "undecided" : role));
   headers.forEach((header, column) => {
     header.className = kinds[column];
-    header.style.minWidth = `${Math.min(headingsOf(grid, column)[0]?.length ?? 0, 20) + 1}ch`;
+    header.style.minWidth = `${Math.min(headingsOf(grid, column)[0]?.length ?? 0, 20) + 2}ch`;
     for (const radio of header.querySelectorAll("input")) radio.checked = radio.value === roles[column];
     const [picker, choices] = [header.lastChild, [...new Set([...USUAL_UNITS, ...units])]];
     resize(picker, choices.length, () => html("option")).forEach((option, index) =>

@@ -36,10 +36,12 @@ export function proposed(block) {
   const columns = roles.map((_, column) => {
     const headings = headingsOf(grid, column).map(readHeading);
     const texts = cells.slice(top).map((row) => row[column]);
-    const stated = texts.map((text) => readCell(text)?.unit).find((unit) => LENGTHS.has(unit));
+    // One "1.2 m" says nothing about the bare numbers beside it.
+    const stated = texts.flatMap((text) => readCell(text)?.unit ?? []);
+    const common = stated.every((unit) => LENGTHS.has(unit)) ? stated[0] : "";
     return {
       name: headings[0]?.name.replace(/[ _.]+/g, " "),
-      unit: headings.find(({ unit }) => unit)?.unit ?? stated ?? "",
+      unit: headings.find(({ unit }) => unit)?.unit ?? common ?? "",
       numeric: texts.some((text) => /\d/.test(text)),
       empty: !texts.some(filled),
     };

@@ -17,9 +17,11 @@ function measure(text, columnUnit, axisUnit) {
   const unit = cell.unit || columnUnit;
   const same = unit.toLowerCase() === axisUnit.toLowerCase() || (!axisUnit && /^books?$/.test(unit));
   const value = same ? cell.value : rounded((cell.value * LENGTHS.get(unit)) / LENGTHS.get(axisUnit), 15);
+  if (!same && cell.unit && !LENGTHS.has(cell.unit))
+    return { fault: "is not one number in its column's unit" };
   if (Number.isNaN(value))
     return {
-      fault: `has ${unit ? `the unit “${unit}”` : "no unit"}, but its axis has ${axisUnit || "none"}`,
+      fault: `has ${unit || "no unit"} where its axis has ${axisUnit || "none"}. Check the columns' units`,
     };
   return Math.abs(value) > limits.size ? { fault: `is above ${limits.size}. Use a larger unit` } : { value };
 }

@@ -1,6 +1,6 @@
 // Versions 0.1 and 0.2 had a text box in place of the grid, and their codes carry its text.
 
-import { readCell, readHeading } from "lesson/grid/cells.js";
+import { LENGTHS, readCell, readHeading } from "lesson/grid/cells.js";
 import { headingsOf, transposed } from "lesson/grid/grid.js";
 import { proposed } from "lesson/grid/pasting.js";
 
@@ -31,9 +31,12 @@ export function fromTextBox(text) {
   const across = /^\D*(book|height|speed)/i.test(rows[top][0]);
   const headed = rows[top - 1]?.length > 1 && !rows[top - 1].some((cell) => /^\d[\d.,]*$/.test(cell));
   const grid = proposed(across ? transposed(rows.slice(top)) : rows.slice(headed ? top - 1 : top));
-  const { roles } = grid;
+  const { roles, cells } = grid;
+  const stated = (column) =>
+    cells.map((row) => readCell(row[column])?.unit).find((unit) => LENGTHS.has(unit));
+  grid.units = grid.units.map((unit, column) => unit || (stated(column) ?? ""));
   const name = (column) => readHeading(headingsOf(grid, column)[0] ?? "").name;
-  const numeric = [...roles.keys()].filter((column) => grid.cells.some((row) => readCell(row[column])));
+  const numeric = [...roles.keys()].filter((column) => cells.some((row) => readCell(row[column])));
   const spare = headed && numeric.length > 2 && numeric.slice(1).some((column) => roles[column] !== "roll");
   if (spare && COUNTER.test(name(numeric[0]))) roles[numeric.shift()] = "unused";
   const first = numeric[/rolled$/i.test(name(numeric[0])) ? 1 : 0];

@@ -30,12 +30,16 @@ export function otherCount() {
   return legs.some(([rate]) => rate !== CRAWL.rate) ? "some of its steps had another rate" : "";
 }
 
-/** How far from the safe policy the challenge is decided. */
-export const NEAR = { speed: 0.025 * page.robot.speeds.at(-1), crashes: 3 };
+/** The mean `speeds` around the safe policy's, and the extra `crashes`, within which the challenge is decided. */
+export const NEAR = {
+  speeds: [-0.0225, 0.0325].map((share) => rival.meanSpeed + share * page.robot.speeds.at(-1)),
+  crashes: 3,
+};
 
 export const nearRival = ({ floor, meanSpeed, crashes }) =>
   floor === "wet" &&
-  Math.abs(meanSpeed - rival.meanSpeed) <= NEAR.speed + 1e-9 &&
+  meanSpeed > NEAR.speeds[0] &&
+  meanSpeed < NEAR.speeds[1] &&
   crashes <= rival.crashes + NEAR.crashes;
 
 export const isEntry = ({ driver, floor, complete }) => driver === "line" && floor === "wet" && complete;

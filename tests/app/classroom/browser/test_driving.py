@@ -111,7 +111,7 @@ def test_the_safe_policy_can_be_beaten_only_by_more_speed_without_more_crashes(v
 
 @pytest.mark.parametrize("size", [(1366, 625), (360, 740)], ids=["chromebook", "phone"])
 def test_near_the_star_marks_stand_apart_and_no_crash_touches_the_green_band(visit, size):
-    runs = "*".join(f"line_dry_2_{b}_wet_100" for b in (-0.7, -0.8, -0.83, -0.86, -0.87, -0.88))
+    runs = "*".join(f"line_dry_2_{b}_wet_100" for b in (-0.7, -0.8, -0.83, -0.86, -0.88, -0.9))
     page = visit(f"screen=drive&floor=wet&w=2&b=-0.85&runs=line_dry_1_0_dry_100*{runs}", size)
     press(page, "Drive 100")
     assert page.get_by_label("Zoom on").is_checked()

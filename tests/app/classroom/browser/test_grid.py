@@ -28,6 +28,7 @@ TABLES = [
     '"Books\n(""thick"")"|"Roll 1\n(cm)"|Roll 2 (m)|Notes/'
     '1|30.5|0.33|"hit\ta leg"/2|61|0.64|"a ""good"" one"/5|149.5||',
     "Name|Distance in cm|No. of books/Al|30.5|1/Bo|330 mm|1 book/Al|61cm|2/Bo|64|2 books/Al|1.495 m|5",
+    "Books|Roll 1 (cm)|Roll 2/1|30.5|0.33 m/2|61|64/5|149.5|",
     "1|30.5/1|33/2|61/2|64/5|149.5",
 ]
 # The table, its columns that wait for a role, its bad cells, and how many points it gives meanwhile.
@@ -41,6 +42,7 @@ DOUBTS = [
     ("1|3|30/2|3|60", "ABC", "", 0),
     ("l|3O/2|60/3|90", "", "A1 B1", 2),
     ("1|34/2|6 8/3|1 m 8 cm/4|1,234/5|1e99/6|-/7|9 s/8|1:30/9|99", "", "B2 B3 B4 B5 B6 B7 B8", 2),
+    ("Books|Distance/1|34/2|68/4|1.3 m", "", "B4", 2),
     ("Books|Distance/1|30/|31/2|60/Mean|40", "", "B3 A5 B5", 2),
     ("Books|Roll 1 (cm)|Roll 2 (tiles)/1|30|1/2|60|2", "", "C2 C3", 2),
 ]

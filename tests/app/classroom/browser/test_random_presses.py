@@ -117,7 +117,7 @@ def check_the_stops(seen, fields):
         assert numbers_in(seen["shown"]["tally"]) == [safe, crashes]
         star = numbers_in(seen["shown"]["rival"])[0]
         charted = [
-            "zoom" not in fields or (row[4] == "wet" and crashed <= 3 and abs(speed - star) < 0.055)
+            "zoom" not in fields or (row[4] == "wet" and crashed <= 3 and -0.045 < speed - star < 0.065)
             for row, (stopped, crashed, speed) in zip(rows_of(fields, "runs"), seen["rows"], strict=True)
             if stopped + crashed == 100
         ]

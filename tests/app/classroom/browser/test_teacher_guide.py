@@ -18,10 +18,11 @@ EXAMPLE_ROLLS = re.findall(r"^\| (?:Books|Roll \d) \| (.*) \|$", GUIDE, re.MULTI
 WORK_CONTROL = """([name, value]) => {
     const named = ({ labels: [label], textContent }) =>
         label ? label.textContent.trim().startsWith(name) : textContent === name;
-    const controls = [...document.querySelectorAll(":is(button, input):enabled")];
+    const controls = [...document.querySelectorAll(":is(button, input, select):enabled")];
     const [control, ...others] = controls.filter((one) => one.checkVisibility() && named(one));
     if (!control || others.length) throw new Error(`Not one control is called ${name}`);
     control.focus();
+    value = [...(control.options ?? [])].find(({ text }) => text === value)?.value ?? value;
     if (value) Object.assign(control, { value }).dispatchEvent(new Event("input"));
     else control.click();
 }"""
