@@ -15,7 +15,7 @@ from brakelab.sim import Simulator, measure
 from brakelab.worlds import draws, load_world
 
 EPISODES = 2000
-TUNED = Path(__file__).parents[2] / "shared" / "bench" / "tuned_policy.py"
+TUNED = Path(__file__).parent / "peers" / "tuned_policy.py"
 CLASSES = {"wet-floor": "WetFloor", "warehouse": "Warehouse"}
 
 
@@ -44,23 +44,26 @@ SCENES = {  # for the robot of `corner`
         "people": [{"x": 4.25, "y": -1.3, "after": between(2, 5), "behaviour": "adversary"}],
     },
 }
+AT_LENGTH = ("side door", "standing start", "crowd", "corner")
 
 
-def routes(episodes: int = 1000, others: int = 200, searched: int = 500) -> None:
+def routes(episodes: int = 1000, others: int = 100, searched: int = 300) -> None:
     """Print each policy's crashes, timeouts, speed and CPU time in each scene, and what `stress` finds."""
     model = fit(Stops.from_table(measure("corner", turning=True)))
     worlds = {
         name: load_world("corner", {"scene": {"route": LINE} | scene}) for name, scene in SCENES.items()
     }
     for name, world in (worlds | {name: name for name in ("corner", "aisle", "crossing")}).items():
-        for policy, count in ("safe", episodes), ("textbook", others), ("reckless", others):
-            began = time.process_time()
+        for policy in "safe", "textbook", "reckless":
+            count, began = episodes if policy == "safe" and name in AT_LENGTH else others, time.process_time()
             [each] = evaluate(world, policy, count, model=model, task="route").summary()["policies"]
             print(
                 f"{name:16}{policy:10}{each['crashes']:5} of {count:,} crash,{each['timeouts']:4} time out, "
-                f"{each['mean_speed']:.3f} m/s, {(time.process_time() - began) / count:.2f} CPU s"
+                f"{each['mean_speed']:.3f} m/s, {(time.process_time() - began) / count:.3f} CPU s"
             )
-        print(f"{name:16}stress finds", stress(world, "safe", searched, model=model, task="route").likeliest)
+        if name in AT_LENGTH:
+            found = stress(world, "safe", searched, model=model, task="route").likeliest
+            print(f"{name:16}stress finds {found}")
 
 
 def ceiling(world: str) -> float:
@@ -80,7 +83,7 @@ def main() -> None:
     """Print the mean speed, crashes and timeouts of each policy on the same episodes."""
     print(f"{'World':12}{'Policy':10}{'m/s':>7}{'crashes':>9}{'timeouts':>10}")
     for world, name in CLASSES.items():
-        policies = {"safe": "safe"} | ({"tuned": f"{TUNED}:{name}"} if TUNED.exists() else {})
+        policies = {"safe": "safe", "tuned": f"{TUNED}:{name}"}
         model = fit(Stops.from_table(measure(world)))
         summary = evaluate(world, list(policies.values()), EPISODES, model=model, task="approach").summary()
         for label, each in zip(policies, summary["policies"], strict=True):

@@ -22,6 +22,10 @@ PERSON_RADIUS = 0.15  # m at least. Narrower people would need a finer grid, and
 CELL = 0.1  # m; less allows a little more speed near people, and takes longer
 ROUNDING = CELL / math.sqrt(2)  # m from any place to the nearest point of the grid
 CORE = PERSON_RADIUS - ROUNDING
+REFINED = 12  # cells nearest to the robot that are split into parts; more help only in a crowd
+SPLIT = 5  # parts along each side of those; more allow a little more speed, and take longer
+_MIDDLES = CELL * ((np.arange(SPLIT) + 0.5) / SPLIT - 0.5)
+PARTS = np.add.outer(_MIDDLES, 1j * _MIDDLES).ravel()
 SLACK = 5  # cells that the robot moves before the grid follows; more makes the grid larger
 
 
@@ -52,15 +56,24 @@ class PeopleGrid:
         # Scans count in the order that they were taken, so each waits for those of the other lidars.
         self._waiting = sorted([*self._waiting, *new], key=lambda view: view.time)
         while self._waiting and self._waiting[0].time <= min(view.time for view in latest):
-            self._look(self._waiting.pop(0))
+            self._last = self._waiting.pop(0)
+            self._look(self._last)
         # To get at the robot, someone has to cross the edge of the marked floor, and not a wall.
         unmarked = self._open & ~self._marked
         unmarked.flat[self._cells(np.array([place]))] = True
-        edge = self._places[self._marked & _grown(unmarked)]
+        # The nearest cells decide the speed, so each gives way to those of its parts that may hold someone.
+        cells = np.flatnonzero(self._marked & _grown(unmarked))
+        cells = cells[np.abs(self._places.take(cells) - place).argsort()[:REFINED]]
+        parts = np.add.outer(self._places.take(cells), PARTS).ravel()
+        parts = parts[~self._last.is_within(self._last.depths(PERSON_RADIUS - ROUNDING / SPLIT), parts)]
+        rest = self._marked.copy()
+        rest.flat[cells], unmarked.flat[cells] = False, True
+        edge = self._places[rest & _grown(unmarked)]
         returns = np.concatenate([view.returns for view in latest])
         unmapped = returns[~self._by_a_wall.take(self._cells(returns))]
-        self._nearest = reaches_of(pose.to_local(np.append(edge, unmapped)))
-        self._nearest[:, : len(edge)] -= PERSON_RADIUS + ROUNDING
+        self._nearest = reaches_of(pose.to_local(np.concatenate([edge, parts, unmapped])))
+        sizes = PERSON_RADIUS + ROUNDING, PERSON_RADIUS + ROUNDING / SPLIT, 0.0
+        self._nearest -= np.repeat(sizes, [len(edge), len(parts), len(unmapped)])
 
     def gap(self, reaches: Floats, moved: complex) -> float:
         """Return the least metres from anyone, at its `time`, to a zone that is `moved` from the robot."""

@@ -18,7 +18,7 @@ from brakelab.agent.routes.messages import Command, RouteObservation, WatchedZon
 from brakelab.agent.routes.safety.free_floor import FreeFloor
 from brakelab.agent.routes.safety.people_grid import PERSON_RADIUS, PeopleGrid
 from brakelab.agent.routes.safety.scan_views import View
-from brakelab.agent.routes.safety.stop_zones import StopZone, StopZones
+from brakelab.agent.routes.safety.stop_zones import ROUNDING, StopZone, StopZones
 from brakelab.common.arrays import Floats
 from brakelab.common.defaults import DEFAULT_RISK
 from brakelab.common.errors import InputError
@@ -34,7 +34,7 @@ from brakelab.worlds.distributions import quantile
 STOP_ZONE, PEOPLE_ZONE = "stop", "people"
 SENSOR_SHARE = 0.1  # of the risk; the margins for the sensors grow only slowly as it shrinks
 CREEP = 0.995  # of a harmless speed that it uses; more lets the least error in its speed pass that limit
-FORESIGHT = 0.25  # s by which it slows early for people; less makes it stop and go, and more is slower
+FORESIGHT = 0.18  # s by which it slows early for people; less makes it stop and go, and more is slower
 STRAIGHT_ON = 0.2  # of the top speed, at which it leaves a blind start; more strays farther from the route
 HEADROOM = 2  # ticks of acceleration that it asks for once held back; more makes it stop and go
 ROLLING = 0.02  # m/s from which the turn rate shows the steering angle; less takes noise for it
@@ -121,7 +121,7 @@ class SafeRoute:
         if not any(wanted):
             return 1.0, []
         shares = [*self._zones.shares(wanted), 1.0]
-        creep = CREEP * self._zones.harmless_speed / self._zones.fastest_point([wanted])
+        creep = (1 - ROUNDING) * self._zones.harmless_speed / self._zones.fastest_point([wanted])
         shares = sorted(shares + ([creep] if shares[0] < creep < 1 else []))
         if self._last_share < 1:  # a command far above its speed would only enlarge the next tick's zone
             most = abs(seen.twist.velocity) + self._headroom
@@ -151,9 +151,11 @@ class SafeRoute:
         if (zone := zones.holding(motions)) is None:
             return None, STOP_ZONE
         if people and zones.fastest_point(motions) > zones.harmless_speed:
+            # A first scan is fresher than those to come, which would take back what it allowed.
+            age = max(seen.time - people.time, 0 if self._sent else self._period)
 
             def is_in_reach(zone: StopZone, moved: complex = 0) -> bool:
-                seconds = max(seen.time - people.time, 0) + zone.seconds / min(self._speed_scales[0], 1)
+                seconds = age + zone.seconds / min(self._speed_scales[0], 1)
                 return people.gap(zone.reaches, moved) <= seen.site.people_speed * seconds
 
             # The second test adds no safety. It slows the robot early, so that the first need not stop it.

@@ -15,7 +15,8 @@ from brakelab.learning.sweeps.command_grid import STEERING
 from brakelab.learning.sweeps.swept_areas import SweptAreas, polygon_around
 
 # The steps of the commands, as shares of their limits. Finer ones allow more speed, and make more zones.
-SPEED_SHARES = (0.015, 0.03, *np.linspace(0.05, 0.6, 23).tolist(), *np.linspace(0.65, 1, 8).tolist())
+_EIGHTIETHS = (*range(4, 16, 2), *range(16, 32), *range(32, 48, 2), *range(48, 81, 4))
+SPEED_SHARES = (0.015, 0.03, *(each / 80 for each in _EIGHTIETHS))
 TURN_SHARES = (0.02, 0.05, 0.1, 0.2, 0.3, 0.45, 0.6, 0.8, 1.0)
 ROUNDING = 1e-3  # of a limit, by which a measured speed or turn rate may pass a step
 MOST_ZONES = 5000  # kept at once; more take memory, and fewer are built again more often
