@@ -63,6 +63,7 @@ class Measurement:
         seed: int = 0,
         timestep: float | None = None,
         trace_rate: float | None = None,
+        trace_lead: float = 0.0,
         cross_patches: bool = False,
     ) -> None:
         self.simulator = Simulator(world, timestep)
@@ -71,12 +72,14 @@ class Measurement:
         self._sideways = bool(plan.sideways_speeds or (plan.turning and self.simulator.body.holonomic))
         check_range("n", self.n, 1, MAX_STOPS)
         largest = 20 if timestep else 500 if plan.turns else 2000  # stops in about a second's work
+        check_range("trace_lead", trace_lead, 0, 60)
         if trace_rate is not None:
             check_range("trace_rate", trace_rate, 0.1, 1000)
-            largest = min(
-                largest, math.ceil(PIECE_SAMPLES / len(sample_times(self._slow_stop(), trace_rate)))
-            )
-        self._largest_piece, self.cross_patches = largest, cross_patches
+            samples = len(sample_times(trace_lead + self._slow_stop(), trace_rate))
+            largest = min(largest, math.ceil(PIECE_SAMPLES / samples))
+        elif trace_lead:
+            raise WorldError("`trace_lead` takes `traces`.")
+        self._largest_piece, self.cross_patches, self._lead = largest, cross_patches, trace_lead
         if cross_patches and (self.plan.turns or trace_rate is None or not self.world.floor.patches):
             raise WorldError(
                 "`cross_patches` takes `traces`, a world with floor.patches, and stops without turning."
@@ -100,6 +103,7 @@ class Measurement:
             "holonomic": self.simulator.body.holonomic and self.world.robot.top_sideways_speed > 0,
             "timestep": self.simulator.timestep,
             "trace_rate": self.trace_rate,
+            **({"trace_lead": self._lead} if self._lead else {}),
             "cross_patches": self.cross_patches,
             "units": COLUMN_UNITS,
         }
@@ -201,7 +205,7 @@ class Measurement:
 
     def _trace(self, trial: int, conditions: Conditions, command: Twist, stop: Stop | Crossing) -> Columns:
         rate, traced = self.trace_rate or 0, stop.stop if isinstance(stop, Crossing) else stop
-        course = course_columns(traced.path, rate, turns=self.plan.turns)
+        course = course_columns(traced.path, rate, turns=self.plan.turns, lead=self._lead)
         if traced.outcome == "unheld":
             course = {name: values[:0] for name, values in course.items()}
         return {

@@ -158,6 +158,13 @@ def read_stops(
     `given` names a column that the robot knows, such as its payload. `fit` then finds each value's bound.
     """
     table = path if isinstance(path, Table) else read_table(path)
+    if is_simulated(table) and (worlds := table.named("world")):
+        names = table.distinct(worlds)[0]
+        if len(names) > 1 and not (given and table.named(given) == worlds):
+            raise InputError(
+                f"{table.source} has stops from {len(names)} worlds, and a bound on them all together would "
+                f"be too short for some. Set `given` to {worlds}, or keep the rows of one."
+            )
     speed_name, distance_name = find_columns(table, speed_column, distance_column)
     table, dropped = drop_summaries(table, speed_name, distance_name)
     speeds = table.measure(SPEED, speed_name, speed_unit)

@@ -49,6 +49,32 @@ def write_table(
             write_text(side_file(path, RECORD_ENDING), text + "\n", force=force)
 
 
+def stored_record(path: PathLike) -> Any:
+    """Return the record of a file from `write_table`, less its version, or None if it cannot be read."""
+    try:
+        if _is_parquet(path):
+            with Path(path).open("rb") as file:
+                record = json.loads(pa.parquet.read_schema(file).metadata[RECORD_KEY])
+        else:
+            record = json.loads(side_file(path, RECORD_ENDING).read_bytes())
+        return record if record.pop("format_version") == DATASET_FORMAT else None
+    except (OSError, ValueError, TypeError, KeyError, AttributeError):
+        return None
+
+
+def stored_batches(path: PathLike, types: Mapping[str, str]) -> Iterator[pa.RecordBatch]:
+    """Yield the columns of these names and Arrow types from such a file, in flat memory."""
+    try:
+        with Path(path).open("rb") as file:
+            if _is_parquet(path):
+                yield from pa.parquet.ParquetFile(file).iter_batches(columns=list(types))
+            else:
+                wanted = pa.csv.ConvertOptions(column_types=dict(types), include_columns=list(types))
+                yield from pa.csv.open_csv(file, convert_options=wanted)
+    except pa.ArrowException as error:
+        raise InputError(f"'{path}' is damaged: {error}. Start again with `force=True`.") from None
+
+
 def _is_parquet(path: PathLike) -> bool:
     suffix = Path(path).suffix.lower()
     if suffix not in (".csv", ".parquet"):

@@ -1,5 +1,6 @@
 """One stop's course as columns: the truth, before any sensor reads it."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,10 +21,11 @@ TRACE_UNITS = {
 }
 
 
-def course_columns(path: Path, rate: float, *, turns: bool) -> Columns:
+def course_columns(path: Path, rate: float, *, turns: bool, lead: float = 0.0) -> Columns:
     """Return a stop's samples, with the columns of a turn if the dataset `turns`.
 
     The value of an end or a side is the mean of its braked wheels. One on the centre line is on both sides.
+    The samples begin `lead` seconds before the brake command.
     """
     samples = path.sample(rate)
     places = np.array([path.wheels[index].place for index in samples.braked])
@@ -47,8 +49,8 @@ def course_columns(path: Path, rate: float, *, turns: bool) -> Columns:
         "pitch": samples.pitch,
     }
     if not turns:
-        return columns
-    return columns | {
+        return _with_lead(columns, velocity[0], 0.0, lead, rate)
+    columns |= {
         **dict(zip(("x", "y", "heading"), path.poses(samples.time).T, strict=True)),
         "sideways_speed": samples.sideways_speed,
         "sideways_acceleration": acceleration.imag,
@@ -56,6 +58,26 @@ def course_columns(path: Path, rate: float, *, turns: bool) -> Columns:
         "roll": samples.roll,
         **means(left=places.imag >= places.imag.mean(), right=places.imag <= places.imag.mean()),
     }
+    return _with_lead(columns, velocity[0], samples.turn_rate[0], lead, rate)
+
+
+def _with_lead(course: Columns, velocity: complex, turn_rate: float, seconds: float, rate: float) -> Columns:
+    """Put the steady motion in which a stop begins before it. Places and angles stay 0 at the command."""
+    if not seconds:
+        return course
+    times = np.arange(-math.floor(seconds * rate + 1e-9), 0) / rate
+    turned = turn_rate * times
+    places = velocity * times * np.sinc(turned / math.tau) * np.exp(0.5j * turned)  # along an arc
+    lead = {name: np.full(len(times), values[0]) for name, values in course.items()}
+    lead |= {name: times * lead[name.replace("angle", "speed")] for name in lead if "wheel_angle" in name}
+    lead |= {
+        "time": times,
+        "position": abs(velocity) * times,
+        "heading": turned,
+        "x": places.real,
+        "y": places.imag,
+    }
+    return {name: np.append(lead[name], values) for name, values in course.items()}
 
 
 def _mean_change(times: Floats, speeds: NDArray[Any], rate: float) -> NDArray[Any]:

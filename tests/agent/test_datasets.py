@@ -14,7 +14,7 @@ from pyarrow import parquet
 from brakelab.agent import dataset, evaluate, stress, write_dataset
 from brakelab.learning import InputError
 from brakelab.sim import measure
-from brakelab.worlds import world_from_dict
+from brakelab.worlds import load_world, world_from_dict
 
 LONG = ("measure", "downhill", "-n", 40_000, "-o", "stops.csv")
 
@@ -165,3 +165,46 @@ def test_measure_tells_a_robot_that_tipped_from_one_that_cannot_stop_or_hold_its
     assert 0 < gripping < 6 and "Skipped 6 " in result.out
     assert f"In {gripping} the robot tipped" in result.out
     assert f"In {6 - gripping} the robot could not stop" in result.out
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_one_dataset_holds_several_worlds_and_a_finished_run_resumes(cli, tmp_path, suffix):
+    read = pd.read_csv if suffix == "csv" else pd.read_parquet
+    stops, traces = tmp_path / f"stops.{suffix}", tmp_path / f"traces.{suffix}"
+    command = "measure", "wet-floor", "warehouse", "-n", 40, "-o", stops, "--traces", traces, "--json"
+    command += "--set", "sensor.dropout_rate=0.1"
+    written, table = cli(*command).json, read(stops)
+    for name, rows in table.groupby("world"):
+        alone = measure(load_world(name, {"sensor.dropout_rate": 0.1}), 40).to_pandas()
+        pd.testing.assert_frame_equal(rows[alone.columns].reset_index(drop=True), alone)
+    assert set(table.query("world == 'warehouse'")["floor.friction"]) == {0.7}
+    ends = read(traces).groupby(["world", "trial"], sort=False)["position"].last()
+    assert ends.tolist() == pytest.approx(table["true_distance"].tolist(), abs=1e-3)
+
+    changed = stops.stat().st_mtime_ns
+    assert cli(*command, "--resume").json == written and written["lost_readings"] > 0
+    assert "not from the same command" in cli(*command, "--resume", "--seed", 1).err
+    assert stops.stat().st_mtime_ns == changed
+    assert "--given to world" in cli("fit", stops).err and cli("fit", stops, "--given", "world").status == 0
+    stops.write_bytes(stops.read_bytes().rsplit(b"\n", 3)[0])
+    assert cli(*command, "--resume").status == 2
+
+
+@pytest.mark.parametrize("command", [{"speeds": [0.8]}, {"speeds": [0.8, -0.3], "turn_rates": [0.6, 0.5]}])
+def test_a_trace_that_begins_early_is_that_of_a_brake_which_waits_as_long(tmp_path, command):
+    def trace(latency, lead):
+        world = load_world("corner", {"brake.latency": latency})
+        files = {"path": tmp_path / "stops.csv", "traces": tmp_path / "traces.csv", "force": True}
+        write_dataset(world, **files, **command, trace_lead=lead)
+        return pd.read_csv(files["traces"]).groupby("trial")
+
+    for (_, early), (_, late) in zip(trace(0.1, 0.5), trace(0.6, 0), strict=True):
+        assert early["time"].iloc[[0, 25]].tolist() == [-0.5, 0] and early["position"].iloc[25] == 0
+        for name in "time", "position", "speed", "wheel_angle_rear", "gyro_z", "accelerometer_y":
+            moved = (each[name].to_numpy()[:40] - each[name].iloc[0] for each in (early, late))
+            assert next(moved) == pytest.approx(next(moved), abs=5e-3), name
+        if "heading" in early:
+            x, y, heading = late[["x", "y", "heading"]].iloc[25]
+            start = -complex(x, y) * np.exp(-1j * heading)
+            found = early[["x", "y", "heading"]].iloc[0].tolist()
+            assert found == pytest.approx([start.real, start.imag, -heading], abs=1e-3)

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Unpack
 
-from typer import Option
+from typer import Argument, BadParameter, Option
 
 from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
@@ -15,10 +15,15 @@ TURNS = "Turning"
 
 
 def measure(
-    world: options.WorldName,
+    worlds: Annotated[
+        list[str],
+        Argument(
+            metavar="WORLD...", help="TOML files, or names from `brakelab worlds`. Several share the file."
+        ),
+    ],
     output: Annotated[Path, options.output("FILE", "A .csv or .parquet file.")],
     n: Annotated[
-        int | None, Option("-n", help="How many stops. Default: 30,000, or one for each of --speeds.")
+        int | None, Option("-n", help="Stops in each world. Default: 30,000, or one for each of --speeds.")
     ] = None,
     speed_range: Annotated[
         tuple[float, float] | None,
@@ -54,6 +59,9 @@ def measure(
     ] = None,
     traces: Annotated[Path | None, Option(metavar="FILE", help="Also write each stop's time series.")] = None,
     trace_rate: Annotated[float, Option(metavar="HZ", help="Samples a second in --traces.")] = TRACE_RATE,
+    trace_lead: Annotated[
+        float, Option(metavar="S", help="Begin each of --traces so long before the brake command.")
+    ] = 0.0,
     cross_patches: Annotated[
         bool,
         Option("--cross-patches", help="In --traces, record stops that run onto or off a floor patch."),
@@ -80,18 +88,23 @@ def measure(
         "sideways_speeds": options.numbers(sideways_speeds, "--sideways-speeds"),
     }
     claim_outputs(plot, force=force)
-    loaded = load_world(world, settings)
-    if loaded.robot.urdf and not json:
-        say(read_urdf(loaded.robot).summary)
+    if len(set(worlds)) < len(worlds) or (plot and worlds[1:]):
+        raise BadParameter("Name each world once, and only one with --plot", param_hint="WORLD")
+    named = {name: load_world(name, settings) for name in worlds}
+    loaded = named[worlds[0]]
+    for each in named.values():
+        if each.robot.urdf and not json:
+            say(read_urdf(each.robot).summary)
     try:
         with working("stops") as progress:
             written = write_dataset(
-                loaded,
+                named if worlds[1:] else loaded,
                 output,
                 n,
                 **commands,
                 traces=traces,
                 trace_rate=trace_rate,
+                trace_lead=trace_lead,
                 cross_patches=cross_patches,
                 resume=resume,
                 force=force,
@@ -119,7 +132,7 @@ def measure(
     )
     if cross_patches:
         say("The traces cross the patches. The distances for `brakelab fit` are those of the worst floor.")
-    elif traces and loaded.floor.patches:
+    elif traces and any(each.floor.patches for each in named.values()):
         say("The worst even floor stands in for the patches. Add --cross-patches for traces that cross them.")
     if written.unheld:
         say(f"Skipped {written.unheld:,} that the robot cannot hold as a steady motion: `held` is false.")
