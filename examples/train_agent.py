@@ -4,25 +4,17 @@ Needs `pip install stable-baselines3`, and takes a few minutes on a CPU.
 """
 
 import gymnasium
-import numpy as np
 from stable_baselines3 import PPO
 
-from brakelab.agent import Observation, evaluate
+from brakelab.agent import AgentPolicy, evaluate
 from brakelab.app.reports import report_scores
 from brakelab.learning import Stops, fit
 from brakelab.sim import measure
 
 WORLD, TRAINING_EPISODES = "wet-floor", 100_000
 
-learner = PPO("MlpPolicy", gymnasium.make("brakelab/Stop-v0", world=WORLD), seed=0, device="cpu")
-learner.learn(TRAINING_EPISODES)
-
-
-def ppo(seen: Observation) -> float:
-    """Ask the trained network for a speed."""
-    action, _ = learner.predict(np.array([seen.distance, seen.speed, seen.age]), deterministic=True)
-    return float(action[0])
-
+env = gymnasium.make("brakelab/Stop-v0", world=WORLD)
+learner = PPO("MlpPolicy", env, seed=0, device="cpu").learn(TRAINING_EPISODES)
 
 model = fit(Stops.from_table(measure(WORLD)))
-report_scores(evaluate(WORLD, ["safe", ppo], 10_000, model=model))
+report_scores(evaluate(WORLD, ["safe", AgentPolicy(learner, env)], 10_000, model=model))

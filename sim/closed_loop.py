@@ -24,6 +24,7 @@ class ClosedLoop:
     """A robot that starts at rest among its `surroundings`. Routes, Gymnasium and the audit all run on it.
 
     Someone who meets it at up to the `harmless_speed` (m/s) counts among the `bumps`, and leaves the scene.
+    Any gap under the `margin` (m) is in `contact.clearance` by the end of its step.
     """
 
     def __init__(
@@ -34,10 +35,12 @@ class ClosedLoop:
         surroundings: Surroundings,
         start: Pose,
         harmless_speed: float = AT_REST,
+        margin: float = 0.0,
     ) -> None:
         self.surroundings, self._feeds, self._robot = surroundings, feeds, simulator.world.robot
         self.drive = simulator.steer(conditions, pose=start)
         self.contact, self.bumps = Contact(simulator.footprint, surroundings, harmless_speed), 0
+        self._margin = margin
         self._checked = self.drive.path.knots[-1]  # up to where contact has been looked for
 
     @property
@@ -64,7 +67,7 @@ class ClosedLoop:
         now, since = path.knots[-1], then.time
         # `way` follows the body's corners, and a footprint may reach further.
         way = (now.way - then.way) * max(contact.reach / self.drive.run.body.radius, 1.0) + BULGE
-        if now is then or not (surely or contact.may_touch(way, now.time - since)):
+        if now is then or not (surely or contact.may_touch(way + self._margin, now.time - since)):
             return None
         self._checked = now
         while (touch := contact.first(path.poses, since, now.time, way)) and touch.is_bump:

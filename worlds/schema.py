@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from textwrap import shorten
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 from pydantic.fields import FieldInfo
 
+from brakelab.common.display import Displayed, Overview
 from brakelab.common.errors import suggest
 from brakelab.worlds.distributions import Distribution, quantile
 from brakelab.worlds.scene_keys import Scene
@@ -169,6 +171,7 @@ class Task(Section):
     )
     control_rate: Annotated[float, "Hz"] = Field(default=10.0, ge=0.1, le=1000)
     near: Annotated[float, "m"] = Field(default=0.3, gt=0, le=10_000)
+    parking_speed: Annotated[float, "m/s"] = Field(default=0.06, ge=0, le=MAX_SPEED)
     time_limit: Annotated[float, "s"] = Field(default=30.0, gt=0, le=3600)
     known: list[str] = Field(default=[], max_length=20)
     people_speed: Annotated[float | None, "m/s"] = Field(default=None, ge=0, le=20)
@@ -222,7 +225,7 @@ class RealStops(Section):
         return self
 
 
-class World(Section):
+class World(Displayed, Section):
     """A robot, its brake and sensor, a floor and a task."""
 
     description: str = ""
@@ -297,6 +300,17 @@ class World(Section):
                     f"task.known names '{key}', which this world cannot draw. {suggest(key, keys)}"
                 )
         return self
+
+    def overview(self) -> Overview:
+        """Return the keys that it states, each cut short."""
+        stated = self.model_dump(exclude_unset=True, exclude_none=True, exclude={"description"})
+        tables = {name: keys if isinstance(keys, dict) else {"": keys} for name, keys in stated.items()}
+        rows = [
+            (f"{name}.{key}".rstrip("."), shorten(str(value), 60), UNITS.get(f"{name}.{key}", ""))
+            for name, keys in tables.items()
+            for key, value in keys.items()
+        ]
+        return Overview(self.description or "A world", ("Key", "Value", "Unit"), rows)
 
     def to_dict(self) -> dict[str, Any]:
         """Return every key as plain data, as a TOML file would hold it."""

@@ -4,11 +4,12 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
 from brakelab.agent.policies.contract import Policy
+from brakelab.agent.policies.guard import Guard
 from brakelab.agent.policies.known_limits import KnownLimits
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.policies.route_policies import along_the_path, nav2_file, safe_route
@@ -23,9 +24,10 @@ from brakelab.learning.model import LINE_MARGIN
 from brakelab.sim import Simulator
 from brakelab.worlds import Conditions, typical
 
-PolicyLike = str | Callable[..., Any]
+PolicyLike = str | Callable[..., Any] | Policy
 ModelLike = Model | PathLike
 BUILT_IN = ("safe", "line", "textbook", "reckless")
+SHIELDED = "+shield"  # after a policy's name, it puts `safe` behind that policy
 MOST_RISKS = 12  # on one curve; each plays every episode again
 
 
@@ -56,13 +58,17 @@ def make_policy(
 ) -> Policy:
     """Return the policy for a built-in name, `path/to/file.py:function`, a Nav2 file, or a callable."""
     check_range("risk", risk, MIN_RISK, MAX_RISK)
+    if isinstance(policy, Policy):  # one that has played already, and given its warnings
+        return replace(policy, warnings=())
     if not isinstance(policy, str):
         return Policy(getattr(policy, "__name__", type(policy).__name__), policy)
+    if policy.endswith(SHIELDED):
+        return _shielded(policy.removesuffix(SHIELDED), simulator, task, model, risk)
     if policy == "reckless":
         return Policy(policy, _reckless)
     if policy == "textbook":
         return Policy(policy, _textbook(simulator, task))
-    if policy.lower().endswith((".yaml", ".yml")):
+    if is_nav2_file(policy):
         if task != "route":
             raise InputError(f"The Nav2 file '{policy}' needs scans to act on. Set `task` to route.")
         return nav2_file(policy, simulator)
@@ -83,15 +89,40 @@ def make_policy(
     return SAFE[task](simulator, learned, risk)
 
 
+def is_nav2_file(policy: PolicyLike) -> bool:
+    """Whether a policy is named as a parameter file."""
+    return isinstance(policy, str) and policy.lower().endswith((".yaml", ".yml"))
+
+
+def _shielded(name: str, simulator: Simulator, task: Task, model: ModelLike | None, risk: float) -> Policy:
+    own, safe = (make_policy(each, simulator, task, model, risk) for each in (name, "safe"))
+    if own.rate:
+        raise InputError(f"The Nav2 file '{name}' runs at a rate of its own, so it takes no shield.")
+    shield = cast("Guard", safe.function)
+    return replace(safe, name=name + SHIELDED, function=own.function, risk=None, shield=shield)
+
+
+class SafeStop:
+    """Picks the fastest speed whose bound fits, within the metres of `sight` that can be counted on."""
+
+    def __init__(self, limits: KnownLimits, sight: float) -> None:
+        self._limits, self._sight = limits, sight
+
+    def reset(self) -> None:
+        """Do nothing, since it remembers nothing."""
+
+    def __call__(self, observation: Observation) -> float:
+        """Return that speed in m/s."""
+        return _by_distance(self._limits.given(observation.known).speed, observation, self._sight)
+
+    def allow(self, observation: Observation, wanted: float) -> float:
+        """Return as much of a speed as is safe."""
+        return min(wanted, self(observation))
+
+
 def _safe_stop(simulator: Simulator, model: Model, risk: float) -> Policy:
     limits = KnownLimits(simulator, model, risk)
-    return Policy(
-        "safe", partial(_within_limits, limits, sight(simulator.world, risk)), limits.worst.claim, risk=risk
-    )
-
-
-def _within_limits(limits: KnownLimits, sight: float, observation: Observation) -> float:
-    return _by_distance(limits.given(observation.known).speed, observation, sight)
+    return Policy("safe", SafeStop(limits, sight(simulator.world, risk)), limits.worst.claim, risk=risk)
 
 
 SAFE: dict[Task, Callable[[Simulator, Model, float], Policy]] = {

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from brakelab.agent.policies.closing import close_later
+from brakelab.agent.policies.guard import Guard, lowered
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.common.errors import PolicyError
@@ -14,12 +16,15 @@ from brakelab.common.jobs.watchdog import Beacon, current_beacon
 from brakelab.learning.bound.claim import Claim
 from brakelab.ros.nav2.findings import Finding
 
+Log = Callable[[tuple[Any, Any]], None] | None
+
 
 @dataclass(frozen=True)
 class Policy:
     """A named function from an observation to an action. `claim` says whether `safe` is proven.
 
     A class is instantiated afresh for each episode, and any `reset()` method is called before each.
+    Any `close()` is called once the instance has played for the last time.
     `timeout` is the seconds that one call may take, wherever a watchdog looks on.
     """
 
@@ -33,6 +38,7 @@ class Policy:
     rate: float | None = None  # Hz at which it is asked, if not `task.control_rate`
     promise: str = ""  # what its claim means on a route, as a clause
     why_it_waits: Mapping[str, str] = field(default_factory=dict)  # a clause for each zone that can hold it
+    shield: Guard | None = None  # lowers each of its actions
 
     @property
     def claims(self) -> dict[str, Any]:
@@ -44,11 +50,14 @@ class Policy:
     @property
     def title(self) -> str:
         """Its name, with a warning if it drives by limits that are not proven."""
-        return f"{self.name} (not proven)" if self.claim and not self.claim.proven else self.name
+        return f"{self.name} (not proven)" if self.is_unproven else self.name
 
-    def play(
-        self, episode: AnyEpisode, label: object, log: Callable[[tuple[Any, Any]], None] | None = None
-    ) -> Result:
+    @property
+    def is_unproven(self) -> bool:
+        """Whether it drives by limits that are not proven."""
+        return self.claim is not None and not self.claim.proven
+
+    def play(self, episode: AnyEpisode, label: object, log: Log = None) -> Result:
         """Play an episode to its end. `label` names it in errors, and `log` gets each tick."""
         function = (
             self.function.load(self.timeout) if isinstance(self.function, PolicyFile) else self.function
@@ -56,6 +65,19 @@ class Policy:
         beacon, episode.rate = current_beacon(), self.rate or episode.rate
         beacon.announce(f"Policy '{self.name}'", f"in episode {label}")
         choose = self._guarded(beacon, label, _fresh, function)
+        try:
+            return self._drive(choose, episode, beacon, label, log)
+        finally:
+            if (close := getattr(choose, "close", None)) and isinstance(function, type):
+                self._guarded(beacon, label, close)
+            elif close:
+                close_later(self.name, choose)
+
+    def _drive(
+        self, choose: Callable[[Any], Any], episode: AnyEpisode, beacon: Beacon, label: object, log: Log
+    ) -> Result:
+        if self.shield:
+            self.shield.reset()
         while True:
             observation = episode.observe()
             answer, action = self._guarded(beacon, label, _ask, choose, observation, episode)
@@ -64,6 +86,8 @@ class Policy:
                     f"Policy '{self.name}' returned {answer!r:.80} in episode {label}, "
                     f"for {observation!r:.300}. It must return {episode.action_name}."
                 )
+            if self.shield:
+                action = lowered(self.shield, observation, episode.allowed(action))
             if log is not None:
                 log((observation, action))
             if result := episode.act(action):

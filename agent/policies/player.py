@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike, make_policies
+from brakelab.agent.policies.closing import closing_policies
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.policy_files import PolicyFile
 from brakelab.agent.tasks import EPISODES, Task, check_task
@@ -80,6 +81,7 @@ class Player:
         try:
             with (
                 self.simulator,
+                closing_policies(),
                 runner,
                 watching_in_place(timed=timeout < math.inf) if in_place else nullcontext(),
             ):

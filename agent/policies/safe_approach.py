@@ -79,9 +79,7 @@ class SafeApproach:
 
     def __call__(self, observation: Observation) -> float:
         """Return the speed for the next control period."""
-        self._gap.update(observation)
-        limit = self._command_limit(self._limits.given(observation.known))
-        speed = min(limit.fastest(self._gap.least, observation.speed, self._command), observation.max_speed)
+        speed = self._fastest(observation)
         if self._parking and observation.speed == 0:
             self._parking, self._parked_short = False, True  # from here on, it goes as near as is safe
         elif not (self._parking or self._parked_short) and speed < observation.speed:
@@ -90,6 +88,17 @@ class SafeApproach:
             self._parking = lowers_the_mean and ends_near
         self._command = 0.0 if self._parking or speed < self._crawl else speed
         return self._command
+
+    def allow(self, observation: Observation, wanted: float) -> float:
+        """Return as much of a speed as is safe. Call it at every tick, and send the robot what it returns."""
+        fastest = self._fastest(observation)
+        self._command = 0.0 if fastest < self._crawl else min(wanted, fastest)
+        return self._command
+
+    def _fastest(self, observation: Observation) -> float:
+        self._gap.update(observation)
+        limit = self._command_limit(self._limits.given(observation.known))
+        return min(limit.fastest(self._gap.least, observation.speed, self._command), observation.max_speed)
 
     def why_it_cannot_arrive(self) -> str | None:
         """Say what keeps it from coming within `task.near`, if that holds for over 2% of episodes."""

@@ -30,6 +30,11 @@ class RouteObservation(NamedTuple):
     sideways_speed: float = 0.0  # m/s to the left, of a holonomic robot
 
     @property
+    def task(self) -> str:
+        """The task's name, for a policy that plays several."""
+        return "route"
+
+    @property
     def twist(self) -> Twist:
         """The robot's velocity as it measures it."""
         return Twist(self.speed, self.sideways_speed, self.turn_rate)

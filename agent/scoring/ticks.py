@@ -5,18 +5,18 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 from typing import Any
 
 from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.player import Player
 from brakelab.agent.tasks.episodes import AnyEpisode, Feedback, Result
+from brakelab.agent.tasks.observer import Observer
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.learning.tables import lazy_arrow as pa
 
 TICKS_FILE = "ticks.parquet"
 SLICE_BYTES = 4_000_000  # written at once; more compress better, and take more memory
-PIECE_NUMBERS = 2_000_000  # the most that one piece of work holds in memory, unless one episode has more
+PIECE_NUMBERS = 1_000_000  # the most that one piece of work holds in memory, unless one episode has more
 
 
 def largest_piece(player: Player) -> int:
@@ -35,34 +35,45 @@ def play_traced(
 ) -> tuple[list[Result], pa.Table]:
     """Play as `Player.play` does, and also return a row for each tick. A field of many numbers is a list."""
     results, columns = [], defaultdict[str, list[Any]](list)
+    observer = Observer(player.kind, player.simulator.world)
     for number, scenario in enumerate(scenarios, first):
-        episode, log = player.start(scenario), list[tuple[Any, Any]]()
-        results.append(policy.play(episode, number, partial(_note, log, episode)))
-        for name, values in _rows(policy.name, number, episode, log, results[-1]).items():
+        recorder = _Recorder(player.start(scenario), observer)
+        results.append(policy.play(recorder.episode, number, recorder.note))
+        for name, values in recorder.columns(policy.name, number, results[-1]).items():
             columns[name] += values
     return results, pa.table(dict(columns))
 
 
-def _note(log: list[tuple[Any, Any]], episode: AnyEpisode, tick: tuple[Any, Any]) -> None:
-    """Keep a tick as its cells, which are far smaller than its scans and zones."""
-    log.append((episode.as_columns(tick[0]), episode.as_cell(tick[1])))
+class _Recorder:
+    """Keeps an episode's ticks as cells, which are far smaller than their scans and zones."""
 
+    def __init__(self, episode: AnyEpisode, observer: Observer) -> None:
+        self.episode, self._observer = episode, observer
+        self._seen, self._actions = defaultdict[str, list[Any]](list), list[Any]()
+        self._feedback: list[Feedback] = []  # of the action before each observation
 
-def _rows(
-    policy: str, number: int, episode: AnyEpisode, log: list[tuple[Any, Any]], result: Result
-) -> dict[str, list[Any]]:
-    count, rows = len(log), [*(seen for seen, _ in log), episode.as_columns(episode.observe())]
-    fields = {name: [row[name] for row in rows] for name in rows[0]}
-    del fields["known"]
-    feedback = [Feedback()] * (count - 1) + [episode.feedback(result)]
-    return {
-        "policy": [policy] * count,
-        "episode": [number] * count,
-        "step": list(range(count)),
-        **{f"obs_{name}": values[:-1] for name, values in fields.items()},
-        **{key: [value] * count for key, value in episode.known.items()},
-        "action": [action for _, action in log],
-        **dict(zip(Feedback._fields, map(list, zip(*feedback, strict=True)), strict=True)),
-        "outcome": [None] * (count - 1) + [result.outcome],
-        **{f"next_obs_{name}": values[1:] for name, values in fields.items()},
-    }
+    def note(self, tick: tuple[Any, Any]) -> None:
+        self._see(tick[0], None)
+        self._actions.append(self.episode.as_cell(tick[1]))
+
+    def columns(self, policy: str, number: int, result: Result) -> dict[str, list[Any]]:
+        self._see(self.episode.observe(), result)
+        count = len(self._actions)
+        return {
+            "policy": [policy] * count,
+            "episode": [number] * count,
+            "step": list(range(count)),
+            **{name: values[:-1] for name, values in self._seen.items()},
+            **{key: [value] * count for key, value in self.episode.known.items()},
+            "action": self._actions,
+            **dict(zip(Feedback._fields, map(list, zip(*self._feedback[1:], strict=True)), strict=True)),
+            "outcome": [None] * (count - 1) + [result.outcome],
+            **{f"next_{name}": values[1:] for name, values in self._seen.items()},
+        }
+
+    def _see(self, seen: Any, result: Result | None) -> None:
+        self._seen["observation"].append(vector := self._observer(seen))
+        for name, value in self.episode.as_columns(seen, vector).items():
+            if name not in ("known", "task"):
+                self._seen[f"obs_{name}"].append(value)
+        self._feedback.append(self.episode.feedback(result))

@@ -48,12 +48,21 @@ class ApproachEpisode(WallEpisode):
             self.world.robot.max_speed,
             sum(tyres) / len(tyres) / scale,
             dict(self.known),
+            "approach",
         )
 
     def act(self, action: float) -> Result | None:
-        """Drive for one control period."""
+        """Drive for one control period. A crawl near the wall parks: the robot brakes to rest, or crashes."""
+        command = self._clip(action)
+        crawls = max(command, self._drive.speed) <= self._parking_speed
+        parks = crawls and self._visible_gap() <= self.world.task.near
+        while (result := self._tick(0.0 if parks else command)) is None and parks:
+            pass
+        return result
+
+    def _tick(self, command: float) -> Result | None:
         run, task = self.run, self.world.task
-        self._drive.command(self._clip(action))
+        self._drive.command(command)
         self._ticks += 1
         until = min(self._ticks / task.control_rate, task.time_limit)
         while (taken := self._next_reading / self.world.sensor.rate) <= until + INSTANT:
@@ -62,6 +71,8 @@ class ApproachEpisode(WallEpisode):
                 self._readings.append((taken, reading))
             self._next_reading += 1
         self._drive.advance(until)
+        self.progress = run.state.position / self.stage.barrier
+        self._count_incidents(self._visible_gap())
 
         arrived = self._drive.parked and self._visible_gap() <= task.near
         if not (run.accident or arrived or until == task.time_limit):

@@ -19,6 +19,8 @@ from brakelab.worlds import Distribution, World, draws
 from brakelab.worlds.stage import Stage
 
 TIMEOUT_SCORE = -0.5  # worse than the slowest arrival, and better than the softest crash
+NEAR_MISS = 0.05  # m of gap; more counts careful driving in an aisle, and less warns a learner too late
+INCIDENT_COST = 0.1  # of a near miss or a bump, where a crash costs 1
 Seen = TypeVar("Seen")  # a named tuple, with `wheel_speed` and `known` among its fields
 Action = TypeVar("Action")  # a float, or a tuple of them
 Bounds = tuple[list[float], list[float]]  # the least and the most of each number in a vector
@@ -59,7 +61,7 @@ class Feedback(NamedTuple):
     """What a learner is told of one action."""
 
     reward: float = 0.0  # the score, at the last tick
-    cost: float = 0.0  # 1 for a crash
+    cost: float = 0.0  # 1 for a crash, and less for a near miss or a bump
     terminated: bool = False
     truncated: bool = False  # the time ran out, with the task unfinished
 
@@ -76,6 +78,7 @@ class Episode(ABC, Generic[Seen, Action]):
 
     closed_loop: ClassVar[bool] = True  # the policy is asked at every control tick, until `task.time_limit`
     turns: ClassVar[bool] = False  # `safe` needs stops in turns
+    blank: ClassVar[Result] = Result("timeout", 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0, 0.0, None)  # its columns
     batch: ClassVar[int]  # episodes that make under a second's work
     stress_episodes: ClassVar[int] = STRESS_EPISODES  # the default of `stress`: a few minutes' work at most
     speed_name: ClassVar[str] = "mean speed"  # what `Result.speed` is
@@ -87,6 +90,10 @@ class Episode(ABC, Generic[Seen, Action]):
         self.simulator, self.world, self.conditions = simulator, simulator.world, scenario.conditions
         self.known, self._record, self._clipped = scenario.known, record, 0
         self.rate = self.world.task.control_rate  # Hz; a policy with a clock of its own may set it
+        self.progress = 0.0  # the share of its way that the robot has come, in closed loop
+        # A slow robot must not pass for parked while it drives at its usual speed.
+        self._parking_speed = min(self.world.task.parking_speed, self.world.robot.max_speed / 4)
+        self._incidents, self._is_near = 0, False
 
     @classmethod
     def check(cls, simulator: Simulator) -> None:
@@ -118,8 +125,8 @@ class Episode(ABC, Generic[Seen, Action]):
         """Return what Gymnasium shows of an observation, before the known values."""
 
     @staticmethod
-    def as_columns(seen: Any) -> dict[str, Any]:
-        """Return what a table of ticks holds of an observation."""
+    def as_columns(seen: Any, vector: ArrayLike) -> dict[str, Any]:
+        """Return what a table of ticks holds of an observation, which Gymnasium shows as this vector."""
         return dict(seen._asdict())
 
     def as_cell(self, action: Action) -> Any:
@@ -186,11 +193,17 @@ class Episode(ABC, Generic[Seen, Action]):
         )
 
     def feedback(self, result: Result | None) -> Feedback:
-        """Return what the answer of `act` means to a learner."""
+        """Return what the answer of `act` means to a learner, with the cost since the last call."""
+        cost, self._incidents = INCIDENT_COST * self._incidents, 0
         if result is None:
-            return Feedback()
+            return Feedback(cost=cost)
         truncated = self.closed_loop and result.outcome == "timeout"
-        return Feedback(result.score, float(result.crashed), not truncated, truncated)
+        return Feedback(result.score, 1.0 if result.crashed else cost, not truncated, truncated)
+
+    def _count_incidents(self, gap: float, bumps: int = 0) -> None:
+        """Count a tick's bumps, and a near miss if one begins with its least gap (m)."""
+        was_near, self._is_near = self._is_near, gap < NEAR_MISS
+        self._incidents += bumps + (self._is_near and not was_near)
 
     def _clip(self, action: Action) -> Action:
         allowed = self.allowed(action)

@@ -13,7 +13,7 @@ from brakelab.agent.routes.messages import Command, RouteObservation, slowed
 from brakelab.agent.routes.odometry import DriftingPose, drift_counts
 from brakelab.agent.routes.route_record import RouteEnd, RouteRecord
 from brakelab.agent.routes.site import Site
-from brakelab.agent.tasks.episodes import Bounds, Episode, Result, score
+from brakelab.agent.tasks.episodes import NEAR_MISS, Bounds, Episode, Result, score
 from brakelab.agent.tasks.scenarios import Scenario
 from brakelab.agent.tasks.wall_episodes import as_number
 from brakelab.common.arrays import Floats
@@ -33,6 +33,7 @@ from brakelab.worlds import World, typical
 from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.schema import MAX_SPEED, MAX_TURN_RATE
 
+MOTIONS = 5  # numbers in `as_vector` before the ranges
 RECORD_RATE = 50  # poses a second; more draw smoother, and take memory
 
 
@@ -56,6 +57,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
     """A path follower proposes each command, and the policy limits or replaces it."""
 
     turns, batch, stress_episodes = True, 10, 2000
+    blank = Episode.blank._replace(route=RouteEnd("", 0, 0.0, ""))
     unused = ("task.distance", "obstacle.")
     action_name = "a speed limit in m/s, or a speed and a turn rate in rad/s (on rollers, also a twist)"
     stage: RouteRecord
@@ -77,13 +79,14 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         self._follower = Follower(self.world, scene, footprint, steering.curvature if steering else None)
         feeds = [each.start(drawn, scenario.readings) for each in simulator.sources]
         start = self._follower.start
-        self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start, site.harmless_speed)
+        self._loop = ClosedLoop(simulator, drawn, feeds, self._around, start, site.harmless_speed, NEAR_MISS)
         sensor = self.world.sensor
         self._drift = DriftingPose(sensor, scenario.readings, start) if drift_counts(sensor) else None
         # Whatever chance has put where the robot stands is left out.
         self._around.leaves[self._loop.contact.gaps(np.zeros(1), np.array([start]))[1][0] <= TOUCH] = 0
         self.stage = RouteRecord(scene.route, footprint, self._around, [], [0.0], [list(start)])
         self._ticks, self._drive, self._held_by = 0, self._loop.drive, ""
+        self._clearance, self._radius = self._follower.length, self._loop.contact.reach
         self._seen = self._look(self._follower.command(self._drive.pose, 0.0))
 
     @classmethod
@@ -106,19 +109,31 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         return self._seen
 
     def act(self, action: Command) -> Result | None:
-        """Drive for one control period."""
-        drive, follower, limit = self._drive, self._follower, self.world.task.time_limit
-        began, allowed = drive.time, self.allowed(action)
+        """Drive for one control period. A crawl at the end parks: the robot brakes to rest, or crashes."""
+        allowed = self.allowed(action)
         self._clipped += allowed.twist != action.twist
-        self._ticks += 1
         self._held_by = next((zone.name for zone in action.zones if zone.acting), self._held_by)
+        parks = self._follower.finished and all(
+            max(abs(each.velocity), abs(each.turn) * self._radius) <= self._parking_speed
+            for each in (allowed.twist, self._drive.run.twist)
+        )
+        while (result := self._tick(Command(0.0, 0.0) if parks else allowed)) is None and parks:
+            pass
+        return result
+
+    def _tick(self, allowed: Command) -> Result | None:
+        drive, follower, limit = self._drive, self._follower, self.world.task.time_limit
+        began, contact, bumps = drive.time, self._loop.contact, self._loop.bumps
+        self._ticks += 1
         until = min(self._ticks / self.rate, limit)
         touch = self._loop.step(allowed.twist, until)
         wanted = follower.command(drive.pose, drive.speed)
         arrived = follower.finished and drive.parked
         over = arrived or drive.tipped or until == limit
         touch = touch or (self._loop.first_crash() if over else None)
-        now = touch.time if touch else drive.time
+        now, self.progress = touch.time if touch else drive.time, follower.progress / follower.length
+        self._count_incidents(contact.clearance, self._loop.bumps - bumps)
+        self._clearance, contact.clearance = min(self._clearance, contact.clearance), math.inf
         if self._record:
             times = np.linspace(began, now, math.ceil((now - began) * RECORD_RATE) + 1)[1:]
             self.stage.ticks.append((self._seen, allowed))
@@ -126,7 +141,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
             self.stage.poses += drive.path.poses(times).tolist()
         pose = drive.pose
         velocity = drive.run.twist.velocity * cmath.rect(1, pose.heading)
-        self._around.cue(follower.progress, now, RobotInSight(pose, velocity, self._loop.contact.reach))
+        self._around.cue(follower.progress, now, RobotInSight(pose, velocity, self._radius))
         self._seen = self._look(wanted)
 
         if not (touch or over):
@@ -136,7 +151,7 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         )
         speed, impact_speed = follower.progress / (now or 1), touch.speed if touch else 0.0
         points = score(outcome, speed, impact_speed, self.world.robot.max_speed)
-        clearance = 0.0 if touch else min(self._loop.contact.clearance, follower.length)
+        clearance = 0.0 if touch else self._clearance
         measures = (follower.length, speed, clearance, impact_speed, now, points)
         held_by = self._held_by if outcome == "timeout" else ""
         end = RouteEnd(touch.thing if touch else "", self._loop.bumps, follower.progress, held_by)
@@ -170,9 +185,9 @@ class RouteEpisode(Episode[RouteObservation, Command]):
         return np.concatenate([motion, *(scan.ranges for scan in seen.scans)])
 
     @staticmethod
-    def as_columns(seen: RouteObservation) -> dict[str, Any]:
-        """Return an observation's fields, with every range in place of the scans."""
-        ranges = np.concatenate([scan.ranges for scan in seen.scans], dtype=np.float32)
+    def as_columns(seen: RouteObservation, vector: Any) -> dict[str, Any]:
+        """Return an observation's fields, with the vector's ranges in place of the scans."""
+        ranges = vector[MOTIONS : len(vector) - len(seen.known)]
         fields = {"distance": seen.distance, **seen._asdict(), "ranges": ranges}
         return {
             name: value

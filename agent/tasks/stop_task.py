@@ -38,6 +38,7 @@ class StopEpisode(WallEpisode):
         speed, barrier = self._clip(action), self.stage.barrier
         stop = self.simulator.stop(self.conditions, speed, barrier, self._record)
         self._trace = stop.trace
+        self._count_incidents(barrier - stop.distance)
         return self._result(speed, barrier, stop)
 
     def trace(self) -> Path | None:

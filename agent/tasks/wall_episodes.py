@@ -27,6 +27,7 @@ class Observation(NamedTuple):
     max_speed: float = math.inf  # m/s; faster commands are clipped
     wheel_speed: float = 0.0  # m/s of the driven tyres, in the same units: too low in a skid
     known: Mapping[str, float] = {}  # the value of each key in `task.known`
+    task: str = "stop"  # or "approach"
 
 
 def as_number(answer: Any) -> float | None:

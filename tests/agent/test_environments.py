@@ -4,6 +4,7 @@ import sys
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env
 from physics import G, rolling, world
 
@@ -12,6 +13,7 @@ from brakelab.agent.tasks import EPISODES
 from brakelab.learning import InputError
 
 IDS = ["brakelab/Stop-v0", "brakelab/Approach-v0"]
+ROUTE = "brakelab/Route-v0"
 
 
 def rollout(env, seed):
@@ -81,13 +83,90 @@ def finish(env, speed):
     return [(step[0], step[4]) for step in steps]
 
 
-def test_only_a_crash_costs():
-    with gymnasium.make(IDS[1], world=world(task__time_limit=3.0, task__distance=1.0)) as env:
+def test_a_crash_costs_1_and_a_near_miss_a_tenth():
+    with gymnasium.make(IDS[1], world=world(task__time_limit=9.0, task__distance=1.0)) as env:
         env.reset(seed=0)
-        *before, last = (info["cost"] for _, info in finish(env, 3))
-        assert (set(before), last) == ({0}, 1)
+        costs = [info["cost"] for _, info in finish(env, 0.2)]
+        assert [cost for cost in costs if cost] == [0.1, 1] and costs[-1] == 1
         env.reset()
         assert {info["cost"] for _, info in finish(env, 0)} == {0}
+    with gymnasium.make(IDS[0], world=world(task__distance=rolling(1.5, 11, 0.08, 0.3) + 0.03)) as env:
+        for speed, cost in (1.4, 0), (1.5, 0.1), (1.6, 1):
+            env.reset()
+            assert finish(env, speed)[0][1]["cost"] == cost
+
+
+def test_on_a_route_each_near_miss_and_bump_costs_as_it_happens():
+    posts = [{"x": x, "y": 0.38 + gap, "radius": 0.1} for x, gap in [(1, 0.03), (2.5, 0.08), (4, 0.04)]]
+    scene = {"route": [[0, 0], [6, 0]], "obstacles": posts, "people": [{"x": 6, "y": 0, "start": 99}]}
+    with gymnasium.make(ROUTE, settings={"scene": scene}) as env:
+        seen, costs, over = env.reset(seed=0)[0], [], False
+        while not over:
+            seen, _, over, _, info = env.step(seen[:2].clip(max=0.25))
+            costs += [(env.unwrapped._episode.observe().pose.x, info["cost"])] * bool(info["cost"])
+    places, amounts = zip(*costs, strict=True)
+    assert amounts == (0.1,) * 3 and (info["outcome"], info["bumps"]) == ("safe", 1)
+    assert places[:2] == pytest.approx([0.56, 3.58], abs=0.05)  # as the bumper draws level with the post
+    assert info["clearance"] == pytest.approx(0.03, abs=0.002)
+
+
+def noisy_run(env, wanted):
+    """Play an episode with noise of 0.05 on each action, and return its infos and its rewards' sum."""
+    (seen, info), chance, total = env.reset(), np.random.default_rng(0), 0
+    infos = [info]
+    while not infos[-1]["outcome"]:
+        seen, reward, _, _, info = env.step(wanted(seen) + chance.normal(0, 0.05, env.action_space.shape))
+        infos.append(info)
+        total += reward
+    return infos, total
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "wanted"),
+    [
+        (IDS[1], {}, lambda seen: max(seen[0] - 0.35, 0) / 2),
+        (ROUTE, {"scene.people": [], "task.time_limit": 15}, lambda seen: seen[:2]),
+    ],
+)
+def test_a_noisy_agent_arrives_and_is_rewarded_for_its_progress(name, settings, wanted):
+    with gymnasium.make(name, settings=settings, progress_reward=2.0) as env:
+        env.reset(seed=0)
+        infos, total = noisy_run(env, wanted)
+    last = infos[-1]
+    come = last.get("progress", last["free_distance"] - last["clearance"]) / last["free_distance"]
+    assert last["outcome"] == "safe" and total == pytest.approx(last["score"] + 2 * come)
+    kinds = {tuple((key, type(value)) for key, value in info.items()) for info in infos[:-1]}
+    assert len(kinds) == 1 and last.keys() == infos[0].keys()  # or Minari could not record it
+
+
+def test_parking_is_no_pardon_for_a_crash_on_the_way_to_rest():
+    def crawl(**keys):
+        slow = world(task__distance=0.2, brake__latency=0.5, **keys)
+        return evaluate(slow, lambda seen: 0.05, 1, task="approach").scores[0].columns["outcome"][0]
+
+    assert crawl(task__near=0.05) == "safe"
+    assert crawl(task__near=0.02) == "crash"  # it covers 25 mm before the brake acts
+    assert crawl(task__near=0.05, task__parking_speed=0) == "crash"
+    assert crawl(task__near=0.05, robot__max_speed=0.1) == "crash"  # for which that is no crawl
+
+
+def test_a_world_as_plain_data_survives_in_the_spec():
+    plain = {"world": {"robot": {"max_speed": 1.25}}, "settings": {"task.distance": 2.5}}
+    with (
+        gymnasium.make(IDS[0], **plain) as env,
+        gymnasium.make(EnvSpec.from_json(env.spec.to_json())) as again,
+    ):
+        assert (
+            again.reset(options={"minari_autoseed": False})[0][0] == 2.5 and again.action_space.high == 1.25
+        )
+
+
+def test_a_film_of_a_stop_lasts_as_long_as_the_stop():
+    with gymnasium.make(IDS[0], world=world(task__distance=1.0), render_mode="rgb_array_list") as env:
+        env.reset(seed=0)
+        [(_, info)], frames = finish(env, 0.4), env.render()
+        assert len(frames) == pytest.approx(2 + info["time"] * env.metadata["render_fps"], abs=1)
+        assert len({frame.tobytes() for frame in frames}) > 5 and env.render() == []
 
 
 @pytest.mark.parametrize("name", IDS)
@@ -128,7 +207,7 @@ def test_a_replay_repeats_an_episode_and_leaves_the_sequence_alone():
         firsts = [env.reset(seed=3)[0], env.reset()[0], env.reset()[0]]
         env.reset(seed=3)
         again, info = env.reset(options={"episode": 2})
-        assert (again.tolist(), info) == (firsts[2].tolist(), {"episode_number": 2})
+        assert (again.tolist(), info["episode_number"]) == (firsts[2].tolist(), 2)
         assert env.reset()[0].tolist() == firsts[1].tolist()
         env.reset(seed=3, options={"episode": 5, "stream": "evaluate"})
         played = evaluate("wet-floor", "reckless", 6, task="approach", seed=3).scores[0]

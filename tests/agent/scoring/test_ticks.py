@@ -29,11 +29,23 @@ def test_ticks_are_the_transitions_that_gymnasium_gives(task, tmp_path):
             assert seen == pytest.approx([row[name] for name in (*names, "robot.payload")], abs=1e-6)
             seen, *told, info = env.step(np.array([row["action"]]))
             assert told == [row["reward"], row["terminated"], row["truncated"]]
-            assert (info["cost"], info.get("outcome")) == (row["cost"], row["outcome"])
+            assert (info["cost"], info["outcome"] or None) == (row["cost"], row["outcome"])
             assert seen[:4] == pytest.approx([row[f"next_{name}"] for name in names], abs=1e-6)
-    assert sum(row["cost"] for row in rows) == sum(each.crashed.sum() for each in done.scores) > 0
+    assert sum(row["cost"] == 1 for row in rows) == sum(each.crashed.sum() for each in done.scores) > 0
     assert sum(row["outcome"] is not None for row in rows) == 16
     assert max(row["action"] for row in rows) == SHORT.robot.max_speed
+
+
+def test_ticks_of_a_route_hold_the_very_vectors_of_the_environment(tmp_path):
+    keys = {"lidars.0.range": [0.9, 3], "task.time_limit": 2, "task.known": ["brake.deceleration"]}
+    evaluate(load_world("corner", keys), "reckless", 1, task="route", traces=tmp_path)
+    with gymnasium.make("brakelab/Route-v0", settings=keys) as env:
+        seen, _ = env.reset(seed=0, options={"episode": 0, "stream": "evaluate"})
+        assert {0, 3} < set(seen[5:])  # beams that are too near, and others that meet nothing
+        for row in pq.read_table(tmp_path).to_pylist():
+            assert seen.tolist() == row["observation"] and seen[5:-1].tolist() == row["obs_ranges"]
+            seen = env.step(np.array(row["action"]))[0]
+            assert seen.tolist() == row["next_observation"]
 
 
 def test_ticks_are_not_replaced_unasked_and_not_left_half_written(tmp_path):
