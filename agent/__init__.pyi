@@ -15,10 +15,14 @@ from .routes.messages import RouteObservation as RouteObservation
 from .routes.nav2_policy import CollisionMonitor as CollisionMonitor
 from .routes.safety.safe_route import SafeRoute as SafeRoute
 from .routes.site import Site as Site
+from .scoring.benchmark import Benchmark as Benchmark
+from .scoring.benchmark import benchmark as benchmark
 from .scoring.evaluation import Evaluation as Evaluation
 from .scoring.evaluation import evaluate as evaluate
+from .shield import Shield as Shield
 from .tasks.episodes import Result as Result
 from .tasks.wall_episodes import Observation as Observation
+from .trained_policy import AgentPolicy as AgentPolicy
 from .turning_playback import TurningReplay as TurningReplay
 from .turning_playback import turning_replays as turning_replays
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from brakelab.agent.policies.built_in import BUILT_IN
@@ -25,9 +25,9 @@ from brakelab.worlds import World, WorldLike, load_world
 class Experiment:
     """The measured `table` and its `record`, its `stops`, their `model`, and the `evaluation`."""
 
-    table: pa.Table
-    record: dict[str, Any]
-    stops: Stops
+    table: pa.Table = field(repr=False)
+    record: dict[str, Any] = field(repr=False)
+    stops: Stops = field(repr=False)
     model: Model
     evaluation: Evaluation
 

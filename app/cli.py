@@ -22,7 +22,7 @@ from brakelab.common.errors import InputError, JobError, PolicyError, WorldError
 # Each is the function of that name, in the module of that name, in its panel's folder under `commands`.
 COMMANDS = {
     ("Simulate and learn", "simulate"): ("run", "worlds", "measure", "fit", "speed"),
-    ("Test policies", "policies"): ("evaluate", "replay", "stress"),
+    ("Test policies", "policies"): ("evaluate", "replay", "stress", "benchmark"),
     ("Your own robot", "robot"): ("extract", "health", "calibrate", "export", "audit"),
     ("Teach", "teach"): ("watch", "lesson", "homework", "check"),
 }

@@ -85,7 +85,11 @@ def numbers(text: str | None, option: str) -> list[float] | None:
 def policy(remark: str = "") -> object:
     """Return the option that names a policy."""
     names = "safe, line, textbook, reckless, path/to/file.py:function, or on a route a Nav2 .yaml file"
-    return Option("--policy", metavar="P", help=f"One of {names}.{remark}")
+    return Option(
+        "--policy",
+        metavar="P",
+        help=f"One of {names}. With +shield after it, safe lowers its commands.{remark}",
+    )
 
 
 def in_panel(panel: str, metavar: str, text: str) -> object:

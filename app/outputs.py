@@ -3,6 +3,7 @@
 from contextlib import ExitStack
 from pathlib import Path
 
+from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import claimed, side_file
 
 claims = ExitStack()  # `cli.main` closes it
@@ -18,3 +19,10 @@ def claim_with_plot(output: Path, *, force: bool) -> Path:
     plot = side_file(output, ".png")
     claim_outputs(output, plot, force=force)
     return plot
+
+
+def claim_page(path: Path | None, *, force: bool) -> None:
+    """Claim an output that is to be a web page."""
+    if path and path.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"'{path}' is to be a web page. End the name in .html.")
+    claim_outputs(path, force=force)

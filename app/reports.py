@@ -1,39 +1,49 @@
 """Scores and comparisons, as text for a person."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from brakelab.agent import Evaluation
 from brakelab.app.terminal import print_table, say
+from brakelab.common.display import percent
 from brakelab.learning.bound.claim import Claim
 
 THINGS = {"wall": "a wall", "obstacle": "an obstacle", "person": "a person"}
 
 
-def percent(share: float) -> str:
-    """Write a rate so that a small one does not round to zero."""
-    return f"{100 * share:.3g}%"
-
-
 def report_scores(evaluation: Evaluation) -> None:
-    """Print one row for each policy, then what `safe` could not prove."""
-    policies = [each.summary() for each in evaluation.scores]
-    say(f"{policies[0]['episodes']:,} episodes of the {evaluation.task} task, the same for each policy:\n")
-    header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
-    print_table(header, [_row(each) for each in policies])
-    for each, scores in zip(policies, evaluation.scores, strict=True):
+    """Print one row for each policy, then the remarks."""
+    overview = evaluation.overview()
+    say(f"{overview.title}:\n")
+    print_table(overview.header, overview.rows)
+    for remark in remarks(evaluation):
+        say(f"\n{remark}")
+
+
+def remarks(evaluation: Evaluation) -> Iterator[str]:
+    """Yield what the table leaves out, such as what `safe` could not prove."""
+    for scores in evaluation.scores:
+        each, policy = scores.summary(), scores.policy
         if "promise" in each:
-            say(f"\n{scores.policy.title} promises that {each['promise']}.", *each["waits"])
+            yield "\n".join([f"{policy.title} promises that {each['promise']}.", *each["waits"]])
         if each["tipped"]:
-            say(f"\n{each['name']}: in {each['tipped']:,} of its crashes the robot tipped over.")
+            yield f"{policy.name}: in {each['tipped']:,} of its crashes the robot tipped over."
         if hits := [
             f"{count:,} with {THINGS[thing]}" for thing, count in each.get("hits", {}).items() if count
         ]:
-            say(f"\n{each['name']}: of its crashes, {', '.join(hits)}.")
+            yield f"{policy.name}: of its crashes, {', '.join(hits)}."
         if each.get("bumps"):
-            say(f"\n{each['name']}: people who met it at a harmless speed: {each['bumps']:,} (no crash).")
+            yield f"{policy.name}: people who met it at a harmless speed: {each['bumps']:,} (no crash)."
         if each["clipped"]:
-            say(f"\n{each['name']}: {each['clipped']:,} speeds were out of range, and were clipped.")
-        report_unproven(each["name"], scores.policy.claim)
+            yield f"{policy.name}: {each['clipped']:,} speeds were out of range, and were clipped."
+        if policy.claim and not policy.claim.proven:
+            yield from (f"{policy.name}: {sentence}" for sentence in policy.claim.verdict)
+    for paired in evaluation.comparisons:
+        yield (
+            f"{paired.policy}, against {paired.earlier} in the baseline: {len(paired.new_crashes):,} "
+            f"episodes newly crash, {paired.mended_crashes:,} no longer do, and the speed changed by "
+            f"{0 - paired.slowdown:+.1%}."
+        )
 
 
 def report_unproven(policy: str, claim: Claim | None) -> None:
@@ -70,18 +80,6 @@ def report_details(evaluation: Evaluation) -> None:
         for shared in each["crashes_share"]:
             mostly, overall = ("{:.3g} to {:.3g}".format(*shared[part]) for part in ("in_crashes", "in_all"))
             say(f"  They share a {shared['leaning']} {shared['key']}: mostly {mostly}, against {overall}.")
-
-
-def _row(policy: dict[str, Any]) -> tuple[str, ...]:
-    return (
-        policy["name"],
-        f"{policy['crashes']:,}",
-        percent(policy["crash_rate"]),
-        percent(policy["crash_rate_upper"]),
-        f"{policy['timeouts']:,}",
-        f"{policy['mean_speed']:.2f}",
-        f"{policy['mean_score']:.3f}",
-    )
 
 
 def _difference(difference: dict[str, Any], scale: float) -> str:

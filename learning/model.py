@@ -15,6 +15,7 @@ from threadpoolctl import ThreadpoolController
 
 from brakelab.common.arrays import Floats, finished
 from brakelab.common.defaults import DEFAULT_RISK
+from brakelab.common.display import Displayed, Overview
 from brakelab.common.errors import InputError, check_version
 from brakelab.common.geometry import Bicycle
 from brakelab.common.saving.whole_files import PathLike, write_text
@@ -40,8 +41,8 @@ NOTABLE_BEND = 0.03  # of the span of distances: for a smaller bend, the line is
 _thread_pools = cache(ThreadpoolController)
 
 
-@dataclass(frozen=True)
-class Model:
+@dataclass(frozen=True, repr=False)
+class Model(Displayed):
     """A model of `n` finished stops, in SI units, measured at speeds in `speed_range`.
 
     `origin` is that of its `Stops`: the world in which they were simulated, if that is known, and
@@ -148,6 +149,15 @@ class Model:
             **({"turning": self.sweeps.summary()} if self.sweeps else {}),
             **({"given": self.given.summary()} if self.given else {}),
         }
+
+    def overview(self) -> Overview:
+        """Return the room that some speeds need, and whether that is proven."""
+        limits = self.proof_or_estimate()
+        rooms = {speed: limits.distance(speed) for speed in np.linspace(0, limits.speed(math.inf), 6)[1:]}
+        rows = [(f"{speed:.3g}", f"{room:.3g}") for speed, room in rooms.items()]
+        worst = f", for the worst {self.given.column}" if self.given else ""
+        title = f"A model of {count_of(self.n, 'stop')}{worst}"
+        return Overview(title, ("Speed (m/s)", "Room to stop (m)"), rows, limits.claim.verdict)
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the model as JSON, one part to a line."""

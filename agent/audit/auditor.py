@@ -194,7 +194,7 @@ class Auditor:
     def _simulator(self, world: World) -> Simulator:
         if not world.lidars:
             world = load_world(world, {"lidars": [BEST_LIDAR | {"topic": world.fitted_lidars[0].topic}]})
-        if (key := repr(world)) not in self._simulators:
+        if (key := world.model_dump_json()) not in self._simulators:
             body = replace(self.robot.body, max_acceleration=world.robot.max_acceleration)
             self._simulators[key] = Simulator(world, body=body)
         return self._simulators[key]

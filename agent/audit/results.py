@@ -11,6 +11,7 @@ from brakelab.agent.audit.argument import CLEAR
 from brakelab.agent.audit.facts import Fact
 from brakelab.agent.audit.search.trials import Ending, Order, Tick
 from brakelab.agent.audit.workability import Workability
+from brakelab.common.display import Displayed, Overview
 from brakelab.common.geometry import Pose
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import Commands
@@ -133,8 +134,8 @@ class FixedFile:
         return list(lines)[2:]
 
 
-@dataclass(frozen=True)
-class Audit:
+@dataclass(frozen=True, repr=False)
+class Audit(Displayed):
     """The tests of a file under some `releases` of Nav2, what else was found in it, and what they rest on.
 
     If the brake is unknown, `needs` has the weakest that pass, and the tests are for one of those. If a fix
@@ -214,6 +215,15 @@ class Audit:
         return (
             "No brake could make this file safe. " * (self.needs is not None and not self.timed_out) + tested
         )
+
+    def overview(self) -> Overview:
+        """Return the verdict, and how many tests of each kind passed."""
+        kinds, passed = (
+            Counter(each.kind for each in self.tests),
+            Counter(each.kind for each in self.tests if each.passed),
+        )
+        rows = [(kind, f"{passed[kind]} of {count}") for kind, count in kinds.items()]
+        return Overview(f"Audit: {self.status}", ("Tests", "Passed"), rows, [self.verdict])
 
     def _tested(self) -> str:
         tests = [*self.tests, *self.others]

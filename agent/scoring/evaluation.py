@@ -12,12 +12,15 @@ from typing import Any
 import numpy as np
 
 from brakelab.agent.policies.built_in import ModelLike, PolicyLike
+from brakelab.agent.policies.contract import Policy
 from brakelab.agent.policies.player import Player
+from brakelab.agent.scoring.baseline import Baseline, Comparison, body_of
 from brakelab.agent.scoring.gate import episodes_needed, gate_failures
 from brakelab.agent.scoring.scores import Scores
 from brakelab.agent.scoring.ticks import TICKS_FILE, largest_piece, play_traced, slices
 from brakelab.agent.tasks import Task
-from brakelab.common.defaults import DEFAULT_RISK, POLICY_TIMEOUT
+from brakelab.common.defaults import DEFAULT_RISK, MAX_SLOWDOWN, POLICY_TIMEOUT
+from brakelab.common.display import Displayed, Overview, percent
 from brakelab.common.errors import InputError, check_range
 from brakelab.common.jobs.packing import versions
 from brakelab.common.jobs.runner import Progress, pieces
@@ -31,22 +34,44 @@ DEFAULT_EPISODES = 1000
 MAX_EPISODES = 10_000_000  # over all policies, since their rows are kept in memory
 
 
-@dataclass(frozen=True)
-class Evaluation:
-    """The `scores` of each policy, in the order given."""
+@dataclass(frozen=True, repr=False)
+class Evaluation(Displayed):
+    """The `scores` of each policy, in the order given, and its `comparisons` with any baseline."""
 
     world: World
     task: Task
     seed: int
     scores: list[Scores]
     max_crash_rate: float | None
+    record: dict[str, Any]  # how it was made
+    comparisons: list[Comparison]
 
     def failures(self) -> dict[str, list[str]]:
         """Return why each policy that fails the gate does so. It is empty if none does."""
-        if self.max_crash_rate is None:
-            return {}
         limit, top = self.max_crash_rate, self.world.robot.max_speed
-        return {each.policy.name: why for each in self.scores if (why := gate_failures(each, limit, top))}
+        found = {each.policy.name: gate_failures(each, limit, top) if limit else [] for each in self.scores}
+        for each in self.comparisons:
+            found[each.policy] += each.failures
+        return {name: why for name, why in found.items() if why}
+
+    def overview(self) -> Overview:
+        """Return the table that `brakelab evaluate` prints first."""
+        rows = [
+            (
+                each["name"],
+                f"{each['crashes']:,}",
+                percent(each["crash_rate"]),
+                percent(each["crash_rate_upper"]),
+                f"{each['timeouts']:,}",
+                f"{each['mean_speed']:.2f}",
+                f"{each['mean_score']:.3f}",
+            )
+            for each in (scores.summary() for scores in self.scores)
+        ]
+        title = f"{self.record['n']:,} episodes of the {self.task} task, the same for each policy"
+        header = ("Policy", "Crashes", "Rate", "At most (95%)", "Timeouts", "Speed (m/s)", "Score")
+        doubts = [f"{each.policy.name} is not proven." for each in self.scores if each.policy.is_unproven]
+        return Overview(title, header, rows, doubts)
 
     def risk_curve(self) -> list[dict[str, Any]]:
         """Return the speed and the crash rate of `safe` at each risk. It is empty without several risks."""
@@ -67,7 +92,9 @@ class Evaluation:
         }
         if curve := self.risk_curve():
             summary["risk_curve"] = curve
-        if (limit := self.max_crash_rate) is not None:
+        if self.comparisons:
+            summary["baseline"] = [each._asdict() for each in self.comparisons]
+        if (limit := self.max_crash_rate) or self.comparisons:
             failures = self.failures()
             summary["gate"] = {"max_crash_rate": limit, "passed": not failures, "failures": failures}
         return summary
@@ -86,7 +113,7 @@ class Evaluation:
         """Write the table as `.csv` or `.parquet`, with a record of how it was made."""
         table = self.table()
         groups = (table.slice(at, ROW_GROUP) for at in range(0, len(table), ROW_GROUP))
-        write_table(path, groups, _record(self.world, self.task, self.seed), force=force)
+        write_table(path, groups, self.record, force=force)
 
 
 def evaluate(
@@ -98,6 +125,8 @@ def evaluate(
     risk: float | Sequence[float] = DEFAULT_RISK,
     task: str = "stop",
     max_crash_rate: float | None = None,
+    baseline: PathLike | None = None,
+    max_slowdown: float = MAX_SLOWDOWN,
     traces: PathLike | None = None,
     force: bool = False,
     seed: int = 0,
@@ -113,15 +142,20 @@ def evaluate(
     by default, or as many as a good policy needs to pass the gate `max_crash_rate`. A call of a
     policy that takes over `policy_timeout` seconds raises `PolicyError`.
 
+    A `baseline` is a result that was saved earlier. Its episodes are played again, and a policy fails if it
+    crashes significantly more, or loses over `max_slowdown` of its speed.
+
     With several values of `risk`, `safe` plays once for each. `traces` names a folder for `ticks.parquet`,
     which gets every tick of every episode. Only `force` replaces that file.
     """
-    listed = [policies] if isinstance(policies, str) or callable(policies) else list(dict.fromkeys(policies))
-    if not listed:
-        raise InputError("There is no policy to evaluate. Give one with `policies`.")
-    player = Player.of(world, task, listed, model, risk, timestep, policy_timeout)
+    player = Player.of(world, task, as_list(policies), model, risk, timestep, policy_timeout)
+    simulator, played = player.simulator, player.simulator.world
+    if earlier := None if baseline is None else Baseline(baseline, simulator, task, seed, max_slowdown):
+        earlier.check([each.name for each in player.policies], n)
+        n = earlier.episodes
     n = _episode_count(n, max_crash_rate, MAX_EPISODES // len(player.policies))
-    played = player.simulator.world
+    record: dict[str, Any] = {"versions": versions(), "world": played.to_dict(), "body": body_of(simulator)}
+    record |= {"task": task, "seed": seed, "n": n, "timestep": timestep}
     work = pieces(n, player.largest_piece if traces is None else largest_piece(player))
     parts: list[list[Columns]] = []
 
@@ -141,13 +175,23 @@ def evaluate(
     if traces is None:
         list(ticks())
     else:
-        write_table(Path(traces, TICKS_FILE), ticks(), _record(played, player.task, seed), force=force)
+        write_table(Path(traces, TICKS_FILE), ticks(), record, force=force)
     drawn = player.kind.drawn(played, seed, "evaluate", range(n))
     scores = [
         Scores(policy, concatenate(part[index] for part in parts), drawn)
         for index, policy in enumerate(player.policies)
     ]
-    return Evaluation(played, player.task, seed, scores, max_crash_rate)
+    comparisons = list(map(earlier.compare, scores)) if earlier else []
+    return Evaluation(played, player.task, seed, scores, max_crash_rate, record, comparisons)
+
+
+def as_list(policies: PolicyLike | Sequence[PolicyLike]) -> list[PolicyLike]:
+    """Return one or more policies, each once."""
+    if isinstance(policies, str | Policy) or callable(policies):
+        return [policies]
+    if not (listed := list(dict.fromkeys(policies))):
+        raise InputError("There is no policy to evaluate. Give one with `policies`.")
+    return listed
 
 
 def _episode_count(n: int | None, max_crash_rate: float | None, most: int) -> int:
@@ -162,10 +206,6 @@ def _episode_count(n: int | None, max_crash_rate: float | None, most: int) -> in
             )
     check_range("n", n, 1, most)
     return n
-
-
-def _record(world: World, task: Task, seed: int) -> dict[str, Any]:
-    return {"versions": versions(), "world": world.to_dict(), "task": task, "seed": seed}
 
 
 def _play(player: Player, seed: int, traced: bool, numbers: range) -> list[tuple[Columns, pa.Table | None]]:

@@ -13,6 +13,7 @@ from brakelab.agent.policies.contract import Policy
 from brakelab.learning.stops.measured import mean_rank
 from brakelab.sim.rows.result_columns import Columns
 
+CRASHES = ("crash", "tipped")
 BANDS = 5  # of distance in a summary; more locate crashes better, on fewer episodes each
 SIGNIFICANT = 3.0  # standard errors by which the crashes' conditions must stand out; fewer flag chance
 
@@ -53,7 +54,7 @@ class Scores:
     @cached_property
     def crashed(self) -> NDArray[np.bool_]:
         """Which episodes ended at the wall or tipped over."""
-        return np.isin(self.columns["outcome"], ["crash", "tipped"])
+        return np.isin(self.columns["outcome"], CRASHES)
 
     def summary(self) -> dict[str, Any]:
         """Return this policy's entry in `evaluate --json`."""

@@ -1,15 +1,16 @@
 """The page: the verdict, why and how to mend it, each test from above, and what it all rests on."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from importlib.resources import files
-from xml.etree.ElementTree import Element, tostring
+from xml.etree.ElementTree import Element
 
 from brakelab.agent.audit.facts import ASSUMED, UNKNOWN
 from brakelab.agent.audit.results import Audit, BrakeTest
 from brakelab.agent.audit.workability import in_metres
-from brakelab.app.audit_page.markup import tag
 from brakelab.app.audit_page.top_view import robot_view, top_view
+from brakelab.app.pages.frame import bullets, page
 from brakelab.app.wording import for_command_line
+from brakelab.common.display import tag
 from brakelab.ros.parameters.files import ParameterFile
 
 KINDS = {
@@ -33,13 +34,6 @@ Replay = Callable[[BrakeTest], str]
 def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
     """Return one offline page. `subject` names the file and world, and `replay` gives a test's command."""
     word = audit.status.capitalize()
-    head = tag(
-        "head",
-        tag("meta", charset="utf-8"),
-        tag("meta", name="viewport", content="width=device-width, initial-scale=1"),
-        tag("title", f"{word}: {subject}"),
-        tag("style", files("brakelab.app.audit_page").joinpath("report.css").read_text(encoding="utf-8")),
-    )
     banner = tag(
         "header",
         tag("p", f"Brake test of {subject}"),
@@ -55,8 +49,8 @@ def audit_page(audit: Audit, subject: str, replay: Replay) -> str:
         ),
         class_=word.lower(),
     )
-    body = tag("body", banner, tag("main", *_sections(audit, replay)))
-    return "<!DOCTYPE html>\n" + tostring(tag("html", head, body, lang="en"), "unicode", method="html") + "\n"
+    style = files("brakelab.app.audit_page").joinpath("report.css").read_text(encoding="utf-8")
+    return page(f"{word}: {subject}", banner, _sections(audit, replay), style)
 
 
 def changes_as_yaml(audit: Audit) -> str:
@@ -121,11 +115,11 @@ def _sections(audit: Audit, replay: Replay) -> Iterator[Element]:
         )
     if audit.findings:
         named = map(str, audit.findings)
-        yield tag("section", tag("h2", "Found in the files"), _bullets(named))
+        yield tag("section", tag("h2", "Found in the files"), bullets(named))
     if audit.workability:
-        yield tag("section", tag("h2", "What does not fail a file"), _bullets(audit.workability.sentences()))
+        yield tag("section", tag("h2", "What does not fail a file"), bullets(audit.workability.sentences()))
     yield tag("section", tag("h2", "Each test from above"), _key(), *_galleries(audit, replay))
-    yield tag("section", tag("h2", "What the result rests on"), _bullets(audit.assumptions), id="basis")
+    yield tag("section", tag("h2", "What the result rests on"), bullets(audit.assumptions), id="basis")
 
 
 def _cause(audit: Audit, cause: str, tests: list[BrakeTest], replay: Replay) -> Element:
@@ -186,7 +180,3 @@ def _key() -> Element:
         )
 
     return tag("ul", *(tag("li", swatch(style), words) for style, words in KEY.items()), class_="key")
-
-
-def _bullets(sentences: Iterable[str]) -> Element:
-    return tag("ul", *(tag("li", for_command_line(sentence)) for sentence in sentences))

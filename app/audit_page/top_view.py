@@ -10,7 +10,7 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.results import BrakeTest, Corners
 from brakelab.agent.audit.sight import PIECE_RADIUS
-from brakelab.app.audit_page.markup import tag
+from brakelab.common.display import tag
 from brakelab.common.geometry import ORIGIN, Points, Pose, as_pairs, as_points
 
 WIDTH, HEIGHT, BORDER = 300, 190, 18  # of the picture, in its own units

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import count
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,6 +16,15 @@ from brakelab.app.figures.style import BLUE, GREEN, GREY, ORANGE, PURPLE, RED, g
 
 MOST_POINTS = 5000  # more only blot each other out
 LOOKS = ((GREEN, "o"), (BLUE, "s"), (ORANGE, "^"), (RED, "D"), (PURPLE, "v"), (GREY, "P"))
+
+
+class TradeOff(NamedTuple):
+    """How often a policy crashed, and how fast it went."""
+
+    name: str
+    crashes: int
+    episodes: int
+    speed: float
 
 
 def episodes_figure(evaluation: Evaluation) -> Figure:
@@ -54,36 +63,54 @@ def comparison_figure(evaluation: Evaluation) -> Figure:
     """Plot speed against risk, and the crash rate in each band of distance."""
     curve = evaluation.risk_curve()
     figure, (trade, by_distance, *more) = panels(1, 3 if curve else 2)
+    _draw_trade_off(trade, points_of(evaluation), "Mean speed (m/s)")
     if curve:
         _draw_risk_curve(more[0], curve)
     episodes, routed = len(evaluation.scores[0].crashed), "progress" in evaluation.scores[0].columns
     for scores, (colour, marker) in zip(evaluation.scores, _looks(), strict=False):
-        name, crashes = plain(scores.policy.title), int(scores.crashed.sum())
-        rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
-        speed, reach = scores.columns["speed"].mean(), [[rate - low], [high - rate]]
-        look: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False}
-        trade.errorbar(rate, speed, xerr=reach, linestyle="none", capsize=4, label=name, **look)
+        crashes = int(scores.crashed.sum())
         if routed:
             way = np.sort(scores.columns["progress"][scores.crashed])
             places = np.r_[0, way, scores.columns["free_distance"][0]]
             by_distance.step(places, np.r_[0 : crashes + 1, crashes] / episodes, where="post", color=colour)
             continue
         low_ends, high_ends, counts, band_crashes = np.array(scores.bands(10)).T
-        by_distance.plot((low_ends + high_ends) / 2, band_crashes / counts, **look)
-    linear_below = 10.0 ** np.floor(np.log10(1 / max(episodes, 10)))
-    trade.set_xscale("symlog", linthresh=linear_below)
-    trade.set(
-        title="Speed against risk", xlabel="Crash rate, with its 95% interval", ylabel="Mean speed (m/s)"
-    )
-    trade.set(xlim=(0, 1), ylim=(0, 1.1 * trade.dataLim.y1 + 0.01))
-    trade.xaxis.set_major_formatter(_percent)
-    trade.legend(loc="lower right")
+        by_distance.plot(
+            (low_ends + high_ends) / 2, band_crashes / counts, marker=marker, color=colour, clip_on=False
+        )
     by_distance.set(title="Where the crashes happen", xlabel="Free distance (m)", ylabel="Crash rate")
     if routed:
         by_distance.set(xlabel="Way along the route (m)", ylabel="Episodes that have crashed")
     by_distance.set_ylim(0, max(by_distance.dataLim.y1 * 1.05, 0.01))
     by_distance.yaxis.set_major_formatter(PercentFormatter(1))
     return figure
+
+
+def points_of(evaluation: Evaluation) -> list[TradeOff]:
+    """Return each policy's point in a plot of speed against risk."""
+    return [
+        TradeOff(each.policy.title, int(each.crashed.sum()), len(each.crashed), each.columns["speed"].mean())
+        for each in evaluation.scores
+    ]
+
+
+def trade_off_figure(points: list[TradeOff], speed_label: str) -> Figure:
+    """Plot speed against risk alone."""
+    figure, [panel] = panels()
+    _draw_trade_off(panel, points, speed_label)
+    return figure
+
+
+def _draw_trade_off(panel: Axes, points: list[TradeOff], speed_label: str) -> None:
+    for (name, crashes, episodes, speed), (colour, marker) in zip(points, _looks(), strict=False):
+        rate, (low, high) = crashes / episodes, rate_interval(crashes, episodes)
+        look: dict[str, Any] = {"marker": marker, "color": colour, "clip_on": False, "linestyle": "none"}
+        panel.errorbar(rate, speed, xerr=[[rate - low], [high - rate]], capsize=4, label=plain(name), **look)
+    panel.set_xscale("symlog", linthresh=10.0 ** np.floor(np.log10(1 / max(points[0].episodes, 10))))
+    panel.set(title="Speed against risk", xlabel="Crash rate, with its 95% interval", ylabel=speed_label)
+    panel.set(xlim=(0, 1), ylim=(0, 1.1 * panel.dataLim.y1 + 0.01))
+    panel.xaxis.set_major_formatter(_percent)
+    panel.legend(loc="lower right")
 
 
 def _draw_risk_curve(panel: Axes, curve: list[dict[str, Any]]) -> None:

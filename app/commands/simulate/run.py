@@ -11,8 +11,10 @@ from brakelab.app import options
 from brakelab.app.outputs import claim_outputs
 from brakelab.app.terminal import print_json, say, working
 from brakelab.common.defaults import DEFAULT_RISK, RUN_STOPS
+from brakelab.common.saving.whole_files import write_text
 
 FILES = (
+    "report.html",
     "stops.csv",
     "model.json",
     "episodes.csv",
@@ -47,14 +49,15 @@ def run(
     from brakelab.app.figures.episodes import comparison_figure, episodes_figure
     from brakelab.app.figures.fit import descent_figure, fit_figure
     from brakelab.app.figures.style import saving
+    from brakelab.app.pages.score_pages import evaluation_page
     from brakelab.app.reports import report_scores
     from brakelab.learning.tables.dataset_format import check_table_output, write_table
     from brakelab.worlds import load_world
 
     names = ("brakelab-run" + (f"-{number}" if number > 1 else "") for number in count(1))
     folder = output or next(Path(name) for name in names if not Path(name).exists())
-    stops_file, model_file, episodes_file, *pictures = (folder / name for name in FILES)
-    claim_outputs(stops_file, model_file, episodes_file, *pictures, force=force)
+    report, stops_file, model_file, episodes_file, *pictures = (folder / name for name in FILES)
+    claim_outputs(report, stops_file, model_file, episodes_file, *pictures, force=force)
     for table in (stops_file, episodes_file):
         check_table_output(table, force=force)
     loaded = load_world(world, settings)
@@ -71,12 +74,14 @@ def run(
         episodes_figure(done.evaluation),
         comparison_figure(done.evaluation),
     )
+    page = evaluation_page(done.evaluation, world)
     with ExitStack() as files:
         for figure, path in zip(figures, pictures, strict=True):
             files.enter_context(saving(figure, path, force=force))
         write_table(stops_file, [done.table], done.record, force=force)
         done.model.save(model_file, force=force)
         done.evaluation.save(episodes_file, force=force)
+        write_text(report, page, force=force)
     if json:
         print_json({**done.summary(), "folder": str(folder)})
         return

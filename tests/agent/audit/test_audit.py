@@ -55,8 +55,10 @@ def test_each_further_command_that_a_zone_waits_for_needs_its_room(check):
 
     assert argued(found(3 * 0.05 + 0.012)) and touches(found(3 * 0.05 - 0.012))
     # In three ticks at 1 m/s² and the stop from there, the robot goes at least so far.
-    assert 0.15**2 / 2 + 0.15**2 / 4 < (clear := found(0.5).clear_at_start) < 0.05
-    assert f"Nothing may stand within {1000 * clear:.0f} mm" in found(0.5).verdict
+    shown = found(0.5)
+    assert 0.15**2 / 2 + 0.15**2 / 4 < (clear := shown.clear_at_start) < 0.05
+    assert shown.verdict in repr(shown) and len(repr(shown)) < 600 and "<td>" in shown._repr_html_()
+    assert f"Nothing may stand within {1000 * clear:.0f} mm" in shown.verdict
 
 
 def test_commands_that_alternate_keep_a_zone_from_counting(check):

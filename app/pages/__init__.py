@@ -1,0 +1,1 @@
+"""Offline pages of scores, and the frame that the audit's page shares with them. Commands call it."""
