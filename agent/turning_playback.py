@@ -26,7 +26,9 @@ class TurningReplay:
     @property
     def title(self) -> str:
         """The command, in a few words."""
-        return Twist(self.speed, self.sideways_speed, self.turn_rate).in_words()
+        if self.sideways_speed:
+            return f"({self.speed:.2g}, {self.sideways_speed:.2g}) m/s, {self.turn_rate:.2g} rad/s"
+        return Twist(self.speed, 0.0, self.turn_rate).in_words()
 
 
 def turning_replays(

@@ -144,7 +144,7 @@ def _panels(replay: Replay | TurningReplay, pace: float, count: int) -> Iterator
         panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
         panel.paste(picture, (0, BAR))
         draw = ImageDraw.Draw(panel)
-        draw.text((10, 2), title[-26:], "black", large)
+        draw.text((10, 2), title[-28:], "black", large)
         draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
         draw.text((10, 24), numbers, "black", large)
         draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)

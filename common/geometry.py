@@ -74,6 +74,11 @@ class Twist(NamedTuple):
         """The velocity of the frame's origin, in m/s."""
         return complex(self.ahead, self.sideways)
 
+    @property
+    def speed(self) -> float:
+        """The origin's speed over the floor in m/s, which is negative if it goes more backward than aside."""
+        return abs(self.velocity) * (-1 if -self.ahead > abs(self.sideways) else 1)
+
     def scaled(self, share: float) -> "Twist":
         """Return the motion along the same arc, at a share of the speed."""
         return Twist(self.ahead * share, self.sideways * share, self.turn * share)

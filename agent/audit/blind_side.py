@@ -38,7 +38,7 @@ class BlindSide:
             shapely.union_all([body, *each]).buffer(-PIECE_RADIUS) for each in (views, directions)
         )
         shapely.prepare([self._in_view, self._faced])
-        ring = shapely.get_coordinates(body.buffer(PIECE_RADIUS, 32).exterior.segmentize(SPACING))
+        ring = shapely.get_coordinates(body.buffer(PIECE_RADIUS, 32).boundary.segmentize(SPACING))
         self.edge = as_points(shapely.get_coordinates(shapely.shortest_line(body, shapely.points(ring)))[::2])
         self._ring = as_points(ring)
         self._outward = (self._ring - self.edge) / PIECE_RADIUS

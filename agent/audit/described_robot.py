@@ -1,5 +1,6 @@
 """The robot as the user's files describe it, and what nobody has said of it."""
 
+import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from brakelab.agent.calibration.controller_limits import limited
 from brakelab.agent.calibration.from_driving import settling_test
 from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
+from brakelab.common.geometry import Twist
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
@@ -16,6 +18,7 @@ from brakelab.ros.nav2.reachable import BaseResponse, Commands
 from brakelab.ros.parameters.files import ParameterFile
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
+from brakelab.sim.robot.urdf.declared import with_declared
 from brakelab.sim.robot.urdf.drive_of import modelled, named_drive, with_controller
 from brakelab.sim.robot.urdf.urdf_robot import describe
 from brakelab.sim.sensors.source import Source
@@ -66,7 +69,11 @@ class DescribedRobot:
         given = load_world(world, first).model_copy(update={"scene": None})
         given, reason = _with_drive(given, files)
         with Simulator(given) as simulator:
-            described = load_world(simulator.world, changes)
+            declared = simulator.body.sensors
+        # Sensors of any other kind come first, so that they keep a topic that a declared one also has.
+        kinds = {each.listed_in for each in declared}
+        stated = {key: value for key, value in changes.items() if key.partition(".")[0] not in kinds}
+        described = load_world(with_declared(load_world(given, stated), declared), changes)
         logged = world_from_logs(described, logs) if logs else LoggedWorld(described, 0, (), [])
         return cls(
             given,
@@ -156,8 +163,9 @@ class DescribedRobot:
             parts = [part for part, is_known in known_parts.items() if not is_known]
             yield Finding(f"Nothing states the brake's {' or '.join(parts)}. {NO_BRAKE}", "conditional")
         elif stop := self.outrunning(base):
+            speed = math.hypot(stop.speed, stop.sideways_speed)
             yield Finding(
-                f"A stop in the logs took {stop.distance:.2f} m from {abs(stop.speed):.2f} m/s, which is "
+                f"A stop in the logs took {stop.distance:.2f} m from {speed:.2f} m/s, which is "
                 "more than the stated brake would. Correct that, or record enough stops to replace it.",
                 "conditional",
             )
@@ -173,7 +181,8 @@ class DescribedRobot:
         if self.logged.stops and not any(key.startswith("brake") for key in self.changed):
             return None
         for stop in self.logged.extracted:
-            allowed = abs(stop.speed) * (base.delay + base.stop_time((stop.speed, 0.0, stop.turn_rate)) / 2)
+            twist = Twist(stop.speed, stop.sideways_speed, stop.turn_rate)
+            allowed = abs(twist.velocity) * (base.delay + base.stop_time(twist) / 2)
             if (stop.distance or 0.0) > allowed + POSE_ERROR:
                 return stop
         return None

@@ -93,15 +93,14 @@ def _brake_tests(paths: Sequence[Path], notes: list[str]) -> tuple[Extraction, S
     """Return what the logs hold, and their stops if those suffice to fit a brake. Add to the `notes`."""
     found = search_logs(paths, LogColumns(), Topics(), True)
     notes += [f"Orders to stop that were no brake test: {len(found.rejected)}."] * bool(found.rejected)
-    tests = Extraction([stop for stop in found.stops if not stop.sideways_speed])
-    speeds = [abs(stop.speed) for stop in tests.stops]
+    speeds = [math.hypot(stop.speed, stop.sideways_speed) for stop in found.stops]
     few = len(speeds) < FEWEST_STOPS or min(speeds) > SLOWER * max(speeds)
-    if few and all(stop.distance is not None for stop in tests.stops):
+    if few and all(stop.distance is not None for stop in found.stops):
         notes.append(
             f"A full fit needs {FEWEST_STOPS} stops or more, from slow to fast. The logs hold {len(speeds)}."
         )
         return found, None
-    return found, Stops.from_table(pa.Table.from_pylist(tests.rows()))
+    return found, Stops.from_table(pa.Table.from_pylist(found.rows()))
 
 
 def _with_brake(world: World, stops: Stops, notes: list[str]) -> tuple[World, int]:

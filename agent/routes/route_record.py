@@ -7,7 +7,7 @@ import numpy as np
 
 from brakelab.agent.routes.messages import Command, RouteObservation
 from brakelab.common.arrays import Floats
-from brakelab.common.geometry import Pose
+from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.scene.surroundings import Surroundings
 
 GLANCE = 1e-3  # s over which a speed is taken from the poses
@@ -52,7 +52,7 @@ class RouteRecord:
         """Return the speed (m/s) and the turn rate (rad/s) just before a time."""
         before, after = map(Pose._make, self.poses_at(np.array([time - GLANCE, time])))
         back = before.relative_to(after)
-        return -back.x / GLANCE, -back.heading / GLANCE
+        return Twist(-back.x, -back.y).speed / GLANCE, -back.heading / GLANCE
 
     def tick_at(self, time: float) -> tuple[RouteObservation, Command] | None:
         """Return what the policy had last seen and answered by a time."""

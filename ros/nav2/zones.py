@@ -29,7 +29,7 @@ class Shape:
     band: BandSettings | None = None  # the commands that choose it, if not all
 
     @cached_property
-    def outline(self) -> shapely.Polygon:
+    def outline(self) -> shapely.Polygon | shapely.MultiPolygon:
         """The shape as a polygon."""
         outline = shapely.Polygon(self.corners) if self.corners else shapely.Point(0, 0).buffer(self.radius)
         shapely.prepare(outline)

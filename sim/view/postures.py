@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from brakelab.common.geometry import ORIGIN, Pose
+from brakelab.common.geometry import ORIGIN, Pose, Twist
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.engine.parts import yawed
 from brakelab.sim.robot.body import Body
@@ -26,7 +26,7 @@ class Posture(NamedTuple):
     pose: Pose = ORIGIN
     roll: float = 0.0  # rad
     pitch: float = 0.0  # rad
-    speed: float = 0.0  # m/s ahead
+    speed: float = 0.0  # m/s over the floor, negative backward
     turn_rate: float = 0.0  # rad/s
     skids: bool = False
     wheel_angles: Sequence[tuple[Wheel, float, float]] = ()  # rad that each has rolled, and its heading
@@ -72,9 +72,10 @@ def postures(path: Path, rate: float) -> list[Posture]:
     skids = np.asarray((np.abs(tyres) < np.abs(samples.hub_speeds) / 2 - 0.01)[:, samples.braked].any(axis=1))
     skids[-1] = False  # the last frame stays on show
     poses = map(Pose._make, path.poses(samples.time).tolist())
-    columns = (
-        each.tolist() for each in (samples.roll, samples.pitch, samples.speed, samples.turn_rate, skids)
+    speeds = np.array(
+        [Twist(*each).speed for each in zip(samples.speed, samples.sideways_speed, strict=True)]
     )
+    columns = (each.tolist() for each in (samples.roll, samples.pitch, speeds, samples.turn_rate, skids))
     rows = zip(samples.wheel_angles.tolist(), samples.wheel_headings.tolist(), strict=True)
     angles = (list(zip(wheels, *row, strict=True)) for row in rows)
     return list(map(partial(Posture, origin=path.origin), poses, *columns, angles))

@@ -129,7 +129,7 @@ def _larger_approach_zones(draft: Draft, argument: Argument) -> Iterator[Draft]:
         keys: dict[str, Any] = {}
         for zone in zones:
             shape, body = zone.shapes[0], argument.body
-            around = shape.outline.exterior.distance(body) * shape.outline.covers(body)
+            around = shape.outline.boundary.distance(body) * shape.outline.covers(body)
             corners = shapely.get_coordinates(
                 [shape.outline, body.buffer(max(around, argument.blind.depth) + growth)]
             )

@@ -7,7 +7,7 @@ import pytest
 import yaml
 from nav2_files import FINE, FRONT, NEEDED, carrier, write_file, zone
 from robot_bags import Drive, record
-from urdf_parts import CART, joint, link
+from urdf_parts import CART, fixed, joint, link
 
 from brakelab.agent import calibrate
 from brakelab.agent.audit import audit
@@ -52,6 +52,14 @@ def without(world, *keys):
 
 def sources(found):
     return {fact.name: fact.source for fact in found.facts}
+
+
+def test_a_stated_lidar_keeps_a_topic_that_a_declared_camera_has(tmp_path):
+    camera = FRONT_LIDAR.replace("gpu_lidar", "depth_camera").replace("<topic>scan", "<topic>eye")
+    (path := tmp_path / "cart.urdf").write_text(f'<robot name="cart">{CART}{fixed("eye", 0)}{camera}</robot>')
+    [taken] = (each.topic for each in DescribedRobot.of(path, None, [], NO_FILES).world.sensors)
+    stated = DescribedRobot.of(path, {"lidars.0.topic": taken}, [], NO_FILES).world
+    assert [each.topic for each in stated.sensors] == [taken, f"{taken} (shared, 1)"]
 
 
 def test_only_the_users_settings_or_the_base_narrow_the_test(files):

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from physics import world
 from robot_bags import Drive, Topic, record
+from robot_logs import Run
 
 from brakelab.agent import calibrate
 from brakelab.agent.calibration import from_logs
@@ -16,6 +17,7 @@ from brakelab.ros.bags.scans import read_scans
 from brakelab.ros.bags.storage import open_storage
 from brakelab.sim import Simulator
 from brakelab.worlds import bundled_worlds, load_world, typical
+from brakelab.worlds.distributions import quantile
 
 TIME = np.arange(200) / 10
 STATED = {"position": [0.2, 0.1], "height": 0.3, "heading": 30.0, "dropout_rate": 0.01, "delay": 0.01}
@@ -212,3 +214,24 @@ def test_beams_that_never_read_beyond_the_robot_are_blind(tmp_path, reading, bli
     [lidar] = Simulator(logged(tmp_path / "bag", ("/scan", scans(dead=reading))).world).sources
     off = np.degrees(lidar.fan.angles)
     assert lidar.hidden[abs(off - 60) < 19].all() == blind and not lidar.hidden[abs(off) < 35].any()
+
+
+def crabbing_log(path, sideways_braking):
+    """Six stops ahead at 1.2 m/s², and four sideways."""
+    velocities, place, parts = [0.3, 0.9, 0.5j, 0.6, -0.8j, 1.0, 0.4j, 0.4, 0.7j, 0.8], 0j, []
+    for number, velocity in enumerate(velocities):
+        run = Run(abs(velocity), sideways_braking if velocity.imag else 1.2)
+        time, way = np.arange(0, 6, 0.02), velocity / abs(velocity)
+        command, pose = run.command(time) * way, place + run.position(time) * way
+        parts.append(np.c_[6 * number + time, command.real, command.imag, pose.real, pose.imag, 0 * time])
+        place = pose[-1]
+    header = "time,cmd_vx,cmd_vy,mocap_x,mocap_y,mocap_yaw"
+    np.savetxt(path, np.vstack(parts), "%.9f", ",", header=header, comments="")
+    return path
+
+
+@pytest.mark.parametrize("braking", [1.2, 0.9])
+def test_sideways_stops_that_are_longer_widen_the_world(tmp_path, braking):
+    found = world_from_logs(load_world("mecanum"), [crabbing_log(tmp_path / "log.csv", braking)])
+    weakest = quantile(found.world.brake.deceleration, 0.05)
+    assert found.stops == 10 and 0.6 * braking < weakest <= braking + 0.01

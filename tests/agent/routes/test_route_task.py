@@ -245,3 +245,21 @@ def test_the_textbook_brakes_for_what_is_on_its_arc_and_lies_between_the_others(
     assert (play(bend).result.outcome, play(bend, "textbook").result.outcome) == ("crash", "timeout")
     reckless, textbook = evaluate("crossing", ["reckless", "textbook"], 15, task="route").scores
     assert 0 < textbook.crashed.sum() < 0.7 * reckless.crashed.sum()
+
+
+@pytest.mark.parametrize("drive", ["ackermann", "tricycle"])
+def test_a_car_follows_a_corner_within_its_turning_circle(carrier, drive):
+    keys = {"robot.drive": drive, "robot.wheelbase": 0.6, "robot.max_steering_angle": 30}
+    played = play(carrier([(0, 0), (5, 0), (5, 5)], keys))
+    assert played.result.outcome == "safe" and math.dist(played.stage.poses[-1][:2], (5, 5)) < 0.5
+    x, y, heading = np.transpose(played.stage.poses)
+    tightest = math.tan(math.radians(30)) / 0.6
+    assert np.all(abs(np.diff(heading)) <= 1.01 * tightest * np.hypot(np.diff(x), np.diff(y)) + 1e-6)
+
+
+def test_only_a_robot_on_rollers_takes_a_sideways_command(carrier):
+    keys = {"task.time_limit": 3, "robot.drive": "mecanum"}
+    x, y, heading = play(carrier(settings=keys), lambda _: (0.0, 0.4, 0.0)).stage.poses[-1]
+    assert abs(x) + abs(heading) < 0.005 and 0.9 < y < 0.4 * 2.9
+    with pytest.raises(PolicyError, match="on rollers"):
+        play(carrier(), lambda _: (0.0, 0.4, 0.0))
