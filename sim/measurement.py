@@ -184,7 +184,9 @@ class Measurement:
         return Batch(columns, concatenate(traces) if traces else None)
 
     def _stop(self, conditions: Conditions, command: Twist) -> Stop:
-        if is_straight(command):
+        body = self.simulator.body
+        # Traces of turns on rollers or steered wheels have columns that a straight run's axles cannot give.
+        if is_straight(command) and not (self.plan.turns and (body.holonomic or body.steers)):
             return self.simulator.stop(conditions, command.ahead, record=self.trace_rate is not None)
         return self.simulator.stop_from(conditions, command)
 

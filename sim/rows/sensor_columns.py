@@ -8,6 +8,7 @@ from brakelab.common.arrays import Floats
 from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.rows.result_columns import Columns
+from brakelab.sim.rows.trace_columns import EACH_WHEEL
 from brakelab.sim.sensors import range_errors
 from brakelab.worlds import Conditions, draws
 from brakelab.worlds.distributions import normal_quantile
@@ -37,7 +38,8 @@ def recorded(
     range_noise = {
         key: draws.series(seed, "measure", key, trial, count) for key in range_errors.noise_keys(sensor)
     }
-    wheels = ("left", "right") if "heading" in course else ("front", "rear")
+    wheels = [each for each in EACH_WHEEL if f"wheel_angle_{each}" in course]
+    wheels = wheels or (["left", "right"] if "heading" in course else ["front", "rear"])
     return {
         "range": range_errors.read_all(sensor, course["position"], none + conditions.range_bias, range_noise),
         **read("accelerometer_x", felt.real, *accelerometer),

@@ -10,13 +10,15 @@ from brakelab.common.arrays import Floats
 from brakelab.sim.robot.path import Path
 from brakelab.sim.rows.result_columns import Columns
 
+EACH_WHEEL = tuple("12345678")
+WHERE = ("front", "rear", "left", "right", *EACH_WHEEL)
 TRACE_UNITS = {
     "time": "s",
     **dict.fromkeys(("position", "x", "y"), "m"),
-    **dict.fromkeys(("heading", "pitch", "roll"), "rad"),
+    **dict.fromkeys(("heading", "pitch", "roll", "steering_angle"), "rad"),
     "sideways_speed": "m/s",
-    **{f"wheel_speed_{where}": "rad/s" for where in ("front", "rear", "left", "right")},
-    **{f"wheel_angle_{where}": "rad" for where in ("front", "rear", "left", "right")},
+    **{f"wheel_speed_{where}": "rad/s" for where in WHERE},
+    **{f"wheel_angle_{where}": "rad" for where in WHERE},
     **dict.fromkeys(("acceleration", "sideways_acceleration"), "m/s^2"),
 }
 
@@ -58,6 +60,11 @@ def course_columns(path: Path, rate: float, *, turns: bool, lead: float = 0.0) -
         "roll": samples.roll,
         **means(left=places.imag >= places.imag.mean(), right=places.imag <= places.imag.mean()),
     }
+    if path.kinematics and path.kinematics.holonomic:  # its wheels' means hide a motion sideways
+        order = np.lexsort([-places.imag, -places.real])
+        columns |= means(**{str(at): places == places[wheel] for at, wheel in enumerate(order, 1)})
+    if any(wheel.steers for wheel in path.wheels):
+        columns["steering_angle"] = np.full(len(samples.time), path.knots[0].motion.angle)
     return _with_lead(columns, velocity[0], samples.turn_rate[0], lead, rate)
 
 

@@ -123,3 +123,18 @@ def test_sideways_stops_are_measured_with_their_poses(cli):
     assert rows.sideways_speed.tolist() == [0.5, 0] and rows.held.all()
     assert [*rows.end_x, *rows.end_y] == pytest.approx([0, way, way, 0], abs=0.002)
     assert "Skipped 1 that the robot cannot hold" in cli("measure", "husky", *options, "-o", "other.csv").out
+
+
+def test_traces_show_each_wheel_on_rollers_and_the_steering_angle(cli):
+    def first_rows(*arguments):
+        options = "-o", "stops.csv", "--traces", "traces.csv", "--force", "--set", "sensor.encoder_ticks=100"
+        assert cli("measure", *arguments, *options).status == 0
+        traces = pd.read_csv("traces.csv")
+        assert not traces.isna().any(axis=None)
+        return traces[traces.time == 0]
+
+    rows = first_rows("mecanum", "--speeds", "0,0.38", "--sideways-speeds", "0.38,0")
+    spins = rows[[f"wheel_speed_{number}" for number in "1234"]].to_numpy()
+    assert spins.ravel() == pytest.approx([-5, 5, 5, -5, 5, 5, 5, 5]) and "encoder_4" in rows
+    rows = first_rows("forklift", "--speeds", "1,1", "--turn-rates", "0.5,0")
+    assert rows.steering_angle.tolist() == pytest.approx([math.atan(0.5 * 1.2), 0])
