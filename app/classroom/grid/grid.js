@@ -1,6 +1,7 @@
 // The grid of rolls: the raw text of its `cells`, the `roles` and `units` of its columns, and its `skipped` rows.
 // Skipped rows at the top are its headings. A column whose role is "" waits for the pupil to choose one.
 
+import { readCell, readHeading } from "lesson/grid/cells.js";
 import { page } from "lesson/model/page-data.js";
 
 export const ROLES = ["input", "roll", "unused"];
@@ -49,12 +50,18 @@ export function withRole(grid, column, role) {
 export const transposed = (cells) =>
   squared({ cells }).roles.map((_, column) => cells.map((row) => row[column] ?? ""));
 
-/** What is written above a column, the nearest heading first. */
+/** What is written above a column, the nearest heading first. The numbers of an unticked row are no headings. */
 export function headingsOf({ cells, skipped }, column) {
   const firstUsed = cells.findIndex((_, row) => !skipped.includes(row));
   const above = firstUsed < 0 ? cells : cells.slice(0, firstUsed);
   return above
     .map((row) => row[column].trim())
-    .filter(Boolean)
+    .filter((text) => text && !readCell(text))
     .reverse();
 }
+
+/** The unit that a column's headings state, if any. */
+export const headedUnit = (grid, column) =>
+  headingsOf(grid, column)
+    .map((text) => readHeading(text).unit)
+    .find(Boolean);

@@ -1,7 +1,7 @@
 // The points in a grid. A number that gives no point has a fault, or lies in a column or a row that is seen to be out.
 
 import { LENGTHS, readCell, readHeading } from "lesson/grid/cells.js";
-import { filled, headingsOf, letter } from "lesson/grid/grid.js";
+import { filled, headedUnit, headingsOf, letter } from "lesson/grid/grid.js";
 import { rounded } from "lesson/numbers.js";
 import { page } from "lesson/model/page-data.js";
 
@@ -9,11 +9,13 @@ const { limits } = page.rolls;
 const COULD_BE_THOUSANDS = /^\s*[+−-]?[1-9]\d{0,2},\d{3}(?!\d)/;
 
 /** A cell's `value` in the unit of its axis, or else its `fault`. */
-function measure(text, columnUnit, axisUnit) {
+function measure(text, [columnUnit, headingUnit], axisUnit) {
   const cell = readCell(text);
   if (!cell) return { fault: "is not one number" };
   if (COULD_BE_THOUSANDS.test(text))
     return { fault: "has a comma that could mark thousands. Remove it, or use a point" };
+  if (!cell.unit && columnUnit && LENGTHS.has(headingUnit) && headingUnit !== columnUnit)
+    return { fault: `has ${headingUnit} in its heading, but its column's unit is ${columnUnit}` };
   const unit = cell.unit || columnUnit;
   const same = unit.toLowerCase() === axisUnit.toLowerCase() || (!axisUnit && /^books?$/.test(unit));
   const value = same ? cell.value : rounded((cell.value * LENGTHS.get(unit)) / LENGTHS.get(axisUnit), 15);
@@ -39,14 +41,15 @@ export function readGrid(grid) {
     );
   const [x, ys] = [roles.indexOf("input"), having("roll")];
   const [xUnit, yUnit] = [units[x] ?? "", units[ys[0] ?? roles.indexOf("roll")] ?? ""];
+  const stated = units.map((unit, column) => [unit, headedUnit(grid, column)]);
   const [points, faults] = [[], new Map()];
   for (const row of x < 0 ? [] : rows) {
     const flag = (column, fault) =>
       faults.set(`${letter(column)}${row + 1}`, `“${cells[row][column].trim().slice(0, 20)}” ${fault}.`);
-    const input = measure(cells[row][x], xUnit, xUnit);
+    const input = measure(cells[row][x], stated[x], xUnit);
     if (input.fault && filled(cells[row][x])) flag(x, input.fault);
     for (const y of ys.filter((column) => filled(cells[row][column]))) {
-      const { value, fault } = measure(cells[row][y], units[y], yUnit);
+      const { value, fault } = measure(cells[row][y], stated[y], yUnit);
       if (fault) flag(y, fault);
       else if (input.fault) flag(y, `needs a number in ${letter(x)}${row + 1}`);
       else if (points.length === limits.points) flag(y, `is beyond the ${limits.points} rolls that fit`);

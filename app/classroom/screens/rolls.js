@@ -6,7 +6,7 @@ import { announce, byId, show, verdict } from "lesson/dom.js";
 import { BLANK, letter, MAX_COLUMNS, squared, transposed, withBlock, withRole } from "lesson/grid/grid.js";
 import { drawGrid, moveWithKeys, placeOf } from "lesson/controls/grid-table.js";
 import { page } from "lesson/model/page-data.js";
-import { proposed, splitCells } from "lesson/grid/pasting.js";
+import { proposed, splitCells, withPasted } from "lesson/grid/pasting.js";
 import { counted, leftOut, readGrid } from "lesson/grid/points.js";
 import { endGesture, state, update } from "lesson/model/state.js";
 import { freshOn, lineAt, training } from "lesson/model/training.js";
@@ -72,7 +72,7 @@ byId("rolls").addEventListener("paste", (event) => {
     const own = wholeTable && column === 0 && proposed(block);
     // A table that brings headings replaces the empty grid's, wherever in column A it is pasted.
     const replaces = own && (row === 0 || (own.skipped.length > 0 && same(old, BLANK)));
-    return replaces ? own : withBlock(old, row, column, block);
+    return replaces ? own : withPasted(old, row, column, block);
   });
 });
 

@@ -29,6 +29,7 @@ TABLES = [
     '1|30.5|0.33|"hit\ta leg"/2|61|0.64|"a ""good"" one"/5|149.5||',
     "Name|Distance in cm|No. of books/Al|30.5|1/Bo|330 mm|1 book/Al|61cm|2/Bo|64|2 books/Al|1.495 m|5",
     "Books|Roll 1 (cm)|Roll 2/1|30.5|0.33 m/2|61|64/5|149.5|",
+    'Books|Distance|Notes/1|30.5|"good/1|33|by far"/2|61|/2|64|/5|149.5|',
     "1|30.5/1|33/2|61/2|64/5|149.5",
 ]
 # The table, its columns that wait for a role, its bad cells, and how many points it gives meanwhile.
@@ -38,6 +39,8 @@ DOUBTS = [
     ("Books|Roll 1|Roll 1 time|Mean/1|30|2|30/2|60|3|60", "CD", "", 2),
     ("Books|Roll 1|Roll 2|/1|30|32|31/2|60|62|61", "D", "", 4),
     ("Books|Height (cm)|Distance/1|3|30/2|6|60", "AB", "", 0),
+    ("Books|Distance||Time|/|Try 1|Try 2|Try 1|Try 2/1|30|31|2|2/2|60|61|3|3", "DE", "", 4),
+    ('Books|Name|Group|Distance/1|Al|A|30/2|"|"|60/"|Bo|B|61/"|Jo|B|62', "", "A4 D4 A5 D5", 2),
     ("Trial|Distance/1|30/2|60", "A", "", 0),
     ("1|3|30/2|3|60", "ABC", "", 0),
     ("l|3O/2|60/3|90", "", "A1 B1", 2),
@@ -86,11 +89,11 @@ def test_what_is_in_doubt_is_marked_and_gives_no_point(visit):
 
 def test_one_click_changes_a_role_a_unit_or_a_row(visit):
     page = visit("screen=rolls")
-    paste(page, clipboard("Books|Group|Roll 1 (cm)|Rol 2/1|7|30|0.33/2|7|61|0.64/9|7|1|1"), "A2")
+    paste(page, clipboard("Books|Group|Roll 1 (cm)|Rol 2/9|7|1|1/1|7|30|0.33/2|7|61|0.64"), "A2")
     page.get_by_label("Column B: role").get_by_label("unused").click()
     page.get_by_label("Column D: role").get_by_label("roll").click()
     page.get_by_label("Column D: unit").select_option("m")
-    page.get_by_label("Use row 4").click()
+    page.get_by_label("Use row 2").click()
     press(page, "Fit a line to these rolls")
     assert shown(page, "mse") == near(mse(0, 0, [(1, 30), (1, 33), (2, 61), (2, 64)]))
     assert text_of(page, "source") == "4 rolls of your own. Left out: Group, 1 unticked row."
@@ -101,6 +104,16 @@ def test_one_click_changes_a_role_a_unit_or_a_row(visit):
     press(page, "Swap rows and columns")
     assert text_of(page, "points") == "3 points"
     assert "Distance (m)" in page.text_content("#rolls-chart")
+
+
+def test_a_new_heading_is_not_read_with_the_old_role_or_unit(visit):
+    page = visit("screen=rolls")
+    for name, column in {"A2": "1/2", "B1": "Distance (m)/0.3/0.6", "C1": "Time/2/3"}.items():
+        paste(page, clipboard(column), name)
+    assert (text_of(page, "points"), text_of(page, "left")) == ("2 points", "Left out: Time (no role yet).")
+    assert "Distance (m)" in page.text_content("#rolls-chart")
+    cell(page, "B1").fill("Distance (ft)")
+    assert (text_of(page, "points"), cell(page, "B2").get_attribute("aria-invalid")) == ("0 points", "true")
 
 
 def test_the_keyboard_alone_fills_the_grid_and_half_typed_cells_survive_a_reload(visit):
