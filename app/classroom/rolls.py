@@ -116,4 +116,5 @@ def _columns(table: Table, x_column: str | None, y_column: str | None) -> tuple[
 
 def _find(table: Table, axis: Quantity, chosen: str | None) -> str:
     exact = next((name for name in axis.usual if table.named(name)), None)
-    return table.find(axis, chosen or exact)
+    inputs = [name for name in table.names if axis is X and re.search(ROLES["input"], X.split(name)[0])]
+    return table.find(axis, chosen or exact or (inputs[0] if len(inputs) == 1 else None))

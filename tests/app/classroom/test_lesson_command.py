@@ -81,6 +81,7 @@ def test_bad_input_leaves_no_page(cli, tmp_path, arguments, message):
         ("Books,Roll 1,Roll 2,Mean\n1,30.5,,30.5\n2,,61,61\n5,149.5,,149.5", {}),
         ("Books,Roll 1,Roll 2\n1,9,30.5\n2,9,61\n5,9,149.5", {"y_column": "Roll 2"}),
         ("No. of books,1st try,Second go\n1,30.5,\n2,,61\n5,149.5,", {}),
+        ("Group,Books used,Roll 1,Roll 2\n3,1,30.5,\n3,2,,61\n4,5,149.5,", {}),
         ("Trial,Stack,Far\n1,1,30.5\n2,2,61\n3,5,149.5", {}),
         ('"","distance.rolled","start.mark"\n"1",30.5,1\n"2",61,2\n"3",149.5,5', {}),
         ("Books,Distance,Distance 2\n1,30.5,\n2,,61\n5,149.5,", {}),
