@@ -215,9 +215,11 @@ def test_acting_while_braking_neither_hides_the_result_nor_undoes_clear(
         return meanwhile;
     }"""
     assert page.evaluate(act, [go, said, others, None]) == "Braking…"
-    expect(page.locator(said)).to_have_attribute("data-tone", "bad" if screen == "crash" else "good")
+    page.evaluate("void (performance.now = () => Infinity)")  # the next frame ends the stop
+    tone = settled(page).get_attribute(said, "data-tone")
+    page.evaluate("delete performance.now")
+    assert tone == ("bad" if screen == "crash" else "good")
     assert page.locator(rows).count() == 1
     assert page.evaluate(act, [go, said, {}, clear]) == "Braking…"
     assert page.inner_text(said) != "Braking…"
-    page.wait_for_timeout(300)
-    assert page.locator(rows).count() == 0
+    assert settled(page).locator(rows).count() == 0

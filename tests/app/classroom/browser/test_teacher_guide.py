@@ -6,7 +6,7 @@ A step's bold words name a control, and code after "to" is its value. The page m
 import json
 import re
 
-from built_lesson import DATA, SHIPPED, cell, type_rows, write_page
+from built_lesson import DATA, SHIPPED, cell, press, type_rows, write_page
 
 GUIDE = SHIPPED.with_name("teacher.md").read_text(encoding="utf-8")
 STEPS = [
@@ -33,6 +33,10 @@ def take(page, step):
         if name == "A2":
             cell(page, name).focus()
             type_rows(page, zip(*(row.split(" | ") for row in EXAMPLE_ROLLS), strict=True))
+        elif name == "Were you given a code?":
+            code = page.input_value("#share-code")
+            press(page, "Close", "Start again", "Share")  # a pupil's page
+            page.get_by_label(name).fill(code)
         else:
             page.evaluate(WORK_CONTROL, [name, value])
 
@@ -43,7 +47,7 @@ def test_each_step_shows_what_the_guide_says(visit, tmp_path):
     assert len(STEPS) > 20
     for step, answer in STEPS:
         take(page, step)
-        text = " ".join(page.inner_text("main").split())
+        text = " ".join(page.inner_text("body").split())
         for quoted in re.findall(r"`(.+?)`", answer):
             assert re.search(rf"(?<![\d.]){re.escape(quoted)}(?!\d)", text), f"{step}: {quoted} in {text}"
 
@@ -53,4 +57,4 @@ def test_the_guide_has_no_figure_that_the_walk_does_not_check():
     for step, answer in STEPS:
         assert not re.search(r"\d", re.sub(r"`.+?`", "", answer)), answer
         prose = prose.replace(f"| {step} | {answer} |", "")
-    assert re.findall(r"\d\.\d+|\d+ crash", prose) == []
+    assert re.findall(r"(?<!Python )\d\.\d+|\d+ crash", prose) == []
