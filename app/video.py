@@ -137,14 +137,17 @@ def _shots(world: World, stage: Stage | OpenFloor, poses: Sequence[Posture]) -> 
 
 
 def _panels(replay: Replay | TurningReplay, pace: float, count: int) -> Iterator[np.ndarray]:
-    film, title = _film(replay, FPS / pace), (replay.policy if isinstance(replay, Replay) else replay).title
+    film, title = (
+        _film(replay, FPS / pace),
+        replay.policy.title[-26:] if isinstance(replay, Replay) else replay.title,
+    )
     shown = film.numbers[:count]
     large, small = ImageFont.load_default(19), ImageFont.load_default(14)
     for number, (picture, numbers) in enumerate(zip(film.pictures, shown, strict=False), 1):
         panel = Image.new("RGB", (WIDTH, HEIGHT + BAR), "white")
         panel.paste(picture, (0, BAR))
         draw = ImageDraw.Draw(panel)
-        draw.text((10, 2), title[-28:], "black", large)
+        draw.text((10, 2), title, "black", large)
         draw.text((WIDTH - 10, 6), f"{replay.label}, at {pace:g}x speed", GREY, small, anchor="ra")
         draw.text((10, 24), numbers, "black", large)
         draw.line((WIDTH - 1, 0, WIDTH - 1, HEIGHT + BAR), "white", 3)
