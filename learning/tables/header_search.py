@@ -11,6 +11,7 @@ from brakelab.learning.tables.quantities import DISTANCE, DISTANCE_UNITS, SPEED,
 SEPARATORS = "\t;|, "  # where two fit equally, the earlier wins: a comma may be a decimal mark
 HEAD_ROWS = 200  # the header is looked for among these
 NUMBER = re.compile(r"[-+−]?(\d[\d.,'\xa0\u202f]*\d|[.,]?\d+|\d\.)([eE][-+]?\d+)?")
+MISTYPED = re.compile(r"[OoIl .,;]*\d[\dOoIl .,;]*")  # a row of figures, with O for 0 or a wrong separator
 RULE = re.compile(r"[ :+|]*[-=][-= :+|]*[-=][ :+|]*")
 UNITS = {*SPEED_UNITS, *DISTANCE_UNITS, "s", "-", ""}
 
@@ -60,6 +61,8 @@ def find_layout(rows: Sequence[Row]) -> Layout:
         cells = [cell.strip() for cell in row]
         if layout and counts[index] and (counts[index] >= enough or NUMBER.fullmatch(cells[0])):
             break
+        if MISTYPED.fullmatch("".join(cells)):
+            continue
         if is_rule(row):
             layout = layout and Layout(layout.names, index + 1)
         elif layout and not counts[index] and _are_units(cells, layout):
@@ -70,7 +73,14 @@ def find_layout(rows: Sequence[Row]) -> Layout:
     first = next((index for index, count in enumerate(counts) if count >= enough), 0)
     if layout and not _has_data_above(rows, counts, layout):
         return layout
-    return Layout([""] * max(map(len, rows[first:]), default=0), first)
+    # Start at any earlier row that may be mistyped data, so that it is refused and not skipped as a title.
+    width = max(map(len, rows[first:]), default=0)
+    starts = (
+        index
+        for index, row in enumerate(rows[:first])
+        if (counts[index] and len(row) >= len(rows[first])) or MISTYPED.fullmatch("".join(row))
+    )
+    return Layout([""] * width, next(starts, first))
 
 
 def find_text_layout(lines: Sequence[str], separator: str) -> Layout:

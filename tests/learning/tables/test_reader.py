@@ -149,6 +149,18 @@ def test_units_in_the_header(read, header, speed_unit, distance_unit):
     assert all(name in stops.notes[0] for name in header.split(","))
 
 
+@pytest.mark.parametrize("title", ["", "Rolls of class 9\n"])
+@pytest.mark.parametrize("row", ["1,3O", "l,30", "1O,3O", "1,30 cm", "n/a,30"])
+def test_a_mistyped_first_row_is_not_taken_for_a_title(read, title, row):
+    with pytest.raises(InputError, match=f"row {1 + bool(title)}"):
+        read(f"{title}{row}\n2,68\n3,99\n4,131\n", speed_column="1", distance_column="2")
+
+
+def test_a_mistyped_first_row_is_not_taken_for_the_header(read):
+    with pytest.raises(InputError, match="row 2"):
+        read("speed,distance\n1O,3O\n2,68\n3,99\n")
+
+
 def test_options_choose_columns_and_units(read):
     assert_same(read(body("{1},{0}"), speed_column="2", distance_column="1"))
     assert_same(read("A,B\n" + body("{},{}"), speed_column="a", distance_column="B"))
