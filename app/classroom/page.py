@@ -1,5 +1,6 @@
 """Assembles the classroom page: one HTML file that needs no network."""
 
+import gzip
 import hashlib
 import json
 import tomllib
@@ -7,14 +8,14 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from plotly.offline import get_plotlyjs
-
 from brakelab.agent.lesson_robot import record_robot
 from brakelab.app.classroom.rolls import LIMITS, ROLES, Rolls, Y
 from brakelab.learning.lesson import STOP_DATA
 from brakelab.worlds import World, WorldLike, load_world
 
 SOURCES = Path(__file__).parent
+# npm's plotly.js-gl3d-dist-min, unchanged. The Python package would add 70 MB to every install.
+PLOTLY = SOURCES / "third_party/plotly-gl3d-4.1.1.min.js.gz"
 STYLES = ("theme.css", "layout.css", "screens.css", "grid.css", "pictures.css")
 DELIVERIES = tomllib.loads((SOURCES / "deliveries.toml").read_text(encoding="utf-8"))
 EXAMPLE_ROLLS = Rolls(
@@ -74,7 +75,7 @@ def assemble(data: dict[str, Any]) -> str:
     scripts = [
         f'<script type="application/json" id="page-data">{safe_data}</script>',
         f'<script type="importmap">{json.dumps({"imports": modules}, indent=0)}</script>',
-        f'<script type="text/plain" id="plotly">{get_plotlyjs()}</script>',
+        f'<script type="text/plain" id="plotly">{gzip.decompress(PLOTLY.read_bytes()).decode()}</script>',
         '<script type="module">import "lesson/main.js";</script>',
     ]
     page = _source("page.html").replace("<!-- styles -->", f"<style>\n{styles}</style>")
