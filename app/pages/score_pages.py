@@ -23,9 +23,10 @@ from brakelab.common.errors import InputError
 def evaluation_page(evaluation: Evaluation, subject: str) -> str:
     """Return one offline page. `subject` names the world."""
     summary, failures = evaluation.summary(), evaluation.failures()
-    best = min(summary["policies"], key=lambda each: (each["crashes"], each["timeouts"], -each["mean_speed"]))
+    best = max(summary["policies"], key=lambda each: each["mean_score"])
+    lead = " has the best score: it" * (len(evaluation.scores) > 1)
     answer = (
-        f"{best['name']}{' did best: it' * (len(evaluation.scores) > 1)} crashed in {best['crashes']:,} of "
+        f"{best['name']}{lead} crashed in {best['crashes']:,} of "
         f"{best['episodes']:,} episodes (at most {percent(best['crash_rate_upper'])}) and timed out in "
         f"{best['timeouts']:,}, at a mean of {best['mean_speed']:.2f} m/s."
     )
