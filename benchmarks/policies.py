@@ -47,7 +47,7 @@ SCENES = {  # for the robot of `corner`
 AT_LENGTH = ("side door", "standing start", "crowd", "corner")
 
 
-def routes(episodes: int = 1000, others: int = 100, searched: int = 300) -> None:
+def routes(episodes: int = 1000, others: int = 100, searched: int = 500) -> None:
     """Print each policy's crashes, timeouts, speed and CPU time in each scene, and what `stress` finds."""
     model = fit(Stops.from_table(measure("corner", turning=True)))
     worlds = {
@@ -62,8 +62,8 @@ def routes(episodes: int = 1000, others: int = 100, searched: int = 300) -> None
                 f"{each['mean_speed']:.3f} m/s, {(time.process_time() - began) / count:.3f} CPU s"
             )
         if name in AT_LENGTH:
-            found = stress(world, "safe", searched, model=model, task="route").likeliest
-            print(f"{name:16}stress finds {found}")
+            found = stress(world, "safe", searched, model=model, task="route")
+            print(f"{name:16}stress finds {found.likeliest}, and a rate of at most {found.interval[1]:.2g}")
 
 
 def ceiling(world: str) -> float:

@@ -54,9 +54,8 @@ def train(task: str, model: Model | None, steps: int | None = None) -> PPO:
     began, outcomes, env = time.process_time(), [], environment(task, model)
 
     def play(episodes: int, seed: int) -> Scores:
-        return evaluate(env.unwrapped.world, AgentPolicy(agent, env), episodes, task=task, seed=seed).scores[
-            0
-        ]
+        done = evaluate(env.unwrapped.world, AgentPolicy(agent, env), episodes, task=task, seed=seed)
+        return done.scores[0]
 
     def goes_on(variables: dict[str, Any], _: object) -> bool:
         outcomes.extend(info["outcome"] for info in variables["infos"] if info["outcome"])
