@@ -47,7 +47,7 @@ SCENES = {  # for the robot of `corner`
 AT_LENGTH = ("side door", "standing start", "crowd", "corner")
 
 
-def routes(episodes: int = 1000, others: int = 100, searched: int = 500) -> None:
+def routes(episodes: int = 1000, others: int = 100, searched: int = 400) -> None:
     """Print each policy's crashes, timeouts, speed and CPU time in each scene, and what `stress` finds."""
     model = fit(Stops.from_table(measure("corner", turning=True)))
     worlds = {

@@ -34,14 +34,14 @@ from brakelab.worlds.distributions import quantile
 STOP_ZONE, PEOPLE_ZONE = "stop", "people"
 SENSOR_SHARE = 0.1  # of the risk; the margins for the sensors grow only slowly as it shrinks
 CREEP = 0.995  # of a harmless speed that it uses; more lets the least error in its speed pass that limit
-FORESIGHT = 0.18  # s by which it slows early for people; less makes it stop and go, and more is slower
+FORESIGHT = 0.22  # s by which it slows early for people; less makes it stop and go, and more is slower
 STRAIGHT_ON = 0.2  # of the top speed, at which it leaves a blind start; more strays farther from the route
 HEADROOM = 2  # ticks of acceleration that it asks for once held back; more makes it stop and go
 ROLLING = 0.02  # m/s from which the turn rate shows the steering angle; less takes noise for it
 FARTHEST = 15.0  # m within which it follows people; more lets a fast robot be faster, and takes longer
 ASSUMED = (
     "Assumed on a route: the site is as declared, the map and the pose are exact, and a robot that is "
-    "changing its speed or turn stops within the sweeps of the steady commands around it.",
+    "changing its speed or turn moves and stops as the steady commands around it allow.",
     "Assumed: a stop grows convexly with speed, and a brake that is fully on gets no stronger as it slows.",
     f"Assumed of people: each is at least {2 * PERSON_RADIUS:g} m across, and passes through no mapped wall.",
 )
@@ -155,8 +155,8 @@ class SafeRoute:
             age = max(seen.time - people.time, 0 if self._sent else self._period)
 
             def is_in_reach(zone: StopZone, moved: complex = 0) -> bool:
-                seconds = age + zone.seconds / min(self._speed_scales[0], 1)
-                return people.gap(zone.reaches, moved) <= seen.site.people_speed * seconds
+                speed = seen.site.people_speed
+                return people.gap(zones.within_a_walk(zone, speed), moved) <= speed * age
 
             # The second test adds no safety. It slows the robot early, so that the first need not stop it.
             steady = zones.fastest_point([command]) > zones.harmless_speed and zones.holding([command])
@@ -194,7 +194,8 @@ class SafeRoute:
     def _start(self, seen: RouteObservation) -> None:
         self._site, site, body = seen.site, seen.site, as_points(seen.footprint)
         harmless_speed = CREEP * site.harmless_speed / self._speed_scales[1]
-        self._zones = zones = _zones_of(self._areas, tuple(body), self._period, self._delays, harmless_speed)
+        timing = self._period, self._delays, harmless_speed, self._speed_scales[0]
+        self._zones = zones = _zones_of(self._areas, tuple(body), *timing)
         outline = shapely.Polygon(as_pairs(seen.pose.to_world(body)))
         at_start = outline.buffer(site.clear_at_start) if self.has_blind_side else None
         self._origin: complex = seen.pose.place

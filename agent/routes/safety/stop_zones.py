@@ -32,13 +32,16 @@ class StopZone(NamedTuple):
     corners: Points
     reaches: Floats  # m in each of the `DIRECTIONS`
     seconds: float
+    turned: float  # rad at most
+    later: Floats  # the reaches of the part in which the robot can be once its brake may act
 
 
 class StopZones:
     """Zones for a robot that drives on for `reaction_time` s, and is harmless from `harmless_speed` m/s down.
 
     Its brake does nothing before the first of the `delays` (s), and is fully on by the second. No zone goes
-    beyond `reach` m, and the `longest` stop takes about so many seconds.
+    beyond `reach` m, and the `longest` stop takes about so many seconds. Its true speed is at least
+    `least_scale` times what it measures.
     """
 
     def __init__(
@@ -48,9 +51,11 @@ class StopZones:
         reaction_time: float,
         delays: Range,
         harmless_speed: float,
+        least_scale: float = 1.0,
     ) -> None:
         self._areas, self._body, self._reaction_time = areas, np.array(body), reaction_time
         self._delays, self.harmless_speed = delays, harmless_speed
+        self._unbraked, self._least_scale = reaction_time + delays[0], min(least_scale, 1)
         self._steps = (_steps(areas.speeds, SPEED_SHARES), [0.0], _steps(areas.turn_rates, TURN_SHARES))
         self._radius = float(np.abs(body).max())
         everything = [(lines[0], lines[-1]) for lines in (areas.speeds, areas.turn_rates)]
@@ -81,6 +86,11 @@ class StopZones:
         ahead, sideways, turn = (max(map(abs, parts)) for parts in zip(*commands, strict=True))
         return float(math.hypot(ahead, sideways) + turn * self._radius)
 
+    def within_a_walk(self, zone: StopZone, speed: float) -> Floats:
+        """Return the reaches of the floor from which someone at this speed can meet it while it does harm."""
+        seconds = zone.seconds / self._least_scale
+        return np.maximum(zone.reaches + speed * self._unbraked, zone.later + speed * seconds)
+
     def _zone(self, box: Box) -> StopZone | None:
         if any(
             first < 0 or last == len(steps) for (first, last), steps in zip(box, self._steps, strict=True)
@@ -89,9 +99,17 @@ class StopZones:
         cells = [self._cell(each) for each in product(*map(_parts, box))]
         if len(known := [cell for cell in cells if cell]) < len(cells):
             return None
-        corners, reaches, seconds = zip(*known, strict=True)
+        corners, reaches, seconds, turns, _ = zip(*known, strict=True)
         hull = shapely.convex_hull(shapely.linestrings(as_pairs(np.concatenate(corners))))
-        return StopZone(as_points(shapely.get_coordinates(hull)), np.max(reaches, axis=0), max(seconds))
+        outline, turned = as_points(shapely.get_coordinates(hull)), max(turns)
+        later = whole = np.max(reaches, axis=0)
+        # Before it can brake, its tail has left this much floor, less what a turn can swing or slide back.
+        way = self._steps[0][box[0][0]] * self._least_scale * self._unbraked
+        if turned < 1 and (left := way * (1 - turned) - self._radius * turned * (1 + turned)) > 0:
+            far = whole.max() + 1
+            ahead = shapely.clip_by_rect(hull, self._body.real.min() + left, -far, far, far)
+            later = reaches_of(as_points(shapely.get_coordinates(ahead))).max(axis=1)
+        return StopZone(outline, whole, max(seconds), turned, later)
 
     def _cell(self, box: Box) -> StopZone | None:
         if box not in self._cells:
@@ -103,7 +121,8 @@ class StopZones:
                 bulge = abs(hardest.velocity * hardest.turn) * self._reaction_time**2 / 8  # of the tick's arc
                 corners = as_points(polygon_around(poses, self._body, bulge))
                 seconds = self._reaction_time + self._time_to_harmless(hardest)
-                self._cells[box] = StopZone(corners, reaches_of(corners).max(axis=1), seconds)
+                reaches, turned = reaches_of(corners).max(axis=1), float(np.abs(poses[:, 2]).max())
+                self._cells[box] = StopZone(corners, reaches, seconds, turned, reaches)
         return self._cells[box]
 
     def _poses(self, ranges: Sequence[Range], seconds: float) -> Floats | None:

@@ -14,7 +14,7 @@ from brakelab.agent.routes.safety import safe_route
 from brakelab.agent.routes.safety.people_grid import PeopleGrid
 from brakelab.agent.routes.safety.scan_views import View
 from brakelab.agent.routes.safety.stop_zones import DIRECTIONS, StopZones
-from brakelab.common.geometry import Pose, Twist, as_points
+from brakelab.common.geometry import Pose, Twist, as_points, placed
 from brakelab.learning import InputError, Stops, fit
 from brakelab.sim import Simulator, measure
 from brakelab.sim.scene.walls import Walls
@@ -102,6 +102,34 @@ def test_a_stop_is_harmless_within_its_time_even_if_the_brake_weakens(carrier, b
                 )
                 needed = path.time[corners > harmless][-1]
                 assert needed < zone.seconds - 0.5 < 2 * needed + 0.4
+
+
+def test_the_floor_within_a_walk_holds_a_true_stop_and_leaves_out_what_its_tail_has_left(carrier, model):
+    world, chance, slacks = carrier(), np.random.default_rng(0), []
+    zones = StopZones(model.swept_areas(0.4), as_points(BODY), 0.1, (0.1, 0.1), 0.3)
+    with Simulator(world) as simulator:
+        for number in range(40):
+            drive = simulator.steer(typical(world), pose=HOME)
+            steady = Twist(chance.uniform(0.35, 1.4), 0, chance.choice([0, 0.05, -0.3]))
+            last = [steady.scaled(chance.choice([0, 0.6, 1, 1]) if number % 2 else 1) for _ in range(2)]
+            drive.send(steady)
+            drive.advance(2)
+            drive.send(last[0])
+            drive.advance(2.1)
+            pose, zone = drive.pose, zones.holding([drive.run.twist, *last])
+            drive.send(last[1])
+            drive.advance(2.2)
+            drive.send(Twist())
+            drive.advance(4)
+            times = np.arange(0, 1.9, 0.005)
+            corners = pose.to_local(placed(drive.path.poses(2.1 + times), as_points(BODY)))
+            harmful = np.abs(np.diff(corners, axis=0)).max(axis=1) > 0.3 * 0.005
+            reaches = (corners[:-1, :, None] / DIRECTIONS).real.max(axis=1) + 1.6 * times[:-1, None]
+            slack = zones.within_a_walk(zone, 1.6) - reaches[harmful].max(axis=0)
+            assert slack.min() > 0
+            if last == [steady, steady] and not steady.turn:
+                slacks.append(zone.reaches[16] - zone.later[16] - 0.2 * steady.ahead)
+    assert slacks and -0.03 < min(slacks) <= max(slacks) < 0.01
 
 
 def test_someone_may_stand_just_beyond_the_lidars_range(carrier):
