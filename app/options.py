@@ -25,9 +25,9 @@ Timestep = Annotated[
     float | None,
     Option(metavar="S", help="Simulate in fixed steps of S seconds. Slow: for checking results."),
 ]
-Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that the safe policy may take.")]
+Risk = Annotated[float, Option(metavar="P", help="The chance of a crash that a safe speed accepts.")]
 ModelFile = Annotated[
-    Path | None, Option(help="A model from `brakelab fit`, for the line and safe policies.")
+    Path | None, Option(help="A model from `brakelab fit`, for the policies 'line' and 'safe'.")
 ]
 PolicyTimeout = Annotated[
     float, Option(metavar="S", help="Seconds that one call of your policy, or its import, may take.")
@@ -88,7 +88,7 @@ def policy(remark: str = "") -> object:
     return Option(
         "--policy",
         metavar="P",
-        help=f"One of {names}. With +shield after it, safe lowers its commands.{remark}",
+        help=f"One of {names}. P+shield is P, held to what 'safe' allows.{remark}",
     )
 
 

@@ -25,22 +25,22 @@ def remarks(evaluation: Evaluation) -> Iterator[str]:
     for scores in evaluation.scores:
         each, policy = scores.summary(), scores.policy
         if "promise" in each:
-            yield "\n".join([f"{policy.title} promises that {each['promise']}.", *each["waits"]])
+            yield "\n".join([f"Policy {policy.title} promises that {each['promise']}.", *each["waits"]])
         if each["tipped"]:
-            yield f"{policy.name}: in {each['tipped']:,} of its crashes the robot tipped over."
+            yield f"Policy {policy.name}: in {each['tipped']:,} of its crashes the robot tipped over."
         if hits := [
             f"{count:,} with {THINGS[thing]}" for thing, count in each.get("hits", {}).items() if count
         ]:
-            yield f"{policy.name}: of its crashes, {', '.join(hits)}."
+            yield f"Policy {policy.name}: of its crashes, {', '.join(hits)}."
         if each.get("bumps"):
-            yield f"{policy.name}: people who met it at a harmless speed: {each['bumps']:,} (no crash)."
+            yield f"Policy {policy.name}: bumps with people, at a harmless speed: {each['bumps']:,}."
         if each["clipped"]:
-            yield f"{policy.name}: {each['clipped']:,} speeds were out of range, and were clipped."
+            yield f"Policy {policy.name}: {each['clipped']:,} speeds were out of range, and were clipped."
         if policy.claim and not policy.claim.proven:
-            yield from (f"{policy.name}: {sentence}" for sentence in policy.claim.verdict)
+            yield from (f"Policy {policy.name}: {sentence}" for sentence in policy.claim.verdict)
     for paired in evaluation.comparisons:
         yield (
-            f"{paired.policy}, against {paired.earlier} in the baseline: {len(paired.new_crashes):,} "
+            f"Policy {paired.policy}, against {paired.earlier} in the baseline: {len(paired.new_crashes):,} "
             f"episodes newly crash, {paired.mended_crashes:,} no longer do, and the speed changed by "
             f"{0 - paired.slowdown:+.1%}."
         )
@@ -49,7 +49,7 @@ def remarks(evaluation: Evaluation) -> Iterator[str]:
 def report_unproven(policy: str, claim: Claim | None) -> None:
     """Print why a policy's limits are not proven, if they are not."""
     if claim and not claim.proven:
-        say(*(f"\n{policy}: {sentence}" for sentence in claim.verdict))
+        say(*(f"\nPolicy {policy}: {sentence}" for sentence in claim.verdict))
 
 
 def report_details(evaluation: Evaluation) -> None:
@@ -76,10 +76,12 @@ def report_details(evaluation: Evaluation) -> None:
             ],
         )
     for each in crashing:
-        say(f"\nCrashes of {each['name']} (the hardest: {', '.join(map(str, each['worst_episodes']))})")
+        hardest = ", ".join(map(str, each["worst_episodes"]))
+        say(f"\nCrashes of policy {each['name']} (the hardest are episodes {hardest})")
         for shared in each["crashes_share"]:
             mostly, overall = ("{:.3g} to {:.3g}".format(*shared[part]) for part in ("in_crashes", "in_all"))
-            say(f"  They share a {shared['leaning']} {shared['key']}: mostly {mostly}, against {overall}.")
+            trait = f"{shared['leaning']} {shared['key']}"
+            say(f"  They share a {trait}: mostly {mostly}, against {overall} in all episodes.")
 
 
 def _difference(difference: dict[str, Any], scale: float) -> str:

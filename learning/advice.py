@@ -38,7 +38,7 @@ def safe_speeds(
     unless you `accept_unproven`. `given` is the value of the column that the model depends on, if any.
     """
     if policy not in ("safe", "line"):
-        raise InputError(f"`policy` is '{policy}'. Choose safe or line.")
+        raise InputError(f"`policy` is '{policy}'. Choose 'safe' or 'line'.")
     if margin is None:
         margin = LINE_MARGIN if policy == "line" else 0.0
     _check_length("`margin`", margin)
@@ -46,7 +46,7 @@ def safe_speeds(
     if policy == "line":
         if given:
             raise InputError(
-                "The line is the same for every value. Leave out `given`, or use the policy safe."
+                "The line is the same for every value. Leave out `given`, or use the policy 'safe'."
             )
         return _line_advice(model, free, margin)
     limits = model.limits(risk, given=given, accept_unproven=accept_unproven)

@@ -63,6 +63,8 @@ def facts_of(robot: DescribedRobot, argument: Argument, base: BaseController | N
     yield fact("Acceleration", "robot.max_acceleration")
     yield fact("Floor", "floor.friction", "floor.slope")
     yield fact("Load", "robot.payload")
+    if simulator.body.between_casters:
+        yield fact("Weight on the wheels", "robot.wheel_load")
     yield fact("Odometry", "sensor.odometry_rate")
     yield _top_speeds(argument)
 

@@ -206,14 +206,14 @@ class Audit(Displayed):
             return " ".join(["The file would not protect the robot.", *wrong[:2], *[tested] * touching])
         if self.needs:
             opening = "With all else in order, this" if unknown[1:] else "This"
-            brakes = f"{opening} file is safe if your robot brakes {', or '.join(map(str, self.needs))}."
+            brakes = f"{opening} file passes if your robot brakes {', or '.join(map(str, self.needs))}."
             return " ".join(
                 [brakes, *unknown[:3], f"With such a brake: {tested}" * (not self._all_failures)]
             ).strip()
         if self.status == "conditional":
             return " ".join([*unknown[:3], *[f"If that is in order: {tested}"] * (not self._all_failures)])
         return (
-            "No brake could make this file safe. " * (self.needs is not None and not self.timed_out) + tested
+            "No brake could make this file pass. " * (self.needs is not None and not self.timed_out) + tested
         )
 
     def overview(self) -> Overview:

@@ -46,7 +46,7 @@ def _draw_straight(calibration: Calibration, fitted: Floats, stops: Axes, misses
     misses.axhline(0, color=GREY)
     misses.scatter(speed, real - typical, size, RED, marker="x", linewidths=1)
     misses.set(
-        title=f"Misses: {calibration.rms:.3g} m RMS",
+        title=f"Typical error: {calibration.rms:.3g} m",
         xlabel="Speed (m/s)",
         ylabel="Real less typical simulated (m)",
     )
@@ -61,7 +61,7 @@ def _draw_turning(turning: TurningMisses, places: Axes, misses: Axes) -> None:
     places.legend()
     misses.scatter(turning.stops.turn_rate, turning.misses, size, RED, marker="x", linewidths=1)
     misses.set(
-        title=f"Misses at the corners: {turning.rms:.3g} m RMS",
+        title=f"Typical error at the corners: {turning.rms:.3g} m",
         xlabel="Turn rate (rad/s)",
         ylabel="Miss of the worst corner (m)",
         ylim=(0, None),

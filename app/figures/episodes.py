@@ -42,7 +42,7 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
             scores.columns[name][:MOST_POINTS] for name in (across, "speed", "outcome")
         )
         kinds = (
-            (outcome == "safe", "safe", BLUE, ".", 8),
+            (outcome == "safe", "stopped in time", BLUE, ".", 8),
             (outcome == "timeout", "timeout", GREY, "_", 22),
             (scores.crashed[:MOST_POINTS], "crash", RED, "x", 22),
         )
@@ -52,7 +52,7 @@ def episodes_figure(evaluation: Evaluation) -> Figure:
                     distance[chosen], speed[chosen], size, colour, marker=marker, linewidths=0.9, label=label
                 )
         tally = f"{scores.crashed.sum():,} of {len(scores.crashed):,} crash"
-        panel.set_title(f"{plain(scores.policy.title)}: {tally}", size=11)
+        panel.set_title(f"Policy {plain(scores.policy.title)}:\n{tally}", size=11)
         panel.set(ylim=(0, 1.08 * evaluation.world.robot.max_speed))
         panel.legend(loc="lower right")
     axes[0].set_ylabel(f"{EPISODES[evaluation.task].speed_name.capitalize()} (m/s)")
@@ -121,7 +121,7 @@ def _draw_risk_curve(panel: Axes, curve: list[dict[str, Any]]) -> None:
     for chosen, label, face in ((proven, "proven", GREEN), (~proven, "not proven", "white")):
         if chosen.any():
             panel.plot(risks[chosen], speeds[chosen], "o", color=GREEN, markerfacecolor=face, label=label)
-    panel.set(title="What a risk buys", xlabel="Risk allowed to safe", ylabel="Mean speed (m/s)")
+    panel.set(title="What a risk buys", xlabel="Risk allowed to the policy 'safe'", ylabel="Mean speed (m/s)")
     panel.set_xticks(risks, minor=False)
     panel.minorticks_off()
     panel.xaxis.set_major_formatter(_percent)

@@ -31,7 +31,7 @@ def fit_figure(stops: Stops, model: Model) -> Figure:
     ):
         _dots(side, speed, distance - shape(speed), colour)
         side.axhline(0, color="black", linewidth=0.8)
-        side.set_title(f"Residuals of the {name}: RMS {shape.mse**0.5:.3g} m", fontsize="medium")
+        side.set_title(f"The {name}'s typical error: {shape.mse**0.5:.3g} m", fontsize="medium")
         side.set(ylabel="Stop − fit (m)", xlabel=SPEED_LABEL)
     return figure
 

@@ -57,5 +57,5 @@ def route_figure(replay: Replay, record: RouteRecord) -> Figure:
     turn.set(
         xlabel="Time (s)", ylim=np.array([-1.1, 1.1]) * max(np.abs([wanted, told, motion])[..., 1].max(), 0.1)
     )
-    figure.suptitle(plain(f"{replay.policy.title}, {replay.label}: {replay.result.verdict()}"))
+    figure.suptitle(plain(f"Policy {replay.policy.title}, {replay.label}: {replay.result.verdict()}"))
     return figure

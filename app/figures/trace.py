@@ -34,5 +34,5 @@ def trace_figure(replay: Replay) -> Figure:
     for panel in (room, speed, slip):
         panel.set_xlim(np.array([-0.02, 1.02]) * max(replay.result.time, 1e-3))
         panel.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False)
-    figure.suptitle(plain(f"{replay.policy.title}, {replay.label}: {replay.result.verdict()}"))
+    figure.suptitle(plain(f"Policy {replay.policy.title}, {replay.label}: {replay.result.verdict()}"))
     return figure

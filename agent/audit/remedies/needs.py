@@ -1,4 +1,4 @@
-"""The reverse question: which brake would make a file safe."""
+"""The reverse question: which brake would make a file pass."""
 
 from brakelab.agent.audit.auditor import Auditor, Judgement
 from brakelab.agent.audit.results import Need

@@ -13,7 +13,7 @@ from brakelab.common.saving.whole_files import write_text
 
 
 def benchmark(
-    policies: Annotated[list[str], options.policy(" Repeatable. safe always plays.")],
+    policies: Annotated[list[str], options.policy(" Repeatable. The policy 'safe' always plays.")],
     output: Annotated[Path | None, options.output("PAGE.html", "Write one offline page.")] = None,
     task: Annotated[str | None, Option(help="Play only the worlds of stop, approach or route.")] = None,
     workers: options.Workers = 1,

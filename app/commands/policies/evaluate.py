@@ -44,7 +44,7 @@ def evaluate(
         list[str],
         Option(
             metavar="P",
-            help="The chance of a crash that the safe policy may take. "
+            help="The chance of a crash that the policy 'safe' may take. "
             "Repeat it, or give 0.001,0.01, for the curve of speed against risk.",
         ),
     ] = [str(DEFAULT_RISK)],  # noqa: B006  (Typer only reads it)
@@ -117,7 +117,7 @@ def evaluate(
             say("\nTo see one, give `brakelab replay` or `watch` the same options, and --episode K.")
         for name, commands in replays.items():
             if commands:
-                say(f"\nNew crashes of {name}, the hardest first:", *commands[:MOST_LISTED])
+                say(f"\nNew crashes of policy {name}, the hardest first:", *commands[:MOST_LISTED])
             if len(commands) > MOST_LISTED:
                 say(f"and {len(commands) - MOST_LISTED:,} more, which --json lists")
         if report:

@@ -40,7 +40,7 @@ def replay(
     if json:
         print_json({"policy": name, **played.result.row(), "conditions": played.drawn, **claims})
         return
-    say(f"{name}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
+    say(f"Policy {name}, {played.label}: {played.result.verdict()}, after {played.result.time:.2f} s.")
     say(*played.describe())
     for key, value in list(played.drawn.items())[:MOST_KEYS]:
         say(f"  {key} = {value:.4g}")

@@ -57,12 +57,14 @@ def calibrate(
         return
     say(found.world.description)
     if found.simulated is not None:
-        say(f"The world misses {'the straight ones' if found.turning else 'them'} by {found.rms:.3g} m RMS.")
+        say(
+            f"The world misses {'the straight ones' if found.turning else 'them'} by about {found.rms:.3g} m."
+        )
     if found.turning:
         misses = found.turning.summary()
         say(
             f"On {misses['n']:,} stops in a turn or in reverse, the footprint's worst corner misses by "
-            f"{misses['rms']:.3g} m RMS, and {misses['worst']:.3g} m at most."
+            f"about {misses['rms']:.3g} m, and {misses['worst']:.3g} m at most."
         )
     say("")
     rows = [

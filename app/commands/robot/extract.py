@@ -59,7 +59,7 @@ def _report(found: "learning.Extraction") -> None:
         sizes += [stop.sideways_speed] * found.sideways
         numbers = ("never stopped" if size is None else f"{size:z.3f}" for size in sizes)
         rows.append((str(trial), stop.source, f"{stop.time:.2f}", *numbers))
-    header = ["Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "Longer reading (m)"]
+    header = ["Trial", "Source", "Time (s)", "Speed (m/s)", "Distance (m)", "At most (m)"]
     header += ["Turn (rad/s)", "Turned (rad)"] if found.turning else []
     header += ["Sideways (m/s)"] * found.sideways
     print_table(header, rows, text_columns=2)

@@ -74,12 +74,12 @@ def report_fit(stops: "learning.Stops", model: "learning.Model") -> None:
     say(*stops.notes)
     say(f"Fitted {model.n:,} stops. The model holds from {low:.3g} to {high:.3g} m/s.\n")
     rows = [
-        ("Line ", f"{line.w:.4g} v {_term(line.b)}", line.mse, line.steps),
-        ("Curve", f"{curve.w2:.4g} v² {_term(curve.w)} v {_term(curve.b)}", curve.mse, curve.steps),
+        ("Line ", f"{line.w:.4g} v {_term(line.b)}", line.mse),
+        ("Curve", f"{curve.w2:.4g} v² {_term(curve.w)} v {_term(curve.b)}", curve.mse),
     ]
     width = max(len(row[1]) for row in rows)
-    for name, formula, mse, steps in rows:
-        say(f"  {name}  distance = {formula:{width}}   RMS miss {mse**0.5:.3g} m at step {steps:,}")
+    for name, formula, mse in rows:
+        say(f"  {name}  distance = {formula:{width}}   Typical error {mse**0.5:.3g} m")
     say()
     if not line.settled:
         say("The line is only half trained. Take more --steps, or leave out --lr and --steps.")

@@ -18,13 +18,14 @@ def speed(
     policy: Annotated[
         str,
         Option(
-            metavar="safe|line", help="safe keeps to --risk. line trusts the fitted line, as in the lesson."
+            metavar="safe|line", help="The policy 'safe' keeps to --risk, and 'line' trusts the fitted line."
         ),
     ] = "safe",
     risk: options.Risk = DEFAULT_RISK,
     given: options.Given = None,
     margin: Annotated[
-        float | None, Option(metavar="M", help="Room to keep spare, in m. Default: 0 for safe, 0.2 for line.")
+        float | None,
+        Option(metavar="M", help="Room to keep spare, in m. Default: 0, or 0.2 with --policy line."),
     ] = None,
     accept_unproven: Annotated[
         bool, Option("--accept-unproven", help="Give an estimate where the stops are too few for a proof.")

@@ -13,7 +13,9 @@ from brakelab.app.terminal import say, working
 def watch(
     world: options.WorldName = "wet-floor",
     output: Annotated[Path, options.output("FILE", "A .gif or .mp4 file.")] = Path("watch.gif"),
-    policies: Annotated[list[str] | None, options.policy(" Repeatable. Default: reckless and safe.")] = None,
+    policies: Annotated[
+        list[str] | None, options.policy(" Repeatable. Default: 'reckless' and 'safe'.")
+    ] = None,
     episode: Annotated[
         int | None, Option(metavar="K", help="The episode's number in `evaluate`. Default: one with a crash.")
     ] = None,

@@ -54,6 +54,10 @@ def sources(found):
     return {fact.name: fact.source for fact in found.facts}
 
 
+def test_the_facts_say_when_the_weight_between_casters_is_assumed(files):
+    assert sources(audit(carrier(), *files(zone())))["Weight on the wheels"] == "assumed"
+
+
 def test_a_stated_lidar_keeps_a_topic_that_a_declared_camera_has(tmp_path):
     camera = FRONT_LIDAR.replace("gpu_lidar", "depth_camera").replace("<topic>scan", "<topic>eye")
     (path := tmp_path / "cart.urdf").write_text(f'<robot name="cart">{CART}{fixed("eye", 0)}{camera}</robot>')
@@ -146,7 +150,7 @@ def test_a_bundled_world_states_all_that_a_pass_needs(name):
 def test_with_no_brake_it_gives_the_weakest_that_passes(files, key):
     found = audit(without(carrier(), key), *files(zone(1.0)))
     assert found.status == "conditional" and found.verdict.startswith(
-        "This file is safe if your robot brakes at"
+        "This file passes if your robot brakes at"
     )
     assert [need.latency for need in found.needs] == [0.05, 0.1, 0.2]
     for latency, deceleration in found.needs:
