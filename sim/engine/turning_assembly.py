@@ -1,32 +1,29 @@
 """The robot as it is assembled in the engine to turn, with its true track and inertia.
 
-PyBullet's friction cone works along the world's axes, each scaled by the mass that the contact feels that
-way. A wheel feels light along its roll and heavy across it, which bends the friction of a slide. At 45° both
-axes feel the same. So a robot that may slide stands `DIAGONAL`. One that grips stands `ALIGNED`, where the
-solver is quicker.
-
-A steered wheel has a floor of its own, whose friction axes turn with it. So has a wheel with rollers, which
-keeps only the first axis, along its roller. That needs the robot to stand `ALIGNED`.
+PyBullet's friction cone works along two axes, each scaled by the mass that the contact feels that way. Where
+those masses differ, it bends the friction of a slide. So each wheel has a floor of its own, whose axes can be
+turned: under a tyre that may slide, to where both feel the same mass, and else along the wheel, where the
+solver is quicker. A wheel with rollers keeps only the first axis, along its roller.
 """
 
 import cmath
 import math
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.engine.engine import GRAVITY, SINK, Engine, Motor
-from brakelab.sim.engine.parts import SLIDER_RADIUS, WEIGHTLESS, Part
+from brakelab.sim.engine.parts import LEVEL, SLIDER_RADIUS, WEIGHTLESS, Part
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
 from brakelab.sim.robot.kinematics import DRIVES
 from brakelab.sim.robot.motion import BodyMotion, Lean
 
-ALIGNED, DIAGONAL = 0.0, math.pi / 4  # rad
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is lifting; less takes solver noise for that
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000  # in a step; fewer for the many short ones of a lean
 AMPLE = 10  # iterations for each lightest wheel's worth of mass; a solver that needs more will not settle
 KNUCKLE = 0.01  # a steering joint's inertia, in robot masses at the tyre. No force turns it, so any will do
+HEAVY = 0.25  # robot masses that a wheel may take on with a flywheel; more saves few iterations
 RIGID = 1e12  # N·m that hold a locked hinge
 
 
@@ -36,22 +33,18 @@ class WheelInputs(NamedTuple):
     targets: list[float]  # m/s at the tyre
     torques: list[float]  # N·m, the most that the motor exerts
     flywheels: list[float]  # kg·m² added to the wheel
+    sliding: Collection[
+        int
+    ]  # the tyres that may slide. The friction of any other is true only while it grips
     drags: Sequence[float] = ()  # N·m against its rolling ahead, if the robot is `askew`
 
 
 class Setting(NamedTuple):
-    """How the robot stands in the engine, and how closely a step is solved.
+    """How closely a step is solved."""
 
-    Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So a
-    wheel that keeps to its target is made heavy. That bends the friction of a slide in proportion.
-    """
-
-    facing: float  # rad
-    wheel_shares: Sequence[float]  # of the robot's mass, for each wheel, or one for all
     tolerance: float = 1e-5  # m/s² by which an iteration may still change a speed
     capped: bool = False  # the iterations are limited to what the lightest wheel should need
     iterations: int = 0  # a fixed limit in place of that
-    steady: bool = False  # the speeds are expected to stay as they are
 
 
 class TurningAssembly:
@@ -123,14 +116,19 @@ class TurningAssembly:
             any(each.heading or each.steers for each in self.wheels),
             [*map(tyres.get, self.wheels)],
         )
-        self._steered = {
-            self.wheels.index(wheel): engine.own_floor(tyre) for wheel, tyre in tyres.items() if wheel.steers
-        }
-        for wheel, tyre in tyres.items():
+        self._steered = [self.wheels.index(wheel) for wheel in tyres if wheel.steers]
+        self._floors = [engine.own_floor(tyres[wheel]) for wheel in self.wheels]
+        self._aims = [0.0] * len(self.wheels)
+        self._aimed_for: object = None
+        for wheel, floor in zip(self.wheels, self._floors, strict=True):
             if wheel.roller is not None:
-                engine.aim_friction(engine.own_floor(tyre), wheel.heading + wheel.roller)
-                engine.change(tyre, anisotropicFriction=(1, 0, 0))
+                engine.aim_friction(floor, wheel.heading + wheel.roller)
+                engine.change(tyres[wheel], anisotropicFriction=(1, 0, 0))
         self._flywheels = [0.0] * len(self.wheels)
+        self._fit_flywheels(self._flywheels)
+        self.torques: list[float] = []  # N·m that each motor exerted in the last step
+        casters = (parts[link] for link in self._rolling_casters)
+        self._caster_yaw = sum(each.mass * math.hypot(*each.position[:2]) ** 2 for each in casters)
         reach = max(abs(foot) for foot in self.feet)
         self._own_inertia = [max(each / body.mass, 0.01 * reach**2) for each in body.inertia]  # of each kg
         self._levers = [max(abs(foot.imag) for foot in self.feet), max(abs(foot.real) for foot in self.feet)]
@@ -144,9 +142,15 @@ class TurningAssembly:
         self._load, self.mass = load, self.body.mass + load.payload
         if self._pitch:  # it is held level, but the lean moves its weight from the wheels toward the overhang
             self.weight_x = max(load.com_height - self.wheels[0].radius, 0.0) * math.sin(self._pitch)
-        # The inertia (kg·m²) that each wheel may take, and leave half of its slice's roll inertia.
+        # Between a motor and a tyre, the solver passes only a wheel's worth of momentum in each iteration. So
+        # a wheel that keeps to its target is made `heavy`, by an inertia (kg·m²) that leaves half of its
+        # slice's roll inertia.
         roll = min(self.inertia[:2]) if self.askew else self.inertia[0]
         self.largest_flywheel = min(share for _, share, _ in self._slices) * roll / 4
+        self.heavy = [
+            min(HEAVY * self.mass * wheel.radius**2 - wheel.inertia, self.largest_flywheel)
+            for wheel in self.wheels
+        ]
 
     def _weigh_slices(self) -> None:
         """Share the empty robot among the slices."""
@@ -168,8 +172,8 @@ class TurningAssembly:
         """Put on a payload, and resist the casters that roll with this share of their load.
 
         A sliding wheel's friction moves load between the wheels. On a tall robot it moves more than it was
-        given, and the solver never settles. More inertia in roll and pitch cures that, and a level robot does
-        not feel it.
+        given, and the solver never settles. More inertia in roll and pitch cures that, and shares the load
+        out sooner on any robot. A level robot does not feel it.
         """
         if load != self._load:
             roll, _, yaw = self._own_inertia
@@ -181,7 +185,7 @@ class TurningAssembly:
                     self.engine.change(link, mass + WEIGHTLESS, localInertiaDiagonal=inertia)
             self._carry(load)
         roll, pitch = (
-            self.mass * max(2 * friction * load.com_height * lever - own, 0.0)
+            self.mass * max(max(2 * friction * load.com_height, lever) * lever - own, 0.0)
             for lever, own in zip(self._levers, self._own_inertia, strict=False)
         )
         if (roll, pitch) != self._steadying:
@@ -194,8 +198,6 @@ class TurningAssembly:
         self, seconds: float, start: BodyMotion, inputs: WheelInputs, gravity: complex, setting: Setting
     ) -> BodyMotion:
         """Take one step, with `gravity` (m/s²) along the floor. The result has a `lean` if a foot lifts."""
-        if self.kinematics.holonomic:
-            setting = setting._replace(facing=ALIGNED)
         if start.lean:
             return self._step_with(seconds, start, inputs, gravity, setting, locked=True)
         after = self._step_with(seconds, start, inputs, gravity, setting, locked=False)
@@ -223,19 +225,21 @@ class TurningAssembly:
         *,
         locked: bool,
     ) -> BodyMotion:
-        engine, axes = self.engine, cmath.rect(1, setting.facing)
+        engine = self.engine
         if inputs.flywheels != self._flywheels:
             self._fit_flywheels(inputs.flywheels)
         if locked != self._hinges_locked:
             self._lock_hinges(locked=locked)
-        self._pull(gravity * axes, axes)
-        self._put(seconds, start, setting)
+        self._pull(gravity)
+        self._put(start)
         if self._knuckles:
             self._steer(start.angle)
+        if not self.kinematics.holonomic:
+            self._aim_friction(start.angle, inputs.sliding)
         if inputs.drags:
             headings = self.kinematics.headings(start.angle)
             for motor, heading, drag in zip(engine.motors, headings, inputs.drags, strict=True):
-                torque = -1j * cmath.rect(drag, heading) * axes
+                torque = -1j * cmath.rect(drag, heading)
                 engine.apply_torque(motor.joints[0], (torque.real, torque.imag, 0))
         self._set_solver(setting)
         engine.step(seconds, inputs.targets, inputs.torques)
@@ -244,33 +248,27 @@ class TurningAssembly:
         joints = engine.joint_states()
         tyres = [joint[1] * radius for joint, radius in zip(joints, engine.radii, strict=False)]
         after, tumble = (
-            BodyMotion(complex(x, y) / axes, turn, tyres, None, start.angle),
+            BodyMotion(complex(x, y), turn, tyres, None, start.angle),
             complex(about_x, about_y),
         )
-        hinged = sum(abs(joint[1]) for joint in joints[len(tyres) :])
+        self.torques = [joint[3] for joint in joints]
+        hinged = sum([abs(joint[1]) for joint in joints[len(tyres) :]])
         if start.lean or abs(tumble) + hinged > LIFTING * seconds:
             (_, _, height), orientation = engine.pose()
             roll, pitch, _ = pybullet.getEulerFromQuaternion(orientation)
-            after.lean = Lean(height, roll, pitch, rise, tumble / axes)
+            after.lean = Lean(height, roll, pitch, rise, tumble)
         return after
 
-    def _put(self, seconds: float, start: BodyMotion, setting: Setting) -> None:
+    def _put(self, start: BodyMotion) -> None:
         engine, lean = self.engine, start.lean or self.standing
         if self._leaned and not start.lean:
             engine.forget_contacts()
         if self._leaned != bool(start.lean):
             self._leaned = bool(start.lean)
             self._weigh_slices()
-        engine.place(lean.height, pybullet.getQuaternionFromEuler((lean.roll, lean.pitch, setting.facing)))
-        # The step ends in a frame that has turned. Without this, the tyres would feel no centripetal force.
-        # The tangent is exact if the speeds stay as they are, and the arc if the forces do.
-        turned = start.turn * seconds
-        axes = cmath.rect(1, setting.facing) * (
-            complex(1, -turned) if setting.steady else cmath.rect(1, -turned)
-        )
-        velocity, tumble = start.velocity * axes, lean.tumble * axes
-        linear, angular = (velocity.real, velocity.imag, lean.rise), (tumble.real, tumble.imag, start.turn)
-        engine.set_speeds(linear, angular, start.tyres)
+        engine.place(lean.height, pybullet.getQuaternionFromEuler((*lean[1:3], 0)) if start.lean else LEVEL)
+        linear, tumble = (start.velocity.real, start.velocity.imag, lean.rise), lean.tumble
+        engine.set_speeds(linear, (tumble.real, tumble.imag, start.turn), start.tyres)
 
     def loads(self) -> list[float]:
         """Return the newtons that each wheel carried in the last step."""
@@ -281,27 +279,46 @@ class TurningAssembly:
         if angle != self._angle:
             self._angle, headings = angle, self.kinematics.headings(angle)
             self._headings = [[headings[number]] for number in self._steered]
-            for number, floor in self._steered.items():
-                self.engine.aim_friction(floor, headings[number])
         robot, still = self.engine.robot, [[0.0]] * len(self._knuckles)
         pybullet.resetJointStatesMultiDof(robot, self._knuckles, self._headings, still, self.engine.client)
+
+    def _aim_friction(self, angle: float, sliding: Collection[int]) -> None:
+        """Turn each floor's friction axes along its wheel, or to where a sliding tyre feels both alike."""
+        wanted = angle, sliding and (sliding, self._flywheels, self._load, self._steadying, self._leaned)
+        if wanted == self._aimed_for:
+            return
+        self._aimed_for, aims = wanted, self.kinematics.headings(angle)
+        if sliding:
+            (roll, pitch, yaw), height = self.inertia, self._load.com_height
+            more_roll, more_pitch = (0.0, 0.0) if self._leaned else self._steadying
+            taken = sum(min(each, self.largest_flywheel) for each in self._flywheels)
+            roll, pitch = roll + more_roll + self._load.apart - taken, pitch + more_pitch + self._load.apart
+            for number in sliding:
+                wheel, way = self.wheels[number], cmath.rect(1, aims[number])
+                # Each way in which the tyre can give adds its lever, squared as a vector, over its inertia.
+                rim = wheel.radius * way
+                give = rim**2 / (wheel.inertia + self._flywheels[number])
+                give += (height - rim * way.real) ** 2 / pitch + (1j * height - rim * way.imag) ** 2 / roll
+                give -= wheel.place**2 / (yaw + self._caster_yaw)
+                aims[number] = cmath.phase(give) / 2 + math.pi / 4
+        for floor, aim, old in zip(self._floors, aims, self._aims, strict=True):
+            if aim != old:
+                self.engine.aim_friction(floor, aim)
+        self._aims = aims
 
     def _set_solver(self, setting: Setting) -> None:
         iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
         if setting.iterations:
             iterations = setting.iterations
         elif setting.capped and not self._leaned:
-            wheels = zip(self.wheels, self._flywheels, strict=True)
-            lightest = min([(wheel.inertia + flywheel) / wheel.radius**2 for wheel, flywheel in wheels])
-            iterations = min(100 + int(AMPLE * self.mass / max(lightest, WEIGHTLESS)), iterations)
+            iterations = min(100 + int(AMPLE * self.mass / self._lightest), iterations)
         self.engine.set_solver(iterations, setting.tolerance)
 
-    def _pull(self, along: complex, axes: complex) -> None:
+    def _pull(self, along: complex) -> None:
         down = math.sqrt(GRAVITY**2 - abs(along) ** 2)
         self.engine.set_gravity((along.real, along.imag, -down))
         if self.weight_x:
-            torque = 1j * axes * self.mass * down * self.weight_x
-            self.engine.apply_torque(-1, (torque.real, torque.imag, 0))
+            self.engine.apply_torque(-1, (0, self.mass * down * self.weight_x, 0))
 
     def _fit_flywheels(self, flywheels: Sequence[float]) -> None:
         for motor, wheel, new, old in zip(
@@ -311,7 +328,10 @@ class TurningAssembly:
                 # Taking as much from the roll inertia cancels the flywheel's gyroscopic torque.
                 roll = -min(new, self.largest_flywheel)
                 self.engine.change(motor.joints[0], localInertiaDiagonal=(roll, wheel.inertia + new, 0))
-        self._flywheels = list(flywheels)
+        self._flywheels, wheels = list(flywheels), zip(self.wheels, flywheels, strict=True)
+        self._lightest = max(
+            min([(each.inertia + added) / each.radius**2 for each, added in wheels]), WEIGHTLESS
+        )  # kg
 
     def _lock_hinges(self, *, locked: bool) -> None:
         for hinge in self._hinges:

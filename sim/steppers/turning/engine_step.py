@@ -1,21 +1,33 @@
 """One engine step of a turning run under a command. Only this exerts the brake's law."""
 
+import cmath
 import math
+from typing import NamedTuple
 
 from brakelab.sim.engine.engine import GRAVITY, PROBE
-from brakelab.sim.engine.turning_assembly import ALIGNED, DIAGONAL, Setting, WheelInputs
+from brakelab.sim.engine.turning_assembly import Setting, WheelInputs
 from brakelab.sim.robot.brakes import Constant
 from brakelab.sim.robot.motion import BodyMotion
-from brakelab.sim.robot.state import SAME_SPEED
+from brakelab.sim.robot.state import REST, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.run import TurningRun
 
 SAME_DRAG = 0.01  # share by which guessed rolling resistance may be off; less takes steps again more often
+SATURATED = 1 - 1e-6  # share of its limit from which a motor has fallen behind its target
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
-# Where tyres grip, heavy wheels do no harm and solve quickly. Where they slide, wheels have to be light.
-GRIPPING, SLIDING = Setting(ALIGNED, [0.5], capped=True), Setting(DIAGONAL, [0.001])
+GRIPPING, SLIDING = Setting(capped=True), Setting()
 # A roller's missing friction axis spoils the solver's residual, so it never ends early. Most probes need few.
 HASTY = GRIPPING._replace(iterations=36)
+
+
+class HeadStart(NamedTuple):
+    """The first `seconds` of a step, which are already taken, and the `motion` that they lead to.
+
+    That is in the frame in which the step ends. The rest of the step has the forces of its end.
+    """
+
+    seconds: float
+    motion: BodyMotion
 
 
 def step(
@@ -26,12 +38,15 @@ def step(
     seconds: float,
     setting: Setting,
     turned: float = 0.0,
+    head_start: HeadStart | None = None,
+    grips: bool = False,
 ) -> BodyMotion:
     """Step the engine from this motion, `ahead` s from now, when the robot has `turned` (rad) further.
 
+    If every tyre is expected to end as one that `grips`, the step is first tried in a quicker way.
     A robot that would rear up takes the step on its trailing casters, or on its overhang, if those hold it.
     """
-    end = _step(run, command, start, ahead, seconds, setting, turned)
+    end = _step(run, command, start, ahead, seconds, setting, turned, head_start, grips)
     if start.lean or not end.lean:
         return end
     leading, overhang = run.stance, run.body.overhang
@@ -39,7 +54,7 @@ def step(
     if not (rocks or run.body.between_casters):
         return end
     run.take(run.stances(-leading.robot.direction, rocks))
-    caught = _step(run, command, start, ahead, seconds, setting, turned)
+    caught = _step(run, command, start, ahead, seconds, setting, turned, head_start, grips)
     run.take(leading)
     if caught.lean:
         return end
@@ -60,6 +75,8 @@ def _step(
     seconds: float,
     setting: Setting,
     turned: float,
+    head_start: HeadStart | None,
+    grips: bool,
 ) -> BodyMotion:
     """Step the engine on the present stance.
 
@@ -70,67 +87,77 @@ def _step(
     robot, conditions, time = run.robot, run.conditions, run.time + ahead
     before, after = command.targets(time), command.targets(time + seconds)
     gravity, angle = run.gravity(run.heading + turned), command.angle(time + seconds, start.angle)
+    elapsed, speeds = time + seconds / (1 if head_start else 2) - command.since, start.tyres
+    tracked = {number for number, target in enumerate(before) if abs(speeds[number] - target) < SAME_SPEED}
+    lean = start.lean
+    if head_start:
+        (lead, primed), speeds = head_start, head_start.motion.tyres.copy()
+        velocity, turn, seconds = primed.velocity, primed.turn, seconds - lead
+        for number, target in enumerate(command.targets(time + lead)):  # no wheel is led past its target
+            if number in tracked or (start.tyres[number] - before[number]) * (speeds[number] - target) < 0:
+                speeds[number] = target
+    else:  # it ends in a frame that has turned, or else the tyres would feel no centripetal force
+        back = cmath.rect(1, -start.turn * seconds)
+        velocity, turn = start.velocity * back, start.turn
+        lean = lean and lean._replace(tumble=lean.tumble * back)
     least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
-    targets = [*after, *[0.0] * (len(robot.wheels) - len(after))]
-    tracked = {
-        number for number, target in enumerate(before) if abs(start.tyres[number] - target) < SAME_SPEED
-    }
-    sliding = _sliding(run, start, 1e-3) if share < 1 else set()
-    shares = setting.wheel_shares
-    expected, elapsed = start.tyres, time + seconds / 2 - command.since
-    drags: list[float] = []
-    hasty = setting is GRIPPING and robot.kinematics.holonomic
+    targets = [*after, *[0.0] * (len(speeds) - len(after))]
+    probes = setting is GRIPPING  # of no use if a tyre slips
+    sliding = set() if probes else _sliding(run, start, REST)
+    aimed = set() if probes or grips else sliding | tracked if sliding else {*range(len(after))}
+    expected, drags = speeds, list[float]()
+    hasty = probes and robot.kinematics.holonomic
     for _ in range(MOST_RETAKES):
-        if (
-            conditions.rolling_resistance and not robot.askew
-        ):  # on a locked wheel it would compete with the brake
+        if conditions.rolling_resistance and not robot.askew:
+            # On a locked wheel it would compete with the brake.
             locked = frozenset(number for number in tracked if not targets[number])
             robot.engine.set_rolling_resistance(conditions.rolling_resistance, locked)
         if share < 1:
             robot.engine.set_grip(
                 [conditions.friction * share ** (each in sliding) for each in range(len(targets))]
             )
-        inputs, tyres, dampers = WheelInputs(targets, [], [], drags), [], []
-        for number, wheel in enumerate(robot.wheels):
-            tyre, torque, damper, radius = start.tyres[number], 0.0, 0.0, wheel.radius
+        torques, flywheels, tyres, dampers = [0.0] * len(speeds), [0.0] * len(speeds), speeds.copy(), {}
+        for number, wheel in enumerate(robot.wheels[: len(after)]):
+            law, radius = command.law_for(number, start.tyres[number]), wheel.radius
             guess = targets[number] if number in tracked else expected[number]
-            if wheel.kind == "driven":
-                law = command.law_for(number, tyre)
-                torque = law.torque(abs(guess), radius, elapsed)
-                if type(law) is not Constant and number not in tracked:
-                    damper = (law.torque(abs(guess) + 1, radius, elapsed) - torque) / radius  # N·s/m
-            flywheel = damper * radius**2 * seconds
-            if number in tracked and not start.lean:
-                heavy = shares[number % len(shares)] * robot.mass * radius**2
-                flywheel = min(heavy - wheel.inertia, robot.largest_flywheel)
+            torques[number] = torque = law.torque(abs(guess), radius, elapsed)
+            if number in tracked:
+                flywheel = 0.0 if lean else robot.heavy[number]
+            elif type(law) is Constant:
+                continue
+            else:
+                dampers[number] = (law.torque(abs(guess) + 1, radius, elapsed) - torque) / radius  # N·s/m
+                flywheel = dampers[number] * radius**2 * seconds
             # The flywheel starts at the wheel's guessed end speed, so a right guess changes no impulse.
-            tyres.append(guess + (tyre - guess) * wheel.inertia / (wheel.inertia + flywheel))
-            inputs.torques.append(torque)
-            inputs.flywheels.append(flywheel)
-            dampers.append(damper)
-        begun = BodyMotion(start.velocity, start.turn, tyres, start.lean, angle)
+            tyres[number] = guess + (tyres[number] - guess) * wheel.inertia / (wheel.inertia + flywheel)
+            flywheels[number] = flywheel
+        inputs = WheelInputs(targets, torques, flywheels, aimed, drags)
+        begun = BodyMotion(velocity, turn, tyres, lean, angle)
         end = robot.step(seconds, begun, inputs, gravity, HASTY if hasty else setting)
 
-        # A probe that slips is of no use, so it need not tell exactly whether the motors kept up.
-        slip = max(run.stance.slips(end)) if setting is GRIPPING else 0.0
-        kept = {each for each in tracked if abs(end.tyres[each] - targets[each]) < least + slip / 10}
-        if hasty and (end.lean or kept != tracked or slip > least):
+        kept = {each for each in tracked if abs(robot.torques[each]) < SATURATED * torques[each]}
+        for number, target in enumerate(after):
+            if number in kept or abs(end.tyres[number] - target) < least:
+                end.tyres[number] = target
+        if hasty and (end.lean or kept != tracked or max(run.stance.slips(end)) > least):
             hasty = False
             continue
-        broke = _sliding(run, end, 10 * least) - sliding if share < 1 and not end.lean else set()
-        misjudged = any(dampers) and any(
-            damper * abs(found - guess) > 0.02 * robot.mass * GRAVITY
-            for damper, found, guess in zip(dampers, end.tyres, expected, strict=True)
+        slipping = (
+            set() if probes or (share == 1 and len(aimed) == len(speeds)) else _sliding(run, end, 10 * least)
+        )
+        broke = not (slipping <= aimed or robot.kinematics.holonomic)
+        broke |= share < 1 and not (end.lean or slipping <= sliding)
+        misjudged = bool(dampers) and any(
+            damper * abs(end.tyres[number] - expected[number]) > 0.02 * robot.mass * GRAVITY
+            for number, damper in dampers.items()
         )
         if conditions.rolling_resistance and robot.askew:
             guessed, drags = drags, _drags(run, start)
             misjudged |= not guessed or math.dist(guessed, drags) > SAME_DRAG * math.hypot(*drags)
         if kept == tracked and not (broke or misjudged):
             break
-        tracked, sliding, expected = kept, sliding | broke, end.tyres if misjudged else expected
-    for number, target in enumerate(after):
-        if abs(end.tyres[number] - target) < least:
-            end.tyres[number] = target
+        tracked, expected = kept, end.tyres if misjudged else expected
+        sliding, aimed = sliding | slipping, aimed | slipping
     return end
 
 

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pandas as pd
 import pytest
+from planar.comparison import random_case
 from planar.robot import PlanarRobot
 
 from brakelab.common.geometry import Pose
@@ -140,6 +141,21 @@ def test_a_skid_steered_robot_holds_every_turn_short_of_its_grip(direction):
             drive = simulator.steer(draws.typical(described), direction * share * 0.3 * 9.81, 1.0)
             assert (drive.speed, drive.turn_rate) == pytest.approx((direction * share * 0.3 * 9.81, 1.0))
     assert stop(described, direction * 3.0, 1.0).outcome == "unheld"
+
+
+@pytest.mark.parametrize(("seed", "speed", "share"), [(7025, 2.627, 0.74), (7004, 0.854, 0.46)])
+def test_a_hard_turn_is_held_as_one_that_grew_from_a_spin_and_not_in_a_power_slide(seed, speed, share):
+    keys = random_case(seed, ["skid"])[0]
+    turn_rate = share * keys["floor"]["friction"] * 9.81 / speed
+    with Simulator(
+        world(keys["robot"], {"torque": 1.0}, {"friction": keys["floor"]["friction"]})
+    ) as simulator:
+        body, conditions = simulator.body, draws.typical(simulator.world)
+        start = simulator.steer(conditions, speed, turn_rate).run.motion
+    wheel, places = body.wheels[0], [(each.place.real, each.place.imag) for each in body.kinematics.wheels]
+    makings = body.mass, body.inertia[2], body.com_height, places, wheel.radius, wheel.inertia
+    velocity, tyres = PlanarRobot(*makings, friction=conditions.friction).steady(speed, turn_rate)
+    assert [start.velocity, *start.tyres] == pytest.approx([velocity, *tyres], abs=0.005)
 
 
 def test_a_slow_turn_on_ice_is_held_where_a_leading_wheel_begins_to_grip():

@@ -1,0 +1,58 @@
+"""The parabola through the last three motions of a slide, from which a stride starts and is judged."""
+
+import cmath
+
+from brakelab.sim.robot.motion import BodyMotion
+from brakelab.sim.steppers.turning.coupling import Pair
+from brakelab.sim.steppers.turning.engine_step import HeadStart
+
+
+class Trend:
+    """How a `motion` came about. Times count from it.
+
+    Velocities are followed on the floor's axes, as they lie at this motion, where a slide is nearly straight.
+    """
+
+    __slots__ = "_bend", "_seconds", "_slope", "_tyres_before", "motion"
+
+    def __init__(self, motion: BodyMotion) -> None:
+        self.motion, self._tyres_before, self._seconds = motion, motion.tyres, 0.0
+        self._slope: Pair = 0j, 0.0  # Newton's divided differences
+        self._bend: Pair = 0j, 0.0
+
+    def turned(self, time: float) -> float:
+        """Return the angle (rad) through which the robot turns until a time."""
+        bent = self._bend[1] * time * (time / 3 + self._seconds / 2)
+        return time * (self.motion.turn + self._slope[1] * time / 2 + bent)
+
+    def head_start(self, seconds: float) -> HeadStart | None:
+        """Return the part of a step that BDF2 takes along the last step's line, if there was one."""
+        if not self._seconds:
+            return None
+        now, (slope, turning) = self.motion, self._slope
+        lead = seconds * seconds / (self._seconds + 2 * seconds)
+        velocity = (now.velocity + slope * lead) * cmath.rect(1, -self.turned(seconds))
+        share = lead / self._seconds
+        tyres = [tyre + share * (tyre - was) for tyre, was in zip(now.tyres, self._tyres_before, strict=True)]
+        return HeadStart(lead, BodyMotion(velocity, now.turn + turning * lead, tyres))
+
+    def after(self, seconds: float, motion: BodyMotion) -> tuple["Trend", Pair]:
+        """Return the trend that goes on to a motion, and how far that is from the line or the parabola."""
+        trend, now, back = Trend(motion), self.motion, cmath.rect(1, -self.turned(seconds))
+        trend._tyres_before, trend._seconds = now.tyres, seconds
+        slope, turning = (motion.velocity - now.velocity * back) / seconds, (motion.turn - now.turn) / seconds
+        trend._slope = slope, turning
+        if not self._seconds:
+            return trend, (0j, 0.0)
+        span = seconds + self._seconds
+        trend._bend = bend, twist = (slope - self._slope[0] * back) / span, (turning - self._slope[1]) / span
+        # A parabola through a sudden change foresees less well than a line.
+        velocity = min(bend, bend - self._bend[0] * back, key=abs) * seconds * span
+        return trend, (velocity, min(abs(twist), abs(twist - self._bend[1])) * seconds * span)
+
+    def at(self, time: float) -> BodyMotion:
+        """Return the body's speeds at a time, without those of its tyres."""
+        now, bent = self.motion, time + self._seconds
+        velocity = now.velocity + time * (self._slope[0] + bent * self._bend[0])
+        turn = now.turn + time * (self._slope[1] + bent * self._bend[1])
+        return BodyMotion(velocity * cmath.rect(1, -self.turned(time)), turn, [])
