@@ -110,8 +110,9 @@ class Search:
         made, tried = list[Run](), set[bytes]()
         kept, scores, niches = np.empty((0, CONDITIONS + 1)), np.empty(0), np.empty(0, int)
         records, stale = np.full(NICHES, np.inf), np.zeros(NICHES)  # generations since each made progress
-        count += min(len(self._cases), MOST_PLAIN)
-        queue, most = self._plain(), AFTER_A_NEAR_MISS * count if extends else count
+        queue = self._plain()
+        count += min(len(self._cases), MOST_PLAIN) + int(np.sum(queue[:, EVERY] * (queue[:, SHARE] == 0) > 0))
+        most = AFTER_A_NEAR_MISS * count if extends else count
         while True:
             wanted, pieces, headings = self._aimed(queue)
             for attempt, commands, piece, heading in zip(
@@ -150,7 +151,8 @@ class Search:
     def _plain(self) -> Floats:
         """Return steady runs in the fastest cases: straight at a piece, or in a turn that may slide or tip.
 
-        One comes at speed, and one sets off right before a piece, if any goes unnoticed there.
+        One comes at speed, and one sets off right before a piece, if any goes unnoticed there. If a zone
+        counts commands, others creep up to a piece, with the case's command before each count is full.
         """
         cases = np.arange(min(len(self._cases), MOST_PLAIN))
         fast, near = self._fresh(len(cases), cases), []
@@ -166,6 +168,11 @@ class Search:
                 attempt[PLACE], attempt[CONDITIONS] = (place.real, place.imag), 0
                 if self._screening.gaps(np.array([place])) < NEAR / 5:
                     near.append(np.where(np.arange(len(attempt)) == SHARE, 0, attempt))
+            for way in np.flatnonzero(self._limits[0] * (self._argument.trigger > 1)):
+                near.append(creep := attempt.copy())
+                end = self._argument.body.bounds[2 * way] + math.copysign(PIECE_RADIUS, way - 0.5)
+                creep[COMMANDS][6:9], creep[PLACE] = (self._limits[0, way], 0, 0), (end, 0)
+                creep[SHARE], creep[EVERY] = 0, self._argument.trigger
         return np.vstack([fast, *near])
 
     def _fresh(self, count: int, cases: Integers | None = None) -> Floats:

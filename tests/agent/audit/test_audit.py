@@ -69,7 +69,8 @@ def test_commands_that_alternate_keep_a_zone_from_counting(check):
     halves["R"]["band0"] |= {"theta_max": 0.0, "points": box(1.2, 1.2, 1.2)}
     assert touches(check(carrier(robot={"max_turn_rate": 1.0}), halves, {}, AHEAD, nav2="1.5"))
     resting = banded((0.0, 0.0, 0.2), (0.0, 1.0, 1.2)) | {"trigger_consecutive_points": 4}
-    assert touches(check(carrier(), resting, {}, STRAIGHT | {"max_decel": [-10.0, 0.0, -10.0]}, nav2="1.5"))
+    abrupt = STRAIGHT | {"max_decel": [-10.0, 0.0, -10.0]}
+    assert all(touches(check(carrier(), resting, {}, abrupt, nav2="1.5", seed=seed)) for seed in range(4))
 
 
 def test_a_zone_behind_another_may_never_get_a_shape(check):
