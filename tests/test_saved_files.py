@@ -5,6 +5,7 @@ import json
 import tomllib
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from brakelab.agent import evaluate, replay
@@ -15,17 +16,26 @@ FIXTURES = Path(__file__).parent / "fixtures"
 
 
 def holds(new, old):
-    """Whether a model that was saved again has all that it had. Later formats may add keys."""
+    """Whether a file that was opened has all that it had. Later formats may add keys."""
     if isinstance(old, dict):
         return all(key == "format_version" or holds(new[key], part) for key, part in old.items())
     return all(map(holds, new, old)) and len(new) == len(old) if isinstance(old, list) else new == old
 
 
-def test_a_version_1_world_keeps_every_key():
-    saved = tomllib.loads((FIXTURES / "world-v1.toml").read_text("utf-8"))
-    opened = load_world(FIXTURES / "world-v1.toml").to_dict()
-    for section, keys in saved.items():
-        assert opened[section].items() >= keys.items() if isinstance(keys, dict) else opened[section] == keys
+@pytest.mark.parametrize("name", ["v1", "v1-route", "v2"])
+def test_a_world_keeps_every_key(name):
+    file = FIXTURES / f"world-{name}.toml"
+    assert holds(load_world(file).to_dict(), tomllib.loads(file.read_text("utf-8")))
+
+
+@pytest.mark.parametrize("name", ["stops-v1-turning.csv", "stops-v2.csv"])
+def test_a_turning_dataset_keeps_every_command_and_pose(name):
+    with (FIXTURES / name).open() as file:
+        rows = [row for row in csv.DictReader(file) if row["end_x"]]
+    stops = read_stops(FIXTURES / name).turning
+    names = "speed", "sideways_speed", "turn_rate", "end_x", "end_y", "end_heading"
+    opened = np.c_[stops.speed, stops.sideways_speed, stops.turn_rate, stops.end][stops.ended]
+    assert len(rows) > 8 and opened.tolist() == [[float(row.get(name, 0)) for name in names] for row in rows]
 
 
 @pytest.mark.parametrize("name", ["stops-v1.csv", "stops-v1.parquet"])
@@ -48,6 +58,10 @@ def test_a_version_2_stress_report_replays_and_knows_its_world():
     assert replay(FIXTURES / "world-v1.toml", "reckless", crash=crash).result.crashed
     with pytest.raises(InputError, match=r"robot\.wheel_radius was"):
         replay(load_world(FIXTURES / "world-v1.toml", ["robot.wheel_radius=0.07"]), "reckless", crash=crash)
+
+
+def test_a_version_3_stress_report_replays():
+    assert replay(FIXTURES / "world-v2.toml", "reckless", crash=FIXTURES / "stress-v3.json").result.crashed
 
 
 @pytest.mark.parametrize("name", ["v2", "v3", "v4", "v4-given"])

@@ -15,7 +15,7 @@ from brakelab.worlds.scene_keys import Scene
 from brakelab.worlds.sections import OptionalQuantity, Point, Quantity, Section, drawn, leaves
 from brakelab.worlds.sensor_keys import SENSOR_LISTS, DepthCamera, Lidar, MountedSensor, RangeSensor
 
-WORLD_FORMAT = 1
+WORLD_FORMAT = 2  # which only adds keys to format 1
 MAX_SPEED = 50.0
 MAX_TURN_RATE = 20.0  # rad/s
 HEAVIEST = 25_000  # wheel masses; beyond it the solver is too slow to pass forces through a wheel

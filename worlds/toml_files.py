@@ -66,9 +66,9 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
     """Check plain data, such as `World.to_dict` gives, and return its world. `origin` prefixes errors."""
     keys = dict(data)
     version = keys.pop("format_version", WORLD_FORMAT)
-    if version != WORLD_FORMAT:
+    if version not in range(1, WORLD_FORMAT + 1):
         raise WorldError(
-            f"{origin}format_version is {version!r}, and this brakelab reads only {WORLD_FORMAT}. Upgrade it."
+            f"{origin}format_version is {version!r}, and this brakelab reads up to {WORLD_FORMAT}. Upgrade it."
         )
     try:
         return World.model_validate(keys)

@@ -26,7 +26,7 @@ from brakelab.worlds import WorldLike, draws
 
 # The grip that keeps a robot off the wall is what tips it over, so one search cannot follow both.
 Hazard = Literal["wall", "tipping", "either"]
-REPORT_FORMAT = 2
+REPORT_FORMAT = 3  # as format 2, but with a world of format 2
 MAX_EPISODES = 10_000_000
 MAX_INPUTS = 500_000_000  # episodes times the draws in each
 

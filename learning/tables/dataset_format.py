@@ -15,7 +15,7 @@ from brakelab.common.saving.whole_files import PathLike, check_writable, new_fil
 from brakelab.learning.tables import lazy_arrow as pa
 from brakelab.learning.tables.named_columns import RECORD_KEY, floats_of
 
-DATASET_FORMAT = 1
+DATASET_FORMAT = 2  # which only adds columns and keys to format 1
 RECORD_ENDING = ".meta.json"
 ROW_GROUP, GROUP_BYTES = 65_536, 16_000_000  # a row that holds scans is thousands of numbers wide
 MAX_WHOLE = 1e21  # larger numbers are written with an exponent, which marks them as floats

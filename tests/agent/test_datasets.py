@@ -54,7 +54,7 @@ def test_csv_and_parquet_hold_the_same_numbers_in_full(cli, tmp_path):
 def test_the_record_is_enough_to_make_it_again(tmp_path):
     write_dataset("puddle", tmp_path / "a.parquet", 30, seed=9, speed_range=(0.3, 1))
     record = json.loads(parquet.read_schema(tmp_path / "a.parquet").metadata[b"brakelab"])
-    assert record["format_version"] == 1 and set(record["versions"]) == {"brakelab", "pybullet"}
+    assert record["format_version"] == 2 and set(record["versions"]) == {"brakelab", "pybullet"}
     options = {key: record[key] for key in ("n", "speeds", "speed_range", "seed", "timestep")}
     assert measure(world_from_dict(record["world"]), **options).equals(
         parquet.read_table(tmp_path / "a.parquet")

@@ -85,7 +85,7 @@ def test_settings_take_distributions_and_reach_into_patches():
         ("task.known=['task.distance', 'task.distance']", ["task.distance", "twice"]),
         ("sensor.encoder_ticks=1.5", ["sensor.encoder_ticks", "1.5"]),
         ("floor=3", ["floor", "table"]),
-        ("format_version=2", ["format_version is 2"]),
+        ("format_version=3", ["format_version is 3"]),
         ("floor.friction", ["KEY=VALUE"]),
     ],
 )
