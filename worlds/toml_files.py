@@ -68,7 +68,7 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
     version = keys.pop("format_version", WORLD_FORMAT)
     if version not in range(1, WORLD_FORMAT + 1):
         raise WorldError(
-            f"{origin}format_version is {version!r}, and this brakelab reads up to {WORLD_FORMAT}. Upgrade it."
+            f"{origin}format_version is {version!r}, and this brakelab reads 1 to {WORLD_FORMAT}. Upgrade it."
         )
     try:
         return World.model_validate(keys)
