@@ -95,7 +95,7 @@ class Benchmark(Displayed):
         ]
         rows.append(("Score on the tests", *(f"{each['score']:.2f}" for each in policies)))
         only = f", {self.cases[0].task} task only" * (len(self.cases) < len(CASES))
-        key = "Each cell has the most that the crash rate can be (95%), and the speed as a share of safe's."
+        key = "A cell has the most that the crash rate can be (95%), and the speed relative to policy 'safe'."
         return Overview(f"Benchmark suite {SUITE['version']}{only}", ("World", *names), rows, [key])
 
 

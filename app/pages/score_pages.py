@@ -52,7 +52,7 @@ def benchmark_page(result: Benchmark) -> str:
     scores = ", ".join(f"{each['name']} {each['score']:.2f}" for each in ranked)
     sections = (
         _scores(overview._replace(title="Each world")),
-        _trade_off(points, "Speed on the tests, as a share of safe's"),
+        _trade_off(points, "Speed on the tests, relative to policy 'safe'"),
         _worst_episode(zip((case.world for case in result.cases), result.evaluations, strict=True)),
         _record(summary),
     )
