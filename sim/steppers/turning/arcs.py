@@ -11,8 +11,8 @@ from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
-# A leap along the targets that is shorter than this (s) skips its first probe, which saves a tenth of a
-# route's time. It is just over a tick of 10 Hz control. A longer leap would too often be taken again.
+# A leap along the targets that is shorter than this (s) takes no forecast and no first probe. It is just over
+# a tick of 10 Hz control. A longer one would too often be taken again.
 CONTROL_TICK = 0.101
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands solver noise to slow strides
@@ -36,8 +36,10 @@ class Arcs:
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
         run = self.run
+        if self._rates is None and until - run.time < CONTROL_TICK and self._follow(until):
+            return True
         rates, self._rates = self._rates, None
-        if rates is None and (rates := self._begin(until - run.time)) is None:
+        if rates is None and (rates := self._begin()) is None:
             return False
         speeds = run.motion.velocity, run.motion.turn
         run.feel(rates[0])
@@ -69,7 +71,40 @@ class Arcs:
             self._rates, self._trust = found, max(2 * span, self._trust)
         return True
 
-    def _begin(self, horizon: float) -> Pair | None:
+    def _follow(self, until: float) -> bool:
+        """Move briefly as the targets do, if every tyre is on its own and the engine agrees at the end."""
+        run, stance, command, seconds = self.run, self._stance, self._command, until - self.run.time
+        now, odometry = run.motion, stance.kinematics.odometry
+        if seconds < SHORTEST or abs(now.turn) * seconds > LONGEST_TURN or (stance.scrubs and now.turn):
+            return False
+
+        def on_target(time: float) -> BodyMotion:
+            angle = command.angle(time, now.angle)
+            return stance.moving_at(odometry(command.targets(time), angle), angle)
+
+        start = on_target(run.time)
+        apart = abs(now.velocity - start.velocity) + abs(now.turn - start.turn) * stance.radius
+        if apart + math.dist(now.tyres, start.tyres) > ARRIVED:
+            return False
+        midway, last, end = map(on_target, (run.time + seconds / 2, until - 2 * PROBE, until))
+        if stance.scrubs and end.turn:
+            return False
+        turned = midway.turn * seconds
+        found = step(run, command, last, seconds - 2 * PROBE, PROBE, GRIPPING, turned)
+        targets = command.targets(run.time + (seconds - 2 * PROBE) + PROBE)
+        if (
+            found.lean
+            or found.tyres[: len(targets)] != targets
+            or max(stance.slips(found)) > SLIPPING * PROBE
+        ):
+            return False
+        rate = (found.velocity - last.velocity) / PROBE
+        run.feel(rate)
+        run.move(seconds, midway, end)
+        run.feel(rate)
+        return True
+
+    def _begin(self) -> Pair | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
         run, stance = self.run, self._stance
         near, speeds = REST if stance.scrubs else ARRIVED, (run.motion.velocity, run.motion.turn)
@@ -81,10 +116,7 @@ class Arcs:
             return None
         run.jump_to(motion)
         speeds = motion.velocity, motion.turn
-        rates: Pair | None
-        if all(self._tracked) and horizon < CONTROL_TICK:  # the probe at its end is check enough
-            rates = self._rates_between(motion, self._on_target(speeds, run.time + PROBE))
-        elif (rates := self._probe(speeds, 0.0, 0.0)) is None:
+        if (rates := self._probe(speeds, 0.0, 0.0)) is None:
             return None
         self._growth, self._trust = (0j, 0.0), math.inf
         self._coupling = self._expect_coupling()
@@ -193,9 +225,6 @@ class Arcs:
             self._tracked = [
                 was and abs(gap) < SLIPPING * PROBE for was, gap in zip(self._tracked, gaps, strict=True)
             ]
-        return self._rates_between(start, end)
-
-    def _rates_between(self, start: BodyMotion, end: BodyMotion) -> Pair:
         if self._stance.scrubs:
             return complex(end.velocity.real - start.velocity.real) / PROBE, 0.0
         return (end.velocity - start.velocity) / PROBE, (end.turn - start.turn) / PROBE

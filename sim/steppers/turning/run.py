@@ -70,7 +70,8 @@ class Stance:
 
     def moving_at(self, twist: Twist, angle: float = 0.0) -> BodyMotion:
         """Return the motion in which the tyres roll along with this twist of the wheels' centre."""
-        return self.rolling(twist.at(-self.kinematics.centre).velocity, twist.turn, angle)
+        ahead, sideways, turn = twist
+        return self.rolling(complex(ahead, sideways) - 1j * turn * self.kinematics.centre, turn, angle)
 
     def rolling(self, velocity: complex, turn: float, angle: float = 0.0) -> BodyMotion:
         """Return the nearest motion in which no tyre slips, at this velocity of the centre of mass."""
