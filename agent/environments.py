@@ -14,7 +14,7 @@ from brakelab.agent.tasks.episodes import AnyEpisode, Result
 from brakelab.agent.tasks.observer import Observer, Vector
 from brakelab.agent.tasks.scenarios import known_quantities
 from brakelab.common.errors import InputError, check_range, suggest
-from brakelab.sim import Simulator
+from brakelab.sim import Simulator, load_described
 from brakelab.sim.view.camera import Camera
 from brakelab.sim.view.postures import Posture, postures
 from brakelab.worlds import World, WorldLike, draws, load_world, world_from_dict
@@ -50,7 +50,7 @@ class BrakingEnv(gymnasium.Env[Vector, Vector]):
         if render_mode not in (None, *RENDER_MODES):
             raise InputError(f"'{render_mode}' is no render mode. {suggest(str(render_mode), RENDER_MODES)}")
         check_range("progress_reward", progress_reward, 0, 1e6)
-        world = load_world(world_from_dict(world) if isinstance(world, Mapping) else world, settings)
+        world = load_described(world_from_dict(world) if isinstance(world, Mapping) else world, settings)
         self.task, self.render_mode, self.simulator = task, render_mode, Simulator(world, timestep)
         self.world, self._kind, self._progress_reward = self.simulator.world, EPISODES[task], progress_reward
         self._kind.check(self.simulator)

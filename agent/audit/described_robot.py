@@ -18,7 +18,7 @@ from brakelab.ros.nav2.reachable import BaseResponse, Commands
 from brakelab.ros.parameters.files import ParameterFile
 from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
-from brakelab.sim.robot.urdf.declared import with_declared
+from brakelab.sim.robot.urdf.declared import load_described, with_declared
 from brakelab.sim.robot.urdf.drive_of import modelled, named_drive, with_controller
 from brakelab.sim.robot.urdf.urdf_robot import describe
 from brakelab.sim.sensors.source import Source
@@ -69,11 +69,8 @@ class DescribedRobot:
         given = load_world(world, first).model_copy(update={"scene": None})
         given, reason = _with_drive(given, files)
         with Simulator(given) as simulator:
-            declared = simulator.body.sensors
-        # Sensors of any other kind come first, so that they keep a topic that a declared one also has.
-        kinds = {each.listed_in for each in declared}
-        stated = {key: value for key, value in changes.items() if key.partition(".")[0] not in kinds}
-        described = load_world(with_declared(load_world(given, stated), declared), changes)
+            sensing = {key: value for key, value in changes.items() if key not in first}
+            described = with_declared(load_described(given, sensing), simulator.body.sensors)
         logged = world_from_logs(described, logs) if logs else LoggedWorld(described, 0, (), [])
         return cls(
             given,

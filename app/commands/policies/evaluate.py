@@ -60,7 +60,7 @@ def evaluate(
     from brakelab.agent.scoring.ticks import TICKS_FILE
     from brakelab.app.reports import report_details, report_scores
     from brakelab.learning.tables.dataset_format import check_table_output
-    from brakelab.worlds import load_world
+    from brakelab.sim import load_described
 
     risks = options.numbers(",".join(risk), "--risk") or []
     ticks = traces and traces / TICKS_FILE
@@ -69,7 +69,7 @@ def evaluate(
     check_table_output(output, force=force)
     plot = output and claim_with_plot(output, force=force)
     claim_page(report, force=force)
-    loaded = load_world(world, settings)
+    loaded = load_described(world, settings)
     with working("episodes") as progress:
         evaluation = agent.evaluate(
             loaded,

@@ -26,11 +26,11 @@ def replay(
     """Play one episode alone, and plot how it went."""
     from brakelab import agent
     from brakelab.app.reports import report_unproven
-    from brakelab.worlds import load_world
+    from brakelab.sim import load_described
 
     claim_outputs(output, force=force)
     with working("episodes"):
-        played = agent.replay(load_world(world, settings), policy, episode, crash=crash, **playing)
+        played = agent.replay(load_described(world, settings), policy, episode, crash=crash, **playing)
     if output:
         from brakelab.app.figures.style import save
         from brakelab.app.figures.trace import trace_figure

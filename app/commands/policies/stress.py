@@ -33,11 +33,11 @@ def stress(
     """Estimate a crash rate too small to count, and find the likeliest crash."""
     from brakelab import agent
     from brakelab.app.reports import report_unproven
-    from brakelab.worlds import load_world
+    from brakelab.sim import load_described
 
     claim_outputs(output, force=force)
     with working("episodes") as progress:
-        report = agent.stress(load_world(world, settings), policy, n, progress=progress, **playing)
+        report = agent.stress(load_described(world, settings), policy, n, progress=progress, **playing)
     if output:
         report.save(output, force=force)
     if json:

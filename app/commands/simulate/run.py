@@ -52,7 +52,7 @@ def run(
     from brakelab.app.pages.score_pages import evaluation_page
     from brakelab.app.reports import report_scores
     from brakelab.learning.tables.dataset_format import check_table_output, write_table
-    from brakelab.worlds import load_world
+    from brakelab.sim import load_described
 
     names = ("brakelab-run" + (f"-{number}" if number > 1 else "") for number in count(1))
     folder = output or next(Path(name) for name in names if not Path(name).exists())
@@ -60,7 +60,7 @@ def run(
     claim_outputs(report, stops_file, model_file, episodes_file, *pictures, force=force)
     for table in (stops_file, episodes_file):
         check_table_output(table, force=force)
-    loaded = load_world(world, settings)
+    loaded = load_described(world, settings)
     if not json:
         say(f"{world}: {loaded.description}\n" if loaded.description else f"{world}\n")
         say("Measuring stops in PyBullet, fitting them, and driving...\n")

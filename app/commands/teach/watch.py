@@ -42,9 +42,9 @@ def watch(
     **playing: Unpack[options.Playing],
 ) -> None:
     """Show a crash and a safe stop side by side in 3D, stops in a turn, or a route from above."""
-    from brakelab.worlds import load_world
+    from brakelab.sim import load_described
 
-    loaded = load_world(world, settings)
+    loaded = load_described(world, settings)
     if gui:
         from brakelab.sim.view.live_window import open_window
 

@@ -6,9 +6,25 @@ from typing import Any
 
 from brakelab.common.errors import WorldError, warn_once
 from brakelab.ros.descriptions.sensors import DeclaredSensor
-from brakelab.worlds import World, world_from_dict
+from brakelab.sim.robot.urdf.urdf_robot import read_urdf
+from brakelab.worlds import World, WorldLike, load_world, world_from_dict
 from brakelab.worlds.schema import MAX_TICKS
 from brakelab.worlds.sensor_keys import SENSOR_LISTS, MountedSensor
+from brakelab.worlds.toml_files import Settings, parsed_settings
+
+
+def load_described(source: WorldLike, settings: Settings | None = None) -> World:
+    """Do as `load_world`, but let a setting change one key of a declared sensor and keep its others."""
+    changes = dict(parsed_settings(settings))
+    sensing = {key: value for key, value in changes.items() if key.partition(".")[0] in SENSOR_LISTS}
+    world = load_world(source, {key: value for key, value in changes.items() if key not in sensing})
+    if not (sensing and world.robot.urdf):
+        return load_world(source, changes) if sensing else world
+    # Sensors of any other kind come first, so that they keep a topic that a declared one also has.
+    declared = read_urdf(world.robot).body.sensors
+    kinds = {each.listed_in for each in declared}
+    stated = {key: value for key, value in sensing.items() if key.partition(".")[0] not in kinds}
+    return load_world(with_declared(load_world(world, stated), declared), sensing)
 
 
 def with_declared(world: World, sensors: Sequence[DeclaredSensor]) -> World:

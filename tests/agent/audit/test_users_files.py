@@ -3,6 +3,7 @@
 import json
 import tomllib
 
+import gymnasium
 import pytest
 import yaml
 from nav2_files import FINE, FRONT, NEEDED, carrier, write_file, zone
@@ -203,6 +204,10 @@ def test_a_description_gives_the_lidar_and_a_setting_changes_only_its_own_key(fi
     urdf.write_text(
         f'<robot name="r">{CART}{link("eye", 0)}{joint("eye", "0 0 0.2", "fixed")}{FRONT_LIDAR}</robot>'
     )
+    [lidar] = gymnasium.make(
+        "brakelab/Stop-v0", world=urdf, settings=["lidars.0.beams=90"]
+    ).unwrapped.world.lidars
+    assert (lidar.beams, round(lidar.field_of_view)) == (90, 180)
     ahead = audit(urdf, *files(zone(1.2)), settings=BRAKE)
     assert ahead.passed and sources(ahead)["Lidar on scan"] == "robot.urdf; assumed: delay"
     assert sources(ahead)["Floor"] == "assumed" and json.dumps(ahead.summary()["facts"])
