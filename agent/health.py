@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from brakelab.agent.audit.worst_case import chance_each, worst_conditions
+from brakelab.agent.worst_case import chance_each, worst_conditions
 from brakelab.common.errors import InputError, WorldError
 from brakelab.common.geometry import Twist
 from brakelab.common.jobs.runner import Runner

@@ -21,7 +21,7 @@ from brakelab.agent.audit.blind_side import BlindSide
 from brakelab.agent.audit.cells import Cell, cells_of, limits_of
 from brakelab.agent.audit.sight import PIECE_RADIUS, Sight
 from brakelab.agent.audit.sweeps import WEAKEST, StopTable, hull_of
-from brakelab.agent.audit.worst_case import chance_each, worst_conditions
+from brakelab.agent.worst_case import chance_each, worst_conditions
 from brakelab.common.arrays import Floats
 from brakelab.common.geometry import (
     STANDSTILL,
@@ -40,6 +40,7 @@ from brakelab.ros.nav2.smoother import VelocitySmoother
 from brakelab.ros.nav2.zones import Zone
 from brakelab.sim import Simulator
 from brakelab.sim.closed_loop import within_limits
+from brakelab.sim.hard_changes import lifting_changes
 from brakelab.sim.robot.drive import Drive
 from brakelab.sim.robot.stop_timeout import LONGEST_STOP
 from brakelab.sim.steppers.turning.speed_control import SpeedControl
@@ -61,6 +62,7 @@ BULGE, SCRUB, SCRUB_PER_DEGREE = 0.004, 0.05, 0.02
 NEAR_END = 0.6  # m. The near end of a long sweep grows only as if it reached so much farther than it does
 AROUND = 1j ** np.arange(0, 4, 0.5)
 CHECK_COMMANDS, CHECK_EVERY = 14, 0.15  # in a run that checks the sweeps, and s between its stops
+MOST_LIFTS = 4  # changes of command that the search tries for a fall; each takes many plain steps
 CHECK_SLACK = 0.003  # m, the simulator's own tolerance in a slide
 
 
@@ -178,7 +180,7 @@ class Argument:
 
     def proves(self, case: Case) -> bool:
         """Whether the step holds."""
-        return case.sweep.sure and not len(case.unnoticed) and self.confirmed
+        return case.sweep.sure and not len(case.unnoticed) and self.confirmed and not self.lifts
 
     def case_of(self, command: Twist) -> Case | None:
         """Return the step that answers for a command."""
@@ -268,6 +270,24 @@ class Argument:
         grid = (np.arange(left, right, within) + 1j * np.arange(low, high, within)[:, None]).ravel()
         inside = grid[shapely.contains_xy(region, grid.real, grid.imag)]
         return np.append(as_points(shapely.get_coordinates(np.concatenate(edge))), inside)
+
+    @cached_property
+    def lifts(self) -> list[tuple[int, Twist, Twist]]:
+        """The changes of command that lift the robot most, each after the number of its conditions."""
+        smoother, extremes = self.setup.smoother, self.limits.extremes
+        found = []
+        for number, conditions in enumerate(self.conditions):
+            for tilt, *change in lifting_changes(
+                self.simulator,
+                conditions,
+                extremes,
+                self.setup.period,
+                lambda: VelocitySmoother(smoother).tick,
+            ):
+                found.append((tilt, number, change[0], change[1]))
+                if tilt == 1:
+                    return [found[-1][1:]]
+        return [each[1:] for each in sorted(found)[-MOST_LIFTS:]]
 
     @cached_property
     def confirmed(self) -> bool:

@@ -87,10 +87,13 @@ def cautious_world(
     for motion, brakings in shown.items():
         values[KEYS[motion]], speeds[motion] = _at_speed(brakings)
     latency = max(each.latency_high for brakings in shown.values() for each in brakings)
-    for stop in found.stops:  # a localiser may have seen a skid
-        ramp = values.get(KEYS["reverse" if stop.speed < 0 else "ahead"])
-        if ramp and stop.distance and stop.speed and not stop.turn_rate:
-            latency = max(latency, stop.distance / abs(stop.speed) - abs(stop.speed) / 2 / ramp)
+    soonest = max(min(each.latency_low for each in shown["ahead"]), 0.0)
+    # A longer stop shows a skid, or a zero that only lets the robot coast. Either grows as the speed squared.
+    for stop in found.stops:
+        key, speed = KEYS["reverse" if stop.speed < 0 else "ahead"], abs(stop.speed)
+        straight = key in values and speed and not (stop.turn_rate or stop.sideways_speed)
+        if straight and (length := stop.distance or 0.0) > speed * latency + speed**2 / 2 / values[key]:
+            values[key] = speed**2 / 2 / (length - speed * soonest)
     values["latency"] = latency
     if base.brake.deceleration is None or base.brake.torque is not None:  # more load may weaken it
         load = easiest(base)["robot.payload"]

@@ -13,6 +13,7 @@ import pyarrow as pa
 from brakelab.agent.calibration.calibrated_world import FEWEST_STOPS, OTHER_BODY, Calibration, calibrate
 from brakelab.agent.calibration.controller_limits import combined
 from brakelab.agent.calibration.from_driving import CautiousWorld, cautious_world, easiest, settling_test
+from brakelab.agent.health import health
 from brakelab.common.errors import InputError, WorldError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning import Stops
@@ -61,12 +62,13 @@ def world_from_logs(world: World, paths: Sequence[PathLike]) -> LoggedWorld:
     world, scanners = _with_lidars(world, scans, notes) if scans else (world, ())
     if not moving:
         return LoggedWorld(world, 0, scanners, notes)
-    count, (found, stops) = 0, _brake_tests(moving, notes)
-    if stops:
-        world, count = _with_brake(world, stops, notes)
-    elif cautious := cautious_world(world, moving, found, notes):
-        world = cautious.world
-    return LoggedWorld(world, count, scanners, notes, found.stops)
+    (found, stops), told = _brake_tests(moving, notes), list[str]()
+    fitted, count = _with_brake(world, stops, told) if stops else (world, 0)
+    if (not stops or _is_outdone(fitted, moving, notes)) and (
+        cautious := cautious_world(world, moving, found, notes)
+    ):
+        return LoggedWorld(cautious.world, 0, scanners, notes, found.stops)
+    return LoggedWorld(fitted, count, scanners, notes + told, found.stops)
 
 
 def calibrate_logs(
@@ -75,8 +77,8 @@ def calibrate_logs(
     """Calibrate a world to the brake tests in some bags and tables, or with too few, to the driving."""
     notes, paths, start = list[str](), listed(logs), load_world(World() if base is None else base)
     found, stops = _brake_tests(paths, notes)
-    if stops:
-        return calibrate(stops, start)
+    if stops and not _is_outdone((fit := calibrate(stops, start)).world, paths, notes):
+        return fit
     if not (cautious := cautious_world(start, paths, found, notes)):
         raise InputError(" ".join(["The logs show no braking ahead that can be measured.", *notes]))
     assert cautious.world.evidence
@@ -89,6 +91,13 @@ def calibrate_logs(
     return replace(cautious, world=load_world(cautious.world, keys), notes=[*notes, settling_test(top)])
 
 
+def _is_outdone(world: World, paths: Sequence[Path], notes: list[str]) -> bool:
+    """Whether the driving between the stops shows a worse brake than they do. Add to the `notes`."""
+    worse = [each for log in health(paths, world).logs for each in log.worse]
+    notes += [f"The stops do not speak for all of the driving. {each}" for each in worse[:1]]
+    return bool(worse)
+
+
 def _brake_tests(paths: Sequence[Path], notes: list[str]) -> tuple[Extraction, Stops | None]:
     """Return what the logs hold, and their stops if those suffice to fit a brake. Add to the `notes`."""
     found = search_logs(paths, LogColumns(), Topics(), True)
@@ -97,7 +106,8 @@ def _brake_tests(paths: Sequence[Path], notes: list[str]) -> tuple[Extraction, S
     few = len(speeds) < FEWEST_STOPS or min(speeds) > SLOWER * max(speeds)
     if few and all(stop.distance is not None for stop in found.stops):
         notes.append(
-            f"A full fit needs {FEWEST_STOPS} stops or more, from slow to fast. The logs hold {len(speeds)}."
+            f"A full fit needs {FEWEST_STOPS} stops or more, from slow to fast. The logs hold {len(speeds)}"
+            + (", at much the same speed." if len(speeds) >= FEWEST_STOPS else ".")
         )
         return found, None
     return found, Stops.from_table(pa.Table.from_pylist(found.rows()))

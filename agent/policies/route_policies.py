@@ -15,11 +15,14 @@ from brakelab.agent.routes.safety.people_grid import PERSON_RADIUS
 from brakelab.agent.routes.safety.safe_route import PEOPLE_ZONE, SENSOR_SHARE, STOP_ZONE, SafeRoute
 from brakelab.agent.routes.site import Site
 from brakelab.agent.tasks.route_task import scene_of
+from brakelab.agent.worst_case import worst_conditions
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import as_pairs, as_points
 from brakelab.learning import Model
+from brakelab.ros.nav2.reachable import Commands
 from brakelab.ros.nav2.setup import Nav2Setup
 from brakelab.sim import Simulator
+from brakelab.sim.hard_changes import lifting_changes
 from brakelab.worlds.distributions import quantile
 from brakelab.worlds.scene_keys import Person
 from brakelab.worlds.schema import MAX_TICKS
@@ -53,6 +56,8 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
     reasons = (
         other_world(simulator, model, BESIDE_THE_SWEEPS),
         quantile(world.floor.slope, risk) < 0 and "the stops go uphill, and a route may lead down.",
+        _may_tip(simulator, model, risk)
+        and "the robot lifts a wheel in some changes of command, and may tip.",
         bool(drift_counts(world.sensor))
         and "the pose drifts, so the map and earlier scans may be misplaced.",
         *_worse_than_declared(simulator, site, risk * SENSOR_SHARE, has_blind_side=driver.has_blind_side),
@@ -66,6 +71,15 @@ def safe_route(simulator: Simulator, model: Model, risk: float) -> Policy:
         )
     promise += f", beyond a risk of {100 * risk:g}%"
     return Policy("safe", driver, claim, risk=risk, promise=promise, why_it_waits=WHY_IT_WAITS)
+
+
+def _may_tip(simulator: Simulator, model: Model, risk: float) -> bool:
+    """Whether a change between the hardest commands that `safe` allows lifts the robot, at its harshest."""
+    areas, period = model.swept_areas(risk), 1 / simulator.world.task.control_rate
+    limits = Commands(*((each[0], each[-1]) for each in (areas.speeds, areas.turn_rates)))
+    allowed = [each for each in limits.extremes if areas.allows((each.ahead,) * 2, (each.turn,) * 2)]
+    worst = worst_conditions(simulator, limits, risk) if allowed else []
+    return any(any(lifting_changes(simulator, each, allowed, period)) for each in worst)
 
 
 def _worse_than_declared(

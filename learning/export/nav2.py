@@ -162,6 +162,11 @@ def nav2_zones(clearance: Clearance, robot: Nav2Robot) -> Nav2Zones:
     areas, robot = clearance.areas, replace(robot, holonomic=robot.holonomic or clearance.holonomic)
     if areas and not (areas.proven or clearance.accept_unproven):
         raise InputError(f"{' '.join(areas.claim.verdict)} To export anyway, give `accept_unproven=True`.")
+    if areas and _climbs(clearance.world):
+        raise InputError(
+            "These stops went uphill, and a robot that turns or reverses there goes down. "
+            "Measure again with a positive floor.slope."
+        )
     slowing = Slowing.of(robot, clearance, areas)
     if robot.holonomic and not robot.own_smoother:
         robot = (slowing := slowing.gentler()).robot
@@ -232,6 +237,14 @@ def _limits_of(bands: list[Band]) -> Commands:
         nav2 = SmootherSettings()
         low, sharpest = max(low, nav2.min_velocity[0]), min(sharpest, nav2.max_velocity[2])
     return Commands((low, high), (-sharpest, sharpest))
+
+
+def _climbs(world: dict[str, Any]) -> bool:
+    """Whether the middle of the slopes that a world records, as a number or a distribution, is uphill."""
+    slope = world.get("floor", {}).get("slope", 0.0)
+    law = slope if isinstance(slope, dict) else {"choice": [slope]}
+    ends = law.get("uniform") or law.get("choice") or law.get("normal", [0.0])[:1]
+    return bool(min(ends) + max(ends) < 0)
 
 
 def _blind_side(world: dict[str, Any]) -> str:

@@ -58,6 +58,12 @@ class Commands(NamedTuple):
         return np.array([self.speeds, self.sideways, self.turn_rates], float)
 
     @property
+    def extremes(self) -> list[Twist]:
+        """Every command whose parts are each at an end of their range, or 0."""
+        ends = (sorted({0.0, *each}) for each in (self.speeds, self.sideways, self.turn_rates))
+        return [Twist(*each) for each in product(*ends)]
+
+    @property
     def hardest(self) -> Twist:
         """The end of each range that is farthest from 0."""
         return Twist(*(max(each[::-1], key=abs) for each in (self.speeds, self.sideways, self.turn_rates)))

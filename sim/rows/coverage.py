@@ -13,7 +13,7 @@ from brakelab.sim.robot.body import Body
 from brakelab.worlds import World, draws
 
 ROUNDS = 720  # so many stops from each command prove a risk of 1% at all of them at once
-MORE_ROUNDS = 785  # the same with the commands that move sideways
+MORE_ROUNDS = 795  # the same with the commands that move sideways
 # A finer grid gives tighter zones, and needs `ROUNDS` more stops for each command.
 SPEED_SHARES = (0.1, 0.22, 0.38, 0.56, 0.77)  # of the limit, which is on the grid too
 TURN_SHARES = (0.3, 0.6)

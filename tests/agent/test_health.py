@@ -121,3 +121,25 @@ def test_an_audit_names_the_one_test_which_then_settles_it(cli, tmp_path):
     assert result.status == 1 and "everyday driving" in result.out and "hold 0.8 m/s ahead" in result.out
     test = write(tmp_path / "test.csv", smoother=np.inf, plan=[(1, 0), (3, 0.8), (3, 0)])
     assert cli(*audit, "--logs", test).status == 0
+
+
+def test_slow_stops_that_show_coasting_weaken_the_whole_brake(tmp_path):
+    commands = commands_of([(1, 0), *[(4, 1.0), (3, 0.15), (2, 0)] * 3])
+    speeds = Base(braking=2.0).speeds(commands)
+    for start in np.flatnonzero(np.diff(commands == 0) & (commands[:-1] > 0)) + round(0.1 / STEP):
+        speeds[start : start + round(1 / STEP)] = (0.15 - 0.5 * STEP * np.arange(round(1 / STEP))).clip(0)
+    rows = np.c_[np.arange(len(commands)) * STEP, commands, speeds][::10]
+    np.savetxt(tmp_path / "log.csv", rows, "%.5f", ",", header="time,cmd_vel,speed", comments="")
+    assert 0.3 < calibrate_logs(tmp_path / "log.csv", SOUND).world.brake.deceleration <= 0.5
+
+
+def test_driving_that_brakes_worse_than_the_stops_outranks_them(tmp_path):
+    stops = [part for speed in (0.3, 0.9, 0.5, 1.0, 0.7, 0.4) for part in ((3, speed), (3, 0))]
+    plan = [(1, 0), *stops, *[(3, 1.0), (3, 0.3)] * 2, (2, 0.3)]
+    found = [
+        calibrate_logs(write(tmp_path / "log.csv", USUAL, np.inf, plan, (38, Base(braking=later))), SOUND)
+        for later in (1.5, 0.6)
+    ]
+    assert found[0].summary()["n"] == 6
+    with Simulator(found[1].world) as simulator:
+        assert simulator.stop(typical(found[1].world), 0.7).distance > 0.07 + 0.7**2 / 1.2

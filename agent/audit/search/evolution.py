@@ -50,6 +50,7 @@ NEAR_MISS, AFTER_A_NEAR_MISS = (
 PROGRESS, AFTER_PROGRESS = 0.9, 8  # of the best nearness so far, which earns so many more generations
 MOST_PLAIN = 14  # cases that get a steady run first. More would show more causes, and take longer
 AFTER_A_TOUCH = 18  # more runs, which show further causes. The file has failed by then
+FAR = 100.0  # m
 INSTANT = 0.002  # s over which the speed of a touch is taken
 Outcome = Literal["clear", "touch", "tipped", "timeout"]
 
@@ -112,6 +113,7 @@ class Search:
         records, stale = np.full(NICHES, np.inf), np.zeros(NICHES)  # generations since each made progress
         queue = self._plain()
         count += min(len(self._cases), MOST_PLAIN) + int(np.sum(queue[:, EVERY] * (queue[:, SHARE] == 0) > 0))
+        count += len(self._argument.lifts)
         most = AFTER_A_NEAR_MISS * count if extends else count
         while True:
             wanted, pieces, headings = self._aimed(queue)
@@ -173,6 +175,13 @@ class Search:
                 end = self._argument.body.bounds[2 * way] + math.copysign(PIECE_RADIUS, way - 0.5)
                 creep[COMMANDS][6:9], creep[PLACE] = (self._limits[0, way], 0, 0), (end, 0)
                 creep[SHARE], creep[EVERY] = 0, self._argument.trigger
+        for number, first, second in self._argument.lifts:  # with a piece out of reach
+            near.append(fall := fast[0].copy())
+            fall[COMMANDS], fall[DURATIONS] = (
+                [*first, *first, *second, *second],
+                (0, 2 * self._run_up, self._run_up),
+            )
+            fall[PLACE], fall[EVERY], fall[CONDITIONS] = (0, FAR), 0, number
         return np.vstack([fast, *near])
 
     def _fresh(self, count: int, cases: Integers | None = None) -> Floats:

@@ -103,7 +103,7 @@ def _step(
     least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
     targets = [*after, *[0.0] * (len(speeds) - len(after))]
     probes = setting is GRIPPING  # of no use if a tyre slips
-    sliding = set() if probes else _sliding(run, start, REST)
+    sliding = set() if probes else _sliding(run, start, REST if share == 1 else 10 * least)
     aimed = set() if probes or grips else sliding | tracked if sliding else {*range(len(after))}
     expected, drags = speeds, list[float]()
     hasty = probes and robot.kinematics.holonomic

@@ -36,7 +36,8 @@ class Strides:
 
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self._command, self._stops = command, not any(command.goals)
-        self._seconds = FIRST / 8 if command.rise_time else FIRST if self._stops else FIRST_STEERED
+        abrupt = command.rise_time or run.conditions.sliding_share < 1  # the forces soon change
+        self._seconds = FIRST / 8 if abrupt else FIRST if self._stops else FIRST_STEERED
         # A slide out of a hard turn magnifies every error.
         self._tolerance = TOLERANCE / (1 + MAGNIFYING * self._stops * min(run.grip_used(run.motion), 1) ** 2)
         self.trend: Trend | None = None  # of the latest strides, unless something else has happened since

@@ -7,7 +7,7 @@ import yaml
 
 from brakelab.agent.audit import audit
 from brakelab.common.geometry import Twist, placed
-from brakelab.learning import Clearance, Footprint, Nav2Robot, Stops, export_nav2, fit
+from brakelab.learning import Clearance, Footprint, InputError, Nav2Robot, Stops, export_nav2, fit
 from brakelab.learning.sweeps.sideways_areas import SidewaysAreas
 from brakelab.sim import Simulator, measure
 from brakelab.worlds import load_world, typical
@@ -125,3 +125,9 @@ def test_a_stop_between_two_measured_turn_rates_swings_outside_their_blend_by_no
         areas, between = SidewaysAreas(left, {}), np.array([[1.0], [0.2], [0.75]])
         missed = np.hypot(*(areas.poses_from(between, 0.0)[0] - end(1.0, 0.2, 0.75)[0])[:2])
     assert 0.005 < missed < areas.bulge(between)
+
+
+@pytest.mark.parametrize("slope", [-4.0, {"uniform": [-4, 1]}, {"normal": [-2, 1]}])
+def test_stops_that_went_uphill_give_no_zones_for_turning_and_reversing(tmp_path, slope):
+    with pytest.raises(InputError, match="went uphill"):
+        exported(model_of(load_world("burger", {"floor.slope": slope}), 300), tmp_path / "zones.yaml")

@@ -54,7 +54,7 @@ def test_a_calibrated_world_goes_no_faster_than_its_real_stops():
 
 
 def test_the_default_count_proves_every_command_of_a_holonomic_robot():
-    robot = load_world("mecanum")
+    robot = load_world("mecanum", {"robot.max_reverse_speed": 0.9})  # which has the largest grid
     count = default_count(robot) // coverage.MORE_ROUNDS
     table = measure(robot, count, turning=True)
     sweeps = fit(Stops.from_table(table)).sweeps
