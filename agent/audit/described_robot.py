@@ -21,6 +21,7 @@ from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.urdf.declared import load_described, with_declared
 from brakelab.sim.robot.urdf.drive_of import modelled, named_drive, with_controller
 from brakelab.sim.robot.urdf.urdf_robot import describe
+from brakelab.sim.scene.surroundings import PIECE_HEIGHT
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World, WorldLike, load_world
 from brakelab.worlds.schema import BUILT_IN_BODY, Robot
@@ -33,6 +34,10 @@ BEYOND = 1.03  # times the fastest real stop, since a robot runs a little under 
 POSE_ERROR = 0.03  # m by which a logged stop may seem longer than it was
 NO_BODY = (
     "The robot's body is only brakelab's default. Give its URDF, or set robot.footprint or robot.radius."
+)
+TOO_HIGH = (
+    f"Every lidar of the monitor looks over the test piece, which is {PIECE_HEIGHT:g} m high. Mount one "
+    "lower, or add a source that sees it."
 )
 NO_LIDAR = (
     "Nothing describes the lidar. Declare it in the URDF, give a bag of its scans in `logs`, or state it in "
@@ -155,6 +160,10 @@ class DescribedRobot:
             yield Finding(NO_BODY, "conditional")
         if not self.world.lidars and any(each.kind == "scan" for each in sources):
             yield Finding(NO_LIDAR, "conditional")
+        if sources and all(
+            each.kind == "scan" and each.reach(PIECE_HEIGHT) < each.nearest for each in sources
+        ):
+            yield Finding(TOO_HIGH, "fails")
         if not self.has_brake:
             known_parts = {"delay": self.world.states("brake.latency"), "strength": self.has_strength}
             parts = [part for part, is_known in known_parts.items() if not is_known]

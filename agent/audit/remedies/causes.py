@@ -10,6 +10,7 @@ from brakelab.agent.audit.argument import Argument, Case
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.geometry import Points, Pose
 from brakelab.ros.nav2.zones import Shape, Zone
+from brakelab.sim.scene.surroundings import PIECE_HEIGHT
 
 ALL_RAYS = 400  # enough to count the beams on a piece, wherever so few hit it that it matters
 NO_ZONE_ADVICE = "Let `fix` enlarge an approach zone, or add zones that follow the command."
@@ -137,7 +138,7 @@ def _sight_faults(argument: Argument, case: Case, zone: Zone | None, places: Poi
     if not (rays and sparse):
         detail = f"No source sees the piece at x = {place.real:.2f}, y = {place.imag:.2f} m."
         detail += " It is nearer than a sensor's range begins." * (
-            distance - 2 * PIECE_RADIUS < source.nearest
+            distance - 2 * PIECE_RADIUS < source.nearest <= source.reach(PIECE_HEIGHT)
         )
         detail += " An exclusion zone may hide it." * bool(argument.setup.monitor.exclusions)
         detail += " Check the cloud's min_height, max_height and min_range." * (source.kind == "pointcloud")

@@ -227,6 +227,11 @@ def test_a_side_that_is_seen_is_never_accepted(files):
         assert not audit(world, *files(zone(NEEDED - 0.02)), accept_blind=5).passed
 
 
+def test_a_lidar_that_looks_over_the_piece_is_never_accepted(files):
+    found = audit(carrier([FINE | {"height": 0.41}]), *files(zone()), accept_blind=5, fix=True)
+    assert found.status == "failed" and "looks over the test piece" in found.unfixed
+
+
 @pytest.mark.parametrize(("front", "passes"), [(0.7, True), (FRONT + 0.08, False)])
 def test_a_piece_that_was_seen_to_come_too_near_is_not_accepted(files, front, passes):
     world, creeping = (
