@@ -191,6 +191,8 @@ class LayeredFiles(ParameterFile):
         for path in paths:
             with naming(path):
                 layers.append(ParameterFile.read(path))
+                if len(paths) > 1 and not layers[-1].sections:
+                    raise InputError(f"it has no node with '{MARKER}:' under it, so it would set nothing.")
         return cls(layers, paths)
 
     def parameters(self, node: PurePosixPath) -> Parameters:

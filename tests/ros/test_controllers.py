@@ -7,7 +7,7 @@ import pytest
 from brakelab.common.errors import InputError
 from brakelab.ros.controllers import BaseController, find_controller
 from brakelab.ros.nav2.releases import releases_named
-from brakelab.ros.parameters.files import ParameterFile
+from brakelab.ros.parameters.files import LayeredFiles, ParameterFile
 
 ON = "has_acceleration_limits: true, "
 TYPED = "controller_manager: {ros__parameters: {base: {type: %s}}}\n"
@@ -40,6 +40,14 @@ def linear(keys, release="jazzy"):
 def test_each_release_brakes_by_its_own_keys(release, keys, ahead, reverse):
     found = linear(keys, release)
     assert (found.deceleration, found.reverse_deceleration) == (ahead, reverse)
+
+
+@pytest.mark.parametrize("text", ["", "base: {linear.x.max_acceleration: 0.3}"])
+def test_a_further_file_that_sets_nothing_is_refused(tmp_path, text):
+    (tmp_path / "nav2.yaml").write_text("collision_monitor: {ros__parameters: {}}")
+    (tmp_path / "base.yaml").write_text(text)
+    with pytest.raises(InputError, match=r"base\.yaml.*ros__parameters"):
+        LayeredFiles.of(tmp_path / "nav2.yaml", tmp_path / "base.yaml")
 
 
 def test_a_speed_limit_counts_only_where_it_surely_holds():
