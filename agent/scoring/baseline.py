@@ -54,6 +54,8 @@ class Baseline:
             raise InputError(
                 f"{self._source} comes from another world: {change}. Give the same `world` and `settings`."
             )
+        if not (blank := table.is_one_of("outcome", [""])).all():
+            table = table.without(blank)  # an episode that is lost with such a row is missed below
         speeds, numbers = table.numbers("speed"), table.numbers("episode")
         outcomes = np.array(table.text("outcome").to_pylist())
         table.refuse(~np.isin(outcomes, OUTCOMES), "outcome", f"is none of {', '.join(OUTCOMES)}")

@@ -68,6 +68,8 @@ def test_what_it_cannot_judge_is_refused(earlier, tmp_path):
             evaluate(world, policies, baseline=earlier, **options)
     if earlier.suffix == ".csv":
         text = earlier.read_text()
+        earlier.write_text(text + "\n\n")
+        assert evaluate("ice", Scripted(range(4)), baseline=earlier).comparisons[0].new_crashes == [3]
         for damaged, words in (
             (text.rsplit("\n", 2)[0], "lacks episodes"),
             (text.replace("crash", "x"), "none of"),
