@@ -77,7 +77,7 @@ def report_details(evaluation: Evaluation) -> None:
         )
     for each in crashing:
         hardest = ", ".join(map(str, each["worst_episodes"]))
-        say(f"\nCrashes of policy {each['name']} (the hardest are episodes {hardest})")
+        say(f"\nPolicy {each['name']} crashed hardest in these episodes: {hardest}.")
         for shared in each["crashes_share"]:
             mostly, overall = ("{:.3g} to {:.3g}".format(*shared[part]) for part in ("in_crashes", "in_all"))
             trait = f"{shared['leaning']} {shared['key']}"

@@ -228,7 +228,7 @@ class Audit(Displayed):
     def _tested(self) -> str:
         tests = [*self.tests, *self.others]
         bases, total = Counter(test.basis for test in tests), len(tests)
-        scope = f"up to {self.limits}, on {self.releases}"
+        scope = f"up to {self.limits}, on Nav2 {self.releases}"
         if self.accept_blind:
             scope += f". Touches on a blind side are accepted up to {self.accept_blind:g} m/s"
             scope += " toward the piece, however fast the robot passes it"
@@ -253,7 +253,8 @@ class Audit(Displayed):
         tips = " or tips over" * any(
             each.trial and each.trial.ending == "tipped" for each in self._all_failures
         )
-        return f"The robot touches the piece{tips} in {touching} of {total} tests, on {self.releases}.{more}"
+        share = f"{touching} of {total} tests"
+        return f"The robot touches the test piece{tips} in {share}, on Nav2 {self.releases}.{more}"
 
     def summary(self) -> dict[str, Any]:
         """Return what `brakelab audit --json` prints."""

@@ -26,7 +26,7 @@ def evaluation_page(evaluation: Evaluation, subject: str) -> str:
     best = max(summary["policies"], key=lambda each: each["mean_score"])
     lead = " has the best score: it" * (len(evaluation.scores) > 1)
     answer = (
-        f"{best['name']}{lead} crashed in {best['crashes']:,} of "
+        f"The policy {best['name']}{lead} crashed in {best['crashes']:,} of "
         f"{best['episodes']:,} episodes (at most {percent(best['crash_rate_upper'])}) and timed out in "
         f"{best['timeouts']:,}, at a mean of {best['mean_speed']:.2f} m/s."
     )

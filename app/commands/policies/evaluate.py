@@ -130,7 +130,7 @@ def evaluate(
         note("\n".join(f"Gate failed for {name}: {why}" for name in failures for why in failures[name]))
         raise Exit(1)
     if max_crash_rate is not None and not json:
-        say(f"\nGate passed: every policy crashes less than {max_crash_rate:g}, with 95% confidence.")
+        say(f"\nGate passed: each policy's crash rate is under {max_crash_rate:g}, with 95% confidence.")
     if baseline and not json:
         say("\nGate passed: no significant rise in crashes, and no slowdown beyond --max-slowdown.")
 

@@ -289,5 +289,5 @@ def test_the_figures_that_fail_no_file(tmp_path):
 
 def test_a_pass_says_how_far_it_goes(tmp_path):
     found = audit(carrier(), write_file(tmp_path / "vast.yaml", zone(2.0, 1000.0), {}, STRAIGHT))
-    assert "up to 1 m/s ahead, 0 m/s in reverse and 0 rad/s, on Jazzy" in found.verdict
+    assert "up to 1 m/s ahead, 0 m/s in reverse and 0 rad/s, on Nav2 Jazzy" in found.verdict
     assert "wider than the lidars see at top speed" in found.workability.sentences()[0]
