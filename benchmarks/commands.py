@@ -29,6 +29,8 @@ calibrate real.csv -o real.toml
 calibrate million.csv -o million.toml
 export model.json --format nav2 --reaction-time 0.1 --margin 0.1 --footprint 0.3 -o nav2.yaml {UNPROVEN}
 watch wet-floor
+health {LOG} -o health.png
+benchmark --policy textbook
 lesson -o lesson.html
 homework -o homework.py
 """

@@ -101,6 +101,15 @@ JOBS: list[tuple[str, int, Callable[[int], list[str]]]] = [
     ("traces, stops, Parquet, 2 workers", 2000, command(STOPS + "traces.parquet --workers 2")),
     ("traces, stops, CSV, 2 workers", 2000, command(STOPS + "traces.csv --workers 2")),
     ("traces, m/s on ice", 1, command(SLOW_STOPS + " -o stops.csv --traces traces.parquet --force")),
+    *(
+        (f"turning stops, {world}", 3000, command(f"measure {world} --turning -n {{}} -o stops.csv --force"))
+        for world in ("lesson", "mecanum", "forklift")
+    ),
+    (
+        "several worlds, stops of each",
+        10_000,
+        command("measure ice husky mecanum -n {} -o stops.csv --force"),
+    ),
     ("ticks, approach episodes", 200, command("evaluate warehouse --task approach " + TICKS)),
     ("ticks, route episodes", 20, command("evaluate corner --task route " + TICKS)),
     ("ticks, route episodes, 2 workers", 20, command("evaluate corner --task route --workers 2 " + TICKS)),
