@@ -27,7 +27,7 @@ ROBOT = {
 }
 TORQUES = {"mecanum": 1.0, "omni": 1.5, "ackermann": 2.0, "tricycle": 4.0}  # N·m: about 1.2 m/s² ahead
 RATES, FINE_RATE, TOLERANCE = (60, 100, 150, 220, 300, 450, 700, 1000, 2000), 10_000, 0.002  # Hz, Hz and m
-COMMANDS, STOPS = 40, 10_000
+COMMANDS, STOPS = 40, 20_000
 
 
 class Peer:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 INSTANT = 1e-9  # s; times that differ by less differ only by rounding
 REST = 1e-3  # m/s at which a stop ends, since a damped wheel never quite reaches 0
+ROUNDING = 1e-12  # m/s that a speed may change by on its way through the kinematics and back
 SAME_SPEED = 1e-7  # m/s; above what a leap rounds off, and far below any real slip
 SAME_RATE = 1e-4  # m/s²; above the noise that the solver leaves in an acceleration
 

@@ -43,11 +43,6 @@ class Wheel:
         roller = self.roller or 0.0
         return cmath.rect(1 / math.cos(roller), -heading - roller)
 
-    def slip(self, hub: complex, tyre: float, heading: float) -> float:
-        """Return how fast (m/s) it slides, at this velocity of its hub and speed of its tyre."""
-        slip = hub * cmath.rect(1, -heading) - tyre if heading else hub - tyre
-        return abs(slip if self.roller is None else (slip * cmath.rect(1, -self.roller)).real)
-
     def facing_ahead(self) -> "Wheel":
         """Return the plain wheel that spins and brakes as this one does on a straight line."""
         if (share := math.cos(self.heading)) < CROSSWISE:

@@ -9,6 +9,7 @@ import numpy as np
 from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Twist
 from brakelab.sim.robot.kinematics.kinematics import Kinematics
+from brakelab.sim.robot.state import ROUNDING
 from brakelab.sim.robot.wheels import Wheel
 
 Gains = tuple[tuple[float, ...], ...]  # for each tyre, its m/s for a unit of each part of a twist
@@ -30,19 +31,19 @@ class RollerDrive(Kinematics):
         """Return the speed (m/s) at which each tyre's surface keeps up with the floor."""
         ahead, sideways, turn = twist
         speeds = [ahead * first + sideways * second + turn * third for first, second, third in self._gains]
-        return [speed if abs(speed) > 1e-12 else 0.0 for speed in speeds]  # as on a diagonal
+        return [speed if abs(speed) > ROUNDING else 0.0 for speed in speeds]  # as on a diagonal
 
     def odometry(self, speeds: Sequence[float], angle: float = 0.0) -> Twist:
         """Return the twist that fits best, since four wheels can disagree."""
         ahead = sideways = turn = 0.0
-        known = [speed for speed in speeds if not math.isnan(speed)]
-        inverse = _inverse(self._gains, tuple(map(math.isnan, speeds)))
-        for speed, (first, second, third) in zip(known, inverse, strict=True):
+        for wheel, (first, second, third) in _inverse(self._gains, tuple(map(math.isnan, speeds))):
+            speed = speeds[wheel]
             ahead, sideways, turn = ahead + speed * first, sideways + speed * second, turn + speed * third
         return Twist(ahead, sideways, turn)
 
 
 @cache
-def _inverse(gains: Gains, left_out: tuple[bool, ...]) -> list[list[float]]:
-    """Return the twist for a unit of each remaining tyre's speed."""
-    return list(np.linalg.pinv(np.array(gains)[~np.array(left_out)]).T.tolist())
+def _inverse(gains: Gains, left_out: tuple[bool, ...]) -> list[tuple[int, list[float]]]:
+    """Return each remaining tyre's number, and the twist for a unit of its speed."""
+    wheels = [wheel for wheel, unknown in enumerate(left_out) if not unknown]
+    return list(zip(wheels, np.linalg.pinv(np.array(gains)[wheels]).T.tolist(), strict=True))

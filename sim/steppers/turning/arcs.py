@@ -4,7 +4,7 @@ import math
 
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.motion import BodyMotion
-from brakelab.sim.robot.state import REST, SAME_SPEED
+from brakelab.sim.robot.state import REST, ROUNDING, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.coupling import UNCOUPLED, Coupling, Pair, change_rate, coupled, coupling
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
@@ -47,7 +47,8 @@ class Arcs:
             steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
             tracked, end = self._tracked, steps[-1][2]
             turned = sum(seconds * midway[1] for seconds, midway, _ in steps)
-            found = self._probe(end, max(span - 2 * PROBE, 0.0), turned)
+            ahead = max(span - 2 * PROBE, 0.0)
+            found = self._probe(self._on_target(end, run.time + ahead, 0.0), ahead, turned)
             if found is not None:
                 miss = _plus(found, expected, -1.0)
                 self._growth = _plus(self._growth, miss, 1 / span)
@@ -115,8 +116,7 @@ class Arcs:
         if stance.scrubs and motion.turn:
             return None
         run.jump_to(motion)
-        speeds = motion.velocity, motion.turn
-        if (rates := self._probe(speeds, 0.0, 0.0)) is None:
+        if (rates := self._probe(motion, 0.0, 0.0)) is None:
             return None
         self._growth, self._trust = (0j, 0.0), math.inf
         self._coupling = self._expect_coupling()
@@ -195,12 +195,14 @@ class Arcs:
 
     def _on_target(self, speeds: Pair, time: float, near: float = ARRIVED) -> BodyMotion:
         """Return the motion, with each tyre that is tracked or `near` its target exactly on it."""
+        if not (near or any(self._tracked)):
+            return self._rolling(speeds, time)
         if self.run.body.steers:  # the forecast need not have kept to its arc
             speeds = (motion := self._rolling(speeds, time)).velocity, motion.turn
         gaps, off = self._gaps(speeds, time), False
         for wheel, gap in enumerate(gaps):
             gaps[wheel] = gap if self._tracked[wheel] or abs(gap) < near else math.nan
-            off |= abs(gaps[wheel]) > 0
+            off |= abs(gaps[wheel]) > ROUNDING
         if off:
             kinematics = self._stance.kinematics
             excess = kinematics.odometry(gaps, self._command.angle(time, self.run.motion.angle))
@@ -210,13 +212,12 @@ class Arcs:
             )
         return self._rolling(speeds, time)
 
-    def _probe(self, speeds: Pair, ahead: float, turned: float) -> Pair | None:
+    def _probe(self, start: BodyMotion, ahead: float, turned: float) -> Pair | None:
         """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
 
         A wheel whose motor falls behind its target is no longer tracked.
         """
         run = self.run
-        start = self._on_target(speeds, run.time + ahead, 0.0)
         end = step(run, self._command, start, ahead, PROBE, GRIPPING, turned)
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None

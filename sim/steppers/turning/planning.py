@@ -6,7 +6,7 @@ from typing import NamedTuple
 from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.brakes import MOTOR, Constant, Ramp, TorqueLaw
-from brakelab.sim.robot.state import REST
+from brakelab.sim.robot.state import REST, ROUNDING
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.engine_step import SLIDING, step
 from brakelab.sim.steppers.turning.run import TurningRun
@@ -14,7 +14,6 @@ from brakelab.sim.steppers.turning.run import TurningRun
 WEAKEST = 1e-3  # m/s²; the least that a ramp falls by, so that it ends
 LOCKING = 1.0  # m/s² by which a tyre falls behind the floor as it locks: far above the solver's noise
 FADING = 0.05  # s between looks at a brake that fades with the speed; more is quicker, and slows too hard
-ROUNDING = 1e-12  # m/s that a speed may change by on its way through the kinematics and back
 
 
 class Manoeuvre(NamedTuple):

@@ -95,19 +95,20 @@ class Stance:
         """Return how fast each tyre slides over the floor, in m/s."""
         if motion.angle != self._angle:
             self._steer(motion.angle)
-        velocity, spin = motion.velocity, 1j * motion.turn
-        return [
-            wheel.slip(velocity + spin * wheel.place, tyre, heading)
-            for wheel, tyre, heading in zip(self.robot.wheels, motion.tyres, self._headings, strict=True)
-        ]
+        velocity, turn, slips = motion.velocity, motion.turn, motion.tyres.copy()
+        for number, (along, around, roller) in enumerate(self._slip_gains):
+            slip = velocity * along + turn * around - slips[number]
+            slips[number] = abs(slip if roller is None else slip.real * roller)
+        return slips
 
     def _steer(self, angle: float) -> None:
         kinematics, wheels = self.kinematics, self.robot.wheels
         self._angle, self._headings = angle, kinematics.headings(angle)
-        gains = map(Wheel.gain, wheels, self._headings)
-        self._gains = [
-            (gain, (1j * wheel.place * gain).real) for wheel, gain in zip(wheels, gains, strict=True)
+        self._slip_gains = [  # a wheel with rollers slips only along them
+            (gain, 1j * wheel.place * gain, None if wheel.roller is None else math.cos(wheel.roller))
+            for wheel, gain in zip(wheels, map(Wheel.gain, wheels, self._headings), strict=True)
         ]
+        self._gains = [(along, around.real) for along, around, _ in self._slip_gains]
         self._driven_gains = self._gains[: len(kinematics.places)]
         if self.scrubs:  # all the wheels of a side get one speed
             spin = kinematics.speeds(Twist(turn=1.0).at(kinematics.centre))
