@@ -106,6 +106,10 @@ def _step(
     sliding = set() if probes else _sliding(run, start, REST if share == 1 else 10 * least)
     aimed = set() if probes or grips else sliding | tracked if sliding else {*range(len(after))}
     expected, drags = speeds, list[float]()
+    if head_start and lead and command.varies:
+        # A damper's flywheel misplaces load by as much as the guess is off, so guess along the tyres' line.
+        ends = [now + (now - was) * seconds / lead for was, now in zip(start.tyres, speeds, strict=True)]
+        expected = [end * (end * now > 0) for now, end in zip(speeds, ends, strict=True)]
     hasty = probes and robot.kinematics.holonomic
     for _ in range(MOST_RETAKES):
         if conditions.rolling_resistance and not robot.askew:
@@ -151,13 +155,13 @@ def _step(
             damper * abs(end.tyres[number] - expected[number]) > 0.02 * robot.mass * GRAVITY
             for number, damper in dampers.items()
         )
+        expected = end.tyres if misjudged else expected
         if conditions.rolling_resistance and robot.askew:
             guessed, drags = drags, _drags(run, start)
             misjudged |= not guessed or math.dist(guessed, drags) > SAME_DRAG * math.hypot(*drags)
         if kept == tracked and not (broke or misjudged):
             break
-        tracked, expected = kept, end.tyres if misjudged else expected
-        sliding, aimed = sliding | slipping, aimed | slipping
+        tracked, sliding, aimed = kept, sliding | slipping, aimed | slipping
     return end
 
 

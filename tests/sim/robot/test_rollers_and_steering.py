@@ -77,6 +77,15 @@ def test_every_corner_ends_where_the_planar_model_has_it(seed):
     assert share_of_tolerance < 1
 
 
+@pytest.mark.parametrize("seed", [4255, 4405])
+def test_damped_wheels_that_slide_carry_the_right_loads_in_long_strides(seed):
+    keys, command = random_case(seed, DRIVES)
+    with Simulator(World.model_validate(keys)) as simulator:
+        slid, share_of_tolerance = worst_miss(simulator, command)
+    assert keys["brake"]["damping"] and slid
+    assert share_of_tolerance < 0.6
+
+
 @pytest.mark.parametrize("drive", ["ackermann", "tricycle"])
 def test_the_steering_holds_its_angle_during_a_stop(drive):
     end = stop(built(drive), 1.0, 0.0, 0.5).end
