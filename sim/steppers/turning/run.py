@@ -96,9 +96,9 @@ class Stance:
         if motion.angle != self._angle:
             self._steer(motion.angle)
         velocity, turn, slips = motion.velocity, motion.turn, motion.tyres.copy()
-        for number, (along, around, roller) in enumerate(self._slip_gains):
+        for number, (along, around, roller_cosine) in enumerate(self._slip_gains):
             slip = velocity * along + turn * around - slips[number]
-            slips[number] = abs(slip if roller is None else slip.real * roller)
+            slips[number] = abs(slip if roller_cosine is None else slip.real * roller_cosine)
         return slips
 
     def _steer(self, angle: float) -> None:
