@@ -4,7 +4,8 @@ import math
 import weakref
 from collections.abc import Sequence
 from functools import partial
-from typing import NamedTuple
+from operator import itemgetter, mul, truediv
+from typing import Any, NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create, yawed
@@ -68,9 +69,14 @@ class Engine:
         self.motors, self.radii = motors, [motor.radius for motor in motors]
         self._wheel_joints = [joint for motor in motors for joint in motor.joints]
         self._motor_of = [number for number, motor in enumerate(motors) for _ in motor.joints]
+        # Turns a value for each motor into one for each of its joints.
+        self._by_joint = itemgetter(*self._motor_of) if len(self._motor_of) > len(motors) else tuple
+        self._joint_radii = self._by_joint(self.radii)
+        self._wheels_in_one = self._by_joint([motor.wheels_in_one for motor in motors])
         self._tyres = [motor.tyre or joint for motor in motors for joint in motor.joints]
         self.joints = self._wheel_joints + hinges
         self.zeros = [[0.0]] * len(self.joints)
+        self._still_hinges = self.zeros[: len(hinges)]
         self.change = partial(pybullet.changeDynamics, robot, physicsClientId=client)
         self.pose = partial(pybullet.getBasePositionAndOrientation, robot, client)
         self.velocity = partial(pybullet.getBaseVelocity, robot, client)
@@ -156,11 +162,9 @@ class Engine:
         self.place(100.0)
         pybullet.performCollisionDetection(self.client)
 
-    def set_speeds(self, linear: Vector, angular: Vector, tyres: Sequence[float]) -> list[list[float]]:
+    def set_speeds(self, linear: Vector, angular: Vector, tyres: Sequence[float]) -> list[Any]:
         """Set the chassis's velocity and the tyres' speeds (m/s). Return each joint's spin."""
-        spins = self.zeros.copy()
-        for wheel, motor in enumerate(self._motor_of):
-            spins[wheel] = [tyres[motor] / self.radii[motor]]
+        spins = [*zip(map(truediv, self._by_joint(tyres), self._joint_radii)), *self._still_hinges]
         pybullet.resetBaseVelocity(self.robot, linear, angular, self.client)
         pybullet.resetJointStatesMultiDof(self.robot, self.joints, self.zeros, spins, self.client)
         return spins
@@ -171,7 +175,7 @@ class Engine:
 
     def step(self, seconds: float, targets: Sequence[float], torques: Sequence[float]) -> None:
         """Step, with each motor pushing its tyres toward a target (m/s) with at most a torque (N·m)."""
-        client, radii, motors = self.client, self.radii, self.motors
+        client = self.client
         if seconds != self._step:
             residual = (self._tolerance * max(seconds, PROBE)) ** 2
             pybullet.setPhysicsEngineParameter(
@@ -183,8 +187,8 @@ class Engine:
                 self.robot,
                 self._wheel_joints,
                 pybullet.VELOCITY_CONTROL,
-                targetVelocities=[targets[motor] / radii[motor] for motor in self._motor_of],
-                forces=[torques[motor] * motors[motor].wheels_in_one for motor in self._motor_of],
+                targetVelocities=[*map(truediv, self._by_joint(targets), self._joint_radii)],
+                forces=[*map(mul, self._by_joint(torques), self._wheels_in_one)],
                 physicsClientId=client,
             )
             self._commanded = targets, torques

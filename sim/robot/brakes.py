@@ -75,17 +75,21 @@ class Ramp:
 
     def through(self, speed: float, time: float) -> "Ramp":
         """Return this ramp, raised or lowered to pass through a speed (m/s) at a time."""
-        start = max(self.start + speed - self.curve(time).speed, 0.0)
+        start = max(self.start + speed - self.speed(time), 0.0)
         return Ramp(start, self.deceleration, self.rise_time, self.since, self.shares)
 
-    def curve(self, time: float) -> SpeedCurve:
-        """Return how the speed goes on from this time. Past the ramp's `end` it is negative."""
+    def speed(self, time: float) -> float:
+        """Return the speed (m/s) at a time. Past the ramp's `end` it is negative."""
         if (elapsed := time - self.since) < self.rise_time:
-            rate = -self.deceleration * elapsed / self.rise_time
-            return GrowingCurve(
-                self.start + rate * elapsed / 2, rate, growth=-self.deceleration / self.rise_time
-            )
-        return SpeedCurve(self.start - self.deceleration * (elapsed - self.rise_time / 2), -self.deceleration)
+            return self.start - self.deceleration * elapsed / self.rise_time * elapsed / 2
+        return self.start - self.deceleration * (elapsed - self.rise_time / 2)
+
+    def curve(self, time: float) -> SpeedCurve:
+        """Return how the speed goes on from this time."""
+        if (elapsed := time - self.since) < self.rise_time:
+            growth = -self.deceleration / self.rise_time
+            return GrowingCurve(self.speed(time), growth * elapsed, growth=growth)
+        return SpeedCurve(self.speed(time), -self.deceleration)
 
     @property
     def end(self) -> float:
