@@ -9,6 +9,8 @@ solver is quicker. A wheel with rollers keeps only the first axis, along its rol
 import cmath
 import math
 from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from operator import mul
 from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
@@ -27,15 +29,14 @@ HEAVY = 0.25  # robot masses that a wheel may take on with a flywheel; more save
 RIGID = 1e12  # N·m that hold a locked hinge
 
 
-class WheelInputs(NamedTuple):
+@dataclass(slots=True)
+class WheelInputs:
     """What acts on each wheel during a step."""
 
     targets: list[float]  # m/s at the tyre
     torques: list[float]  # N·m, the most that the motor exerts
     flywheels: list[float]  # kg·m² added to the wheel
-    sliding: Collection[
-        int
-    ]  # the tyres that may slide. The friction of any other is true only while it grips
+    sliding: Collection[int]  # the tyres that may slide. Any other's friction is true only while it grips
     drags: Sequence[float] = ()  # N·m against its rolling ahead, if the robot is `askew`
 
 
@@ -120,13 +121,14 @@ class TurningAssembly:
         self._floors = [engine.own_floor(tyres[wheel]) for wheel in self.wheels]
         self._aims = [0.0] * len(self.wheels)
         self._aimed_for: object = None
+        self._along = complex(math.nan)  # the pull along the floor in the last step
         for wheel, floor in zip(self.wheels, self._floors, strict=True):
             if wheel.roller is not None:
                 engine.aim_friction(floor, wheel.heading + wheel.roller)
                 engine.change(tyres[wheel], anisotropicFriction=(1, 0, 0))
         self._flywheels = [0.0] * len(self.wheels)
         self._fit_flywheels(self._flywheels)
-        self.torques: list[float] = []  # N·m that each motor exerted in the last step
+        self.torques: Sequence[float] = ()  # N·m that each motor exerted in the last step
         casters = (parts[link] for link in self._rolling_casters)
         self._caster_yaw = sum(each.mass * math.hypot(*each.position[:2]) ** 2 for each in casters)
         reach = max(abs(foot) for foot in self.feet)
@@ -230,7 +232,8 @@ class TurningAssembly:
             self._fit_flywheels(inputs.flywheels)
         if locked != self._hinges_locked:
             self._lock_hinges(locked=locked)
-        self._pull(gravity)
+        if gravity != self._along or self.weight_x:
+            self._pull(gravity)
         self._put(start)
         if self._knuckles:
             self._steer(start.angle)
@@ -245,15 +248,10 @@ class TurningAssembly:
         engine.step(seconds, inputs.targets, inputs.torques)
 
         (x, y, rise), (about_x, about_y, turn) = engine.velocity()
-        joints = engine.joint_states()
-        tyres = [joint[1] * radius for joint, radius in zip(joints, engine.radii, strict=False)]
-        after, tumble = (
-            BodyMotion(complex(x, y), turn, tyres, None, start.angle),
-            complex(about_x, about_y),
-        )
-        self.torques = [joint[3] for joint in joints]
-        hinged = sum([abs(joint[1]) for joint in joints[len(tyres) :]])
-        if start.lean or abs(tumble) + hinged > LIFTING * seconds:
+        _, spins, _, self.torques = zip(*engine.joint_states(), strict=True)
+        tyres, tumble = [*map(mul, spins, engine.radii)], complex(about_x, about_y)
+        after, hinged = BodyMotion(complex(x, y), turn, tyres, None, start.angle), spins[len(tyres) :]
+        if start.lean or sum(map(abs, hinged), abs(tumble)) > LIFTING * seconds:
             (_, _, height), orientation = engine.pose()
             roll, pitch, _ = pybullet.getEulerFromQuaternion(orientation)
             after.lean = Lean(height, roll, pitch, rise, tumble)
@@ -261,10 +259,10 @@ class TurningAssembly:
 
     def _put(self, start: BodyMotion) -> None:
         engine, lean = self.engine, start.lean or self.standing
-        if self._leaned and not start.lean:
-            engine.forget_contacts()
-        if self._leaned != bool(start.lean):
-            self._leaned = bool(start.lean)
+        if self._leaned == (start.lean is None):
+            if self._leaned:
+                engine.forget_contacts()
+            self._leaned = not self._leaned
             self._weigh_slices()
         engine.place(lean.height, pybullet.getQuaternionFromEuler((*lean[1:3], 0)) if start.lean else LEVEL)
         linear, tumble = (start.velocity.real, start.velocity.imag, lean.rise), lean.tumble
@@ -315,23 +313,21 @@ class TurningAssembly:
         self.engine.set_solver(iterations, setting.tolerance)
 
     def _pull(self, along: complex) -> None:
-        down = math.sqrt(GRAVITY**2 - abs(along) ** 2)
+        self._along, down = along, math.sqrt(GRAVITY**2 - abs(along) ** 2)
         self.engine.set_gravity((along.real, along.imag, -down))
         if self.weight_x:
             self.engine.apply_torque(-1, (0, self.mass * down * self.weight_x, 0))
 
-    def _fit_flywheels(self, flywheels: Sequence[float]) -> None:
-        for motor, wheel, new, old in zip(
-            self.engine.motors, self.wheels, flywheels, self._flywheels, strict=True
-        ):
-            if new != old:
+    def _fit_flywheels(self, flywheels: list[float]) -> None:
+        self._lightest = math.inf  # kg that a wheel's spin is worth at its tyre
+        for number, wheel in enumerate(self.wheels):
+            inertia = wheel.inertia + (added := flywheels[number])
+            if added != self._flywheels[number]:
                 # Taking as much from the roll inertia cancels the flywheel's gyroscopic torque.
-                roll = -min(new, self.largest_flywheel)
-                self.engine.change(motor.joints[0], localInertiaDiagonal=(roll, wheel.inertia + new, 0))
-        self._flywheels, wheels = list(flywheels), zip(self.wheels, flywheels, strict=True)
-        self._lightest = max(
-            min([(each.inertia + added) / each.radius**2 for each, added in wheels]), WEIGHTLESS
-        )  # kg
+                roll, hub = -min(added, self.largest_flywheel), self.engine.joints[number]
+                self.engine.change(hub, localInertiaDiagonal=(roll, inertia, 0))
+            self._lightest = min(self._lightest, inertia / wheel.radius**2 + WEIGHTLESS)
+        self._flywheels = flywheels
 
     def _lock_hinges(self, *, locked: bool) -> None:
         for hinge in self._hinges:

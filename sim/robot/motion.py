@@ -26,6 +26,7 @@ class BodyMotion:
     tyres: list[float]  # m/s at each wheel's surface
     lean: Lean | None = None
     angle: float = 0.0  # rad to the left, of a steered wheel on the centre line
+    slips: list[float] | None = None  # m/s at which each tyre slides, once a `Stance` has worked that out
 
     def at(self, place: complex) -> complex:
         """Return the velocity of a place on the robot."""

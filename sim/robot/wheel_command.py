@@ -57,6 +57,12 @@ class WheelCommand:
     def __post_init__(self) -> None:
         self.varies, self._targets = type(self.law) is not Constant, {}
 
+    @property
+    def limit(self) -> float | None:
+        """The torque (N·m) of every motor, if that is the same at any speed and time."""
+        same = self.law is MOTOR or not any(self.goals)
+        return self.law.limit if same and type(self.law) is Constant else None
+
     def law_for(self, wheel: int, tyre: float) -> TorqueLaw:
         """Return what limits a steering wheel at this speed (m/s): the law to slow it, and else nothing."""
         goal = self.goals[wheel]
@@ -69,7 +75,7 @@ class WheelCommand:
         if time not in self._targets:
             targets = self.goals
             for ramp in self.ramps:
-                if (rest := ramp.curve(time).speed) > 0:
+                if (rest := ramp.speed(time)) > 0:
                     targets = [each + rest * share for each, share in zip(targets, ramp.shares, strict=True)]
             self._targets[time] = self.steering.shared(targets, time) if self.steering else targets
         return self._targets[time]

@@ -60,5 +60,5 @@ class Kinematics(ABC):
         return twist if self.holonomic else Twist(twist.ahead, 0.0, twist.turn)
 
     def gripping(self, velocity: complex, turn: float, angle: float) -> tuple[complex, float]:
-        """Return the nearest velocity (m/s) and turn rate (rad/s) at which no tyre has to slide."""
-        return velocity if self.holonomic else complex(velocity.real), turn
+        """Return the nearest velocity (m/s) and turn rate (rad/s) at which no plain tyre has to slide."""
+        return complex(velocity.real), turn

@@ -5,7 +5,7 @@ from copy import copy
 
 from brakelab.sim.engine.turning_assembly import LIFTING
 from brakelab.sim.robot.state import REST
-from brakelab.sim.robot.wheel_command import WheelCommand
+from brakelab.sim.robot.wheel_command import PASSED, WheelCommand
 from brakelab.sim.steppers.turning.arcs import Arcs
 from brakelab.sim.steppers.turning.engine_step import SLIDING, step
 from brakelab.sim.steppers.turning.run import TurningRun
@@ -34,9 +34,10 @@ class AdaptiveStepper:
         if not self._ways or command is not self._ways[0]:
             self._ways = command, Arcs(run, command), Strides(run, command)
         (_, arcs, strides), stops = self._ways, not any(command.goals)
-        arcs.run = run
+        arcs.run, change = run, -math.inf
         while run.lasts(until) and not (stops and run.at_rest):
-            end = min(until, change := command.next_change(run.time))
+            change = change if run.time + PASSED < change else command.next_change(run.time)
+            end = min(until, change)
             if run.motion.lean or self.timestep:
                 _plain_step(run, command, min(self.timestep or LEANING_STEP, end - run.time))
             elif change == math.inf and _settles(run, command):

@@ -1,6 +1,8 @@
 """Leaps for a robot whose tyres all grip: ask the engine, carry its answer ahead, and have it confirm."""
 
 import math
+from itertools import compress, count
+from operator import sub
 
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.motion import BodyMotion
@@ -16,8 +18,10 @@ ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
 CONTROL_TICK = 0.101
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands solver noise to slow strides
-TOLERANCE = 1e-3  # share of the speed that a leap may be off by: half of a stop's tolerance
+TOLERANCE = 1e-3  # share of its change of speed that a leap may be off by: half of a stop's tolerance
+DRIFT = 0.05  # m/s² that are added to that change, so that a steady speed allows some error too
 MOST_CHANGE = 0.5  # share that the rates may change by in a Runge-Kutta step; more fails more probes
+MOST_AIMS = 3  # times that a step is made longer to reach an event; after that, another step goes on
 
 Step = tuple[float, Pair, Pair]  # seconds, and the speeds midway and at the end
 
@@ -36,7 +40,7 @@ class Arcs:
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
         run = self.run
-        if self._rates is None and until - run.time < CONTROL_TICK and self._follow(until):
+        if self._rates is None and self._follow(until):
             return True
         rates, self._rates = self._rates, None
         if rates is None and (rates := self._begin()) is None:
@@ -45,38 +49,44 @@ class Arcs:
         run.feel(rates[0])
         while True:
             steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
-            tracked, end = self._tracked, steps[-1][2]
-            turned = sum(seconds * midway[1] for seconds, midway, _ in steps)
+            end, turned = steps[-1][2], sum([seconds * midway[1] for seconds, midway, _ in steps])
             ahead = max(span - 2 * PROBE, 0.0)
-            found = self._probe(self._on_target(end, run.time + ahead, 0.0), ahead, turned)
-            if found is not None:
-                miss = _plus(found, expected, -1.0)
-                self._growth = _plus(self._growth, miss, 1 / span)
-                error = (abs(miss[0]) + abs(miss[1]) * self._stance.radius) * span
-                if error <= TOLERANCE * (run.pace + 0.1) and tracked == self._tracked:
+            if answer := self._probe(self._on_target(end, run.time + ahead, 0.0), ahead, turned):
+                found, tracked = answer
+                miss, change = _plus(found, expected, -1.0), _plus(end, speeds, -1.0)
+                if same := tracked == self._tracked:
+                    self._growth = _plus(self._growth, miss, 1 / span)
+                if (error := self._size(miss) / (TOLERANCE * (self._size(change) / span + DRIFT))) <= 1:
                     break
             if span < 2 * SHORTEST:
                 return False
             self._trust = span / 2
         began = run.time
-        for seconds, midway, end in steps:
+        for number, (seconds, midway, end) in enumerate(steps, 1):
             if not event:  # the miss grew steadily. Before an event, making up for it would pass that
                 midway = _plus(midway, miss, (run.time - began + seconds / 2) ** 2 / (2 * span))
                 end = _plus(end, miss, (run.time - began + seconds) ** 2 / (2 * span))
-            run.move(
-                seconds, self._rolling(midway, run.time + seconds / 2), self._rolling(end, run.time + seconds)
-            )
-        run.jump_to(self._on_target(end, run.time))
+            angle = self._command.angle(run.time + seconds / 2, run.motion.angle)
+            if number < len(steps):
+                last = self._rolling(end, run.time + seconds)
+            else:  # without an event, a tyre that is near its target is slowly falling behind it
+                last = self._on_target(end, run.time + seconds, ARRIVED * event)
+            run.move(seconds, self._stance.gripping(*midway, angle), last)
         run.feel(found[0])
-        if not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
-            self._rates, self._trust = found, max(2 * span, self._trust)
+        if same and not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
+            self._rates, self._trust = found, span * min(0.8 / (error + 1e-9) ** 0.5, 3.0)
         return True
 
     def _follow(self, until: float) -> bool:
-        """Move briefly as the targets do, if every tyre is on its own and the engine agrees at the end."""
+        """Move as the targets do, if every tyre is on its own and the engine agrees at the end.
+
+        That is enough for a moment, and for a straight line, whose end asks the most of the tyres and motors.
+        But a brake that still rises is weakest at the start.
+        """
         run, stance, command, seconds = self.run, self._stance, self._command, until - self.run.time
         now, odometry = run.motion, stance.kinematics.odometry
-        if seconds < SHORTEST or abs(now.turn) * seconds > LONGEST_TURN or (stance.scrubs and now.turn):
+        gap = max(map(abs, map(sub, now.tyres, command.targets(run.time))))
+        if gap > ARRIVED or seconds < SHORTEST or (command.varies and command.growth_left(run.time)):
             return False
 
         def on_target(time: float) -> BodyMotion:
@@ -88,7 +98,9 @@ class Arcs:
         if apart + math.dist(now.tyres, start.tyres) > ARRIVED:
             return False
         midway, last, end = map(on_target, (run.time + seconds / 2, until - 2 * PROBE, until))
-        if stance.scrubs and end.turn:
+        turn = max(abs(start.turn), abs(end.turn))
+        curves = turn or start.angle != end.angle
+        if curves and (stance.scrubs or seconds > CONTROL_TICK or turn * seconds > LONGEST_TURN):
             return False
         turned = midway.turn * seconds
         found = step(run, command, last, seconds - 2 * PROBE, PROBE, GRIPPING, turned)
@@ -108,17 +120,22 @@ class Arcs:
     def _begin(self) -> Pair | None:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
         run, stance = self.run, self._stance
-        near, speeds = REST if stance.scrubs else ARRIVED, (run.motion.velocity, run.motion.turn)
-        if max(stance.slips(run.motion)) > near:
+        near, motion = REST if stance.scrubs else ARRIVED, run.motion
+        if (slip := max(stance.slips(motion))) > near:
             return None
-        self._tracked = [abs(gap) < near for gap in self._gaps(speeds, run.time)]
-        motion = self._on_target((speeds[0], 0.0) if stance.scrubs else speeds, run.time)
-        if stance.scrubs and motion.turn:
+        gaps = [*map(abs, map(sub, motion.tyres, self._command.targets(run.time)))]
+        self._tracked = [gap < near for gap in gaps]
+        if max([slip, stance.scrubs * abs(motion.turn), *compress(gaps, self._tracked)]) > ROUNDING:
+            motion = self._on_target((motion.velocity, 0.0 if stance.scrubs else motion.turn), run.time)
+            if stance.scrubs and motion.turn:
+                return None
+            run.jump_to(motion)
+        if not (answer := self._probe(motion, 0.0, 0.0)):
             return None
-        run.jump_to(motion)
-        if (rates := self._probe(motion, 0.0, 0.0)) is None:
-            return None
-        self._growth, self._trust = (0j, 0.0), math.inf
+        rates, self._tracked = answer
+        # A slope's pull turns with the robot. The forecast follows that only as a steady growth.
+        swing = abs(motion.turn) if run.conditions.slope else 0.0
+        self._growth, self._trust = (0j, 0.0), LONGEST_TURN / swing if swing else math.inf
         self._coupling = self._expect_coupling()
         return rates
 
@@ -153,34 +170,35 @@ class Arcs:
         rest, gaps = _plus(rates, coupled(self._coupling, (0j, 0.0), *speeds), -1.0), self._gaps(speeds, now)
         while True:
             soon = self._gaps(_plus(speeds, rates, PROBE), now + time + PROBE)
-            change = change_rate(self._coupling, *speeds)
-            seconds = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
+            change = change_rate(self._coupling, *speeds) + math.sqrt(abs(rates[1])) / 2  # the turn may grow
+            longest = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
             closing = [
-                wheel for wheel, gap in enumerate(gaps) if not self._tracked[wheel] and abs(gap) > SAME_SPEED
+                (wheel, gap, (soon[wheel] / gap - 1) / PROBE)
+                for wheel, gap in enumerate(gaps)
+                if not self._tracked[wheel] and abs(gap) > SAME_SPEED
             ]
             if not steps and len(closing) + sum(self._tracked) < len(gaps):
-                seconds = min(seconds, SHORTEST)  # to see which way a wheel leaves its target
-            for wheel in closing:
-                # Newton's method aims just short, since past the target the rates are rightly different.
-                if (pace := (abs(gaps[wheel]) - abs(soon[wheel])) / PROBE) > 0:
-                    seconds = min(seconds, max((abs(gaps[wheel]) - ARRIVED / 2) / pace, 4 * PROBE))
-            while True:
-                end, end_rates = self._runge_kutta(speeds, rates, _plus(rest, self._growth, time), seconds)
+                longest = min(longest, SHORTEST)  # to see which way a wheel leaves its target
+            seconds, part = _first_arrival(closing, longest), _plus(rest, self._growth, time)
+            for tries in count():
+                end, end_rates = self._runge_kutta(speeds, rates, part, seconds)
                 ends = self._gaps(end, now + time + seconds)
-                overshot = [wheel for wheel in closing if ends[wheel] / gaps[wheel] < 0]
-                if not overshot or seconds <= 4 * PROBE:
+                overshot = event = False
+                for wheel, gap, _ in closing:
+                    overshot |= (left := ends[wheel] / gap) < 0
+                    event |= left < 1 and left * abs(gap) < ARRIVED
+                settled = event or seconds == longest or tries >= MOST_AIMS
+                if seconds <= 4 * PROBE or (settled and not overshot):
                     break
-                seconds *= min(
-                    max(1 - ARRIVED / 2 / abs(gaps[wheel]), 0.5) / (1 - ends[wheel] / gaps[wheel])
-                    for wheel in overshot
-                )
+                seconds = _first_arrival(closing, longest, ends, seconds)
             mean = (speeds[0] + end[0]) / 2, (speeds[1] + end[1]) / 2
             steps.append((seconds, _plus(mean, _plus(rates, end_rates, -1.0), seconds / 8), end))
-            arrived = any(abs(ends[wheel]) < min(ARRIVED, abs(gaps[wheel])) for wheel in closing)
-            event = arrived or bool(overshot)
             speeds, rates, gaps, time = end, end_rates, ends, time + seconds
             if event or time >= horizon - 1e-12:
                 return steps, time, rates, event
+
+    def _size(self, speeds: Pair) -> float:
+        return abs(speeds[0]) + abs(speeds[1]) * self._stance.radius
 
     def _rolling(self, speeds: Pair, time: float) -> BodyMotion:
         return self._stance.rolling(*speeds, self._command.angle(time, self.run.motion.angle))
@@ -188,47 +206,64 @@ class Arcs:
     def _gaps(self, speeds: Pair, time: float) -> list[float]:
         """Return by how much each driven tyre is faster than its target."""
         (velocity, turn), gaps = speeds, [*self._command.targets(time)]
-        angle = self._command.angle(time, self.run.motion.angle)
-        for wheel, (along, around) in enumerate(self._stance.gains(angle, driven=True)):
-            gaps[wheel] = (velocity * along).real + turn * around - gaps[wheel]
+        gains = self._stance.gains(self._command.angle(time, self.run.motion.angle))
+        for wheel, target in enumerate(gaps):
+            along, around = gains[wheel]
+            gaps[wheel] = (velocity * along).real + turn * around - target
         return gaps
 
     def _on_target(self, speeds: Pair, time: float, near: float = ARRIVED) -> BodyMotion:
         """Return the motion, with each tyre that is tracked or `near` its target exactly on it."""
+        motion, off = self._rolling(speeds, time), False
         if not (near or any(self._tracked)):
-            return self._rolling(speeds, time)
-        if self.run.body.steers:  # the forecast need not have kept to its arc
-            speeds = (motion := self._rolling(speeds, time)).velocity, motion.turn
-        gaps, off = self._gaps(speeds, time), False
+            return motion
+        gaps = [*map(sub, motion.tyres, self._command.targets(time))]
         for wheel, gap in enumerate(gaps):
-            gaps[wheel] = gap if self._tracked[wheel] or abs(gap) < near else math.nan
-            off |= abs(gaps[wheel]) > ROUNDING
-        if off:
-            kinematics = self._stance.kinematics
-            excess = kinematics.odometry(gaps, self._command.angle(time, self.run.motion.angle))
-            speeds = (
-                speeds[0] - excess.velocity + 1j * excess.turn * kinematics.centre,
-                speeds[1] - excess.turn,
-            )
-        return self._rolling(speeds, time)
+            if self._tracked[wheel] or abs(gap) < near:
+                off |= abs(gap) > ROUNDING
+            else:
+                gaps[wheel] = math.nan
+        if not off:
+            return motion
+        kinematics = self._stance.kinematics
+        excess = kinematics.odometry(gaps, motion.angle)
+        velocity = motion.velocity - excess.velocity + 1j * excess.turn * kinematics.centre
+        return self._stance.rolling(velocity, motion.turn - excess.turn, motion.angle)
 
-    def _probe(self, start: BodyMotion, ahead: float, turned: float) -> Pair | None:
-        """Return the engine's rates `ahead` s from now, or None if a tyre slips or lifts.
+    def _probe(self, start: BodyMotion, ahead: float, turned: float) -> tuple[Pair, list[bool]] | None:
+        """Return the engine's rates `ahead` s from now, and which of the tracked tyres still keep up.
 
-        A wheel whose motor falls behind its target is no longer tracked.
+        None means that a tyre slips or lifts.
         """
-        run = self.run
+        run, tracked = self.run, self._tracked
         end = step(run, self._command, start, ahead, PROBE, GRIPPING, turned)
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
-        if any(self._tracked):
-            gaps = self._gaps((end.velocity, end.turn), run.time + ahead + PROBE)
-            self._tracked = [
-                was and abs(gap) < SLIPPING * PROBE for was, gap in zip(self._tracked, gaps, strict=True)
-            ]
-        if self._stance.scrubs:
-            return complex(end.velocity.real - start.velocity.real) / PROBE, 0.0
-        return (end.velocity - start.velocity) / PROBE, (end.turn - start.turn) / PROBE
+        if any(tracked):
+            gaps = map(sub, end.tyres, self._command.targets(run.time + ahead + PROBE))
+            tracked = [was and abs(gap) < SLIPPING * PROBE for was, gap in zip(tracked, gaps, strict=True)]
+        rate, turning = (end.velocity - start.velocity) / PROBE, (end.turn - start.turn) / PROBE
+        return (complex(rate.real), 0.0) if self._stance.scrubs else (rate, turning), tracked
+
+
+def _first_arrival(
+    closing: list[tuple[int, float, float]],
+    longest: float,
+    ends: list[float] | None = None,
+    tried: float = 0.0,
+) -> float:
+    """Return the seconds, at most the `longest`, in which the first of some tyres will be at its target.
+
+    Each has its number, its gap, and the share by which that grows in a second. If a step of `tried` s has
+    left the gaps at `ends`, they follow parabolas. The aim is just short, since past the target the rates
+    are rightly different.
+    """
+    for wheel, gap, growth in closing:
+        bend = (ends[wheel] / gap - 1 - growth * tried) / tried**2 if ends else 0.0
+        share = max(1 - ARRIVED / 2 / abs(gap), 0.5)
+        if (square := growth * growth - 4 * bend * share) >= 0 and (pace := square**0.5 - growth) > 0:
+            longest = min(longest, max(2 * share / pace, 4 * PROBE))
+    return longest
 
 
 def _plus(one: Pair, other: Pair, share: float) -> Pair:

@@ -2,6 +2,8 @@
 
 import cmath
 import math
+from collections.abc import Sequence, Set
+from operator import sub
 from typing import NamedTuple
 
 from brakelab.sim.engine.engine import GRAVITY, PROBE
@@ -15,6 +17,7 @@ from brakelab.sim.steppers.turning.run import TurningRun
 SAME_DRAG = 0.01  # share by which guessed rolling resistance may be off; less takes steps again more often
 SATURATED = 1 - 1e-6  # share of its limit from which a motor has fallen behind its target
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
+NONE: Set[int] = frozenset()  # of the wheels
 GRIPPING, SLIDING = Setting(capped=True), Setting()
 # A roller's missing friction axis spoils the solver's residual, so it never ends early. Most probes need few.
 HASTY = GRIPPING._replace(iterations=36)
@@ -85,28 +88,30 @@ def _step(
     one turns, and what load resists the rolling of one that stands askew.
     """
     robot, conditions, time = run.robot, run.conditions, run.time + ahead
-    before, after = command.targets(time), command.targets(time + seconds)
+    before, after, limit = command.targets(time), command.targets(time + seconds), command.limit
     gravity, angle = run.gravity(run.heading + turned), command.angle(time + seconds, start.angle)
     elapsed, speeds = time + seconds / (1 if head_start else 2) - command.since, start.tyres
-    tracked = {number for number, target in enumerate(before) if abs(speeds[number] - target) < SAME_SPEED}
-    lean = start.lean
+    tracked = {number for number, gap in enumerate(map(sub, speeds, before)) if abs(gap) < SAME_SPEED}
+    lean, driven, lead = start.lean, range(len(after)), 0.0
     if head_start:
         (lead, primed), speeds = head_start, head_start.motion.tyres.copy()
-        velocity, turn, seconds = primed.velocity, primed.turn, seconds - lead
-        for number, target in enumerate(command.targets(time + lead)):  # no wheel is led past its target
-            if number in tracked or (start.tyres[number] - before[number]) * (speeds[number] - target) < 0:
+        for number in driven:  # no wheel is led past its target
+            target = (was := before[number]) + (after[number] - was) * lead / seconds
+            if number in tracked or (start.tyres[number] - was) * (speeds[number] - target) < 0:
                 speeds[number] = target
+        velocity, turn, seconds = primed.velocity, primed.turn, seconds - lead
     else:  # it ends in a frame that has turned, or else the tyres would feel no centripetal force
         back = cmath.rect(1, -start.turn * seconds)
         velocity, turn = start.velocity * back, start.turn
         lean = lean and lean._replace(tumble=lean.tumble * back)
     least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
-    targets = [*after, *[0.0] * (len(speeds) - len(after))]
-    probes = setting is GRIPPING  # of no use if a tyre slips
-    sliding = set() if probes else _sliding(run, start, REST if share == 1 else 10 * least)
-    aimed = set() if probes or grips else sliding | tracked if sliding else {*range(len(after))}
-    expected, drags = speeds, list[float]()
-    if head_start and lead and command.varies:
+    idle = [0.0] * (len(speeds) - len(after))
+    targets, probes = [*after, *idle], setting is GRIPPING  # a probe is of no use if a tyre slips
+    sliding = NONE if probes else _sliding(run, start, REST if share == 1 else 10 * least)
+    aimed = NONE if probes or grips else sliding | tracked if sliding else {*driven}
+    expected = speeds
+    drags: Sequence[float] = ()
+    if lead and command.varies:
         # A damper's flywheel misplaces load by as much as the guess is off, so guess along the tyres' line.
         ends = [now + (now - was) * seconds / lead for was, now in zip(start.tyres, speeds, strict=True)]
         expected = [end * (end * now > 0) for now, end in zip(speeds, ends, strict=True)]
@@ -120,12 +125,15 @@ def _step(
             robot.engine.set_grip(
                 [conditions.friction * share ** (each in sliding) for each in range(len(targets))]
             )
-        torques, flywheels, tyres, dampers = [0.0] * len(speeds), [0.0] * len(speeds), speeds.copy(), {}
-        for number, wheel in enumerate(robot.wheels[: len(after)]):
-            law, radius = command.law_for(number, start.tyres[number]), wheel.radius
-            guess = targets[number] if number in tracked else expected[number]
-            torques[number] = torque = law.torque(abs(guess), radius, elapsed)
-            if number in tracked:
+        torques, flywheels = [limit or 0.0] * len(after) + idle, [0.0] * len(speeds)
+        tyres, dampers = speeds.copy(), {}
+        for number in driven if limit is None else tracked:
+            wheel, follows = robot.wheels[number], number in tracked
+            guess = targets[number] if follows else expected[number]
+            if limit is None:
+                law, radius = command.law_for(number, start.tyres[number]), wheel.radius
+                torques[number] = torque = law.torque(abs(guess), radius, elapsed)
+            if follows:
                 flywheel = 0.0 if lean else robot.heavy[number]
             elif type(law) is Constant:
                 continue
@@ -139,15 +147,17 @@ def _step(
         begun = BodyMotion(velocity, turn, tyres, lean, angle)
         end = robot.step(seconds, begun, inputs, gravity, HASTY if hasty else setting)
 
-        kept = {each for each in tracked if abs(robot.torques[each]) < SATURATED * torques[each]}
+        kept, ends = tracked, end.tyres
         for number, target in enumerate(after):
-            if number in kept or abs(end.tyres[number] - target) < least:
-                end.tyres[number] = target
-        if hasty and (end.lean or kept != tracked or max(run.stance.slips(end)) > least):
+            if number in tracked and abs(robot.torques[number]) >= SATURATED * torques[number]:
+                kept = kept - {number}
+            if number in kept or abs(ends[number] - target) < least:
+                ends[number] = target
+        if hasty and (end.lean or kept is not tracked or max(run.stance.slips(end)) > least):
             hasty = False
             continue
         slipping = (
-            set() if probes or (share == 1 and len(aimed) == len(speeds)) else _sliding(run, end, 10 * least)
+            NONE if probes or (share == 1 and len(aimed) == len(speeds)) else _sliding(run, end, 10 * least)
         )
         broke = not (slipping <= aimed or robot.kinematics.holonomic)
         broke |= share < 1 and not (end.lean or slipping <= sliding)
@@ -159,7 +169,7 @@ def _step(
         if conditions.rolling_resistance and robot.askew:
             guessed, drags = drags, _drags(run, start)
             misjudged |= not guessed or math.dist(guessed, drags) > SAME_DRAG * math.hypot(*drags)
-        if kept == tracked and not (broke or misjudged):
+        if kept is tracked and not (broke or misjudged):
             break
         tracked, sliding, aimed = kept, sliding | slipping, aimed | slipping
     return end
@@ -175,5 +185,5 @@ def _drags(run: TurningRun, start: BodyMotion) -> list[float]:
     ]
 
 
-def _sliding(run: TurningRun, motion: BodyMotion, least: float) -> set[int]:
+def _sliding(run: TurningRun, motion: BodyMotion, least: float) -> Set[int]:
     return {number for number, slip in enumerate(run.stance.slips(motion)) if slip > least}

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from brakelab.common.geometry import Twist
 from brakelab.sim.engine.engine import PROBE
 from brakelab.sim.robot.brakes import MOTOR, Constant, Ramp, TorqueLaw
+from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST, ROUNDING
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.engine_step import SLIDING, step
@@ -119,9 +120,9 @@ def _braking(run: TurningRun, brake: TorqueLaw, speed: float) -> float:
     end = step(run, command, start, 0.0, PROBE, SLIDING)
     if any(locks := [slip > LOCKING * PROBE for slip in run.stance.slips(end)]):
         # The jolt of a locking wheel takes the load off it for an instant. What counts is the slide.
-        start.tyres = [
+        tyres = [
             0.0 if locked and wheel.kind == "driven" else tyre
             for wheel, tyre, locked in zip(run.robot.wheels, start.tyres, locks, strict=True)
         ]
-        end = step(run, command, start, 0.0, PROBE, SLIDING)
+        end = step(run, command, BodyMotion(start.velocity, start.turn, tyres), 0.0, PROBE, SLIDING)
     return max((speed - abs(end.velocity.real)) / PROBE, WEAKEST)

@@ -58,6 +58,7 @@ class Stance:
             outward = (1j * (one - other)).conjugate() / abs(one - other)
             if max((outward * (foot - one)).real for foot in feet) < 1e-9:
                 self.edges.append(outward / max((outward * one).real, 1e-3))
+        self.nearest_edge = max(map(abs, self.edges))  # 1/m
 
     def leading_axle(self, speed: float) -> float:
         """Return the x of the wheels that come first at this signed speed."""
@@ -73,46 +74,46 @@ class Stance:
         ahead, sideways, turn = twist
         return self.rolling(complex(ahead, sideways) - 1j * turn * self.kinematics.centre, turn, angle)
 
+    def gripping(self, velocity: complex, turn: float, angle: float) -> BodyMotion:
+        """Return the body's nearest speeds at which no tyre has to slip, without those of the tyres."""
+        if not self.kinematics.holonomic:
+            lever = 1j * self.kinematics.centre
+            velocity, turn = self.kinematics.gripping(velocity + turn * lever, turn, angle)
+            velocity -= turn * lever
+        return BodyMotion(velocity, turn, [], None, angle)
+
     def rolling(self, velocity: complex, turn: float, angle: float = 0.0) -> BodyMotion:
         """Return the nearest motion in which no tyre slips, at this velocity of the centre of mass."""
-        centre = self.kinematics.centre
-        velocity, turn = self.kinematics.gripping(velocity + 1j * turn * centre, turn, angle)
-        velocity -= 1j * turn * centre
-        if angle != self._angle:
-            self._steer(angle)
-        tyres = self._headings.copy()  # a loop beats a comprehension in Python 3.11
-        for wheel, (along, around) in enumerate(self._gains):
-            tyres[wheel] = (velocity * along).real + turn * around
-        return BodyMotion(velocity, turn, tyres, None, angle)
+        motion = self.gripping(velocity, turn, angle)
+        velocity, turn, roll = motion.velocity, motion.turn, motion.tyres.append
+        for along, around in self.gains(angle):  # a loop beats a comprehension in Python 3.11
+            roll((velocity * along).real + turn * around)
+        return motion
 
-    def gains(self, angle: float, *, driven: bool = False) -> list[tuple[complex, float]]:
-        """Return what multiplies the velocity and the turn rate in the speed of each (`driven`) tyre."""
+    def gains(self, angle: float) -> list[tuple[complex, float]]:
+        """Return what multiplies the velocity and the turn rate in the speed of each tyre."""
         if angle != self._angle:
             self._steer(angle)
-        return self._driven_gains if driven else self._gains
+        return self._gains
 
     def slips(self, motion: BodyMotion) -> list[float]:
-        """Return how fast each tyre slides over the floor, in m/s."""
-        if motion.angle != self._angle:
-            self._steer(motion.angle)
-        velocity, turn, slips = motion.velocity, motion.turn, motion.tyres.copy()
-        for number, (along, around, roller_cosine) in enumerate(self._slip_gains):
-            slip = velocity * along + turn * around - slips[number]
-            slips[number] = abs(slip if roller_cosine is None else slip.real * roller_cosine)
-        return slips
+        """Return how fast each tyre slides over the floor, in m/s. The motion must not change afterwards."""
+        if motion.slips is None:
+            if motion.angle != self._angle:
+                self._steer(motion.angle)
+            velocity, turn, motion.slips = motion.velocity, motion.turn, (slips := motion.tyres.copy())
+            for number, (along, around, roller_cosine) in enumerate(self._slip_gains):
+                slip = velocity * along + turn * around - slips[number]
+                slips[number] = abs(slip if roller_cosine is None else slip.real * roller_cosine)
+        return motion.slips
 
     def _steer(self, angle: float) -> None:
-        kinematics, wheels = self.kinematics, self.robot.wheels
-        self._angle, self._headings = angle, kinematics.headings(angle)
+        self._angle, wheels, headings = angle, self.robot.wheels, self.kinematics.headings(angle)
         self._slip_gains = [  # a wheel with rollers slips only along them
             (gain, 1j * wheel.place * gain, None if wheel.roller is None else math.cos(wheel.roller))
-            for wheel, gain in zip(wheels, map(Wheel.gain, wheels, self._headings), strict=True)
+            for wheel, gain in zip(wheels, map(Wheel.gain, wheels, headings), strict=True)
         ]
         self._gains = [(along, around.real) for along, around, _ in self._slip_gains]
-        self._driven_gains = self._gains[: len(kinematics.places)]
-        if self.scrubs:  # all the wheels of a side get one speed
-            spin = kinematics.speeds(Twist(turn=1.0).at(kinematics.centre))
-            self._driven_gains = [(1 + 0j, around) for around in spin]
 
 
 class TurningRun(RunState):
@@ -175,6 +176,11 @@ class TurningRun(RunState):
         """The twist of the wheels' centre that the driven tyres imply."""
         kinematics = self.stance.kinematics
         return kinematics.odometry(self.motion.tyres[: len(kinematics.places)], self.motion.angle)
+
+    @property
+    def com_height(self) -> float:
+        """The metres from the floor to the centre of mass of the robot and its payload."""
+        return self._load.com_height
 
     @property
     def distance(self) -> float:
@@ -249,7 +255,8 @@ class TurningRun(RunState):
         if lean and abs(rate) > most and self.body.only_rocks(lean.pitch, lean.roll):
             rate *= most / abs(rate)  # the knock of an overhang that lands says nothing about tipping
         shift = self._shift(rate, motion or self.motion)
-        self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+        if abs(shift) * self.stance.nearest_edge > self._unloaded:
+            self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
 
     def overreach(self, overhang: Overhang, rate: complex, motion: BodyMotion) -> float | None:
         """Return the metres along x that rocking adds to a stop, at this rate of a motion's velocity.
@@ -282,7 +289,7 @@ class TurningRun(RunState):
 
     def unloads(self, acceleration: float) -> float:
         """Return the most that this acceleration (m/s²) can move the load toward an edge, as a share."""
-        return acceleration / GRAVITY * self._load.com_height * max(map(abs, self.stance.edges))
+        return acceleration / GRAVITY * self._load.com_height * self.stance.nearest_edge
 
     def topple(self) -> None:
         """Note that the robot goes over."""

@@ -1,5 +1,6 @@
 """What the wheels have to do for the robot to hold a twist, if the tyres can."""
 
+import math
 from typing import NamedTuple
 
 from brakelab.common.geometry import Twist
@@ -19,6 +20,7 @@ MOST_TRIES = 60  # steps of one search; more only makes a turn that has no solut
 SETTLING = 10.0  # times the scrub over the grip that a step lasts; more needs fewer, but slower ones
 CLOSE = 3e-4  # share of the speed by which the wheels may be off, since a ramp's whole time depends on it
 FIRST_RATIO = 0.3  # by which the changes are taken to shrink, until a second one shows it
+MILD = 0.7  # of the way to where an axle stops sliding or a side lifts, up to which a turn is guessed
 SOLVED = Setting(3e-5, iterations=1000)
 
 
@@ -70,6 +72,27 @@ def _is_gentle(run: TurningRun, motion: BodyMotion) -> bool:
     return grips and not stance.scrubs and run.unloads(pull) < 0.25
 
 
+def _guess(run: TurningRun, motion: BodyMotion, lever: float) -> tuple[complex, float]:
+    """Return the slip and the extra turn rate from which a search starts. They only make it shorter.
+
+    They would hold four wheels `lever` m from the middle, if the turn moved little of their load. The slips
+    of the two axles then lie to either side of the angle at which their torques cancel. A hard turn may be
+    held in several ways, so its search starts from no drift at all, as a robot does.
+    """
+    side, way, friction = run.stance.track / 2, math.copysign(1, motion.turn), run.conditions.friction
+    pull = (1j * motion.turn * motion.velocity - run.gravity(0.0)) / GRAVITY
+    cosine, sine = math.cos(angle := math.atan2(side, lever)), math.sin(angle)
+    aside = (pull.imag / friction - way * sine * run.stance.axle / lever) / cosine
+    moved = way * pull.imag * run.com_height / side  # share of the load, to the outer wheels
+    if max(abs(aside) / min(cosine, sine), abs(moved)) > MILD:
+        return 0j, motion.turn * (lever / side) ** 2
+    apart = math.asin(aside)
+    front, rear = math.tan(angle - apart), math.tan(angle + apart)
+    along = 2 * abs(motion.turn) * lever / (front + rear)  # m/s by which each side slips
+    push = pull.real / friction - moved * cosine
+    return along * complex(push / cosine / sine**2, (front - rear) / 2), way * along / side
+
+
 def _scrubbing(run: TurningRun, rolling: SteadyTurn) -> SteadyTurn | None:
     """Find a skid-steered turn by long implicit steps, in each of which the slips settle.
 
@@ -90,7 +113,7 @@ def _scrubbing(run: TurningRun, rolling: SteadyTurn) -> SteadyTurn | None:
         tyres = kinematics.speeds(driven) + motion.tyres[len(kinematics.places) :]
         return SteadyTurn(BodyMotion(motion.velocity + 1j * slip.imag, twist.turn, tyres), driven)
 
-    slip, extra, change = 0j, twist.turn * (2 * lever / stance.track) ** 2, 0.0
+    (slip, extra), change = _guess(run, motion, lever), 0.0
     for _ in range(MOST_TRIES):
         start, driven = tried = turn_with(slip, extra)
         if (end := _hold(run, tried, seconds, SOLVED)).lean:

@@ -3,7 +3,9 @@
 The engine's step is implicit in its friction, so a stride may outlast a wheel's grip or lock.
 """
 
+import cmath
 import math
+from operator import mul, sub
 
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.turning_assembly import Setting
@@ -28,6 +30,9 @@ LONGEST = 3.0  # s that an error is taken to last in a stop that hardly slows
 STEERED, SWING = 0.04, 0.15  # s while the motors steer: that an error lasts, and of travel that it swings
 PAST_GRIP, PAST_REST = 0.005, 0.002  # s by which a stride may outlast a slide or a stop, with a kink
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
+# Under a constant brake, a stride errs only in the direction of sliding friction, and in a dying slide that
+# error dies too. So a brief stride stands: one in which no tyre slides further (m), and no longer (s), than:
+BRIEF_SLIDE, BRIEF = 4e-3, 0.01
 SOLVED = Setting(3e-4, capped=True)  # less costs iterations, and more leaves damped wheels slipping
 
 
@@ -40,6 +45,7 @@ class Strides:
         self._seconds = FIRST / 8 if abrupt else FIRST if self._stops else FIRST_STEERED
         # A slide out of a hard turn magnifies every error.
         self._tolerance = TOLERANCE / (1 + MAGNIFYING * self._stops * min(run.grip_used(run.motion), 1) ** 2)
+        self._constant = self._stops and not (abrupt or command.varies or command.ramps)
         self.trend: Trend | None = None  # of the latest strides, unless something else has happened since
         self._slip = self._sliding = 0.0  # m/s of the fastest slip, and the seconds in which that will end
 
@@ -52,56 +58,59 @@ class Strides:
         """Move on by at most `limit` seconds. Return False if the robot begins to lean instead."""
         command, start, radius = self._command, run.motion, run.stance.radius
         seconds = min(self._seconds, limit, LONGEST_TURN / (abs(start.turn) + 0.5))
+        slid = max(run.stance.slips(start))
+        brief = max(min(BRIEF_SLIDE / (slid + REST), BRIEF), SHORTEST)
         while True:
             trend, done, slip, grips = self.trend, 0.0, self._slip, seconds > self._sliding
             if not trend:  # half of it, of first order, starts one
                 half = step(run, command, start, 0.0, done := seconds / 2, SOLVED)
-                if self._locks(start, half, done):
+                if done <= brief and self._locks(start, half):
                     run.move(done, start.toward(half, 0.5), half)
                     run.feel((half.velocity - start.velocity) / done, half)
                     return True
-                trend, slip = Trend(start).after(done, half)[0], max(run.stance.slips(half))
+                trend = Trend(start).after(done, half, cmath.rect(1, -start.turn * done))[0]
+                slip = max(run.stance.slips(half))
                 grips = slip < REST
             end = last = trend.motion
-            span, error = seconds - done, 8.0
+            span, error, shortest = seconds - done, 8.0, SHORTEST
             if not last.lean:
-                turned = start.turn * done + trend.turned(span)
-                end = step(run, command, last, done, span, SOLVED, turned, trend.head_start(span), grips)
+                back = cmath.rect(1, -(turned := trend.turned(span)))
+                turned, head_start = turned + start.turn * done, trend.head_start(span, back)
+                end = step(run, command, last, done, span, SOLVED, turned, head_start, grips)
             if not end.lean:
-                (trend, surprise), left = trend.after(span, end), max(run.stance.slips(end))
+                (trend, surprise), left = trend.after(span, end, back), max(run.stance.slips(end))
                 rate, sliding = (end.velocity - last.velocity) / span, _to_nothing(slip, left, span)
                 resting = _to_nothing(last.pace(radius), end.pace(radius), span)
                 lasts = min(resting, LONGEST) if self._stops else STEERED
                 relaxing = self._relaxing(run, run.time + seconds, end, rate, left, sliding)
                 error = self._error(run, span, surprise, end, lasts, relaxing, sliding)
+                shortest = brief if self._constant and left <= slid else SHORTEST
                 if self._reverses(run, end, seconds):
                     error = max(error, (seconds / REVERSING) ** 3)
-                if error <= 1 or seconds <= SHORTEST:
+                if error <= 1 or seconds <= shortest:
                     break
             elif seconds <= 2 * SHORTEST:
                 return False
-            seconds = max(seconds * max(_scale(error), 0.25), SHORTEST)
+            # Without a parabola to go by, the error shrinks more slowly with the stride.
+            share = max(0.8 / math.sqrt(error), 0.1) if done else max(_scale(error), 0.25)
+            seconds = max(seconds * share, shortest)
         if seconds == self._seconds or seconds < limit:
             self._seconds = span * min(_scale(error), MOST_GROWTH)
         if self._stops:
             self._seconds = min(self._seconds, 1.05 * sliding + PAST_GRIP, 1.02 * resting + PAST_REST)
-        self._seconds, self.trend, self._slip, self._sliding = (
-            max(self._seconds, SHORTEST),
-            trend,
-            left,
-            sliding,
-        )
+        self._seconds = max(self._seconds, shortest)
+        self.trend, self._slip, self._sliding = trend, left, sliding
         run.move(seconds, last if done else trend.at(-seconds / 2), end)
         if done:
             run.feel((last.velocity - start.velocity) / done, last)
         run.feel(rate, end)
         return True
 
-    def _locks(self, start: BodyMotion, end: BodyMotion, seconds: float) -> bool:
-        """Whether a short step has locked every wheel. A shorter one would show only the hop of that."""
+    def _locks(self, start: BodyMotion, end: BodyMotion) -> bool:
+        """Whether a brief step has locked every wheel. A shorter one would show only the hop of that."""
         driven = len(self._command.goals)
         locked = any(start.tyres[:driven]) and not (end.lean or any(end.tyres[:driven]))
-        return locked and self._stops and seconds <= FIRST / 2
+        return locked and self._stops
 
     def _relaxing(
         self, run: TurningRun, time: float, end: BodyMotion, rate: complex, slip: float, sliding: float
@@ -133,10 +142,8 @@ class Strides:
     def _reverses(self, run: TurningRun, end: BodyMotion, seconds: float) -> bool:
         """Whether some wheel has passed from one side of its target to the other."""
         before, after = self._command.targets(run.time), self._command.targets(run.time + seconds)
-        return any(
-            (was - first) * (tyre - last) < -SAME_SPEED
-            for was, first, tyre, last in zip(run.motion.tyres, before, end.tyres, after, strict=False)
-        )
+        least: float = min(map(mul, map(sub, run.motion.tyres, before), map(sub, end.tyres, after)))
+        return least < -SAME_SPEED
 
 
 def _scale(error: float) -> float:

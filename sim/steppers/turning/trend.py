@@ -25,20 +25,23 @@ class Trend:
         bent = self._bend[1] * time * (time / 3 + self._seconds / 2)
         return time * (self.motion.turn + self._slope[1] * time / 2 + bent)
 
-    def head_start(self, seconds: float) -> HeadStart | None:
-        """Return the part of a step that BDF2 takes along the last step's line, if there was one."""
+    def head_start(self, seconds: float, back: complex) -> HeadStart | None:
+        """Return the part of a step that BDF2 takes along the last step's line, if there was one.
+
+        Multiplying by `back` turns a vector into the frame in which the step ends.
+        """
         if not self._seconds:
             return None
         now, (slope, turning) = self.motion, self._slope
         lead = seconds * seconds / (self._seconds + 2 * seconds)
-        velocity = (now.velocity + slope * lead) * cmath.rect(1, -self.turned(seconds))
+        velocity = (now.velocity + slope * lead) * back
         share = lead / self._seconds
         tyres = [tyre + share * (tyre - was) for tyre, was in zip(now.tyres, self._tyres_before, strict=True)]
         return HeadStart(lead, BodyMotion(velocity, now.turn + turning * lead, tyres))
 
-    def after(self, seconds: float, motion: BodyMotion) -> tuple["Trend", Pair]:
+    def after(self, seconds: float, motion: BodyMotion, back: complex) -> tuple["Trend", Pair]:
         """Return the trend that goes on to a motion, and how far that is from the line or the parabola."""
-        trend, now, back = Trend(motion), self.motion, cmath.rect(1, -self.turned(seconds))
+        trend, now = Trend(motion), self.motion
         trend._tyres_before, trend._seconds = now.tyres, seconds
         slope, turning = (motion.velocity - now.velocity * back) / seconds, (motion.turn - now.turn) / seconds
         trend._slope = slope, turning

@@ -86,6 +86,23 @@ def test_damped_wheels_that_slide_carry_the_right_loads_in_long_strides(seed):
     assert share_of_tolerance < 0.6
 
 
+@pytest.mark.parametrize(
+    ("seed", "brake", "command"),
+    [
+        pytest.param(5655, None, None, id="a motor slowly falls behind its ramp"),
+        pytest.param(5120, None, None, id="the same for 10 m"),
+        pytest.param(5529, None, None, id="a car turns across a slope"),
+        pytest.param(23134, {"torque": 2.452}, (1.57, 0.0, -1.87), id="a tricycle circles on a slope"),
+        pytest.param(23004, {"torque": 0.988}, (1.19, 1.38, -0.3), id="an omni robot begins to spin"),
+    ],
+)
+def test_the_errors_of_many_leaps_do_not_add_up(seed, brake, command):
+    keys, drawn = random_case(seed, DRIVES)
+    with Simulator(World.model_validate(keys | {"brake": brake or keys["brake"]})) as simulator:
+        slid, share_of_tolerance = worst_miss(simulator, Twist(*command or drawn))
+    assert not slid and share_of_tolerance < 0.6
+
+
 @pytest.mark.parametrize("drive", ["ackermann", "tricycle"])
 def test_the_steering_holds_its_angle_during_a_stop(drive):
     end = stop(built(drive), 1.0, 0.0, 0.5).end

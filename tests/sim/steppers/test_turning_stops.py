@@ -158,6 +158,21 @@ def test_a_hard_turn_is_held_as_one_that_grew_from_a_spin_and_not_in_a_power_sli
     assert [start.velocity, *start.tyres] == pytest.approx([velocity, *tyres], abs=0.005)
 
 
+def test_wheels_that_lock_out_of_a_power_slide_do_so_as_in_plain_steps():
+    keys = random_case(20602, ["skid"])[0]
+    described = world(keys["robot"], {"torque": 153.9}, keys["floor"])
+    found, stepped = (stop(described, 2.1, 2.11, timestep).end for timestep in (None, 2e-4))
+    assert miss(found, stepped.place, stepped.heading) < 0.002
+
+
+def test_a_ramp_whose_torque_rises_lets_the_robot_gain_speed_downhill_at_first():
+    brake = {"deceleration": 0.3, "torque": 1.2, "rise_time": 1.5}
+    described = world(SKID, brake, {"slope": 6.0})
+    found, stepped = (stop(described, -0.5, 0.0, timestep) for timestep in (None, 1e-3))
+    assert found.distance == pytest.approx(stepped.distance, abs=0.002)
+    assert max(abs(knot.velocity) for knot in found.path.knots) > 0.6
+
+
 def test_a_slow_turn_on_ice_is_held_where_a_leading_wheel_begins_to_grip():
     with Simulator("ice") as simulator:
         for friction in np.linspace(0.09, 0.1, 40):
