@@ -13,6 +13,7 @@ from brakelab.common.errors import InputError
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.logs.brake_tests import find_stops
 from brakelab.learning.logs.findings import LoggedStop, Rejection
+from brakelab.learning.logs.lone_axis import checked_axes
 from brakelab.learning.recordings.bags import read_bag
 from brakelab.learning.recordings.channels import LogColumns
 from brakelab.learning.recordings.log_tables import group_topics, join_tables, read_log_table
@@ -170,12 +171,12 @@ def read_logs(paths: Sequence[Path], columns: LogColumns, topics: Topics, use_po
                 raise InputError("`topics.trigger` is for bags. Make a table's command zero while it holds.")
             table = read_log_table(path, columns, use_pose=use_pose, alone=len(paths) == 1)
             if table.is_whole:
-                yield join_tables([table], columns)
+                yield checked_axes(join_tables([table], columns))
             else:
                 parts.append(table)
     for group in group_topics(parts):
         with naming(group[0].path):
-            yield join_tables(group, columns)
+            yield checked_axes(join_tables(group, columns))
 
 
 @contextmanager

@@ -162,3 +162,25 @@ def test_the_23_dart_logs_give_23_stops(shared_data):
         # Past the row before the zero, only the encoder's noise is added.
         assert longer - 1e-9 <= stop.distance_upper <= 1.05 * longer + 0.27
         assert (stop.source, stop.speed) == ("wheels", pytest.approx(speed[last_driven + 1], abs=0.05))
+
+
+@pytest.mark.parametrize(
+    ("others", "axis"),
+    [
+        (PLAIN, "mocap_x"),
+        (PLAIN | {"mocap_z": 0.2}, "mocap_x"),
+        ({"t": TIME, "cmd_vel": COMMAND}, "position"),
+    ],
+)
+def test_a_pose_without_its_y_counts_only_along_a_track(tmp_path, caplog, others, axis):
+    along = RUN.position(TIME) + np.random.default_rng(0).normal(0, 0.002, len(TIME))
+    (stop,) = extract(write(tmp_path / "track.csv", others | {axis: along})).stops
+    assert stop.distance == pytest.approx(RUN.distance, abs=0.01) and not caplog.text
+    with pytest.raises(InputError, match=r"has no y, and moves only 9\d% as fast"):
+        extract(write(tmp_path / "askew.csv", others | {axis: 0.92 * along}))
+
+
+def test_a_lone_axis_that_nothing_can_check_is_named_until_it_gets_a_y(tmp_path, caplog):
+    columns = {"t": TIME, "throttle": 1.2 * COMMAND, "x": RUN.position(TIME)}
+    assert extract(write(tmp_path / "log.csv", columns | {"y": 0})).stops and not caplog.text
+    assert extract(write(tmp_path / "log.csv", columns)).stops and "drove along 'x'" in caplog.text
