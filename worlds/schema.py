@@ -211,6 +211,7 @@ class RealStops(Section):
     reverse_speed: Annotated[float, "m/s"] = Field(default=0.0, ge=0, le=MAX_SPEED)  # the fastest in reverse
     source: Literal["pose", "wheels"] = "pose"
     everyday: bool | None = None  # true if the brake is only what everyday driving has shown
+    zero_tested: bool | None = None  # true if that driving held a zero command at about its top speed
     independent: bool = True  # false if the real stops drifted, or may have
     # By how much the real brake commands may have come earlier, and the stops may be longer besides.
     timing: Annotated[float, "s"] = Field(default=0.0, ge=0, le=60)

@@ -92,7 +92,8 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
     findings = [
         *robot.unknowns(argument.response, argument.sources),
         *(finding for each in judged for finding in each.argument.setup.findings),
-        *map(Finding, [*robot.notes(argument.limits), *remarks(argument, base)]),
+        *robot.notes(argument.limits),
+        *map(Finding, remarks(argument, base)),
     ]
     world = robot.driven(limits_of(setup), base)
     return Audit(

@@ -10,6 +10,7 @@ from brakelab.agent.calibration.from_driving import settling_test
 from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
 from brakelab.common.geometry import Twist
 from brakelab.common.saving.whole_files import PathLike
+from brakelab.learning.health.log_health import WHEELS
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
 from brakelab.ros.descriptions.links import read_links
@@ -116,11 +117,6 @@ class DescribedRobot:
         )
         return brake.deceleration is not None or bool(stated and weighed)
 
-    @property
-    def is_cautious(self) -> bool:
-        """Whether its brake is only what everyday driving has shown."""
-        return bool(self.world.evidence and self.world.evidence.everyday)
-
     def untested(self, limits: Commands) -> tuple[float, float] | None:
         """Return the speeds (m/s) between which it made real stops, if the `limits` go beyond those."""
         if not (evidence := self.world.evidence):
@@ -193,16 +189,21 @@ class DescribedRobot:
                 return stop
         return None
 
-    def notes(self, limits: Commands) -> Iterator[str]:
-        """Yield what the logs showed besides, and name the declared sensors that the world overrides."""
-        yield from self.logged.notes
-        if self.is_cautious:
+    def notes(self, limits: Commands) -> Iterator[Finding]:
+        """Yield what the logs showed or left open, and name the declared sensors that the world overrides."""
+        yield from (Finding(each) for each in self.logged.notes if each != WHEELS)
+        if (real := self.world.evidence) and real.everyday:
             (back, ahead), known = limits.speeds, self.untested(limits)
-            yield settling_test(back if known and ahead <= BEYOND * known[1] else ahead)
+            test = settling_test(real, back if known and ahead <= BEYOND * known[1] else ahead)
+            yield Finding(test, "note" if real.zero_tested else "caveat")
+        if real and real.source == "wheels":
+            yield Finding(WHEELS, "caveat")
         for kind in dict.fromkeys(
             each.listed_in for each in self.body.sensors if getattr(self.given, each.listed_in)
         ):
-            yield f"The world's [[{kind}]] replace the description's whole, even in the keys that they omit."
+            yield Finding(
+                f"The world's [[{kind}]] replace the description's whole, even in the keys that they omit."
+            )
 
     def sensors(self, simulator: Simulator) -> list[Source]:
         """Return a simulator's sensors, without a lidar that only stands in."""

@@ -212,6 +212,8 @@ class Audit(Displayed):
             ).strip()
         if self.status == "conditional":
             return " ".join([*unknown[:3], *[f"If that is in order: {tested}"] * (not self._all_failures)])
+        if self.passed:
+            return " ".join([tested, *(each.text for each in self.findings if each.level == "caveat")])
         return (
             "No brake could make this file pass. " * (self.needs is not None and not self.timed_out) + tested
         )

@@ -18,10 +18,16 @@ from brakelab.learning.recordings.topic_roles import Topics
 from brakelab.sim import Simulator
 from brakelab.worlds import World, load_world, to_toml
 from brakelab.worlds.distributions import quantile
+from brakelab.worlds.schema import RealStops
 
 # The ends of the reasons for which a rejected stop shows that its log would flatter the brake.
 SENSOR_FAULTS = FROZEN, LOCKED, LATE, UNSEEN, " unit", " units"
 KEYS = {"ahead": "deceleration", "reverse": "reverse_deceleration", "turn": "turn_deceleration"}
+AT_LEAST = "Everyday driving shows only the least that the brake can do. If that is too little,"
+MAY_COAST = (
+    "No log shows a zero command at top speed. The brake may be stronger than everyday driving shows, but a "
+    "base that coasts on a zero would stop far later. Before you rely on this,"
+)
 
 
 @dataclass(frozen=True)
@@ -44,12 +50,12 @@ class CautiousWorld:
         write_text(path, to_toml(self.world, Path(path).parent), force=force)
 
 
-def settling_test(speed: float) -> str:
+def settling_test(evidence: RealStops, speed: float) -> str:
     """Name the one test that shows the whole brake from a speed (m/s, negative in reverse)."""
     return (
-        "Everyday driving shows only the least that the brake can do. If that is too little, one test would "
-        f"settle it: hold {abs(speed):.2g} m/s {'ahead' if speed > 0 else 'in reverse'} for 2 s, step the "
-        "base's command to zero, past any smoother, and log until 2 s after rest."
+        f"{AT_LEAST if evidence.zero_tested else MAY_COAST} one test would settle it: hold {abs(speed):.2g} "
+        f"m/s {'ahead' if speed > 0 else 'in reverse'} for 2 s, step the base's command to zero, past any "
+        "smoother, and log until 2 s after rest."
     )
 
 
@@ -106,8 +112,10 @@ def cautious_world(
         "real_stops": 1,
         "speed_range": [0.0, speeds["ahead"]],
         "reverse_speed": speeds.get("reverse", 0.0),
+        "source": "wheels" if wheels else "pose",
+        "everyday": True,
+        "zero_tested": max(log.zero_speed for log in logs) >= NEAR_TOP * speeds["ahead"],
     }
-    evidence |= {"source": "wheels" if wheels else "pose", "everyday": True}
     notes += [WHEELS] * wheels
     brake = base.brake.model_dump(include=set(KEYS.values()), exclude_none=True) | values
     return CautiousWorld(load_world(base, {"brake": brake, "evidence": evidence}), values, notes)

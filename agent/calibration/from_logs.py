@@ -81,14 +81,16 @@ def calibrate_logs(
         return fit
     if not (cautious := cautious_world(start, paths, found, notes)):
         raise InputError(" ".join(["The logs show no braking ahead that can be measured.", *notes]))
-    assert cautious.world.evidence
-    top = cautious.world.evidence.speed_range[1]
+    evidence = cautious.world.evidence
+    assert evidence
+    top = evidence.speed_range[1]
     keys = {
         "description": f"The cautious ends of everyday driving at up to {top:.3g} m/s.",
         "robot.max_speed": top,
-        "robot.max_reverse_speed": cautious.world.evidence.reverse_speed,
+        "robot.max_reverse_speed": evidence.reverse_speed,
     }
-    return replace(cautious, world=load_world(cautious.world, keys), notes=[*notes, settling_test(top)])
+    notes.append(settling_test(evidence, top))
+    return replace(cautious, world=load_world(cautious.world, keys), notes=notes)
 
 
 def _is_outdone(world: World, paths: Sequence[Path], notes: list[str]) -> bool:
@@ -138,8 +140,6 @@ def _with_brake(world: World, stops: Stops, notes: list[str]) -> tuple[World, in
     notes += [fit.notes[0], *(note for note in fit.notes if OTHER_BODY in note)]
     if fitted.brake.torque is not None:
         notes.append(f"The stops are taken to have been made with {load:.3g} kg of load, and not downhill.")
-    if evidence["source"] == "wheels":
-        notes.append("The stops were measured by the wheels alone, which hide a skid.")
     if not evidence["independent"]:
         notes.append("The stops changed as the logs went on, so later ones may be longer still.")
     return load_world(world, settings), fit.summary()["n"]

@@ -1,12 +1,13 @@
 """What one log shows of a robot's delay and brake."""
 
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from math import inf
 from typing import Any
 
 from brakelab.learning.health.axes import axes_of
 from brakelab.learning.health.intervals import AxisFit
 from brakelab.learning.health.troubles import troubles
+from brakelab.learning.health.zero_commands import coasting, fastest_zero
 from brakelab.learning.logs.flaws import HARDEST_BRAKING
 from brakelab.learning.logs.instruments import Sensors
 from brakelab.learning.logs.tracks import GRAVITY
@@ -48,6 +49,7 @@ class Braking:
 class LogHealth:
     """The braking in each of the `motions`, and the troubles (`findings`) of a log that begins at `start`.
 
+    `zero_speed` is the highest speed ahead (m/s) from which a zero command stopped it.
     `worse` says where the robot was worse than a world allows, and `error` why the log could not be read.
     """
 
@@ -59,6 +61,7 @@ class LogHealth:
     notes: list[str] = field(default_factory=list)
     worse: list[str] = field(default_factory=list)
     error: str | None = None
+    zero_speed: float = 0.0
 
     def summary(self) -> dict[str, Any]:
         """Return plain data, with the first motion's `latency` and the `deceleration` ahead at the top."""
@@ -88,6 +91,8 @@ def examine(log: Log) -> tuple[LogHealth, dict[str, AxisFit]]:
                 health.motions[motion] = braking
             elif LOCKS not in health.findings:
                 health.findings.append(LOCKS)
+    if "ahead" in fits:
+        _judge_zeros(health, log, fits["ahead"])
     ahead, back = health.motions.get("ahead"), health.motions.get("reverse")
     if ahead and back and (back.deceleration_high or inf) < (ahead.deceleration or 0):
         health.findings.append(
@@ -99,6 +104,27 @@ def examine(log: Log) -> tuple[LogHealth, dict[str, AxisFit]]:
     elif not log.independent:
         health.notes.append(WHEELS)
     return health, fits
+
+
+def _judge_zeros(health: LogHealth, log: Log, fit: AxisFit) -> None:
+    """Credit a base that coasts on a zero with no more than that, since a zero is what stops it."""
+    health.zero_speed = fastest_zero(log, fit.axis)
+    ways = {way: health.motions.get(motion) for way, motion in ((1, "ahead"), (-1, "reverse"))}
+    shown = {way: each.deceleration for way, each in ways.items() if each and each.deceleration}
+    if not (found := coasting(log, fit, shown)):
+        return
+    health.findings.append(
+        f"The base seems to coast on a zero command: at {log.start + found.time:.1f} s it slowed at only "
+        f"{found.deceleration:.2f} m/s². Make it brake on a zero, or size the zones for that."
+    )
+    for motion, each in health.motions.items():
+        most = 0.0 if motion == "turn" else found.deceleration  # how it coasts in a turn is not known
+        health.motions[motion] = replace(
+            each,
+            deceleration=min(each.deceleration or 0, most) or None,
+            deceleration_at_speed=min(each.deceleration_at_speed or 0, most) or None,
+            deceleration_high=most or None,
+        )
 
 
 def _braking(fit: AxisFit, ways: tuple[int, ...]) -> Braking:

@@ -6,6 +6,7 @@ import numpy as np
 
 from brakelab.learning.health.axes import RECOVERY, Axis, silences
 from brakelab.learning.health.intervals import AxisFit
+from brakelab.learning.health.zero_commands import zeros
 from brakelab.learning.recordings.signals import Log, longest_pause
 
 BLIP = 0.3  # s. A command that is replaced so soon by the one before it was nobody's intent
@@ -42,9 +43,7 @@ def _interruptions(axis: Axis) -> Iterator[float]:
 
 def _swings(log: Log, axis: Axis) -> Iterator[float]:
     """Yield each zero after which the robot clearly moves back, and then on again."""
-    time, driving = np.append(log.command.time, np.inf), np.append(log.command.values != 0, True)
-    falls, rises = time[1:][driving[:-1] & ~driving[1:]], time[driving]
-    for fall, rise in zip(falls, rises[rises.searchsorted(falls)], strict=True):
+    for fall, rise in zeros(log):
         speed = axis.smooth[axis.bins(fall, min(rise, fall + 2 * RECOVERY))]
         if np.count_nonzero(np.diff(np.sign(speed[np.abs(speed) > axis.least + 3 * axis.noise]))) > 1:
             yield fall

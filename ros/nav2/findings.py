@@ -2,12 +2,13 @@
 
 from typing import Literal, NamedTuple
 
-Level = Literal["note", "conditional", "fails"]
+Level = Literal["note", "caveat", "conditional", "fails"]
 
 
 class Finding(NamedTuple):
     """A fact about a file. It `fails` the file, makes a pass `conditional`, or is only a `note`.
 
+    A `caveat` is what a pass takes on trust, so the verdict repeats it.
     `subject` marks the two kinds that the export treats unlike the audit.
     """
 

@@ -8,6 +8,7 @@ from made_up.everyday_logs import STEP, Base, commands_of
 from physics import world
 
 from brakelab.agent import calibrate_logs
+from brakelab.agent.audit import audit
 from brakelab.agent.health import health
 from brakelab.common.errors import InputError
 from brakelab.sim import Simulator
@@ -116,11 +117,11 @@ def test_a_log_in_which_the_brake_was_weak_outranks_a_better_one(tmp_path):
 
 def test_an_audit_names_the_one_test_which_then_settles_it(cli, tmp_path):
     (tmp_path / "nav2.yaml").write_text(FILE)
-    audit = "audit", "mir100", "nav2.yaml", "--nav2", "jazzy", "--logs", write(tmp_path / "day.csv")
-    result = cli(*audit)
+    command = "audit", "mir100", "nav2.yaml", "--nav2", "jazzy", "--logs", write(tmp_path / "day.csv")
+    result = cli(*command)
     assert result.status == 1 and "everyday driving" in result.out and "hold 0.8 m/s ahead" in result.out
     test = write(tmp_path / "test.csv", smoother=np.inf, plan=[(1, 0), (3, 0.8), (3, 0)])
-    assert cli(*audit, "--logs", test).status == 0
+    assert cli(*command, "--logs", test).status == 0
 
 
 def test_slow_stops_that_show_coasting_weaken_the_whole_brake(tmp_path):
@@ -143,3 +144,28 @@ def test_driving_that_brakes_worse_than_the_stops_outranks_them(tmp_path):
     assert found[0].summary()["n"] == 6
     with Simulator(found[1].world) as simulator:
         assert simulator.stop(typical(found[1].world), 0.7).distance > 0.07 + 0.7**2 / 1.2
+
+
+def test_coasting_shows_in_the_last_moments_behind_a_smoother(tmp_path):
+    base, plan = Base(braking=2.0, lag=0.15), [(1, 0), (4, 1.0), (3, 0.4), (3, 1.0), (5, 0)]
+    commands = commands_of(plan, 1.0)
+    speeds = base.speeds(commands)
+    zero = np.flatnonzero(commands)[-1] + round(base.delay / STEP)
+    speeds[zero:] = (speeds[zero] - 0.3 * STEP * np.arange(len(speeds) - zero)).clip(0)
+    rows = np.c_[np.arange(len(commands)) * STEP, commands, speeds][::10]
+    np.savetxt(tmp_path / "log.csv", rows, "%.5f", ",", header="time,cmd_vel,speed", comments="")
+    found = calibrate_logs(tmp_path / "log.csv", SOUND)
+    assert 0.25 < found.world.brake.deceleration <= 0.3 and "seems to coast" in str(found.notes)
+    assert (
+        calibrate_logs(write(tmp_path / "sound.csv", base, 1.0, plan), SOUND).world.brake.deceleration > 0.9
+    )
+
+
+def test_a_pass_says_that_the_base_may_coast_until_a_log_has_a_zero_at_speed(tmp_path):
+    (file := tmp_path / "nav2.yaml").write_text(FILE.replace("1.15", "2.0"))
+    day = write(tmp_path / "day.csv")
+    found = audit("mir100", file, logs=[day], nav2="jazzy")
+    assert found.passed and "coasts on a zero" in found.verdict and "hold 0.8 m/s ahead" in found.verdict
+    assert "cannot show a skid" in found.verdict
+    test = write(tmp_path / "test.csv", smoother=np.inf, plan=[(1, 0), (3, 0.8), (3, 0)])
+    assert "coasts" not in calibrate_logs([day, test], SOUND).notes[-1]
