@@ -168,8 +168,8 @@ class Measurement:
             )
         if excess and self.plan.turns:
             columns["timing_uncertainty"] = np.full(count, timing)
-        if world.evidence and world.evidence.sideslip and self.plan.turns:
-            columns["real_sideslip"] = np.full(count, world.evidence.sideslip)
+        if world.sideslip and self.plan.turns:
+            columns["real_sideslip"] = np.full(count, world.sideslip)
         crossings = []
         if self.cross_patches:
             shares = draws.shares(self.seed, "measure", "crossing", trials).tolist()

@@ -253,6 +253,11 @@ class World(Displayed, Section):
         taken = any(each.topic == "scan" for each in self.sensors)
         return self.lidars or [Lidar(topic="(default lidar)" if taken else "scan")]
 
+    @property
+    def sideslip(self) -> float:
+        """How far (m) the real robot may be beside the simulated one, for each radian of a stop's turn."""
+        return self.evidence.sideslip if self.evidence else 0.0
+
     def states(self, key: str) -> bool:
         """Tell whether a key such as 'brake.latency' was given, and not left to its default."""
         section, _, name = key.partition(".")

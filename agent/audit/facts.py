@@ -60,6 +60,10 @@ def facts_of(robot: DescribedRobot, argument: Argument, base: BaseController | N
         if robot.has_brake and simulator.world.brake != robot.world.brake:
             keys = [f"brake.{key}" for key, value in simulator.world.brake if value]
             yield Fact("Brake as tested", _listed(simulator.world, keys), "the weaker of the two")
+    if slip := robot.world.sideslip:
+        yield Fact(
+            "Sideways slip", f"{slip:g} m for each radian of a stop, beside the path shown", "real turns"
+        )
     yield fact("Acceleration", "robot.max_acceleration")
     yield fact("Floor", "floor.friction", "floor.slope")
     yield fact("Load", "robot.payload")

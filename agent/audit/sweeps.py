@@ -33,6 +33,7 @@ class StopTable:
 
     def __init__(self, simulator: Simulator, conditions: Conditions, limits: Commands) -> None:
         self.conditions, body, self._steering = conditions, simulator.body, simulator.body.bicycle
+        self._sideslip = simulator.world.sideslip
         prompt, overspeed = conditions._replace(latency=0.0, speed_error=0.0), 1 + conditions.speed_error
         (back, ahead), (_, sideways, sharpest) = limits.speeds, map(abs, limits.hardest)
         counts, sharpest = (AHEAD, REVERSE, 0, TURNS), TURN_MARGIN * sharpest
@@ -99,9 +100,15 @@ class StopTable:
         passed = history.poses(
             history.times[-1], np.divide(drift, turns, out=0 * turns, where=abs(turns) > 1e-9)
         )
-        stopping = hull_of(placed(_swung(found[:, 2:].reshape(-1, 3), 0.5), outline.corners).ravel())
+        passed, stops = (self._slipped(each) for each in (passed, _swung(found[:, 2:].reshape(-1, 3), 0.5)))
+        stopping = hull_of(placed(stops, outline.corners).ravel())
         ends = placed(passed[:, -1], as_points(shapely.get_coordinates(stopping)))
         return np.append(placed(passed, outline.corners), ends), found[:, 0].max() < 1e-6
+
+    def _slipped(self, poses: Floats) -> Floats:
+        """Return each pose as far to the left and to the right as the real robot may be by then."""
+        aside = poses[..., 2:] * [0, self._sideslip, 0]
+        return np.concatenate([poses + aside, poses - aside]) if self._sideslip else poses
 
     def _between(self, twists: Floats) -> Floats:
         if self._steering:

@@ -102,7 +102,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         world = load_world(world, in_turns.settings(brake))
 
     settings, notes, misses = _evidence(stops, straight), [reason, *_notes(start, brake, pinned)], None
-    settings["evidence"]["sideslip"] = round(in_turns.sideslip, 3)
+    settings["evidence"]["sideslip"] = round(in_turns.sideslip, 3) if turned else start.sideslip
     if start.task.distance == World().task.distance:  # the default need not suit these stops
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}

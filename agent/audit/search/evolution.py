@@ -22,6 +22,7 @@ from brakelab.common.arrays import Floats, Integers
 from brakelab.common.errors import InputError
 from brakelab.common.geometry import Points, Pose, Twist, as_pairs, as_points
 from brakelab.sim.closed_loop import ClosedLoop
+from brakelab.sim.scene.contact import Touch
 from brakelab.sim.scene.surroundings import Disc, Surroundings
 from brakelab.worlds import draws
 
@@ -270,6 +271,9 @@ class Search:
         wanted, pieces, _ = self._aimed(attempts)
         places, headings = self._screening.drive(wanted, pieces)
         gaps = self._screening.gaps(seen := (pieces - places) * np.exp(-1j * headings))
+        if self._argument.simulator.world.sideslip:
+            since = (np.arange(len(seen)) - round(self._too_late / self._screening.step)).clip(0)
+            gaps = self._slipped_gaps(seen, (headings - headings[since]).real)
         runs, step = np.arange(len(pieces)), gaps.clip(0).argmin(axis=0)  # of the nearest, or the first touch
         nearness = _nearness(gaps.min(axis=0), gaps[0])
         if self._argument.accept_blind:
@@ -309,7 +313,8 @@ class Search:
         )
         trial = Trial(loop, argument.sight.setup, orders, attempt[EVERY] * self._screening.step * alternates)
         trial.finish(piece)
-        nearness = float(_nearness(min(loop.contact.clearance, gap), gap)) if trial.ending == "clear" else 0.0
+        gap_left = min(loop.contact.clearance, self._slip(trial, piece), gap)
+        nearness = float(_nearness(gap_left, gap)) if trial.ending == "clear" else 0.0
         run = Run(attempt, trial, piece, 1.0 if self._ends_accepted(trial, piece) else nearness)
         self.runs[case] += 1
         if not run.nearness and (tick := last_passed(trial)):  # it is that command's case which failed
@@ -317,6 +322,26 @@ class Search:
         if case not in self.nearest or run.nearness < self.nearest[case].nearness:
             self.nearest[case] = run
         return run
+
+    def _slip(self, trial: Trial, piece: complex) -> float:
+        """Return the least gap (m) of a real robot that slips aside while a zone acts. Mark any touch."""
+        if trial.ending != "clear" or not self._argument.simulator.world.sideslip:
+            return math.inf
+        ticks, poses = np.arange(len(trial.ticks)), np.array([tick.pose for tick in trial.ticks])
+        # Scans show the true place, so only what it slips after the monitor could last react adds up.
+        free = np.maximum.accumulate(ticks * [tick.zone is None for tick in trial.ticks])
+        since = np.maximum(free, ticks - round(self._too_late / trial.setup.period))
+        seen = (piece - as_points(poses[:, :2])) * np.exp(-1j * poses[:, 2])
+        gaps = self._slipped_gaps(seen, poses[:, 2] - poses[since, 2])
+        if (gaps := np.where(since < ticks, gaps, math.inf)).min() < 0:
+            del trial.ticks[np.argmax(gaps < 0) + 1 :]
+            trial.touch = Touch(trial.ticks[-1].time, abs(trial.ticks[-1].twist.velocity), "obstacle", 0)
+        return float(gaps.min())
+
+    def _slipped_gaps(self, places: Points, turned: Floats) -> Floats:
+        """Return the gaps to pieces, if the robot is off to the worse side after it has `turned` so far."""
+        aside = 1j * self._argument.simulator.world.sideslip * turned * np.exp(-1j * turned)
+        return np.minimum(self._screening.gaps(places + aside), self._screening.gaps(places - aside))
 
     def _switches(self, attempts: Floats) -> Integers:
         """Return the steps at which the second command and each later one begin."""

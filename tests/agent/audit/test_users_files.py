@@ -178,6 +178,14 @@ def test_what_the_real_stops_leave_in_doubt_needs_its_room(files):
     assert [audit(world, *files(zone(NEEDED + 0.08 + by))).passed for by in (0.012, -0.012)] == [True, False]
 
 
+@pytest.mark.parametrize(("slip", "status"), [(0.1, "passed"), (0.6, "failed")])
+def test_the_real_robots_sideways_slip_needs_its_room(files, slip, status):
+    world = carrier(evidence={"real_stops": 20, "speed_range": [0.2, 1.0], "sideslip": slip})
+    turning = {"max_velocity": [0.4, 0.0, 1.5], "min_velocity": [0.0, 0.0, -1.5]}
+    found = audit(world, *files(zone(0.65, 0.55, 0.55), turning))
+    assert found.status == status and "Sideways slip" in sources(found)
+
+
 def test_logs_give_the_brake_or_contradict_it(files, tmp_path):
     def found(drive, world, front, settings=None):
         path = record(

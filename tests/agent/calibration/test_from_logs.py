@@ -195,6 +195,13 @@ def test_too_few_stops_give_the_cautious_ends(tmp_path, drive):
     assert evidence.everyday and evidence.speed_range[1] == pytest.approx(max(drive.speeds), abs=0.02)
 
 
+@pytest.mark.parametrize("drive", [Drive(), DRIVE])
+def test_straight_logs_keep_the_slip_of_earlier_turns(tmp_path, drive):
+    base = world(evidence={"real_stops": 20, "speed_range": [0.2, 1.0], "sideslip": 0.1})
+    new = logged(tmp_path / "bag", ("/cmd_vel", drive.commands()), ("/odom", drive.odometry(20)), base=base)
+    assert new.world.evidence.real_stops < 20 and new.world.evidence.sideslip == 0.1
+
+
 @pytest.mark.parametrize(("drive", "zero"), [(Drive(), 9), (Drive((0.3, 0.4), wheel_braking=100), 3)])
 def test_no_braking_or_locked_wheels_leave_the_brake_alone(tmp_path, drive, zero):
     found = logged(tmp_path / "bag", ("/cmd_vel", drive.commands(zero=zero)), ("/odom", drive.odometry(50)))
