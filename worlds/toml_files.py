@@ -78,34 +78,41 @@ def world_from_dict(data: Mapping[str, Any], origin: str = "") -> World:
         raise WorldError(origin + _explain(cause)) from None
 
 
-def to_toml(world: World, folder: Path | None = None) -> str:
-    """Return a world with every key and its unit. A URDF is named relative to any `folder`."""
+def to_toml(world: World, folder: Path | None = None, *, all_keys: bool = True) -> str:
+    """Return a world with every key and its unit. A URDF is named relative to any `folder`.
+
+    Without `all_keys`, each default is only a comment, so that the file states no more than the world does.
+    """
     import tomlkit
 
     data, urdf = world.to_dict(), Path(world.robot.urdf or "")
     if folder and urdf.is_absolute() and urdf.anchor == folder.resolve().anchor:
         data["robot"]["urdf"] = Path(os.path.relpath(urdf, folder.resolve())).as_posix()
 
-    def table(keys: Mapping[str, Any], prefix: str) -> Any:
+    def table(keys: Mapping[str, Any], stated: Mapping[str, Any], prefix: str) -> Any:
         written = tomlkit.table() if prefix else tomlkit.document()
         for key, value in keys.items():
-            if prefix + key in NEVER_ASSUMED and not world.states(prefix + key):
-                written.add(tomlkit.comment(f"{key} is not stated, and so is {value} {UNITS[prefix + key]}"))
+            assumed = key not in stated and prefix not in ("", "evidence.")
+            if assumed and (prefix + key in NEVER_ASSUMED or not all_keys):
+                said = f"{key} is not stated, and so is {value} {UNITS.get(prefix + key, '')}"
+                written.add(tomlkit.comment(said.rstrip()))
                 continue
             if isinstance(value, dict) and (not prefix or key == "map"):
-                item = table(value, f"{prefix}{key}.")
+                item = table(value, stated.get(key, {}), f"{prefix}{key}.")
             elif isinstance(value, dict):  # a distribution
                 item = tomlkit.inline_table()
                 item.update(value)
             elif key in _LISTS:
                 item = tomlkit.aot()
-                item.extend(table(entry, f"{prefix}{key}.0.") for entry in value)
+                item.extend(
+                    table(*each, f"{prefix}{key}.0.") for each in zip(value, stated[key], strict=True)
+                )
             else:
                 item = tomlkit.item(value)
             written[key] = item.comment(UNITS[prefix + key]) if prefix + key in UNITS else item
         return written
 
-    return tomlkit.dumps(table(data, ""))
+    return tomlkit.dumps(table(data, world.model_dump(exclude_unset=True), ""))
 
 
 def _read(source: str | os.PathLike[str]) -> dict[str, Any]:

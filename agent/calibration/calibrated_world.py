@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from brakelab.agent.calibration.brake_fit import BrakeFit
+from brakelab.agent.calibration.brake_fit import FRICTION, BrakeFit
 from brakelab.agent.calibration.drive_fit import as_if_straight, fit_drive
 from brakelab.agent.calibration.reverse_fit import BACKING, REVERSE_RAMP
 from brakelab.agent.calibration.scatter import add_scatter
@@ -75,7 +75,7 @@ class Calibration:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the world as TOML."""
-        write_text(path, to_toml(self.world, Path(path).parent), force=force)
+        write_text(path, to_toml(self.world, Path(path).parent, all_keys=False), force=force)
 
 
 def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibration:
@@ -95,7 +95,11 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
     # Stops that never turned say nothing of the turn's own ramp, nor those ahead of the ramp in reverse.
     turned = turning and not is_straight(abs(turning.speed), turning.turn_rate, 0 * turning.speed).all()
     unseen = {key for key, seen in ((TURN_RAMP, turned), (REVERSE_RAMP, backed)) if not seen}
-    world = load_world(_without(world, LIMITS.keys() - unseen), motor | brake.values)
+    # A friction that the stops left alone may be only our default, and must not pass for a measured one.
+    fitted = {
+        key: each for key, each in brake.values.items() if (key, each) != (FRICTION, world.floor.friction)
+    }
+    world = load_world(_without(world, LIMITS.keys() - unseen), motor | fitted)
     if straight:
         world = add_scatter(world, brake, straight.speed, straight.distance, in_turns)
     else:

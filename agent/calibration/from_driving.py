@@ -47,7 +47,7 @@ class CautiousWorld:
 
     def save(self, path: PathLike, *, force: bool = False) -> None:
         """Write the world as TOML."""
-        write_text(path, to_toml(self.world, Path(path).parent), force=force)
+        write_text(path, to_toml(self.world, Path(path).parent, all_keys=False), force=force)
 
 
 def settling_test(evidence: RealStops, speed: float) -> str:

@@ -84,3 +84,17 @@ def test_one_command_goes_from_a_description_to_a_fixed_file_and_a_world(cli, tm
     assert (
         "one of your own files" in cli("audit", "robot.urdf", "own.yaml", "--fix", "own.yaml", "--force").err
     )
+
+
+def test_a_saved_or_calibrated_world_states_nothing_that_was_assumed(cli, tmp_path):
+    (tmp_path / "robot.toml").write_text("[robot]\nradius = 0.3\n[[lidars]]\nbeams = 720\n")
+    (tmp_path / "stops.csv").write_text("speed,distance\n0.2,0.03\n0.4,0.08\n0.6,0.15\n0.8,0.24\n1,0.35\n")
+    assert cli("calibrate", "stops.csv", "--world", "robot.toml", "-o", "calibrated.toml").status == 0
+    write_file(
+        tmp_path / "own.yaml", zone(1.5), {}, {"max_velocity": [1.0, 0.0, 0.0], "min_velocity": [0.0] * 3}
+    )
+    first = cli("audit", "calibrated.toml", "own.yaml", "--save-world", "saved.toml", "--json").json["facts"]
+    facts = {each["name"]: each for each in first}
+    assert facts["Floor"]["source"] == facts["Load"]["source"] == "assumed"
+    assert "assumed: position" in facts["Lidar on scan"]["source"] and "default" in facts["Drive"]["value"]
+    assert cli("audit", "saved.toml", "own.yaml", "--json").json["facts"] == first

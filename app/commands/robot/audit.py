@@ -127,7 +127,7 @@ def audit(
     texts = {
         output: output and audit_page(found, subject, replay),
         fix: found.fixed and found.fixed.text,
-        save_world: save_world and facts + to_toml(found.world, save_world.parent),
+        save_world: save_world and facts + to_toml(found.world, save_world.parent, all_keys=False),
     }
     wrote = [path for path, text in texts.items() if path and text]
     for path in wrote:
