@@ -14,6 +14,7 @@ from brakelab.learning.health.log_health import WHEELS
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
 from brakelab.ros.descriptions.links import read_links
+from brakelab.ros.descriptions.packages import HOW_TO_ADD
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import BaseResponse, Commands
 from brakelab.ros.parameters.files import ParameterFile
@@ -21,7 +22,7 @@ from brakelab.sim import Simulator
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.urdf.declared import load_described, with_declared
 from brakelab.sim.robot.urdf.drive_of import modelled, named_drive, with_controller
-from brakelab.sim.robot.urdf.urdf_robot import describe
+from brakelab.sim.robot.urdf.urdf_robot import UrdfRobot, describe, read_urdf
 from brakelab.sim.scene.surroundings import PIECE_HEIGHT
 from brakelab.sim.sensors.source import Source
 from brakelab.worlds import World, WorldLike, load_world
@@ -63,6 +64,7 @@ class DescribedRobot:
     body: Body
     logged: LoggedWorld
     reason: str  # for its drive
+    omissions: tuple[Finding, ...]  # from its description
 
     @classmethod
     def of(
@@ -74,7 +76,8 @@ class DescribedRobot:
         first = {key: value for key, value in changes.items() if key.partition(".")[0] not in SENSOR_LISTS}
         given = load_world(world, first).model_copy(update={"scene": None})
         given, reason = _with_drive(given, files)
-        with Simulator(given) as simulator:
+        urdf = read_urdf(given.robot) if given.robot.urdf else None
+        with Simulator(given, body=urdf.body if urdf else None) as simulator:
             sensing = {key: value for key, value in changes.items() if key not in first}
             described = with_declared(load_described(given, sensing), simulator.body.sensors)
         logged = world_from_logs(described, logs) if logs else LoggedWorld(described, 0, (), [])
@@ -84,6 +87,7 @@ class DescribedRobot:
             simulator.body,
             logged._replace(world=load_world(logged.world, changes)),
             reason,
+            tuple(_omissions(urdf)) if urdf else (),
         )
 
     @property
@@ -152,6 +156,7 @@ class DescribedRobot:
 
     def unknowns(self, base: BaseResponse, sources: Sequence[Source]) -> Iterator[Finding]:
         """Yield what a pass needs and nobody has said, for a base's response and the monitor's `sources`."""
+        yield from (each for each in self.omissions if each.level == "conditional")
         if not self.has_body:
             yield Finding(NO_BODY, "conditional")
         if not self.world.lidars and any(each.kind == "scan" for each in sources):
@@ -191,6 +196,7 @@ class DescribedRobot:
 
     def notes(self, limits: Commands) -> Iterator[Finding]:
         """Yield what the logs showed or left open, and name the declared sensors that the world overrides."""
+        yield from (each for each in self.omissions if each.level == "caveat")
         yield from (Finding(each) for each in self.logged.notes if each != WHEELS)
         if (real := self.world.evidence) and real.everyday:
             (back, ahead), known = limits.speeds, self.untested(limits)
@@ -208,6 +214,26 @@ class DescribedRobot:
     def sensors(self, simulator: Simulator) -> list[Source]:
         """Return a simulator's sensors, without a lidar that only stands in."""
         return simulator.sources[not self.world.lidars :]
+
+
+def _omissions(urdf: UrdfRobot) -> Iterator[Finding]:
+    """Yield what the description was read without. Only a name suggests that any of it does not matter."""
+    dropped, unused = map(", ".join, urdf.description.omissions)
+    if dropped:
+        lack = f"The description is read without {dropped}, which may hold parts, sensors or the drive."
+        yield Finding(f"{lack} {HOW_TO_ADD} Or remove what needs it.", "conditional")
+    if unused:
+        yield Finding(
+            f"The description is read without {unused}. No macro of theirs is called, so they are taken to "
+            f"add nothing to the robot. {HOW_TO_ADD}",
+            "caveat",
+        )
+    if urdf.undrawn:
+        yield Finding(
+            f"A visual of {', '.join(urdf.undrawn)} cannot be read, so it is taken to lie within the "
+            "outline, and to block no sensor.",
+            "caveat",
+        )
 
 
 def _with_drive(world: World, files: ParameterFile) -> tuple[World, str]:

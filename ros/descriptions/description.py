@@ -8,7 +8,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from brakelab.ros.descriptions.errors import UrdfError
-from brakelab.ros.descriptions.macros import expand
+from brakelab.ros.descriptions.macros import Omissions, expand
 from brakelab.ros.descriptions.packages import HOW_TO_ADD, find_packages, install_layout
 
 MAX_BYTES = 20_000_000
@@ -18,7 +18,7 @@ class Description:
     """A robot's description. `xml` is plain URDF, with any xacro expanded."""
 
     def __init__(self, name: str, path: Path, arguments: dict[str, Any]) -> None:
-        self.name, self._path = name, path
+        self.name, self._path, self.omissions = name, path, Omissions()
         if not self._path.is_file() or self._path.stat().st_size > MAX_BYTES:
             raise UrdfError(self.name, f"is not a file of at most {MAX_BYTES:,} bytes.")
         self.xml = self._parse(self._path.read_bytes())
@@ -27,7 +27,8 @@ class Description:
             or self._path.suffix == ".xacro"
             or any("xacro}" in each.tag for each in self.xml.iter())
         ):
-            self.xml = self._parse(expand(self._path, arguments, self._packages))
+            urdf, self.omissions = expand(self._path, arguments, self._packages)
+            self.xml = self._parse(urdf)
         if self.xml.tag != "robot":
             raise UrdfError(self.name, f"holds <{self.xml.tag}>, not <robot>. Name the robot's URDF.")
 

@@ -3,8 +3,9 @@
 import json
 import subprocess
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from brakelab.common.errors import suggest, warn_once
 from brakelab.ros.descriptions.errors import UrdfError
@@ -14,8 +15,21 @@ TIMEOUT = 10  # s: ample for a real description, and soon enough to report one t
 _SCRIPT = Path(__file__).with_name("xacro_process.py")
 
 
-def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[str, Path]) -> str:
-    """Return the URDF that a xacro file gives with these arguments."""
+class Omissions(NamedTuple):
+    """What a description is read without.
+
+    The `dropped` includes and macros are in use, but seem to serve a simulator. The `unused` includes seem to
+    hold only the macros of accessories that are off.
+    """
+
+    dropped: Sequence[str] = ()
+    unused: Sequence[str] = ()
+
+
+def expand(
+    file: Path, arguments: Mapping[str, str | float], packages: Mapping[str, Path]
+) -> tuple[str, Omissions]:
+    """Return the URDF that a xacro file gives with these arguments, and what it lacks."""
     request = {
         "file": str(file),
         "arguments": {
@@ -49,9 +63,9 @@ def expand(file: Path, arguments: Mapping[str, str | float], packages: Mapping[s
     for name in sorted(arguments.keys() - known):
         hint = suggest(name, known) if known else "It takes none."
         raise UrdfError(file, f"has no argument '{name}' for robot.urdf_args. {hint}")
-    if reply["skipped"]:
+    if any(omissions := Omissions(reply["dropped"], reply["unused"])):
         warn_once(
             f"robot.urdf '{file}' is read without these packages, which were not found: {missing}. They seem "
             f"to serve only Gazebo or accessories that are off. Check the robot's mass. {HOW_TO_ADD}"
         )
-    return str(reply["urdf"])
+    return str(reply["urdf"]), omissions

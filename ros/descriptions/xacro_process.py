@@ -58,6 +58,7 @@ class Expansion:
         self.packages, self._layout = packages, layout
         self.missing: set[str] = set()
         self.skipped: dict[str, set[str]] = defaultdict(set)  # includes, by the file that asks for them
+        self.dropped: set[str] = set()  # includes and calls that were left out as a simulator's
         self._calls = 0
         self._macros: set[str] = set()
         self._xacro_include, self._xacro_call = xacro.process_include, xacro.handle_macro_call
@@ -94,8 +95,7 @@ class Expansion:
         self._count(name)
         if name.startswith(MISSING) and node.getAttribute("optional") not in ("true", "True", "1"):
             needs = self.skipped[xacro.filestack[-1]]
-            if not _for_simulator(name, node):
-                needs.add(name.removeprefix(MISSING))
+            (self.dropped if _for_simulator(name, node) else needs).add(name.removeprefix(MISSING))
             node.parentNode.removeChild(node)
         else:
             self._xacro_include(node, macros, symbols, evaluate)
@@ -110,6 +110,7 @@ class Expansion:
             self._count(name)
             unknown = name != "call" and name.partition(".")[0] not in macros
             if unknown and self.skipped and _for_simulator(name, node):
+                self.dropped.add(node.tagName)
                 node.parentNode.removeChild(node)
                 return True
         return bool(self._xacro_call(node, macros, symbols))
@@ -164,7 +165,8 @@ def _reply(
     expansion, watched = Expansion(packages, layout), Arguments(arguments)
     reply: dict[str, object]
     try:
-        reply = {"urdf": expansion.run(file, watched), "skipped": bool(expansion.skipped)}
+        reply = {"urdf": expansion.run(file, watched), "dropped": sorted(expansion.dropped)}
+        reply["unused"] = sorted(set().union(*expansion.skipped.values()))
     except Exception as error:
         inner = getattr(error, "exc", None) or error
         unnamed = "" if str(inner) else type(inner).__name__  # such as MemoryError

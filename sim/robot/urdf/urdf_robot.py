@@ -41,6 +41,7 @@ class UrdfRobot(NamedTuple):
     links: list[Link]
     wheels: dict[Link, bool]  # each link that rolls, and whether it is driven
     offset: tuple[float, float, float]  # of the URDF's origin from the floor under the centre of mass
+    undrawn: list[str]  # the links with a visual that cannot be read
 
 
 def describe(robot: Robot) -> Description:
@@ -118,9 +119,9 @@ def read_urdf(robot: Robot) -> UrdfRobot:
         f"{'Unbraked' if steered else 'Casters'}: {', '.join(link.name for link in casters) or 'none'}. "
         f"The bumper is {high[0]:.3f} m ahead of the origin of {links[0].name}."
     )
-    return UrdfRobot(
-        body, summary, description, links, {link: link in braked for link in wheels}, (-x, -y, -floor)
-    )
+    undrawn = [link.name for link in links if len(drawn[link]) < len(link.xml.findall("visual"))]
+    driven_wheels = {link: link in braked for link in wheels}
+    return UrdfRobot(body, summary, description, links, driven_wheels, (-x, -y, -floor), undrawn)
 
 
 def _steering(body: Body, steered: list[Link]) -> str:

@@ -27,6 +27,8 @@ FRONT_LIDAR = (
     "<samples>900</samples><min_angle>-1.57</min_angle><max_angle>1.57</max_angle></horizontal></scan>"
     "<range><min>0.02</min><max>8</max></range></lidar></sensor></gazebo>"
 )
+ARM = '<xacro:include filename="$(find arms)/arm.xacro"/><xacro:if value="0"><xacro:arm/></xacro:if>'
+COVER = '<link name="cover"><visual><geometry><mesh filename="gone.stl"/></geometry></visual></link>'
 NO_FILES = ParameterFile("node: {ros__parameters: {unused: 0}}")
 
 
@@ -221,6 +223,22 @@ def test_a_description_gives_the_lidar_and_a_setting_changes_only_its_own_key(fi
     assert sources(ahead)["Floor"] == "assumed" and json.dumps(ahead.summary()["facts"])
     both_ways = files(zone(1.2, 0.5, 1.2), STRAIGHT | {"min_velocity": [-0.3, 0.0, 0.0]})
     assert list(audit(urdf, *both_ways, settings=BRAKE | {"lidars.0.rate": 20}).causes) == ["blind side"]
+
+
+@pytest.mark.parametrize(
+    ("parts", "status", "named"),
+    [
+        ('<xacro:include filename="$(find cart_gazebo)/bumper.xacro"/>', "conditional", "bumper.xacro"),
+        (ARM + "<xacro:arm_gazebo/>", "conditional", "xacro:arm_gazebo"),
+        (ARM, "passed", "without arms/arm.xacro"),
+        (COVER + joint("cover", "0 0 0.1", "fixed"), "passed", "visual of cover"),
+    ],
+)
+def test_the_verdict_names_what_a_description_is_read_without(files, tmp_path, parts, status, named):
+    urdf = tmp_path / "robot.xacro"
+    urdf.write_text(f'<robot name="r" xmlns:xacro="http://www.ros.org/wiki/xacro">{CART}{parts}</robot>')
+    found = audit(urdf, *files(zone(1.2)), settings=BRAKE | {"lidars.0.beams": 900}, fix=True)
+    assert found.status == status and named in found.verdict and bool(found.fixed) == found.passed
 
 
 @pytest.mark.parametrize(("speed", "passes"), [(0.32, True), (0.28, False)])
