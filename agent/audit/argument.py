@@ -151,7 +151,7 @@ class Argument:
     @cached_property
     def blind(self) -> BlindSide:
         """The sides that the monitor's sources do not see."""
-        return BlindSide(self.body, self.sources, self.accept_blind)
+        return BlindSide(self.body, self.sources, self.accept_blind, is_round=bool(self.outline.padding))
 
     @cached_property
     def scrubs(self) -> bool:
@@ -223,7 +223,7 @@ class Argument:
             return places
         pasts = np.vstack([np.zeros(3), *sweep.pasts.values()]).tolist()
         excused = np.any([self.blind.aside(Pose(*past).to_local(places)) for past in pasts], axis=0)
-        if len(fast := self.blind.edge[self.blind.closing(sweep.motions) > self.accept_blind]):
+        if len(fast := self.blind.edge[self.blind.speeds(sweep.motions) > self.accept_blind]):
             corners = as_points(shapely.get_coordinates(hull_of(fast)))
             reached = self.sweep(commands, ticks, Outline(corners)).area.buffer(PIECE_RADIUS - GRAZE, 32)
             excused &= ~shapely.contains_xy(reached, places.real, places.imag)

@@ -1,6 +1,5 @@
 """The sides of the robot that no source sees, and the touches there that the user accepts."""
 
-import math
 from collections.abc import Sequence
 from itertools import product
 
@@ -11,23 +10,27 @@ from shapely.geometry.base import BaseGeometry
 
 from brakelab.agent.audit.sight import PIECE_RADIUS
 from brakelab.common.arrays import Floats, Mask
-from brakelab.common.geometry import Points, as_points
+from brakelab.common.geometry import Points, Range, as_points
 from brakelab.ros.nav2.reachable import Commands
 from brakelab.sim.sensors.source import Source
 
 SPACING = 0.01  # m between the pieces that are laid around the body
 DEPTHS = np.arange(0.0, 0.6, 0.02)  # m from it, at which a piece that was too near may come into view
+GLIDING = 1e-6  # of a point's speed: one that moves outward by less only slides along the outline
 INWARD = 0.4 ** np.arange(5)  # a view shrunk by each of these about its sensor covers its directions
 
 
 class BlindSide:
     """A piece may be `aside`, where no source looks, or only too near for one. Either way it is `hidden`.
 
-    `edge` goes round the outline, and a piece may be too near up to `depth` m from it. The body may meet a
-    hidden piece at up to `speed` m/s.
+    `edge` goes round the outline, and a piece may be too near up to `depth` m from it. The part of it
+    that touches a hidden piece may move at up to `speed` m/s, whether toward the piece or past it.
+    A body that `is_round` has its centre's speed all over, since its spin hits nothing.
     """
 
-    def __init__(self, body: BaseGeometry, sources: Sequence[Source], speed: float) -> None:
+    def __init__(
+        self, body: BaseGeometry, sources: Sequence[Source], speed: float, *, is_round: bool
+    ) -> None:
         self.speed, views = speed, [each.view() for each in sources]
         directions = [
             scale(view, share, share, origin=(each.mount.real, each.mount.imag))
@@ -40,7 +43,7 @@ class BlindSide:
         shapely.prepare([self._in_view, self._faced])
         ring = shapely.get_coordinates(body.buffer(PIECE_RADIUS, 32).boundary.segmentize(SPACING))
         self.edge = as_points(shapely.get_coordinates(shapely.shortest_line(body, shapely.points(ring)))[::2])
-        self._ring = as_points(ring)
+        self._ring, self._arms = as_points(ring), self.edge * (not is_round)
         self._outward = (self._ring - self.edge) / PIECE_RADIUS
         places = self._ring + np.multiply.outer(DEPTHS, self._outward)
         self.depth = float(DEPTHS[(self.hidden(places) & ~self.aside(places)).argmin(axis=0)].max())
@@ -66,18 +69,19 @@ class BlindSide:
         unseen = ((self.aside(places) | np.logical_and.accumulate(self.hidden(places))) & recent).any(axis=0)
         return np.asarray(unseen & (speeds <= self.speed))
 
-    def closing(self, motions: Commands) -> Floats:
-        """Return the most speed (m/s) at which each point of the `edge` moves outward in some motions."""
-        velocities = np.array([complex(x, y) + 1j * turn * self.edge for x, turn, y in product(*motions)])
-        return np.asarray((velocities * self._outward.conj()).real.max(axis=0))
+    def speeds(self, motions: Commands) -> Floats:
+        """Return the most m/s of each point of the `edge` in some motions, or 0 if it never moves outward."""
+        velocities = np.array([complex(x, y) + 1j * turn * self._arms for x, turn, y in product(*motions)])
+        outward = (velocities * self._outward.conj()).real > GLIDING * abs(velocities)
+        return np.asarray(abs(velocities).max(axis=0) * outward.any(axis=0))
 
     def fastest(self, motions: Commands, *, too_near: bool) -> float:
         """Return the most speed (m/s) at which it can meet a piece that is aside, or also `too_near`."""
         return float(
-            self.closing(motions)[(self.hidden if too_near else self.aside)(self._ring)].max(initial=0.0)
+            self.speeds(motions)[(self.hidden if too_near else self.aside)(self._ring)].max(initial=0.0)
         )
 
-    def likely(self, motions: Commands, acceleration: float) -> float:
-        """Return about how fast a touch can be. A piece that is too near was there as the robot set off."""
-        near = min(self.fastest(motions, too_near=True), math.sqrt(2 * acceleration * self.depth))
-        return max(self.fastest(motions, too_near=False), near)
+    def swing(self, turn_rates: Range, *, too_near: bool) -> float:
+        """Return the most speed (m/s) that some turn rates add to such a touch."""
+        exposed = self._arms[(self.hidden if too_near else self.aside)(self._ring)]
+        return float(abs(exposed).max(initial=0.0) * max(map(abs, turn_rates)))

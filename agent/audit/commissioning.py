@@ -30,7 +30,7 @@ from brakelab.worlds.toml_files import Settings
 
 CREEPING = Commands((0.0, CREEP), (0.0, 0.0))
 BLIND_SIDE = (
-    "Even without reversing, the robot can touch a piece that no source sees, at about {:g} m/s. Add a "
+    "Even without reversing, the robot can touch a piece that no source sees, at up to {:g} m/s. Add a "
     "sensor there, or give `accept_blind` the speed that you accept."
 )
 
@@ -138,6 +138,6 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
         advice.append(f"'{later}' overrides any change to the smoother, so give it first.")
     elif argument.blind:
         ahead = argument.limits._replace(speeds=(0.0, argument.limits.speeds[1]))
-        speed = argument.blind.likely(ahead, argument.response.acceleration)
+        speed = argument.blind.fastest(ahead, too_near=True)
         advice = [BLIND_SIDE.format(math.ceil(20 * max(speed, 1.2 * auditor.accept_blind)) / 20)]
     return replace(found, unfixed=" ".join(dict.fromkeys(["No change was found that passes.", *advice])))

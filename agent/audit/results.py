@@ -233,7 +233,6 @@ class Audit(Displayed):
         scope = f"up to {self.limits}, on Nav2 {self.releases}"
         if self.accept_blind:
             scope += f". Touches on a blind side are accepted up to {self.accept_blind:g} m/s"
-            scope += " toward the piece, however fast the robot passes it"
         if self.clear_at_start > CLEAR:
             scope += (
                 f". Nothing may stand within {1000 * self.clear_at_start:.0f} mm as the monitor starts, "

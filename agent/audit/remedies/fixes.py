@@ -193,19 +193,18 @@ def _within_limits(draft: Draft, *, ahead_too: bool) -> Draft:
     if known := draft.auditor.robot.untested(argument.limits):
         back, ahead = max(back, known[0]), min(ahead, known[1])
         aside = max(aside[0], -known[1]), min(aside[1], known[1])
-    (backing, forward), turning, sideways = argument.limits
+    (backing, _), turning, sideways = argument.limits
     fastest = partial(blind.fastest, too_near=ahead_too or not blind.speed)
     if blind.speed and fastest(argument.limits) > blind.speed:  # of which turning may take half
-        swing = fastest(Commands((0.0, 0.0), turning))
+        swing = blind.swing(turning, too_near=ahead_too)
         left_over = BLIND_SHARE * blind.speed - min(swing, blind.speed / 2)
         if swing > blind.speed / 2:
             right, left = (each * blind.speed / 2 / swing for each in turning)
-        if (closing := fastest(Commands((backing, 0.0), (0.0, 0.0)))) > left_over:
-            back = max(back, backing * left_over / closing)
-        if (closing := fastest(Commands((0.0, 0.0), (0.0, 0.0), sideways))) > left_over / 2:
-            aside = aside[0] * left_over / 2 / closing, aside[1] * left_over / 2 / closing
-        if ahead_too and (closing := fastest(Commands((0.0, forward), (0.0, 0.0)))) > left_over:
-            ahead = min(ahead, forward * left_over / closing)
+        if fastest(Commands((backing, 0.0), (0.0, 0.0))):
+            back = max(back, -left_over)
+        if fastest(Commands((0.0, 0.0), (0.0, 0.0), sideways)):
+            aside = max(aside[0], -left_over / 2), min(aside[1], left_over / 2)
+        ahead = min(ahead, left_over) if ahead_too else ahead
     elif not blind.speed and fastest(Commands((backing, 0.0), (0.0, 0.0))) > -backing / 2:
         back = 0.0  # but its turns stay, since a robot that cannot turn does not drive
     limits = {

@@ -277,13 +277,14 @@ class Search:
         runs, step = np.arange(len(pieces)), gaps.clip(0).argmin(axis=0)  # of the nearest, or the first touch
         nearness = _nearness(gaps.min(axis=0), gaps[0])
         if self._argument.accept_blind:
-            closing = (gaps[step - 1, runs] - gaps[step, runs]) / self._screening.step
+            way = places if self._argument.outline.padding else seen  # a round body's spin does not count
+            speeds = abs(way[step - 1, runs] - way[step, runs]) / self._screening.step
             steps = np.arange(len(seen))[:, None]
             places, recent = (
                 seen[np.minimum(steps, step), runs],
                 (step - steps) * self._screening.step <= self._too_late,
             )
-            nearness[self._argument.blind.accepts(places, recent, closing)] = 1.0
+            nearness[self._argument.blind.accepts(places, recent, speeds)] = 1.0
         sectors = np.angle(seen[gaps.argmin(axis=0), runs]) * SECTORS // math.tau % SECTORS
         return nearness, (sectors + SECTORS * np.digitize(gaps[0], RINGS)).astype(int)
 
@@ -293,10 +294,10 @@ class Search:
         ago = np.r_[INSTANT, np.arange(0, trial.touch.time, self._screening.step), trial.touch.time]
         poses = trial.loop.drive.path.poses((trial.touch.time - ago).clip(0))
         places = np.array([Pose(*pose).to_local(piece) for pose in poses.tolist()])
-        gaps = np.asarray(shapely.distance(self._argument.body, shapely.points(as_pairs(places[:2]))))
+        way = as_points(poses[:, :2]) if self._argument.outline.padding else places
         recent = ago[:, None] <= self._too_late
         return bool(
-            self._argument.blind.accepts(places[::-1, None], recent[::-1], -np.diff(gaps) / INSTANT)[0]
+            self._argument.blind.accepts(places[::-1, None], recent[::-1], abs(np.diff(way[:2])) / INSTANT)[0]
         )
 
     def _run(self, attempt: Floats, wanted: Floats, piece: complex, turned: float) -> Run:

@@ -17,7 +17,7 @@ from brakelab.common.errors import InputError
 from brakelab.learning import Stops
 from brakelab.ros.parameters.files import ParameterFile
 from brakelab.sim import measure
-from brakelab.worlds import bundled_worlds, to_toml, world_from_dict
+from brakelab.worlds import bundled_worlds, load_world, to_toml, world_from_dict
 
 pytestmark = pytest.mark.usefixtures("short_search", "quick")
 STRAIGHT = {"min_velocity": [0.0, 0.0, 0.0], "max_velocity": [1.0, 0.0, 0.0]}
@@ -246,6 +246,22 @@ def test_a_blind_side_is_accepted_up_to_a_speed(files, speed, passes):
     half, backing = carrier([FINE | {"field_of_view": 180}]), STRAIGHT | {"min_velocity": [-0.3, 0.0, 0.0]}
     found = audit(half, *files(zone(), backing), accept_blind=speed)
     assert found.passed == passes and (f"accepted up to {speed} m/s" in found.verdict) == passes
+
+
+@pytest.mark.parametrize(("speed", "passes"), [(1.1, True), (0.1, False)])
+def test_a_blind_flank_that_grazes_past_counts_at_its_whole_speed(files, speed, passes):
+    """The tail swings toward a piece at only 0.06 m/s."""
+    half = carrier([FINE | {"field_of_view": 180, "position": [0.15, 0]}])
+    veering = {"max_velocity": [1.0, 0.0, 0.2], "min_velocity": [0.0, 0.0, -0.2]}
+    assert audit(half, *files(zone(1.0, 0.45), veering), accept_blind=speed).passed == passes
+
+
+def test_the_spin_of_a_round_robot_adds_no_speed_to_a_touch(files):
+    half = load_world(
+        without(carrier([FINE | {"field_of_view": 180}]), "robot.footprint"), {"robot.radius": 0.3}
+    )
+    spinning = {"max_velocity": [0.3, 0.0, 2.0], "min_velocity": [-0.3, 0.0, -2.0]}
+    assert audit(half, *files(zone(0.7, 0.7, 0.7), spinning), accept_blind=0.32).passed
 
 
 def test_a_side_that_is_seen_is_never_accepted(files):
