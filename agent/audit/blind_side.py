@@ -43,7 +43,8 @@ class BlindSide:
         shapely.prepare([self._in_view, self._faced])
         ring = shapely.get_coordinates(body.buffer(PIECE_RADIUS, 32).boundary.segmentize(SPACING))
         self.edge = as_points(shapely.get_coordinates(shapely.shortest_line(body, shapely.points(ring)))[::2])
-        self._ring, self._arms = as_points(ring), self.edge * (not is_round)
+        self._ring = as_points(ring)
+        self._arms = self._ring * (not is_round)  # to the pieces' centres, where the search takes a speed too
         self._outward = (self._ring - self.edge) / PIECE_RADIUS
         places = self._ring + np.multiply.outer(DEPTHS, self._outward)
         self.depth = float(DEPTHS[(self.hidden(places) & ~self.aside(places)).argmin(axis=0)].max())
