@@ -8,14 +8,14 @@ import signal
 import sys
 import traceback
 from importlib import import_module
-from typing import Any
+from typing import Annotated, Any
 
 import typer
 from typer.core import TyperCommand
 
 from brakelab.app.options import spell_out_groups
 from brakelab.app.outputs import claims
-from brakelab.app.terminal import note
+from brakelab.app.terminal import note, say
 from brakelab.app.wording import for_command_line, learn_spellings
 from brakelab.common.errors import InputError, JobError, PolicyError, WorldError
 
@@ -39,6 +39,30 @@ class _Command(TyperCommand):
         return parameters
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        say(f"brakelab {version('brakelab')}")
+        raise typer.Exit
+
+
+def _start(
+    context: typer.Context,
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version",
+            callback=_print_version,
+            is_eager=True,
+            metavar="",
+            help="Print the version and exit.",
+        ),
+    ] = False,
+) -> None:
+    learn_spellings(context)
+
+
 def build() -> typer.Typer:
     """Assemble the command line. Commands import their libraries late, so this is quick."""
     app = typer.Typer(
@@ -48,7 +72,7 @@ def build() -> typer.Typer:
         pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    app.callback()(learn_spellings)
+    app.callback()(_start)
     for (panel, folder), names in COMMANDS.items():
         for name in names:
             module = import_module(f"brakelab.app.commands.{folder}.{name}")

@@ -1,6 +1,8 @@
 import os
 import pty
 import subprocess
+import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -102,3 +104,9 @@ def test_input_past_a_limit_is_refused_within_a_cap(launch, tmp_path, arguments)
     process = launch(*arguments.split(), preexec_fn=cap, stdout=subprocess.DEVNULL)
     errors = process.communicate()[1]
     assert process.returncode == 2 and errors.startswith("Error: ") and errors.count("\n") == 1
+
+
+def test_the_version_is_the_projects(cli):
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text("utf-8"))["project"]
+    done = cli("--version")
+    assert (done.status, done.out) == (0, f"brakelab {project['version']}\n")
