@@ -218,6 +218,8 @@ class RealStops(Section):
     doubt: Annotated[float, "m"] = Field(default=0.0, ge=0, le=10_000)
     # How far to either side of the simulated robot the real one may be, for each radian of a stop's turn.
     sideslip: Annotated[float, "m/rad"] = Field(default=0.0, ge=0, le=10_000)
+    # The sharpest turn in which the simulated robot stands for the real one. None if nothing showed a limit.
+    turn_limit: Annotated[float | None, "rad/s"] = Field(default=None, ge=0, le=10_000)
 
     @model_validator(mode="after")
     def _check_order(self) -> Self:
@@ -257,6 +259,12 @@ class World(Displayed, Section):
     def sideslip(self) -> float:
         """How far (m) the real robot may be beside the simulated one, for each radian of a stop's turn."""
         return self.evidence.sideslip if self.evidence else 0.0
+
+    @property
+    def turn_evidence(self) -> dict[str, float]:
+        """The keys of `evidence` that real turns gave, and that straight stops cannot replace."""
+        keys = {"sideslip", "turn_limit"}
+        return self.evidence.model_dump(include=keys, exclude_none=True) if self.evidence else {}
 
     def states(self, key: str) -> bool:
         """Tell whether a key such as 'brake.latency' was given, and not left to its default."""

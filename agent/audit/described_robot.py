@@ -165,6 +165,13 @@ class DescribedRobot:
             each.kind == "scan" and each.reach(PIECE_HEIGHT) < each.nearest for each in sources
         ):
             yield Finding(TOO_HIGH, "fails")
+        limit = self.world.turn_evidence.get("turn_limit", math.inf)
+        if max(map(abs, base.limits.turn_rates)) > BEYOND * limit:
+            yield Finding(
+                f"Above {limit:g} rad/s the simulated robot does not stop as the real one did, and the files "
+                "allow more. Lower the smoother's limits, or calibrate again with the robot's true body.",
+                "conditional",
+            )
         if not self.has_brake:
             known_parts = {"delay": self.world.states("brake.latency"), "strength": self.has_strength}
             parts = [part for part, is_known in known_parts.items() if not is_known]
@@ -204,6 +211,8 @@ class DescribedRobot:
             yield Finding(test, "note" if real.zero_tested else "caveat")
         if real and real.source == "wheels":
             yield Finding(WHEELS, "caveat")
+        if real and not real.independent:
+            yield Finding("The real stops may have drifted, so later ones may be longer still.", "caveat")
         for kind in dict.fromkeys(
             each.listed_in for each in self.body.sensors if getattr(self.given, each.listed_in)
         ):

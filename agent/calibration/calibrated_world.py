@@ -106,7 +106,7 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         world = load_world(world, in_turns.settings(brake))
 
     settings, notes, misses = _evidence(stops, straight), [reason, *_notes(start, brake, pinned)], None
-    settings["evidence"]["sideslip"] = round(in_turns.sideslip, 3) if turned else start.sideslip
+    settings["evidence"] |= {"sideslip": round(in_turns.sideslip, 3)} if turned else start.turn_evidence
     if start.task.distance == World().task.distance:  # the default need not suit these stops
         longest = max(float(stops.distance.max()), 0.01)
         settings["task.distance"] = {"uniform": [min(0.5, longest / 4), 1.25 * longest]}
@@ -117,6 +117,8 @@ def calibrate(data: Stops | PathLike, base: WorldLike | None = None) -> Calibrat
         if misshapen:
             limits, remarks = dict.fromkeys(limits, 0.0), [MISSHAPEN.format(" = ".join(limits))]
         settings["evidence"]["reverse_speed"] = limits.get("robot.max_reverse_speed", 0.0)
+        if remarks and "robot.max_turn_rate" in limits:  # which alone would not narrow an audit
+            settings["evidence"]["turn_limit"] = limits["robot.max_turn_rate"]
         settings, notes = settings | limits, notes + remarks + _unrepeated(misses)
     simulated = brake.distances if straight else None
     values = {key: (value, brake.errors.get(key)) for key, value in brake.values.items()}

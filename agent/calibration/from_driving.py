@@ -113,7 +113,7 @@ def cautious_world(
         "speed_range": [0.0, speeds["ahead"]],
         "reverse_speed": speeds.get("reverse", 0.0),
         "source": "wheels" if wheels else "pose",
-        "sideslip": base.sideslip,
+        **base.turn_evidence,
         "everyday": True,
         "zero_tested": max(log.zero_speed for log in logs) >= NEAR_TOP * speeds["ahead"],
     }

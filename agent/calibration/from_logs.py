@@ -140,8 +140,6 @@ def _with_brake(world: World, stops: Stops, notes: list[str]) -> tuple[World, in
     notes += [fit.notes[0], *(note for note in fit.notes if OTHER_BODY in note)]
     if fitted.brake.torque is not None:
         notes.append(f"The stops are taken to have been made with {load:.3g} kg of load, and not downhill.")
-    if not evidence["independent"]:
-        notes.append("The stops changed as the logs went on, so later ones may be longer still.")
     return load_world(world, settings), fit.summary()["n"]
 
 

@@ -188,6 +188,15 @@ def test_the_real_robots_sideways_slip_needs_its_room(files, slip, status):
     assert found.status == status and "Sideways slip" in sources(found)
 
 
+@pytest.mark.parametrize(("limit", "status"), [(0.5, "passed"), (0.4, "conditional")])
+def test_turns_in_which_the_calibration_misses_the_real_robot_are_unknown(files, limit, status):
+    real = {"real_stops": 20, "speed_range": [0.2, 1.0], "turn_limit": limit, "independent": False}
+    found = audit(
+        carrier(evidence=real), *files(zone(1.5, 1.0, 1.0), STRAIGHT | {"max_velocity": [1.0, 0.0, 0.5]})
+    )
+    assert found.status == status and ("may have drifted" in found.verdict) == found.passed
+
+
 def test_logs_give_the_brake_or_contradict_it(files, tmp_path):
     def found(drive, world, front, settings=None):
         path = record(

@@ -128,11 +128,9 @@ def test_scatter_that_only_the_turns_show_reaches_the_world():
 def test_a_localisers_noise_is_no_reason_to_keep_a_robot_from_turning():
     stops = ramped(24, 10, 1.5).assign(timing_uncertainty=0.0)
     stops.loc[10:, ["end_x", "end_y"]] += np.random.default_rng(0).normal(0, 0.15, (14, 2))
-    limits = [
-        calibrated(stops.assign(distance_upper=stops.distance + doubt)).world.robot.max_turn_rate
-        for doubt in (0.0, 0.3)
-    ]
-    assert limits == [0, stops.turn_rate.abs().max()]
+    worlds = [calibrated(stops.assign(distance_upper=stops.distance + doubt)).world for doubt in (0.0, 0.3)]
+    assert [each.robot.max_turn_rate for each in worlds] == [0, stops.turn_rate.abs().max()]
+    assert [each.evidence.turn_limit for each in worlds] == [0, None]
 
 
 def test_a_robot_that_pivots_elsewhere_gets_wider_turns_and_no_longer_stops():
