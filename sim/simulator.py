@@ -24,7 +24,6 @@ from brakelab.sim.sensors.source import Source
 from brakelab.sim.steppers.straight.leaps import Leaps
 from brakelab.sim.steppers.straight.plain_steps import PlainSteps
 from brakelab.sim.steppers.straight.run import StraightRun
-from brakelab.sim.steppers.straight.strides import CAREFUL, QUICK, Tolerances
 from brakelab.sim.steppers.straight.torque_control import TorqueControl
 from brakelab.sim.steppers.turning.adaptive_stepper import AdaptiveStepper
 from brakelab.sim.steppers.turning.run import Stance, TurningRun
@@ -127,13 +126,7 @@ class Simulator:
         return {each.topic: each.kind for each in self.sources}
 
     def start(
-        self,
-        conditions: Conditions,
-        speed: float,
-        wall: float,
-        *,
-        record: bool = False,
-        tolerances: Tolerances = CAREFUL,
+        self, conditions: Conditions, speed: float, wall: float, *, record: bool = False
     ) -> Drive[TorqueControl]:
         """Put the robot at a true speed (m/s), `wall` metres from the wall. This ends any earlier run."""
         _check_brake(conditions)
@@ -142,8 +135,10 @@ class Simulator:
         load = self.deck.load(conditions)
         folded = load.feedback * conditions.most_friction < FOLDABLE and not self.timestep
         if folded not in self._straight:
-            self._straight[folded] = StraightAssembly(self.body, self.deck, folded=folded)
-        stepper = PlainSteps(self.timestep) if self.timestep else Leaps(tolerances)
+            self._straight[folded] = StraightAssembly(
+                self.body, self.deck, folded=folded, foresight=bool(self.timestep)
+            )
+        stepper = PlainSteps(self.timestep) if self.timestep else Leaps()
         return Drive(
             TorqueControl(StraightRun(self._straight[folded], conditions, load, speed, wall, record), stepper)
         )
@@ -167,21 +162,13 @@ class Simulator:
     def _stop(
         self, conditions: Conditions, speed: float, wall: float, record: bool, friction: float | None = None
     ) -> Stop:
-        """Stop by quick strides, and again by careful ones if the robot hung near its balance."""
-        for tolerances in (QUICK, CAREFUL):
-            drive = self.start(
-                conditions, speed * (1 + conditions.speed_error), wall, record=record, tolerances=tolerances
-            )
-            run = drive.controller.run
-            if friction is not None:  # only once the brake acts, since a slippery climb would slow the robot
-                drive.controller.hold(conditions.latency)
-                run.floor.frictions = [friction * self.body.straight_shares[0]] * len(self.body.axles)
-                run.feel_floor()
-            outcome = drive.brake_to_rest()
-            # Plain steps, and strides where the grip may change, would only do the same again.
-            if not run.gauge.hung or self.timestep or run.grip_may_change:
-                break
-        return Stop.of(run, outcome)
+        drive = self.start(conditions, speed * (1 + conditions.speed_error), wall, record=record)
+        run = drive.controller.run
+        if friction is not None:  # only once the brake acts, since a slippery climb would slow the robot
+            drive.controller.hold(conditions.latency)
+            run.floor.frictions = [friction * self.body.straight_shares[0]] * len(self.body.axles)
+            run.feel_floor()
+        return Stop.of(run, drive.brake_to_rest())
 
     def turning_stop(self, conditions: Conditions, speed: float, turn_rate: float) -> Stop:
         """Brake from a steady turn at `speed` (m/s, negative in reverse) and `turn_rate` (rad/s)."""

@@ -14,7 +14,9 @@ from brakelab.sim.robot.state import SAME_RATE, Speeds
 
 WALL_HALF_SIZE = 50.0  # m; too thick to jump
 ITERATIONS = 2000, 100_000  # the solver may take in one step: for a light robot, and for the heaviest
-FAR_SLOWER = 10.0  # m/s below a target; so far that no motor gets there in one step
+FAR = 10.0  # m/s beyond a target; so far that no motor gets there in one step
+UNLIMITED = 1e15  # N·m
+SEEN = 2e-5  # m from the floor within which even an engine without foresight stops a foot
 MOST_FEEDBACK = 0.4  # of a wheel's load on itself, through its friction; at 1 the solver never settles
 
 
@@ -49,9 +51,12 @@ class Snapshot(NamedTuple):
 
 
 class StraightAssembly:
-    """Left and right do just the same, so a `folded` robot has one wheel for each pair, at half the cost."""
+    """Left and right do just the same, so a `folded` robot has one wheel for each pair, at half the cost.
 
-    def __init__(self, body: Body, deck: Deck, *, folded: bool) -> None:
+    With `foresight` the engine slows any near foot that would land within a step. A stride lands it itself.
+    """
+
+    def __init__(self, body: Body, deck: Deck, *, folded: bool, foresight: bool) -> None:
         self.body, self._deck, (mass, centre_x, centre_z) = body, deck, body.chassis
         self._axles = [axle.folded() for axle in body.axles] if folded else body.axles
         # Track, roll and yaw take no part in a straight stop, so they are chosen for the solver to converge.
@@ -90,6 +95,10 @@ class StraightAssembly:
         pybullet.changeDynamics(
             engine.floor, -1, anisotropicFriction=(1, 10, 1), physicsClientId=engine.client
         )
+        if not foresight:
+            pybullet.changeDynamics(
+                engine.floor, -1, contactProcessingThreshold=SEEN, physicsClientId=engine.client
+            )
         self._wall = pybullet.createCollisionShape(
             pybullet.GEOM_BOX, halfExtents=[WALL_HALF_SIZE] * 3, physicsClientId=engine.client
         )
@@ -105,7 +114,7 @@ class StraightAssembly:
         self.still = Speeds(0.0, [0.0] * len(body.axles))
         self._rolls = any(axle.track for axle in self._axles)
         self._load, self._roll_share = Load.on(body, 0.0, 0.0), math.nan
-        self._flywheels: list[float] = []  # kg·m² added to each wheel, by axle, while they are fitted
+        self._flywheels: dict[int, float] = {}  # kg·m² added to each wheel, by axle
         self._slope, self._moved = math.nan, True
         self._placed: Any = None  # the pose, until a step moves it
         self._just_set: tuple[Any, list[list[float]]] | None = None  # the velocity and spins, until a step
@@ -135,26 +144,26 @@ class StraightAssembly:
             change(pivot, localInertiaDiagonal=((self.body.mass + load.payload) * share * upright, 0, 0))
         self._load, self._roll_share = load, share
         if self._flywheels:
-            self._fit_flywheels(fitted=False)
+            self._fit_flywheels([])
 
     def _set_chassis(self, roll_share: float, lent: float = 0.0) -> None:
         body, upright = self.body, self.body.mass * self._upright
         inertia = (roll_share * upright, body.pitch_inertia - lent, upright)
         self.engine.change(-1, body.chassis[0], localInertiaDiagonal=inertia)
 
-    def _fit_flywheels(self, *, fitted: bool) -> None:
-        """Move up to half of the loaded chassis's pitch inertia into the driven wheels, or move it back."""
-        body, added, lent = self.body, [], 0.0
+    def _fit_flywheels(self, fitted: list[int]) -> None:
+        """Move up to half of the loaded chassis's pitch inertia into these axles' wheels, and no others."""
+        body, self._flywheels, lent = self.body, {}, 0.0
         mass = (body.mass + self._load.payload) / sum(axle.count for axle in self._axles if axle.braked)
-        for axle, motor in zip(self._axles, self.engine.motors, strict=True):
-            extra = fitted * axle.braked * mass * min(axle.radius**2, body.pitch_inertia / body.mass / 2)
+        for number, axle in enumerate(self._axles):
+            extra = (number in fitted) * mass * min(axle.radius**2, body.pitch_inertia / body.mass / 2)
             inertia = (axle.inertia / 2, axle.inertia + extra, axle.inertia / 2)
-            for wheel in motor.joints:
+            for wheel in self.engine.motors[number].joints:
                 self.engine.change(wheel, localInertiaDiagonal=inertia)
-            added.append(extra)
+            if extra:
+                self._flywheels[number] = extra
             lent += extra * axle.count
         self._set_chassis(self._roll_share, lent)
-        self._flywheels = added if fitted else []
 
     def stand(self) -> None:
         """Put the robot level at the origin, with no memory of what came before."""
@@ -189,61 +198,61 @@ class StraightAssembly:
         pybullet.resetBaseVelocity(robot, *saved.velocity, client)
         pybullet.resetJointStatesMultiDof(robot, self.engine.joints, saved.angles, saved.spins, client)
 
-    def track(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
-        """Take the same step as `step`, for driven tyres that are likely to reach the target.
+    def track(self, seconds: float, target: float, torques: Sequence[float], sides: dict[int, int]) -> Speeds:
+        """Take the same step as `step`, from a guess at the side of the target on which some axles will end.
 
-        Between a motor that holds its speed and a tyre that grips, the solver passes only a wheel's worth of
-        momentum in each iteration, and gives up on a heavy robot. So the wheels get flywheels, and an outside
-        torque that takes just the flywheels to the target. That changes nothing unless a motor falls short,
-        and then the step is taken again without them.
+        Between a motor and a tyre that grips, the solver passes only a wheel's worth of momentum in each
+        iteration, and gives up on a heavy robot. A right guess spares it that, and a wrong one shows.
         """
-        before = self.save()
-        if not self._flywheels:
-            self._fit_flywheels(fitted=True)
-        spins = iter(before.spins)
-        for motor, flywheel in zip(self.engine.motors, self._flywheels, strict=True):
-            for wheel in motor.joints:
-                torque = flywheel * (target / motor.radius - next(spins)[0]) / seconds
-                self.engine.apply_torque(wheel, (0, torque, 0))
-        after = self.step(seconds, target, torques, flywheels=True)
-        kept_up = max(map(abs, self._lags(after, target))) < SAME_RATE * max(seconds, PROBE)
-        _, (_, pitch_rate, _) = before.velocity
-        if kept_up and self._motors_suffice((after.pitch_rate - pitch_rate) / seconds, torques):
-            return after
-        self.restore(before)
-        # A motor at its limit pushes alike toward any lower target, and the solver finds that limit at once.
-        after = self.step(seconds, target - FAR_SLOWER, torques)
-        if min(self._lags(after, target)) >= 0:
-            return after
-        self.restore(before)
+        before, tried = self.save(), []
+        while sides not in tried:
+            tried.append(sides)
+            after, sides = self._step_to(sides, before, seconds, target, torques)
+            if sides == tried[-1]:
+                return after
+            self.restore(before)
         return self.step(seconds, target, torques)
 
-    def _motors_suffice(self, pitch_acceleration: float, torques: Sequence[float]) -> bool:
-        """Whether the motors could have done as much without the flywheels, which pitch with the chassis."""
-        if abs(pitch_acceleration) < SAME_RATE:
-            return True
-        motors = zip(self.engine.motors, self.engine.joint_states(), self._flywheels, torques, strict=False)
-        return all(
-            abs(joint[3] - flywheel * pitch_acceleration) <= torque * motor.wheels_in_one
-            for motor, joint, flywheel, torque in motors
-        )
+    def _step_to(
+        self, sides: dict[int, int], before: Snapshot, seconds: float, target: float, torques: Sequence[float]
+    ) -> tuple[Speeds, dict[int, int]]:
+        """Step as if these axles end above (1), on (0) or below (-1) the target. Return where they would.
 
-    def _lags(self, speeds: Speeds, target: float) -> list[float]:
-        return [
-            tyre - target for axle, tyre in zip(self.body.axles, speeds.tyres, strict=True) if axle.braked
-        ]
+        A motor at its limit pushes alike toward any further target, and the solver finds that limit at once.
+        One that holds the target gets a flywheel, and an outside torque that takes just the flywheel there.
+        """
+        engine, targets, limits = self.engine, [target] * len(torques), list(torques)
+        if (held := [axle for axle in sides if not sides[axle]]) != list(self._flywheels):
+            self._fit_flywheels(held)
+        for axle, side in sides.items():
+            targets[axle] -= side * FAR
+        for axle, flywheel in self._flywheels.items():
+            motor, limits[axle] = engine.motors[axle], UNLIMITED
+            for wheel in motor.joints:
+                gain = target / motor.radius - before.spins[engine.joints.index(wheel)][0]
+                engine.apply_torque(wheel, (0, flywheel * gain / seconds, 0))
+        after, found = self._step(seconds, targets, limits), {}
+        pitching = (after.pitch_rate - before.velocity[1][1]) / seconds
+        for axle, side in sides.items():
+            if side:
+                found[axle] = side * (side * (after.tyres[axle] - target) > -SAME_RATE * max(seconds, PROBE))
+            else:  # the motor also had to pitch its flywheel along with the chassis
+                needed = engine.joint_states()[axle][3] - self._flywheels[axle] * pitching
+                limit = torques[axle] * engine.motors[axle].wheels_in_one
+                found[axle] = (needed < -limit) - (needed > limit)
+        return after, found
 
-    def step(
-        self, seconds: float, target: float, torques: Sequence[float], *, flywheels: bool = False
-    ) -> Speeds:
+    def step(self, seconds: float, target: float, torques: Sequence[float]) -> Speeds:
         """Take one step, and return the new speeds.
 
         Each axle's motors push their tyres toward `target` (m/s) with at most that axle's torque (N·m).
-        Only `track` keeps the `flywheels` on.
         """
-        if self._flywheels and not flywheels:
-            self._fit_flywheels(fitted=False)
-        self.engine.step(seconds, [target] * len(torques), torques)
+        if self._flywheels:
+            self._fit_flywheels([])
+        return self._step(seconds, [target] * len(torques), torques)
+
+    def _step(self, seconds: float, targets: Sequence[float], torques: Sequence[float]) -> Speeds:
+        self.engine.step(seconds, targets, torques)
         self._just_set = None
         if seconds > PROBE or self._moved:
             self._moved, self._placed = True, None

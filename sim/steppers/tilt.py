@@ -8,7 +8,6 @@ from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.robot.body import Body
 
 JOLT = 1e-3 - 1e-9  # s over which a hopping robot's deceleration is averaged: 1 ms, however its steps round
-LONG_HANG = 2.0  # time constants of a fall; in each, an error may grow by a factor of e
 
 
 def tipping_angle(body: Body, com_height: float, reach: float, slope: float) -> float:
@@ -23,7 +22,6 @@ class TiltGauge:
     def __init__(self, body: Body, com_height: float, slope: float) -> None:
         self._body, self._com_height, self._slope = body, com_height, math.radians(slope)
         self.hardest = self.steepest = 0.0
-        self._aloft = self._to_steepest = 0.0  # s with an axle off the floor: in all, and until `steepest`
         self._dive = 0.0  # rad at the peak of the latest nose dive
         self._jolt = 0.0, 0.0  # m/s lost and s passed since `hardest` was last taken in a hop
 
@@ -32,12 +30,12 @@ class TiltGauge:
         lost, lasted = self._jolt[0] + deceleration * seconds, self._jolt[1] + seconds
         if lasted >= JOLT:
             self.hardest, lost, lasted = max(self.hardest, lost / lasted), 0.0, 0.0
-        self._jolt, self._aloft = (lost, lasted), self._aloft + seconds
+        self._jolt = lost, lasted
         self._dive = max(self._dive, pitch) if pitch > 0 else 0.0
         if (steep := abs(self._body.past_rocking(pitch))) > self.steepest and not self._body.only_rocks(
             pitch
         ):
-            self.steepest, self._to_steepest = steep, self._aloft
+            self.steepest = steep
 
     @cached_property
     def tipping_angle(self) -> float:
@@ -60,15 +58,6 @@ class TiltGauge:
             return arm * swung - radius * lean * math.sin(slope)  # a locked wheel rolls along the slope
 
         return lift(feet[-1], self._slope, self._dive) > lift(-feet[0], -self._slope, math.pi)
-
-    @property
-    def hung(self) -> bool:
-        """Whether the robot hung near its balance for so long that a small error may have grown large."""
-        if not self.steepest:
-            return False
-        fall = math.sqrt(math.hypot(self._com_height, self._body.feet[-1]) / GRAVITY)  # s
-        went_over = self.steepest > self.tipping_angle  # and so spent as long again on the far side
-        return self._to_steepest > LONG_HANG * fall * (1 + went_over)
 
     def reading(self) -> float:
         """Return 0 to 1: half for the load that left the rear, and half for the pitch."""

@@ -3,6 +3,7 @@
 import math
 
 from brakelab.sim.engine.engine import GRAVITY, PROBE
+from brakelab.sim.engine.straight_assembly import SEEN
 from brakelab.sim.robot.brakes import TorqueLaw
 from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
@@ -12,6 +13,7 @@ from brakelab.sim.steppers.straight.run import StraightRun
 LIFTING = 1e-2  # rad/s² of pitch that mean an axle is lifting; less takes solver noise for that
 UNSETTLED = 1e-2  # m/s² that the solver may leave on a wheel which brake and floor hold together
 NEARLY_LOCKED = REST / 10  # m/s that it may leave on such a wheel in a dive
+NO_SLIP = REST / 10  # m/s within which a tyre grips in a dive
 NEAR_STEPS = 10  # steps of a ramp by which a tyre may lag and still get flywheels; a wrong guess costs a step
 STIFF_ERROR = 1e-4  # m that treating a strongly damped wheel as locked may cost; less needs tiny steps
 STIFF_DECAY = 1e-4  # s; a wheel that slows more gently gives the chassis another hop than a locked one
@@ -73,7 +75,8 @@ def _slide(
         return _push(run, command, seconds, midway, ahead)
     # The engine knows one friction. So a step in which a tyre breaks away is taken again with less.
     before = robot.save()
-    sliding = _slipping(run, robot.speeds(), before.pitch, REST if level else math.inf)
+    # A stride sets the engine to other speeds than those it starts from.
+    sliding = _slipping(run, robot.speeds() if level else run.state.speeds, run.state.pitch, REST)
     while True:
         _set_grip(run, sliding)
         after = _push(run, command, seconds, midway, ahead)
@@ -90,14 +93,19 @@ def _push(run: StraightRun, command: WheelCommand, seconds: float, midway: Speed
     for number, axle in enumerate(run.body.axles):
         torques.append(torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0)
     moving = command.ramps and command.moving_target(run.time + ahead + seconds)
-    if not moving:
-        # A robot that dives over locked wheels passes all its momentum through them.
-        dives = not (run.state.level or command.goals[0]) and max(map(abs, midway.tyres)) < NEARLY_LOCKED
-        return (run.robot.track if dives else run.robot.step)(seconds, command.goals[0], torques)
-    near = REST - NEAR_STEPS * moving.rate * seconds
-    wheels = zip(run.body.axles, midway.tyres, strict=True)
-    keeps_up = all(abs(tyre - moving.speed) < near for axle, tyre in wheels if axle.braked)
-    return (run.robot.track if keeps_up else run.robot.step)(seconds, moving.speed, torques)
+    if run.state.level and not moving:
+        return run.robot.step(seconds, command.goals[0], torques)
+    # A robot that follows a ramp or dives passes all its momentum through wheels that the motors may hold.
+    target, sides = moving.speed if moving else command.goals[0], {}
+    near = REST - NEAR_STEPS * moving.rate * seconds if moving else NEARLY_LOCKED
+    for number, axle in enumerate(run.body.axles):
+        if axle.braked and run.robot.wheels[number].clearance(run.state.height, run.state.pitch) < SEEN:
+            first = last = midway.tyres[number] - target
+            if not moving:
+                first = run.state.speeds.tyres[number] - target
+                last += last - first
+            sides[number] = (min(first, last) > near) - (max(first, last) < -near)
+    return run.robot.track(seconds, target, torques, sides)
 
 
 def probe(

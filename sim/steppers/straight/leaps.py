@@ -16,7 +16,7 @@ from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
 from brakelab.sim.steppers.straight.engine_step import goes_on, lifts, probe, snap
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
-from brakelab.sim.steppers.straight.strides import Strider, Tolerances
+from brakelab.sim.steppers.straight.strides import Strider
 from brakelab.sim.steppers.straight.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.straight.trends import fades_between, forecast_from, grown, tied_to
 
@@ -34,9 +34,6 @@ class Leaps:
 
     timestep = None
 
-    def __init__(self, tolerances: Tolerances) -> None:
-        self._tolerances = tolerances
-
     def advance(self, run: StraightRun, command: WheelCommand, until: float) -> None:
         """Leap from event to event, until the command is carried out, an accident, or the time `until`."""
         state, leaper, strider, stalls = run.state, None, None, 0
@@ -44,7 +41,7 @@ class Leaps:
             if not goes_on(run, command, until):
                 return
             if not state.level or stalls > MOST_STALLS:
-                strider = strider or Strider(run, command, self._tolerances, run.robot.still)
+                strider = strider or Strider(run, command)
                 strider.stride(until)
                 leaper, stalls = None, 0
                 continue
@@ -53,7 +50,7 @@ class Leaps:
                 onset, leaper = probe(run, command, state.speeds), None
                 if lifts(onset):
                     state.level = pass_sudden_lock(run, command, until, onset)
-                    strider = None if state.level else Strider(run, command, self._tolerances, onset)
+                    strider = None if state.level else Strider(run, command, onset)
                     continue
                 if leap := steady_leap(run, command, state.speeds, onset, until):
                     run.move(*leap)

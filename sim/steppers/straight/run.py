@@ -1,5 +1,7 @@
 """A straight run toward a wall: the robot's state, and the floor and wall that it meets."""
 
+from collections.abc import Callable
+
 from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.floor import FrictionMap
 from brakelab.sim.engine.straight_assembly import StraightAssembly
@@ -121,6 +123,21 @@ class StraightRun(RunState):
             self.feel_floor()
         if front >= self.wall and self.robot.touches_wall(self.wall - state.position):
             self.accident = "crash"
+
+    def mark(self) -> Callable[[], None]:
+        """Return a call that takes the run back to this moment of a dive."""
+        state, gauge, knots = self.state, vars(self.gauge).copy(), len(self._knots or ())
+        own = self.time, self.reach, self._pitched
+        motion = state.speeds, state.height, state.position, state.pitch, state.level, state.impacts
+
+        def back() -> None:
+            self.time, self.reach, self._pitched = own
+            state.speeds, state.height, state.position, state.pitch, state.level, state.impacts = motion
+            vars(self.gauge).update(gauge)
+            del (self._knots or [])[knots:]
+            self.feel_floor()
+
+        return back
 
     def stand(self) -> None:
         """Put every foot on the floor."""

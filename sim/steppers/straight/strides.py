@@ -1,149 +1,197 @@
 """Steps that choose their own length, for when an axle is off the floor or a leap cannot be trusted.
 
-A stride is one engine step, taken at its mean pose. It stands if its accelerations follow the trend of the
-strides before, and its damped wheels did as foreseen. So strides are long in a smooth dive, and close in on
-a landing or a wheel that locks.
+A stride is one engine step, taken at the mean pose that the strides before it foresee. It stands if it ends
+at the speeds that they foresaw. It ends where the motion has a kink, such as a landing or a wheel that locks,
+and the forecast starts anew from there. So strides are few, and of high order.
 
 Vectors are complex: ahead + up·j. Pitching nose down at ω moves the end of an arm at −jω·arm.
 """
 
 import math
-from typing import NamedTuple
+from collections.abc import Callable
 
 from brakelab.sim.engine.engine import SINK
 from brakelab.sim.engine.straight_assembly import Foot
-from brakelab.sim.robot.state import Speeds, State
+from brakelab.sim.robot.state import INSTANT, REST, Speeds, State
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.engine_step import LIFTING, step
+from brakelab.sim.steppers.straight.damped_wheel import DampedWheel
+from brakelab.sim.steppers.straight.engine_step import LIFTING, gripping, step
+from brakelab.sim.steppers.straight.events import UNSLOWED, Events
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.step_predictor import StepPredictor
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
 
+DRIFT = 2e-5  # m by which a stride may depart from its forecast
+FINE = 2e-7  # m, where friction or the brake may change, which a long stride would miss
+BEHIND, LOOSEST = 2e-3, 100  # the m behind a stop's reach that allow one more DRIFT, and the most of those
+LASTS = 2e-3  # s beyond its stride for which a wrong speed counts; in a jolt, the order of events matters
+TURN = 0.045  # rad in a stride; its mean pose errs by the square of this
 SHORTEST = 1e-5  # s; a stride so short stands whatever its error, so that time always passes
-FIRST, LONGEST = 2e-3, 0.05  # s: short while there is no trend to check it by, and never much of a dive
-STIFF_TOLERANCE = 1e-4  # m/s, at most, for a wheel whose damping alone decides whether it locks
+LONGEST = 0.1  # s; never much of a dive
+JERK = 1000.0  # m/s³ to allow for while there is no trend; less has more strides taken again
+PARTING = 5e-3  # s that a stride may last where a hold gives way, whose error grows with the square of this
 MOST_GROWTH = 4.0  # from one stride to the next; more saves strides, but more are taken again
-PEAK = 2e-3  # s within which a stride ends at the peak of a dive; more can miss some of the reach
+MOST_EASING = 0.1  # share that a stiff sliding wheel's torque may change by in a stride; less costs strides
+PEAK = 2e-3  # s that a stride may run past an event; more can miss some of the reach
 FLAT = 1e-4  # m within which a foot counts as on the floor; less keeps striding after a landing
 
 
-class Tolerances(NamedTuple):
-    """How closely strides follow the motion."""
-
-    drift: float  # m by which a stride may depart from the trend of those before it
-    damping: float  # m/s that a stride's torques may cost, since they are set beforehand
-
-
-QUICK, CAREFUL = Tolerances(2e-4, 7e-4), Tolerances(1e-6, 2e-5)
-FINE = Tolerances(2e-7, 2e-5)  # where friction or the brake may change, which a long stride would miss
-
-
 class Strider:
-    """Takes the strides of one command, which begins with these `rates` as far as is known."""
+    """Takes the strides of one command, which begins with these `rates` if they are known."""
 
-    def __init__(
-        self, run: StraightRun, command: WheelCommand, tolerances: Tolerances, rates: Speeds
-    ) -> None:
-        if run.stiff:
-            tolerances = tolerances._replace(damping=min(tolerances.damping, STIFF_TOLERANCE))
-        self._run, self._command, self._tolerances = run, command, tolerances
+    def __init__(self, run: StraightRun, command: WheelCommand, rates: Speeds | None = None) -> None:
+        self._run, self._command, self._events = run, command, Events(run, command)
         _, x, z = run.body.chassis
         self._centre = Foot(complex(-x, run.com_height - z), 0.0)  # of the whole robot's mass
-        self._seconds, self._past = FIRST, StepPredictor(run, command, rates)
+        damping, axles = command.law.damping(0.0), enumerate(run.body.axles)
+        self._damped = [
+            DampedWheel(run, number, damping) for number, axle in axles if axle.braked and damping
+        ]
+        self._parts_by = -math.inf  # s; a hold is known to have given way by then
+        self._restart(rates)
+
+    def _restart(self, rates: Speeds | None = None) -> None:
+        self._past = StepPredictor(self._run.body.height / 2, rates)
+        self._seconds = math.cbrt(self._tolerance() / JERK)
+        # The way back to before each of the last two strides, if it was long.
+        self._marks: list[Callable[[], None] | None] = []
+
+    def _tolerance(self) -> float:
+        """Return the metres that a stride may be off by. Far behind the reach, an error cannot move that."""
+        run = self._run
+        if run.grip_may_change or self._command.growth_left(run.time):
+            return FINE
+        behind = run.reach - run.place(run.robot.corner(run.state.pitch))
+        return DRIFT * min(1 + self._command.until_falling * max(behind, 0.0) / BEHIND, LOOSEST)
 
     def stride(self, until: float) -> None:
-        """Take the longest stride that keeps the tolerances."""
-        run, past = self._run, self._past
-        tolerances = FINE if run.grip_may_change or self._command.growth_left(run.time) else self._tolerances
-        limit, stands = self._limit(until), False
+        """Take the longest stride that keeps the tolerance."""
+        self._look_back()
+        run, state, tolerance = self._run, self._run.state, self._tolerance()
+        brief = PARTING * math.sqrt(tolerance / DRIFT)
+        if run.time < self._parts_by:
+            until = min(until, run.time + max(brief, (self._parts_by - run.time) / 2))
+        past, limit, stands = self._past, self._limit(until, tolerance), False
+        grips = gripping(run, state.speeds, state.pitch) if self._damped else []
+        for wheel in self._damped:
+            wheel.begin(state.speeds.tyres[wheel.axle], grips[wheel.axle], anew=not past.terms)
         while not stands:
-            seconds = min(self._seconds, limit)
-            end = self._try(seconds, mean_speeds := past.mean_speeds(seconds))
-            rates = end.speeds.rates_since(run.state.speeds, seconds)
-            error = max(
-                past.surprise(rates, seconds) * seconds**2 / tolerances.drift,
-                past.damping_error(end, seconds) / tolerances.damping,
-            )
+            seconds, midway, foreseen = self._plan(min(self._seconds, limit), tolerance)
+            end, error = self._try(seconds, midway, foreseen, tolerance)
+            miss = past.size(end.speeds.rates_since(foreseen.speeds, 1.0))
+            error = max(error, miss * (seconds + LASTS), 4 * self._events.sunk(end)) / tolerance
             stands = error <= 1 or seconds <= SHORTEST
-            fitting = seconds / (math.cbrt(error) if stands else math.sqrt(error)) if error else math.inf
-            wanted = min(0.8 * fitting, MOST_GROWTH * self._seconds if stands else seconds / 2)
-            self._seconds = min(max(wanted, SHORTEST), LONGEST)
-        if seconds > IMPACT:
-            run.state.position += past.extra_travel(rates.forward, seconds)
-            past.learn(rates, seconds, mean_speeds)
+            if not stands:
+                self._seconds = max(seconds * min(0.8 / error**0.4, 0.7), SHORTEST)
+            elif past.terms and (seconds == self._seconds or error > 0.3):  # one cut short says little
+                growth = min(0.8 / (error + 1e-9) ** (1 / (len(past.terms) + 2)), MOST_GROWTH)
+                self._seconds = min(max(seconds * growth, SHORTEST), LONGEST)
+        long = seconds > brief + INSTANT and not state.level
+        self._marks = [*self._marks[-1:], run.mark() if long else None]
+        past.learn(rates := end.speeds.rates_since(state.speeds, seconds), seconds)
+        # The run moves on at a steady rate, so it needs what the stride covered beyond that.
+        state.position += end.position - (state.speeds.forward + end.speeds.forward) * seconds / 2
         self._follow(end, rates, seconds)
+        if seconds <= IMPACT:
+            self._restart()
 
-    def _limit(self, until: float) -> float:
+    def _look_back(self) -> None:
+        """Start anew after a kink, and take long strides back if a hold has given way.
+
+        A step keeps a hold whose mean force is within its limit, and so can keep it half a stride too long.
+        """
+        run, earlier = self._run, self._events
+        self._events = Events(run, self._command)
+        if self._events.sides == earlier.sides:
+            return
+        if (back := next(filter(None, self._marks), None)) and self._events.parted(earlier):
+            self._parts_by = run.time
+            back()
+            self._events = Events(run, self._command)
+            self._restart()
+        elif self._events.kinked(earlier):
+            self._restart()
+
+    def _limit(self, until: float, tolerance: float) -> float:
         """Return the seconds that the next stride may last. A foot about to land is set on the floor."""
-        run, settles = self._run, self._past.foresee_sliding()
+        run, state, terms = self._run, self._run.state, self._past.terms
         to_landing, gap = next_landing(run)
         if to_landing < 2 * SHORTEST:
-            run.state.height -= gap  # any gap would split the impact in two
+            state.height -= gap  # any gap would split the impact in two
             return IMPACT
         soonest = min(
-            0.9 * time_to_event(run),  # with room for the speed to change on the way
-            # The engine starts half a stride on, and slows a foot that is within a stride of the floor.
-            0.6 * min(to_landing, self._time_to_fall()),
-            max(self._time_to_peak(), PEAK),
+            0.9 * time_to_event(run) if terms else 0.0,  # with room for the speed to change on the way
             self._command.growth_left(run.time) or math.inf,
-            settles,
+            UNSLOWED * to_landing if gap <= SINK else math.inf,  # too near to count as an event
+            TURN * math.cbrt(max(tolerance / DRIFT, 1.0)) / (abs(state.speeds.pitch_rate) + 1e-9),
         )
+        if run.stiff and terms:
+            grips, rates = (gripping(run, each, state.pitch) for each in (state.speeds, terms[0][0]))
+            for slip, grip, rate in zip(self._events.sides, grips, rates, strict=False):
+                if slip and rate:
+                    soonest = min(soonest, MOST_EASING * (abs(grip) + 10 * REST) / abs(rate))
         return min(until - run.time, max(soonest, SHORTEST))
 
-    def _time_to_fall(self) -> float:
-        """Return the seconds until a foot that falls ever faster meets the floor."""
-        state, rates, soonest = self._run.state, self._past.rates, math.inf
-        for foot in self._run.robot.feet:
-            arm = foot.arm(state.pitch)
-            gap, gain = state.height + arm.imag - foot.radius, rates.pitch_rate * arm.real - rates.rise
-            if gap > SINK and gain > 0:
-                descent = state.speeds.pitch_rate * arm.real - state.speeds.rise
-                soonest = min(soonest, (math.sqrt(descent**2 + 2 * gain * gap) - descent) / gain)
-        return soonest
+    def _plan(self, seconds: float, tolerance: float) -> tuple[float, Speeds, State]:
+        """Return these seconds or those to the first event, with the forecast for them."""
+        midway, end = self._foresee(seconds)
+        if seconds > SHORTEST and self._events.come_before(end, seconds):
+            rate = self._past.size(self._past.terms[0][0]) + 1e-9
+            overshoot = min(0.3 * tolerance / rate / LASTS, PEAK)
+            to_event = self._events.first(self._foresee(seconds / 2)[1], end, seconds, overshoot)
+            midway, end = self._foresee(seconds := max(to_event, SHORTEST))
+        return seconds, midway, end
 
-    def _time_to_peak(self) -> float:
-        """Return the seconds to the peak of the reach, position or pitch. Only a stride's end shows one."""
-        speeds, rates = self._run.state.speeds, self._past.rates
-        above = self._run.robot.corner(self._run.state.pitch).imag
-        soonest = math.inf
-        for speed, rate in (
-            (speeds.forward + speeds.pitch_rate * above, rates.forward + rates.pitch_rate * above),
-            (speeds.forward, rates.forward),
-            (speeds.pitch_rate, rates.pitch_rate),
-        ):
-            if speed > 0 > rate:
-                soonest = min(soonest, -speed / rate)
-        return soonest
+    def _foresee(self, seconds: float) -> tuple[Speeds, State]:
+        """Return the speeds to expect halfway, and the state at the end, whose position counts from here."""
+        state, start = self._run.state, self._run.state.speeds
+        midway, end = self._past.speeds_at(start, seconds / 2), self._past.speeds_at(start, seconds)
+        for wheel in self._damped:
+            end.tyres[wheel.axle] = wheel.foresee(seconds, midway.tyres[wheel.axle], end.tyres[wheel.axle])
+        travel = (start.forward + 4 * midway.forward + end.forward) * seconds / 6
+        height = state.height + (start.rise + 4 * midway.rise + end.rise) * seconds / 6
+        pitch = state.pitch + (start.pitch_rate + 4 * midway.pitch_rate + end.pitch_rate) * seconds / 6
+        return midway, State(end, height, travel, pitch)
 
-    def _try(self, seconds: float, mean_speeds: Speeds) -> State:
-        """Step the engine, following the lowest foot so that one on the floor stays exactly on it."""
-        robot, state, speeds = self._run.robot, self._run.state, self._run.state.speeds
-        foot = min(robot.feet, key=lambda foot: foot.clearance(state.height, state.pitch))
-        turn, bend = speeds.pitch_rate * seconds, self._past.pitch_acceleration(seconds / 3) * seconds**2 / 2
-        mean_pitch = state.pitch + turn / 2 + self._past.pitch_acceleration(seconds / 4) * seconds**2 / 6
-        start, midway, foreseen = map(foot.arm, (state.pitch, mean_pitch, state.pitch + turn + bend))
-        climb = speeds.rise - speeds.pitch_rate * start.real
-        foot_height = state.height + start.imag + climb * seconds / 2
-        # The engine applies the midway pose's contact to the final speeds, so add the swing between them.
-        final_rate = speeds.pitch_rate + self._past.pitch_acceleration(seconds / 2) * seconds
-        swing = -1j * final_rate * (foreseen - midway)
-        # The engine takes the centripetal force from the first pitch rate. Correct it to the mean one.
-        squared = (final_rate**2 + final_rate * speeds.pitch_rate - 2 * speeds.pitch_rate**2) / 3
-        swing += self._centre.arm(mean_pitch) * squared * seconds
+    def _try(self, seconds: float, midway: Speeds, foreseen: State, tolerance: float) -> tuple[State, float]:
+        """Step the engine, following the lowest foot so that one on the floor stays exactly on it.
 
-        robot.place(foot_height - midway.imag, mean_pitch)
-        robot.set_speeds(
-            Speeds(speeds.forward + swing.real, speeds.tyres, speeds.rise + swing.imag, speeds.pitch_rate)
-        )
-        after = step(self._run, self._command, seconds, mean_speeds)
+        Return where that ends, and the metres by which its damping is off.
+        """
+        run, state, speeds = self._run, self._run.state, self._run.state.speeds
+        foot, first, last = self._events.lowest, speeds.pitch_rate, foreseen.speeds.pitch_rate
+        mean_pitch = state.pitch + (first + 2 * midway.pitch_rate) * seconds / 6
+        squared = (first**2 + 4 * midway.pitch_rate**2 + last**2) / 6
+        start, arm = foot.arm(state.pitch), foot.arm(mean_pitch)
+        before = complex(speeds.forward, speeds.rise) - 1j * first * start
+        foot_height = state.height + start.imag + before.imag * seconds / 2
+        # The engine's contacts know no centripetal acceleration, and its forces take that of the first rate.
+        swing = self._centre.arm(mean_pitch) * (squared - first**2) - arm * squared
+        velocity = before + 1j * first * arm + swing * seconds
 
-        gain = after.pitch_rate - speeds.pitch_rate
-        pitch = state.pitch + turn + gain * seconds / 2 + self._past.extra_turn(gain / seconds, seconds)
+        for _ in range(2):  # the second time at the damping that the first called for
+            for wheel in self._damped:
+                midway.tyres[wheel.axle] = wheel.mean
+                if run.stiff and wheel.state == "grips":  # then the floor's speed sets the torque
+                    midway.forward += wheel.mean - gripping(run, midway, state.pitch)[wheel.axle]
+            run.robot.place(foot_height - arm.imag, mean_pitch)
+            run.robot.set_speeds(Speeds(velocity.real, speeds.tyres, velocity.imag, first))
+            after, error = step(run, self._command, seconds, midway), 0.0
+            grips = gripping(run, after, mean_pitch) if self._damped else []
+            for wheel in self._damped:
+                axle = wheel.axle
+                error += wheel.check(after.tyres[axle], grips[axle], foreseen.speeds.tyres[axle], seconds)
+            if error < tolerance or seconds <= SHORTEST:
+                break
+
+        share = self._past.mean_share(seconds) * seconds
+        pitch = foreseen.pitch + (after.pitch_rate - last) * share
         end = foot.arm(pitch)
-        foot_velocity = complex(after.forward, after.rise) - 1j * after.pitch_rate * midway
+        foot_velocity = complex(after.forward, after.rise) - 1j * after.pitch_rate * arm
         velocity = foot_velocity + 1j * after.pitch_rate * end
         after.forward, after.rise = velocity.real, velocity.imag
-        return State(after, foot_height + foot_velocity.imag * seconds / 2 - end.imag, pitch=pitch)
+        travel = foreseen.position + (after.forward - foreseen.speeds.forward) * share
+        return State(after, foot_height + foot_velocity.imag * seconds / 2 - end.imag, travel, pitch), error
 
     def _follow(self, end: State, rates: Speeds, seconds: float) -> None:
         run, state = self._run, self._run.state

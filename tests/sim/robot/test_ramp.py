@@ -37,7 +37,8 @@ def test_a_ramp_holds_a_heavy_robot_on_light_wheels(limit, deceleration, timeste
 def test_flywheels_change_nothing_in_a_nose_dive(monkeypatch, timestep):
     keys = {"robot__com_height": 0.4, "robot__wheel_mass": 1.0, "brake__deceleration": 5.5}
     fitted = stop(keys, 1.0, timestep=timestep)
-    monkeypatch.setattr(StraightAssembly, "track", StraightAssembly.step)  # wheels this heavy need none
+    # Wheels this heavy need none.
+    monkeypatch.setattr(StraightAssembly, "track", lambda robot, *step: robot.step(*step[:3]))
     bare = stop(keys, 1.0, timestep=timestep)
     assert bare.outcome == "safe" and bare.tilt > 0.55
     assert (fitted.distance, fitted.tilt) == pytest.approx((bare.distance, bare.tilt), abs=1e-4)

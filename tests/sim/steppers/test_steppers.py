@@ -19,7 +19,6 @@ from physics import (
 
 from brakelab.sim import Simulator
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.steppers.straight.strides import QUICK
 from brakelab.worlds import typical
 
 
@@ -78,10 +77,25 @@ def test_a_dive_takes_few_engine_steps(monkeypatch):
     assert len(steps) < 40
 
 
+@pytest.mark.parametrize(("seed", "most"), [(92, 110), (269, 200)])
+def test_a_robot_that_hangs_and_then_rocks_takes_few_engine_steps_too(monkeypatch, seed, most):
+    steps, step = [], pybullet.stepSimulation
+    monkeypatch.setattr(pybullet, "stepSimulation", lambda client: steps.append(step(client)))
+    assert stop(*dive_case(seed)).time > 2.5
+    assert len(steps) < most
+
+
+def test_strides_that_are_taken_back_leave_no_trace():
+    keys = dive_case(3021)[0] | {"brake__deceleration": 10.0}  # its motors fall behind the ramp in the dive
+    found = stop(keys, 2.3, record=True)
+    assert np.diff([knot.time for knot in found.trace.knots]).min() >= 0
+    assert found[:-1] == stop(keys, 2.3)[:-1]
+
+
 def test_rocking_dies_away():
     keys = {"robot__com_height": 0.57, "robot__wheelbase": 0.38, "brake__torque": 56.0, "floor__slope": -4}
     with Simulator(world(**keys)) as simulator:
-        motors = simulator.start(typical(simulator.world), 0.45, math.inf, tolerances=QUICK)
+        motors = simulator.start(typical(simulator.world), 0.45, math.inf)
         motors.advance(4)
         assert motors.run.gauge.steepest > 0.02 and motors.parked and motors.run.state.level
 
