@@ -1,7 +1,7 @@
 """Where one person walks: through waypoints, out of the robot's way, or to meet it. Walls end any step."""
 
 import math
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -53,6 +53,19 @@ class Walk:
         straight_on = Pose.at(origin, math.radians(disc.heading)).to_world(complex(disc.distance))
         goals = [complex(*each) for each in disc.waypoints or ()] or [straight_on]
         self._goals = [(goal, math.inf) for goal in goals]  # each with the time at which it is reached
+
+    @property
+    def planned(self) -> bool:
+        """Whether no cue can change their plans any more."""
+        return self._sets_off < math.inf and self.disc.behaviour == "heedless"
+
+    def leg(self, time: float) -> tuple[float, float, complex, complex]:
+        """Return when the straight leg at this time begins and ends, with its start and its velocity."""
+        times, places, end = self.times, self.places, bisect_right(self.times, time)
+        if end == len(times):
+            return times[-1], math.inf, places[-1], 0j
+        velocity = (places[end] - places[end - 1]) * (1 / (times[end] - times[end - 1]))
+        return times[end - 1], times[end], places[end - 1], velocity
 
     def cue(self, progress: float, time: float, robot: RobotInSight | None) -> None:
         """Tell them how far (m) the robot has come by a time, and where it is."""

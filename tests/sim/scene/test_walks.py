@@ -24,6 +24,13 @@ def test_someone_follows_waypoints_and_pauses_at_each():
     assert places(around, 1, 1.5, 2, 5, 6, 99) == pytest.approx([0, 1, 2, 2, 2 + 2j, 2 + 4j])
 
 
+def test_a_crowd_is_where_it_should_be_whatever_was_asked_before():
+    crowd = [Disc(0, y, 0.2, speed=1, start=y, pause=1, waypoints=[[2, y], [0, 0]]) for y in range(4)]
+    around = Surroundings([*crowd, Disc(5, 5, 0.2)])
+    for time in np.random.default_rng(0).uniform(0, 12, 60):
+        assert (around.centres(time) == Surroundings([*crowd, Disc(5, 5, 0.2)]).centres(time)).all()
+
+
 def test_a_step_ends_where_it_first_touches_a_wall():
     chance = np.random.default_rng(0)
     for _ in range(40):
