@@ -23,7 +23,7 @@ class FreeFloor:
 
     def __init__(self, site: Site, reach: float, at_start: BaseGeometry | None) -> None:
         self._site, self._reach, self._remembers = site, reach, at_start is not None
-        self._shown: BaseGeometry = at_start or shapely.Polygon()
+        self._floors: list[BaseGeometry] = [at_start or shapely.Polygon()]  # their union has been shown free
         self._centre = complex(np.inf)
 
     def add(self, new: Sequence[View], latest: Sequence[View], place: complex) -> None:
@@ -31,17 +31,23 @@ class FreeFloor:
         if abs(place - self._centre) > SLACK:
             self._centre, self._walls = place, self._site.walls.lines(place, self._reach + SLACK)
             shapely.prepare(self._walls)
-            self._shown &= shapely.Point(place.real, place.imag).buffer(self._reach + 2 * SLACK)
+            near = shapely.Point(place.real, place.imag).buffer(self._reach + 2 * SLACK)
+            self._floors = [floor & near for floor in self._floors]
         if new:
-            floors = [
+            floors: list[BaseGeometry] = [
                 view.free_floor(self._site.smallest_obstacle) for view in (new if self._remembers else latest)
             ]
-            self._shown = reduce(shapely.union, [self._shown] * self._remembers + floors)
+            self._floors = [reduce(shapely.union, self._floors + floors)] if self._remembers else floors
         self._returns = as_pairs(np.concatenate([view.returns for view in latest]))
 
     def holds(self, corners: Points) -> bool:
         """Whether all of the polygon with these corners is free."""
         zone = shapely.polygons(as_pairs(corners))
         shapely.prepare(zone)
-        is_blocked = shapely.intersects_xy(zone, self._returns).any() or self._walls.intersects(zone)
-        return not is_blocked and bool(self._shown.contains(zone))
+        if shapely.intersects_xy(zone, self._returns).any() or self._walls.intersects(zone):
+            return False
+        # One scan mostly shows all of it, and fine scans are slow to unite.
+        if len(self._floors) > 1 and any(floor.contains(zone) for floor in self._floors):
+            return True
+        self._floors = [reduce(shapely.union, self._floors)]
+        return bool(self._floors[0].contains(zone))
