@@ -16,7 +16,7 @@ from brakelab.sim.steppers.straight.breakaway import ActiveConstraints
 from brakelab.sim.steppers.straight.engine_step import goes_on, lifts, probe, snap
 from brakelab.sim.steppers.straight.run import StraightRun
 from brakelab.sim.steppers.straight.steady_leap import steady_leap
-from brakelab.sim.steppers.straight.strides import Strider
+from brakelab.sim.steppers.straight.strides.strider import Strider
 from brakelab.sim.steppers.straight.sudden_lock import pass_sudden_lock
 from brakelab.sim.steppers.straight.trends import fades_between, forecast_from, grown, tied_to
 

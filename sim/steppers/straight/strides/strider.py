@@ -14,12 +14,12 @@ from brakelab.sim.engine.engine import SINK
 from brakelab.sim.engine.straight_assembly import Foot
 from brakelab.sim.robot.state import INSTANT, REST, Speeds, State
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.straight.damped_wheel import DampedWheel
 from brakelab.sim.steppers.straight.engine_step import LIFTING, gripping, step
-from brakelab.sim.steppers.straight.events import UNSLOWED, Events
 from brakelab.sim.steppers.straight.run import StraightRun
-from brakelab.sim.steppers.straight.step_predictor import StepPredictor
 from brakelab.sim.steppers.straight.step_rules import IMPACT, follow_step, next_landing, time_to_event
+from brakelab.sim.steppers.straight.strides.damped_wheel import DampedWheel
+from brakelab.sim.steppers.straight.strides.events import UNSLOWED, Events
+from brakelab.sim.steppers.straight.strides.step_predictor import StepPredictor
 
 DRIFT = 2e-5  # m by which a stride may depart from its forecast
 FINE = 2e-7  # m, where friction or the brake may change, which a long stride would miss

@@ -1,0 +1,1 @@
+"""Steps of their own length, by which a straight run follows a dive."""
