@@ -19,7 +19,7 @@ from physics import (
 
 from brakelab.sim import Simulator
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.worlds import typical
+from brakelab.worlds import World, typical
 
 
 @pytest.mark.parametrize("kind", STEPPED_KINDS)
@@ -131,3 +131,19 @@ def test_a_strongly_damped_wheel_is_damped_by_its_own_speed_in_a_dive():
     keys = {"robot__com_height": 0.35, "robot__wheel_mass": 0.01, "brake__torque": 0.0, "brake__damping": 0.6}
     # Steps of 0.02 ms follow the wheel's decay, so they do not take it for locked.
     assert stop(keys, 1.2).distance == pytest.approx(stop(keys, 1.2, timestep=2e-5).distance, abs=0.0005)
+
+
+def test_later_commands_do_not_magnify_the_error_of_a_dive():
+    sizes = {"mass": 2.965, "wheel_mass": 0.1482, "wheel_radius": 0.1514, "wheelbase": 1.004, "track": 0.9374}
+    load = {"com_height": 0.2704, "payload": 8.355, "payload_height": 2.462}
+    robot = {"drive": "tricycle", "max_speed": 5.0, "max_acceleration": 1.366, **sizes, **load}
+    keys = {"robot": robot, "brake": {"torque": 3.653, "damping": 0.09902}, "floor": {"friction": 0.8828}}
+    distances = []
+    for timestep in (None, 5e-5):
+        with Simulator(World.model_validate(keys), timestep) as simulator:
+            driving = simulator.start(typical(simulator.world), 2.178, math.inf)
+            for seconds, speed in [(0.2253, 0.8047), (0.2194, 1.536), (0.1012, 0), (0.1418, 1.65), (1, 0)]:
+                driving.command(speed)
+                driving.advance(driving.time + seconds)
+            distances.append(driving.run.distance)
+    assert distances[0] == pytest.approx(distances[1], rel=0.002)

@@ -22,7 +22,7 @@ from brakelab.sim.steppers.straight.strides.events import UNSLOWED, Events
 from brakelab.sim.steppers.straight.strides.step_predictor import StepPredictor
 
 DRIFT = 2e-5  # m by which a stride may depart from its forecast
-FINE = 2e-7  # m, where friction or the brake may change, which a long stride would miss
+FINE = 2e-7  # m, where friction or the brake may change, or where later commands may magnify an error
 BEHIND, LOOSEST = 2e-3, 100  # the m behind a stop's reach that allow one more DRIFT, and the most of those
 LASTS = 2e-3  # s beyond its stride for which a wrong speed counts; in a jolt, the order of events matters
 TURN = 0.045  # rad in a stride; its mean pose errs by the square of this
@@ -59,10 +59,10 @@ class Strider:
     def _tolerance(self) -> float:
         """Return the metres that a stride may be off by. Far behind the reach, an error cannot move that."""
         run = self._run
-        if run.grip_may_change or self._command.growth_left(run.time):
+        if run.grip_may_change or self._command.growth_left(run.time) or not self._command.until_falling:
             return FINE
         behind = run.reach - run.place(run.robot.corner(run.state.pitch))
-        return DRIFT * min(1 + self._command.until_falling * max(behind, 0.0) / BEHIND, LOOSEST)
+        return DRIFT * min(1 + max(behind, 0.0) / BEHIND, LOOSEST)
 
     def stride(self, until: float) -> None:
         """Take the longest stride that keeps the tolerance."""
