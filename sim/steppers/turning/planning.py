@@ -37,7 +37,8 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     slowing = [abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
     stops = not any(goals)
     brakes, last = stops or any(slowing), earlier.command
-    since = last.since if earlier.brakes and (not any(last.goals) or last.goals != tyres) else now
+    still_on = earlier.brakes and (not any(last.goals) or math.dist(last.goals, tyres) > REST)
+    since = last.since if still_on else now
     law: TorqueLaw = MOTOR
     deceleration, reverse, expires = conditions.deceleration, conditions.reverse_deceleration, math.inf
     reverse = deceleration if math.isnan(reverse) else reverse
@@ -63,7 +64,7 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     backing = max(min(goal.ahead, 0.0) - run.odometry.ahead, 0.0) * gearing  # m/s to lose in reverse
     # Only a differential drive stops to reverse. On the others, a wheel that reverses must also brake.
     direct = kinematics.holonomic or run.body.steers
-    reversing = [direct and tyre * end < 0 for tyre, end in zip(tyres, goals, strict=True)]
+    reversing = [direct and _reverses(tyre, end) for tyre, end in zip(tyres, goals, strict=True)]
     if kinematics.holonomic and brake == MOTOR and not stops:  # as ros2_control's controller does
         ramps: tuple[Ramp, ...] = ()
         for axis, (start, end) in enumerate(zip(run.odometry, goal, strict=True)):
@@ -71,8 +72,8 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
             braking = reverse if axis == 0 and start < 0 else deceleration
             if axis == 2 and not math.isnan(conditions.turn_deceleration):
                 braking = conditions.turn_deceleration * max(map(abs, unit)) / gearing
-            slows = abs(end) < abs(start) or start * end < 0
-            rate = min(braking, acceleration) if start * end < 0 else braking if slows else acceleration
+            slows = (swings := _reverses(start, end)) or abs(end) < abs(start)
+            rate = min(braking, acceleration) if swings else braking if slows else acceleration
             ramps += ramp([(start - end) * each for each in unit], rate, rises=slows and brakes)
     elif math.isnan(conditions.turn_deceleration) or not turn_gain or run.body.steers:
         # All the wheels arrive together, which keeps an arc. The ramp in reverse takes only the robot's own
@@ -98,6 +99,11 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     return Manoeuvre(WheelCommand(goals, law, since, conditions.rise_time * brakes, ramps), brakes, expires)
 
 
+def _reverses(speed: float, goal: float) -> bool:
+    """Whether a speed has to change its sign. One at rest has none, whatever rounding left of it."""
+    return speed * goal < 0 and abs(speed) > REST
+
+
 def _ramp_starts(run: TurningRun) -> tuple[list[float], bool]:
     """Return the tyre speeds that the odometry implies, and whether those drive straight.
 
@@ -115,7 +121,7 @@ def _ramp_starts(run: TurningRun) -> tuple[list[float], bool]:
 
 def _braking(run: TurningRun, brake: TorqueLaw, speed: float) -> float:
     """Return the deceleration (m/s²) that the engine finds for the risen brake, straight on at this speed."""
-    start = run.stance.rolling(complex(math.copysign(speed, run.motion.velocity.real)), 0.0)
+    start = run.stance.rolling(complex(-speed if run.motion.velocity.real < -REST else speed), 0.0)
     command = WheelCommand([0.0] * len(run.stance.kinematics.places), brake, -math.inf)
     end = step(run, command, start, 0.0, PROBE, SLIDING)
     if any(locks := [slip > LOCKING * PROBE for slip in run.stance.slips(end)]):

@@ -28,6 +28,7 @@ KINK = 0.2  # share of a stride for which its own surprise counts
 RELAXING = 0.5  # times a slip over the spare grip, for which motors that keep up leave an error in place
 LONGEST = 3.0  # s that an error is taken to last in a stop that hardly slows
 STEERED, SWING = 0.04, 0.15  # s while the motors steer: that an error lasts, and of travel that it swings
+ASTRAY = 0.5  # s that it lasts if the drive does not scrub, and so slides only when out of control
 PAST_GRIP, PAST_REST = 0.005, 0.002  # s by which a stride may outlast a slide or a stop, with a kink
 REVERSING = 4e-3  # s; the engine lets a motor that reverses within a step do so from its start
 # Under a constant brake, a stride errs only in the direction of sliding friction, and in a dying slide that
@@ -81,7 +82,7 @@ class Strides:
                 (trend, surprise), left = trend.after(span, end, back), max(run.stance.slips(end))
                 rate, sliding = (end.velocity - last.velocity) / span, _to_nothing(slip, left, span)
                 resting = _to_nothing(last.pace(radius), end.pace(radius), span)
-                lasts = min(resting, LONGEST) if self._stops else STEERED
+                lasts = min(resting, LONGEST) if self._stops else STEERED if run.stance.scrubs else ASTRAY
                 relaxing = self._relaxing(run, run.time + seconds, end, rate, left, sliding)
                 error = self._error(run, span, surprise, end, lasts, relaxing, sliding)
                 shortest = brief if self._constant and left <= slid else SHORTEST

@@ -141,3 +141,46 @@ def test_a_brake_that_could_lock_the_wheels_still_slows_a_robot_that_steers(brak
         drive.command(0.2, 0.02)
         drive.advance(0.4)
     assert (1 - drive.speed) / 0.4 == pytest.approx(deceleration, rel=0.05)
+
+
+def driven(keys, commands, timestep=None):
+    """Return the pose after each of some commands, which are twists with their seconds."""
+    with Simulator(load_world(World(), keys), timestep) as simulator:
+        drive, poses = simulator.steer(draws.typical(simulator.world)), []
+        for seconds, speed, turn_rate in commands:
+            drive.command(speed, turn_rate)
+            drive.advance(drive.time + seconds)
+            poses.append(drive.pose)
+    return poses
+
+
+@pytest.mark.parametrize("drive", ["mecanum", "omni", "differential"])
+@pytest.mark.parametrize("speed", [0.3, 0.5, 0.7])
+def test_the_brake_rises_anew_once_an_earlier_slowdown_is_over(drive, speed):
+    brake = {"brake.deceleration": 1.0, "brake.rise_time": 0.3, "brake.torque": 0.6}
+    keys = {"robot.drive": drive, "floor.slope": 2.0} | brake
+    fresh, later = (driven(keys, [(2, first, 0), (2, speed, 0), (2, 0, 0)]) for first in (speed, 1.0))
+    assert later[2].x - later[1].x == pytest.approx(fresh[2].x - fresh[1].x, abs=5e-4)
+
+
+OMNI = {"robot.drive": "omni", "robot.com_height": 0.1, "robot.max_acceleration": 3.8, "floor.friction": 0.32}
+
+
+def test_what_rounding_leaves_of_the_speed_in_a_spin_does_not_change_how_the_robot_sets_off():
+    keys = OMNI | {"brake.deceleration": 2.8, "brake.torque": 1.6}
+    ways = [
+        driven(keys, [(0.3, before, 0), (0.6, 0, -0.4), (1, 1.1, 0)])[1:] for before in np.arange(-4, 5) / 40
+    ]
+    assert np.ptp([end.relative_to(start) for start, end in ways], axis=0).max() < 1e-3
+
+
+def test_tyres_that_spin_one_way_and_then_the_other_carry_the_robot_as_in_plain_steps():
+    sizes = {"mass": 112.6, "wheel_mass": 2.064, "wheel_radius": 0.2353, "wheelbase": 0.8268, "track": 0.9763}
+    keys = {
+        "robot": {"drive": "mecanum", "com_height": 0.086, "max_acceleration": 3.119, **sizes},
+        "brake": {"torque": 27.51, "damping": 8.639, "deceleration": 3.356},
+        "floor": {"friction": 0.3659, "slope": -2.931},
+    }
+    commands = [(0.157, 1.164, 0), (0.4549, -0.9238, 0), (0.3559, 0.948, 0)]
+    found, stepped = (driven(keys, commands, timestep)[-1].x for timestep in (None, 2e-3))
+    assert found == pytest.approx(stepped, abs=0.002)
