@@ -6,6 +6,8 @@ from collections.abc import Callable
 from copy import copy
 from itertools import permutations
 
+import numpy as np
+
 from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.turning_assembly import TurningAssembly
@@ -45,6 +47,9 @@ class Stance:
             casters = [foot.real for foot in robot.feet if foot.real != self.axle]
             wheel_load = min((x - robot.weight_x) / (x - self.axle) for x in casters)
             self.sure_grip = wheel_load / (1 + 2 * abs(self.axle) / self.track)
+        elif kinematics.holonomic and len(robot.feet) == len(kinematics.places):
+            self.sure_grip = self._roller_grip()
+        self._no_slips = None if self.scrubs else [0.0] * len(robot.wheels)  # of tyres that roll
         # A point is outside the feet if its product with one of these has a real part over 1.
         feet = [foot - robot.weight_x for foot in robot.feet]
         if body.between_casters:  # the trailing ones are off the floor, but catch a robot that rears up
@@ -59,6 +64,12 @@ class Stance:
             if max((outward * (foot - one)).real for foot in feet) < 1e-9:
                 self.edges.append(outward / max((outward * one).real, 1e-3))
         self.nearest_edge = max(map(abs, self.edges))  # 1/m
+
+    def _roller_grip(self) -> float:
+        """Return the `sure_grip` on driven rollers alone, if they share a pull and the weight most evenly."""
+        ways = [np.array([along.real, -along.imag, around]) / abs(along) for along, around in self.gains(0.0)]
+        loads = np.linalg.pinv([[1.0, foot.real, foot.imag] for foot in self.robot.feet])[0]
+        return float(loads.min() / np.hypot(*np.linalg.pinv(ways)[:2]).max())
 
     def leading_axle(self, speed: float) -> float:
         """Return the x of the wheels that come first at this signed speed."""
@@ -88,6 +99,7 @@ class Stance:
         velocity, turn, roll = motion.velocity, motion.turn, motion.tyres.append
         for along, around in self.gains(angle):  # a loop beats a comprehension in Python 3.11
             roll((velocity * along).real + turn * around)
+        motion.slips = self._no_slips
         return motion
 
     def gains(self, angle: float) -> list[tuple[complex, float]]:
