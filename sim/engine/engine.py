@@ -5,7 +5,7 @@ import weakref
 from collections.abc import Sequence
 from functools import partial
 from operator import itemgetter, mul, truediv
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
 from brakelab.sim.engine.parts import FLOOR, LEVEL, WHEELS, Part, Vector, create, yawed
@@ -15,6 +15,8 @@ PROBE = 1e-6  # s; so short a step reports the accelerations of the state that i
 SOLVER_TOLERANCE = 1e-6  # m/s² by which the last iteration may still change a speed; less costs iterations
 SINK = 1e-6  # m; wheels this deep in the floor are always in contact
 MIRROR = (1.0, -1.0, 0.0)  # the anisotropic friction of a floor that mirrors its axes
+
+Spins = Sequence[Sequence[float]]  # rad/s of each joint, as PyBullet takes them
 
 
 class Motor(NamedTuple):
@@ -162,7 +164,7 @@ class Engine:
         self.place(100.0)
         pybullet.performCollisionDetection(self.client)
 
-    def set_speeds(self, linear: Vector, angular: Vector, tyres: Sequence[float]) -> list[Any]:
+    def set_speeds(self, linear: Vector, angular: Vector, tyres: Sequence[float]) -> Spins:
         """Set the chassis's velocity and the tyres' speeds (m/s). Return each joint's spin."""
         spins = [*zip(map(truediv, self._by_joint(tyres), self._joint_radii)), *self._still_hinges]
         pybullet.resetBaseVelocity(self.robot, linear, angular, self.client)

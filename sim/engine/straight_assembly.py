@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from brakelab.sim.engine.bullet import pybullet
-from brakelab.sim.engine.engine import GRAVITY, PROBE, SINK, Engine, Motor
+from brakelab.sim.engine.engine import GRAVITY, PROBE, SINK, Engine, Motor, Spins
 from brakelab.sim.engine.parts import LEVEL, SLIDER_RADIUS, WEIGHTLESS, Part
 from brakelab.sim.robot.body import Body
 from brakelab.sim.robot.deck import Deck, Load
@@ -41,7 +41,7 @@ class Snapshot(NamedTuple):
     pose: Any
     velocity: Any
     angles: list[list[float]]  # of each joint
-    spins: list[list[float]]
+    spins: Spins
 
     @property
     def pitch(self) -> float:
@@ -117,7 +117,7 @@ class StraightAssembly:
         self._flywheels: dict[int, float] = {}  # kg·m² added to each wheel, by axle
         self._slope, self._moved = math.nan, True
         self._placed: Any = None  # the pose, until a step moves it
-        self._just_set: tuple[Any, list[list[float]]] | None = None  # the velocity and spins, until a step
+        self._just_set: tuple[Any, Spins] | None = None  # the velocity and spins, until a step
 
     def set_load(self, load: Load, slope: float, friction: float) -> None:
         """Set the payload and the slope (degrees), and lower the roll inertia to suit this much friction.

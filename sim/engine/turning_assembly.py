@@ -259,10 +259,10 @@ class TurningAssembly:
 
     def _put(self, start: BodyMotion) -> None:
         engine, lean = self.engine, start.lean or self.standing
-        if self._leaned == (start.lean is None):
-            if self._leaned:
-                engine.forget_contacts()
-            self._leaned = not self._leaned
+        if self._leaned and not start.lean:
+            engine.forget_contacts()
+        if self._leaned != bool(start.lean):
+            self._leaned = bool(start.lean)
             self._weigh_slices()
         engine.place(lean.height, pybullet.getQuaternionFromEuler((*lean[1:3], 0)) if start.lean else LEVEL)
         linear, tumble = (start.velocity.real, start.velocity.imag, lean.rise), lean.tumble

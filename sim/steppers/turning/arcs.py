@@ -13,8 +13,8 @@ from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
-# A leap along the targets that is shorter than this (s) takes no forecast and no first probe. It is just over
-# a tick of 10 Hz control. A longer one would too often be taken again.
+# A curve along the targets takes no forecast and no first probe if it is shorter than this (s). It is just
+# over a tick of 10 Hz control. A longer one would too often be taken again.
 CONTROL_TICK = 0.101
 SHORTEST = 2e-3  # s; a leap that fails at this length gives way to strides
 SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands solver noise to slow strides

@@ -110,8 +110,7 @@ class Strides:
     def _locks(self, start: BodyMotion, end: BodyMotion) -> bool:
         """Whether a brief step has locked every wheel. A shorter one would show only the hop of that."""
         driven = len(self._command.goals)
-        locked = any(start.tyres[:driven]) and not (end.lean or any(end.tyres[:driven]))
-        return locked and self._stops
+        return self._stops and any(start.tyres[:driven]) and not (end.lean or any(end.tyres[:driven]))
 
     def _relaxing(
         self, run: TurningRun, time: float, end: BodyMotion, rate: complex, slip: float, sliding: float
