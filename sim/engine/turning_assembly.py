@@ -121,7 +121,7 @@ class TurningAssembly:
         self._floors = [engine.own_floor(tyres[wheel]) for wheel in self.wheels]
         self._aims = [0.0] * len(self.wheels)
         self._aimed_for: object = None
-        self._along = complex(math.nan)  # the pull along the floor in the last step
+        self._set_for: object = None
         for wheel, floor in zip(self.wheels, self._floors, strict=True):
             if wheel.roller is not None:
                 engine.aim_friction(floor, wheel.heading + wheel.roller)
@@ -132,7 +132,7 @@ class TurningAssembly:
         casters = (parts[link] for link in self._rolling_casters)
         self._caster_yaw = sum(each.mass * math.hypot(*each.position[:2]) ** 2 for each in casters)
         reach = max(abs(foot) for foot in self.feet)
-        self._own_inertia = [max(each / body.mass, 0.01 * reach**2) for each in body.inertia]  # of each kg
+        self.own_inertia = [max(each / body.mass, 0.01 * reach**2) for each in body.inertia]  # of each kg
         self._levers = [max(abs(foot.imag) for foot in self.feet), max(abs(foot.real) for foot in self.feet)]
         self._steadying = (0.0, 0.0)  # kg·m² of roll and pitch inertia added while it is level
         self._carry(Load.on(body, 0.0, 0.0))
@@ -153,11 +153,15 @@ class TurningAssembly:
             min(HEAVY * self.mass * wheel.radius**2 - wheel.inertia, self.largest_flywheel)
             for wheel in self.wheels
         ]
+        # The share of a heavy wheel's inertia that is its own.
+        self.light = [
+            each.inertia / (each.inertia + more) for each, more in zip(self.wheels, self.heavy, strict=True)
+        ]
 
     def _weigh_slices(self) -> None:
         """Share the empty robot among the slices."""
         body, spin = self.body, sum(wheel.inertia for wheel in self.wheels)
-        roll, pitch, yaw = (body.mass * each for each in self._own_inertia)
+        roll, pitch, yaw = (body.mass * each for each in self.own_inertia)
         more_roll, more_pitch = (0.0, 0.0) if self._leaned else self._steadying
         chassis = (roll + more_roll, max(pitch - spin, pitch / 100) + more_pitch, yaw)
         for link, share, _ in self._slices:
@@ -168,7 +172,7 @@ class TurningAssembly:
     @property
     def inertia(self) -> list[float]:
         """The inertia in roll, pitch and yaw, in kg·m². A payload is spread as the robot's own mass is."""
-        return [self.mass * each for each in self._own_inertia]
+        return [self.mass * each for each in self.own_inertia]
 
     def set_load(self, load: Load, friction: float, rolling_resistance: float) -> None:
         """Put on a payload, and resist the casters that roll with this share of their load.
@@ -177,8 +181,11 @@ class TurningAssembly:
         given, and the solver never settles. More inertia in roll and pitch cures that, and shares the load
         out sooner on any robot. A level robot does not feel it.
         """
+        if (load, friction, rolling_resistance) == self._set_for:
+            return
+        self._set_for = load, friction, rolling_resistance
         if load != self._load:
-            roll, _, yaw = self._own_inertia
+            roll, _, yaw = self.own_inertia
             pitch = self.body.pitch_inertia / self.body.mass  # as in a straight stop
             for _, share, mounts in self._slices:
                 for link, (whole, offset) in zip(mounts, self.deck.split(load), strict=True):
@@ -188,7 +195,7 @@ class TurningAssembly:
             self._carry(load)
         roll, pitch = (
             self.mass * max(max(2 * friction * load.com_height, lever) * lever - own, 0.0)
-            for lever, own in zip(self._levers, self._own_inertia, strict=False)
+            for lever, own in zip(self._levers, self.own_inertia, strict=False)
         )
         if (roll, pitch) != self._steadying:
             self._steadying = roll, pitch
@@ -232,8 +239,10 @@ class TurningAssembly:
             self._fit_flywheels(inputs.flywheels)
         if locked != self._hinges_locked:
             self._lock_hinges(locked=locked)
-        if gravity != self._along or self.weight_x:
-            self._pull(gravity)
+        down = math.sqrt(GRAVITY**2 - abs(gravity) ** 2) if gravity else GRAVITY
+        engine.set_gravity((gravity.real, gravity.imag, -down))
+        if self.weight_x:
+            engine.apply_torque(-1, (0, self.mass * down * self.weight_x, 0))
         self._put(start)
         if self._knuckles:
             self._steer(start.angle)
@@ -311,12 +320,6 @@ class TurningAssembly:
         elif setting.capped and not self._leaned:
             iterations = min(100 + int(AMPLE * self.mass / self._lightest), iterations)
         self.engine.set_solver(iterations, setting.tolerance)
-
-    def _pull(self, along: complex) -> None:
-        self._along, down = along, math.sqrt(GRAVITY**2 - abs(along) ** 2)
-        self.engine.set_gravity((along.real, along.imag, -down))
-        if self.weight_x:
-            self.engine.apply_torque(-1, (0, self.mass * down * self.weight_x, 0))
 
     def _fit_flywheels(self, flywheels: list[float]) -> None:
         self._lightest = math.inf  # kg that a wheel's spin is worth at its tyre

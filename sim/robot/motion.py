@@ -6,6 +6,8 @@ A vector along the floor is a complex number: ahead + left·j.
 from dataclasses import dataclass
 from typing import NamedTuple
 
+Pair = tuple[complex, float]  # the velocity of the centre of mass and the turn rate, or how fast they change
+
 
 class Lean(NamedTuple):
     """The attitude of a robot that has a foot off the floor, and how fast that changes."""
@@ -35,13 +37,3 @@ class BodyMotion:
     def pace(self, radius: float) -> float:
         """Return the most that any place within `radius` of the centre of mass can move, in m/s."""
         return abs(self.velocity) + abs(self.turn) * radius
-
-    def toward(self, other: "BodyMotion", share: float) -> "BodyMotion":
-        """Return the level motion that lies this share of the way to another, or beyond it."""
-        return BodyMotion(
-            self.velocity + share * (other.velocity - self.velocity),
-            self.turn + share * (other.turn - self.turn),
-            [own + share * (theirs - own) for own, theirs in zip(self.tyres, other.tyres, strict=True)],
-            None,
-            self.angle + share * (other.angle - self.angle),
-        )

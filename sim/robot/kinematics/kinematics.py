@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from statistics import fmean
 
 from brakelab.common.geometry import Twist
+from brakelab.sim.robot.motion import Pair
 from brakelab.sim.robot.wheels import Wheel
 from brakelab.worlds.schema import Robot
 
@@ -59,6 +60,6 @@ class Kinematics(ABC):
         """Return what its controller makes of a command, given enough grip."""
         return twist if self.holonomic else Twist(twist.ahead, 0.0, twist.turn)
 
-    def gripping(self, velocity: complex, turn: float, angle: float) -> tuple[complex, float]:
-        """Return the nearest velocity (m/s) and turn rate (rad/s) at which no plain tyre has to slide."""
-        return complex(velocity.real), turn
+    def gripping(self, velocity: complex, turn: float, angle: float) -> Pair:
+        """Return the nearest speeds of the centre of mass at which no tyre has to slide."""
+        return velocity.real - 1j * turn * self.centre.real, turn

@@ -9,6 +9,7 @@ import numpy as np
 from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Twist
 from brakelab.sim.robot.kinematics.kinematics import Kinematics
+from brakelab.sim.robot.motion import Pair
 from brakelab.sim.robot.state import ROUNDING
 from brakelab.sim.robot.wheels import Wheel
 
@@ -40,6 +41,10 @@ class RollerDrive(Kinematics):
             speed = speeds[wheel]
             ahead, sideways, turn = ahead + speed * first, sideways + speed * second, turn + speed * third
         return Twist(ahead, sideways, turn)
+
+    def gripping(self, velocity: complex, turn: float, angle: float) -> Pair:
+        """Return the speeds as they are, since the rollers allow any."""
+        return velocity, turn
 
 
 @cache

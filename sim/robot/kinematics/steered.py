@@ -7,6 +7,7 @@ from statistics import fmean
 from brakelab.common.errors import WorldError
 from brakelab.common.geometry import Twist
 from brakelab.sim.robot.kinematics.kinematics import Kinematics
+from brakelab.sim.robot.motion import Pair
 from brakelab.sim.robot.wheels import Wheel, abreast
 
 WIDEST_PUSHED = 75  # degrees to which idle wheels may steer; towards 90, no push from behind can roll them
@@ -68,8 +69,9 @@ class SteeredDrive(Kinematics):
         most = abs(ahead) * self.curvature if self.curvature < math.inf else math.inf
         return Twist(ahead, 0.0, turn if abs(turn) <= most * (1 + 1e-9) else math.copysign(most, turn))
 
-    def gripping(self, velocity: complex, turn: float, angle: float) -> tuple[complex, float]:
+    def gripping(self, velocity: complex, turn: float, angle: float) -> Pair:
         """Return the nearest motion along the arc of this steering angle."""
-        cosine, sine = math.cos(angle), math.sin(angle)
-        speed = velocity.real * cosine + turn * self.wheelbase * sine
-        return complex(speed * cosine), speed * sine / self.wheelbase
+        cosine, sine, lever = math.cos(angle), math.sin(angle), 1j * self.centre
+        speed = (velocity + turn * lever).real * cosine + turn * self.wheelbase * sine
+        turn = speed * sine / self.wheelbase
+        return speed * cosine - turn * lever, turn

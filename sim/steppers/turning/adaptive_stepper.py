@@ -42,7 +42,7 @@ class AdaptiveStepper:
                 _plain_step(run, command, min(self.timestep or LEANING_STEP, end - run.time))
             elif change == math.inf and _settles(run, command):
                 run.cruise(until)
-            elif strides.slides or not arcs.leap(end):
+            elif strides.slides(run) or not arcs.leap(end):
                 if not strides.stride(run, end - run.time):
                     _plain_step(run, command, min(LEANING_STEP, end - run.time))
                 elif run.lasts(change):
@@ -75,6 +75,6 @@ def _plain_step(run: TurningRun, command: WheelCommand, seconds: float) -> None:
         if landed or (still and flat):
             end.lean = None
     # PyBullet moves by the speed at the end of a step, which is short by v·dt/2. We move by the mean.
-    run.move(seconds, start.toward(end, 0.5), end)
+    run.move(seconds, end)
     run.feel((end.velocity - start.velocity) / seconds)
     run.landed |= landed

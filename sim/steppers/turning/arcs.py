@@ -2,13 +2,13 @@
 
 import math
 from itertools import compress, count
-from operator import sub
+from operator import and_, eq, sub
 
 from brakelab.sim.engine.engine import PROBE
-from brakelab.sim.robot.motion import BodyMotion
+from brakelab.sim.robot.motion import BodyMotion, Pair
 from brakelab.sim.robot.state import REST, ROUNDING, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
-from brakelab.sim.steppers.turning.coupling import UNCOUPLED, Coupling, Pair, change_rate, coupled, coupling
+from brakelab.sim.steppers.turning.coupling import UNCOUPLED, Coupling, change_rate, coupled, coupling
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
@@ -21,6 +21,8 @@ SLIPPING = 1e-2  # m/s² of slip that mean a tyre is breaking away; less hands s
 TOLERANCE = 1e-3  # share of its change of speed that a leap may be off by: half of a stop's tolerance
 DRIFT = 0.05  # m/s² that are added to that change, so that a steady speed allows some error too
 MOST_CHANGE = 0.5  # share that the rates may change by in a Runge-Kutta step; more fails more probes
+LEAST_CHANGE = 0.3  # 1/s that are added to how fast they change, which keeps a step under 2 s
+FOREGONE = 5e-4  # m; a last leap needs no confirming if its turn can move its end by under half of this
 MOST_AIMS = 3  # times that a step is made longer to reach an event; after that, another step goes on
 
 Step = tuple[float, Pair, Pair]  # seconds, and the speeds midway and at the end
@@ -48,11 +50,13 @@ class Arcs:
         speeds = run.motion.velocity, run.motion.turn
         run.feel(rates[0])
         while True:
-            steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
-            end, turned = steps[-1][2], sum([seconds * midway[1] for seconds, midway, _ in steps])
-            ahead = max(span - 2 * PROBE, 0.0)
+            steps, span, found, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
+            miss, end, same = None, steps[-1][2], False
+            if event and self._is_foregone(end, span):
+                break
+            ahead, turned = max(span - 2 * PROBE, 0.0), sum([each[0] * each[1][1] for each in steps])
             if answer := self._probe(self._on_target(end, run.time + ahead, 0.0), ahead, turned):
-                found, tracked = answer
+                expected, (found, tracked) = found, answer
                 miss, change = _plus(found, expected, -1.0), _plus(end, speeds, -1.0)
                 if same := tracked == self._tracked:
                     self._growth = _plus(self._growth, miss, 1 / span)
@@ -61,21 +65,43 @@ class Arcs:
             if span < 2 * SHORTEST:
                 return False
             self._trust = span / 2
-        began = run.time
-        for number, (seconds, midway, end) in enumerate(steps, 1):
-            if not event:  # the miss grew steadily. Before an event, making up for it would pass that
-                midway = _plus(midway, miss, (run.time - began + seconds / 2) ** 2 / (2 * span))
-                end = _plus(end, miss, (run.time - began + seconds) ** 2 / (2 * span))
-            angle = self._command.angle(run.time + seconds / 2, run.motion.angle)
-            if number < len(steps):
-                last = self._rolling(end, run.time + seconds)
-            else:  # without an event, a tyre that is near its target is slowly falling behind it
-                last = self._on_target(end, run.time + seconds, ARRIVED * event)
-            run.move(seconds, self._stance.gripping(*midway, angle), last)
+        # The miss grew steadily. Before an event, making up for it would pass that.
+        self._take(steps, None if event else miss and _plus((0j, 0.0), miss, 0.5 / span))
         run.feel(found[0])
         if same and not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
             self._rates, self._trust = found, span * min(0.8 / (error + 1e-9) ** 0.5, 3.0)
         return True
+
+    def _is_foregone(self, end: Pair, seconds: float) -> bool:
+        """Whether a leap ends at rest, under forces that cannot have changed since the engine gave them.
+
+        Under a constant brake they change only with the turn: by its centripetal pull, and a slope's.
+        """
+        run, command = self.run, self._command
+        if (
+            command.varies
+            or command.ramps
+            or command.steering
+            or any(command.goals)
+            or self._size(end) > REST
+        ):
+            return False
+        pull = run.pace + abs(run.gravity(0.0)) * seconds
+        return abs(run.motion.turn) * pull * seconds**2 < FOREGONE
+
+    def _take(self, steps: list[Step], correction: Pair | None) -> None:
+        """Move along a forecast that ends at an event, or else add a `correction` times the time squared."""
+        run, stance, angle_at, began = self.run, self._stance, self._command.angle, self.run.time
+        for each in steps:
+            (seconds, midway, end), time, angle = each, run.time, run.motion.angle
+            if correction:
+                midway = _plus(midway, correction, (time - began + seconds / 2) ** 2)
+                end = _plus(end, correction, (time - began + seconds) ** 2)
+            if each is not steps[-1]:
+                last = stance.rolling(*end, angle_at(time + seconds, angle))
+            else:  # without an event, a tyre that is near its target is slowly falling behind it
+                last = self._on_target(end, time + seconds, 0.0 if correction else ARRIVED)
+            run.move(seconds, last, stance.kinematics.gripping(*midway, angle_at(time + seconds / 2, angle)))
 
     def _follow(self, until: float) -> bool:
         """Move as the targets do, if every tyre is on its own and the engine agrees at the end.
@@ -85,8 +111,9 @@ class Arcs:
         """
         run, stance, command, seconds = self.run, self._stance, self._command, until - self.run.time
         now, odometry = run.motion, stance.kinematics.odometry
-        gap = max(map(abs, map(sub, now.tyres, command.targets(run.time))))
-        if gap > ARRIVED or seconds < SHORTEST or (command.varies and command.growth_left(run.time)):
+        if max(map(abs, map(sub, now.tyres, command.targets(run.time)))) > ARRIVED:
+            return False
+        if seconds < SHORTEST or (command.varies and command.growth_left(run.time)):
             return False
 
         def on_target(time: float) -> BodyMotion:
@@ -97,11 +124,12 @@ class Arcs:
         apart = abs(now.velocity - start.velocity) + abs(now.turn - start.turn) * stance.radius
         if apart + math.dist(now.tyres, start.tyres) > ARRIVED:
             return False
-        midway, last, end = map(on_target, (run.time + seconds / 2, until - 2 * PROBE, until))
+        end = on_target(until)
         turn = max(abs(start.turn), abs(end.turn))
         curves = turn or start.angle != end.angle
         if curves and (stance.scrubs or seconds > CONTROL_TICK or turn * seconds > LONGEST_TURN):
             return False
+        midway, last = on_target(run.time + seconds / 2), on_target(until - 2 * PROBE)
         turned = midway.turn * seconds
         found = step(run, command, last, seconds - 2 * PROBE, PROBE, GRIPPING, turned)
         targets = command.targets(run.time + (seconds - 2 * PROBE) + PROBE)
@@ -113,7 +141,7 @@ class Arcs:
             return False
         rate = (found.velocity - last.velocity) / PROBE
         run.feel(rate)
-        run.move(seconds, midway, end)
+        run.move(seconds, end, (midway.velocity, midway.turn))
         run.feel(rate)
         return True
 
@@ -151,27 +179,34 @@ class Arcs:
                 dampings.append(None)
             else:
                 dampings.append(risen * command.law_for(number, tyre).damping(abs(tyre) / wheel.radius))
-        return coupling(self._stance, run.robot.mass, run.motion.angle, tuple(dampings))
+        mass = float(f"{run.robot.mass:.3g}")  # so that drawn payloads share their couplings
+        return coupling(self._stance, mass, run.motion.angle, tuple(dampings))
 
-    def _runge_kutta(self, speeds: Pair, rates: Pair, rest: Pair, seconds: float) -> tuple[Pair, Pair]:
-        """Return the speeds and their rates after a step. `rest` is the part of the rates that only grows."""
-        (velocity, turn), half, terms = speeds, seconds / 2, self._coupling
-        middle, last = _plus(rest, self._growth, half), _plus(rest, self._growth, seconds)
-        second = coupled(terms, middle, velocity + rates[0] * half, turn + rates[1] * half)
-        third = coupled(terms, middle, velocity + second[0] * half, turn + second[1] * half)
-        fourth = coupled(terms, last, velocity + third[0] * seconds, turn + third[1] * seconds)
-        velocity += (rates[0] + 2 * (second[0] + third[0]) + fourth[0]) * seconds / 6
-        turn += (rates[1] + 2 * (second[1] + third[1]) + fourth[1]) * seconds / 6
-        return (velocity, turn), coupled(terms, last, velocity, turn)
+    def _runge_kutta(
+        self, speeds: Pair, rates: Pair, rest: Pair, time: float, seconds: float
+    ) -> tuple[Pair, Pair]:
+        """Return the speeds and their rates after a step, which starts `time` s into a forecast.
+
+        `rest` is the part of the rates that only grows, as it was at the start of the forecast.
+        """
+        (velocity, turn), (rate, turning), half, terms = speeds, rates, seconds / 2, self._coupling
+        push, twist = _plus(rest, self._growth, time + half)
+        rate2, turning2 = coupled(terms, push, twist, velocity + rate * half, turn + turning * half)
+        rate3, turning3 = coupled(terms, push, twist, velocity + rate2 * half, turn + turning2 * half)
+        push, twist = _plus(rest, self._growth, time + seconds)
+        rate4, turning4 = coupled(terms, push, twist, velocity + rate3 * seconds, turn + turning3 * seconds)
+        velocity += (rate + 2 * (rate2 + rate3) + rate4) * (seconds / 6)
+        turn += (turning + 2 * (turning2 + turning3) + turning4) * (seconds / 6)
+        return (velocity, turn), coupled(terms, push, twist, velocity, turn)
 
     def _forecast(self, speeds: Pair, rates: Pair, horizon: float) -> tuple[list[Step], float, Pair, bool]:
         """Return Runge-Kutta steps, their seconds, the rates after them, and if a tyre has arrived."""
         now, time, steps = self.run.time, 0.0, list[Step]()
-        rest, gaps = _plus(rates, coupled(self._coupling, (0j, 0.0), *speeds), -1.0), self._gaps(speeds, now)
+        rest, gaps = _plus(rates, coupled(self._coupling, 0j, 0.0, *speeds), -1.0), self._gaps(speeds, now)
         while True:
             soon = self._gaps(_plus(speeds, rates, PROBE), now + time + PROBE)
             change = change_rate(self._coupling, *speeds) + math.sqrt(abs(rates[1])) / 2  # the turn may grow
-            longest = min(horizon - time, min(MOST_CHANGE, LONGEST_TURN) / (change + 0.5))
+            longest = min(horizon - time, MOST_CHANGE / (change + LEAST_CHANGE))
             closing = [
                 (wheel, gap, (soon[wheel] / gap - 1) / PROBE)
                 for wheel, gap in enumerate(gaps)
@@ -179,9 +214,9 @@ class Arcs:
             ]
             if not steps and len(closing) + sum(self._tracked) < len(gaps):
                 longest = min(longest, SHORTEST)  # to see which way a wheel leaves its target
-            seconds, part = _first_arrival(closing, longest), _plus(rest, self._growth, time)
+            seconds = _first_arrival(closing, longest)
             for tries in count():
-                end, end_rates = self._runge_kutta(speeds, rates, part, seconds)
+                end, end_rates = self._runge_kutta(speeds, rates, rest, time, seconds)
                 ends = self._gaps(end, now + time + seconds)
                 overshot = event = False
                 for wheel, gap, _ in closing:
@@ -191,17 +226,15 @@ class Arcs:
                 if seconds <= 4 * PROBE or (settled and not overshot):
                     break
                 seconds = _first_arrival(closing, longest, ends, seconds)
-            mean = (speeds[0] + end[0]) / 2, (speeds[1] + end[1]) / 2
-            steps.append((seconds, _plus(mean, _plus(rates, end_rates, -1.0), seconds / 8), end))
+            velocity = (speeds[0] + end[0]) / 2 + (rates[0] - end_rates[0]) * (seconds / 8)
+            turn = (speeds[1] + end[1]) / 2 + (rates[1] - end_rates[1]) * (seconds / 8)
+            steps.append((seconds, (velocity, turn), end))
             speeds, rates, gaps, time = end, end_rates, ends, time + seconds
             if event or time >= horizon - 1e-12:
                 return steps, time, rates, event
 
     def _size(self, speeds: Pair) -> float:
         return abs(speeds[0]) + abs(speeds[1]) * self._stance.radius
-
-    def _rolling(self, speeds: Pair, time: float) -> BodyMotion:
-        return self._stance.rolling(*speeds, self._command.angle(time, self.run.motion.angle))
 
     def _gaps(self, speeds: Pair, time: float) -> list[float]:
         """Return by how much each driven tyre is faster than its target."""
@@ -214,7 +247,7 @@ class Arcs:
 
     def _on_target(self, speeds: Pair, time: float, near: float = ARRIVED) -> BodyMotion:
         """Return the motion, with each tyre that is tracked or `near` its target exactly on it."""
-        motion, off = self._rolling(speeds, time), False
+        motion, off = self._stance.rolling(*speeds, self._command.angle(time, self.run.motion.angle)), False
         if not (near or any(self._tracked)):
             return motion
         gaps = [*map(sub, motion.tyres, self._command.targets(time))]
@@ -240,8 +273,8 @@ class Arcs:
         if end.lean or max(self._stance.slips(end)) > SLIPPING * PROBE:
             return None
         if any(tracked):
-            gaps = map(sub, end.tyres, self._command.targets(run.time + ahead + PROBE))
-            tracked = [was and abs(gap) < SLIPPING * PROBE for was, gap in zip(tracked, gaps, strict=True)]
+            targets = self._command.targets(run.time + ahead + PROBE)
+            tracked = [*map(and_, tracked, map(eq, end.tyres, targets))]
         rate, turning = (end.velocity - start.velocity) / PROBE, (end.turn - start.turn) / PROBE
         return (complex(rate.real), 0.0) if self._stance.scrubs else (rate, turning), tracked
 

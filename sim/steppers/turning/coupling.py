@@ -5,16 +5,17 @@ from functools import lru_cache
 
 import numpy as np
 
+from brakelab.sim.robot.motion import Pair
 from brakelab.sim.steppers.turning.run import Stance
 
-Pair = tuple[complex, float]  # the velocity of the centre of mass and the turn rate, or how fast they change
-# The rates for a unit of the speed ahead, the speed sideways, the turn rate, and each speed times that.
-Coupling = tuple[Pair, ...]
-UNCOUPLED: Coupling = ((0j, 0.0),) * 5
+# The rates for a unit of the speed ahead, the speed sideways, the turn rate, and each speed times that:
+# five of the velocity, and then five of the turn rate.
+Coupling = tuple[complex, complex, complex, complex, complex, float, float, float, float, float]
+UNCOUPLED: Coupling = 0j, 0j, 0j, 0j, 0j, 0.0, 0.0, 0.0, 0.0, 0.0
 RIGID = 1e7  # robot masses that stand for a way in which it cannot move
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=1024)
 def coupling(stance: Stance, mass: float, angle: float, dampings: Sequence[float | None]) -> Coupling:
     """Return it at a mass (kg) and a steering angle, for each wheel's damping, or None if that is tracked."""
     rows, masses, drags = [], [], []
@@ -29,28 +30,24 @@ def coupling(stance: Stance, mass: float, angle: float, dampings: Sequence[float
             masses.append(RIGID * mass)
             drags.append(0.0)
     gains = np.array(rows)
-    inertia = np.diag([mass, mass, stance.robot.inertia[2]]) + gains.T * masses @ gains
+    inertia = np.diag([mass, mass, mass * stance.robot.own_inertia[2]]) + gains.T * masses @ gains
     forces = np.hstack([-gains.T * drags @ gains, [[0, mass], [-mass, 0], [0, 0]]])
-    return tuple((complex(x, y), turn) for x, y, turn in np.linalg.solve(inertia, forces).T.tolist())
+    ahead, sideways, turning = np.linalg.solve(inertia, forces)
+    return *(ahead + 1j * sideways).tolist(), *turning.tolist()
 
 
-def coupled(terms: Coupling, rates: Pair, velocity: complex, turn: float) -> Pair:
-    """Return some rates plus the part that depends on the speeds."""
-    (ahead, sideways, around, swung_ahead, swung_sideways), x, y = terms, velocity.real, velocity.imag
+def coupled(terms: Coupling, rate: complex, turning: float, velocity: complex, turn: float) -> Pair:
+    """Return the rates of the velocity and of the turn rate, plus the part that depends on those speeds."""
+    v_x, v_y, v_w, v_xw, v_yw, w_x, w_y, w_w, w_xw, w_yw = terms
+    x, y = velocity.real, velocity.imag
     return (
-        rates[0]
-        + ahead[0] * x
-        + sideways[0] * y
-        + (around[0] + swung_ahead[0] * x + swung_sideways[0] * y) * turn,
-        rates[1]
-        + ahead[1] * x
-        + sideways[1] * y
-        + (around[1] + swung_ahead[1] * x + swung_sideways[1] * y) * turn,
+        rate + v_x * x + v_y * y + (v_w + v_xw * x + v_yw * y) * turn,
+        turning + w_x * x + w_y * y + (w_w + w_xw * x + w_yw * y) * turn,
     )
 
 
 def change_rate(terms: Coupling, velocity: complex, turn: float) -> float:
     """Return about how fast (1/s) the rates change at these speeds."""
-    ahead, sideways, around, swung_ahead, swung_sideways = terms
-    swing = abs(swung_ahead[1] * velocity.real + swung_sideways[1] * velocity.imag)
-    return swing + abs(turn) + abs(ahead[0].real + sideways[0].imag + around[1])
+    ahead, sideways, _, _, _, _, _, around, swung_ahead, swung_sideways = terms
+    swing = abs(swung_ahead * velocity.real + swung_sideways * velocity.imag)
+    return swing + abs(turn) + abs(ahead.real + sideways.imag + around)

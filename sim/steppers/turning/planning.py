@@ -31,41 +31,56 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     A stop, and slowing in a straight line, are left to the brake. To steer, the motors have to drive the
     wheels, above all through a skid-steered robot's scrub. They then slow no harder than the brake would.
     """
-    conditions, now, acceleration = run.conditions, run.time, run.body.max_acceleration
-    kinematics, gearing = run.stance.kinematics, run.stance.gearing
+    conditions, now, kinematics = run.conditions, run.time, run.stance.kinematics
     (tyres, straight), goals = _ramp_starts(run), kinematics.speeds(goal, run.motion.angle)
-    slowing = [abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
-    stops = not any(goals)
-    brakes, last = stops or any(slowing), earlier.command
+    stops, last = not any(goals), earlier.command
+    slowing = [stops or abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
     still_on = earlier.brakes and (not any(last.goals) or math.dist(last.goals, tyres) > REST)
-    since = last.since if still_on else now
+    brakes, since = any(slowing), last.since if still_on else now
     law: TorqueLaw = MOTOR
     deceleration, reverse, expires = conditions.deceleration, conditions.reverse_deceleration, math.inf
     reverse = deceleration if math.isnan(reverse) else reverse
     if stops or (all(slowing) and straight and not (goal.turn or goal.sideways)):
         law = brake
     elif brakes and brake != MOTOR:
-        most = _braking(run, brake, max(map(abs, tyres)) / gearing)
+        most = _braking(run, brake, max(map(abs, tyres)) / run.stance.gearing)
         deceleration, reverse = min(deceleration, most), min(reverse, most)
         expires = math.inf if type(brake) is Constant else now + FADING
+    command = WheelCommand(goals, law, since, conditions.rise_time * brakes)
+    if not (stops and deceleration == reverse == math.inf and math.isnan(conditions.turn_deceleration)):
+        by_axis = kinematics.holonomic and brake == MOTOR and not stops  # as ros2_control's controller does
+        command.ramps = _ramps(
+            run, command, goal, tyres, slowing, (deceleration, reverse), turn_gain, by_axis
+        )
+    return Manoeuvre(command, brakes, expires)
+
+
+def _ramps(
+    run: TurningRun,
+    command: WheelCommand,
+    goal: Twist,
+    tyres: list[float],
+    slowing: list[bool],
+    decelerations: tuple[float, float],
+    turn_gain: float,
+    by_axis: bool,
+) -> tuple[Ramp, ...]:
+    """Return the ramps from these speeds of the tyres, at the `decelerations` ahead and in reverse (m/s²)."""
+    conditions, now, acceleration = run.conditions, run.time, run.body.max_acceleration
+    kinematics, gearing, goals = run.stance.kinematics, run.stance.gearing, command.goals
+    (deceleration, reverse), stops, brakes = decelerations, not any(goals), any(slowing)
 
     def ramp(gaps: list[float], rate: float, *, rises: bool) -> tuple[Ramp, ...]:
         """Return the ramp that closes these gaps together, as fast as `rate` m/s² ahead would, if any."""
         if not (widest := max(map(abs, gaps))) or rate == math.inf:
             return ()
         shares = [gap / widest for gap in gaps]
-        return (
-            Ramp(0.0, rate * gearing, conditions.rise_time * rises, since if rises else now, shares).through(
-                widest, now
-            ),
-        )
+        rise_time, since = (conditions.rise_time, command.since) if rises else (0.0, now)
+        return (Ramp(0.0, rate * gearing, rise_time, since, shares).through(widest, now),)
 
     gaps = [tyre - end for tyre, end in zip(tyres, goals, strict=True)]
     backing = max(min(goal.ahead, 0.0) - run.odometry.ahead, 0.0) * gearing  # m/s to lose in reverse
-    # Only a differential drive stops to reverse. On the others, a wheel that reverses must also brake.
-    direct = kinematics.holonomic or run.body.steers
-    reversing = [direct and _reverses(tyre, end) for tyre, end in zip(tyres, goals, strict=True)]
-    if kinematics.holonomic and brake == MOTOR and not stops:  # as ros2_control's controller does
+    if by_axis:
         ramps: tuple[Ramp, ...] = ()
         for axis, (start, end) in enumerate(zip(run.odometry, goal, strict=True)):
             unit = kinematics.speeds(Twist(*(float(each == axis) for each in range(3))))
@@ -76,6 +91,9 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
             rate = min(braking, acceleration) if swings else braking if slows else acceleration
             ramps += ramp([(start - end) * each for each in unit], rate, rises=slows and brakes)
     elif math.isnan(conditions.turn_deceleration) or not turn_gain or run.body.steers:
+        # Only a differential drive stops to reverse. On the others, a wheel that reverses must also brake.
+        direct = kinematics.holonomic or run.body.steers
+        reversing = [direct and _reverses(tyre, end) for tyre, end in zip(tyres, goals, strict=True)]
         # All the wheels arrive together, which keeps an arc. The ramp in reverse takes only the robot's own
         # speed, and not what a turn adds to a wheel's, so a stop changes smoothly into that of a spin.
         seconds = max(
@@ -96,7 +114,7 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
             deceleration = acceleration = min(acceleration, deceleration)
         ramps = ramp(travel, deceleration if slows else acceleration, rises=slows and brakes)
         ramps += ramp(turning, turn_rate, rises=straightens and brakes)
-    return Manoeuvre(WheelCommand(goals, law, since, conditions.rise_time * brakes, ramps), brakes, expires)
+    return ramps
 
 
 def _reverses(speed: float, goal: float) -> bool:

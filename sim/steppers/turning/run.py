@@ -12,7 +12,7 @@ from brakelab.common.geometry import Pose, Twist
 from brakelab.sim.engine.engine import GRAVITY
 from brakelab.sim.engine.turning_assembly import TurningAssembly
 from brakelab.sim.robot.body import Overhang
-from brakelab.sim.robot.motion import BodyMotion
+from brakelab.sim.robot.motion import BodyMotion, Pair
 from brakelab.sim.robot.path import Knot, Path
 from brakelab.sim.robot.run_state import RunState
 from brakelab.sim.robot.state import INSTANT, REST, SAME_SPEED
@@ -50,6 +50,7 @@ class Stance:
         elif kinematics.holonomic and len(robot.feet) == len(kinematics.places):
             self.sure_grip = self._roller_grip()
         self._no_slips = None if self.scrubs else [0.0] * len(robot.wheels)  # of tyres that roll
+        self.standing = self.rolling(0j, 0.0)
         # A point is outside the feet if its product with one of these has a real part over 1.
         feet = [foot - robot.weight_x for foot in robot.feet]
         if body.between_casters:  # the trailing ones are off the floor, but catch a robot that rears up
@@ -85,22 +86,12 @@ class Stance:
         ahead, sideways, turn = twist
         return self.rolling(complex(ahead, sideways) - 1j * turn * self.kinematics.centre, turn, angle)
 
-    def gripping(self, velocity: complex, turn: float, angle: float) -> BodyMotion:
-        """Return the body's nearest speeds at which no tyre has to slip, without those of the tyres."""
-        if not self.kinematics.holonomic:
-            lever = 1j * self.kinematics.centre
-            velocity, turn = self.kinematics.gripping(velocity + turn * lever, turn, angle)
-            velocity -= turn * lever
-        return BodyMotion(velocity, turn, [], None, angle)
-
     def rolling(self, velocity: complex, turn: float, angle: float = 0.0) -> BodyMotion:
         """Return the nearest motion in which no tyre slips, at this velocity of the centre of mass."""
-        motion = self.gripping(velocity, turn, angle)
-        velocity, turn, roll = motion.velocity, motion.turn, motion.tyres.append
+        (velocity, turn), tyres = self.kinematics.gripping(velocity, turn, angle), []
         for along, around in self.gains(angle):  # a loop beats a comprehension in Python 3.11
-            roll((velocity * along).real + turn * around)
-        motion.slips = self._no_slips
-        return motion
+            tyres.append((velocity * along).real + turn * around)
+        return BodyMotion(velocity, turn, tyres, None, angle, self._no_slips)
 
     def gains(self, angle: float) -> list[tuple[complex, float]]:
         """Return what multiplies the velocity and the turn rate in the speed of each tyre."""
@@ -149,7 +140,7 @@ class TurningRun(RunState):
         self.landed = False  # it has leaned onto its overhang step by step, and still rests there
         self._swung = 0j  # m by which rocking has carried the body, on the floor's axes
         self.take(stance)
-        self.motion, self.heading = stance.rolling(0j, 0.0), pose.heading
+        self.motion, self.heading = stance.standing, pose.heading
         start = Knot(0.0, pose.place, pose.heading, 0.0, 0.0, 0j, self.motion)
         self.path = Path([start], stance.robot.wheels, stance.origin, stance.kinematics)
 
@@ -223,17 +214,18 @@ class TurningRun(RunState):
         """Return the pull along the floor (m/s²) in the frame of a robot at this heading."""
         return self._downhill and self._downhill * cmath.rect(1, -heading)
 
-    def move(self, seconds: float, midway: BodyMotion, end: BodyMotion) -> None:
-        """Follow a motion that passes through these speeds, by Simpson's rule."""
-        start, last, origin, sixth = self.motion, self.path.knots[-1], self.stance.origin, seconds / 6
-        half_turned = self.heading + sixth * (5 * start.turn + 8 * midway.turn - end.turn) / 4
-        turned = sixth * (start.turn + 4 * midway.turn + end.turn)
+    def move(self, seconds: float, end: BodyMotion, midway: Pair | None = None) -> None:
+        """Follow a motion that changes evenly or passes through the speeds `midway`, by Simpson's rule."""
+        start, last, lever, sixth = self.motion, self.path.knots[-1], 1j * self.stance.origin, seconds / 6
+        velocity, turn = midway or ((start.velocity + end.velocity) / 2, (start.turn + end.turn) / 2)
+        half_turned = self.heading + sixth * (5 * start.turn + 8 * turn - end.turn) / 4
+        turned = sixth * (start.turn + 4 * turn + end.turn)
         self.time, self.heading, self.motion = self.time + seconds, self.heading + turned, end
         first = last.velocity
-        middle = midway.at(origin) * cmath.rect(1, half_turned)
-        final = end.at(origin) * cmath.rect(1, self.heading)
-        place = last.place + sixth * (first + 4 * middle + final)
-        length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
+        middle = (velocity + turn * lever) * cmath.rect(4, half_turned)
+        final = (end.velocity + end.turn * lever) * cmath.rect(1, self.heading)
+        place = last.place + sixth * (first + middle + final)
+        length = sixth * (abs(first) + abs(middle) + abs(final))
         if self.body.overhang:
             swing = self._swing(self.body.overhang, start, end)
             place, length = place + swing, length + abs(swing)
@@ -259,16 +251,18 @@ class TurningRun(RunState):
         """Keep the present speeds until a time."""
         motion = self.motion
         while self.time < until - INSTANT:
-            self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion, motion)
+            self.move(min(until - self.time, LONGEST_TURN / (abs(motion.turn) or 1e-9)), motion)
 
     def feel(self, rate: complex, motion: BodyMotion | None = None) -> None:
         """Note how far the load moves toward the edge of the feet, at this rate of a motion's velocity."""
-        lean, most = self.motion.lean, self.conditions.friction * GRAVITY
-        if lean and abs(rate) > most and self.body.only_rocks(lean.pitch, lean.roll):
-            rate *= most / abs(rate)  # the knock of an overhang that lands says nothing about tipping
+        if (lean := self.motion.lean) and rate and self.body.only_rocks(lean.pitch, lean.roll):
+            # The knock of an overhang that lands says nothing about tipping.
+            rate *= min(self.conditions.friction * GRAVITY / abs(rate), 1.0)
         shift = self._shift(rate, motion or self.motion)
         if abs(shift) * self.stance.nearest_edge > self._unloaded:
-            self._unloaded = max(self._unloaded, *[(edge * shift).real for edge in self.stance.edges])
+            for edge in self.stance.edges:
+                if (share := (edge * shift).real) > self._unloaded:
+                    self._unloaded = share
 
     def overreach(self, overhang: Overhang, rate: complex, motion: BodyMotion) -> float | None:
         """Return the metres along x that rocking adds to a stop, at this rate of a motion's velocity.

@@ -27,7 +27,7 @@ class SpeedControl:
     def __init__(self, run: TurningRun, stepper: AdaptiveStepper) -> None:
         self.run, self._stepper = run, stepper
         self._setpoint = HALT
-        self._manoeuvre = Manoeuvre(WheelCommand(run.stance.kinematics.speeds(STANDSTILL), MOTOR))
+        self._manoeuvre = Manoeuvre(WheelCommand([0.0] * len(run.stance.kinematics.places), MOTOR))
         self._replan = math.inf  # s; when the manoeuvre runs out
         self._gaining = False  # the setpoint is faster than the robot was
         self._known: dict[Twist, SteadyTurn | None] = {}

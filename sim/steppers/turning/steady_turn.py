@@ -21,7 +21,7 @@ SETTLING = 10.0  # times the scrub over the grip that a step lasts; more needs f
 CLOSE = 3e-4  # share of the speed by which the wheels may be off, since a ramp's whole time depends on it
 FIRST_RATIO = 0.3  # by which the changes are taken to shrink, until a second one shows it
 MILD = 0.7  # of the way to where an axle stops sliding or a side lifts, up to which a turn is guessed
-SOLVED = Setting(3e-5, iterations=1000)
+SOLVED = Setting(3e-4, iterations=1000)
 
 
 class SteadyTurn(NamedTuple):
@@ -60,7 +60,7 @@ def _hold(run: TurningRun, turn: SteadyTurn, seconds: float, setting: Setting) -
     """Return the motion after one step in which the motors keep to this turn."""
     command = WheelCommand(run.stance.kinematics.speeds(turn.driven, turn.motion.angle), MOTOR)
     motion = turn.motion
-    swung = BodyMotion(motion.velocity * complex(1, -motion.turn * seconds), motion.turn, motion.tyres)
+    swung = motion.velocity * complex(1, -motion.turn * seconds), motion.turn
     return step(run, command, motion, 0.0, seconds, setting, 0.0, HeadStart(0.0, swung))
 
 
@@ -75,22 +75,39 @@ def _is_gentle(run: TurningRun, motion: BodyMotion) -> bool:
 def _guess(run: TurningRun, motion: BodyMotion, lever: float) -> tuple[complex, float]:
     """Return the slip and the extra turn rate from which a search starts. They only make it shorter.
 
-    They would hold four wheels `lever` m from the middle, if the turn moved little of their load. The slips
-    of the two axles then lie to either side of the angle at which their torques cancel. A hard turn may be
-    held in several ways, so its search starts from no drift at all, as a robot does.
+    They would hold four wheels `lever` m from the middle, if the turn moved little of their load. A hard turn
+    may be held in several ways, so its search starts from no drift at all, as a robot does.
     """
     side, way, friction = run.stance.track / 2, math.copysign(1, motion.turn), run.conditions.friction
     pull = (1j * motion.turn * motion.velocity - run.gravity(0.0)) / GRAVITY
     cosine, sine = math.cos(angle := math.atan2(side, lever)), math.sin(angle)
-    aside = (pull.imag / friction - way * sine * run.stance.axle / lever) / cosine
+    inward, rear_load = way * pull.imag / friction, (1 + run.stance.axle / lever) / 2
+    aside = (inward - sine * run.stance.axle / lever) / cosine
     moved = way * pull.imag * run.com_height / side  # share of the load, to the outer wheels
     if max(abs(aside) / min(cosine, sine), abs(moved)) > MILD:
         return 0j, motion.turn * (lever / side) ** 2
-    apart = math.asin(aside)
-    front, rear = math.tan(angle - apart), math.tan(angle + apart)
+    front, rear = _slip_slopes(angle - math.asin(aside), inward, rear_load, side / lever / 2)
     along = 2 * abs(motion.turn) * lever / (front + rear)  # m/s by which each side slips
     push = pull.real / friction - moved * cosine
-    return along * complex(push / cosine / sine**2, (front - rear) / 2), way * along / side
+    return along * complex(push / cosine / sine**2, way * (front - rear) / 2), way * along / side
+
+
+def _slip_slopes(angle: float, inward: float, rear_load: float, side: float) -> tuple[float, float]:
+    """Return how far the front and the rear tyres slip aside for each metre along, if their torques cancel.
+
+    Newton's method starts from the front's `angle`, which is right for even loads. The `inward` force is a
+    share of the whole grip, and the wheels stand `side` wheelbases from the middle.
+    """
+    front_load = 1 - rear_load
+    outward = front_load * math.sin(angle)  # the force on the front axle
+    for _ in range(3):
+        front = math.asin(min(max(outward / front_load, -0.99), 0.99))
+        rear = math.asin(min(max((outward + inward) / rear_load, -0.99), 0.99))
+        along = front_load * math.cos(front) + rear_load * math.cos(rear)
+        if abs(torque := side * along - outward - inward * front_load) < 1e-3:
+            break
+        outward += torque / (side * (math.tan(front) + math.tan(rear)) + 1)
+    return math.tan(front), math.tan(rear)
 
 
 def _scrubbing(run: TurningRun, rolling: SteadyTurn) -> SteadyTurn | None:

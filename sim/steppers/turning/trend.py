@@ -2,8 +2,7 @@
 
 import cmath
 
-from brakelab.sim.robot.motion import BodyMotion
-from brakelab.sim.steppers.turning.coupling import Pair
+from brakelab.sim.robot.motion import BodyMotion, Pair
 from brakelab.sim.steppers.turning.engine_step import HeadStart
 
 
@@ -34,10 +33,8 @@ class Trend:
             return None
         now, (slope, turning) = self.motion, self._slope
         lead = seconds * seconds / (self._seconds + 2 * seconds)
-        velocity = (now.velocity + slope * lead) * back
-        share = lead / self._seconds
-        tyres = [tyre + share * (tyre - was) for tyre, was in zip(now.tyres, self._tyres_before, strict=True)]
-        return HeadStart(lead, BodyMotion(velocity, now.turn + turning * lead, tyres))
+        speeds = (now.velocity + slope * lead) * back, now.turn + turning * lead
+        return HeadStart(lead, speeds, self._tyres_before, lead / self._seconds)
 
     def after(self, seconds: float, motion: BodyMotion, back: complex) -> tuple["Trend", Pair]:
         """Return the trend that goes on to a motion, and how far that is from the line or the parabola."""
@@ -53,9 +50,9 @@ class Trend:
         velocity = min(bend, bend - self._bend[0] * back, key=abs) * seconds * span
         return trend, (velocity, min(abs(twist), abs(twist - self._bend[1])) * seconds * span)
 
-    def at(self, time: float) -> BodyMotion:
-        """Return the body's speeds at a time, without those of its tyres."""
+    def at(self, time: float) -> Pair:
+        """Return the body's speeds at a time."""
         now, bent = self.motion, time + self._seconds
         velocity = now.velocity + time * (self._slope[0] + bent * self._bend[0])
         turn = now.turn + time * (self._slope[1] + bent * self._bend[1])
-        return BodyMotion(velocity * cmath.rect(1, -self.turned(time)), turn, [])
+        return velocity * cmath.rect(1, -self.turned(time)), turn

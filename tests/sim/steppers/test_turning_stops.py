@@ -374,3 +374,11 @@ def test_a_turning_stop_depends_only_on_its_number():
 def test_commands_that_make_no_sense_are_refused(options, words):
     with pytest.raises(WorldError, match=words):
         measure("lesson", 2, **options)
+
+
+@pytest.mark.parametrize("lack", [0.004, 0.008, 0.012])
+def test_motors_that_lack_a_hair_of_their_ramp_fall_behind_it(lack):
+    torque = (0.4 - lack) * (SKID["mass"] + SKID["wheel_mass"]) * SKID["wheel_radius"] / 2
+    described = world(SKID | {"drive": "differential"}, {"deceleration": 0.4, "torque": torque})
+    plain = stop(described, 1.0, 0.05, timestep=2e-3).end
+    assert miss(stop(described, 1.0, 0.05).end, plain.place, plain.heading) < 2e-4
