@@ -110,6 +110,18 @@ class Stance:
                 slips[number] = abs(slip if roller_cosine is None else slip.real * roller_cosine)
         return motion.slips
 
+    def reversal(self, start: BodyMotion, end: BodyMotion) -> float:
+        """Return the share of the way to another motion at which a tyre's slip last turns round, or 0."""
+        latest = 0.0
+        for number, (before, after) in enumerate(zip(self.slips(start), self.slips(end), strict=True)):
+            along, around, roller_cosine = self._slip_gains[number]
+            was = start.velocity * along + start.turn * around - start.tyres[number]
+            now = end.velocity * along + end.turn * around - end.tyres[number]
+            same_way = was.real * now.real + (0.0 if roller_cosine else was.imag * now.imag)
+            if same_way < 0 and min(before, after) > REST:
+                latest = max(latest, before / (before + after))
+        return latest
+
     def _steer(self, angle: float) -> None:
         self._angle, wheels, headings = angle, self.robot.wheels, self.kinematics.headings(angle)
         self._slip_gains = [  # a wheel with rollers slips only along them

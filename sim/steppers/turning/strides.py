@@ -19,13 +19,13 @@ from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 from brakelab.sim.steppers.turning.trend import Trend
 
 FIRST, FIRST_STEERED = 0.02, 0.051  # s of a first stride: in a stop, and to span a tick of 20 Hz control
-FIRST_RAMPED = 0.07  # s in a stop along a ramp, whose motors keep the wheels from any sudden change
+FIRST_RAMPED = 0.07  # s if it scrubs along a ramp, whose motors keep the wheels from any sudden change
 SHORTEST = 1e-3  # s; a stride so short stands whatever its error, so that time always passes
 MOST_GROWTH = 3.0  # from one stride to the next; more saves strides, but more are taken again
 STRETCH = 1.3  # by which a stride is made longer to reach the end of its ramp or tick, and so leave no sliver
 TOLERANCE = 6e-4  # m, or share of a longer path, that a stride's surprise may be worth. Its error is a third
 MAGNIFYING = 10.0  # how much less that is for a stop that begins at the limit of its grip
-# Most slides along a ramp take few strides, and long ones add up many errors. So the tolerance there starts
+# Most such slides take few strides, and long ones add up many errors. So the tolerance there starts
 # at `EARLY` times that, and falls toward `LATE` times: halfway after `HALVED` strides.
 EARLY, LATE, HALVED = 2.5, 0.5, 3
 KINK = 0.2  # share of a stride for which its own surprise counts
@@ -47,7 +47,8 @@ class Strides:
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self._command, self._stops = command, not any(command.goals)
         abrupt = command.rise_time or run.conditions.sliding_share < 1  # the forces soon change
-        self._ramps = self._stops and bool(command.ramps) and command.law == MOTOR  # with no limit of torque
+        # It scrubs to a stop along a ramp, with no limit of torque.
+        self._ramps = self._stops and run.stance.scrubs and bool(command.ramps) and command.law == MOTOR
         first = FIRST_RAMPED if self._ramps else FIRST if self._stops else FIRST_STEERED
         self._seconds, self._taken = FIRST / 8 if abrupt else first, 0
         # A slide out of a hard turn magnifies every error.
@@ -90,11 +91,16 @@ class Strides:
                 lasts = min(resting, LONGEST) if self._stops else STEERED if stance.scrubs else ASTRAY
                 targets = command.targets(run.time + seconds)
                 keeps_up = end.tyres[: len(targets)] == targets
-                relaxing = _relaxing(run, end, rate, left, sliding) if keeps_up else math.inf
+                # A ramp may be steeper than a plain tyre can hold, and then even its grip proves nothing.
+                relaxes = keeps_up and (stance.scrubs or not command.ramps)
+                relaxing = _relaxing(run, end, rate, left, sliding) if relaxes else math.inf
                 error = self._error(run, span, surprise, end, lasts, relaxing, sliding)
                 shortest = brief if self._constant and left <= slid else SHORTEST
                 if not keeps_up and _reverses(start, command.targets(run.time), end, targets):
                     error = max(error, (seconds / REVERSING) ** 3)
+                if min(slid, left) > REST:  # the engine gives a tyre its last friction from the step's start
+                    misapplied = run.conditions.friction * GRAVITY * seconds * stance.reversal(start, end)
+                    error = max(error, misapplied * lasts / TOLERANCE)
                 if error <= 1 or seconds <= shortest:
                     break
             elif seconds <= 2 * SHORTEST:

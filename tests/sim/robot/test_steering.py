@@ -184,3 +184,16 @@ def test_tyres_that_spin_one_way_and_then_the_other_carry_the_robot_as_in_plain_
     commands = [(0.157, 1.164, 0), (0.4549, -0.9238, 0), (0.3559, 0.948, 0)]
     found, stepped = (driven(keys, commands, timestep)[-1].x for timestep in (None, 2e-3))
     assert found == pytest.approx(stepped, abs=0.002)
+
+
+@pytest.mark.parametrize("drive", ["differential", "tricycle"])
+@pytest.mark.parametrize("deceleration", [2.0, 5.0])
+def test_a_spinning_tyre_pushes_on_until_the_ramp_has_slowed_it(drive, deceleration):
+    keys = {
+        "robot": {"drive": drive, "max_acceleration": 2.0},
+        "brake": {"deceleration": deceleration, "latency": 0.0},
+        "floor": {"friction": 0.16},
+    }
+    commands = [(0.4, 1.5, 0.2), (1.0, 0, 0)]
+    found, stepped = (driven(keys, commands, timestep)[-1].x for timestep in (None, 1e-3))
+    assert found == pytest.approx(stepped, abs=0.002)
