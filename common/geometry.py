@@ -154,7 +154,9 @@ def directions(fineness: int) -> Floats:
 
 def outermost(points: Floats, ways: Floats) -> Floats:
     """Return the column of points in space that lies farthest in each way, once they are scaled to a cube."""
-    return points[:, (ways / (np.ptp(points, axis=1) + 1e-12) @ points).argmax(axis=1)]
+    ways = ways / (np.ptp(points := np.ascontiguousarray(points), axis=1) + 1e-12)
+    blocks = np.array_split(ways, len(ways) // 24 + 1)  # whose products fit the processor's cache
+    return points[:, np.concatenate([(each @ points).argmax(axis=1) for each in blocks])]
 
 
 @dataclass(frozen=True)

@@ -63,7 +63,8 @@ def covered_points(poses: Floats, corners: Points) -> tuple[Floats, float]:
         return poses[:, :2], radius
     # At any one heading, the outermost places lie on the edges of the region.
     faces = ConvexHull(poses / np.ptp(poses, axis=0), qhull_options="QJ").simplices
-    start, end = poses[np.unique(np.sort(np.r_[faces[:, :2], faces[:, 1:], faces[:, ::2]]), axis=0).T]
+    edges = np.sort(faces)[:, [[0, 1], [1, 2], [0, 2]]] @ [len(poses), 1]  # numbers sort faster than rows
+    start, end = poses[np.array(np.divmod(np.unique(edges), len(poses)), int)]
     steps = np.ceil(abs(end - start)[:, 2] / ANGLE_STEP).astype(int).clip(1)
     edge, step = np.nonzero(np.arange(steps.max() + 1) <= steps[:, None])
     on_edges = start[edge] + (step / steps[edge])[:, None] * (end - start)[edge]
