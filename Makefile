@@ -11,8 +11,9 @@ unexport VIRTUAL_ENV
 demo: $(UV)
 	$(UV) run --no-dev brakelab run
 
+# A worker that runs out of tests takes over some from another, so that all end together.
 test: $(UV)
-	$(UV) run pytest -q -n auto --maxprocesses 8
+	$(UV) run pytest -q -n auto --maxprocesses 8 --dist worksteal
 
 lint: $(UV)
 	$(UV) run ruff check .
