@@ -90,7 +90,7 @@ def _audit(auditor: Auditor, files: LayeredFiles, judged: list[Judgement], *, wh
     argument, robot = weakest.argument, auditor.robot
     setup, simulator, base = argument.setup, argument.simulator, auditor.base(files, argument.setup)
     findings = [
-        *robot.unknowns(argument.response, argument.sources),
+        *robot.unknowns(argument.response, argument.sources, wired=auditor.wired),
         *(finding for each in judged for finding in each.argument.setup.findings),
         *robot.notes(argument.limits),
         *map(Finding, remarks(argument, base)),
@@ -121,7 +121,8 @@ def _with_fix(auditor: Auditor, files: LayeredFiles, found: Audit) -> Audit:
         return replace(found, fixed=FixedFile(original.path, original.text, original.text, found))
     argument = (draft := with_all_lidars(original)).argument()
     # Speeds beyond the real stops are no obstacle, since a fix can lower them, down to a creep.
-    unknown = auditor.robot.unknowns(replace(argument.response, limits=CREEPING), argument.sources)
+    creeping = replace(argument.response, limits=CREEPING)
+    unknown = auditor.robot.unknowns(creeping, argument.sources, wired=auditor.wired)
     serious = (
         each for setup in auditor.setups(draft.files) for each in setup.findings if each.level != "note"
     )

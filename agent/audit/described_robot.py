@@ -11,10 +11,12 @@ from brakelab.agent.calibration.from_logs import LoggedWorld, world_from_logs
 from brakelab.common.geometry import Twist
 from brakelab.common.saving.whole_files import PathLike
 from brakelab.learning.health.log_health import WHEELS
+from brakelab.learning.health.troubles import SECOND_PUBLISHER
 from brakelab.learning.logs.findings import LoggedStop
 from brakelab.ros.controllers import BaseController
 from brakelab.ros.descriptions.links import read_links
 from brakelab.ros.descriptions.packages import HOW_TO_ADD
+from brakelab.ros.nav2.bringup import IF_WIRED
 from brakelab.ros.nav2.findings import Finding
 from brakelab.ros.nav2.reachable import BaseResponse, Commands
 from brakelab.ros.parameters.files import ParameterFile
@@ -34,6 +36,7 @@ from brakelab.worlds.toml_files import Settings, parsed_settings
 BEST_LIDAR = {"beams": 3600, "range": [0.0, 100.0]}
 BEYOND = 1.03  # times the fastest real stop, since a robot runs a little under its command
 POSE_ERROR = 0.03  # m by which a logged stop may seem longer than it was
+BYPASSED = f"The logs suggest a second publisher on the base's command, which no zone would stop. {IF_WIRED}"
 NO_BODY = (
     "The robot's body is only brakelab's default. Give its URDF, or set robot.footprint or robot.radius."
 )
@@ -154,9 +157,11 @@ class DescribedRobot:
         world = load_world(self.world, unset)
         return limited(world, base, self.body) if base and (brake or self.has_brake) else world
 
-    def unknowns(self, base: BaseResponse, sources: Sequence[Source]) -> Iterator[Finding]:
+    def unknowns(self, base: BaseResponse, sources: Sequence[Source], *, wired: bool) -> Iterator[Finding]:
         """Yield what a pass needs and nobody has said, for a base's response and the monitor's `sources`."""
         yield from (each for each in self.omissions if each.level == "conditional")
+        if not wired and any(SECOND_PUBLISHER in each for each in self.logged.notes):
+            yield Finding(BYPASSED, "conditional")
         if not self.has_body:
             yield Finding(NO_BODY, "conditional")
         if not self.world.lidars and any(each.kind == "scan" for each in sources):

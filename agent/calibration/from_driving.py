@@ -74,10 +74,9 @@ def cautious_world(
     """
     faulty = {each.log: each for each in found.rejected if each.reason.endswith(SENSOR_FAULTS)}
     notes += [f"Its driving does not count either: {each}." for each in faulty.values()]
-    logs = [
-        examine(log)[0] for log in read_logs(paths, LogColumns(), Topics(), True) if log.name not in faulty
-    ]
+    logs = [examine(log)[0] for log in read_logs(paths, LogColumns(), Topics(), True)]
     notes += [f"'{log.log}': {finding}" for log in logs for finding in log.findings]
+    logs = [log for log in logs if log.log not in faulty]
     shown = {
         motion: brakings
         for motion in KEYS

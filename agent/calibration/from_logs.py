@@ -95,7 +95,10 @@ def calibrate_logs(
 
 def _is_outdone(world: World, paths: Sequence[Path], notes: list[str]) -> bool:
     """Whether the driving between the stops shows a worse brake than they do. Add to the `notes`."""
-    worse = [each for log in health(paths, world).logs for each in log.worse]
+    logs = health(paths, world).logs
+    worse = [each for log in logs for each in log.worse]
+    if not worse:  # or else `cautious_world` names them
+        notes += [f"'{log.log}': {finding}" for log in logs for finding in log.findings]
     notes += [f"The stops do not speak for all of the driving. {each}" for each in worse[:1]]
     return bool(worse)
 

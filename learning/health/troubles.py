@@ -12,13 +12,14 @@ from brakelab.learning.recordings.signals import Log, longest_pause
 BLIP = 0.3  # s. A command that is replaced so soon by the one before it was nobody's intent
 BLIPS, BLIPS_WITHIN = 5, 15.0  # so many within so many s: fewer may be a hesitant driver or planner
 LONG_TIMEOUT = 0.7  # s: clearly over the 0.5 s that ROS's base controllers wait by default
+SECOND_PUBLISHER = "A second publisher seems to write to"
 
 
 def troubles(log: Log, fits: dict[str, AxisFit], axes: dict[str, Axis]) -> Iterator[str]:
     """Name each kind of trouble once, with the moment (on the log's clock) at which it first shows."""
     if moments := [moment for axis in axes.values() for moment in _interruptions(axis)]:
         yield (
-            f"A second publisher seems to write to '{log.command.name}': from {log.start + min(moments):.1f} "
+            f"{SECOND_PUBLISHER} '{log.command.name}': from {log.start + min(moments):.1f} "
             "s, the command keeps jumping to another value and back. Put a multiplexer before the base."
         )
     if moments := [moment for axis in axes.values() for moment in _swings(log, axis)]:

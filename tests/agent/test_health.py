@@ -17,6 +17,8 @@ from brakelab.worlds import load_world, to_toml, typical
 PLAN = [(1, 0), (4, 0.8), (3, 0.3), (3, 0.7), (4, 0)]
 USUAL = Base()
 SOUND = world(brake={"latency": 0.1, "deceleration": 1.5})
+ROUND = world(robot={"radius": 0.3}, lidars=[{"beams": 720}])
+ONE_STOP = [(1, 0), (3, 0.8), (3, 0)]
 FILE = """
 velocity_smoother:
   ros__parameters: {max_velocity: [0.8, 0.0, 0.0], min_velocity: [0.0, 0.0, 0.0]}
@@ -122,6 +124,15 @@ def test_an_audit_names_the_one_test_which_then_settles_it(cli, tmp_path):
     assert result.status == 1 and "everyday driving" in result.out and "hold 0.8 m/s ahead" in result.out
     test = write(tmp_path / "test.csv", smoother=np.inf, plan=[(1, 0), (3, 0.8), (3, 0)])
     assert cli(*command, "--logs", test).status == 0
+
+
+@pytest.mark.parametrize(("speeds", "wired"), [((), False), ((0.3, 0.6, 0.4), False), ((), True)])
+def test_a_second_publisher_keeps_a_file_from_passing_until_it_is_said_to_be_wired(tmp_path, speeds, wired):
+    (file := tmp_path / "nav2.yaml").write_text(FILE)
+    stops = [part for speed in speeds for part in ((2, speed), (2, 0))]
+    plan = [*ONE_STOP, *stops, (2, 0.8), *[(1, 0.8), (0.05, 0)] * 6, (2, 0.8), (2, 0)]
+    found = audit(ROUND, file, logs=[write(tmp_path / "log.csv", USUAL, np.inf, plan)], wired=wired)
+    assert found.passed == wired and ("second publisher" in found.verdict) != wired
 
 
 def test_slow_stops_that_show_coasting_weaken_the_whole_brake(tmp_path):
