@@ -23,7 +23,12 @@ def measure(
     ],
     output: Annotated[Path, options.output("FILE", "A .csv or .parquet file.")],
     n: Annotated[
-        int | None, Option("-n", help="Stops in each world. Default: 30,000, or one for each of --speeds.")
+        int | None,
+        Option(
+            "-n",
+            help="Stops in each world. Default: 30,000, one for each of --speeds, or with --turning enough "
+            "to prove a risk of 1%.",
+        ),
     ] = None,
     speed_range: Annotated[
         tuple[float, float] | None,
