@@ -190,7 +190,9 @@ def polygon_beyond(points: Floats, margin: float) -> Floats:
     # Simplifying cuts corners by its tolerance, and a buffer's arcs are chords, so both are added first.
     tolerance = FINEST
     while True:
-        polygon = hull.buffer(1.015 * (spare + tolerance)).simplify(tolerance, preserve_topology=False) & box
+        # As an open line, since a ring also loses its first point, and may then be cut twice as deep.
+        edge = shapely.LineString(shapely.get_coordinates(hull.buffer(1.015 * (spare + tolerance)))[:-1])
+        polygon = edge.simplify(tolerance, preserve_topology=False).convex_hull & box
         outline = shapely.LineString(shapely.get_coordinates(polygon).round(3)).convex_hull
         if shapely.get_num_coordinates(outline) <= MOST_CORNERS + 1:
             return np.asarray(shapely.get_coordinates(shapely.orient_polygons(outline))[:-1] + 0.0)

@@ -201,8 +201,9 @@ class ErrorBounds:
             middle + (numbers - gaps / 2) * width / np.maximum(gaps, 1),
             np.nan,
         )
-        true = distance * np.cos(aside) - np.sqrt(np.maximum(radius**2 - (distance * np.sin(aside)) ** 2, 0))
-        directions = np.exp(1j * (np.angle(offsets) + aside))
+        cosine, sine = np.cos(aside), np.sin(aside)
+        true = distance * cosine - np.sqrt(np.maximum(radius**2 - (distance * sine) ** 2, 0))
+        directions = np.exp(1j * np.angle(offsets)) * (cosine + 1j * sine)
         seen = (true >= nearest) & (true <= lidar.farthest - np.maximum(long, 0))
         true = np.where(seen & (true <= lidar.reach(height)), true, np.nan)
         return lidar.mount + directions * np.maximum(

@@ -7,6 +7,7 @@ import pytest
 import shapely
 
 from brakelab.learning import STOP_DATA, InputError, Model, Stops, fit, read_stops
+from brakelab.learning.sweeps.swept_areas import polygon_beyond
 
 BOX = [(0.45, 0.325), (-0.45, 0.325), (-0.45, -0.325), (0.45, -0.325)]
 FORKS = [(1.4, 0.3), (-0.2, 0.5), (-0.2, -0.2), (0.9, -0.2), (0.9, -0.1), (0.2, -0.1), (0.2, 0.2)]
@@ -212,3 +213,12 @@ def test_doubtful_turning_columns_are_refused(tmp_path, text, words):
     (tmp_path / "stops.csv").write_text(text)
     with pytest.raises(InputError, match=words):
         read_stops(tmp_path / "stops.csv")
+
+
+@pytest.mark.parametrize("seed", [359, 3343, 4086, 4393, *range(20)])
+def test_fewer_corners_cost_a_zone_none_of_its_margin(seed):
+    random = np.random.default_rng(seed)
+    points = random.normal(size=(random.integers(3, 200), 2)) * random.uniform(0.1, 1.5, 2)
+    margin, inside = random.uniform(0, 0.3), shapely.MultiPoint(points)
+    zone = shapely.Polygon(polygon_beyond(points, margin))
+    assert zone.contains(inside) and zone.exterior.distance(inside) >= margin
