@@ -253,7 +253,7 @@ class TurningAssembly:
             for motor, heading, drag in zip(engine.motors, headings, inputs.drags, strict=True):
                 torque = -1j * cmath.rect(drag, heading)
                 engine.apply_torque(motor.joints[0], (torque.real, torque.imag, 0))
-        self._set_solver(setting)
+        engine.set_solver(setting.iterations or self._most_iterations(setting), setting.tolerance)
         engine.step(seconds, inputs.targets, inputs.torques)
 
         (x, y, rise), (about_x, about_y, turn) = engine.velocity()
@@ -313,13 +313,11 @@ class TurningAssembly:
                 self.engine.aim_friction(floor, aim)
         self._aims = aims
 
-    def _set_solver(self, setting: Setting) -> None:
-        iterations = MOST_LEANING_ITERATIONS if self._leaned else MOST_ITERATIONS
-        if setting.iterations:
-            iterations = setting.iterations
-        elif setting.capped and not self._leaned:
-            iterations = min(100 + int(AMPLE * self.mass / self._lightest), iterations)
-        self.engine.set_solver(iterations, setting.tolerance)
+    def _most_iterations(self, setting: Setting) -> int:
+        if self._leaned:
+            return MOST_LEANING_ITERATIONS
+        ample = 100 + int(AMPLE * self.mass / self._lightest)
+        return ample if setting.capped and ample < MOST_ITERATIONS else MOST_ITERATIONS
 
     def _fit_flywheels(self, flywheels: list[float]) -> None:
         self._lightest = math.inf  # kg that a wheel's spin is worth at its tyre

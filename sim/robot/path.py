@@ -172,14 +172,15 @@ class Path:
 
     def waypoints(self, count: int) -> list[Pose]:
         """Return poses between the two ends, about evenly spaced by how far the corners have moved."""
-        ways = [self.knots[-1].way * number / (count + 1) for number in range(1, count + 1)]
-        return [_between(*self._find(way, WAY)) for way in ways]
+        way = self.knots[-1].way / (count + 1)
+        return [_between(*self._find(way * number, WAY)) for number in range(1, count + 1)]
 
     def _find(self, value: float, measure: Callable[[Knot], float]) -> tuple[Knot, Knot, float]:
         """Return the knots on both sides of where a rising measure has this value, and the share between."""
-        index = min(bisect_left(self.knots, value, key=measure), len(self.knots) - 1)
-        before, after = self.knots[max(index - 1, 0)], self.knots[index]
-        return before, after, min((value - measure(before)) / (measure(after) - measure(before) or 1), 1.0)
+        index = bisect_left(self.knots, value, hi=len(self.knots) - 1, key=measure)
+        before, after = self.knots[index and index - 1], self.knots[index]
+        start = measure(before)
+        return before, after, min((value - start) / (measure(after) - start or 1), 1.0)
 
 
 def recorded(trace: Path | None) -> Path:

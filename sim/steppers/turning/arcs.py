@@ -22,7 +22,7 @@ TOLERANCE = 1e-3  # share of its change of speed that a leap may be off by: half
 DRIFT = 0.05  # m/s² that are added to that change, so that a steady speed allows some error too
 MOST_CHANGE = 0.5  # share that the rates may change by in a Runge-Kutta step; more fails more probes
 LEAST_CHANGE = 0.3  # 1/s that are added to how fast they change, which keeps a step under 2 s
-FOREGONE = 5e-4  # m; a last leap needs no confirming if its turn can move its end by under half of this
+FOREGONE = 1e-3  # m; a last leap needs no confirming if its turn can move its end by under half of this
 MOST_AIMS = 3  # times that a step is made longer to reach an event; after that, another step goes on
 
 Step = tuple[float, Pair, Pair]  # seconds, and the speeds midway and at the end
@@ -50,13 +50,15 @@ class Arcs:
         speeds = run.motion.velocity, run.motion.turn
         run.feel(rates[0])
         while True:
-            steps, span, found, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
-            miss, end, same = None, steps[-1][2], False
-            if event and self._is_foregone(end, span):
-                break
-            ahead, turned = max(span - 2 * PROBE, 0.0), sum([each[0] * each[1][1] for each in steps])
+            steps, span, expected, event = self._forecast(speeds, rates, min(until - run.time, self._trust))
+            if event and self._is_foregone(steps[-1][2], span):
+                self._take(steps, None)
+                run.feel(expected[0])
+                return True
+            end, turned = steps[-1][2], sum([seconds * midway[1] for seconds, midway, _ in steps])
+            ahead = max(span - 2 * PROBE, 0.0)
             if answer := self._probe(self._on_target(end, run.time + ahead, 0.0), ahead, turned):
-                expected, (found, tracked) = found, answer
+                found, tracked = answer
                 miss, change = _plus(found, expected, -1.0), _plus(end, speeds, -1.0)
                 if same := tracked == self._tracked:
                     self._growth = _plus(self._growth, miss, 1 / span)
@@ -66,7 +68,7 @@ class Arcs:
                 return False
             self._trust = span / 2
         # The miss grew steadily. Before an event, making up for it would pass that.
-        self._take(steps, None if event else miss and _plus((0j, 0.0), miss, 0.5 / span))
+        self._take(steps, None if event else _plus((0j, 0.0), miss, 0.5 / span))
         run.feel(found[0])
         if same and not event and self._command.next_change(run.time - 20 * PROBE) > run.time + PROBE:
             self._rates, self._trust = found, span * min(0.8 / (error + 1e-9) ** 0.5, 3.0)
@@ -78,13 +80,7 @@ class Arcs:
         Under a constant brake they change only with the turn: by its centripetal pull, and a slope's.
         """
         run, command = self.run, self._command
-        if (
-            command.varies
-            or command.ramps
-            or command.steering
-            or any(command.goals)
-            or self._size(end) > REST
-        ):
+        if self._size(end) > REST or command.varies or command.ramps or any(command.goals):
             return False
         pull = run.pace + abs(run.gravity(0.0)) * seconds
         return abs(run.motion.turn) * pull * seconds**2 < FOREGONE
@@ -111,9 +107,8 @@ class Arcs:
         """
         run, stance, command, seconds = self.run, self._stance, self._command, until - self.run.time
         now, odometry = run.motion, stance.kinematics.odometry
-        if max(map(abs, map(sub, now.tyres, command.targets(run.time)))) > ARRIVED:
-            return False
-        if seconds < SHORTEST or (command.varies and command.growth_left(run.time)):
+        gap = max(map(abs, map(sub, now.tyres, command.targets(run.time))))
+        if gap > ARRIVED or seconds < SHORTEST or (command.varies and command.growth_left(run.time)):
             return False
 
         def on_target(time: float) -> BodyMotion:
@@ -171,14 +166,14 @@ class Arcs:
         run, command = self.run, self._command
         if all(self._tracked):
             return UNCOUPLED
-        risen, dampings = run.time > command.since + command.rise_time - PROBE, list[float | None]()
-        for number, (wheel, tyre) in enumerate(zip(run.robot.wheels, run.motion.tyres, strict=True)):
-            if wheel.kind != "driven":
-                dampings.append(0.0)
-            elif self._tracked[number]:
-                dampings.append(None)
-            else:
-                dampings.append(risen * command.law_for(number, tyre).damping(abs(tyre) / wheel.radius))
+        wheels, dampings = run.robot.wheels, [None if each else 0.0 for each in self._tracked]
+        if command.varies and run.time > command.since + command.rise_time - PROBE:
+            for number, tyre in enumerate(run.motion.tyres[: len(dampings)]):
+                if not self._tracked[number]:
+                    dampings[number] = command.law_for(number, tyre).damping(
+                        abs(tyre) / wheels[number].radius
+                    )
+        dampings += [0.0] * (len(wheels) - len(dampings))
         mass = float(f"{run.robot.mass:.3g}")  # so that drawn payloads share their couplings
         return coupling(self._stance, mass, run.motion.angle, tuple(dampings))
 
@@ -292,9 +287,10 @@ def _first_arrival(
     are rightly different.
     """
     for wheel, gap, growth in closing:
-        bend = (ends[wheel] / gap - 1 - growth * tried) / tried**2 if ends else 0.0
-        share = max(1 - ARRIVED / 2 / abs(gap), 0.5)
-        if (square := growth * growth - 4 * bend * share) >= 0 and (pace := square**0.5 - growth) > 0:
+        bend = (ends[wheel] / gap - 1 - growth * tried) / (tried * tried) if ends else 0.0
+        share = 1 - ARRIVED / 2 / size if (size := abs(gap)) > ARRIVED else 0.5
+        square = growth * growth - 4 * bend * share
+        if square >= 0 and (pace := math.sqrt(square) - growth) * longest > 2 * share:
             longest = min(longest, max(2 * share / pace, 4 * PROBE))
     return longest
 

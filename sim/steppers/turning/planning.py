@@ -32,14 +32,17 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
     wheels, above all through a skid-steered robot's scrub. They then slow no harder than the brake would.
     """
     conditions, now, kinematics = run.conditions, run.time, run.stance.kinematics
-    (tyres, straight), goals = _ramp_starts(run), kinematics.speeds(goal, run.motion.angle)
-    stops, last = not any(goals), earlier.command
+    goals, last = kinematics.speeds(goal, run.motion.angle), earlier.command
+    stops, deceleration, reverse = not any(goals), conditions.deceleration, conditions.reverse_deceleration
+    reverse = deceleration if math.isnan(reverse) else reverse
+    has_ramp = min(deceleration, reverse) < math.inf or not math.isnan(conditions.turn_deceleration)
+    if stops and not (has_ramp or earlier.brakes):  # nothing depends on the wheels' speeds
+        return Manoeuvre(WheelCommand(goals, brake, now, conditions.rise_time), True)
+    tyres, straight = _ramp_starts(run)
     slowing = [stops or abs(end) < abs(tyre) - REST / 10 for tyre, end in zip(tyres, goals, strict=True)]
     still_on = earlier.brakes and (not any(last.goals) or math.dist(last.goals, tyres) > REST)
-    brakes, since = any(slowing), last.since if still_on else now
+    brakes, since, expires = any(slowing), last.since if still_on else now, math.inf
     law: TorqueLaw = MOTOR
-    deceleration, reverse, expires = conditions.deceleration, conditions.reverse_deceleration, math.inf
-    reverse = deceleration if math.isnan(reverse) else reverse
     if stops or (all(slowing) and straight and not (goal.turn or goal.sideways)):
         law = brake
     elif brakes and brake != MOTOR:
@@ -47,11 +50,8 @@ def plan(run: TurningRun, brake: TorqueLaw, earlier: Manoeuvre, goal: Twist, tur
         deceleration, reverse = min(deceleration, most), min(reverse, most)
         expires = math.inf if type(brake) is Constant else now + FADING
     command = WheelCommand(goals, law, since, conditions.rise_time * brakes)
-    if not (stops and deceleration == reverse == math.inf and math.isnan(conditions.turn_deceleration)):
-        by_axis = kinematics.holonomic and brake == MOTOR and not stops  # as ros2_control's controller does
-        command.ramps = _ramps(
-            run, command, goal, tyres, slowing, (deceleration, reverse), turn_gain, by_axis
-        )
+    by_axis = kinematics.holonomic and brake == MOTOR and not stops  # as ros2_control's controller does
+    command.ramps = _ramps(run, command, goal, tyres, slowing, (deceleration, reverse), turn_gain, by_axis)
     return Manoeuvre(command, brakes, expires)
 
 

@@ -96,10 +96,11 @@ class SpeedControl:
 
     def _plan(self) -> None:
         """Work out what the wheels have to do about the setpoint."""
-        run, speed = self.run, self.run.twist.ahead
+        run = self.run
+        speed = run.motion.at(run.stance.origin).real
         self._face(speed if abs(speed) > MOVING else self._setpoint.twist.ahead)
         kinematics = run.stance.kinematics
-        twist = kinematics.nearest(run.stance.at_wheels(self._aim(run.odometry.velocity)))
+        twist = kinematics.nearest(run.stance.at_wheels(self._aim()))
         driven, steady, steering = twist, None, None
         if isinstance(kinematics, SteeredDrive) and any(twist):
             # It drives on at once, though its wheels still point the old way.
@@ -124,11 +125,11 @@ class SpeedControl:
         if steady and not self.run.conditions.slope:  # on a slope the pull turns with the robot
             manoeuvre.command.steady = steady.motion
 
-    def _aim(self, rolling: complex) -> Twist:
-        """Return the twist to head for now, with the wheels rolling at this velocity (m/s)."""
+    def _aim(self) -> Twist:
+        """Return the twist to head for now."""
         (twist, ceiling), kinematics = self._setpoint, self.run.stance.kinematics
         speed = abs(twist.velocity)
-        along = (rolling / twist.velocity).real * speed if speed else 0.0
+        along = (self.run.odometry.velocity / twist.velocity).real * speed if speed else 0.0
         self._replan, self._gaining = math.inf, speed > abs(along)
         if along < -MOVING and not kinematics.holonomic:  # it has to stop before it reverses
             self._replan = self.run.time + REVERSAL
