@@ -112,14 +112,13 @@ class Stance:
 
     def reversal(self, start: BodyMotion, end: BodyMotion) -> float:
         """Return the share of the way to another motion at which a tyre's slip last turns round, or 0."""
-        latest = 0.0
-        for number, (before, after) in enumerate(zip(self.slips(start), self.slips(end), strict=True)):
-            along, around, roller_cosine = self._slip_gains[number]
+        latest, before, after = 0.0, self.slips(start), self.slips(end)
+        for number, (along, around, roller_cosine) in enumerate(self._slip_gains):
             was = start.velocity * along + start.turn * around - start.tyres[number]
             now = end.velocity * along + end.turn * around - end.tyres[number]
             same_way = was.real * now.real + (0.0 if roller_cosine else was.imag * now.imag)
-            if same_way < 0 and min(before, after) > REST:
-                latest = max(latest, before / (before + after))
+            if same_way < 0 and min(before[number], after[number]) > REST:
+                latest = max(latest, before[number] / (before[number] + after[number]))
         return latest
 
     def _steer(self, angle: float) -> None:

@@ -12,7 +12,7 @@ from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.engine_step import GRIPPING, SLIDING, HeadStart, step
 from brakelab.sim.steppers.turning.run import TurningRun
-from brakelab.sim.steppers.turning.strides import MAGNIFYING
+from brakelab.sim.steppers.turning.stride_error import MAGNIFYING
 
 STEADY = 0.01  # m/s² of slip that still count as gripping
 CREEPING = 0.015  # share of the grip that a turn may lack; it creeps too slowly for a search to end
