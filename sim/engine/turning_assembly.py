@@ -24,6 +24,7 @@ from brakelab.sim.robot.motion import BodyMotion, Lean
 LIFTING = 0.1  # rad/s² of roll or pitch that mean a foot is lifting; less takes solver noise for that
 MOST_ITERATIONS, MOST_LEANING_ITERATIONS = 20_000, 1000  # in a step; fewer for the many short ones of a lean
 AMPLE = 10  # iterations for each lightest wheel's worth of mass; a solver that needs more will not settle
+SCRUBBING = 1000  # more of them, since a faint scrub builds up its friction only by its slip in each
 KNUCKLE = 0.01  # a steering joint's inertia, in robot masses at the tyre. No force turns it, so any will do
 HEAVY = 0.25  # robot masses that a wheel may take on with a flywheel; more saves few iterations
 RIGID = 1e12  # N·m that hold a locked hinge
@@ -316,7 +317,7 @@ class TurningAssembly:
     def _most_iterations(self, setting: Setting) -> int:
         if self._leaned:
             return MOST_LEANING_ITERATIONS
-        ample = 100 + int(AMPLE * self.mass / self._lightest)
+        ample = (SCRUBBING if self.kinematics.scrubs else 100) + int(AMPLE * self.mass / self._lightest)
         return ample if setting.capped and ample < MOST_ITERATIONS else MOST_ITERATIONS
 
     def _fit_flywheels(self, flywheels: list[float]) -> None:

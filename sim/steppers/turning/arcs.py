@@ -9,7 +9,7 @@ from brakelab.sim.robot.motion import BodyMotion, Pair
 from brakelab.sim.robot.state import REST, ROUNDING, SAME_SPEED
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.steppers.turning.coupling import UNCOUPLED, Coupling, change_rate, coupled, coupling
-from brakelab.sim.steppers.turning.engine_step import GRIPPING, step
+from brakelab.sim.steppers.turning.engine_step import FAINT, GRIPPING, step
 from brakelab.sim.steppers.turning.run import LONGEST_TURN, TurningRun
 
 ARRIVED = 2e-4  # m/s within which a tyre grips, or has reached its target
@@ -144,7 +144,9 @@ class Arcs:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
         run, stance = self.run, self._stance
         near, motion = REST if stance.scrubs else ARRIVED, run.motion
-        if (slip := max(stance.slips(motion))) > near:
+        # A tyre that has less friction while it slides may never end even a faint scrub.
+        gripping = FAINT if stance.scrubs and run.conditions.sliding_share < 1 else near
+        if (slip := max(stance.slips(motion))) > gripping:
             return None
         gaps = [*map(abs, map(sub, motion.tyres, self._command.targets(run.time)))]
         self._tracked = [gap < near for gap in gaps]

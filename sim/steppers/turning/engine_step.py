@@ -15,6 +15,7 @@ from brakelab.sim.steppers.turning.run import TurningRun
 
 SAME_DRAG = 0.01  # share by which guessed rolling resistance may be off; less takes steps again more often
 SATURATED = 1 - 1e-6  # share of its limit from which a motor has fallen behind its target
+FAINT = 1e-5  # m/s of slip from which a tyre starts a step with its sliding friction, if that is less
 MOST_RETAKES = 8  # of one step; enough for each of four wheels to change its state twice
 NONE: Set[int] = frozenset()  # of the wheels
 GRIPPING, SLIDING = Setting(capped=True), Setting()
@@ -106,7 +107,7 @@ def _step(
     least, share = 5 * setting.tolerance * (seconds if seconds > PROBE else PROBE), conditions.sliding_share
     idle, limit = [0.0] * (len(speeds) - len(after)), command.limit
     targets, probes = [*after, *idle], setting is GRIPPING  # a probe is of no use if a tyre slips
-    sliding = NONE if probes else _sliding(run, start, REST if share == 1 else 10 * least)
+    sliding = NONE if probes else _sliding(run, start, REST if share == 1 else min(10 * least, FAINT))
     aimed = NONE if probes or grips else sliding | tracked if sliding else {*range(len(after))}
     expected = speeds
     drags: Sequence[float] = ()

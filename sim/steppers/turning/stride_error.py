@@ -15,6 +15,7 @@ from brakelab.sim.steppers.turning.trend import Trend
 
 TOLERANCE = 6e-4  # m, or share of a longer path, that a stride's surprise may be worth. Its error is a third
 MAGNIFYING = 10.0  # how much less that is for a stop that begins at the limit of its grip
+BREAKING_AWAY = 4.0  # how much less if a tyre loses friction as it breaks away, which a stride does at once
 # A robot that scrubs along a ramp mostly takes few strides, but a long ramp adds up many errors. So there the
 # tolerance starts at `EARLY` times that, and falls toward `LATE` times: halfway after `HALVED` strides.
 EARLY, LATE, HALVED = 2.5, 0.5, 3
@@ -45,10 +46,12 @@ class StrideError:
 
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self._command, self._stops = command, not any(command.goals)
-        # It scrubs to a stop along a ramp, with no limit of torque.
-        self.ramped = self._stops and run.stance.scrubs and bool(command.ramps) and command.law == MOTOR
+        # It scrubs to a stop along a ramp, with no limit of torque, on a level floor of one friction.
+        plain = run.stance.scrubs and not run.conditions.slope and run.conditions.sliding_share == 1
+        self.ramped = self._stops and plain and bool(command.ramps) and command.law == MOTOR
         # A slide out of a hard turn magnifies every error.
         self._tolerance = TOLERANCE / (1 + MAGNIFYING * self._stops * min(run.grip_used(run.motion), 1) ** 2)
+        self._tolerance /= BREAKING_AWAY if run.conditions.sliding_share < 1 else 1
 
     def of(self, run: TurningRun, stride: Stride, taken: int) -> float:
         """Return it as a share of what is allowed, for a stride that follows so many others."""
@@ -82,8 +85,8 @@ class StrideError:
 
 def _relaxing(run: TurningRun, stride: Stride) -> float:
     """Return the seconds in which motors that all keep up will undo an error in the speeds."""
-    end = stride.trend.motion
-    spare = run.conditions.friction * GRAVITY - abs(stride.rate + 1j * end.turn * end.velocity)
+    end, grip = stride.trend.motion, run.conditions.friction * run.conditions.sliding_share * GRAVITY
+    spare = grip - abs(stride.rate + 1j * end.turn * end.velocity - run.gravity(run.heading))
     if run.stance.scrubs and spare > 0:
         return min(stride.sliding, RELAXING * stride.slip / spare)
     return stride.sliding

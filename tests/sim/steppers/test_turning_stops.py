@@ -382,3 +382,17 @@ def test_motors_that_lack_a_hair_of_their_ramp_fall_behind_it(lack):
     described = world(SKID | {"drive": "differential"}, {"deceleration": 0.4, "torque": torque})
     plain = stop(described, 1.0, 0.05, timestep=2e-3).end
     assert miss(stop(described, 1.0, 0.05).end, plain.place, plain.heading) < 2e-4
+
+
+@pytest.mark.parametrize("brake", [{"deceleration": 2.6}, {"torque": 0.6}])
+def test_even_a_faint_scrub_leaves_a_tyre_only_its_sliding_friction(brake):
+    described = world({}, brake, {"friction": 0.3, "sliding_share": 0.7})
+    plain = stop(described, 1.5, 0.001, timestep=5e-4).end
+    assert plain.x > 0.5 and miss(stop(described, 1.5, 0.001).end, plain.place, plain.heading) < 0.003
+
+
+def test_long_strides_give_a_slight_scrub_its_whole_friction():
+    floor = {"friction": 0.74, "rolling_resistance": 0.077}
+    described = world({"urdf": "pybullet_data:husky/husky.urdf"}, {"deceleration": 0.32}, floor)
+    plain = stop(described, 1.34, 0.074, timestep=2e-3).end
+    assert miss(stop(described, 1.34, 0.074).end, plain.place, plain.heading) < 0.003 * plain.x
