@@ -17,6 +17,7 @@ from brakelab.sim.steppers.turning.stride_error import MAGNIFYING
 STEADY = 0.01  # m/s² of slip that still count as gripping
 CREEPING = 0.015  # share of the grip that a turn may lack; it creeps too slowly for a search to end
 MOST_TRIES = 60  # steps of one search; more only makes a turn that has no solution slower
+MOST_GAIN = 50  # times the turn rate that the wheels may add; beyond that, one side just spins ever faster
 SETTLING = 10.0  # times the scrub over the grip that a step lasts; more needs fewer, but slower ones
 CLOSE = 3e-4  # share of the speed by which the wheels may be off, since a ramp's whole time depends on it
 FIRST_RATIO = 0.3  # by which the changes are taken to shrink, until a second one shows it
@@ -138,6 +139,8 @@ def _scrubbing(run: TurningRun, rolling: SteadyTurn) -> SteadyTurn | None:
         scale, was, had, before = 1 / max(end.turn / twist.turn, 0.5), slip, extra, change
         slip = scale * (driven.ahead - end.at(kinematics.centre).conjugate())
         extra = scale * (driven.turn - end.turn)
+        if abs(extra) > MOST_GAIN * abs(twist.turn):
+            return None
         change = abs(slip - was) + abs(extra - had) * stance.track / 2
         ratio = min(change / before, 0.95) if before else FIRST_RATIO
         lack = (abs(end.velocity - start.velocity) + abs(end.turn - start.turn) * stance.radius) / seconds

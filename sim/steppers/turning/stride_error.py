@@ -46,12 +46,17 @@ class StrideError:
 
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self._command, self._stops = command, not any(command.goals)
-        # It scrubs to a stop along a ramp, with no limit of torque, on a level floor of one friction.
-        plain = run.stance.scrubs and not run.conditions.slope and run.conditions.sliding_share == 1
-        self.ramped = self._stops and plain and bool(command.ramps) and command.law == MOTOR
+        conditions = run.conditions
+        self._grip = conditions.friction * conditions.sliding_share * GRAVITY  # m/s²
+        # On a ramp that is steeper than the tyres can hold, even their grip at a stride's end proves nothing.
+        steepest = sum(ramp.deceleration for ramp in command.ramps) + abs(run.gravity(0.0))
+        self._holds = not command.ramps or (run.stance.scrubs and steepest < self._grip)
+        # It scrubs to a stop along a gentler one, with no limit of torque, on a level floor of one friction.
+        plain = command.law == MOTOR and not conditions.slope and conditions.sliding_share == 1
+        self.ramped = self._stops and bool(command.ramps) and self._holds and plain
         # A slide out of a hard turn magnifies every error.
         self._tolerance = TOLERANCE / (1 + MAGNIFYING * self._stops * min(run.grip_used(run.motion), 1) ** 2)
-        self._tolerance /= BREAKING_AWAY if run.conditions.sliding_share < 1 else 1
+        self._tolerance /= BREAKING_AWAY if conditions.sliding_share < 1 else 1
 
     def of(self, run: TurningRun, stride: Stride, taken: int) -> float:
         """Return it as a share of what is allowed, for a stride that follows so many others."""
@@ -59,8 +64,7 @@ class StrideError:
         lasts = min(stride.resting, LONGEST) if self._stops else STEERED if stance.scrubs else ASTRAY
         targets = command.targets(run.time + stride.seconds)
         keeps_up = end.tyres[: len(targets)] == targets
-        # A ramp may be steeper than a plain tyre can hold, and then even its grip proves nothing.
-        relaxing = _relaxing(run, stride) if keeps_up and (stance.scrubs or not command.ramps) else math.inf
+        relaxing = self._relaxing(run, stride) if keeps_up and self._holds else math.inf
         error = self._surprise(run, stride, lasts, min(lasts, relaxing))
         if self.ramped and relaxing < lasts:
             error /= LATE + (EARLY - LATE) / (1 + taken / HALVED)
@@ -82,14 +86,13 @@ class StrideError:
         aside = (abs(velocity.imag) + turn * (run.stance.radius + path)) * (own + min(stays, stride.sliding))
         return (ahead + aside) / (self._tolerance * max(1.0, path + run.distance * self._stops))
 
-
-def _relaxing(run: TurningRun, stride: Stride) -> float:
-    """Return the seconds in which motors that all keep up will undo an error in the speeds."""
-    end, grip = stride.trend.motion, run.conditions.friction * run.conditions.sliding_share * GRAVITY
-    spare = grip - abs(stride.rate + 1j * end.turn * end.velocity - run.gravity(run.heading))
-    if run.stance.scrubs and spare > 0:
-        return min(stride.sliding, RELAXING * stride.slip / spare)
-    return stride.sliding
+    def _relaxing(self, run: TurningRun, stride: Stride) -> float:
+        """Return the seconds in which motors that all keep up will undo an error in the speeds."""
+        end = stride.trend.motion
+        spare = self._grip - abs(stride.rate + 1j * end.turn * end.velocity - run.gravity(run.heading))
+        if run.stance.scrubs and spare > 0:
+            return min(stride.sliding, RELAXING * stride.slip / spare)
+        return stride.sliding
 
 
 def _reverses(start: BodyMotion, before: Sequence[float], end: BodyMotion, after: Sequence[float]) -> bool:

@@ -197,3 +197,15 @@ def test_a_spinning_tyre_pushes_on_until_the_ramp_has_slowed_it(drive, decelerat
     commands = [(0.4, 1.5, 0.2), (1.0, 0, 0)]
     found, stepped = (driven(keys, commands, timestep)[-1].x for timestep in (None, 1e-3))
     assert found == pytest.approx(stepped, abs=0.002)
+
+
+@pytest.mark.parametrize("seconds", [0.2, 0.25])
+def test_scrubbing_tyres_push_on_too_if_the_ramp_is_steeper_than_their_grip(seconds):
+    keys = {
+        "robot": {"max_acceleration": 12.0},
+        "brake": {"deceleration": 6.2, "turn_deceleration": 2.9, "latency": 0.0},
+        "floor": {"friction": 0.19},
+    }
+    commands = [(seconds, 2.0, 0.37), (1.0, 0, 0)]
+    found, stepped = (driven(keys, commands, timestep)[-1].x for timestep in (None, 1e-3))
+    assert found == pytest.approx(stepped, abs=0.003)

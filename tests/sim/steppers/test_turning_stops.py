@@ -396,3 +396,10 @@ def test_long_strides_give_a_slight_scrub_its_whole_friction():
     described = world({"urdf": "pybullet_data:husky/husky.urdf"}, {"deceleration": 0.32}, floor)
     plain = stop(described, 1.34, 0.074, timestep=2e-3).end
     assert miss(stop(described, 1.34, 0.074).end, plain.place, plain.heading) < 0.003 * plain.x
+
+
+def test_a_turn_is_not_held_by_spinning_one_side_ever_faster():
+    long = {"mass": 4.68, "wheel_mass": 0.223, "wheel_radius": 0.094, "wheelbase": 0.343, "track": 0.195}
+    floor = {"friction": 0.592, "rolling_resistance": 0.021, "slope": -6.12, "sliding_share": 0.668}
+    described = world(long | {"com_height": 0.094}, {"deceleration": 5.3}, floor)
+    assert stop(described, 0.307, 0.0714).outcome == "unheld"
