@@ -146,7 +146,7 @@ def test_a_diving_robot_pitches_in_a_turn_too_and_a_low_one_stays_level(traced):
 
 
 def test_a_narrow_robot_that_spins_out_leans_away_from_its_turn(traced):
-    body = {"robot.com_height": 0.15, "robot.track": 0.2, "robot.wheelbase": 0.4}
+    body = {"robot.com_height": 0.15, "robot.track": 0.2, "robot.wheelbase": 0.3}
     narrow = load_world("lesson", body | {"brake.torque": 1.0, "floor.friction": 0.8})
-    roll = traced(narrow, speeds=[5, 5], turn_rates=[0.7, -0.7])[1].groupby("trial").roll
+    roll = traced(narrow, speeds=[5, 5], turn_rates=[0.2, -0.2])[1].groupby("trial").roll
     assert roll.max()[0] > 1e-4 and roll.min()[1] < -1e-4
