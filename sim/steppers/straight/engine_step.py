@@ -4,7 +4,7 @@ import math
 
 from brakelab.sim.engine.engine import GRAVITY, PROBE
 from brakelab.sim.engine.straight_assembly import SEEN
-from brakelab.sim.robot.brakes import TorqueLaw
+from brakelab.sim.robot.brakes import Constant, TorqueLaw
 from brakelab.sim.robot.state import REST, SAME_RATE, SAME_SPEED, Speeds
 from brakelab.sim.robot.wheel_command import WheelCommand
 from brakelab.sim.robot.wheels import Axle
@@ -87,11 +87,15 @@ def _slide(
 
 
 def _push(run: StraightRun, command: WheelCommand, seconds: float, midway: Speeds, ahead: float) -> Speeds:
-    # A strongly damped wheel gets the torque for the speed of the floor, so it locks once it slides.
-    tyres, torques = gripping(run, midway, run.state.pitch) if run.stiff else midway.tyres, []
-    torque, elapsed = command.law.torque, run.time - command.since + ahead + seconds / 2
-    for number, axle in enumerate(run.body.axles):
-        torques.append(torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0)
+    law, torques = command.law, []
+    if type(law) is Constant:
+        for axle in run.body.axles:
+            torques.append(law.limit if axle.braked else 0.0)
+    else:  # a strongly damped wheel gets the torque for the speed of the floor, so it locks once it slides
+        tyres = gripping(run, midway, run.state.pitch) if run.stiff else midway.tyres
+        elapsed = run.time - command.since + ahead + seconds / 2
+        for number, axle in enumerate(run.body.axles):
+            torques.append(law.torque(abs(tyres[number]), axle.radius, elapsed) if axle.braked else 0.0)
     moving = command.ramps and command.moving_target(run.time + ahead + seconds)
     if run.state.level and not moving:
         return run.robot.step(seconds, command.goals[0], torques)

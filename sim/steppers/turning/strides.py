@@ -7,6 +7,7 @@ import cmath
 import math
 
 from brakelab.sim.engine.turning_assembly import Setting
+from brakelab.sim.robot.brakes import MOTOR
 from brakelab.sim.robot.motion import BodyMotion
 from brakelab.sim.robot.state import REST
 from brakelab.sim.robot.wheel_command import WheelCommand
@@ -33,7 +34,9 @@ class Strides:
 
     def __init__(self, run: TurningRun, command: WheelCommand) -> None:
         self._command, self._stops, self._error = command, not any(command.goals), StrideError(run, command)
-        abrupt = command.rise_time or run.conditions.sliding_share < 1  # the forces soon change
+        # The forces soon change: the brake rises, a tyre breaks away, or a motor falls behind its ramp.
+        falls_behind = self._stops and command.ramps and command.law != MOTOR
+        abrupt = command.rise_time or run.conditions.sliding_share < 1 or falls_behind
         first = FIRST_RAMPED if self._error.ramped else FIRST if self._stops else FIRST_STEERED
         self._seconds, self._taken = FIRST / 8 if abrupt else first, 0
         self._constant = self._stops and not (abrupt or command.varies or command.ramps)

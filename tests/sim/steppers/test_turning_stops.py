@@ -403,3 +403,9 @@ def test_a_turn_is_not_held_by_spinning_one_side_ever_faster():
     floor = {"friction": 0.592, "rolling_resistance": 0.021, "slope": -6.12, "sliding_share": 0.668}
     described = world(long | {"com_height": 0.094}, {"deceleration": 5.3}, floor)
     assert stop(described, 0.307, 0.0714).outcome == "unheld"
+
+
+def test_a_motor_brakes_at_its_limit_only_once_it_has_fallen_behind_its_ramp():
+    described = world(SKID, {"deceleration": 2.7, "torque": 1.0}, {"friction": 0.5, "slope": 7.0})
+    plain = stop(described, 1.0, 0.046, timestep=5e-4).end
+    assert miss(stop(described, 1.0, 0.046).end, plain.place, plain.heading) < 0.0015
