@@ -117,7 +117,8 @@ def test_the_window_needs_a_display(cli, monkeypatch):
 
 @pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb")
 def test_the_window_shows_the_robot(launch):
-    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp"]
+    # A server that resets whenever its last client leaves would drop one that is just arriving.
+    arguments = ["Xvfb", "-displayfd", "1", "-screen", "0", "1024x768x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(arguments, stdout=subprocess.PIPE, text=True) as server:
         display = f":{server.stdout.readline().strip()}"
         window = launch("watch", "lesson", "--gui", env=os.environ | {"DISPLAY": display})
