@@ -90,7 +90,6 @@ class Engine:
         self._step = self._floor_grip = self._tolerance = math.nan
         self._commanded: tuple[Sequence[float], Sequence[float]] | None = None
         self._gravity: Vector | None = None
-        self._gripped: tuple[Sequence[float], float] | None = None
         self._tyre_grips = self._plain_tyres = [1.0] * len(motors)
         self._iterations, self._rolling_resistance, self._locked = 0, 0.0, frozenset[int]()
 
@@ -146,9 +145,6 @@ class Engine:
 
     def set_grip(self, frictions: Sequence[float]) -> None:
         """Set the friction under the wheels. Where they differ, it goes on the tyres instead of the floor."""
-        if (frictions, self._rolling_resistance) == self._gripped:
-            return
-        self._gripped = [*frictions], self._rolling_resistance
         # PyBullet multiplies a wheel's rolling friction by the floor's friction, which must then be 1.
         even = frictions.count(frictions[0]) == len(frictions) and not self._rolling_resistance
         floor, tyres = (frictions[0], self._plain_tyres) if even else (1.0, list(frictions))

@@ -318,7 +318,7 @@ class TurningAssembly:
         if self._leaned:
             return MOST_LEANING_ITERATIONS
         ample = (SCRUBBING if self.kinematics.scrubs else 100) + int(AMPLE * self.mass / self._lightest)
-        return ample if setting.capped and ample < MOST_ITERATIONS else MOST_ITERATIONS
+        return min(ample, MOST_ITERATIONS) if setting.capped else MOST_ITERATIONS
 
     def _fit_flywheels(self, flywheels: list[float]) -> None:
         self._lightest = math.inf  # kg that a wheel's spin is worth at its tyre

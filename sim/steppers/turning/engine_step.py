@@ -104,7 +104,7 @@ def _step(
         back = cmath.rect(1, -start.turn * seconds)
         velocity, turn = start.velocity * back, start.turn
         lean = lean and lean._replace(tumble=lean.tumble * back)
-    least, share = 5 * setting.tolerance * (seconds if seconds > PROBE else PROBE), conditions.sliding_share
+    least, share = 5 * setting.tolerance * max(seconds, PROBE), conditions.sliding_share
     idle, limit = [0.0] * (len(speeds) - len(after)), command.limit
     targets, probes = [*after, *idle], setting is GRIPPING  # a probe is of no use if a tyre slips
     sliding = NONE if probes else _sliding(run, start, REST if share == 1 else min(10 * least, FAINT))

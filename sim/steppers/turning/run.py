@@ -227,16 +227,16 @@ class TurningRun(RunState):
 
     def move(self, seconds: float, end: BodyMotion, midway: Pair | None = None) -> None:
         """Follow a motion that changes evenly or passes through the speeds `midway`, by Simpson's rule."""
-        start, last, lever, sixth = self.motion, self.path.knots[-1], 1j * self.stance.origin, seconds / 6
+        start, last, origin, sixth = self.motion, self.path.knots[-1], self.stance.origin, seconds / 6
         velocity, turn = midway or ((start.velocity + end.velocity) / 2, (start.turn + end.turn) / 2)
         half_turned = self.heading + sixth * (5 * start.turn + 8 * turn - end.turn) / 4
         turned = sixth * (start.turn + 4 * turn + end.turn)
         self.time, self.heading, self.motion = self.time + seconds, self.heading + turned, end
         first = last.velocity
-        middle = (velocity + turn * lever) * cmath.rect(4, half_turned)
-        final = (end.velocity + end.turn * lever) * cmath.rect(1, self.heading)
-        place = last.place + sixth * (first + middle + final)
-        length = sixth * (abs(first) + abs(middle) + abs(final))
+        middle = (velocity + 1j * turn * origin) * cmath.rect(1, half_turned)
+        final = end.at(origin) * cmath.rect(1, self.heading)
+        place = last.place + sixth * (first + 4 * middle + final)
+        length = sixth * (abs(first) + 4 * abs(middle) + abs(final))
         if self.body.overhang:
             swing = self._swing(self.body.overhang, start, end)
             place, length = place + swing, length + abs(swing)

@@ -96,8 +96,7 @@ class SpeedControl:
 
     def _plan(self) -> None:
         """Work out what the wheels have to do about the setpoint."""
-        run = self.run
-        speed = run.motion.at(run.stance.origin).real
+        run, speed = self.run, self.run.twist.ahead
         self._face(speed if abs(speed) > MOVING else self._setpoint.twist.ahead)
         kinematics = run.stance.kinematics
         twist = kinematics.nearest(run.stance.at_wheels(self._aim()))
