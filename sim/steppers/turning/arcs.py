@@ -42,6 +42,13 @@ class Arcs:
     def leap(self, until: float) -> bool:
         """Move on to the next event, or as far as can be trusted. Return False if the tyres do not grip."""
         run = self.run
+        # A tyre that has less friction while it slides may never end even a faint scrub.
+        if (
+            run.conditions.sliding_share < 1
+            and run.stance.scrubs
+            and max(run.stance.slips(run.motion)) > FAINT
+        ):
+            return False
         if self._rates is None and self._follow(until):
             return True
         rates, self._rates = self._rates, None
@@ -144,9 +151,7 @@ class Arcs:
         """Start afresh from the engine's rates, and return them if the tyres grip."""
         run, stance = self.run, self._stance
         near, motion = REST if stance.scrubs else ARRIVED, run.motion
-        # A tyre that has less friction while it slides may never end even a faint scrub.
-        gripping = FAINT if stance.scrubs and run.conditions.sliding_share < 1 else near
-        if (slip := max(stance.slips(motion))) > gripping:
+        if (slip := max(stance.slips(motion))) > near:
             return None
         gaps = [*map(abs, map(sub, motion.tyres, self._command.targets(run.time)))]
         self._tracked = [gap < near for gap in gaps]

@@ -385,10 +385,11 @@ def test_motors_that_lack_a_hair_of_their_ramp_fall_behind_it(lack):
 
 
 @pytest.mark.parametrize("brake", [{"deceleration": 2.6}, {"torque": 0.6}])
-def test_even_a_faint_scrub_leaves_a_tyre_only_its_sliding_friction(brake):
+@pytest.mark.parametrize("turn_rate", [1e-3, 1e-4])
+def test_even_a_faint_scrub_leaves_a_tyre_only_its_sliding_friction(brake, turn_rate):
     described = world({}, brake, {"friction": 0.3, "sliding_share": 0.7})
-    plain = stop(described, 1.5, 0.001, timestep=5e-4).end
-    assert plain.x > 0.5 and miss(stop(described, 1.5, 0.001).end, plain.place, plain.heading) < 0.003
+    plain = stop(described, 1.5, turn_rate, timestep=5e-4).end
+    assert plain.x > 0.5 and miss(stop(described, 1.5, turn_rate).end, plain.place, plain.heading) < 0.003
 
 
 def test_long_strides_give_a_slight_scrub_its_whole_friction():
